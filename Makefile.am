@@ -1,0 +1,47 @@
+ACLOCAL_AMFLAGS = -I build-aux
+
+# Results must not depend on whether the compiler fuses a multiply and an add.
+AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -fvisibility=hidden -ffp-contract=off -fno-math-errno \
+	-ffunction-sections $(SANITIZE_FLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(ZIP_CFLAGS)
+
+# The library finds plugins and shipped pipelines in this folder beside itself, in the build tree too.
+plugin_folder = graft-1
+plugindir = $(libdir)/$(plugin_folder)
+pipelinedir = $(plugindir)/pipelines
+
+# Naming the shared object, and not libgraft.la, spares every module a relink at install time.
+link_graft = -Wl,.libs/libgraft.so
+plugin_flags = -module -avoid-version -shared -Wl,--as-needed -Wl,--gc-sections $(NO_UNDEFINED)
+plugin_libs = $(link_graft) $(GLIB_LIBS) -lm
+
+plugin_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+check_PROGRAMS =
+dist_pipeline_DATA =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md docs
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = graft.pc
+
+include include/Makefile.inc
+include core/Makefile.inc
+include cli/Makefile.inc
+include plugins/formats/Makefile.inc
+include plugins/ops/Makefile.inc
+include plugins/passes/Makefile.inc
+include pipelines/Makefile.inc
+include tests/Makefile.inc
+
+all_plugins = $(plugin_LTLIBRARIES) $(pass_LTLIBRARIES)
+graft_users = $(all_plugins) $(check_LTLIBRARIES)
+$(graft_users): | libgraft.la
+
+# Lays the plugins and pipelines out as an installation would, so that .libs/graft runs as it is.
+all-local: $(all_plugins)
+	@rm -rf .libs/$(plugin_folder) && $(MKDIR_P) .libs/$(plugin_folder)
+	@$(LN_S) $(foreach la,$(all_plugins),../../$(dir $(la)).libs/$(notdir $(la:.la=.so))) .libs/$(plugin_folder)/
+	@$(LN_S) "$(abs_srcdir)/pipelines" .libs/$(plugin_folder)/pipelines

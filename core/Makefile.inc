@@ -1,0 +1,24 @@
+lib_LTLIBRARIES = libgraft.la
+libgraft_la_CPPFLAGS = $(AM_CPPFLAGS) $(YAML_CFLAGS) $(XXHASH_CFLAGS)
+libgraft_la_LIBADD = $(GLIB_LIBS) $(YAML_LIBS) $(XXHASH_LIBS) -ldl -lm
+libgraft_la_LDFLAGS = -version-info 1:0:0 -Wl,--version-script=$(srcdir)/core/libgraft.map -Wl,-z,nodelete \
+	-Wl,-Bsymbolic-functions $(NO_UNDEFINED)
+EXTRA_libgraft_la_DEPENDENCIES = core/libgraft.map
+EXTRA_DIST += core/libgraft.map
+
+libgraft_la_SOURCES =
+libgraft_la_SOURCES += core/support/arena.c core/support/arena.h core/support/error.c
+
+libgraft_la_SOURCES += core/tensor/tensor.h
+
+libgraft_la_SOURCES += core/shape/shape.h
+
+libgraft_la_SOURCES += core/io/io.h
+
+libgraft_la_SOURCES += core/graph/model.h
+
+libgraft_la_SOURCES += core/op/table.h
+
+libgraft_la_SOURCES += core/rewrite/rewrite.h
+
+libgraft_la_SOURCES += core/plugin/host.h

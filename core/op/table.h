@@ -1,0 +1,27 @@
+/* Every operator that the loaded plugins define. It is filled once, and may then be read from any thread. */
+#ifndef GRAFT_CORE_OP_TABLE_H
+#define GRAFT_CORE_OP_TABLE_H
+
+#include <graft/op.h>
+
+struct op_table;
+struct op_version;
+
+struct op_table *op_table_new(void);
+void op_table_free(struct op_table *table);
+/* Copies the descriptor, whose strings must last. Where two plugins define one op, the first added holds. */
+void op_table_add(struct op_table *table, const char *plugin, const char *domain, int64_t newest, const graft_op *op);
+
+/* The definition of an op as a file spells it, under an import of `version`; NULL if there is none.
+ * `why_not` is set, to a lent text, only if the reason is a mistake in the plugin's signature. */
+const struct op_version *op_table_resolve(struct op_table *table, const char *domain, const char *type, int64_t version,
+                                          const char **why_not);
+/* The versions, oldest first, of the op that passes call `name`; NULL if no plugin defines it. */
+const struct op_version *op_table_named(struct op_table *table, const char *name, const char **why_not);
+/* The version among those that an import of `version` selects, or NULL. */
+const struct op_version *op_version_at(const struct op_version *oldest, int64_t version);
+bool op_table_has_domain(const struct op_table *table, const char *domain);
+/* The name of the op with GRAFT_OP_FORWARDS, or NULL. */
+const char *op_table_forwarder(const struct op_table *table);
+
+#endif

@@ -1,0 +1,32 @@
+/* Running one pass over one model: what a pipeline needs of the matcher and the driver. */
+#ifndef GRAFT_CORE_REWRITE_H
+#define GRAFT_CORE_REWRITE_H
+
+#include <graft/format.h>
+#include <graft/pass.h>
+
+/* A pass with its patterns compiled. It does not change, so any number of models may share it. */
+struct compiled_pass;
+
+/* The descriptors must be of their current size, and last. The error names plugin, rule and column. */
+struct compiled_pass *pass_compile(const graft_pass *pass, const char *plugin, graft_error **error);
+void compiled_pass_free(struct compiled_pass *compiled);
+
+struct pass_run {
+    const struct compiled_pass *pass;
+    const graft_config *options; /* a map, with the defaults filled in */
+    graft_promise promise;
+    const graft_format *target; /* the format that the model will be saved in, which may veto; or NULL */
+    int64_t rewrite_limit;      /* stop, with success, after this many; negative for no limit */
+
+    /* Optional. Told of each near miss and each refusal; `node` is NULL in a whole-graph rule. */
+    void (*explain)(void *data, const graft_rule *rule, const graft_node *node, const char *reason);
+    void *data;
+
+    int64_t rewrites; /* set by pass_apply */
+};
+
+/* Rewrites until no rule fires. The error names plugin, rule and node, and no file. */
+bool pass_apply(graft_model *model, struct pass_run *run, graft_error **error);
+
+#endif

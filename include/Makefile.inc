@@ -1,0 +1,18 @@
+pkginclude_HEADERS = \
+	include/graft/attr.h \
+	include/graft/base.h \
+	include/graft/build.h \
+	include/graft/config.h \
+	include/graft/dim.h \
+	include/graft/dtype.h \
+	include/graft/eval.h \
+	include/graft/format.h \
+	include/graft/graph.h \
+	include/graft/match.h \
+	include/graft/model.h \
+	include/graft/op.h \
+	include/graft/pass.h \
+	include/graft/patch.h \
+	include/graft/plugin.h \
+	include/graft/tensor.h \
+	include/graft/type.h

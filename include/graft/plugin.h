@@ -1,0 +1,37 @@
+/* The one header that a plugin includes, and the one function that it exports. A plugin links libgraft, is loaded once
+ * and is never unloaded. Lists end with NULL, and a NULL list is empty. */
+#ifndef GRAFT_PLUGIN_H
+#define GRAFT_PLUGIN_H
+
+#include <graft/format.h>
+#include <graft/op.h>
+#include <graft/pass.h>
+
+typedef struct graft_plugin {
+    uint32_t size;      /* sizeof(graft_plugin) */
+    uint32_t abi_minor; /* the oldest that the plugin works with */
+    const char *name;
+    const char *version; /* optional */
+    const graft_pass *const *passes;
+    const graft_opset *const *opsets;
+    const graft_format *const *formats;
+} graft_plugin;
+
+/* Returns the descriptor and does nothing else. The name carries GRAFT_ABI_MAJOR. */
+GRAFT_API const graft_plugin *graft_plugin_v1(void);
+
+/* In C: defines the entry point from the fields of a graft_plugin. */
+#define GRAFT_PLUGIN(...)                                                                                              \
+    static const graft_plugin graft_this_plugin = {                                                                    \
+        .size = sizeof(graft_plugin), .abi_minor = GRAFT_ABI_MINOR, __VA_ARGS__};                                      \
+    const graft_plugin *graft_plugin_v1(void)                                                                          \
+    {                                                                                                                  \
+        return &graft_this_plugin;                                                                                     \
+    }
+
+/* In C: a whole plugin of one pass, from the pass's name and its other fields. */
+#define GRAFT_PASS_PLUGIN(name_, ...)                                                                                  \
+    static const graft_pass graft_this_pass = {.size = sizeof(graft_pass), .name = (name_), __VA_ARGS__};              \
+    GRAFT_PLUGIN(.name = (name_), .passes = (const graft_pass *const[]){&graft_this_pass, NULL})
+
+#endif

@@ -1,0 +1,11 @@
+# A pass is one line here: NAME.la is built from NAME.c, with the defaults below.
+passdir = $(plugindir)
+AM_DEFAULT_SOURCE_EXT = .c
+AM_LDFLAGS = $(plugin_flags) $(plugin_libs) plugins/passes/libcommon.la
+$(pass_LTLIBRARIES): plugins/passes/libcommon.la
+
+noinst_LTLIBRARIES += plugins/passes/libcommon.la
+plugins_passes_libcommon_la_LDFLAGS =
+plugins_passes_libcommon_la_SOURCES =
+
+pass_LTLIBRARIES =
