@@ -1,0 +1,47 @@
+"""What the oracle tests share. Import the helpers with `from conftest import ...`."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import no_telemetry  # noqa: F401
+import onnx
+import onnxruntime as ort
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+GRAFT = Path(os.environ.get("GRAFT", ROOT / "build/.libs/graft")).absolute()
+TRAPS = sorted((ROOT / "tests/traps").glob("*.onnxtxt"))
+BACKEND_DATA = Path(onnx.__file__).parent / "backend/test/data"
+
+
+def run_graft(*arguments, status=0, **options):
+    """Runs the program under test and checks its exit status, unless `status` is None."""
+    command = [str(part) for part in (GRAFT, *arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=300, **options)
+    assert status in (None, result.returncode), f"exit {result.returncode}\n{result.stdout}{result.stderr}"
+    return result
+
+
+@pytest.fixture(scope="session")
+def graft():
+    return run_graft
+
+
+def session(model):
+    """ONNX Runtime on one thread with its own optimiser off, for a ModelProto or a path."""
+    if not isinstance(model, onnx.ModelProto) and Path(model).suffix == ".onnxtxt":
+        model = onnx.load(model)
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
+    return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+
+
+def backend_cases(suite="node"):
+    """The folders of the onnx package's test cases: each holds model.onnx and test_data_set_*."""
+    folders = sorted(model.parent for model in BACKEND_DATA.glob(f"{suite}/*/model.onnx"))
+    assert folders, f"no backend cases in {BACKEND_DATA / suite}"
+    return folders
