@@ -1,0 +1,69 @@
+#include "broadcast.h"
+
+#include "elements.h"
+#include "values.h"
+
+bool fits(const graft_value *c, const graft_value *x)
+{
+    int rank = graft_value_rank(c);
+    if (!c || rank == 0)
+        return true;
+    if (rank == GRAFT_UNKNOWN_RANK || rank > graft_value_rank(x))
+        return false;
+    for (int axis = -rank; axis < 0; axis++) {
+        graft_dim extent = graft_value_dim(c, axis);
+        if (!graft_dim_is(extent, 1) && !graft_dim_equal(extent, graft_value_dim(x, axis)))
+            return false;
+    }
+    return true;
+}
+
+int varying_axis(const graft_value *c, int rank)
+{
+    int own_rank = graft_value_rank(c);
+    if (own_rank == 0)
+        return NO_AXIS;
+    if (own_rank == GRAFT_UNKNOWN_RANK || own_rank > rank)
+        return SEVERAL_AXES;
+    int found = NO_AXIS;
+    for (int axis = 0; axis < own_rank; axis++) {
+        if (graft_dim_is(graft_value_dim(c, axis), 1))
+            continue;
+        if (found != NO_AXIS)
+            return SEVERAL_AXES;
+        found = rank - own_rank + axis;
+    }
+    return found;
+}
+
+const graft_value *align_at(graft_patch *patch, const graft_value *c, int axis, int rank)
+{
+    int own_rank = graft_value_rank(c);
+    if (!c || own_rank == 0 || axis + own_rank >= rank)
+        return c;
+
+    int64_t axes[GRAFT_MAX_RANK];
+    int count = 0;
+    for (int added = own_rank; added < rank - axis && count < GRAFT_MAX_RANK; added++)
+        axes[count++] = added;
+    graft_draft *unsqueeze = DRAFT(patch, "Unsqueeze", c);
+    graft_draft_set_ints(unsqueeze, "axes", (graft_ints){axes, count});
+    return output_or_fold(unsqueeze, c);
+}
+
+const graft_value *per_channel(graft_patch *patch, const graft_value *vector, int rank)
+{
+    return align_at(patch, vector, 1, rank);
+}
+
+const graft_value *as_vector(graft_patch *patch, const graft_value *c)
+{
+    graft_dim count = graft_value_count(c);
+    int64_t extent = graft_dim_is_static(count) ? count.size : -1;
+    return reshape_to(patch, c, (graft_ints){&extent, 1});
+}
+
+const graft_value *collapse_uniform(graft_patch *patch, const graft_value *c)
+{
+    return graft_value_rank(c) > 0 && all_same(c) ? graft_patch_scalar_like(patch, c, first_element(c)) : c;
+}

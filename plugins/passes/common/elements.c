@@ -1,0 +1,66 @@
+#include "elements.h"
+
+#include <float.h>
+#include <math.h>
+
+typedef struct interval {
+    double lowest, highest;
+} interval;
+
+static bool is_within(double element, void *data)
+{
+    const interval *range = data;
+    return element >= range->lowest && element <= range->highest;
+}
+
+static bool magnitude_is_within(double element, void *data)
+{
+    return is_within(fabs(element), data);
+}
+
+static bool all_pass(const graft_value *value, bool (*test)(double element, void *data), interval range)
+{
+    const graft_tensor *tensor = graft_value_constant(value);
+    return tensor && graft_tensor_all(tensor, test, &range);
+}
+
+bool all_within(const graft_value *value, double lowest, double highest)
+{
+    return all_pass(value, is_within, (interval){lowest, highest});
+}
+
+bool all_equal_to(const graft_value *value, double number)
+{
+    return all_within(value, number, number);
+}
+
+bool all_finite(const graft_value *value)
+{
+    return all_within(value, -DBL_MAX, DBL_MAX);
+}
+
+bool all_positive(const graft_value *value)
+{
+    return all_within(value, DBL_TRUE_MIN, DBL_MAX);
+}
+
+bool all_normal(const graft_value *value)
+{
+    graft_dtype dtype = graft_value_dtype(value);
+    double smallest = graft_dtype_is_float(dtype) ? graft_dtype_smallest_normal(dtype) : 1;
+    return all_pass(value, magnitude_is_within, (interval){smallest, DBL_MAX});
+}
+
+bool all_same(const graft_value *value)
+{
+    double first = first_element(value);
+    /* From 2^53 on, different integers read as one double. */
+    bool is_exact = !graft_dtype_is_integer(graft_value_dtype(value)) || fabs(first) < 0x1p53;
+    return !isnan(first) && is_exact && all_equal_to(value, first);
+}
+
+double first_element(const graft_value *value)
+{
+    const graft_tensor *tensor = graft_value_constant(value);
+    return graft_tensor_count(tensor) > 0 ? graft_tensor_float(tensor, 0) : NAN;
+}

@@ -1,0 +1,55 @@
+#include "values.h"
+
+const graft_value *output_or_fold(graft_draft *draft, const graft_value *operand)
+{
+    return graft_value_constant(operand) ? graft_draft_fold(draft, 0) : graft_draft_output(draft, 0);
+}
+
+const graft_value *cast_to(graft_patch *patch, const graft_value *value, graft_dtype dtype)
+{
+    if (!value || graft_value_dtype(value) == dtype)
+        return value;
+    graft_draft *cast = DRAFT(patch, "Cast", value);
+    graft_draft_set_int(cast, "to", dtype);
+    return output_or_fold(cast, value);
+}
+
+const graft_value *widen(graft_patch *patch, const graft_value *value)
+{
+    return cast_to(patch, value, GRAFT_FLOAT64);
+}
+
+const graft_value *round_like(graft_patch *patch, const graft_value *value, const graft_value *like)
+{
+    return cast_to(patch, value, graft_value_dtype(like));
+}
+
+const graft_value *reshape_to(graft_patch *patch, const graft_value *value, graft_ints shape)
+{
+    bool has_shape = graft_value_rank(value) == shape.count;
+    bool has_zero = false;
+    for (int axis = 0; axis < shape.count; axis++) {
+        has_shape = has_shape && graft_dim_is(graft_value_dim(value, axis), shape.items[axis]);
+        has_zero = has_zero || shape.items[axis] == 0;
+    }
+    if (!value || has_shape)
+        return value;
+
+    graft_draft *reshape = DRAFT(patch, "Reshape", value);
+    graft_draft_set_ints(reshape, "shape", shape);
+    if (has_zero)
+        graft_draft_set_int(reshape, "allowzero", 1);
+    return output_or_fold(reshape, value);
+}
+
+const graft_value *with_number(graft_patch *patch, const char *op, const graft_value *value, double number)
+{
+    return graft_patch_binary(patch, op, value, graft_patch_scalar_like(patch, value, number));
+}
+
+const graft_value *choose(graft_patch *patch, const graft_value *condition, const graft_value *a, const graft_value *b)
+{
+    graft_draft *where = DRAFT(patch, "Where", condition, a, b);
+    return graft_value_constant(a) && graft_value_constant(b) ? output_or_fold(where, condition)
+                                                              : graft_draft_output(where, 0);
+}
