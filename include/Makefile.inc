@@ -8,11 +8,13 @@ pkginclude_HEADERS = \
 	include/graft/eval.h \
 	include/graft/format.h \
 	include/graft/graph.h \
+	include/graft/host.h \
 	include/graft/match.h \
 	include/graft/model.h \
 	include/graft/op.h \
 	include/graft/pass.h \
 	include/graft/patch.h \
+	include/graft/pipeline.h \
 	include/graft/plugin.h \
 	include/graft/tensor.h \
 	include/graft/type.h

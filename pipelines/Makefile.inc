@@ -1,0 +1,1 @@
+dist_pipeline_DATA += pipelines/none.yaml

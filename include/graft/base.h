@@ -28,6 +28,7 @@
 #define GRAFT_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 typedef struct graft_host graft_host;
+typedef struct graft_pipeline graft_pipeline;
 typedef struct graft_model graft_model;
 typedef struct graft_graph graft_graph;
 typedef struct graft_node graft_node;

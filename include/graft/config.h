@@ -30,5 +30,7 @@ GRAFT_API const graft_config *graft_config_get(const graft_config *map, const ch
  * Returns false. */
 GRAFT_API bool graft_config_fail(const graft_config *config, size_t offset, graft_error **error, const char *format,
                                  ...) GRAFT_PRINTF(4, 5);
+/* Fails, suggesting the nearest, unless `map` is a map with no keys but these. The list ends with NULL. */
+GRAFT_API bool graft_config_check_keys(const graft_config *map, const char *const *keys, graft_error **error);
 
 #endif

@@ -7,6 +7,19 @@
 #include <graft/op.h>
 #include <graft/pass.h>
 
+/* Makes passes from YAML: from a pipeline's entry that has the key, or from a file on the plugin path. */
+typedef struct graft_provider {
+    uint32_t size; /* sizeof(graft_provider) */
+    uint32_t flags;
+    const char *key;    /* optional; such as "match" */
+    const char *suffix; /* optional; such as ".rules.yaml" */
+    /* Is given the whole entry or file, which outlasts the passes. Returns their list, or NULL with an error.
+     * An entry must yield the pass that its key `pass` names. The runtime reads its `options`, `enabled`, `run_before`
+     * and `run_after`; all other keys are the provider's to check. */
+    const graft_pass *const *(*provide)(const graft_config *config, graft_error **error);
+    void (*release)(const graft_pass *const *passes); /* optional */
+} graft_provider;
+
 typedef struct graft_plugin {
     uint32_t size;      /* sizeof(graft_plugin) */
     uint32_t abi_minor; /* the oldest that the plugin works with */
@@ -15,6 +28,7 @@ typedef struct graft_plugin {
     const graft_pass *const *passes;
     const graft_opset *const *opsets;
     const graft_format *const *formats;
+    const graft_provider *const *providers;
 } graft_plugin;
 
 /* Returns the descriptor and does nothing else. The name carries GRAFT_ABI_MAJOR. */
