@@ -1,0 +1,16 @@
+# Kernels are plain loops that weights stream through; -O2 alone leaves most of them scalar.
+kernel_flags = $(AM_CFLAGS) -ftree-vectorize
+
+noinst_LTLIBRARIES += plugins/ops/libcommon.la
+plugins_ops_libcommon_la_CFLAGS = $(kernel_flags)
+plugins_ops_libcommon_la_LDFLAGS =
+plugins_ops_libcommon_la_SOURCES = plugins/ops/common/op.c plugins/ops/common/op.h
+plugins_ops_libcommon_la_SOURCES += plugins/ops/common/operands.c
+plugins_ops_libcommon_la_SOURCES += plugins/ops/common/walk.c plugins/ops/common/walk.h
+
+plugin_LTLIBRARIES += plugins/ops/onnx-ops.la
+plugins_ops_onnx_ops_la_CFLAGS = $(kernel_flags)
+plugins_ops_onnx_ops_la_LDFLAGS = $(plugin_flags) $(plugin_libs) -Wl,-z,undefs
+plugins_ops_onnx_ops_la_LIBADD = plugins/ops/libcommon.la
+plugins_ops_onnx_ops_la_SOURCES = plugins/ops/onnx/plugin.c plugins/ops/onnx/onnx.h
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/families.inc plugins/ops/onnx/signatures.inc

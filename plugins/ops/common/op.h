@@ -1,0 +1,55 @@
+/* What the bundled operator sets share: table rows, shapes, and the operands of kernels. */
+#ifndef GRAFT_OPS_COMMON_OP_H
+#define GRAFT_OPS_COMMON_OP_H
+
+#include <graft/op.h>
+
+/* One row of a table of ops. The fields that follow are `infer`, `compute` and `data`, as far as the op has them. */
+#define OP_ROW(type_, signature_, flags_, ...)                                                                         \
+    &(const graft_op)                                                                                                  \
+    {                                                                                                                  \
+        .size = sizeof(graft_op), .flags = (flags_), .type = (type_), .signature = (signature_), .infer = __VA_ARGS__  \
+    }
+
+/* Defines the operator set `name` from rows. */
+#define OP_TABLE(name, domain_, newest_, ...)                                                                          \
+    const graft_opset name = {.size = sizeof(graft_opset),                                                             \
+                              .newest = (newest_),                                                                     \
+                              .domain = (domain_),                                                                     \
+                              .ops = (const graft_op *const[]){__VA_ARGS__, NULL}}
+
+/* Inference */
+
+const graft_value *call_input(const graft_call *call, int input);
+
+void set_shape_like(graft_call *call, int output, graft_dtype dtype, const graft_value *value);
+/* Whole `infer` callbacks: output 0 has the shape of input 0, or the one that all inputs broadcast to. */
+void infer_like_input(graft_call *call);
+void infer_broadcast(graft_call *call);
+
+/* Widens `dims`, which has room for GRAFT_MAX_RANK, by NumPy's rule. Start with rank 0. An unknown rank on either side
+ * gives an unknown one. Fails the call and returns false if two extents clash. */
+bool broadcast_dims(graft_call *call, int *rank, graft_dim *dims, int other_rank, const graft_dim *other);
+
+/* The axis counted from the front. Fails the call and returns -1 if it is outside [-rank, rank). */
+int normalize_axis(graft_call *call, int64_t axis, int rank);
+/* Fills `rank` marks. Fails the call and returns false if an axis is out of range or comes twice. */
+bool mark_axes(graft_call *call, graft_ints axes, int rank, bool *marks);
+
+/* Kernels */
+
+/* NULL, or an empty shape, for an omitted input. */
+const graft_tensor *input_tensor(const graft_call *call, int input);
+graft_ints input_shape(const graft_call *call, int input);
+/* The product of the extents of axes `from` up to, but not including, `to`. */
+int64_t shape_product(graft_ints shape, int64_t from, int64_t to);
+/* The type to compute in: double for floats, uint64 for itself, int64 for other integers and bool, else `dtype`. */
+graft_dtype wide_dtype(graft_dtype dtype);
+
+/* The elements of an input that line up with graft_call_range of output 0, one for each, after broadcasting. Reads
+ * only the part of the input that the range needs. NULL if the input is omitted or the call has failed. */
+const void *read_broadcast(graft_call *call, int input, graft_dtype as);
+/* The same, with the input seen in shape `from` and the output in shape `to`; the element counts must be theirs. */
+const void *read_broadcast_as(graft_call *call, int input, graft_dtype as, graft_ints from, graft_ints to);
+
+#endif

@@ -1,0 +1,1 @@
+/* One line, LIST(name), for each FAMILY or DOMAIN_FAMILY. */
