@@ -10,8 +10,20 @@ libgraft_la_SOURCES =
 libgraft_la_SOURCES += core/support/arena.c core/support/arena.h core/support/error.c
 
 libgraft_la_SOURCES += core/tensor/tensor.h
+libgraft_la_SOURCES += core/tensor/convert.c
+libgraft_la_SOURCES += core/tensor/dtype.c
+libgraft_la_SOURCES += core/tensor/layout.h
+libgraft_la_SOURCES += core/tensor/minifloat.c core/tensor/minifloat.h
+libgraft_la_SOURCES += core/tensor/scan.c
+libgraft_la_SOURCES += core/tensor/tensor.c
 
 libgraft_la_SOURCES += core/shape/shape.h
+libgraft_la_SOURCES += core/shape/dim.c
+libgraft_la_SOURCES += core/shape/expr.c core/shape/expr.h
+libgraft_la_SOURCES += core/shape/polynomial.c
+libgraft_la_SOURCES += core/shape/proof.c
+libgraft_la_SOURCES += core/shape/text.c
+libgraft_la_SOURCES += core/shape/type.c
 
 libgraft_la_SOURCES += core/io/io.h
 

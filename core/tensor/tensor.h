@@ -13,6 +13,9 @@ struct tensor_source {
     void (*destroy)(void *data);
 };
 
+/* Whether graft_dtype_convert takes this pair. */
+bool dtype_converts(graft_dtype from, graft_dtype to);
+
 /* The number of elements, or -1 if the shape is negative or past the limits. */
 int64_t shape_count(graft_ints shape);
 
