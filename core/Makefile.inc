@@ -10,6 +10,7 @@ libgraft_la_SOURCES =
 libgraft_la_SOURCES += core/support/arena.c core/support/arena.h core/support/error.c
 
 libgraft_la_SOURCES += core/tensor/tensor.h
+libgraft_la_SOURCES += core/tensor/view.c
 libgraft_la_SOURCES += core/tensor/convert.c
 libgraft_la_SOURCES += core/tensor/dtype.c
 libgraft_la_SOURCES += core/tensor/layout.h

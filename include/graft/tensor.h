@@ -21,6 +21,10 @@ typedef enum graft_kind {
  * NULL if the shape is negative or past the limits, the types do not convert, or memory is short. */
 GRAFT_API graft_tensor *graft_tensor_new(graft_dtype dtype, graft_ints shape, graft_dtype given, const void *elements);
 
+/* The elements of `tensor` in another type and shape, converted as they are read.
+ * NULL if the number of elements differs or the types do not convert. */
+GRAFT_API graft_tensor *graft_tensor_view(const graft_tensor *tensor, graft_dtype dtype, graft_ints shape);
+
 /* A sequence, or an optional with no or one part. These occur only while a graph is evaluated. */
 GRAFT_API graft_tensor *graft_tensor_new_container(graft_kind kind, graft_dtype dtype, const graft_tensor *const *parts,
                                                    int64_t count);
