@@ -1,0 +1,6 @@
+#include "openvino.h"
+
+#include <graft/plugin.h>
+
+GRAFT_PLUGIN(.name = "openvino-ops",
+             .opsets = (const graft_opset *const[]){&quantize_ops, &normalize_ops, &math_ops, NULL})
