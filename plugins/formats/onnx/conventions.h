@@ -1,0 +1,46 @@
+/* The rules that ONNX's binary and text formats share.
+ *
+ * Both record the header as the properties "ir_version", "producer_name", "producer_version", "domain",
+ * "model_version" and "doc_string", numbers in decimal, and metadata_props as the model's metadata. A Constant node
+ * stays a node. Before IR 4, an initializer that is also an input is built as stored only.
+ */
+#ifndef GRAFT_ONNX_CONVENTIONS_H
+#define GRAFT_ONNX_CONVENTIONS_H
+
+#include <glib.h>
+#include <graft/format.h>
+
+#define ONNX_FORMAT "onnx"
+#define ONNX_TEXT_FORMAT "onnx-text"
+
+/* From this IR version on, an initializer need not be an input, and one that is may be overridden. */
+#define ONNX_IR_WITH_DEFAULTS 4
+
+/* A header property; NULL if it is absent, or if a format with other meanings for these keys read the model. */
+const char *onnx_property(const graft_model *model, const char *key);
+/* The version that the model declares, or else the oldest that holds it. That takes a walk: ask once. */
+int64_t onnx_ir_version(const graft_model *model);
+/* Whether ONNX has a number for the element type. */
+bool onnx_has_dtype(graft_dtype dtype);
+
+/* A declared extent. Negative sizes and the placeholders "", "?" and "None" are unknown. */
+graft_dim onnx_dim_sized(int64_t size);
+graft_dim onnx_dim_named(const graft_model *model, const char *name);
+
+/* How to write a value that its graph stores. */
+enum onnx_storage {
+    ONNX_AS_INITIALIZER,
+    ONNX_AS_INITIALIZER_AND_INPUT, /* the entry goes after the graph's own inputs */
+    ONNX_AS_CONSTANT_NODE,         /* ahead of the graph's own nodes */
+};
+enum onnx_storage onnx_storage_of(const graft_value *stored, int64_t ir_version);
+
+/* For graft_format. */
+const char *onnx_veto_node(const graft_node *node);
+const char *onnx_veto_constant(const graft_value *value);
+
+/* Names may hold NUL in a file, but not in graft. Both append to `out`, and leave UTF-8 without NULs as it is. */
+void onnx_escape_name(GString *out, graft_string bytes);
+void onnx_unescape_name(GString *out, const char *name);
+
+#endif
