@@ -23,3 +23,10 @@ plugins_ops_openvino_ops_la_SOURCES = plugins/ops/openvino/plugin.c plugins/ops/
 plugins_ops_openvino_ops_la_SOURCES += plugins/ops/openvino/math.c
 plugins_ops_openvino_ops_la_SOURCES += plugins/ops/openvino/normalize.c
 plugins_ops_openvino_ops_la_SOURCES += plugins/ops/openvino/quantize.c
+
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/elementwise.c plugins/ops/onnx/elementwise.h
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/arithmetic.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/cast.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/logic.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/quantize.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/unary.c

@@ -20,20 +20,23 @@ void infer_like_input(graft_call *call)
 
 void infer_broadcast(graft_call *call)
 {
-    int rank = 0;
+    int rank;
     graft_dim dims[GRAFT_MAX_RANK];
-    int inputs = graft_node_input_count(graft_call_node(call));
-    if (inputs == 0) {
+    if (broadcast_inputs(call, &rank, dims))
+        graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
+}
+
+bool broadcast_inputs(graft_call *call, int *rank, graft_dim *dims)
+{
+    *rank = 0;
+    if (!call_input(call, 0))
         graft_call_fail(call, "it has no input");
-        return;
+    for (int i = 0; i < graft_node_input_count(graft_call_node(call)); i++) {
+        const graft_type *type = graft_value_type(call_input(call, i));
+        if (call_input(call, i))
+            broadcast_dims(call, rank, dims, graft_type_rank(type), graft_type_dims(type));
     }
-    for (int i = 0; i < inputs; i++) {
-        const graft_value *input = call_input(call, i);
-        if (input &&
-            !broadcast_dims(call, &rank, dims, graft_value_rank(input), graft_type_dims(graft_value_type(input))))
-            return;
-    }
-    graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
+    return !graft_call_failed(call);
 }
 
 bool broadcast_dims(graft_call *call, int *rank, graft_dim *dims, int other_rank, const graft_dim *other)
@@ -112,4 +115,11 @@ graft_dtype wide_dtype(graft_dtype dtype)
     if (dtype == GRAFT_BOOL || (graft_dtype_is_integer(dtype) && dtype != GRAFT_UINT64))
         return GRAFT_INT64;
     return dtype;
+}
+
+int64_t range_count(const graft_call *call)
+{
+    int64_t first, count;
+    graft_call_range(call, &first, &count);
+    return count;
 }

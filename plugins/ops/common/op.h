@@ -27,6 +27,8 @@ void set_shape_like(graft_call *call, int output, graft_dtype dtype, const graft
 void infer_like_input(graft_call *call);
 void infer_broadcast(graft_call *call);
 
+/* The shape that all inputs broadcast to; false if the call has failed. */
+bool broadcast_inputs(graft_call *call, int *rank, graft_dim *dims);
 /* Widens `dims`, which has room for GRAFT_MAX_RANK, by NumPy's rule. Start with rank 0. An unknown rank on either side
  * gives an unknown one. Fails the call and returns false if two extents clash. */
 bool broadcast_dims(graft_call *call, int *rank, graft_dim *dims, int other_rank, const graft_dim *other);
@@ -46,6 +48,10 @@ int64_t shape_product(graft_ints shape, int64_t from, int64_t to);
 /* The type to compute in: double for floats, uint64 for itself, int64 for other integers and bool, else `dtype`. */
 graft_dtype wide_dtype(graft_dtype dtype);
 
+/* `count` elements of an input from `first` on, in scratch memory. */
+void *read_span(graft_call *call, int input, graft_dtype as, int64_t first, int64_t count);
+/* How many elements graft_call_range asks for. */
+int64_t range_count(const graft_call *call);
 /* The elements of an input that line up with graft_call_range of output 0, one for each, after broadcasting. Reads
  * only the part of the input that the range needs. NULL if the input is omitted or the call has failed. */
 const void *read_broadcast(graft_call *call, int input, graft_dtype as);

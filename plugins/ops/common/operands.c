@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static char *read_span(graft_call *call, int input, graft_dtype as, int64_t first, int64_t count)
+void *read_span(graft_call *call, int input, graft_dtype as, int64_t first, int64_t count)
 {
     char *elements = graft_call_scratch(call, count, graft_dtype_size(as));
     if (!elements || count == 0 || graft_tensor_read(input_tensor(call, input), first, count, as, elements))

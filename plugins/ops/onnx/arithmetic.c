@@ -1,0 +1,228 @@
+/* Arithmetic and bitwise ops on two or more operands. Integers wrap, as they do in every runtime. */
+#include "plugins/ops/onnx/elementwise.h"
+
+#include <math.h>
+#include <string.h>
+
+/* y = a op b over whole buffers; y may be a. */
+typedef void real_loop(double *y, const double *a, const double *b, int64_t count);
+typedef void single_loop(float *y, const float *a, const float *b, int64_t count);
+
+typedef struct arithmetic {
+    real_loop *reals;
+    single_loop *singles; /* where float gives the same bits as double, rounded */
+    integer (*integers)(graft_call *call, integer a, integer b);
+    graft_dim (*items)(graft_dim a, graft_dim b);
+} arithmetic;
+
+#define LOOP(name, type, formula)                                                                                      \
+    static void name(type y[], const type as[], const type bs[], int64_t count)                                        \
+    {                                                                                                                  \
+        for (int64_t i = 0; i < count; i++) {                                                                          \
+            type a = as[i], b = bs[i];                                                                                 \
+            y[i] = (formula);                                                                                          \
+        }                                                                                                              \
+    }
+#define REALS(name, formula) LOOP(name##_reals, double, formula) LOOP(name##_singles, float, formula)
+#define INTEGERS(name, formula)                                                                                        \
+    static integer name##_integers(graft_call *call, integer a, integer b)                                             \
+    {                                                                                                                  \
+        (void)call;                                                                                                    \
+        return (formula);                                                                                              \
+    }
+
+// clang-format off
+REALS(add, a + b)
+REALS(sub, a - b)
+REALS(mul, a * b)
+REALS(div, a / b)
+REALS(min, a < b || isnan(a) ? a : b)
+REALS(max, a > b || isnan(a) ? a : b)
+REALS(prelu, a < 0 ? a * b : a)
+LOOP(mod_reals, double, fmod(a, b))
+LOOP(pow_reals, double, pow(a, b))
+
+INTEGERS(add, a + b)
+INTEGERS(sub, a - b)
+INTEGERS(mul, (uint64_t)a * (uint64_t)b)
+INTEGERS(min, a < b ? a : b)
+INTEGERS(max, a > b ? a : b)
+INTEGERS(prelu, a < 0 ? a * b : a)
+INTEGERS(and, a & b)
+INTEGERS(or, a | b)
+INTEGERS(xor, a ^ b)
+// clang-format on
+
+static integer div_integers(graft_call *call, integer a, integer b)
+{
+    if (b != 0)
+        return a / b;
+    graft_call_fail(call, "integer division by zero");
+    return 0;
+}
+
+static integer mod_integers(graft_call *call, integer a, integer b)
+{
+    integer rest = a - div_integers(call, a, b) * b;
+    bool flips = rest != 0 && (rest < 0) != (b < 0) && !graft_node_int(graft_call_node(call), "fmod");
+    return flips ? rest + b : rest;
+}
+
+static integer shift_integers(graft_call *call, integer a, integer b)
+{
+    if (b >= graft_dtype_bits(graft_value_dtype(call_input(call, 0)))) {
+        graft_call_fail(call, "a shift by the type's whole width or more is not defined");
+        return 0;
+    }
+    bool left = strcmp(graft_node_string(graft_call_node(call), "direction"), "LEFT") == 0;
+    return left ? (uint64_t)a << b : (uint64_t)a >> b;
+}
+
+/* Div truncates where dims round down: they agree on natural numbers, and where nothing remains. */
+static graft_dim div_items(graft_dim a, graft_dim b)
+{
+    graft_dim quotient = graft_dim_div(a, b);
+    bool agree = (is_natural(a) && is_natural(b)) || graft_dim_equal(graft_dim_mul(quotient, b), a);
+    return agree ? quotient : graft_dim_unknown();
+}
+
+static graft_dim mod_items(graft_dim a, graft_dim b)
+{
+    return is_natural(a) && is_natural(b) ? graft_dim_sub(a, graft_dim_mul(graft_dim_div(a, b), b))
+                                          : graft_dim_unknown();
+}
+
+static graft_dim pow_items(graft_dim base, graft_dim exponent)
+{
+    if (graft_dim_is(exponent, 1))
+        return base;
+    return graft_dim_is(exponent, 2) ? graft_dim_mul(base, base) : graft_dim_unknown();
+}
+
+static graft_dim fold_items(graft_call *call, const graft_dim *items, int count)
+{
+    const arithmetic *op = graft_call_data(call);
+    graft_dim result = items[0];
+    for (int i = 1; i < count; i++)
+        result = op->items(result, items[i]);
+    return result;
+}
+
+static void infer_arithmetic(graft_call *call)
+{
+    const arithmetic *op = graft_call_data(call);
+    for (int i = 0; i < graft_node_input_count(graft_call_node(call)); i++)
+        if (!call_input(call, i))
+            graft_call_fail(call, "input %d is omitted", i);
+    infer_with_items(call, graft_value_dtype(call_input(call, 0)), op->items ? fold_items : NULL);
+}
+
+static void infer_mod(graft_call *call)
+{
+    const graft_node *node = graft_call_node(call);
+    if (graft_dtype_is_float(graft_value_dtype(call_input(call, 0))) && graft_node_knows(node, "fmod") &&
+        !graft_node_int(node, "fmod"))
+        graft_call_fail(call, "floats need fmod = 1");
+    infer_arithmetic(call);
+}
+
+static void infer_shift(graft_call *call)
+{
+    const graft_node *node = graft_call_node(call);
+    if (graft_node_knows(node, "direction")) {
+        const char *direction = graft_node_string(node, "direction");
+        if (strcmp(direction, "LEFT") != 0 && strcmp(direction, "RIGHT") != 0)
+            graft_call_fail(call, "direction \"%s\" is neither LEFT nor RIGHT", direction);
+    }
+    infer_broadcast(call);
+}
+
+static void combine(graft_call *call, graft_dtype as, void *y, const void *a, const void *b, int64_t count)
+{
+    const arithmetic *op = graft_call_data(call);
+    if (as == GRAFT_FLOAT32)
+        op->singles(y, a, b, count);
+    else if (as == GRAFT_FLOAT64)
+        op->reals(y, a, b, count);
+    else
+        for (int64_t i = 0; i < count; i++)
+            ((uint64_t *)y)[i] = (uint64_t)op->integers(call, integer_at(a, as, i), integer_at(b, as, i));
+}
+
+/* Combines all inputs, from the left, into the output, which it returns. */
+static void *fold_inputs(graft_call *call, graft_dtype as)
+{
+    int64_t count = range_count(call);
+    const void *so_far = read_broadcast(call, 0, as);
+    void *y = graft_call_output(call, 0, as);
+    for (int i = 1; i < graft_node_input_count(graft_call_node(call)); i++) {
+        const void *next = read_broadcast(call, i, as);
+        if (graft_call_failed(call))
+            break;
+        combine(call, as, y, so_far, next, count);
+        so_far = y;
+    }
+    if (graft_call_failed(call))
+        return NULL;
+    return so_far == y ? y : memcpy(y, so_far, count * graft_dtype_size(as));
+}
+
+static void compute_arithmetic(graft_call *call)
+{
+    const arithmetic *op = graft_call_data(call);
+    graft_dtype dtype = graft_value_dtype(call_input(call, 0));
+    fold_inputs(call, dtype == GRAFT_FLOAT32 && op->singles ? dtype : wide_dtype(dtype));
+}
+
+static void compute_mean(graft_call *call)
+{
+    double *y = fold_inputs(call, GRAFT_FLOAT64);
+    int inputs = graft_node_input_count(graft_call_node(call));
+    for (int64_t i = 0, count = range_count(call); y && i < count; i++)
+        y[i] /= inputs;
+}
+
+/* Runtimes raise integers in floating point, so they agree only on results that a double holds exactly. */
+static void compute_pow(graft_call *call)
+{
+    graft_dtype dtype = graft_value_dtype(call_input(call, 0));
+    const double *y = fold_inputs(call, GRAFT_FLOAT64);
+    if (!y || graft_dtype_is_float(dtype))
+        return;
+    double limit = fmin(graft_dtype_highest(dtype), 0x1p53 - 1);
+    for (int64_t i = 0, count = range_count(call); i < count; i++)
+        if (!(fabs(y[i]) <= limit))
+            graft_call_fail(call, "the power %g is no exact %s", y[i], graft_dtype_name(dtype));
+}
+
+static const arithmetic addition = {add_reals, add_singles, add_integers, graft_dim_add};
+static const arithmetic subtraction = {sub_reals, sub_singles, sub_integers, graft_dim_sub};
+static const arithmetic product = {mul_reals, mul_singles, mul_integers, graft_dim_mul};
+static const arithmetic quotient = {div_reals, div_singles, div_integers, div_items};
+static const arithmetic minimum = {min_reals, min_singles, min_integers, graft_dim_min};
+static const arithmetic maximum = {max_reals, max_singles, max_integers, graft_dim_max};
+static const arithmetic modulo = {.reals = mod_reals, .integers = mod_integers, .items = mod_items};
+static const arithmetic power = {.reals = pow_reals, .items = pow_items};
+static const arithmetic prelu = {.reals = prelu_reals, .singles = prelu_singles, .integers = prelu_integers};
+static const arithmetic bits_and = {.integers = and_integers};
+static const arithmetic bits_or = {.integers = or_integers};
+static const arithmetic bits_xor = {.integers = xor_integers};
+static const arithmetic shift = {.integers = shift_integers};
+
+// clang-format off
+FAMILY(arithmetic,
+    OP(Add,        COMMUTES,    infer_arithmetic, compute_arithmetic, &addition),
+    OP(BitShift,   MAPS,        infer_shift,      compute_arithmetic, &shift),
+    OP(BitwiseAnd, COMMUTES,    infer_arithmetic, compute_arithmetic, &bits_and),
+    OP(BitwiseOr,  COMMUTES,    infer_arithmetic, compute_arithmetic, &bits_or),
+    OP(BitwiseXor, COMMUTES,    infer_arithmetic, compute_arithmetic, &bits_xor),
+    OP(Div,        MAPS_FLOATS, infer_arithmetic, compute_arithmetic, &quotient),
+    OP(Max,        COMMUTES,    infer_arithmetic, compute_arithmetic, &maximum),
+    OP(Mean,       COMMUTES,    infer_arithmetic, compute_mean,       &addition),
+    OP(Min,        COMMUTES,    infer_arithmetic, compute_arithmetic, &minimum),
+    OP(Mod,        MAPS_FLOATS, infer_mod,        compute_arithmetic, &modulo),
+    OP(Mul,        COMMUTES,    infer_arithmetic, compute_arithmetic, &product),
+    OP(Pow,        MAPS_FLOATS, infer_arithmetic, compute_pow,        &power),
+    OP(PRelu,      ALWAYS_MAPS, infer_arithmetic, compute_arithmetic, &prelu),
+    OP(Sub,        ALWAYS_MAPS, infer_arithmetic, compute_arithmetic, &subtraction),
+    OP(Sum,        COMMUTES,    infer_arithmetic, compute_arithmetic, &addition));

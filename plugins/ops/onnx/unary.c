@@ -1,0 +1,225 @@
+/* Functions of one operand: plain mathematics, activations and Clip. */
+#include "plugins/ops/onnx/elementwise.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct unary {
+    double (*real)(double x);
+    double (*tuned)(double x, double first, double second); /* with up to two attributes */
+    const char *first, *second;
+    integer (*whole)(integer x); /* without it, integers go through double */
+    item_rule *items;
+} unary;
+
+#define REAL(name, formula)                                                                                            \
+    static double name(double x)                                                                                       \
+    {                                                                                                                  \
+        return (formula);                                                                                              \
+    }
+#define TUNED(name, formula)                                                                                           \
+    static double name(double x, double a, double b)                                                                   \
+    {                                                                                                                  \
+        (void)b;                                                                                                       \
+        return (formula);                                                                                              \
+    }
+#define WHOLE(name, formula)                                                                                           \
+    static integer name(integer x)                                                                                     \
+    {                                                                                                                  \
+        return (formula);                                                                                              \
+    }
+
+// clang-format off
+REAL(negate, -x)
+REAL(reciprocal, 1 / x)
+REAL(sign, x > 0 ? 1 : x < 0 ? -1 : isnan(x) ? x : 0)
+REAL(relu, x < 0 ? 0 : x)
+REAL(sigmoid, 1 / (1 + exp(-x)))
+REAL(softplus, x > 0 ? x + log1p(exp(-x)) : log1p(exp(x)))
+REAL(softsign, x / (1 + fabs(x)))
+REAL(mish, x * tanh(softplus(x)))
+REAL(hard_swish, x * clamp(x / 6 + 0.5, 0, 1))
+REAL(gelu_erf, x / 2 * erfc(-x * M_SQRT1_2))
+REAL(gelu_tanh, x / 2 * (1 + tanh(sqrt(M_2_PI) * (x + 0.044715 * x * x * x))))
+
+TUNED(celu, x > 0 ? x : a * expm1(x / a))
+TUNED(elu, x < 0 ? a * expm1(x) : x)
+TUNED(hard_sigmoid, clamp(a * x + b, 0, 1))
+TUNED(leaky_relu, x < 0 ? a * x : x)
+TUNED(selu, b * (x > 0 ? x : a * expm1(x)))
+TUNED(shrink, x < -a ? x + b : x > a ? x - b : 0)
+TUNED(swish, x * sigmoid(a * x))
+TUNED(thresholded_relu, x > a ? x : 0)
+
+WHOLE(abs_whole, x < 0 ? -x : x)
+WHOLE(negate_whole, -x)
+WHOLE(not_whole, ~x)
+WHOLE(relu_whole, x < 0 ? 0 : x)
+// clang-format on
+
+static graft_dim negate_item(graft_call *call, const graft_dim *items, int count)
+{
+    (void)call, (void)count;
+    return graft_dim_sub(graft_dim_of(0), items[0]);
+}
+
+static graft_dim abs_item(graft_call *call, const graft_dim *items, int count)
+{
+    return is_natural(items[0]) ? items[0] : graft_dim_max(items[0], negate_item(call, items, count));
+}
+
+static graft_dim relu_item(graft_call *call, const graft_dim *items, int count)
+{
+    (void)call, (void)count;
+    return graft_dim_max(items[0], graft_dim_of(0));
+}
+
+static void infer_unary(graft_call *call)
+{
+    const unary *op = graft_call_data(call);
+    infer_with_items(call, graft_value_dtype(call_input(call, 0)), op->items);
+}
+
+static void apply(graft_call *call, const unary *op)
+{
+    const graft_node *node = graft_call_node(call);
+    graft_dtype as = op->whole ? wide_dtype(graft_value_dtype(call_input(call, 0))) : GRAFT_FLOAT64;
+    double first = op->first ? graft_node_float(node, op->first) : 0;
+    double second = op->second ? graft_node_float(node, op->second) : 0;
+    const void *x = read_broadcast(call, 0, as);
+    void *y = graft_call_output(call, 0, as);
+    if (graft_call_failed(call))
+        return;
+    for (int64_t i = 0, count = range_count(call); i < count; i++)
+        if (as != GRAFT_FLOAT64)
+            ((uint64_t *)y)[i] = (uint64_t)op->whole(integer_at(x, as, i));
+        else if (op->real)
+            ((double *)y)[i] = op->real(((const double *)x)[i]);
+        else
+            ((double *)y)[i] = op->tuned(((const double *)x)[i], first, second);
+}
+
+static void compute_unary(graft_call *call)
+{
+    apply(call, graft_call_data(call));
+}
+
+static void infer_gelu(graft_call *call)
+{
+    const graft_node *node = graft_call_node(call);
+    const char *form = graft_node_knows(node, "approximate") ? graft_node_string(node, "approximate") : "none";
+    if (strcmp(form, "none") != 0 && strcmp(form, "tanh") != 0)
+        graft_call_fail(call, "approximate = \"%s\" is neither none nor tanh", form);
+    infer_like_input(call);
+}
+
+static void compute_gelu(graft_call *call)
+{
+    bool by_tanh = strcmp(graft_node_string(graft_call_node(call), "approximate"), "tanh") == 0;
+    apply(call, &(unary){.real = by_tanh ? gelu_tanh : gelu_erf});
+}
+
+static graft_dim clip_item(graft_call *call, const graft_dim *items, int count)
+{
+    (void)count;
+    graft_dim raised = call_input(call, 1) ? graft_dim_max(items[0], items[1]) : items[0];
+    return call_input(call, 2) ? graft_dim_min(raised, items[2]) : raised;
+}
+
+static void infer_clip(graft_call *call)
+{
+    bool scalars = true;
+    for (int i = 1; i <= 2; i++) {
+        const graft_value *bound = call_input(call, i);
+        if (bound && graft_dim_differ(graft_value_count(bound), graft_dim_of(1)))
+            graft_call_fail(call, "a bound must be a single value");
+        scalars &= !bound || graft_value_rank(bound) == 0;
+    }
+    if (scalars)
+        infer_with_items(call, graft_value_dtype(call_input(call, 0)), clip_item);
+    else
+        infer_like_input(call);
+}
+
+static double clip_bound(graft_call *call, int input, const char *name, double otherwise)
+{
+    if (call_input(call, input))
+        return graft_tensor_float(input_tensor(call, input), 0);
+    return graft_node_attr(graft_call_node(call), name) ? graft_node_float(graft_call_node(call), name) : otherwise;
+}
+
+static void clip_integers(graft_call *call, graft_dtype as, const void *x, uint64_t *y)
+{
+    const void *low = graft_call_input(call, 1, as), *high = graft_call_input(call, 2, as);
+    for (int64_t i = 0, count = range_count(call); i < count; i++) {
+        integer element = integer_at(x, as, i);
+        if (low && element < integer_at(low, as, 0))
+            element = integer_at(low, as, 0);
+        if (high && element > integer_at(high, as, 0))
+            element = integer_at(high, as, 0);
+        y[i] = (uint64_t)element;
+    }
+}
+
+static void compute_clip(graft_call *call)
+{
+    graft_dtype dtype = graft_value_dtype(call_input(call, 0)), as = wide_dtype(dtype);
+    const void *x = read_broadcast(call, 0, as);
+    void *y = graft_call_output(call, 0, as);
+    if (graft_call_failed(call))
+        return;
+    if (as != GRAFT_FLOAT64) {
+        clip_integers(call, as, x, y);
+        return;
+    }
+    double low = clip_bound(call, 1, "min", graft_dtype_lowest(dtype));
+    double high = clip_bound(call, 2, "max", graft_dtype_highest(dtype));
+    for (int64_t i = 0, count = range_count(call); i < count; i++)
+        ((double *)y)[i] = clamp(((const double *)x)[i], low, high);
+}
+
+#define UNARY(type, ...)                                                                                               \
+    OP_ROW(#type, SIGNATURE_##type, ALWAYS_MAPS, infer_unary, compute_unary, &(const unary){__VA_ARGS__})
+
+// clang-format off
+FAMILY(unary,
+    UNARY(Abs, .real = fabs, .whole = abs_whole, .items = abs_item),
+    UNARY(Acos, .real = acos),
+    UNARY(Acosh, .real = acosh),
+    UNARY(Asin, .real = asin),
+    UNARY(Asinh, .real = asinh),
+    UNARY(Atan, .real = atan),
+    UNARY(Atanh, .real = atanh),
+    UNARY(BitwiseNot, .whole = not_whole),
+    UNARY(Ceil, .real = ceil),
+    UNARY(Celu, .tuned = celu, "alpha"),
+    OP(Clip, ALWAYS_MAPS, infer_clip, compute_clip),
+    UNARY(Cos, .real = cos),
+    UNARY(Cosh, .real = cosh),
+    UNARY(Elu, .tuned = elu, "alpha"),
+    UNARY(Erf, .real = erf),
+    UNARY(Exp, .real = exp),
+    UNARY(Floor, .real = floor),
+    OP(Gelu, ALWAYS_MAPS, infer_gelu, compute_gelu),
+    UNARY(HardSigmoid, .tuned = hard_sigmoid, "alpha", "beta"),
+    UNARY(HardSwish, .real = hard_swish),
+    UNARY(LeakyRelu, .tuned = leaky_relu, "alpha"),
+    UNARY(Log, .real = log),
+    UNARY(Mish, .real = mish),
+    UNARY(Neg, .real = negate, .whole = negate_whole, .items = negate_item),
+    UNARY(Reciprocal, .real = reciprocal),
+    UNARY(Relu, .real = relu, .whole = relu_whole, .items = relu_item),
+    UNARY(Round, .real = nearbyint),
+    UNARY(Selu, .tuned = selu, "alpha", "gamma"),
+    UNARY(Shrink, .tuned = shrink, "lambd", "bias"),
+    UNARY(Sigmoid, .real = sigmoid),
+    UNARY(Sign, .real = sign),
+    UNARY(Sin, .real = sin),
+    UNARY(Sinh, .real = sinh),
+    UNARY(Softplus, .real = softplus),
+    UNARY(Softsign, .real = softsign),
+    UNARY(Sqrt, .real = sqrt),
+    UNARY(Swish, .tuned = swish, "alpha"),
+    UNARY(Tan, .real = tan),
+    UNARY(Tanh, .real = tanh),
+    UNARY(ThresholdedRelu, .tuned = thresholded_relu, "alpha"));
