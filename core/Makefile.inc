@@ -1,6 +1,6 @@
 lib_LTLIBRARIES = libgraft.la
 libgraft_la_CPPFLAGS = $(AM_CPPFLAGS) $(YAML_CFLAGS) $(XXHASH_CFLAGS)
-libgraft_la_LIBADD = $(GLIB_LIBS) $(YAML_LIBS) $(XXHASH_LIBS) -ldl -lm
+libgraft_la_LIBADD = $(GLIB_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) -ldl -lm
 libgraft_la_LDFLAGS = -version-info 1:0:0 -Wl,--version-script=$(srcdir)/core/libgraft.map -Wl,-z,nodelete \
 	-Wl,-Bsymbolic-functions $(NO_UNDEFINED)
 EXTRA_libgraft_la_DEPENDENCIES = core/libgraft.map
@@ -35,3 +35,17 @@ libgraft_la_SOURCES += core/op/table.h
 libgraft_la_SOURCES += core/rewrite/rewrite.h
 
 libgraft_la_SOURCES += core/plugin/host.h
+libgraft_la_SOURCES += core/plugin/descriptor.c core/plugin/descriptor.h
+libgraft_la_SOURCES += core/plugin/library.c core/plugin/library.h
+libgraft_la_SOURCES += core/plugin/provided.c core/plugin/provided.h
+libgraft_la_SOURCES += core/support/nearest.c core/support/nearest.h
+libgraft_la_SOURCES += core/pipeline/config.c core/pipeline/config.h core/pipeline/yaml.c
+libgraft_la_SOURCES += core/pipeline/options.c core/pipeline/options.h
+## These two link once core/op is built, and the five after them once core/graph, core/io and core/rewrite are.
+#libgraft_la_SOURCES += core/plugin/host.c
+#libgraft_la_SOURCES += core/pipeline/pipeline.c core/pipeline/pipeline.h
+#libgraft_la_SOURCES += core/pipeline/plan.c core/pipeline/plan.h
+#libgraft_la_SOURCES += core/pipeline/define.c core/pipeline/order.c
+#libgraft_la_SOURCES += core/pipeline/describe.c
+#libgraft_la_SOURCES += core/pipeline/run.c core/pipeline/run.h
+#libgraft_la_SOURCES += core/pipeline/report.c

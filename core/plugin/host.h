@@ -2,10 +2,30 @@
 #ifndef GRAFT_CORE_HOST_H
 #define GRAFT_CORE_HOST_H
 
-#include <graft/plugin.h>
+#include <glib.h>
+#include <graft/host.h>
+
+struct nearest;
+
+/* A pass, format or provider, and where it comes from. */
+struct offer {
+    const void *descriptor;
+    const graft_plugin *plugin;
+    const char *path;
+};
+
+/* `folders` holds the scalars that name folders, in search order. The environment's and the installed one follow. */
+graft_host *host_new(const GPtrArray *folders, graft_error **error);
 
 struct op_table *host_ops(const graft_host *host);
 /* By name, or with `name` NULL by the suffix of `path`. The error lists the formats that there are. */
 const graft_format *host_find_format(const graft_host *host, const char *name, const char *path, graft_error **error);
+
+const struct offer *host_find_pass(const graft_host *host, const char *name);
+/* The provider that claims a key of pipeline entries, or NULL. */
+const struct offer *host_find_provider(const graft_host *host, const char *key);
+/* Fails at `place` (or NULL) for the pass `nearest->typed`: with the nearest name, else with the folders searched. */
+bool host_fail_unknown_pass(const graft_host *host, struct nearest *nearest, const graft_config *place,
+                            graft_error **error);
 
 #endif

@@ -13,6 +13,9 @@ enum {
     GRAFT_PROMISE_CHANGES_MODEL = 3, /* computes something else, on purpose */
 };
 
+/* "exact", "rounding", "requantizes" or "changes-model"; NULL for any other number. */
+GRAFT_API const char *graft_promise_name(graft_promise promise);
+
 enum {
     /* An attribute that the pattern does not mention must be at its default, unless the pattern has `<...>` there. */
     GRAFT_RULE_DEFAULT_ATTRIBUTES = 1 << 0,

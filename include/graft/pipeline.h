@@ -23,6 +23,8 @@ typedef struct graft_run graft_run;
 GRAFT_API graft_pipeline *graft_pipeline_load(const char *name, graft_error **error);
 /* From YAML or JSON. `label` stands for the file's path, in messages and for the paths in the text. */
 GRAFT_API graft_pipeline *graft_pipeline_parse(const char *text, const char *label, graft_error **error);
+/* As --passes: one stage, of the passes in a list that ends with NULL. */
+GRAFT_API graft_pipeline *graft_pipeline_of_passes(const char *const *passes);
 GRAFT_API void graft_pipeline_free(graft_pipeline *pipeline);
 
 /* As --enable or --disable, --set PASS.OPTION=VALUE and --keep. Mistakes show when a plan is made. */

@@ -1,0 +1,34 @@
+/* One application of a plan to a model. */
+#ifndef GRAFT_CORE_RUN_H
+#define GRAFT_CORE_RUN_H
+
+#include "core/pipeline/plan.h"
+
+struct tally {
+    int64_t runs, rewrites, microseconds;
+    int64_t seen;       /* the run's rewrites when the step last ended */
+    int64_t last_round; /* of its stage, in which it last rewrote */
+};
+
+struct graft_run {
+    const graft_plan *plan;
+    graft_model *model;
+    const graft_format *target;
+    graft_observer *observer;
+    void *observer_data;
+    graft_explainer *explainer;
+    void *explainer_data;
+    char *explained;
+    int64_t limit; /* negative for none */
+
+    const struct step *current;
+    int64_t rewrites;
+    struct tally *tallies; /* by a step's index */
+    json_t *ops_before;
+    char *report;
+};
+
+/* How many nodes of each op the model has, in bodies and functions too; the most frequent first. */
+json_t *count_ops(const graft_model *model);
+
+#endif
