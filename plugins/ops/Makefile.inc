@@ -30,3 +30,12 @@ plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/cast.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/logic.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/quantize.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/unary.c
+
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/bodies.c plugins/ops/onnx/bodies.h
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/pieces.c plugins/ops/onnx/pieces.h
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/control.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/random.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/reduce.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/sequence.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/signal.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/text.c

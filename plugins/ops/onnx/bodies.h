@@ -1,0 +1,33 @@
+/* What the ops with bodies share. */
+#ifndef GRAFT_OPS_ONNX_BODIES_H
+#define GRAFT_OPS_ONNX_BODIES_H
+
+#include "plugins/ops/onnx/pieces.h"
+
+/* The graph in an attribute. NULL if it is not known, or, failing the call, if it has other numbers of operands. */
+const graft_graph *find_body(graft_call *call, const char *name, int inputs, int outputs);
+const graft_type *body_output_type(const graft_graph *body, int output);
+
+/* Infers a body that feeds its first `carried` outputs back to the inputs from `first` on. `inputs` holds the types of
+ * the first run, and is widened until it holds for every run. */
+void infer_repeated(graft_call *call, const graft_graph *body, const graft_type **inputs, int first, int carried);
+
+/* The state of such a body between runs. */
+typedef struct repetition {
+    graft_call *call;
+    const graft_graph *body;
+    int first, carried;
+    GPtrArray *inputs;    /* of the next run; set them with repetition_feed */
+    GPtrArray *collected; /* for each output after the carried ones, a list of what the runs gave */
+} repetition;
+
+repetition repetition_begin(graft_call *call, const graft_graph *body, int first, int carried);
+/* Takes the tensor over; NULL fails the call. */
+void repetition_feed(repetition *runs, int input, graft_tensor *tensor);
+/* False once the call has failed, as it does when a loop and those within it have run too often. */
+bool repetition_run(repetition *runs);
+/* Gives list `index` of `collected` as an output, stacked along a new axis. */
+void repetition_stack(repetition *runs, int index, int output, int64_t axis);
+void repetition_end(repetition *runs);
+
+#endif
