@@ -39,3 +39,12 @@ plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/reduce.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/sequence.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/signal.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/text.c
+
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/moving.c plugins/ops/onnx/moving.h
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/gather.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/generate.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/pad.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/reshape.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/select.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/slice.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/transpose.c

@@ -2,6 +2,8 @@
 #ifndef GRAFT_OPS_COMMON_OP_H
 #define GRAFT_OPS_COMMON_OP_H
 
+#include "plugins/ops/common/walk.h"
+
 #include <graft/op.h>
 
 /* One row of a table of ops. The fields that follow are `infer`, `compute` and `data`, as far as the op has them. */
@@ -57,5 +59,7 @@ int64_t range_count(const graft_call *call);
 const void *read_broadcast(graft_call *call, int input, graft_dtype as);
 /* The same, with the input seen in shape `from` and the output in shape `to`; the element counts must be theirs. */
 const void *read_broadcast_as(graft_call *call, int input, graft_dtype as, graft_ints from, graft_ints to);
+/* The same for any walk over the output whose first operand is the input. */
+const void *read_along(graft_call *call, int input, graft_dtype as, walk *w);
 
 #endif

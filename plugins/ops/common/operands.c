@@ -22,10 +22,12 @@ static void find_span(walk *w, int64_t first, int64_t last, int64_t *low, int64_
     walk_seek(w, first);
 
     bool moved = false;
-    *low = *high = 0;
+    *low = *high = w->at[0];
     for (int axis = 0; axis < w->rank; axis++) {
-        *low += (moved ? 0 : w->index[axis]) * w->strides[0][axis];
-        *high += (moved ? w->shape[axis] - 1 : end[axis]) * w->strides[0][axis];
+        int64_t back = (moved ? -w->index[axis] : 0) * w->strides[0][axis];
+        int64_t ahead = ((moved ? w->shape[axis] - 1 : end[axis]) - w->index[axis]) * w->strides[0][axis];
+        *low += back < ahead ? back : ahead;
+        *high += back < ahead ? ahead : back;
         moved |= w->index[axis] != end[axis];
     }
 }
@@ -47,6 +49,38 @@ static void repeat(char *target, const char *element, int64_t count, size_t size
         repeat_sized(target, element, count, size);
 }
 
+const void *read_along(graft_call *call, int input, graft_dtype as, walk *w)
+{
+    int64_t first, count, low, high;
+    graft_call_range(call, &first, &count);
+    if (count == 0)
+        return read_span(call, input, as, 0, 0);
+    walk_coalesce(w);
+    find_span(w, first, first + count - 1, &low, &high);
+
+    size_t size = graft_dtype_size(as);
+    const char *span = read_span(call, input, as, low, high - low + 1);
+    char *lined_up = graft_call_scratch(call, count, size);
+    if (!lined_up)
+        return NULL;
+    int last = w->rank - 1;
+    int64_t stride = w->strides[0][last];
+    for (int64_t done = 0, run; done < count; done += run) {
+        run = w->shape[last] - w->index[last];
+        run = run < count - done ? run : count - done;
+        const char *source = span + (w->at[0] - low) * size;
+        if (stride == 0)
+            repeat(lined_up + done * size, source, run, size);
+        else if (stride == 1)
+            memcpy(lined_up + done * size, source, run * size);
+        else
+            for (int64_t i = 0; i < run; i++)
+                memcpy(lined_up + (done + i) * size, source + i * stride * (int64_t)size, size);
+        walk_skip(w, run);
+    }
+    return lined_up;
+}
+
 const void *read_broadcast_as(graft_call *call, int input, graft_dtype as, graft_ints from, graft_ints to)
 {
     if (!call_input(call, input) || graft_call_failed(call))
@@ -57,29 +91,9 @@ const void *read_broadcast_as(graft_call *call, int input, graft_dtype as, graft
         return read_span(call, input, as, first, count);
 
     walk w;
-    int64_t low, high;
     walk_start(&w, to);
     walk_add_broadcast(&w, from);
-    walk_coalesce(&w);
-    find_span(&w, first, first + count - 1, &low, &high);
-
-    size_t size = graft_dtype_size(as);
-    const char *span = read_span(call, input, as, low, high - low + 1);
-    char *lined_up = graft_call_scratch(call, count, size);
-    if (!lined_up)
-        return NULL;
-    int last = w.rank - 1;
-    for (int64_t done = 0, run; done < count; done += run) {
-        run = w.shape[last] - w.index[last];
-        run = run < count - done ? run : count - done;
-        const char *source = span + (w.at[0] - low) * size;
-        if (w.strides[0][last] == 0)
-            repeat(lined_up + done * size, source, run, size);
-        else
-            memcpy(lined_up + done * size, source, run * size);
-        walk_skip(&w, run);
-    }
-    return lined_up;
+    return read_along(call, input, as, &w);
 }
 
 const void *read_broadcast(graft_call *call, int input, graft_dtype as)

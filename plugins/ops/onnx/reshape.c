@@ -1,0 +1,183 @@
+/* Ops that keep the elements in their order. */
+#include "plugins/ops/onnx/moving.h"
+
+static void forward_items(graft_call *call, const struct dims *shape)
+{
+    int64_t count = item_count(call, shape);
+    if (count == 0)
+        return;
+    walk w;
+    walk_start(&w, (graft_ints){&count, 1});
+    walk_add_strided(&w, 0, (const int64_t[]){1});
+    set_items_along(call, 0, &w, count);
+}
+
+static void set_reshaped(graft_call *call, const struct dims *shape)
+{
+    set_dims(call, 0, shape);
+    forward_items(call, shape);
+}
+
+static void compute_copy(graft_call *call)
+{
+    int64_t first, count;
+    graft_call_range(call, &first, &count);
+    read_elements(call, 0, first, count, graft_call_output(call, 0, output_dtype(call)));
+}
+
+static void infer_identity(graft_call *call)
+{
+    struct dims shape = dims_of_input(call, 0);
+    graft_call_set_type(call, 0, graft_value_type(call_input(call, 0)));
+    forward_items(call, &shape);
+}
+
+static void compute_identity(graft_call *call)
+{
+    if (graft_tensor_kind(input_tensor(call, 0)) == GRAFT_KIND_TENSOR)
+        compute_copy(call);
+    else
+        graft_call_set_tensor(call, 0, input_tensor(call, 0));
+}
+
+/* The quotient if it is exact, else unknown. */
+static graft_dim exact_quotient(graft_dim a, graft_dim b)
+{
+    graft_dim quotient = graft_dim_div(a, b);
+    return graft_dim_equal(graft_dim_mul(quotient, b), a) ? quotient : graft_dim_unknown();
+}
+
+/* Whether a computed entry of the new shape is the extent itself, and not a -1 or a 0 that copies the input's.
+ *
+ * An entry that is 0 only when the input is empty counts as meaning 0. Exporters mean that, and if it copied another
+ * axis instead, the result would still be empty. */
+static bool is_plain_extent(graft_dim entry, const struct dims *input, bool zero_is_plain)
+{
+    graft_dim least = graft_dim_of(zero_is_plain ? 0 : 1), rest = entry;
+    if (graft_dim_at_most(least, entry))
+        return true;
+    for (int axis = 0; axis < input->count; axis++) {
+        graft_dim quotient = exact_quotient(rest, input->at[axis]);
+        if (!graft_dim_is_unknown(quotient))
+            rest = quotient;
+    }
+    if (graft_dim_at_most(least, rest))
+        return true;
+    return graft_dim_at_most(graft_dim_of(0), rest) &&
+           !graft_dim_is_unknown(exact_quotient(dims_product(input, 0, input->count), entry));
+}
+
+static graft_dim extent_from_entry(graft_call *call, graft_dim entry, const struct dims *input, int axis)
+{
+    bool zero_is_plain = graft_node_int(graft_call_node(call), "allowzero") != 0;
+    if (graft_dim_is(entry, 0) && !zero_is_plain) {
+        bool exists = input->count >= 0 && ENSURE(call, axis < input->count, "there is no axis %d to copy", axis);
+        return exists ? input->at[axis] : graft_dim_unknown();
+    }
+    if (graft_dim_is_static(entry) || (axis < input->count && graft_dim_equal(entry, input->at[axis])))
+        return entry;
+    return is_plain_extent(entry, input, zero_is_plain) ? entry : graft_dim_unknown();
+}
+
+/* The one extent that is left open follows from the number of elements. */
+static void solve_extent(graft_call *call, struct dims *shape, int axis, graft_dim count, bool asked)
+{
+    shape->at[axis] = graft_dim_of(1);
+    graft_dim others = dims_product(shape, 0, shape->count);
+    bool solvable = asked ? ENSURE(call, !graft_dim_is(others, 0), "-1 stands beside an extent of 0")
+                          : graft_dim_at_most(graft_dim_of(1), others);
+    shape->at[axis] = solvable ? graft_dim_div(count, others) : graft_dim_unknown();
+}
+
+static void infer_reshape(graft_call *call)
+{
+    struct dims input = dims_of_input(call, 0), shape = dims_of_list(call, "shape");
+    int asked = -1, open = -1;
+    for (int axis = 0; axis < shape.count; axis++) {
+        if (graft_dim_is(shape.at[axis], -1)) {
+            if (!ENSURE(call, asked < 0, "the shape has -1 twice"))
+                return;
+            asked = axis;
+        }
+        shape.at[axis] = extent_from_entry(call, shape.at[axis], &input, axis);
+        if (graft_dim_is_unknown(shape.at[axis]))
+            open = axis;
+    }
+    graft_dim count = dims_product(&input, 0, input.count);
+    if (asked >= 0 || open >= 0)
+        solve_extent(call, &shape, asked >= 0 ? asked : open, count, asked >= 0);
+    graft_dim new_count = dims_product(&shape, 0, shape.count);
+    if (ENSURE(call, !graft_dim_is_static(count) || !graft_dim_is_static(new_count) || count.size == new_count.size,
+               "%" PRId64 " elements do not fit the new shape", count.size))
+        set_reshaped(call, &shape);
+}
+
+static void infer_flatten(graft_call *call)
+{
+    struct dims input = dims_of_input(call, 0), shape = unknown_dims(2);
+    int64_t asked = graft_node_int(graft_call_node(call), "axis");
+    int axis = input.count < 0 || asked == input.count ? input.count : axis_of(call, input.count);
+    if (axis >= 0) {
+        shape.at[0] = dims_product(&input, 0, axis);
+        shape.at[1] = dims_product(&input, axis, input.count);
+    }
+    set_reshaped(call, &shape);
+}
+
+/* False unless it is known of every axis whether its extent is 1. */
+static bool mark_ones(const struct dims *input, bool *marks)
+{
+    for (int axis = 0; axis < input->count; axis++) {
+        marks[axis] = graft_dim_is(input->at[axis], 1);
+        if (!marks[axis] && !graft_dim_differ(input->at[axis], graft_dim_of(1)))
+            return false;
+    }
+    return true;
+}
+
+static void infer_squeeze(graft_call *call)
+{
+    const graft_node *node = graft_call_node(call);
+    struct dims input = dims_of_input(call, 0), shape = {0};
+    int named = dims_of_list(call, "axes").count;
+    bool marks[GRAFT_MAX_RANK] = {0};
+    if (input.count < 0 || named < 0)
+        return;
+    if (named && !graft_node_knows(node, "axes")) {
+        shape = unknown_dims(input.count - named);
+        set_dims(call, 0, &shape);
+        return;
+    }
+    if (named ? !mark_axes(call, graft_node_ints(node, "axes"), input.count, marks) : !mark_ones(&input, marks))
+        return;
+    for (int axis = 0; axis < input.count; axis++) {
+        if (!marks[axis])
+            shape.at[shape.count++] = input.at[axis];
+        else if (!merge_extent(call, &input.at[axis], graft_dim_of(1)))
+            return;
+    }
+    if (ENSURE(call, named || !graft_node_has(node, "axes") || shape.count == input.count,
+               "runtimes disagree on what an empty list of axes removes"))
+        set_reshaped(call, &shape);
+}
+
+static void infer_unsqueeze(graft_call *call)
+{
+    const graft_node *node = graft_call_node(call);
+    struct dims input = dims_of_input(call, 0);
+    int named = dims_of_list(call, "axes").count;
+    if (input.count < 0 || named < 0)
+        return;
+    struct dims shape = unknown_dims(input.count + named);
+    bool marks[G_N_ELEMENTS(shape.at)];
+    if (graft_node_knows(node, "axes") && mark_axes(call, graft_node_ints(node, "axes"), shape.count, marks))
+        for (int axis = 0, kept = 0; axis < shape.count; axis++)
+            shape.at[axis] = marks[axis] ? graft_dim_of(1) : input.at[kept++];
+    set_reshaped(call, &shape);
+}
+
+FAMILY(reshape, OP(Identity, GRAFT_OP_FORWARDS | GRAFT_OP_MOVES_DATA | LAZY, infer_identity, compute_identity),
+       OP(Reshape, GRAFT_OP_MOVES_DATA | LAZY, infer_reshape, compute_copy),
+       OP(Flatten, GRAFT_OP_MOVES_DATA | LAZY, infer_flatten, compute_copy),
+       OP(Squeeze, GRAFT_OP_MOVES_DATA | LAZY, infer_squeeze, compute_copy),
+       OP(Unsqueeze, GRAFT_OP_MOVES_DATA | LAZY, infer_unsqueeze, compute_copy));

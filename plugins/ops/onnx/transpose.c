@@ -1,0 +1,180 @@
+/* Ops that permute axes. */
+#include "plugins/ops/onnx/moving.h"
+
+/* A square of this many elements a side stays in the cache while it is turned. */
+enum { TILE = 32 };
+
+/* The target's rows are the source's columns. Steps are in elements. */
+struct plane {
+    int64_t rows, columns, source_step, target_step;
+};
+
+static inline void turn_sized(char *restrict y, const char *restrict x, struct plane plane, size_t size)
+{
+    for (int64_t top = 0; top < plane.rows; top += TILE) {
+        for (int64_t left = 0; left < plane.columns; left += TILE) {
+            int64_t bottom = MIN(top + TILE, plane.rows), right = MIN(left + TILE, plane.columns);
+            for (int64_t row = top; row < bottom; row++)
+                for (int64_t column = left; column < right; column++)
+                    memcpy(y + (row * plane.target_step + column) * size, x + (column * plane.source_step + row) * size,
+                           size);
+        }
+    }
+}
+
+/* A constant size makes each copy one move. */
+static void turn(char *y, const char *x, struct plane plane, size_t size)
+{
+    if (size == 1)
+        turn_sized(y, x, plane, 1);
+    else if (size == 2)
+        turn_sized(y, x, plane, 2);
+    else if (size == 4)
+        turn_sized(y, x, plane, 4);
+    else if (size == 8)
+        turn_sized(y, x, plane, 8);
+    else
+        turn_sized(y, x, plane, size);
+}
+
+/* A walk over the permuted shape, with offsets into the input and then into the output. */
+static void start_permuted_walk(walk *w, graft_ints shape, const int *order)
+{
+    int64_t dense[GRAFT_MAX_RANK], extents[GRAFT_MAX_RANK], strides[GRAFT_MAX_RANK];
+    dense_strides(shape, dense);
+    for (int axis = 0; axis < shape.count; axis++) {
+        extents[axis] = shape.items[order[axis]];
+        strides[axis] = dense[order[axis]];
+    }
+    graft_ints permuted = {extents, shape.count};
+    walk_start(w, permuted);
+    walk_add_strided(w, 0, strides);
+    walk_add_broadcast(w, permuted);
+}
+
+/* Permutes input 0, seen in `shape`. */
+static void permute(graft_call *call, graft_ints shape, const int *order)
+{
+    graft_dtype dtype = output_dtype(call);
+    size_t size = graft_dtype_size(dtype);
+    const char *x = graft_call_input(call, 0, dtype);
+    char *y = graft_call_output(call, 0, dtype);
+    int64_t count = shape_product(shape, 0, shape.count);
+    if (!y || count == 0)
+        return;
+    walk w;
+    start_permuted_walk(&w, shape, order);
+    walk_coalesce(&w);
+    int last = w.rank - 1, dense = 0;
+    while (dense < last && w.strides[0][dense] != 1)
+        dense++;
+    struct plane plane = {dense == last ? 1 : w.shape[dense], w.shape[last], w.strides[0][last], w.strides[1][dense]};
+    w.shape[dense] = w.shape[last] = 1;
+    for (int64_t done = 0; done < count; done += plane.rows * plane.columns, walk_next(&w)) {
+        if (dense == last)
+            memcpy(y + w.at[1] * size, x + w.at[0] * size, plane.columns * size);
+        else
+            turn(y + w.at[1] * size, x + w.at[0] * size, plane, size);
+    }
+}
+
+static bool read_order(graft_call *call, int rank, int *order)
+{
+    graft_ints perm = graft_node_ints(graft_call_node(call), "perm");
+    bool marks[GRAFT_MAX_RANK];
+    if (!ENSURE(call, rank <= GRAFT_MAX_RANK && (perm.count == 0 || perm.count == rank),
+                "perm does not fit the rank") ||
+        !mark_axes(call, perm, rank, marks))
+        return false;
+    for (int axis = 0; axis < rank; axis++) {
+        order[axis] = perm.count ? (int)perm.items[axis] : rank - 1 - axis;
+        if (!ENSURE(call, order[axis] >= 0, "perm has a negative axis"))
+            return false;
+    }
+    return true;
+}
+
+static void infer_transpose(graft_call *call)
+{
+    struct dims input = dims_of_input(call, 0);
+    if (input.count < 0 && graft_node_has(graft_call_node(call), "perm"))
+        input = unknown_dims(dims_of_list(call, "perm").count);
+    int order[GRAFT_MAX_RANK] = {0};
+    if (input.count < 0 || !read_order(call, input.count, order))
+        return;
+    struct dims shape = {.count = input.count};
+    for (int axis = 0; axis < input.count; axis++)
+        shape.at[axis] = input.at[order[axis]];
+    set_dims(call, 0, &shape);
+    int64_t count = item_count(call, &shape), extents[GRAFT_MAX_RANK];
+    if (count && static_extents(&input, extents)) {
+        walk w;
+        start_permuted_walk(&w, (graft_ints){extents, input.count}, order);
+        set_items_along(call, 0, &w, count);
+    }
+}
+
+static void compute_transpose(graft_call *call)
+{
+    int order[GRAFT_MAX_RANK] = {0};
+    if (read_order(call, (int)input_shape(call, 0).count, order))
+        permute(call, input_shape(call, 0), order);
+}
+
+static graft_dim rescale(graft_call *call, graft_dim extent, int64_t factor, bool grows)
+{
+    if (grows)
+        return graft_dim_mul(extent, graft_dim_of(factor));
+    if (!ENSURE(call, extent.size % factor == 0, "%" PRId64 " is no multiple of %" PRId64, extent.size, factor))
+        return graft_dim_unknown();
+    return graft_dim_div(extent, graft_dim_of(factor));
+}
+
+static void infer_blocks(graft_call *call, bool to_space)
+{
+    struct dims shape = dims_of_input(call, 0);
+    int64_t block = graft_node_int(graft_call_node(call), "blocksize");
+    if (shape.count < 0)
+        shape = unknown_dims(4);
+    if (!ENSURE(call, shape.count == 4, "the input does not have 4 axes") ||
+        !ENSURE(call, block > 0 && block <= INT32_MAX, "blocksize is %" PRId64, block))
+        return;
+    shape.at[1] = rescale(call, shape.at[1], block * block, !to_space);
+    for (int axis = 2; axis < 4; axis++)
+        shape.at[axis] = rescale(call, shape.at[axis], block, to_space);
+    set_dims(call, 0, &shape);
+}
+
+static void infer_depth_to_space(graft_call *call)
+{
+    const char *mode = graft_node_string(graft_call_node(call), "mode");
+    if (ENSURE(call, g_str_equal(mode, "DCR") || g_str_equal(mode, "CRD"), "mode \"%s\" is not known", mode))
+        infer_blocks(call, true);
+}
+
+static void compute_depth_to_space(graft_call *call)
+{
+    const int64_t *x = input_shape(call, 0).items;
+    int64_t block = graft_node_int(graft_call_node(call), "blocksize"), depth = x[1] / (block * block);
+    if (g_str_equal(graft_node_string(graft_call_node(call), "mode"), "DCR"))
+        permute(call, (graft_ints){(int64_t[]){x[0], block, block, depth, x[2], x[3]}, 6}, (int[]){0, 3, 4, 1, 5, 2});
+    else
+        permute(call, (graft_ints){(int64_t[]){x[0], depth, block, block, x[2], x[3]}, 6}, (int[]){0, 1, 4, 2, 5, 3});
+}
+
+static void infer_space_to_depth(graft_call *call)
+{
+    infer_blocks(call, false);
+}
+
+static void compute_space_to_depth(graft_call *call)
+{
+    const int64_t *x = input_shape(call, 0).items;
+    int64_t block = graft_node_int(graft_call_node(call), "blocksize");
+    int64_t shape[] = {x[0], x[1], x[2] / block, block, x[3] / block, block};
+    permute(call, (graft_ints){shape, 6}, (int[]){0, 3, 5, 1, 2, 4});
+}
+
+FAMILY(transpose, OP(Transpose, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_transpose, compute_transpose),
+       OP(DepthToSpace, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_depth_to_space, compute_depth_to_space),
+       OP(SpaceToDepth, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_space_to_depth, compute_space_to_depth));
