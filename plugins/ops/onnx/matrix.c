@@ -1,0 +1,186 @@
+/* Matrix products and determinants. */
+#include "plugins/ops/common/expect.h"
+#include "plugins/ops/common/product.h"
+#include "plugins/ops/common/reals.h"
+#include "plugins/ops/onnx/onnx.h"
+
+#include <glib.h>
+#include <math.h>
+
+/* Which input is the second factor. */
+enum { PLAIN_B = 1, QLINEAR_B = 3 };
+
+static void infer_product(graft_call *call, int b)
+{
+    graft_dim dims[GRAFT_MAX_RANK], b_dims[GRAFT_MAX_RANK];
+    int a_rank = copy_operand_dims(call, 0, dims), b_rank = copy_operand_dims(call, b, b_dims);
+    if (!expect_rank(call, 0, 1, GRAFT_MAX_RANK) || !expect_rank(call, b, 1, GRAFT_MAX_RANK) || a_rank < 0 ||
+        b_rank < 0)
+        return;
+    agreed_dim(call, "inner extents", dims[a_rank - 1], b_dims[MAX(b_rank - 2, 0)]);
+    int rank = MAX(a_rank - 2, 0);
+    if (!broadcast_dims(call, &rank, dims, MAX(b_rank - 2, 0), b_dims))
+        return;
+    if (a_rank > 1)
+        dims[rank++] = operand_dim(call, 0, -2);
+    if (b_rank > 1)
+        dims[rank++] = b_dims[b_rank - 1];
+    graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
+}
+
+static void infer_matmul(graft_call *call)
+{
+    infer_product(call, PLAIN_B);
+}
+
+static void infer_qlinear_matmul(graft_call *call)
+{
+    infer_product(call, QLINEAR_B);
+}
+
+static graft_ints batch_axes(graft_ints shape)
+{
+    return (graft_ints){shape.items, MAX(shape.count - 2, 0)};
+}
+
+/* y += a b over all batches. The elements are of any wide type. */
+static void multiply_batches(graft_call *call, int b_input, graft_dtype wide, const double *a, const double *b,
+                             double *y)
+{
+    graft_ints a_shape = input_shape(call, 0), b_shape = input_shape(call, b_input), batch = graft_call_shape(call, 0);
+    if (graft_call_failed(call) || element_count(batch) == 0)
+        return;
+    product_size size = {.rows = a_shape.count > 1 ? a_shape.items[a_shape.count - 2] : 1,
+                         .columns = b_shape.count > 1 ? b_shape.items[b_shape.count - 1] : 1,
+                         .depth = a_shape.items[a_shape.count - 1]};
+    batch.count = MAX(batch_axes(a_shape).count, batch_axes(b_shape).count);
+    int64_t batches = element_count(batch);
+    if (b_shape.count <= 2) {
+        size.rows *= batches;
+        batches = 1;
+    }
+    walk w;
+    walk_start(&w, batch);
+    int left = walk_add_broadcast(&w, batch_axes(a_shape)), right = walk_add_broadcast(&w, batch_axes(b_shape));
+    for (int64_t i = 0; i < batches; i++, walk_next(&w))
+        add_wide_product(wide, size, a + w.at[left] * size.rows * size.depth, false,
+                         b + w.at[right] * size.depth * size.columns, false, y + i * size.rows * size.columns);
+}
+
+static void compute_matmul(graft_call *call)
+{
+    graft_dtype wide = wide_dtype(graft_value_dtype(call_input(call, 0)));
+    const void *a = graft_call_input(call, 0, wide), *b = graft_call_input(call, 1, wide);
+    multiply_batches(call, PLAIN_B, wide, a, b, zeroed_output(call, 0, wide));
+}
+
+/* Sums of eight-bit products are exact in double. */
+static const double *centred_product(graft_call *call, int b_input, int b_zero_point)
+{
+    const double *a = centred_input(call, 0, 2, -2), *b = centred_input(call, b_input, b_zero_point, -1);
+    double *sums = scratch_tensor(call, graft_call_shape(call, 0));
+    multiply_batches(call, b_input, GRAFT_FLOAT64, a, b, sums);
+    return sums;
+}
+
+static void compute_matmul_integer(graft_call *call)
+{
+    store_integer_sums(call, centred_product(call, PLAIN_B, 3));
+}
+
+static void compute_qlinear_matmul(graft_call *call)
+{
+    bool has_vector = operand_rank(call, 0) == 1 || operand_rank(call, QLINEAR_B) == 1;
+    if (has_vector && (element_count(input_shape(call, 1)) != 1 || element_count(input_shape(call, 4)) != 1))
+        graft_call_fail(call, "the kernel does not cover several scales in a product with a vector");
+    store_requantized(call, centred_product(call, QLINEAR_B, 5), graft_call_shape(call, 0), -2, -1);
+}
+
+static void infer_gemm(graft_call *call)
+{
+    const graft_node *node = graft_call_node(call);
+    int a_flipped = graft_node_int(node, "transA") != 0, b_flipped = graft_node_int(node, "transB") != 0;
+    if (!expect_rank(call, 0, 2, 2) || !expect_rank(call, 1, 2, 2))
+        return;
+    agreed_dim(call, "inner extents", operand_dim(call, 0, !a_flipped), operand_dim(call, 1, b_flipped));
+    graft_dim dims[] = {operand_dim(call, 0, a_flipped), operand_dim(call, 1, !b_flipped)};
+    if (expect_broadcasts_to(call, 2, 2, dims))
+        graft_call_set_shape(call, 0, GRAFT_UNTYPED, 2, dims);
+}
+
+static void compute_gemm(graft_call *call)
+{
+    const graft_node *node = graft_call_node(call);
+    graft_dtype wide = wide_dtype(graft_value_dtype(call_input(call, 0)));
+    double alpha = graft_node_float(node, "alpha"), beta = call_input(call, 2) ? graft_node_float(node, "beta") : 0;
+    if (wide != GRAFT_FLOAT64 && (alpha != 1 || (beta != 0 && beta != 1)))
+        graft_call_fail(call, "the kernel does not cover scaling integers by alpha or beta");
+    const void *a = graft_call_input(call, 0, wide), *b = graft_call_input(call, 1, wide);
+    const void *c = beta != 0 ? read_broadcast(call, 2, wide) : NULL;
+    void *y = zeroed_output(call, 0, wide);
+    if (!y)
+        return;
+
+    bool a_flipped = graft_node_int(node, "transA") != 0, b_flipped = graft_node_int(node, "transB") != 0;
+    graft_ints shape = graft_call_shape(call, 0);
+    product_size size = {shape.items[0], shape.items[1], input_shape(call, 0).items[!a_flipped]};
+    add_wide_product(wide, size, a, a_flipped, b, b_flipped, y);
+    for (int64_t i = 0; i < size.rows * size.columns; i++) {
+        if (wide == GRAFT_FLOAT64)
+            ((double *)y)[i] = alpha * ((double *)y)[i] + (c ? beta * ((const double *)c)[i] : 0);
+        else if (c)
+            ((uint64_t *)y)[i] += ((const uint64_t *)c)[i];
+    }
+}
+
+static void infer_det(graft_call *call)
+{
+    graft_dim dims[GRAFT_MAX_RANK];
+    int rank = copy_operand_dims(call, 0, dims);
+    if (!expect_rank(call, 0, 2, GRAFT_MAX_RANK) || rank < 0)
+        return;
+    agreed_dim(call, "sides", dims[rank - 2], dims[rank - 1]);
+    graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank - 2, dims);
+}
+
+/* Gaussian elimination with partial pivoting, in place. */
+static double determinant(double *m, int64_t n)
+{
+    double result = 1;
+    for (int64_t k = 0; k < n; k++) {
+        double *row = m + k * n, *best = row;
+        for (double *other = row + n; other < m + n * n; other += n)
+            if (fabs(other[k]) > fabs(best[k]) || isnan(other[k]))
+                best = other;
+        for (int64_t j = k; j < n; j++) {
+            double displaced = row[j];
+            row[j] = best[j];
+            best[j] = displaced;
+        }
+        result *= best == row ? row[k] : -row[k];
+        for (double *other = row + n; row[k] != 0 && other < m + n * n; other += n) {
+            double factor = other[k] / row[k];
+            for (int64_t j = k + 1; j < n; j++)
+                other[j] -= factor * row[j];
+        }
+    }
+    return result;
+}
+
+static void compute_det(graft_call *call)
+{
+    graft_ints shape = input_shape(call, 0);
+    double *x = spread_input(call, 0, shape, -1), *y = real_output(call, 0);
+    int64_t side = shape.items[shape.count - 1];
+    for (int64_t i = 0, count = element_count(batch_axes(shape)); y && i < count; i++)
+        y[i] = determinant(x + i * side * side, side);
+}
+
+// clang-format off
+FAMILY(matrix,
+    OP(MatMul,        0, infer_matmul,         compute_matmul),
+    OP(MatMulInteger, 0, infer_matmul,         compute_matmul_integer),
+    OP(QLinearMatMul, 0, infer_qlinear_matmul, compute_qlinear_matmul),
+    OP(Gemm,          0, infer_gemm,           compute_gemm),
+    OP(Det,           0, infer_det,            compute_det));
+// clang-format on
