@@ -4,3 +4,20 @@ SH_LOG_COMPILER = $(SHELL)
 AM_TESTS_ENVIRONMENT = export GRAFT='$(abs_builddir)/.libs/graft' BUILD='$(abs_builddir)';
 EXTRA_DIST += tests/cli tests/oracle tests/requirements.txt tests/traps
 
+
+check_PROGRAMS += tests/unit/dims
+TESTS += tests/unit/dims
+tests_unit_dims_SOURCES = tests/unit/dims.c core/support/arena.c core/shape/dim.c core/shape/expr.c
+tests_unit_dims_SOURCES += core/shape/polynomial.c core/shape/proof.c core/shape/text.c core/shape/type.c
+tests_unit_dims_SOURCES += core/tensor/dtype.c
+tests_unit_dims_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS) $(XXHASH_CFLAGS)
+tests_unit_dims_LDFLAGS =
+tests_unit_dims_LDADD = $(CMOCKA_LIBS) $(GLIB_LIBS) $(XXHASH_LIBS)
+
+check_PROGRAMS += tests/unit/tensors
+TESTS += tests/unit/tensors
+tests_unit_tensors_SOURCES = tests/unit/tensors.c core/tensor/convert.c core/tensor/dtype.c
+tests_unit_tensors_SOURCES += core/tensor/minifloat.c core/tensor/scan.c core/tensor/tensor.c
+tests_unit_tensors_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS) $(XXHASH_CFLAGS)
+tests_unit_tensors_LDFLAGS =
+tests_unit_tensors_LDADD = $(CMOCKA_LIBS) $(GLIB_LIBS) $(XXHASH_LIBS) -lm
