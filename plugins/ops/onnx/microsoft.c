@@ -1,0 +1,138 @@
+/* The ops of ONNX Runtime's own domain that published language models use. They have inference, but no kernels. */
+#include "plugins/ops/common/expect.h"
+#include "plugins/ops/onnx/onnx.h"
+
+enum { QUERY, KEY, VALUE };
+enum { RESULT, PRESENT_KEY, PRESENT_VALUE, SCORES };
+
+static void infer_matmul_nbits(graft_call *call)
+{
+    graft_dim dims[GRAFT_MAX_RANK];
+    int rank = copy_operand_dims(call, 0, dims);
+    if (!expect_rank(call, 0, 1, GRAFT_MAX_RANK) || rank < 0)
+        return;
+    agreed_dim(call, "inner extents", dims[rank - 1], graft_dim_of(positive_attribute(call, "K")));
+    dims[rank - 1] = graft_dim_of(positive_attribute(call, "N"));
+    graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
+}
+
+static void infer_skip_norm(graft_call *call)
+{
+    graft_dim dims[GRAFT_MAX_RANK];
+    int rank = copy_operand_dims(call, 0, dims);
+    if (!expect_rank(call, 0, 1, GRAFT_MAX_RANK) || rank < 0)
+        return;
+    graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
+    graft_call_set_shape(call, 3, GRAFT_UNTYPED, rank, dims);
+    dims[rank - 1] = graft_dim_of(1);
+    graft_call_set_shape(call, 1, GRAFT_UNTYPED, rank, dims);
+    graft_call_set_shape(call, 2, GRAFT_UNTYPED, rank, dims);
+}
+
+static void infer_group_query_attention(graft_call *call)
+{
+    enum { PAST_KEY = 3, TOTAL_LENGTH = 6, QUERY_LENGTHS = 16 };
+    const graft_node *node = graft_call_node(call);
+    int64_t heads = positive_attribute(call, "num_heads"), key_heads = positive_attribute(call, "kv_num_heads");
+    int64_t packed_heads = call_input(call, KEY) ? heads : heads + 2 * key_heads;
+    if (!expect_rank(call, QUERY, 3, 3))
+        return;
+    graft_dim batch = operand_dim(call, QUERY, 0), queries = operand_dim(call, QUERY, 1);
+    graft_dim size = share_of_dim(call, "features", operand_dim(call, QUERY, 2), graft_dim_of(packed_heads));
+    graft_call_set_shape(call, RESULT, GRAFT_UNTYPED, DIMS(batch, queries, graft_dim_mul(size, graft_dim_of(heads))));
+
+    /* A cache grows to the total length, unless it is a buffer that is already longer. */
+    bool is_plain = !graft_node_int(node, "sliding_window_cache") && !call_input(call, QUERY_LENGTHS);
+    graft_dim total = is_plain ? graft_value_item(call_input(call, TOTAL_LENGTH), 0) : graft_dim_unknown();
+    bool is_quantized = graft_node_has(node, "kv_cache_bit_width") && graft_node_int(node, "kv_cache_bit_width");
+    for (int i = 0; i < 2; i++) {
+        const graft_value *past = call_input(call, PAST_KEY + i);
+        graft_dim length = past ? graft_dim_max(graft_value_dim(past, 2), total) : total;
+        graft_dim width = is_quantized ? graft_value_dim(past, 3) : size;
+        graft_dtype dtype = past || is_quantized ? GRAFT_UNTYPED : graft_value_dtype(call_input(call, QUERY));
+        graft_call_set_shape(call, PRESENT_KEY + i, dtype, DIMS(batch, graft_dim_of(key_heads), length, width));
+    }
+    graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, DIMS(batch, graft_dim_of(heads), queries, total));
+}
+
+/* An operand is [batch, length, heads * size], [batch, heads, length, size] or [batch, length, heads, packed, size]. */
+static graft_dim head_size(graft_call *call, int input, graft_dim heads)
+{
+    graft_dim last = operand_dim(call, input, -1);
+    return operand_rank(call, input) == 3 ? share_of_dim(call, "features", last, heads) : last;
+}
+
+static void infer_multi_head_attention(graft_call *call)
+{
+    enum { PAST_KEY = 6, PAST_LENGTH = 8 };
+    graft_dim heads = graft_dim_of(positive_attribute(call, "num_heads"));
+    if (!expect_rank(call, QUERY, 3, 5))
+        return;
+    int key = call_input(call, KEY) ? KEY : QUERY, value = call_input(call, VALUE) ? VALUE : key;
+    graft_dim batch = operand_dim(call, QUERY, 0), queries = operand_dim(call, QUERY, 1);
+    graft_dim key_size = head_size(call, key, heads), value_size = head_size(call, value, heads);
+    if (value == QUERY && operand_rank(call, QUERY) != 5)
+        key_size = value_size = graft_dim_unknown();
+    graft_call_set_shape(call, RESULT, GRAFT_UNTYPED, DIMS(batch, queries, graft_dim_mul(heads, value_size)));
+
+    graft_dim keys = operand_dim(call, key, operand_rank(call, key) == 4 ? 2 : 1);
+    if (call_input(call, PAST_KEY))
+        keys = graft_dim_add(operand_dim(call, PAST_KEY, 2), keys);
+    /* The cache may then be a buffer of any length. */
+    if (call_input(call, PAST_LENGTH) || (call_input(call, PAST_KEY) && operand_rank(call, key) == 4))
+        keys = graft_dim_unknown();
+    graft_call_set_shape(call, PRESENT_KEY, GRAFT_UNTYPED, DIMS(batch, heads, keys, key_size));
+    graft_call_set_shape(call, PRESENT_VALUE, GRAFT_UNTYPED, DIMS(batch, heads, keys, value_size));
+    graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, DIMS(batch, heads, queries, keys));
+}
+
+#define FLOATS "float|float16|bfloat16"
+#define ANY_FLOAT " T = " FLOATS "|double"
+
+#define MATMUL_NBITS                                                                                                   \
+    "1 (A: T, B: uint8, scales: T, zero_points?: uint8|" FLOATS ", g_idx?: int32, bias?: T) "                          \
+    "<K: int, N: int, accuracy_level: int = 0, bits: int = 4, block_size: int, weight_prepacked: int = 0> "            \
+    "-> (Y: T) T = " FLOATS
+
+#define SKIP_NORM(beta)                                                                                                \
+    "1 (input: T, skip: T, gamma: T, " beta "bias?: T) <epsilon: float = 9.999999960041972e-13> "                      \
+    "-> (output: T, mean?: float, inv_std_var?: float, input_skip_bias_sum?: T) T = " FLOATS
+
+#define ROTARY_EMBEDDING                                                                                               \
+    "1 (input: T, position_ids: int64, cos_cache: T, sin_cache: T) "                                                   \
+    "<interleaved?: int, is_packed_batching?: int, num_heads?: int, rotary_embedding_dim?: int, scale?: float> "       \
+    "-> (output: T) T = " FLOATS
+
+#define GROUP_QUERY_ATTENTION                                                                                          \
+    "1 (query: T, key?: T, value?: T, past_key?: C, past_value?: C, seqlens_k: int32, total_sequence_length: int32, "  \
+    "cos_cache?: T, sin_cache?: T, position_ids?: int64, attention_bias?: T, head_sink?: T, k_scale?: float, "         \
+    "v_scale?: float, q_norm_weight?: T, k_norm_weight?: T, query_seqlens?: int32) "                                   \
+    "<causal: int = 1, do_rotary?: int, k_norm_epsilon?: float, k_quant_type: string = \"NONE\", "                     \
+    "kv_cache_bit_width?: int, kv_num_heads: int, local_window_size: int = -1, num_heads: int, "                       \
+    "q_norm_epsilon?: float, qk_norm_epsilon: float = 9.999999974752427e-07, qk_output: int = 0, "                     \
+    "rotary_interleaved?: int, scale?: float, sliding_window_cache: int = 0, smooth_softmax: int = -1, "               \
+    "softcap?: float, v_quant_type: string = \"NONE\"> "                                                               \
+    "-> (output: T, present_key?: C, present_value?: C, output_qk?: T) "                                               \
+    "T = " FLOATS ", C = " FLOATS "|uint8|int8|float8e4m3fn"
+
+#define MULTI_HEAD_ATTENTION                                                                                           \
+    "1 (query: T, key?: T, value?: T, bias?: T, key_padding_mask?: int32, attention_bias?: T, past_key?: T, "          \
+    "past_value?: T, past_sequence_length?: int32, cache_indirection?: int32) "                                        \
+    "<mask_filter_value?: float, num_heads: int, scale?: float, unidirectional: int = 0> "                             \
+    "-> (output: T, present_key?: T, present_value?: T, qk?: QK) T = " FLOATS ", QK = " FLOATS
+
+#define QUICK_GELU "1 (X: T) <alpha: float = 1.7020000219345093> -> (Y: T)" ANY_FLOAT
+
+// clang-format off
+DOMAIN_FAMILY(microsoft, "com.microsoft", 1,
+    OP_ROW("BiasGelu",                         "1 (A: T, B: T) -> (C: T)" ANY_FLOAT,     0, infer_like_input),
+    OP_ROW("FastGelu",                         "1 (X: T, bias?: T) -> (Y: T)" ANY_FLOAT, 0, infer_like_input),
+    OP_ROW("Gelu",                             "1 (X: T) -> (Y: T)" ANY_FLOAT,           0, infer_like_input),
+    OP_ROW("QuickGelu",                        QUICK_GELU,              0, infer_like_input),
+    OP_ROW("GroupQueryAttention",              GROUP_QUERY_ATTENTION,   0, infer_group_query_attention),
+    OP_ROW("MatMulNBits",                      MATMUL_NBITS,            0, infer_matmul_nbits),
+    OP_ROW("MultiHeadAttention",               MULTI_HEAD_ATTENTION,    0, infer_multi_head_attention),
+    OP_ROW("RotaryEmbedding",                  ROTARY_EMBEDDING,        0, infer_like_input),
+    OP_ROW("SkipLayerNormalization",           SKIP_NORM("beta?: T, "), 0, infer_skip_norm),
+    OP_ROW("SkipSimplifiedLayerNormalization", SKIP_NORM(""),           0, infer_skip_norm));
+// clang-format on
