@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# What quickstart and check share.
+set -euo pipefail
+
+top=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+jobs=$(nproc)
+
+# Installs those of the Debian packages that are missing.
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu. Going on as if these were installed: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    echo "Installing ${missing[*]}" >&2
+    [ "$(id -u)" = 0 ] || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+}
+
+prepare_to_build() {
+    install_packages gcc libc6-dev make autoconf automake libtool pkg-config \
+        libglib2.0-dev libyaml-dev libjansson-dev libxxhash-dev libzip-dev libcmocka-dev
+    [ -x "$top/configure" ] || autoreconf -i "$top"
+}
+
+# build_in FOLDER [CONFIGURE OPTION...]. A folder that is configured already stays as it is.
+build_in() {
+    local folder=$1
+    shift
+    mkdir -p "$folder"
+    [ -f "$folder/Makefile" ] || (cd "$folder" && "$top/configure" --quiet "$@")
+    make -s -C "$folder" -j"$jobs"
+}
