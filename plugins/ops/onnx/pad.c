@@ -20,7 +20,10 @@ static int64_t fold_index(enum border border, int64_t index, int64_t extent)
 /* The map of one axis for remap_axes. A negative pad crops, and does so before the other side is padded. */
 static int64_t *padding_map(graft_call *call, int axis, enum border border, int64_t before)
 {
-    int64_t extent = input_shape(call, 0).items[axis], count = graft_call_shape(call, 0).items[axis];
+    graft_ints shape = graft_call_shape(call, 0);
+    if (graft_call_failed(call))
+        return NULL;
+    int64_t extent = input_shape(call, 0).items[axis], count = shape.items[axis];
     if (before == 0 && count == extent)
         return NULL;
     if (!ENSURE(call, before >= -GRAFT_MAX_ELEMENTS && before <= GRAFT_MAX_ELEMENTS, "a pad is too large"))
@@ -57,7 +60,7 @@ static void infer_tile(graft_call *call)
 static void compute_tile(graft_call *call)
 {
     int64_t *maps[GRAFT_MAX_RANK] = {0};
-    for (int axis = 0; axis < graft_call_shape(call, 0).count; axis++)
+    for (int axis = 0; axis < input_shape(call, 0).count; axis++)
         maps[axis] = padding_map(call, axis, WRAP, 0);
     remap_axes(call, maps, NULL);
 }
@@ -106,7 +109,7 @@ static void compute_pad(graft_call *call)
         graft_dtype_convert(GRAFT_FLOAT64, &(double){graft_node_float(node, "constant_value")}, output_dtype(call),
                             &filler, 1);
     int64_t *maps[GRAFT_MAX_RANK] = {0};
-    for (int i = 0; i < axes.count && !graft_call_failed(call); i++)
+    for (int i = 0; i < axes.count; i++)
         maps[axes.at[i].size] = padding_map(call, (int)axes.at[i].size, border, pads.at[i].size);
     remap_axes(call, maps, &filler);
 }

@@ -304,10 +304,10 @@ static void copy_stripe(graft_call *call, int input, struct stripe stripe, char 
 
 static void compute_concat(graft_call *call)
 {
+    graft_ints shape = graft_call_shape(call, 0);
     char *y = graft_call_output(call, 0, output_dtype(call));
     if (!y)
         return;
-    graft_ints shape = graft_call_shape(call, 0);
     int axis = axis_of(call, (int)shape.count);
     struct stripe stripe = {.row = shape_product(shape, axis, shape.count)};
     for (int input = 0; stripe.row && input < graft_node_input_count(graft_call_node(call)); input++) {
