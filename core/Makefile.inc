@@ -8,6 +8,7 @@ EXTRA_DIST += core/libgraft.map
 
 libgraft_la_SOURCES =
 libgraft_la_SOURCES += core/support/arena.c core/support/arena.h core/support/error.c
+libgraft_la_SOURCES += core/support/scanner.c core/support/scanner.h
 
 libgraft_la_SOURCES += core/tensor/tensor.h
 libgraft_la_SOURCES += core/tensor/view.c
@@ -28,11 +29,58 @@ libgraft_la_SOURCES += core/shape/type.c
 
 libgraft_la_SOURCES += core/io/io.h
 
+libgraft_la_SOURCES += core/graph/attr.c
+libgraft_la_SOURCES += core/graph/attr.h
+libgraft_la_SOURCES += core/graph/build.c
+libgraft_la_SOURCES += core/graph/build.h
+libgraft_la_SOURCES += core/graph/clone.c
+libgraft_la_SOURCES += core/graph/clone.h
+libgraft_la_SOURCES += core/graph/create.c
+libgraft_la_SOURCES += core/graph/finish.c
+libgraft_la_SOURCES += core/graph/graph.h
+libgraft_la_SOURCES += core/graph/link.c
+libgraft_la_SOURCES += core/graph/model.c
 libgraft_la_SOURCES += core/graph/model.h
+libgraft_la_SOURCES += core/graph/names.c
+libgraft_la_SOURCES += core/graph/query.c
+libgraft_la_SOURCES += core/graph/resolve.c
+libgraft_la_SOURCES += core/graph/value.c
+libgraft_la_SOURCES += core/graph/walk.c
 
+libgraft_la_SOURCES += core/op/alike.c
+libgraft_la_SOURCES += core/op/call.c
+libgraft_la_SOURCES += core/op/call.h
+libgraft_la_SOURCES += core/op/conform.c
+libgraft_la_SOURCES += core/op/conform.h
+libgraft_la_SOURCES += core/op/setting.c
+libgraft_la_SOURCES += core/op/setting.h
+libgraft_la_SOURCES += core/op/signature.c
+libgraft_la_SOURCES += core/op/signature.h
+libgraft_la_SOURCES += core/op/table.c
 libgraft_la_SOURCES += core/op/table.h
+libgraft_la_SOURCES += core/infer/facts.c
+libgraft_la_SOURCES += core/infer/infer.c
+libgraft_la_SOURCES += core/infer/infer.h
+libgraft_la_SOURCES += core/eval/evaluate.c
+libgraft_la_SOURCES += core/eval/instance.c
+libgraft_la_SOURCES += core/eval/instance.h
+libgraft_la_SOURCES += core/eval/recipe.c
+libgraft_la_SOURCES += core/eval/recipe.h
 
+libgraft_la_SOURCES += core/match/matcher.c core/match/matcher.h core/match/pattern.c core/match/pattern.h
+libgraft_la_SOURCES += core/rewrite/check.c
+libgraft_la_SOURCES += core/rewrite/commit.c
+libgraft_la_SOURCES += core/rewrite/commit.h
+libgraft_la_SOURCES += core/rewrite/draft.c
+libgraft_la_SOURCES += core/rewrite/draft.h
+libgraft_la_SOURCES += core/rewrite/driver.c
+libgraft_la_SOURCES += core/rewrite/heirs.c
+libgraft_la_SOURCES += core/rewrite/inline.c
+libgraft_la_SOURCES += core/rewrite/match.c
+libgraft_la_SOURCES += core/rewrite/patch.c
+libgraft_la_SOURCES += core/rewrite/patch.h
 libgraft_la_SOURCES += core/rewrite/rewrite.h
+libgraft_la_SOURCES += core/rewrite/spell.c
 
 libgraft_la_SOURCES += core/plugin/host.h
 libgraft_la_SOURCES += core/plugin/descriptor.c core/plugin/descriptor.h

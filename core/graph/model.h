@@ -22,14 +22,17 @@ struct graft_model {
     GHashTable *properties;
     GPtrArray *metadata; /* keys and values in turn */
     GHashTable *op_names;
-    GPtrArray *tensors; /* references that last as long as the model */
-    GPtrArray *retired; /* references to drop when the running pass ends */
-    GPtrArray *graphs;  /* every graph ever made, staged and removed ones too */
+    GHashTable *spellings; /* interned domains and types */
+    GPtrArray *tensors;    /* references that last as long as the model */
+    GPtrArray *holders;    /* values that hold, or once held, references */
+    GPtrArray *retired;    /* references to drop when the running pass ends */
+    GPtrArray *graphs;     /* every graph ever made, staged and removed ones too */
 
-    struct names *value_names, *node_names; /* made at the first commit */
+    struct recipe_cache *recipe_cache;
     const char *build_fault;
 
-    int64_t last_node_id, last_value_id;
+    uint32_t last_node_id, last_value_id;
+    uint64_t last_name_number;
     int64_t live_nodes;
     int64_t commits;
     int64_t expanded_nodes; /* copied out of functions to infer their calls */
@@ -39,12 +42,17 @@ struct graft_model {
     bool inferred;
 
     /* The first attribute read since the last reset whose value is not known, and its node. */
-    const char *doubted_name;
-    const graft_node *doubted_node;
+    struct doubt {
+        const graft_node *node;
+        char name[48];
+    } doubt;
 };
 
 graft_model *model_new(const graft_host *host, const graft_format *format);
 /* Ends the reader's work: resolves names, sorts nodes and finds their definitions. The error names no file. */
 bool model_finish(graft_model *model, graft_error **error);
+
+/* Drops the references of what has been removed. */
+void model_release_retired(graft_model *model);
 
 #endif

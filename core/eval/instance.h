@@ -1,0 +1,26 @@
+/* Running kernels. An instance is a free-standing copy of a node whose inputs are constants: what a kernel sees. */
+#ifndef GRAFT_CORE_INSTANCE_H
+#define GRAFT_CORE_INSTANCE_H
+
+#include "core/op/call.h"
+
+/* What holds throughout one evaluation, and the values of the graph that is running. */
+struct evaluation {
+    struct frame *frame;
+    int64_t steps_left;  /* nodes that may still run */
+    uint64_t byte_limit; /* for one kernel */
+    bool lazy;           /* large results may be recipes */
+};
+
+/* `inputs` has a tensor, or NULL, for each input; they are retained. */
+graft_node *instance_new(const graft_node *node, const graft_tensor *const *inputs);
+void instance_free(graft_node *instance);
+
+/* These return NULL, or a message that the caller frees. They fill `outputs`, which start out NULL, for each output
+ * that the node has; the caller releases them. */
+char *node_run(const graft_node *node, const graft_tensor *const *inputs, struct evaluation *evaluation,
+               graft_tensor **outputs);
+/* From the known tensors of its inputs, lazily, and within limits of time and memory. */
+char *node_fold(const graft_node *node, graft_tensor **outputs);
+
+#endif

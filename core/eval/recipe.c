@@ -1,0 +1,244 @@
+#include "core/eval/recipe.h"
+
+#include "core/eval/instance.h"
+#include "core/op/signature.h"
+#include "core/tensor/tensor.h"
+
+#include <math.h>
+
+#define LARGEST_WHOLE_BYTES (INT64_C(8) << 30)
+enum {
+    EAGER_BYTES = 64 << 10,
+    BLOCK_ELEMENTS = 8192,
+    MOST_OPS = 48, /* behind one recipe; this bounds the recursion of a read, and how often it repeats work */
+};
+
+struct recipe {
+    graft_node *instance;
+    struct recipe_cache *cache;
+    graft_dtype dtype;
+    int64_t count;
+    int ops;
+    int64_t streamed; /* how far it has been read in order from the start */
+    graft_tensor *whole;
+    const struct recipe *whole_reader;
+};
+
+/* Wholes stay while the outermost recipe that needs them is being read. Two are remembered, for comparisons. */
+struct recipe_cache {
+    GPtrArray *holders;
+    const struct recipe *reader, *previous_reader;
+    int depth;
+};
+
+static const struct tensor_source recipe_source;
+
+struct recipe_cache *recipe_cache_new(void)
+{
+    struct recipe_cache *cache = g_new0(struct recipe_cache, 1);
+    cache->holders = g_ptr_array_new();
+    return cache;
+}
+
+void recipe_cache_free(struct recipe_cache *cache)
+{
+    g_ptr_array_unref(cache->holders);
+    g_free(cache);
+}
+
+static void drop_wholes_of(struct recipe_cache *cache, const struct recipe *reader)
+{
+    for (guint i = cache->holders->len; i-- > 0;) {
+        struct recipe *holder = cache->holders->pdata[i];
+        if (holder->whole_reader != reader && holder != reader)
+            continue;
+        g_ptr_array_remove_index_fast(cache->holders, i);
+        g_clear_pointer(&holder->whole, graft_tensor_release);
+    }
+}
+
+static void start_call(graft_call *call, const struct recipe *recipe, struct evaluation *evaluation)
+{
+    call_init(call, recipe->instance);
+    call->evaluation = evaluation;
+    call->results[0].type = recipe->instance->outputs[0]->type;
+}
+
+/* Fills `target` in the recipe's own type. */
+static char *compute_block(const struct recipe *recipe, int64_t first, int64_t count, void *target)
+{
+    graft_call call;
+    start_call(&call, recipe, &(struct evaluation){0});
+    call.first = first;
+    call.count = count;
+    call.target = target;
+    call_compute(&call);
+    const struct result *result = &call.results[0];
+    bool filled =
+        call.failure || result->buffer == target ||
+        (result->tensor && graft_tensor_read(result->tensor, first, count, recipe->dtype, target)) ||
+        (result->buffer && graft_dtype_convert(result->buffer_dtype, result->buffer, recipe->dtype, target, count));
+    char *failure = filled ? g_steal_pointer(&call.failure) : g_strdup("its kernel gives no result");
+    call_clear(&call);
+    return failure;
+}
+
+static bool read_by_range(const struct recipe *recipe, int64_t first, int64_t count, graft_dtype as, char *buffer)
+{
+    g_autofree void *own =
+        as == recipe->dtype ? NULL : g_malloc_n((size_t)MIN(count, BLOCK_ELEMENTS), graft_dtype_size(recipe->dtype));
+    for (int64_t done = 0; done < count; done += BLOCK_ELEMENTS) {
+        int64_t length = MIN(count - done, BLOCK_ELEMENTS);
+        char *target = buffer + (size_t)done * graft_dtype_size(as);
+        g_autofree char *failure = compute_block(recipe, first + done, length, own ? own : target);
+        if (failure || (own && !graft_dtype_convert(recipe->dtype, own, as, target, length)))
+            return false;
+    }
+    return true;
+}
+
+static bool read_from_whole(struct recipe *recipe, int64_t first, int64_t count, graft_dtype as, void *buffer)
+{
+    if (!recipe->whole) {
+        graft_call call;
+        start_call(&call, recipe, &(struct evaluation){0});
+        call_compute(&call);
+        recipe->whole = call.failure ? NULL : call_take_tensor(&call, 0);
+        call_clear(&call);
+        if (!recipe->whole)
+            return false;
+        g_ptr_array_add(recipe->cache->holders, recipe);
+    }
+    recipe->whole_reader = recipe->cache->reader;
+    return graft_tensor_read(recipe->whole, first, count, as, buffer);
+}
+
+static bool read_recipe(void *data, int64_t first, int64_t count, graft_dtype as, void *buffer)
+{
+    struct recipe *recipe = data;
+    struct recipe_cache *cache = recipe->cache;
+    if (cache->depth++ == 0 && cache->reader != recipe) {
+        if (cache->previous_reader != recipe)
+            drop_wholes_of(cache, cache->previous_reader);
+        cache->previous_reader = cache->reader;
+        cache->reader = recipe;
+    }
+    bool read = graft_node_has_trait(recipe->instance, GRAFT_OP_BY_RANGE)
+                    ? read_by_range(recipe, first, count, as, buffer)
+                    : read_from_whole(recipe, first, count, as, buffer);
+    if (--cache->depth == 0) {
+        recipe->streamed = first == 0 || first == recipe->streamed ? first + count : -1;
+        if (recipe->streamed == recipe->count)
+            drop_wholes_of(cache, recipe);
+    }
+    return read;
+}
+
+static bool same_recipe(const void *first, const void *second)
+{
+    const graft_node *a = ((const struct recipe *)first)->instance, *b = ((const struct recipe *)second)->instance;
+    if (a->input_count != b->input_count || !graft_node_alike(a, b))
+        return false;
+    for (int i = 0; i < a->input_count; i++) {
+        const graft_tensor *x = graft_value_stored(a->inputs[i].value), *y = graft_value_stored(b->inputs[i].value);
+        if (x != y && !(x && y && graft_tensor_equal(x, y)))
+            return false;
+    }
+    return true;
+}
+
+static void free_recipe(void *data)
+{
+    struct recipe *recipe = data;
+    drop_wholes_of(recipe->cache, recipe);
+    instance_free(recipe->instance);
+    g_free(recipe);
+}
+
+static const struct tensor_source recipe_source = {read_recipe, same_recipe, free_recipe};
+
+static int ops_behind(const graft_node *instance)
+{
+    int ops = 1;
+    for (int i = 0; i < instance->input_count; i++) {
+        const graft_tensor *input = graft_value_stored(instance->inputs[i].value);
+        const struct recipe *recipe = input ? tensor_source_data(input, &recipe_source) : NULL;
+        ops += recipe ? recipe->ops : 0;
+    }
+    return ops;
+}
+
+bool recipe_suits(const graft_node *instance)
+{
+    if (instance->output_count != 1 || !instance->outputs[0] || instance->body_count)
+        return false;
+    const graft_type *type = instance->outputs[0]->type;
+    int64_t shape[GRAFT_MAX_RANK], count = type_static_shape(type, shape);
+    int64_t bytes = count * (int64_t)graft_dtype_size(graft_type_dtype(type));
+    bool safe = graft_node_has_trait(instance, GRAFT_OP_NEVER_FAILS) ||
+                (graft_node_has_trait(instance, GRAFT_OP_NEVER_FAILS_ON_FLOATS) &&
+                 graft_dtype_is_float(graft_type_dtype(type)));
+    for (int i = 0; i < instance->input_count; i++)
+        safe &= graft_value_dtype(instance->inputs[i].value) != GRAFT_STRING;
+    return safe && graft_type_dtype(type) != GRAFT_STRING && bytes > EAGER_BYTES && ops_behind(instance) <= MOST_OPS &&
+           (graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) || bytes <= LARGEST_WHOLE_BYTES);
+}
+
+graft_tensor *recipe_new(const graft_node *instance, char **failure)
+{
+    g_autofree const graft_tensor **inputs = g_new(const graft_tensor *, instance->input_count + 1);
+    for (int i = 0; i < instance->input_count; i++)
+        inputs[i] = graft_value_stored(instance->inputs[i].value);
+    const graft_type *type = instance->outputs[0]->type;
+    int64_t shape[GRAFT_MAX_RANK];
+    struct recipe *recipe = g_new(struct recipe, 1);
+    *recipe = (struct recipe){.instance = instance_new(instance, inputs),
+                              .cache = node_model(instance)->recipe_cache,
+                              .dtype = graft_type_dtype(type),
+                              .count = type_static_shape(type, shape),
+                              .ops = ops_behind(instance)};
+    recipe->instance->outputs[0]->type = type;
+    double first_element[2]; /* shows now whether the kernel covers this case */
+    if (graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) && (*failure = compute_block(recipe, 0, 1, first_element))) {
+        free_recipe(recipe);
+        return NULL;
+    }
+    return tensor_new_lazy(recipe->dtype, (graft_ints){shape, graft_type_rank(type)}, &recipe_source, recipe);
+}
+
+bool tensor_is_recipe(const graft_tensor *tensor)
+{
+    return tensor && tensor_source_data(tensor, &recipe_source);
+}
+
+bool tensor_is_finite(const graft_tensor *tensor)
+{
+    graft_dtype dtype = graft_tensor_dtype(tensor);
+    if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || !graft_dtype_is_float(dtype))
+        return true;
+    int64_t count = graft_tensor_count(tensor);
+    g_autofree double *block = g_new(double, MIN(count, BLOCK_ELEMENTS));
+    for (int64_t first = 0; first < count; first += BLOCK_ELEMENTS) {
+        int64_t length = MIN(count - first, BLOCK_ELEMENTS);
+        bool finite = graft_tensor_read(tensor, first, length, GRAFT_FLOAT64, block);
+        for (int64_t i = 0; finite && i < length; i++)
+            finite = isfinite(block[i]);
+        if (!finite)
+            return false;
+    }
+    return true;
+}
+
+static bool sources_are_finite(const graft_tensor *tensor)
+{
+    const struct recipe *recipe = tensor ? tensor_source_data(tensor, &recipe_source) : NULL;
+    for (int i = 0; recipe && i < recipe->instance->input_count; i++)
+        if (!sources_are_finite(graft_value_stored(recipe->instance->inputs[i].value)))
+            return false;
+    return recipe || tensor_is_finite(tensor);
+}
+
+bool recipe_overflows(const graft_tensor *tensor)
+{
+    return !tensor_is_finite(tensor) && sources_are_finite(tensor);
+}

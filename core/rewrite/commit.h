@@ -1,0 +1,30 @@
+/* A commit in its two halves: every check is made while the graph is still untouched, and applying cannot fail. */
+#ifndef GRAFT_CORE_COMMIT_H
+#define GRAFT_CORE_COMMIT_H
+
+#include "core/rewrite/patch.h"
+
+struct commit {
+    graft_patch *patch;
+    /* The earliest producer of what is replaced, or NULL for the graph's start. All users come after it. */
+    graft_node *anchor;
+    /* What the replacements need and does not yet stand before those users: staged nodes, and live ones that move up.
+     */
+    GPtrArray *placed;
+    GPtrArray *constants; /* the staged ones that are read */
+    GPtrArray *reads;     /* working space */
+};
+
+/* Returns false if the patch has become unsound. */
+bool commit_check(struct commit *commit);
+void commit_apply(struct commit *commit);
+
+/* heirs.c: after the uses have moved and the dead are gone, passes on names and origins, and names what is new. */
+void commit_name(const struct commit *commit);
+
+static inline struct replacement *replacement_at(const graft_patch *patch, guint index)
+{
+    return &g_array_index(patch->replacements, struct replacement, index);
+}
+
+#endif

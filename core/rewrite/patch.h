@@ -1,0 +1,60 @@
+/* The state of a running rule: its match, and the patch that it stages. */
+#ifndef GRAFT_CORE_PATCH_H
+#define GRAFT_CORE_PATCH_H
+
+#include "core/match/matcher.h"
+#include "core/rewrite/rewrite.h"
+
+struct replacement {
+    graft_value *old, *value;
+    graft_value *output; /* what graph outputs get in place of `old`: `value`, an heir of it, or NULL to stay */
+};
+
+struct graft_patch {
+    graft_match *match;
+    graft_graph *graph;
+    struct arena arena; /* drafts, and the rule's other small things; cleared with the patch */
+    GPtrArray *nodes;   /* staged in `graph` itself */
+    GPtrArray *constants;
+    GArray *replacements;
+    GPtrArray *dropped_nodes, *dropped_values, *dropped_functions;
+    GHashTable *sources;     /* for a staged copy, the node that it was made from */
+    uint32_t first_value_id; /* that this patch may have made */
+    bool replaces_root;
+    char *refusal; /* the rule declines */
+};
+
+struct graft_match {
+    graft_model *model;
+    struct pass_run *run;
+    const graft_rule *rule;
+    const graft_node *root;
+    struct matcher matcher;
+    graft_patch patch;
+    GPtrArray *scratch;
+    char *mistake; /* the pass fails */
+    bool called;   /* the pattern has matched this root */
+
+    GPtrArray *touched;   /* nodes near the last commits, which may match anew */
+    GHashTable *reported; /* what has been explained already */
+};
+
+/* Both return NULL. The first of each stands. */
+void *patch_refuse(graft_patch *patch, const char *format, ...) GRAFT_PRINTF(2, 3);
+void *patch_mistake(graft_patch *patch, const char *format, ...) GRAFT_PRINTF(2, 3);
+bool patch_is_sound(const graft_patch *patch);
+bool patch_has_edits(const graft_patch *patch);
+
+void patch_init(graft_patch *patch, graft_match *match);
+/* Drops what is staged, and with it the refusal. */
+void patch_reset(graft_patch *patch);
+void patch_clear(graft_patch *patch);
+
+/* The value, if the patch's nodes may read it; else a mistake or refusal, and NULL. */
+graft_value *patch_readable(graft_patch *patch, const graft_value *value, const char *role);
+graft_value *patch_add_constant(graft_patch *patch, const graft_tensor *tensor, const char *name);
+
+/* match.c */
+void match_explain(graft_match *match, const graft_node *node, const char *reason);
+
+#endif
