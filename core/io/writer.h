@@ -1,0 +1,37 @@
+/* One write of a model: to files, or to a callback. */
+#ifndef GRAFT_CORE_WRITER_H
+#define GRAFT_CORE_WRITER_H
+
+#include "core/io/pending.h"
+
+#include <glib.h>
+#include <graft/format.h>
+
+struct graft_writer {
+    const graft_model *model;
+    const char *path;
+    const char *const *settings;
+    bool (*write)(const void *bytes, size_t size, void *data);
+    void *data;
+
+    GPtrArray *sinks;   /* the main one first */
+    GPtrArray *retired; /* paths */
+    struct held_signals signals;
+    graft_error *error;
+};
+
+struct graft_sink {
+    graft_writer *writer;
+    struct pending_file file; /* without a path when the bytes go to the writer's callback */
+    char *buffer;
+    size_t buffered;
+    uint64_t size; /* the buffered bytes included */
+};
+
+graft_sink *sink_new(graft_writer *writer);
+void sink_flush(graft_sink *sink);
+void sink_free(void *sink);
+/* Fails the writer, naming the sink's file. Returns false. */
+bool sink_fail(graft_sink *sink, const char *cause);
+
+#endif
