@@ -28,6 +28,8 @@ libgraft_la_SOURCES += core/shape/text.c
 libgraft_la_SOURCES += core/shape/type.c
 
 libgraft_la_SOURCES += core/io/io.h
+libgraft_la_SOURCES += core/io/file.c core/io/file.h core/io/file_tensor.c core/io/load.c
+libgraft_la_SOURCES += core/io/pending.c core/io/pending.h core/io/save.c core/io/sink.c core/io/writer.h
 
 libgraft_la_SOURCES += core/graph/attr.c
 libgraft_la_SOURCES += core/graph/attr.h

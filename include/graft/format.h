@@ -44,7 +44,9 @@ GRAFT_API bool graft_reader_fail(graft_reader *reader, const char *format, ...) 
 GRAFT_API bool graft_reader_fail_at(graft_reader *reader, int64_t line, int64_t column, const char *format, ...)
     GRAFT_PRINTF(4, 5);
 
-/* The whole file, mapped; no NUL follows. Tell graft_file_forget of large ranges that you have passed. */
+GRAFT_API uint64_t graft_file_size(const graft_file *file);
+/* The whole file, mapped; no NUL follows. Tell graft_file_forget of large ranges that you have passed.
+ * A further file is mapped only now, and is empty if that fails. */
 GRAFT_API graft_string graft_file_bytes(const graft_file *file);
 GRAFT_API void graft_file_forget(const graft_file *file, uint64_t offset, uint64_t size);
 /* A tensor over `size` packed, little-endian bytes of the file, which are not read now. NULL if the range leaves the
