@@ -152,6 +152,11 @@ bool graft_model_metadata(const graft_model *model, int index, const char **key,
     return true;
 }
 
+const graft_format *graft_model_format(const graft_model *model)
+{
+    return model->format;
+}
+
 const void *graft_model_origin(const graft_model *model)
 {
     return model->origin;
