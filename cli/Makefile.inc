@@ -1,5 +1,14 @@
-bin_PROGRAMS = graft
+## This becomes bin_PROGRAMS as soon as libgraft has all of core/ in it.
+EXTRA_PROGRAMS = graft
 graft_LDADD = libgraft.la $(GLIB_LIBS) $(JANSSON_LIBS) -lm
+graft_LDADD += $(XXHASH_LIBS)
 # The library lies beside the program in the build tree, and in ../lib under a prefix, moved or not.
 graft_LDFLAGS = -Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib'
 graft_SOURCES = cli/main.c
+graft_SOURCES += cli/cli.h cli/output.c cli/setup.c cli/table.c
+graft_SOURCES += cli/info.c
+graft_SOURCES += cli/passes.c
+graft_SOURCES += cli/plan.c
+graft_SOURCES += cli/print.c
+graft_SOURCES += cli/run.c cli/run.h
+graft_SOURCES += cli/run-job.c cli/run-journal.c cli/run-list.c cli/run-pool.c cli/run-progress.c

@@ -1,0 +1,225 @@
+/* From files, folders and lists to jobs. */
+#include "cli/run.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+struct lister {
+    const struct run_settings *settings;
+    GPtrArray *jobs;
+    struct stat out_dir; /* zeroed while it does not exist */
+};
+
+/* The folders above, to notice a link that leads back into one. */
+struct ancestor {
+    struct stat identity;
+    const struct ancestor *parent;
+};
+
+static void free_job(void *data)
+{
+    struct job *job = data;
+    if (!job)
+        return;
+    g_free(job->input);
+    g_free(job->output);
+    g_free(job->fault);
+    g_free(job);
+}
+
+static void add_job(GPtrArray *jobs, const char *input, const char *output, const char *fault)
+{
+    struct job *job = g_new(struct job, 1);
+    *job = (struct job){g_strdup(input), g_strdup(output), g_strdup(fault)};
+    g_ptr_array_add(jobs, job);
+}
+
+static bool is_model_name(const graft_host *host, const char *name)
+{
+    g_autofree char *lowered = g_ascii_strdown(name, -1);
+    const graft_plugin *plugin;
+    for (int i = 0; (plugin = graft_host_plugin(host, i, NULL)); i++)
+        for (const graft_format *const *format = plugin->formats; *format; format++)
+            for (const char *const *suffix = (*format)->suffixes; (*format)->read && *suffix; suffix++)
+                if (g_str_has_suffix(lowered, *suffix))
+                    return true;
+    return false;
+}
+
+static bool is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static void add_folder(const struct lister *lister, const char *folder, const char *mirror, const struct ancestor *here)
+{
+    for (const struct ancestor *above = here->parent; above; above = above->parent)
+        if (is_same(&above->identity, &here->identity))
+            return;
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    if (!listing)
+        add_job(lister->jobs, folder, mirror, g_strerror(errno));
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        if (name[0] == '.')
+            continue;
+        g_autofree char *input = g_build_filename(folder, name, NULL);
+        g_autofree char *output = g_build_filename(mirror, name, NULL);
+        struct ancestor child = {.parent = here};
+        bool is_folder = stat(input, &child.identity) == 0 && S_ISDIR(child.identity.st_mode);
+        if (is_folder && !is_same(&child.identity, &lister->out_dir))
+            add_folder(lister, input, output, &child);
+        else if (!is_folder && is_model_name(lister->settings->setup.host, name))
+            add_job(lister->jobs, input, output, NULL);
+    }
+}
+
+/* The part of the path that is repeated under --out-dir; NULL if it does not lie under --relative-to. */
+static char *mirrored_part(const struct run_settings *settings, const char *path, bool is_folder)
+{
+    if (!settings->relative_to)
+        return is_folder ? g_strdup("") : g_path_get_basename(path);
+    g_autofree char *root = g_canonicalize_filename(settings->relative_to, NULL);
+    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    size_t length = g_str_equal(root, "/") ? 0 : strlen(root);
+    bool is_below = strncmp(whole, root, length) == 0 && (whole[length] == '/' || (is_folder && !whole[length]));
+    return is_below ? g_strdup(whole + length) : NULL;
+}
+
+static bool add_input(const struct lister *lister, const char *path, graft_error **error)
+{
+    struct ancestor top = {0};
+    bool is_folder = stat(path, &top.identity) == 0 && S_ISDIR(top.identity.st_mode);
+    g_autofree char *part = mirrored_part(lister->settings, path, is_folder);
+    if (!part)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "%s does not lie under --relative-to %s", path,
+                               lister->settings->relative_to);
+    g_autofree char *output = g_build_filename(lister->settings->out_dir, part, NULL);
+    if (is_folder)
+        add_folder(lister, path, output, &top);
+    else
+        add_job(lister->jobs, path, output, NULL);
+    return true;
+}
+
+static bool add_lines(const struct lister *lister, FILE *list, graft_error **error)
+{
+    const char *name = lister->settings->files_from;
+    g_autofree char *line = NULL;
+    size_t capacity = 0;
+    ssize_t length;
+    for (long number = 1; (length = getline(&line, &capacity, list)) >= 0; number++) {
+        if (strlen(line) != (size_t)length)
+            return graft_error_set(error, GRAFT_BAD_USAGE,
+                                   "%s:%ld: a NUL byte; the list must be UTF-8 text with one path a line", name,
+                                   number);
+        line[strcspn(line, "\r\n")] = '\0';
+        const char *path = number == 1 && g_str_has_prefix(line, "\xEF\xBB\xBF") ? line + 3 : line;
+        if (path[strspn(path, " \t")] && !add_input(lister, path, error))
+            return false;
+    }
+    return !ferror(list) || graft_error_set(error, GRAFT_BAD_USAGE, "%s: %s", name, g_strerror(errno));
+}
+
+static bool add_listed(const struct lister *lister, graft_error **error)
+{
+    const char *name = lister->settings->files_from;
+    if (g_str_equal(name, "-"))
+        return add_lines(lister, stdin, error);
+    FILE *list = fopen(name, "re");
+    if (!list)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "%s: %s", name, g_strerror(errno));
+    bool fine = add_lines(lister, list, error);
+    fclose(list);
+    return fine;
+}
+
+/* One spelling for a name in a folder. The name itself is not followed, since saving replaces a link. */
+static char *locate(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *real = realpath(folder, NULL);
+    return real ? g_build_filename(real, name, NULL) : g_canonicalize_filename(path, NULL);
+}
+
+static bool check_spared(GHashTable *writers, const struct job *job, graft_error **error)
+{
+    g_autofree char *link = locate(job->input);
+    g_autofree char *target = realpath(job->input, NULL);
+    const struct job *writer = g_hash_table_lookup(writers, link);
+    if ((!writer || writer == job) && target)
+        writer = g_hash_table_lookup(writers, target);
+    return !writer || writer == job ||
+           graft_error_set(error, GRAFT_BAD_USAGE, "the result of %s would overwrite the input %s", writer->input,
+                           job->input);
+}
+
+static bool check_clashes(const struct run_settings *settings, const GPtrArray *jobs, graft_error **error)
+{
+    g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < jobs->len; i++) {
+        struct job *job = jobs->pdata[i];
+        g_autofree char *output = locate(job->output);
+        const struct job *other = g_hash_table_lookup(writers, output);
+        if (other)
+            return graft_error_set(error, GRAFT_BAD_USAGE,
+                                   "%s and %s would both be written to %s; --relative-to DIR keeps their folders",
+                                   other->input, job->input, job->output);
+        g_hash_table_insert(writers, g_steal_pointer(&output), job);
+    }
+    for (guint i = 0; i < jobs->len; i++)
+        if (!check_spared(writers, jobs->pdata[i], error))
+            return false;
+    if (settings->report && is_model_name(settings->setup.host, settings->report))
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--report %s is named like a model, and might overwrite one",
+                               settings->report);
+    return true;
+}
+
+static int by_output(const void *a, const void *b)
+{
+    return strcmp((*(struct job *const *)a)->output, (*(struct job *const *)b)->output);
+}
+
+/* Deals the sorted jobs out in turn. */
+static GPtrArray *take_shard(GPtrArray *jobs, const char *shard, graft_error **error)
+{
+    g_auto(GStrv) parts = g_strsplit(shard, "/", -1);
+    guint64 index, count;
+    if (g_strv_length(parts) != 2 || !g_ascii_string_to_unsigned(parts[1], 10, 1, INT32_MAX, &count, NULL) ||
+        !g_ascii_string_to_unsigned(parts[0], 10, 1, count, &index, NULL)) {
+        graft_error_set(error, GRAFT_BAD_USAGE, "--shard takes I/N with I from 1 to N, such as 1/4, not '%s'", shard);
+        return NULL;
+    }
+    GPtrArray *own = g_ptr_array_new_with_free_func(free_job);
+    for (guint64 i = index - 1; i < jobs->len; i += count)
+        g_ptr_array_add(own, g_steal_pointer(&jobs->pdata[i]));
+    return own;
+}
+
+static bool add_all(struct lister *lister, graft_error **error)
+{
+    const struct run_settings *settings = lister->settings;
+    if (settings->output) {
+        add_job(lister->jobs, settings->setup.operands[0], settings->output, NULL);
+        return true;
+    }
+    if (stat(settings->out_dir, &lister->out_dir) == 0 && !S_ISDIR(lister->out_dir.st_mode))
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--out-dir %s is not a folder", settings->out_dir);
+    for (char **path = settings->setup.operands; *path; path++)
+        if (!add_input(lister, *path, error))
+            return false;
+    if (settings->files_from && !add_listed(lister, error))
+        return false;
+    return lister->jobs->len || graft_error_set(error, GRAFT_BAD_USAGE, "found no model among the inputs");
+}
+
+GPtrArray *list_jobs(const struct run_settings *settings, graft_error **error)
+{
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(free_job);
+    if (!add_all(&(struct lister){.settings = settings, .jobs = jobs}, error))
+        return NULL;
+    g_ptr_array_sort(jobs, by_output);
+    return check_clashes(settings, jobs, error) ? take_shard(jobs, settings->shard ? settings->shard : "1/1", error)
+                                                : NULL;
+}
