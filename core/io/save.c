@@ -131,6 +131,22 @@ static void commit(graft_writer *writer)
         unlink(g_ptr_array_index(writer->retired, i));
 }
 
+/* Names each op, once, that means something only in the format that read the model. */
+static void check_portable(graft_writer *writer, const graft_format *target)
+{
+    const graft_model *model = writer->model;
+    if (!writer->path || !target->read || target == model->format || !model->format->is_portable)
+        return;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) ops = g_string_new("");
+    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
+        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+            if (!model->format->is_portable(node) && g_hash_table_add(seen, (char *)graft_node_op(node)))
+                g_string_append_printf(ops, "%s%s", ops->len ? ", " : "", graft_node_op(node));
+    if (ops->len)
+        graft_writer_fail(writer, "the format '%s' has no twin for %s", target->name, ops->str);
+}
+
 static bool write_model(graft_writer *writer, const char *format_name, graft_error **error)
 {
     const graft_format *format = host_find_format(writer->model->host, format_name, writer->path, error);
@@ -142,7 +158,8 @@ static bool write_model(graft_writer *writer, const char *format_name, graft_err
     writer->sinks = g_ptr_array_new_with_free_func(sink_free);
     writer->retired = g_ptr_array_new_with_free_func(g_free);
     graft_sink *main_sink = sink_new(writer);
-    if (writer->path)
+    check_portable(writer, format);
+    if (!writer->error && writer->path)
         open_sink(main_sink, writer->path, NULL);
     if (!writer->error && !format->write(writer))
         graft_writer_fail(writer, "the format '%s' could not write the model", format->name);

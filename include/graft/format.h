@@ -26,6 +26,9 @@ typedef struct graft_format {
     /* Optional. Why a staged node, or a staged constant, could not be written; NULL if it could. */
     const char *(*veto_node)(const graft_node *node);
     const char *(*veto_constant)(const graft_value *value);
+    /* Optional. Whether a node of a model that this format read means the same in another format's file. Saving the
+     * model in one fails if any does not, unless that format is never read, as a drawing is not. */
+    bool (*is_portable)(const graft_node *node);
 } graft_format;
 
 /* The format that read the model. */
