@@ -21,3 +21,5 @@ tests_unit_tensors_SOURCES += core/tensor/minifloat.c core/tensor/scan.c core/te
 tests_unit_tensors_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS) $(XXHASH_CFLAGS)
 tests_unit_tensors_LDFLAGS =
 tests_unit_tensors_LDADD = $(CMOCKA_LIBS) $(GLIB_LIBS) $(XXHASH_LIBS) -lm
+
+TESTS += tests/cli/openvino.sh

@@ -1,0 +1,102 @@
+/* An IR file as it was read: layers, ports and edges over the XML tree. These are the origins of the model's parts. */
+#ifndef OPENVINO_IR_H
+#define OPENVINO_IR_H
+
+#include "xml.h"
+
+#define IR_DOMAIN "org.openvinotoolkit"
+#define KEEP_KEY "graft.keep"
+
+struct ir_port {
+    const struct xml *element;
+    struct ir_layer *layer;
+    int64_t id;
+    graft_dtype dtype;
+    int rank; /* GRAFT_UNKNOWN_RANK also for a scalar that is no constant or parameter: the file spells both alike */
+    const int64_t *dims; /* -1 where dynamic */
+
+    /* On an input */
+    struct ir_port *source;
+    int operand; /* its place among the node's inputs; -1 for a constant that the node shows in another form */
+
+    /* On an output */
+    const char *value_name;
+    bool is_read;   /* by some edge */
+    bool is_stored; /* the graph has a stored value for it */
+};
+
+/* A constant that the reader made for a node's ONNX form, such as int64 axes for int32 ones. */
+struct stand_in {
+    int operand;
+    const graft_value *value;
+    uint64_t hash; /* of small ones, by which an equal constant is known; else 0 */
+    const struct stand_in *next;
+};
+
+enum layer_kind { LAYER_OP, LAYER_PARAMETER, LAYER_RESULT, LAYER_CONST, LAYER_DECOMPRESSION };
+
+struct ir_layer {
+    const struct xml *element, *data;
+    const struct ir_graph *graph;
+    int64_t id;
+    const char *name, *type;
+    int opset; /* 0 for an extension */
+    enum layer_kind kind;
+    bool is_kept;
+    struct ir_port *inputs, *outputs;
+    int input_count, output_count;
+    struct ir_graph *bodies;
+    const struct stand_in *stand_ins;
+    uint64_t offset, size; /* of a Const, in the weights file */
+};
+
+struct ir_graph {
+    const struct xml *element;
+    struct ir_layer *layers;
+    int layer_count;
+    int64_t last_id;
+    bool has_sink;
+    struct ir_graph *next; /* among one layer's bodies */
+};
+
+struct ir_model {
+    const struct ir_graph *main;
+    int64_t version;
+    const char *path;
+    const graft_file *weights;
+    bool has_stale_shapes; /* the two ends of some edge disagree, as after an edit by hand */
+    bool is_compressed;    /* most float weights are stored as float16 */
+};
+
+/* Checks the file's structure. NULL if the reader has failed. */
+struct ir_model *ir_parse(graft_reader *reader);
+bool ir_read(graft_reader *reader);
+bool ir_write(graft_writer *writer);
+
+/* The model's origin, if this format read it. */
+const struct ir_model *ir_source(const graft_model *model);
+bool ir_is_sink(const struct ir_layer *layer);
+uint64_t stand_in_hash(const graft_tensor *tensor);
+
+/* How things are spelled */
+
+/* NULL or GRAFT_UNTYPED if the other side has no such type. Both spellings are understood. */
+const char *element_type_of(graft_dtype dtype);
+const char *precision_of(graft_dtype dtype);
+graft_dtype dtype_named(const char *name);
+
+/* These accept NULL, and spaces around numbers. */
+bool parse_int(const char *text, int64_t *number);
+bool parse_float(const char *text, double *number);
+bool parse_bool(const char *text, bool *flag);
+/* The count, or -1 if the text is no list of at most `capacity` integers. */
+int parse_ints(const char *text, int64_t *items, int capacity);
+
+/* Adds the tensor names of a port, as strings to be freed; and the reverse, for one name. */
+void split_names(const struct xml *port, GPtrArray *names);
+void join_name(GString *names, const char *name);
+
+/* The name of the weights file, without a folder. Free it. */
+char *weights_name(const char *path);
+
+#endif

@@ -1,0 +1,295 @@
+/* The table of twins, and the part of reading and writing that its rows can say for themselves. */
+#include "twins.h"
+
+#include <graft/pass.h>
+
+/* A later opset may give a known type a new meaning. */
+enum { NEWEST_IR_OPSET = 16, OLDEST_ONNX_OPSET = 7 };
+
+/* clang-format off */
+#define WITH(...) .attributes = (const struct twin_attribute[]){__VA_ARGS__, {0}}
+#define SAME(kind_, name) {.kind = (kind_), .in_layer = (name), .in_node = (name)}
+#define RENAMED(kind_, layer, node) {.kind = (kind_), .in_layer = (layer), .in_node = (node)}
+#define CHOICE(layer, node, ...) {.kind = AS_CHOICE, .in_layer = (layer), .in_node = (node), .texts = GRAFT_NAMES(__VA_ARGS__)}
+#define LAYER(name, ...) {.kind = LAYER_HAS, .in_layer = (name), .texts = GRAFT_NAMES(__VA_ARGS__)}
+#define NODE(name, number_) {.kind = NODE_HAS, .in_node = (name), .number = (number_)}
+#define NUMPY LAYER("auto_broadcast", "numpy", "none")
+#define KEEP_DIMS RENAMED(AS_BOOL, "keep_dims", "keepdims")
+#define WINDOW SAME(AS_INTS, "strides"), SAME(AS_INTS, "dilations"), SAME(AS_INTS, "pads_begin"), \
+    SAME(AS_INTS, "pads_end"), CHOICE("auto_pad", "auto_pad", "explicit", "explicit", "valid", "valid", \
+                                      "same_upper", "same_upper", "same_lower", "same_lower")
+#define BLOCKS RENAMED(AS_INT, "block_size", "blocksize")
+
+/* The reader takes the first row that fits the layer, and the writer the first row of the node's op. */
+static const struct twin twins[] = {
+    {"Add", 1, .op = "Add", WITH(NUMPY)},
+    {"Subtract", 1, .op = "Sub", WITH(NUMPY)},
+    {"Multiply", 1, .op = "Mul", WITH(NUMPY)},
+    {"Divide", 1, .op = "Div", WITH(NUMPY), read_divide, write_divide},
+    {"Divide", 1, WITH(NUMPY), read_python_divide},
+    {"Power", 1, .op = "Pow", WITH(NUMPY), .write = write_two_alike},
+    {"Maximum", 1, .op = "Max", WITH(NUMPY), .write = write_two_alike},
+    {"Minimum", 1, .op = "Min", WITH(NUMPY), .write = write_two_alike},
+    {"Add", 1, .op = "Sum", WITH(NUMPY), .write = write_two_alike},
+    {"FloorMod", 1, .op = "Mod", WITH(NUMPY), read_integers, write_mod},
+    {"Mod", 1, .op = "Mod", WITH(NUMPY, NODE("fmod", 1))},
+    {"Equal", 1, .op = "Equal", WITH(NUMPY)},
+    {"Less", 1, .op = "Less", WITH(NUMPY)},
+    {"LessEqual", 1, .op = "LessOrEqual", WITH(NUMPY)},
+    {"Greater", 1, .op = "Greater", WITH(NUMPY)},
+    {"GreaterEqual", 1, .op = "GreaterOrEqual", WITH(NUMPY)},
+    {"LogicalAnd", 1, .op = "And", WITH(NUMPY)},
+    {"LogicalOr", 1, .op = "Or", WITH(NUMPY)},
+    {"LogicalXor", 1, .op = "Xor", WITH(NUMPY)},
+    {"LogicalNot", 1, .op = "Not"},
+    {"Select", 1, .op = "Where", WITH(NUMPY)},
+    {"Convert", 1, .op = "Cast", .read = read_convert, write_cast},
+
+    {"Abs", 1, .op = "Abs"},
+    {"Negative", 1, .op = "Neg"},
+    {"Sign", 1, .op = "Sign"},
+    {"Floor", 1, .op = "Floor"},
+    {"Ceiling", 1, .op = "Ceil"},
+    {"Round", 5, .op = "Round", WITH(LAYER("mode", "half_to_even"))},
+    {"Sqrt", 1, .op = "Sqrt"},
+    {"Exp", 1, .op = "Exp"},
+    {"Log", 1, .op = "Log"},
+    {"Erf", 1, .op = "Erf", .read = read_floats},
+    {"Sin", 1, .op = "Sin"},
+    {"Cos", 1, .op = "Cos"},
+    {"Tan", 1, .op = "Tan"},
+    {"Asin", 1, .op = "Asin"},
+    {"Acos", 1, .op = "Acos"},
+    {"Atan", 1, .op = "Atan"},
+    {"Sinh", 1, .op = "Sinh"},
+    {"Cosh", 1, .op = "Cosh"},
+    {"Tanh", 1, .op = "Tanh"},
+    {"IsNaN", 10, .op = "IsNaN"},
+    {.op = "Reciprocal", .write = write_reciprocal},
+
+    {"ReLU", 1, .op = "Relu"},
+    {"Sigmoid", 1, .op = "Sigmoid"},
+    {"Elu", 1, .op = "Elu", WITH(SAME(AS_FLOAT, "alpha"))},
+    {"Selu", 1, .op = "Selu", .read = read_alpha_gamma, write_selu},
+    {"SoftPlus", 4, .op = "Softplus"},
+    {"SoftSign", 9, .op = "Softsign"},
+    {"Mish", 4, .op = "Mish"},
+    {"HSwish", 4, .op = "HardSwish"},
+    {"HardSigmoid", 1, .op = "HardSigmoid", .read = read_alpha_beta, write_hard_sigmoid},
+    {"HSigmoid", 5, .op = "HardSigmoid", .read = read_hsigmoid},
+    {"Gelu", 7, .op = "Gelu", WITH(CHOICE("approximation_mode", "approximate", "ERF", "none", "TANH", "tanh"))},
+    {"Gelu", 2, 6, .op = "Gelu"},
+    {"Swish", 4, .op = NULL},
+    {"Clamp", 1, .op = "Clip", .read = read_clamp, write_clip},
+    {"PReLU", 1, .op = "PRelu", .read = read_prelu, write_prelu},
+    {.op = "LeakyRelu", .write = write_leaky_relu},
+    {"SoftMax", 8, .op = "Softmax", WITH(SAME(AS_INT, "axis")), .write = write_softmax},
+    {"SoftMax", 1, 7, .op = "Softmax", WITH(SAME(AS_INT, "axis"))},
+    {"LogSoftmax", 5, .op = "LogSoftmax", WITH(SAME(AS_INT, "axis")), .write = write_softmax},
+
+    {"ReduceMean", 1, .op = "ReduceMean", WITH(KEEP_DIMS), read_float_reduce, write_reduce},
+    {"ReduceSum", 1, .op = "ReduceSum", WITH(KEEP_DIMS), read_reduce, write_reduce},
+    {"ReduceProd", 1, .op = "ReduceProd", WITH(KEEP_DIMS), read_reduce, write_reduce},
+    {"ReduceMax", 1, .op = "ReduceMax", WITH(KEEP_DIMS), read_reduce, write_reduce},
+    {"ReduceMin", 1, .op = "ReduceMin", WITH(KEEP_DIMS), read_reduce, write_reduce},
+    {"ReduceL1", 4, .op = "ReduceL1", WITH(KEEP_DIMS), read_float_reduce, write_reduce},
+    {"ReduceL2", 4, .op = "ReduceL2", WITH(KEEP_DIMS), read_float_reduce, write_reduce},
+    {.op = "GlobalAveragePool", .write = write_global_pool},
+    {.op = "GlobalMaxPool", .write = write_global_pool},
+    {"CumSum", 3, .op = "CumSum", WITH(SAME(AS_BOOL, "exclusive"), SAME(AS_BOOL, "reverse"))},
+
+    {"MatMul", 1, .op = "MatMul", WITH(LAYER("transpose_a", "false"), LAYER("transpose_b", "false"))},
+    {"MatMul", 1, .op = "Gemm", WITH(RENAMED(AS_BOOL, "transpose_a", "transA"), RENAMED(AS_BOOL, "transpose_b", "transB")),
+     read_gemm, write_gemm},
+    {"MatMul", 1, WITH(SAME(AS_BOOL, "transpose_a"), SAME(AS_BOOL, "transpose_b")), read_matrices},
+    {"ScaledDotProductAttention", 13, WITH(SAME(AS_BOOL, "causal"))},
+
+    {"BatchNormInference", 5, .op = "BatchNormalization", WITH(SAME(AS_FLOAT, "epsilon")), .write = write_batch_norm},
+    {"LRN", 1, .op = "LRN", WITH(SAME(AS_FLOAT, "alpha"), SAME(AS_FLOAT, "beta"), SAME(AS_FLOAT, "bias"), SAME(AS_INT, "size")),
+     read_lrn, write_lrn},
+    {"MVN", 6, WITH(SAME(AS_FLOAT, "eps"), SAME(AS_BOOL, "normalize_variance"),
+                    CHOICE("eps_mode", "eps_mode", "INSIDE_SQRT", "INSIDE_SQRT", "OUTSIDE_SQRT", "OUTSIDE_SQRT")), read_mvn},
+    {"MVN", 2, 5, WITH(SAME(AS_FLOAT, "eps"), SAME(AS_BOOL, "normalize_variance")), read_mvn_2},
+    {.op = "InstanceNormalization", .write = write_instance_norm},
+    {.op = "LayerNormalization", .write = write_layer_norm},
+    {"FakeQuantize", 1, WITH(SAME(AS_INT, "levels"), NUMPY)},
+
+    {"Convolution", 1, .op = "Conv", .read = read_convolution, write_convolution},
+    {"GroupConvolution", 1, .op = "Conv", .read = read_grouped_convolution},
+    {"GroupConvolution", 1, WITH(WINDOW)},
+    {"ConvolutionBackpropData", 1, .op = "ConvTranspose", .read = read_convolution, write_convolution},
+    {"GroupConvolutionBackpropData", 1, .op = "ConvTranspose", .read = read_grouped_convolution},
+    {"GroupConvolutionBackpropData", 1, WITH(WINDOW, SAME(AS_INTS, "output_padding"))},
+    {"BinaryConvolution", 1, WITH(WINDOW, LAYER("mode", "xnor-popcount"), SAME(AS_FLOAT, "pad_value"))},
+    {"MaxPool", 1, .op = "MaxPool", .read = read_max_pool, write_max_pool},
+    {"AvgPool", 1, .op = "AveragePool", .read = read_average_pool, write_average_pool},
+    {"Interpolate", 11, .op = "Resize",
+     WITH(CHOICE("mode", "mode", "nearest", "nearest", "linear_onnx", "linear"),
+          CHOICE("coordinate_transformation_mode", "coordinate_transformation_mode", "half_pixel", "half_pixel",
+                 "pytorch_half_pixel", "pytorch_half_pixel", "asymmetric", "asymmetric", "align_corners", "align_corners"),
+          CHOICE("nearest_mode", "nearest_mode", "round_prefer_floor", "round_prefer_floor",
+                 "round_prefer_ceil", "round_prefer_ceil", "floor", "floor", "ceil", "ceil"),
+          LAYER("antialias", "false")),
+     read_interpolate, write_resize},
+
+    {"Identity", 16, .op = "Identity", .write = write_identity},
+    {.op = "Dropout", .write = write_dropout},
+    {"ShapeOf", 3, .op = "Shape", WITH(LAYER("output_type", "i64")), .write = write_shape},
+    {"ShapeOf", 1, 2, .op = "Shape"},
+    {"ShapeOf", 3, WITH(LAYER("output_type", "i32"))},
+    {"Reshape", 1, .op = "Reshape", .read = read_reshape, write_reshape},
+    {.op = "Flatten", .write = write_flatten},
+    {"Transpose", 1, .op = "Transpose", .read = read_transpose, write_transpose},
+    {"Squeeze", 1, .op = "Squeeze", .read = read_squeeze, write_with_axes},
+    {"Unsqueeze", 1, .op = "Unsqueeze", .read = read_unsqueeze, write_with_axes},
+    {"Concat", 1, .op = "Concat", WITH(SAME(AS_INT, "axis"))},
+    {"VariadicSplit", 1, .op = "Split", .read = read_variadic_split, write_split},
+    {"Split", 1, .op = "Split", WITH(RENAMED(AS_INT, "num_splits", "num_outputs")), read_split},
+    {"Slice", 8, .op = "Slice", .read = read_slice, write_slice},
+    {"StridedSlice", 1, .op = "Slice", .read = read_strided_slice},
+    {"Gather", 8, .op = "Gather", WITH(LAYER("batch_dims", "0")), read_gather, write_gather},
+    {"Gather", 1, 7, .op = "Gather", WITH(LAYER("batch_dims", "0")), read_gather},
+    {"GatherElements", 6, .op = "GatherElements", WITH(SAME(AS_INT, "axis"))},
+    {"GatherND", 8, .op = "GatherND", WITH(SAME(AS_INT, "batch_dims"))},
+    {"ScatterNDUpdate", 4, 14, .op = "ScatterND", WITH(CHOICE(NULL, "reduction", "", "none"))},
+    {"Broadcast", 3, .op = "Expand", WITH(LAYER("mode", "bidirectional", "numpy")), read_shape_operand},
+    {.op = "ConstantOfShape", .write = write_fill},
+    {"Tile", 1, .op = "Tile", .read = read_tile},
+    {"Pad", 1, .op = "Pad", WITH(CHOICE("pad_mode", "mode", "constant", "constant", "edge", "edge", "reflect", "reflect")),
+     read_pad, write_pad},
+    {"Range", 4, .op = "Range", .read = read_range, write_range},
+    {"DepthToSpace", 1, .op = "DepthToSpace", WITH(BLOCKS, CHOICE("mode", "mode", "blocks_first", "DCR", "depth_first", "CRD"))},
+    {"SpaceToDepth", 1, .op = "SpaceToDepth", WITH(BLOCKS, LAYER("mode", "blocks_first"))},
+};
+/* clang-format on */
+
+/* The index of `text` among every `step`th of the texts, from `first` on; -1 if it is none of them. */
+static int find_text(const char *const *texts, int first, int step, const char *text)
+{
+    for (int i = 0; text && texts[i]; i += step)
+        if (g_ascii_strcasecmp(texts[i + first], text) == 0)
+            return i;
+    return -1;
+}
+
+static void read_attribute(struct reading *r, const struct twin_attribute *attribute)
+{
+    const char *name = attribute->in_layer, *text = name ? data_text(r, name) : NULL;
+    if (attribute->kind == AS_INT) {
+        give_int(r, attribute->in_node, data_int(r, name));
+    } else if (attribute->kind == AS_FLOAT) {
+        give_float(r, attribute->in_node, data_float(r, name));
+    } else if (attribute->kind == AS_BOOL) {
+        require(r, text != NULL);
+        give_int(r, attribute->in_node, data_flag(r, name, false));
+    } else if (attribute->kind == AS_INTS) {
+        struct list list = data_list(r, name);
+        give_list(r, attribute->in_node, &list);
+    } else if (attribute->kind == AS_CHOICE) {
+        int index = text ? find_text(attribute->texts, 0, 2, text) : 0;
+        if (require(r, index >= 0) && text)
+            give_string(r, attribute->in_node, attribute->texts[index + 1]);
+    } else if (attribute->kind == LAYER_HAS) {
+        require(r, !text || find_text(attribute->texts, 0, 1, text) >= 0);
+    } else {
+        give_int(r, attribute->in_node, attribute->number);
+    }
+}
+
+static bool uses_all_data(const struct reading *r)
+{
+    const struct xml *data = r->layer->data;
+    for (size_t i = 0; data && data->attributes[2 * i]; i++)
+        if (i >= 64 || !(r->data_used >> i & 1))
+            return false;
+    return true;
+}
+
+const struct twin *present_layer(struct reading *r)
+{
+    const struct ir_layer *layer = r->layer;
+    if (layer->bodies || layer->output_count == 0)
+        return NULL;
+    for (const struct twin *twin = twins; twin < twins + G_N_ELEMENTS(twins); twin++) {
+        if (!twin->type || layer->opset < twin->since || layer->opset > (twin->until ? twin->until : NEWEST_IR_OPSET) ||
+            g_ascii_strcasecmp(layer->type, twin->type) != 0)
+            continue;
+        struct reading trial = *r;
+        for (const struct twin_attribute *attribute = twin->attributes; attribute && attribute->kind; attribute++)
+            read_attribute(&trial, attribute);
+        if (twin->read)
+            twin->read(&trial);
+        if (!trial.missed && uses_all_data(&trial)) {
+            *r = trial;
+            return twin;
+        }
+    }
+    return NULL;
+}
+
+static void write_attribute(struct writing *w, struct layer *layer, const struct twin_attribute *attribute)
+{
+    const char *name = attribute->in_layer;
+    if (attribute->kind == AS_INT) {
+        put_int(layer, name, graft_node_int(w->node, attribute->in_node));
+    } else if (attribute->kind == AS_FLOAT) {
+        put_float(layer, name, graft_node_float(w->node, attribute->in_node));
+    } else if (attribute->kind == AS_BOOL) {
+        put_flag(layer, name, graft_node_int(w->node, attribute->in_node) != 0);
+    } else if (attribute->kind == AS_INTS) {
+        put_ints(layer, name, graft_node_ints(w->node, attribute->in_node));
+    } else if (attribute->kind == AS_CHOICE) {
+        int index = find_text(attribute->texts, 1, 2, graft_node_string(w->node, attribute->in_node));
+        if (insist(w, index >= 0, "IR lacks its mode") && name)
+            put_text(layer, name, attribute->texts[index]);
+    } else if (attribute->kind == LAYER_HAS) {
+        put_text(layer, name, attribute->texts[0]);
+    }
+}
+
+struct layer *add_twin(struct writing *w, struct port *const *inputs, int count)
+{
+    struct layer *layer = w->chief = add_layer(w, w->twin->type, w->twin->since, inputs, count);
+    for (const struct twin_attribute *attribute = w->twin->attributes; attribute && attribute->kind; attribute++)
+        write_attribute(w, layer, attribute);
+    return layer;
+}
+
+struct layer *add_twin_as_is(struct writing *w)
+{
+    int count = graft_node_input_count(w->node);
+    while (count > 0 && !graft_node_input(w->node, count - 1))
+        count--;
+    struct port **inputs = (struct port **)output_alloc(w->out, (size_t)count * sizeof(struct port *));
+    for (int i = 0; i < count; i++)
+        inputs[i] = input_port(w, i);
+    return add_twin(w, inputs, count);
+}
+
+static const struct twin *twin_of(const graft_node *node)
+{
+    const char *domain = graft_node_domain(node);
+    bool is_own = strcmp(domain, IR_DOMAIN) == 0;
+    if (graft_node_function(node) || (!is_own && *domain && strcmp(domain, "ai.onnx") != 0))
+        return NULL;
+    for (const struct twin *twin = twins; twin < twins + G_N_ELEMENTS(twins); twin++)
+        if (is_own == !twin->op && strcmp(is_own ? twin->type : twin->op, graft_node_type(node)) == 0)
+            return twin;
+    return NULL;
+}
+
+void translate_node(struct writing *w)
+{
+    w->twin = twin_of(w->node);
+    if (!insist(w, w->twin != NULL, "IR has no such op") ||
+        !insist(w, !graft_node_fault(w->node), graft_node_fault(w->node)) ||
+        !insist(w, !w->twin->op || graft_graph_opset(graft_node_graph(w->node), "") >= OLDEST_ONNX_OPSET,
+                "its opset is older than 7"))
+        return;
+    if (w->twin->write)
+        w->twin->write(w);
+    else
+        add_twin_as_is(w);
+    for (int i = w->last ? w->last->output_count : 1; i < graft_node_output_count(w->node); i++)
+        insist(w, graft_value_use_count(graft_node_output(w->node, i)) == 0, "IR lacks one of its outputs");
+}

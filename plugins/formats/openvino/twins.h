@@ -1,0 +1,72 @@
+/* Twins: an IR layer and the node that computes the same. One table serves the reader and the writer. */
+#ifndef OPENVINO_TWINS_H
+#define OPENVINO_TWINS_H
+
+#include "reading.h"
+#include "writing.h"
+
+/* The reader shows layers in this opset, in a model of this IR version. */
+#define ONNX_OPSET 21
+#define ONNX_IR_VERSION "10"
+
+enum attribute_kind {
+    AS_INT = 1,
+    AS_FLOAT,
+    AS_BOOL,
+    AS_INTS,
+    AS_CHOICE, /* `texts` holds the layer's spelling and the node's in turn */
+    LAYER_HAS, /* absent, or one of `texts`; the first is written */
+    NODE_HAS,  /* the integer `number` */
+};
+
+struct twin_attribute {
+    enum attribute_kind kind;
+    const char *in_layer, *in_node;
+    const char *const *texts;
+    int64_t number;
+};
+
+struct twin {
+    const char *type; /* NULL if the node has no layer of its own, and `write` builds it from several */
+    int since;        /* the opset that is written */
+    int until;        /* the last opset in which the layer means this; 0 if it still does */
+    const char *op;   /* ONNX's; NULL for the op of the layer's name in OpenVINO's domain */
+    const struct twin_attribute *attributes;
+    /* Optional, for operands and whatever `attributes` cannot say. Without them, the operands are the same. */
+    void (*read)(struct reading *r);
+    void (*write)(struct writing *w);
+};
+
+/* Fills `r` and gives the twin; NULL if the layer has none. */
+const struct twin *present_layer(struct reading *r);
+/* Adds layers for the node, or sets `w->refusal`. */
+void translate_node(struct writing *w);
+
+/* Adds the twin's own layer, with its attributes. */
+struct layer *add_twin(struct writing *w, struct port *const *inputs, int count);
+struct layer *add_twin_as_is(struct writing *w);
+#define ADD_TWIN(w, ...) add_twin(w, PORTS(__VA_ARGS__))
+
+/* The callbacks, by file. */
+typedef void twin_reader(struct reading *r);
+typedef void twin_writer(struct writing *w);
+
+/* twins_math.c */
+twin_reader read_floats, read_integers, read_divide, read_python_divide, read_convert, read_clamp, read_prelu,
+    read_hsigmoid, read_alpha_beta, read_alpha_gamma, read_reduce, read_float_reduce, read_gemm, read_matrices,
+    read_mvn, read_mvn_2, read_lrn;
+twin_writer write_two_alike, write_divide, write_mod, write_cast, write_clip, write_prelu, write_leaky_relu,
+    write_hard_sigmoid, write_selu, write_reciprocal, write_reduce, write_global_pool, write_softmax, write_gemm,
+    write_batch_norm, write_instance_norm, write_layer_norm, write_lrn;
+
+/* twins_shape.c */
+twin_reader read_shape_operand, read_reshape, read_transpose, read_squeeze, read_unsqueeze, read_gather, read_tile,
+    read_slice, read_strided_slice, read_split, read_variadic_split, read_pad, read_range;
+twin_writer write_identity, write_dropout, write_reshape, write_flatten, write_transpose, write_with_axes, write_gather,
+    write_shape, write_fill, write_slice, write_split, write_pad, write_range;
+
+/* twins_window.c */
+twin_reader read_convolution, read_grouped_convolution, read_max_pool, read_average_pool, read_interpolate;
+twin_writer write_convolution, write_max_pool, write_average_pool, write_resize;
+
+#endif

@@ -1,0 +1,373 @@
+/* Twins that compute: arithmetic, activations, reductions, products and normalizations. */
+#include "twins.h"
+
+#include <math.h>
+
+static const graft_value *input(const struct writing *w, int index)
+{
+    return graft_node_input(w->node, index);
+}
+
+static struct port *attribute_port(struct writing *w, const char *name)
+{
+    return scalar_port(w, graft_value_dtype(input(w, 0)), graft_node_float(w->node, name));
+}
+
+static struct list axes_from(int first, int rank)
+{
+    struct list axes = {0};
+    for (int axis = first; axis < rank; axis++)
+        axes.items[axes.count++] = axis;
+    return axes;
+}
+
+/* The axes of the node's data from `first` on, which counts from the end if it is negative. */
+static struct port *axes_port(struct writing *w, int64_t first)
+{
+    int rank = graft_value_rank(input(w, 0));
+    if (!insist(w, rank >= 0 && first >= -rank && first <= rank, "the rank of its data is not known"))
+        first = rank = 0;
+    struct list axes = axes_from((int)(first < 0 ? first + rank : first), rank);
+    return list_port(w, ints_of(&axes));
+}
+
+/* Arithmetic */
+
+void read_floats(struct reading *r)
+{
+    require(r, graft_dtype_is_float(input_dtype(r, 0)));
+}
+
+void read_integers(struct reading *r)
+{
+    require(r, graft_dtype_is_integer(input_dtype(r, 0)));
+}
+
+void write_two_alike(struct writing *w)
+{
+    const graft_value *x = input(w, 0), *y = input(w, 1);
+    insist(w, graft_node_input_count(w->node) == 2, "IR takes exactly two operands");
+    insist(w, graft_value_dtype(x) == graft_value_dtype(y), "IR needs operands of one type");
+    add_twin_as_is(w);
+}
+
+/* With m_pythondiv, which is the default, integers round down and not toward zero. */
+void read_divide(struct reading *r)
+{
+    require(r, !data_flag(r, "m_pythondiv", true) || graft_dtype_is_float(input_dtype(r, 0)));
+}
+
+void read_python_divide(struct reading *r)
+{
+    require(r, data_flag(r, "m_pythondiv", true));
+}
+
+void write_divide(struct writing *w)
+{
+    put_flag(add_twin_as_is(w), "m_pythondiv", false);
+}
+
+void write_mod(struct writing *w)
+{
+    struct layer *layer = add_twin_as_is(w);
+    if (graft_node_int(w->node, "fmod"))
+        layer->type = "Mod";
+}
+
+void write_reciprocal(struct writing *w)
+{
+    struct port *one = scalar_port(w, graft_value_dtype(input(w, 0)), 1);
+    add_binary(w, "Divide", one, input_port(w, 0));
+}
+
+/* The two round and saturate differently on the way to a narrower type. */
+static bool is_ordinary(graft_dtype dtype)
+{
+    return element_type_of(dtype) && graft_dtype_bits(dtype) >= (graft_dtype_is_float(dtype) ? 16 : 8);
+}
+
+void read_convert(struct reading *r)
+{
+    graft_dtype to = dtype_named(data_text(r, "destination_type"));
+    require(r, is_ordinary(to) && input_dtype(r, 0) != GRAFT_STRING);
+    give_int(r, "to", to);
+}
+
+void write_cast(struct writing *w)
+{
+    graft_dtype to = graft_value_dtype(graft_node_output(w->node, 0));
+    if (insist(w, is_ordinary(to) && graft_value_dtype(input(w, 0)) != GRAFT_STRING, "IR converts this type otherwise"))
+        put_text(add_twin_as_is(w), "destination_type", element_type_of(to));
+}
+
+/* Activations */
+
+static void take_scalar(struct reading *r, double number)
+{
+    take_made(r, graft_tensor_new(input_dtype(r, 0), (graft_ints){0}, GRAFT_FLOAT64, &number));
+}
+
+void read_clamp(struct reading *r)
+{
+    read_floats(r);
+    require_inputs(r, 1, 1);
+    take(r, 0);
+    take_scalar(r, data_float(r, "min"));
+    take_scalar(r, data_float(r, "max"));
+}
+
+static struct port *add_bound(struct writing *w, const char *type, struct port *x, const char *name)
+{
+    const graft_value *bound = graft_node_operand(w->node, name);
+    if (!graft_node_has(w->node, name))
+        return x;
+    return add_binary(w, type, x, bound ? port_of(w, bound) : attribute_port(w, name));
+}
+
+static double known_bound(const graft_node *node, const char *name)
+{
+    return graft_node_has(node, name) && graft_node_knows(node, name) ? graft_node_float(node, name) : NAN;
+}
+
+void write_clip(struct writing *w)
+{
+    double low = known_bound(w->node, "min"), high = known_bound(w->node, "max");
+    if (graft_dtype_is_float(graft_value_dtype(input(w, 0))) && isfinite(low) && isfinite(high) && low <= high) {
+        struct layer *layer = ADD_TWIN(w, input_port(w, 0));
+        put_float(layer, "min", low);
+        put_float(layer, "max", high);
+        return;
+    }
+    add_bound(w, "Minimum", add_bound(w, "Maximum", input_port(w, 0), "min"), "max");
+    if (!w->last)
+        write_identity(w);
+}
+
+/* IR lines a vector of slopes up with axis 1 where it can, and ONNX with the last axis. */
+void read_prelu(struct reading *r)
+{
+    int rank = input_rank(r, 0);
+    int64_t slopes = input_extent(r, 1, 0);
+    if (input_rank(r, 1) > 1 || graft_tensor_count(input_constant(r, 1)) == 1 || rank == 1 || rank == 2)
+        return;
+    if (!require_inputs(r, 2, 2) || !require(r, rank > 2 && slopes > 0 && slopes == input_extent(r, 0, 1)))
+        return;
+    struct list shape = {.count = rank - 1};
+    for (int i = 0; i < shape.count; i++)
+        shape.items[i] = i ? 1 : slopes;
+    take(r, 0);
+    take_reshaped(r, 1, &shape);
+}
+
+void write_prelu(struct writing *w)
+{
+    const graft_value *slope = input(w, 1);
+    insist(w, graft_value_rank(slope) >= 0, "the rank of its slope is not known");
+    graft_dim count = graft_value_count(slope);
+    int rank = graft_value_rank(input(w, 0));
+    if (graft_value_rank(slope) != 1 || graft_dim_is(count, 1) || rank == 1) {
+        add_twin_as_is(w);
+    } else if (insist(w, rank >= 2, "the rank of its data is not known")) {
+        int64_t shape[] = {1, graft_dim_is_static(count) ? count.size : -1};
+        struct port *x = input_port(w, 0);
+        ADD_TWIN(w, x, reshaped_port(w, slope, (graft_ints){shape, 2}));
+    }
+}
+
+void write_leaky_relu(struct writing *w)
+{
+    struct port *x = input_port(w, 0);
+    ADD_LAYER(w, "PReLU", 1, x, attribute_port(w, "alpha"));
+}
+
+static void read_two_parameters(struct reading *r, const char *first, const char *second)
+{
+    require_inputs(r, 3, 3);
+    take(r, 0);
+    give_float(r, first, input_float(r, 1));
+    give_float(r, second, input_float(r, 2));
+}
+
+static void write_two_parameters(struct writing *w, const char *first, const char *second)
+{
+    struct port *x = input_port(w, 0), *a = attribute_port(w, first), *b = attribute_port(w, second);
+    ADD_TWIN(w, x, a, b);
+}
+
+void read_alpha_gamma(struct reading *r)
+{
+    read_two_parameters(r, "alpha", "gamma");
+}
+
+void write_selu(struct writing *w)
+{
+    write_two_parameters(w, "alpha", "gamma");
+}
+
+void read_alpha_beta(struct reading *r)
+{
+    read_two_parameters(r, "alpha", "beta");
+}
+
+void read_hsigmoid(struct reading *r)
+{
+    give_float(r, "alpha", 1.0F / 6);
+    give_float(r, "beta", 0.5);
+}
+
+void write_hard_sigmoid(struct writing *w)
+{
+    if ((float)graft_node_float(w->node, "alpha") == 1.0F / 6 && graft_node_float(w->node, "beta") == 0.5)
+        ADD_LAYER(w, "HSigmoid", 5, input_port(w, 0));
+    else
+        write_two_parameters(w, "alpha", "beta");
+}
+
+void write_softmax(struct writing *w)
+{
+    int64_t axis = graft_node_int(w->node, "axis");
+    insist(w, graft_node_version(w->node) >= 13 || axis == -1 || axis == graft_value_rank(input(w, 0)) - 1,
+           "it spans several axes");
+    add_twin_as_is(w);
+}
+
+/* Reductions. With no axes, IR reduces nothing. */
+
+void read_reduce(struct reading *r)
+{
+    require_inputs(r, 2, 2);
+    take(r, 0);
+    take_as_list(r, 1);
+    if (graft_tensor_count(input_constant(r, 1)) == 0)
+        give_int(r, "noop_with_empty_axes", 1);
+}
+
+void read_float_reduce(struct reading *r)
+{
+    read_floats(r);
+    read_reduce(r);
+}
+
+void write_reduce(struct writing *w)
+{
+    bool is_noop = graft_node_int(w->node, "noop_with_empty_axes") != 0;
+    const graft_value *computed = graft_node_operand(w->node, "axes");
+    struct port *x = input_port(w, 0);
+    if (computed && (is_noop || graft_dim_at_most(graft_dim_of(1), graft_value_count(computed))))
+        ADD_TWIN(w, x, port_of(w, computed));
+    else if (is_noop || known_ints(w, "axes").count)
+        ADD_TWIN(w, x, list_operand(w, "axes"));
+    else
+        ADD_TWIN(w, x, axes_port(w, 0));
+}
+
+void write_global_pool(struct writing *w)
+{
+    const char *type = strcmp(w->twin->op, "GlobalMaxPool") == 0 ? "ReduceMax" : "ReduceMean";
+    struct port *x = input_port(w, 0);
+    put_flag(ADD_LAYER(w, type, 1, x, axes_port(w, 2)), "keep_dims", true);
+}
+
+/* Products */
+
+void read_gemm(struct reading *r)
+{
+    read_floats(r);
+    require(r, input_rank(r, 0) == 2 && input_rank(r, 1) == 2);
+}
+
+void read_matrices(struct reading *r)
+{
+    require(r, input_rank(r, 0) >= 2 && input_rank(r, 1) >= 2);
+}
+
+void write_gemm(struct writing *w)
+{
+    insist(w, graft_node_float(w->node, "alpha") == 1 && (!input(w, 2) || graft_node_float(w->node, "beta") == 1),
+           "IR has no alpha or beta");
+    struct port *a = input_port(w, 0), *product = ADD_TWIN(w, a, input_port(w, 1))->outputs;
+    if (input(w, 2))
+        add_binary(w, "Add", product, input_port(w, 2));
+}
+
+/* Normalizations */
+
+static void insist_on_one_type(struct writing *w)
+{
+    for (int i = 1; i < graft_node_input_count(w->node); i++)
+        insist(w, !input(w, i) || graft_value_dtype(input(w, i)) == graft_value_dtype(input(w, 0)),
+               "IR needs operands of one type");
+}
+
+void write_batch_norm(struct writing *w)
+{
+    insist_on_one_type(w);
+    insist(w, !graft_node_int(w->node, "training_mode") && graft_node_output_count(w->node) == 1, "it is training");
+    insist(w, graft_value_rank(input(w, 1)) == 1, "its parameters are not one for each channel");
+    add_twin_as_is(w);
+}
+
+void read_mvn(struct reading *r)
+{
+    require_inputs(r, 2, 2);
+    take(r, 0);
+    take_as_list(r, 1);
+}
+
+void read_mvn_2(struct reading *r)
+{
+    struct list axes = axes_from(data_flag(r, "across_channels", false) ? 1 : 2, input_rank(r, 0));
+    struct list listed = data_list(r, "reduction_axes");
+    require(r, axes.count > 0 && (listed.count == 0 || (listed.count == axes.count &&
+                                                        memcmp(listed.items, axes.items, sizeof axes.items) == 0)));
+    require_inputs(r, 1, 1);
+    take(r, 0);
+    take_list(r, &axes);
+}
+
+static struct port *add_mvn(struct writing *w, int64_t first_axis)
+{
+    insist_on_one_type(w);
+    struct port *x = input_port(w, 0);
+    struct layer *layer = ADD_LAYER(w, "MVN", 6, x, axes_port(w, first_axis));
+    put_float(layer, "eps", graft_node_float(w->node, "epsilon"));
+    put_flag(layer, "normalize_variance", true);
+    put_text(layer, "eps_mode", "INSIDE_SQRT");
+    return layer->outputs;
+}
+
+void write_instance_norm(struct writing *w)
+{
+    struct port *y = add_mvn(w, 2);
+    y = add_binary(w, "Multiply", y, channel_port(w, input(w, 1)));
+    add_binary(w, "Add", y, channel_port(w, input(w, 2)));
+}
+
+static bool is_one(double number, void *data G_GNUC_UNUSED)
+{
+    return number == 1;
+}
+
+void write_layer_norm(struct writing *w)
+{
+    struct port *y = add_mvn(w, graft_node_int(w->node, "axis"));
+    if (!graft_tensor_all(graft_value_constant(input(w, 1)), is_one, NULL))
+        y = add_binary(w, "Multiply", y, input_port(w, 1));
+    if (input(w, 2))
+        add_binary(w, "Add", y, input_port(w, 2));
+}
+
+/* The two place a window of even size differently. */
+void read_lrn(struct reading *r)
+{
+    require(r, input_int(r, 1) == 1 && data_int(r, "size") % 2 == 1);
+    require_inputs(r, 2, 2);
+    take(r, 0);
+}
+
+void write_lrn(struct writing *w)
+{
+    insist(w, graft_node_int(w->node, "size") % 2 == 1, "its size is even");
+    struct port *x = input_port(w, 0);
+    ADD_TWIN(w, x, list_port(w, (graft_ints){&(int64_t){1}, 1}));
+}

@@ -1,0 +1,363 @@
+/* Twins that move data or work on shapes. */
+#include "twins.h"
+
+static struct port *index_port(struct writing *w, const char *name)
+{
+    return scalar_port(w, GRAFT_INT64, (double)graft_node_int(w->node, name));
+}
+
+static struct port *one_item_port(struct writing *w, int64_t item)
+{
+    return list_port(w, (graft_ints){&item, 1});
+}
+
+/* A port can have several names, so a layer is needed only between two that the model's users must tell apart. */
+void write_identity(struct writing *w)
+{
+    const graft_value *x = graft_node_input(w->node, 0), *y = graft_node_output(w->node, 0);
+    const char *type = element_type_of(graft_value_dtype(x));
+    struct port *port = port_of(w, x);
+    insist(w, graft_type_kind(graft_value_type(x)) <= GRAFT_KIND_TENSOR, "IR has only tensors");
+    if (!graft_node_is_kept(w->node) && (!port->is_boundary || (w->out->source && !graft_value_is_output(y))))
+        w->alias = port;
+    else if (insist(w, type != NULL, "its type is not known"))
+        put_text(ADD_LAYER(w, "Convert", 1, port), "destination_type", type);
+}
+
+void write_dropout(struct writing *w)
+{
+    insist(w, graft_node_is_pure(w->node), "it is training");
+    write_identity(w);
+}
+
+void write_shape(struct writing *w)
+{
+    const graft_value *x = graft_node_input(w->node, 0);
+    int64_t start = graft_node_int(w->node, "start"), length = graft_value_rank(x);
+    int64_t end = graft_node_has(w->node, "end") ? graft_node_int(w->node, "end") : INT64_MAX;
+    struct port *shape = add_twin_as_is(w)->outputs;
+    if (start == 0 && end == INT64_MAX)
+        return;
+    set_port_type(w, shape, GRAFT_INT64, 1, &length);
+    struct port *from = one_item_port(w, start), *to = one_item_port(w, end);
+    ADD_LAYER(w, "Slice", 8, shape, from, to, one_item_port(w, 1));
+}
+
+void read_shape_operand(struct reading *r)
+{
+    require_inputs(r, 2, 2);
+    take(r, 0);
+    take_as_list(r, 1);
+}
+
+void read_reshape(struct reading *r)
+{
+    require(r, input_rank(r, 1) == 1 && data_text(r, "special_zero"));
+    read_shape_operand(r);
+    if (data_flag(r, "special_zero", true))
+        return;
+    /* Passes understand the default best, and it is the same where no extent is 0. */
+    struct reading trial = *r;
+    struct list shape = input_list(&trial, 1);
+    bool may_have_zero = trial.missed;
+    for (int i = 0; i < shape.count; i++)
+        may_have_zero |= shape.items[i] == 0;
+    if (may_have_zero)
+        give_int(r, "allowzero", 1);
+}
+
+void write_reshape(struct writing *w)
+{
+    put_flag(add_twin_as_is(w), "special_zero", !graft_node_int(w->node, "allowzero"));
+}
+
+void write_flatten(struct writing *w)
+{
+    const graft_value *y = graft_node_output(w->node, 0);
+    graft_dim rows = graft_value_dim(y, 0), columns = graft_value_dim(y, 1);
+    bool copies_rows = graft_node_int(w->node, "axis") == 1;
+    int64_t shape[] = {graft_dim_is_static(rows) ? rows.size : -1, graft_dim_is_static(columns) ? columns.size : -1};
+    insist(w, copies_rows || shape[0] > 0 || shape[1] > 0, "neither extent of its result is known");
+    insist(w, shape[0] != 0 && shape[1] != 0, "its result is empty");
+    if (copies_rows)
+        shape[0] = 0;
+    struct port *x = input_port(w, 0);
+    put_flag(ADD_LAYER(w, "Reshape", 1, x, list_port(w, (graft_ints){shape, 2})), "special_zero", true);
+}
+
+void read_transpose(struct reading *r)
+{
+    struct list order = input_list(r, 1);
+    require_inputs(r, 2, 2);
+    take(r, 0);
+    if (order.count)
+        give_list(r, "perm", &order);
+}
+
+void write_transpose(struct writing *w)
+{
+    struct port *x = input_port(w, 0);
+    ADD_TWIN(w, x, list_port(w, graft_node_ints(w->node, "perm")));
+}
+
+/* IR skips an axis whose extent is not 1, where ONNX fails. */
+void read_squeeze(struct reading *r)
+{
+    data_text(r, "allow_axis_skip");
+    if (r->layer->input_count == 1)
+        return;
+    read_unsqueeze(r);
+    struct list axes = input_list(r, 1);
+    for (int i = 0; i < axes.count; i++)
+        require(r, input_extent(r, 0, axes.items[i]) == 1);
+}
+
+void read_unsqueeze(struct reading *r)
+{
+    require(r, input_list(r, 1).count > 0);
+    read_shape_operand(r);
+}
+
+void write_with_axes(struct writing *w)
+{
+    struct port *x = input_port(w, 0);
+    if (!graft_node_has(w->node, "axes"))
+        ADD_TWIN(w, x);
+    else if (insist(w, known_ints(w, "axes").count > 0, "its axes are empty"))
+        ADD_TWIN(w, x, list_operand(w, "axes"));
+}
+
+void read_gather(struct reading *r)
+{
+    require_inputs(r, 3, 3);
+    take(r, 0);
+    take(r, 1);
+    give_int(r, "axis", input_int(r, 2));
+}
+
+void write_gather(struct writing *w)
+{
+    struct port *x = input_port(w, 0), *indices = input_port(w, 1);
+    ADD_TWIN(w, x, indices, index_port(w, "axis"));
+}
+
+void read_tile(struct reading *r)
+{
+    require(r, input_rank(r, 0) > 0 && input_extent(r, 1, 0) == input_rank(r, 0));
+    read_shape_operand(r);
+}
+
+void write_fill(struct writing *w)
+{
+    const graft_tensor *value = graft_attr_tensor(graft_node_attr(w->node, "value"), 0);
+    graft_tensor *scalar = graft_tensor_view(value, graft_tensor_dtype(value), (graft_ints){0});
+    struct port *filler = scalar ? tensor_port(w, scalar) : scalar_port(w, GRAFT_FLOAT32, 0);
+    graft_tensor_release(scalar);
+    put_text(ADD_LAYER(w, "Broadcast", 3, filler, input_port(w, 0)), "mode", "numpy");
+}
+
+/* Walking backwards from before the first element, ONNX takes that element and IR takes none. */
+static bool slices_alike(graft_ints starts, graft_ints steps)
+{
+    for (int64_t i = 0; i < steps.count; i++)
+        if (steps.items[i] < 0 && (i >= starts.count || starts.items[i] < -1))
+            return false;
+    return true;
+}
+
+void read_slice(struct reading *r)
+{
+    struct reading trial = *r;
+    struct list starts = input_list(&trial, 1), steps = input_list(r, 3);
+    require(r, slices_alike(ints_of(&starts), ints_of(&steps)));
+    require_inputs(r, 4, 5);
+    take(r, 0);
+    take_as_list(r, 1);
+    take_as_list(r, 2);
+    if (r->layer->input_count == 5)
+        take_as_list(r, 4);
+    else
+        take_nothing(r);
+    take_as_list(r, 3);
+}
+
+static bool is_set(const struct list *mask, int index)
+{
+    return index < mask->count && mask->items[index] != 0;
+}
+
+static void require_clear(struct reading *r, const char *name)
+{
+    struct list mask = data_list(r, name);
+    for (int i = 0; i < mask.count; i++)
+        require(r, !is_set(&mask, i));
+}
+
+/* A bound that its mask switches off becomes the farthest one. */
+static void take_bounds(struct reading *r, int port, const char *mask_name, const struct list *steps)
+{
+    struct list mask = data_list(r, mask_name);
+    bool is_masked = false;
+    for (int i = 0; i < steps->count; i++)
+        is_masked |= is_set(&mask, i);
+    require(r, input_extent(r, port, 0) == steps->count);
+    if (!is_masked) {
+        take_as_list(r, port);
+        return;
+    }
+    struct list bounds = input_list(r, port);
+    for (int i = 0; i < bounds.count; i++)
+        if (is_set(&mask, i))
+            bounds.items[i] = port == 1 ? 0 : INT64_MAX;
+    take_list(r, &bounds);
+}
+
+void read_strided_slice(struct reading *r)
+{
+    require_clear(r, "new_axis_mask");
+    require_clear(r, "shrink_axis_mask");
+    require_clear(r, "ellipsis_mask");
+    require_inputs(r, 4, 4);
+    struct list steps = input_list(r, 3);
+    for (int i = 0; i < steps.count; i++)
+        require(r, steps.items[i] > 0);
+    take(r, 0);
+    take_bounds(r, 1, "begin_mask", &steps);
+    take_bounds(r, 2, "end_mask", &steps);
+    take_nothing(r);
+    take_as_list(r, 3);
+}
+
+static struct port *steps_port(struct writing *w, const struct port *starts)
+{
+    if (graft_node_has(w->node, "steps"))
+        return list_operand(w, "steps");
+    struct list ones = {0};
+    if (insist(w, starts->rank == 1 && starts->dims[0] >= 0 && starts->dims[0] <= MAX_LIST, "its axes are not known"))
+        while (ones.count < starts->dims[0])
+            ones.items[ones.count++] = 1;
+    return list_port(w, ints_of(&ones));
+}
+
+void write_slice(struct writing *w)
+{
+    graft_ints known = graft_node_knows(w->node, "starts") ? graft_node_ints(w->node, "starts") : (graft_ints){0};
+    insist(w, slices_alike(known, known_ints(w, "steps")), "it may start before the first element");
+    struct port *x = input_port(w, 0), *starts = list_operand(w, "starts"), *ends = list_operand(w, "ends");
+    struct port *steps = steps_port(w, starts);
+    if (graft_node_has(w->node, "axes"))
+        ADD_TWIN(w, x, starts, ends, steps, list_operand(w, "axes"));
+    else
+        ADD_TWIN(w, x, starts, ends, steps);
+}
+
+void read_split(struct reading *r)
+{
+    require_inputs(r, 2, 2);
+    take(r, 0);
+    give_int(r, "axis", input_int(r, 1));
+}
+
+/* One length may be -1, for the rest. */
+void read_variadic_split(struct reading *r)
+{
+    int64_t axis = input_int(r, 1), rest = input_extent(r, 0, axis);
+    struct list lengths = input_list(r, 2);
+    int open = -1;
+    for (int i = 0; i < lengths.count; i++) {
+        if (lengths.items[i] == -1 && open < 0)
+            open = i;
+        else if (require(r, lengths.items[i] >= 0 && lengths.items[i] <= GRAFT_MAX_ELEMENTS))
+            rest -= lengths.items[i];
+    }
+    require_inputs(r, 3, 3);
+    take(r, 0);
+    give_int(r, "axis", axis);
+    if (open < 0) {
+        take_as_list(r, 2);
+    } else if (require(r, rest >= 0)) {
+        lengths.items[open] = rest;
+        take_list(r, &lengths);
+    }
+}
+
+void write_split(struct writing *w)
+{
+    int count = graft_node_output_count(w->node);
+    struct port *x = input_port(w, 0), *axis = index_port(w, "axis");
+    if (graft_node_has(w->node, "split")) {
+        set_output_count(w, ADD_TWIN(w, x, axis, list_operand(w, "split")), count);
+        return;
+    }
+    graft_dim extent = graft_value_dim(graft_node_input(w->node, 0), (int)graft_node_int(w->node, "axis"));
+    insist(w, graft_node_version(w->node) < 18 || (graft_dim_is_static(extent) && extent.size % count == 0),
+           "its parts may be unequal");
+    struct layer *layer = ADD_LAYER(w, "Split", 1, x, axis);
+    put_int(layer, "num_splits", count);
+    set_output_count(w, layer, count);
+}
+
+void read_pad(struct reading *r)
+{
+    struct list pads = input_list(r, 1), after = input_list(r, 2);
+    bool is_constant = data_is(r, "pad_mode", "constant");
+    if (!require_inputs(r, 3, 4) || !require(r, pads.count == after.count && pads.count <= GRAFT_MAX_RANK))
+        return;
+    for (int i = 0; i < after.count; i++)
+        pads.items[pads.count++] = after.items[i];
+    for (int i = 0; i < pads.count; i++)
+        require(r, pads.items[i] >= 0 || (is_constant && r->layer->opset >= 12));
+    take(r, 0);
+    take_list(r, &pads);
+    if (r->layer->input_count == 4)
+        take(r, 3);
+}
+
+void write_pad(struct writing *w)
+{
+    graft_ints pads = known_ints(w, "pads");
+    const graft_value *x = graft_node_input(w->node, 0), *value = graft_node_operand(w->node, "constant_value");
+    insist(w, !graft_node_has(w->node, "axes"), "it lists its axes");
+    if (!insist(w, pads.count > 0, "it has no pads"))
+        return;
+    int64_t rank = pads.count / 2;
+    struct port *data = port_of(w, x), *before = list_port(w, (graft_ints){pads.items, rank});
+    struct port *after = list_port(w, (graft_ints){pads.items + rank, rank});
+    bool is_constant = strcmp(graft_node_string(w->node, "mode"), "constant") == 0;
+    struct layer *layer;
+    if (!is_constant || !graft_node_has(w->node, "constant_value"))
+        layer = ADD_TWIN(w, data, before, after);
+    else if (!value)
+        layer = ADD_TWIN(w, data, before, after,
+                         scalar_port(w, graft_value_dtype(x), graft_node_float(w->node, "constant_value")));
+    else
+        layer = ADD_TWIN(w, data, before, after,
+                         graft_value_rank(value) == 0 ? port_of(w, value) : reshaped_port(w, value, (graft_ints){0}));
+    for (int64_t i = 0; i < pads.count; i++)
+        if (pads.items[i] < 0 && insist(w, is_constant, "it both crops and copies"))
+            layer->opset = 12;
+}
+
+void read_range(struct reading *r)
+{
+    graft_dtype dtype = dtype_named(data_text(r, "output_type"));
+    require_inputs(r, 3, 3);
+    for (int port = 0; port < 3; port++) {
+        if (input_dtype(r, port) == dtype) {
+            take(r, port);
+        } else {
+            int64_t number = input_int(r, port);
+            require(r, dtype == GRAFT_INT64);
+            take_made(r, graft_tensor_new(dtype, (graft_ints){0}, GRAFT_INT64, &number));
+        }
+    }
+}
+
+void write_range(struct writing *w)
+{
+    const char *type = element_type_of(graft_value_dtype(graft_node_output(w->node, 0)));
+    for (int i = 0; i < 3; i++)
+        insist(w, graft_value_rank(graft_node_input(w->node, i)) <= 0, "its inputs are not scalars");
+    if (insist(w, type != NULL, "its type is not known"))
+        put_text(add_twin_as_is(w), "output_type", type);
+}

@@ -1,0 +1,267 @@
+/* Twins that slide a window: convolution, pooling and resizing. */
+#include "twins.h"
+
+#include <math.h>
+
+static bool is_all(graft_ints list, int64_t item)
+{
+    for (int64_t i = 0; i < list.count; i++)
+        if (list.items[i] != item)
+            return false;
+    return true;
+}
+
+static void read_list(struct reading *r, const char *name, const char *as)
+{
+    struct list list = data_list(r, name);
+    if (list.count)
+        give_list(r, as, &list);
+}
+
+/* Returns whether the pads are explicit. */
+static bool read_window(struct reading *r)
+{
+    read_list(r, "strides", "strides");
+    read_list(r, "dilations", "dilations");
+    struct list pads = data_list(r, "pads_begin"), after = data_list(r, "pads_end");
+    if (data_is(r, "auto_pad", "same_upper") || data_is(r, "auto_pad", "same_lower")) {
+        give_string(r, "auto_pad", data_is(r, "auto_pad", "same_upper") ? "SAME_UPPER" : "SAME_LOWER");
+        return false;
+    }
+    if (data_is(r, "auto_pad", "valid"))
+        return true;
+    require(r, !data_text(r, "auto_pad") || data_is(r, "auto_pad", "explicit") || data_is(r, "auto_pad", "notset"));
+    if (!require(r, pads.count == after.count && pads.count <= GRAFT_MAX_RANK))
+        return true;
+    for (int i = 0; i < after.count; i++)
+        pads.items[pads.count++] = after.items[i];
+    for (int i = 0; i < pads.count; i++)
+        require(r, pads.items[i] >= 0);
+    if (pads.count)
+        give_list(r, "pads", &pads);
+    return true;
+}
+
+/* Writes `count` items of the node's list from `first` on, or `fallback` for each if the node has none. */
+static void put_part(struct layer *layer, const char *name, graft_ints list, int first, int count, int64_t fallback)
+{
+    struct list part = {.count = count};
+    for (int i = 0; i < count; i++)
+        part.items[i] = first + i < list.count ? list.items[first + i] : fallback;
+    put_ints(layer, name, ints_of(&part));
+}
+
+static bool pads_to_same(const graft_node *node)
+{
+    return g_str_has_prefix(graft_node_string(node, "auto_pad"), "SAME");
+}
+
+static void write_window(struct writing *w, struct layer *layer, int rank, bool has_dilations)
+{
+    const char *mode = graft_node_string(w->node, "auto_pad");
+    graft_ints pads = strcmp(mode, "NOTSET") == 0 ? graft_node_ints(w->node, "pads") : (graft_ints){0};
+    put_part(layer, "strides", graft_node_ints(w->node, "strides"), 0, rank, 1);
+    if (has_dilations)
+        put_part(layer, "dilations", graft_node_ints(w->node, "dilations"), 0, rank, 1);
+    put_part(layer, "pads_begin", pads, 0, rank, 0);
+    put_part(layer, "pads_end", pads, rank, rank, 0);
+    g_autofree char *lower = g_ascii_strdown(mode, -1);
+    put_text(layer, "auto_pad", pads_to_same(w->node) ? lower : "explicit");
+}
+
+/* Convolution */
+
+void read_convolution(struct reading *r)
+{
+    require_inputs(r, 2, 2);
+    bool is_explicit = read_window(r);
+    if (g_str_has_suffix(r->layer->type, "BackpropData")) {
+        require(r, is_explicit);
+        read_list(r, "output_padding", "output_padding");
+    }
+}
+
+/* ONNX has the groups and the channels within them on one axis. */
+void read_grouped_convolution(struct reading *r)
+{
+    graft_ints grouped = graft_tensor_shape(input_constant(r, 1));
+    if (!require(r, grouped.count >= 4))
+        return;
+    struct list shape = {.count = (int)grouped.count - 1};
+    for (int i = 0; i < shape.count; i++)
+        shape.items[i] = grouped.items[i + 1] * (i == 0 ? grouped.items[0] : 1);
+    read_convolution(r);
+    give_int(r, "group", grouped.items[0]);
+    take(r, 0);
+    take_reshaped(r, 1, &shape);
+}
+
+static struct port *grouped_weights(struct writing *w, const graft_value *weights, int64_t groups)
+{
+    struct list shape = {.items = {groups}, .count = graft_value_rank(weights) + 1};
+    for (int i = 1; i < shape.count; i++) {
+        graft_dim extent = graft_value_dim(weights, i - 1);
+        insist(w, graft_dim_is_static(extent), "the shape of its weights is not known");
+        shape.items[i] = extent.size / (i == 1 ? groups : 1);
+    }
+    return reshaped_port(w, weights, ints_of(&shape));
+}
+
+void write_convolution(struct writing *w)
+{
+    const graft_value *weights = graft_node_input(w->node, 1), *bias = graft_node_input(w->node, 2);
+    bool is_transposed = strcmp(w->twin->op, "ConvTranspose") == 0;
+    int rank = graft_value_rank(weights) - 2;
+    int64_t groups = graft_node_int(w->node, "group");
+    if (!insist(w, rank >= 1 && rank <= 3, "IR convolves one to three axes"))
+        return;
+    struct port *x = input_port(w, 0);
+    struct layer *layer = ADD_TWIN(w, x, groups > 1 ? grouped_weights(w, weights, groups) : port_of(w, weights));
+    if (groups > 1)
+        layer->type = is_transposed ? "GroupConvolutionBackpropData" : "GroupConvolution";
+    write_window(w, layer, rank, true);
+    if (is_transposed) {
+        insist(w, !pads_to_same(w->node) && !graft_node_has(w->node, "output_shape"), "its pads are not explicit");
+        put_part(layer, "output_padding", graft_node_ints(w->node, "output_padding"), 0, rank, 0);
+    }
+    if (bias)
+        add_binary(w, "Add", layer->outputs, channel_port(w, bias));
+}
+
+/* Pooling */
+
+/* `ceil` keeps a last window that starts in the padding, which `ceil_torch` and ONNX drop. */
+static bool has_no_empty_window(struct reading *r)
+{
+    struct list kernel = data_list(r, "kernel"), strides = data_list(r, "strides"), after = data_list(r, "pads_end");
+    for (int i = 0; i < kernel.count; i++)
+        if (after.items[i] < 0 || strides.items[i] < 1 || kernel.items[i] < after.items[i] ||
+            kernel.items[i] - after.items[i] < strides.items[i])
+            return false;
+    return true;
+}
+
+/* Returns whether the extents are rounded up. */
+static bool read_pool(struct reading *r)
+{
+    require_inputs(r, 1, 1);
+    read_list(r, "kernel", "kernel_shape");
+    bool is_explicit = read_window(r);
+    if (!data_text(r, "rounding_type") || data_is(r, "rounding_type", "floor"))
+        return false;
+    require(r, is_explicit && !data_is(r, "auto_pad", "valid"));
+    require(r, data_is(r, "rounding_type", "ceil_torch") ||
+                   (data_is(r, "rounding_type", "ceil") && has_no_empty_window(r)));
+    give_int(r, "ceil_mode", 1);
+    return true;
+}
+
+/* The indices count differently, so the twin is for layers where nothing reads them. */
+void read_max_pool(struct reading *r)
+{
+    read_pool(r);
+    data_text(r, "index_element_type");
+    data_text(r, "axis");
+    for (int i = 1; i < r->layer->output_count; i++)
+        require(r, !r->layer->outputs[i].is_read);
+    r->output_count = 1;
+}
+
+/* They also differ on how much padding a window counts that hangs over the end. */
+void read_average_pool(struct reading *r)
+{
+    bool excludes = data_flag(r, "exclude-pad", true);
+    require(r, data_text(r, "exclude-pad") != NULL);
+    require(r, !read_pool(r) || excludes);
+    give_int(r, "count_include_pad", !excludes);
+}
+
+static struct layer *add_pool(struct writing *w, bool has_dilations)
+{
+    graft_ints kernel = graft_node_ints(w->node, "kernel_shape");
+    bool rounds_up = graft_node_int(w->node, "ceil_mode") != 0;
+    struct layer *layer = ADD_TWIN(w, input_port(w, 0));
+    insist(w, !rounds_up || strcmp(graft_node_string(w->node, "auto_pad"), "NOTSET") == 0, "it rounds up its padding");
+    if (insist(w, kernel.count <= 3, "IR pools one to three axes"))
+        write_window(w, layer, (int)kernel.count, has_dilations);
+    put_ints(layer, "kernel", kernel);
+    put_text(layer, "rounding_type", rounds_up ? "ceil_torch" : "floor");
+    if (rounds_up || has_dilations)
+        layer->opset = 14;
+    return layer;
+}
+
+void write_max_pool(struct writing *w)
+{
+    bool is_plain = is_all(graft_node_ints(w->node, "dilations"), 1) && !graft_node_int(w->node, "ceil_mode");
+    struct layer *layer = add_pool(w, !is_plain);
+    insist(w, graft_value_use_count(graft_node_output(w->node, 1)) == 0, "IR counts its indices otherwise");
+    if (is_plain)
+        return;
+    put_text(layer, "index_element_type", "i64");
+    put_int(layer, "axis", 0);
+    set_output_count(w, layer, 2);
+    set_port_type(w, &layer->outputs[1], GRAFT_INT64, layer->outputs->rank, layer->outputs->dims);
+}
+
+void write_average_pool(struct writing *w)
+{
+    bool includes = graft_node_int(w->node, "count_include_pad") != 0;
+    if (!pads_to_same(w->node) && is_all(graft_node_ints(w->node, "pads"), 0))
+        includes = false;
+    insist(w, is_all(graft_node_ints(w->node, "dilations"), 1), "it is dilated");
+    insist(w, !includes || !graft_node_int(w->node, "ceil_mode"), "it rounds up and counts its padding");
+    put_flag(add_pool(w, false), "exclude-pad", !includes);
+}
+
+/* Resizing */
+
+static bool is_whole(double number, void *data G_GNUC_UNUSED)
+{
+    return number == floor(number);
+}
+
+/* Where a scale does not give a whole extent, the two round it and place their samples differently. */
+static bool has_whole_numbers(const graft_tensor *scales)
+{
+    return scales && graft_tensor_all(scales, is_whole, NULL);
+}
+
+void read_interpolate(struct reading *r)
+{
+    struct list before = data_list(r, "pads_begin"), after = data_list(r, "pads_end");
+    require(r, is_all(ints_of(&before), 0) && is_all(ints_of(&after), 0));
+    data_text(r, "cube_coeff");
+    require_inputs(r, 2, 3);
+    read_floats(r);
+    take(r, 0);
+    take_nothing(r);
+    if (data_is(r, "shape_calculation_mode", "sizes")) {
+        take_nothing(r);
+        take_as_list(r, 1);
+    } else {
+        const graft_tensor *scales = input_constant(r, 1);
+        require(r, data_is(r, "shape_calculation_mode", "scales") && has_whole_numbers(scales));
+        take(r, 1);
+    }
+    if (r->layer->input_count == 3) {
+        struct list axes = input_list(r, 2);
+        give_list(r, "axes", &axes);
+    }
+}
+
+void write_resize(struct writing *w)
+{
+    const graft_value *sizes = graft_node_operand(w->node, "sizes"), *scales = graft_node_operand(w->node, "scales");
+    if (!insist(w, graft_node_version(w->node) >= 11, "its opset is older than 11"))
+        return;
+    insist(w, sizes || has_whole_numbers(graft_value_constant(scales)), "its scales may not be whole numbers");
+    insist(w, !graft_node_int(w->node, "antialias"), "it filters");
+    insist(w, strcmp(graft_node_string(w->node, "keep_aspect_ratio_policy"), "stretch") == 0, "it keeps the ratio");
+    struct port *x = input_port(w, 0), *target = port_of(w, sizes ? sizes : scales);
+    graft_ints axes = graft_node_ints(w->node, "axes");
+    struct layer *layer = axes.count ? ADD_TWIN(w, x, target, list_port(w, axes)) : ADD_TWIN(w, x, target);
+    put_text(layer, "shape_calculation_mode", sizes ? "sizes" : "scales");
+    put_int(layer, "pads_begin", 0);
+    put_int(layer, "pads_end", 0);
+}

@@ -1,0 +1,343 @@
+/* From the model to layers. A node that no pass has touched is written as it was read; any other is translated. */
+#include "twins.h"
+
+#include <glib/gstdio.h>
+#include <graft/op.h>
+
+struct exporter {
+    struct output out;
+    const graft_model *model;
+    GHashTable *unplaced; /* the old file's tensor names that no port has yet */
+    GHashTable *refused;  /* each kind of node that cannot be written, once */
+    GString *refusals;
+};
+
+static struct net *export_graph(struct exporter *ex, const graft_graph *graph);
+
+static void collect_names(struct exporter *ex, const struct ir_graph *graph)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const struct ir_layer *layer = graph->layers; layer < graph->layers + graph->layer_count; layer++) {
+        for (int i = 0; i < layer->output_count; i++)
+            split_names(layer->outputs[i].element, names);
+        for (const struct ir_graph *body = layer->bodies; body; body = body->next)
+            collect_names(ex, body);
+    }
+    for (guint i = 0; i < names->len; i++)
+        g_hash_table_add(ex->unplaced, names->pdata[i]);
+}
+
+/* A port that is written back starts with the names that it had. */
+static void start_names(struct exporter *ex, struct port *port)
+{
+    if (port->names)
+        return;
+    const struct xml *element = port->as_read ? port->as_read->element : NULL;
+    port->names = g_string_new(xml_attribute(element, "names"));
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    split_names(element, names);
+    for (guint i = 0; i < names->len; i++)
+        g_hash_table_remove(ex->unplaced, names->pdata[i]);
+}
+
+/* Names that graft made up are left out. */
+static void add_names(struct exporter *ex, struct port *port, const graft_value *value)
+{
+    start_names(ex, port);
+    const char *name = graft_value_name(value);
+    for (int i = 0; name; name = graft_value_alias(value, i++))
+        if (!ex->out.source || g_hash_table_remove(ex->unplaced, name))
+            join_name(port->names, name);
+}
+
+static void bind_value(struct exporter *ex, struct net *net, struct port *port, const graft_value *value)
+{
+    if (!value)
+        return;
+    /* The value's names may have gone to an heir that reads it. */
+    if (port->as_read && !port->names && !port->is_boundary && port->as_read->layer->kind == LAYER_OP &&
+        strcmp(graft_value_name(value), port->as_read->value_name) != 0)
+        port->names = g_string_new("");
+    add_names(ex, port, value);
+    if (ex->out.source && !port->ancestor)
+        port->ancestor = graft_value_origin(value);
+    port->is_boundary |= graft_value_is_input(value) || graft_value_is_output(value);
+    g_hash_table_insert(net->ports, (void *)value, port);
+}
+
+static void note_refusal(struct exporter *ex, const char *what, const char *reason)
+{
+    char *entry = *reason ? g_strdup_printf("%s (%s)", what, reason) : g_strdup(what);
+    if (!g_hash_table_contains(ex->refused, entry))
+        g_string_append_printf(ex->refusals, "%s%s", ex->refusals->len ? ", " : "", entry);
+    g_hash_table_add(ex->refused, entry);
+}
+
+static bool is_as_read(const graft_node *node, const struct ir_layer *origin)
+{
+    if (!origin || !graft_node_is_original(node))
+        return false;
+    for (const struct stand_in *each = origin->stand_ins; each; each = each->next) {
+        const graft_value *now = graft_node_input(node, each->operand);
+        if (now != each->value && (!each->hash || each->hash != stand_in_hash(graft_value_constant(now))))
+            return false;
+    }
+    return true;
+}
+
+static void write_back(struct exporter *ex, struct writing *w, const struct ir_layer *origin)
+{
+    struct port **inputs = (struct port **)output_alloc(w->out, (size_t)origin->input_count * sizeof(struct port *));
+    for (int i = 0; i < origin->input_count; i++) {
+        const struct ir_port *port = &origin->inputs[i];
+        inputs[i] = port->operand < 0 ? port_as_read(w, port->source) : input_port(w, port->operand);
+    }
+    w->last = add_as_read(w, origin);
+    w->last->inputs = inputs;
+    struct net **last_body = &w->last->bodies;
+    for (int i = 0; graft_node_body(w->node, i); i++) {
+        *last_body = export_graph(ex, graft_node_body(w->node, i));
+        last_body = &(*last_body)->next;
+    }
+}
+
+static void translate(struct writing *w, const struct ir_layer *origin)
+{
+    translate_node(w);
+    if (w->refusal || !w->last)
+        return;
+    const char *name = graft_node_name(w->node);
+    struct layer *heir = w->chief ? w->chief : w->last;
+    heir->name = *name || w->out->source ? name : graft_value_name(graft_node_output(w->node, 0));
+    heir->ancestor = origin;
+    heir->is_kept = graft_node_is_kept(w->node);
+}
+
+static void export_node(struct exporter *ex, struct net *net, const graft_node *node)
+{
+    if (graft_node_has_trait(node, GRAFT_OP_CONSTANT) && graft_value_constant(graft_node_output(node, 0)))
+        return;
+    const struct ir_layer *origin = ex->out.source ? graft_node_origin(node) : NULL;
+    struct writing w = {.out = &ex->out, .net = net, .node = node};
+    if (is_as_read(node, origin))
+        write_back(ex, &w, origin);
+    else
+        translate(&w, origin);
+    if (w.refusal) {
+        note_refusal(ex, graft_node_op(node), w.twin || w.last ? w.refusal : "");
+        /* Placeholders let the rest of the graph be checked too. */
+        set_output_count(&w, add_layer(&w, "", 0, NULL, 0), graft_node_output_count(node));
+    } else if (w.alias) {
+        bind_value(ex, net, w.alias, graft_node_output(node, 0));
+        return;
+    }
+    for (int i = 0; i < w.last->output_count; i++)
+        bind_value(ex, net, &w.last->outputs[i], graft_node_output(node, i));
+}
+
+static struct layer *add_parameter(struct writing *w, const graft_value *input)
+{
+    struct layer *layer = add_layer(w, "Parameter", 1, NULL, 0);
+    struct port *port = layer->outputs;
+    layer->name = graft_value_name(input);
+    set_port_type_of(w, port, input);
+    insist(w, !graft_value_stored(input), "IR has no defaults");
+    if (!insist(w, graft_type_kind(graft_value_type(input)) == GRAFT_KIND_TENSOR && element_type_of(port->dtype),
+                "IR lacks its type"))
+        return layer;
+    g_autoptr(GString) shape = g_string_new(port->rank < 0 ? "..." : "");
+    for (int i = 0; i < port->rank; i++) {
+        g_string_append(shape, i ? "," : "");
+        if (port->dims[i] < 0)
+            g_string_append_c(shape, '?');
+        else
+            g_string_append_printf(shape, "%" G_GINT64_FORMAT, port->dims[i]);
+    }
+    put_text(layer, "shape", shape->str);
+    put_text(layer, "element_type", element_type_of(port->dtype));
+    return layer;
+}
+
+/* The graph's next Parameter or Result as it was read; NULL if another format read the model. */
+static const struct ir_layer *next_of_kind(const struct net *net, const struct ir_layer *previous, enum layer_kind kind)
+{
+    const struct ir_graph *graph = net->as_read;
+    if (!graph)
+        return NULL;
+    const struct ir_layer *layer = previous ? previous + 1 : graph->layers;
+    while (layer < graph->layers + graph->layer_count && layer->kind != kind)
+        layer++;
+    return layer < graph->layers + graph->layer_count ? layer : NULL;
+}
+
+static void note_value(struct exporter *ex, const struct writing *w, const char *role, const graft_value *value)
+{
+    if (!w->refusal)
+        return;
+    g_autofree char *what = g_strdup_printf("the %s '%s'", role, graft_value_name(value));
+    note_refusal(ex, what, w->refusal);
+}
+
+static void export_inputs(struct exporter *ex, struct net *net, const graft_graph *graph)
+{
+    const struct ir_layer *origin = NULL;
+    for (int i = 0; i < graft_graph_input_count(graph); i++) {
+        const graft_value *input = graft_graph_input(graph, i);
+        if (graft_value_constant(input))
+            continue;
+        struct writing w = {.out = &ex->out, .net = net};
+        origin = next_of_kind(net, origin, LAYER_PARAMETER);
+        bind_value(ex, net, (origin ? add_as_read(&w, origin) : add_parameter(&w, input))->outputs, input);
+        note_value(ex, &w, "input", input);
+    }
+}
+
+/* In version 10 an output is also known by the name of the layer that gives it. */
+static void keep_implied_name(struct port *port, const struct ir_port *old)
+{
+    if (port->as_read == old)
+        return;
+    const struct ir_layer *layer = old->layer;
+    g_autofree char *name =
+        layer->output_count > 1 ? g_strdup_printf("%s.%td", layer->name, old - layer->outputs) : g_strdup(layer->name);
+    join_name(port->names, name);
+}
+
+static void export_outputs(struct exporter *ex, struct net *net, const graft_graph *graph)
+{
+    const struct ir_layer *origin = NULL;
+    for (int i = 0; i < graft_graph_output_count(graph); i++) {
+        const graft_value *output = graft_graph_output(graph, i);
+        struct writing w = {.out = &ex->out, .net = net};
+        struct port *port = port_of(&w, output);
+        if (!port->is_boundary)
+            bind_value(ex, net, port, output);
+        origin = next_of_kind(net, origin, LAYER_RESULT);
+        struct layer *layer = origin ? add_as_read(&w, origin) : add_layer(&w, "Result", 1, &port, 1);
+        layer->inputs[0] = port;
+        layer->output_count = 0;
+        if (origin && ex->out.source->version == 10 && !graft_graph_owner(graph))
+            keep_implied_name(port, origin->inputs->source);
+        note_value(ex, &w, "output", output);
+    }
+}
+
+/* A constant that nothing read stays, as any unused layer does, until a pass removes it. */
+static void export_unused_constants(struct exporter *ex, struct net *net, const graft_graph *graph)
+{
+    struct writing w = {.out = &ex->out, .net = net};
+    for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));) {
+        const struct ir_port *origin = graft_value_origin(value);
+        if (origin && !origin->is_read && graft_value_is_original(value))
+            port_as_read(&w, origin);
+    }
+}
+
+static int by_place_in_file(const void *a, const void *b)
+{
+    const struct ir_layer *x = (*(struct layer *const *)a)->as_read, *y = (*(struct layer *const *)b)->as_read;
+    return (x > y) - (x < y);
+}
+
+/* A body's port maps name layers by id, so there the old ids stay. */
+static void number_layers(const struct exporter *ex, struct net *net, bool is_body)
+{
+    bool is_untouched = net->as_read && !graft_model_is_changed(ex->model);
+    if (is_untouched)
+        g_ptr_array_sort(net->layers, by_place_in_file);
+    bool keeps_ids = is_untouched || (is_body && net->as_read);
+    int64_t next_id = keeps_ids ? net->as_read->last_id + 1 : 0;
+    for (guint i = 0; i < net->layers->len; i++) {
+        struct layer *layer = net->layers->pdata[i];
+        bool has_id = keeps_ids && layer->as_read && layer->as_read->graph == net->as_read;
+        layer->id = has_id ? layer->as_read->id : next_id++;
+    }
+}
+
+static void name_layers(struct exporter *ex, struct net *net)
+{
+    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < net->layers->len; i++) {
+        const struct layer *layer = net->layers->pdata[i];
+        if (layer->as_read)
+            g_hash_table_add(taken, (char *)layer->name);
+    }
+    for (guint i = 0; i < net->layers->len; i++) {
+        struct layer *layer = net->layers->pdata[i];
+        if (layer->as_read)
+            continue;
+        for (int64_t number = layer->id; !layer->name || !*layer->name || g_hash_table_contains(taken, layer->name);
+             number += net->layers->len) {
+            layer->name = g_strdup_printf("%s_%" G_GINT64_FORMAT, layer->type, number);
+            g_ptr_array_add(ex->out.blocks, (char *)layer->name);
+        }
+        g_hash_table_add(taken, (char *)layer->name);
+    }
+}
+
+static struct net *export_graph(struct exporter *ex, const graft_graph *graph)
+{
+    struct net *net = output_add_net(&ex->out, ex->out.source ? graft_graph_origin(graph) : NULL);
+    export_inputs(ex, net, graph);
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+        export_node(ex, net, node);
+    export_outputs(ex, net, graph);
+    if (net->as_read)
+        export_unused_constants(ex, net, graph);
+    number_layers(ex, net, graft_graph_owner(graph) != NULL);
+    name_layers(ex, net);
+    return net;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    GStatBuf x, y;
+    return g_stat(a, &x) == 0 && g_stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+static char *weights_path(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = weights_name(path);
+    return g_build_filename(folder, name, NULL);
+}
+
+/* Two files cannot be replaced in one step, and a run that stopped between them would leave no model at all. */
+static bool would_replace_source(const struct ir_model *source, const char *path)
+{
+    if (!source || !source->path)
+        return false;
+    g_autofree char *old_weights = weights_path(source->path);
+    g_autofree char *new_weights = weights_path(path);
+    return is_same_file(source->path, path) || is_same_file(old_weights, new_weights);
+}
+
+static bool write_files(struct exporter *ex, graft_writer *writer)
+{
+    if (ex->out.source)
+        collect_names(ex, ex->out.source->main);
+    export_graph(ex, graft_model_graph(ex->model));
+    if (ex->refusals->len)
+        return graft_writer_fail(writer, "OpenVINO IR has no twin for %s", ex->refusals->str);
+    g_autofree char *name = weights_name(graft_writer_path(writer));
+    write_weights(&ex->out, graft_writer_sidecar(writer, name));
+    print_model(ex->model, &ex->out, graft_writer_sink(writer));
+    return true;
+}
+
+bool ir_write(graft_writer *writer)
+{
+    struct exporter ex = {.model = graft_writer_model(writer)};
+    if (!graft_writer_path(writer))
+        return graft_writer_fail(writer, "an OpenVINO IR is two files, so it needs a path");
+    if (would_replace_source(ir_source(ex.model), graft_writer_path(writer)))
+        return graft_writer_fail(writer, "an OpenVINO IR cannot be rewritten in place, as its two files cannot be "
+                                         "replaced at once; give the output another name");
+    g_autoptr(GHashTable) unplaced = ex.unplaced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) refused = ex.refused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) refusals = ex.refusals = g_string_new("");
+    output_init(&ex.out, ex.model, false);
+    bool written = write_files(&ex, writer);
+    output_clear(&ex.out);
+    return written;
+}

@@ -1,0 +1,40 @@
+/* An XML file as a tree that lives as long as the model, so that whatever graft does not interpret is written back. */
+#ifndef OPENVINO_XML_H
+#define OPENVINO_XML_H
+
+#include <glib.h>
+#include <graft/format.h>
+
+struct xml {
+    const char *name;
+    const char **attributes; /* names and values in turn; ends with NULL */
+    const char *text;        /* NULL if there is only white space */
+    struct xml *child, *next;
+    int line, column;
+};
+
+/* The root of the reader's file; NULL if the reader has failed. */
+const struct xml *xml_parse(graft_reader *reader);
+/* Fails the reader at the element, and returns false. */
+#define xml_fail(reader, element, ...) graft_reader_fail_at(reader, (element)->line, (element)->column, __VA_ARGS__)
+
+/* These accept NULL, and give NULL or 0 for what is absent. */
+const char *xml_attribute(const struct xml *element, const char *name);
+const struct xml *xml_child(const struct xml *element, const char *name);
+const struct xml *xml_next(const struct xml *element); /* the next sibling of the same name */
+int xml_count(const struct xml *element, const char *child_name);
+
+#define FOR_EACH_CHILD(each, element, name)                                                                            \
+    for (const struct xml *each = xml_child(element, name); each; each = xml_next(each))
+
+/* Each of these appends to `out`. */
+void xml_indent(GString *out, int depth);
+void xml_put_attribute(GString *out, const char *name, const char *value);
+/* All attributes of the element, which may be NULL, but for the named ones. The list ends with NULL. */
+void xml_put_attributes(GString *out, const struct xml *element, const char *const *except);
+void xml_put_line(GString *out, int depth, const char *markup);
+void xml_put_element(GString *out, int depth, const struct xml *element);
+
+const char *copy_text(graft_model *model, const char *text);
+
+#endif
