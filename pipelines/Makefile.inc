@@ -1,1 +1,2 @@
 dist_pipeline_DATA += pipelines/none.yaml
+dist_pipeline_DATA += pipelines/binary.yaml

@@ -13,3 +13,6 @@ plugins_passes_libcommon_la_SOURCES += plugins/passes/common/linear.c plugins/pa
 plugins_passes_libcommon_la_SOURCES += plugins/passes/common/values.c plugins/passes/common/values.h
 
 pass_LTLIBRARIES =
+
+pass_LTLIBRARIES += plugins/passes/quantize/binarize-weights.la
+pass_LTLIBRARIES += plugins/passes/quantize/conv-to-binary-conv.la
