@@ -1,0 +1,209 @@
+"""Each twin computes the same on both sides: OpenVINO runs the layer, and ONNX Runtime or onnx's test data the node."""
+
+import re
+
+import no_telemetry  # noqa: F401
+import numpy as np
+import onnx
+import pytest
+from openvino import opset1, opset2, opset14
+from openvino import opset13 as op
+
+import ir_judge
+from conftest import backend_cases, session
+from ir_helpers import conv, f32, i32, i64, layer_counts, model_of, parameter, rewrite, save, weights
+from judge import difference
+
+SHAPE = [2, 4, 6, 4]  # As wide as it has channels, so that a vector on the wrong axis still fits.
+ONES, ZEROS = [1, 1], [0, 0]
+
+
+def positive(x):
+    return op.add(op.abs(x), f32(0.5))
+
+
+def integers(x):
+    return op.convert(op.floor(op.multiply(x, f32(9))), "i32")
+
+
+def matrix(x):
+    return op.reshape(x, i32([0, -1]), True)
+
+
+def mask(x):
+    return op.greater(x, f32(0.2))
+
+
+def joined(node):
+    return op.concat(node.outputs()[::-1], 1)
+
+
+UNARY = "abs negative sign floor ceiling exp erf sin cos atan sinh cosh tanh relu sigmoid softplus softsign mish hswish"
+BINARY = "add subtract multiply divide maximum minimum mod equal less less_equal greater greater_equal"
+TWINS = {
+    **{name: getattr(op, name) for name in [*UNARY.split(), "hsigmoid", "is_nan"]},
+    **{name: lambda x, name=name: getattr(op, name)(x, weights(4, 1, 1)) for name in BINARY.split()},
+    **{name: lambda x, name=name: getattr(op, name)(op.sin(x)) for name in ("asin", "acos", "tan")},
+    **{name: lambda x, name=name: getattr(op, name)(positive(x)) for name in ("sqrt", "log")},
+    **{
+        name: lambda x, name=name: getattr(op, name)(mask(x), mask(op.sin(op.exp(x))))
+        for name in ("logical_and", "logical_or", "logical_xor")
+    },
+    **{
+        name: lambda x, name=name: getattr(op, name)(x, i32([1, -1]))
+        for name in (f"reduce_{kind}" for kind in ("mean", "sum", "prod", "max", "min", "l1", "l2"))
+    },
+    "power": lambda x: op.power(positive(x), f32(1.5)),
+    "floor_mod": lambda x: op.floor_mod(integers(x), i32(4)),
+    "select": lambda x: op.select(op.logical_not(mask(x)), x, f32(3)),
+    "round": lambda x: op.round(x, "half_to_even"),
+    "elu": lambda x: op.elu(x, 0.7),
+    "selu": lambda x: op.selu(x, f32([1.6]), f32([1.1])),
+    "hard_sigmoid": lambda x: op.hard_sigmoid(x, f32(0.3), f32(0.4)),
+    "gelu": lambda x: op.gelu(x, "tanh"),
+    "gelu-2": opset2.gelu,
+    "clamp": lambda x: op.clamp(x, -0.25, 0.5),
+    "prelu on channels": lambda x: op.prelu(x, weights(4)),
+    "softmax": lambda x: op.softmax(x, -3),
+    "softmax-1": lambda x: opset1.softmax(x, 1),
+    "log_softmax": lambda x: op.log_softmax(x, 2),
+    "cum_sum": lambda x: op.cum_sum(x, i64(2), True, True),
+    "matmul": lambda x: op.matmul(x, weights(4, 3), False, False),
+    "gemm": lambda x: op.matmul(matrix(x), weights(5, 96), False, True),
+    "batch_norm": lambda x: op.batch_norm_inference(
+        x, weights(4), f32([1, 2, 3, 4]), weights(4), f32([4, 3, 2, 1]), 0.1
+    ),
+    "lrn": lambda x: op.lrn(x, i64([1]), 0.4, 0.75, 2, 3),
+    "convolution": lambda x: op.convolution(x, weights(3, 4, 3, 2), [2, 1], [0, 1], [2, 0], [1, 2]),
+    "convolution same": lambda x: op.convolution(x, weights(3, 4, 2, 2), ONES, ZEROS, ZEROS, ONES, "same_lower"),
+    "group_convolution": lambda x: op.group_convolution(x, weights(2, 3, 2, 3, 3), ONES, ONES, ZEROS, ONES),
+    "backprop": lambda x: op.convolution_backprop_data(
+        x, weights(4, 3, 3, 3), [2, 2], None, [1, 0], [0, 1], ONES, output_padding=[1, 0]
+    ),
+    "group_backprop": lambda x: op.group_convolution_backprop_data(x, weights(2, 2, 3, 3, 3), [2, 1]),
+    "max_pool": lambda x: op.max_pool(x, [2, 1], [1, 2], ONES, ZEROS, [3, 2]),
+    "max_pool ceil": lambda x: op.max_pool(x, [2, 2], ONES, ZEROS, ZEROS, [3, 3], "ceil"),
+    "max_pool ceil_torch": lambda x: opset14.max_pool(x, [3, 3], ONES, ONES, ONES, [2, 2], "ceil_torch"),
+    "avg_pool": lambda x: op.avg_pool(x, [2, 2], ONES, ONES, [3, 3], False),
+    "avg_pool exclude": lambda x: op.avg_pool(x, [2, 2], ONES, ZEROS, [3, 3], True, "ceil"),
+    "interpolate scales": lambda x: op.interpolate(x, f32([2, 3]), "nearest", "scales", axes=i64([2, 3])),
+    "interpolate sizes": lambda x: op.interpolate(x, i32([2, 4, 9, 7]), "linear_onnx", "sizes"),
+    "reshape computed": lambda x: op.reshape(op.transpose(x, i32([1, 0, 3, 2])), op.shape_of(x), False),
+    "squeeze": lambda x: op.squeeze(op.unsqueeze(x, i32([0, 3])), i32(3)),
+    "split": lambda x: joined(op.split(x, i32(1), 2)),
+    "variadic_split": lambda x: joined(op.variadic_split(x, i32(1), i32([-1, 1]))),
+    "slice": lambda x: op.slice(x, i32([4, 1]), i32([0, 9]), i32([-2, 1]), i32([2, 1])),
+    "strided_slice": lambda x: op.strided_slice(x, i64([1, 1, 1]), i64([0, 3, 0]), i64([1, 1, 2]), [1, 0], [1, 0, 1]),
+    "gather": lambda x: op.gather(x, i32([[3, -1], [0, 1]]), i32(2)),
+    "gather_elements": lambda x: op.gather_elements(x, i32(np.ones([2, 4, 6, 1])), 3),
+    "gather_nd": lambda x: op.gather_nd(x, i64([[[1, 2]], [[3, 0]]]), 1),
+    "scatter_nd": lambda x: op.scatter_nd_update(x, i64([[1, 2, 3]]), weights(1, 4)),
+    "broadcast": lambda x: op.broadcast(x, i32([3, 1, 1, 1, 1]), broadcast_spec="bidirectional"),
+    "tile": lambda x: op.tile(x, i32([1, 2, 1, 3])),
+    "pad": lambda x: op.pad(x, i32([0, 0, -1, 2]), i32([0, 1, 0, 1]), "constant", f32(7)),
+    "pad reflect": lambda x: op.pad(x, i32([0, 0, 1, 2]), i32([0, 0, 0, 1]), "reflect"),
+    "range": lambda x: op.range(i32(1), op.gather(op.shape_of(x), i32(2), i32(0)), i32(2), "i64"),
+    "depth_to_space": lambda x: op.depth_to_space(op.tile(x, i64([1, 2, 1, 1])), "depth_first", 2),
+    "space_to_depth": lambda x: op.space_to_depth(x, "blocks_first", 2),
+}
+
+LOOK_ALIKES = {
+    "Divide": lambda x: op.divide(integers(x), i32(2)),
+    "FloorMod": lambda x: op.floor_mod(x, f32(0.3)),
+    "Round": lambda x: op.round(x, "half_away_from_zero"),
+    "LRN": lambda x: op.lrn(x, i64([2, 3]), 0.4, 0.75, 2, 3),
+    "MaxPool": lambda x: op.max_pool(x, [3, 3], ONES, ONES, ONES, [2, 2], "ceil"),
+    "Squeeze": lambda x: op.squeeze(x, i64([1])),
+    "Gather": lambda x: op.gather(x, i32([[1], [2]]), i32(1), 1),
+    "Pad": lambda x: op.pad(x, i32([0, 0, 1, 2]), i32([0, 0, 0, 1]), "symmetric"),
+    "MatMul": lambda x: op.matmul(x, x, False, True),
+    "MVN": lambda x: op.mvn(x, i32([2, 3]), True, 0.01, "inside_sqrt"),
+    "Slice": lambda x: op.slice(x, i32([-9]), i32([-20]), i32([-1]), i32([2])),
+}
+
+
+def single(build, folder):
+    x = parameter(SHAPE)
+    return save(model_of([x], build(x)), folder)
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_layer_goes_to_onnx_and_back(name, graft, tmp_path):
+    source, between, back = single(TWINS[name], tmp_path), tmp_path / "twin.onnx", tmp_path / "back.xml"
+    graft("run", source, "-p", "none", "-o", between)
+    graft("run", between, "-p", "none", "-o", back)
+    onnx.checker.check_model(between, full_check=True)
+    x = np.random.default_rng(0).standard_normal(SHAPE, np.float32)
+    expected = ir_judge.run(ir_judge.CORE.read_model(source), [[x]])
+    assert difference(expected, session(between).run(["y0"], {"x": x})) < 1e-4
+    assert difference(expected, ir_judge.run(ir_judge.CORE.read_model(back), [[x]])) < 1e-5
+
+
+def test_twins_are_written_back_as_they_were(tmp_path):
+    x = parameter(SHAPE)
+    source = save(model_of([x], *(build(x) for build in (TWINS | LOOK_ALIKES).values())), tmp_path)
+    assert layer_counts(rewrite(source, "-p", "none", same=True)) == layer_counts(source)
+    rewrite(source, "-p", "simplify")
+
+
+def test_look_alikes_are_listed_and_nothing_is_written(graft, tmp_path):
+    x = parameter(SHAPE)
+    source = save(model_of([x], conv(x, weights(2, 4, 3, 3)), *(build(x) for build in LOOK_ALIKES.values())), tmp_path)
+    message = graft("run", source, "-p", "none", "-o", tmp_path / "out.onnx", status=1).stderr
+    assert set(re.findall(r"org\.openvinotoolkit\.(\w+)|\b(MVN)\b", message)) == {
+        ("", name) if name == "MVN" else (name, "") for name in LOOK_ALIKES
+    }
+    assert not (tmp_path / "out.onnx").exists()
+
+
+def test_onnx_ops_without_a_twin_are_listed(graft, tmp_path):
+    source = tmp_path / "in.onnxtxt"
+    source.write_text("""<ir_version: 8, opset_import: ["" : 12]>
+        g (float[2,3,3] x) => (float[2] y) { a = Softmax(x) b = Relu(a) c = Hardmax(b) y = Det(c) }""")
+    message = graft("run", source, "-p", "none", "-o", tmp_path / "out.xml", status=1).stderr
+    assert "no twin for Softmax (it spans several axes), Hardmax, Det\n" in message
+    assert list(tmp_path.iterdir()) == [source]
+
+
+# Nodes that are built from other layers than the reader would give them.
+EXPANDED = [
+    "clip",
+    "clip_default_min",
+    "clip_default_int8_max",
+    "constantofshape_int_zeros",
+    "convtranspose_pads",
+    "dropout_default",
+    "flatten_axis1",
+    "flatten_negative_axis2",
+    "gemm_default_vector_bias",
+    "gemm_default_no_bias",
+    "globalaveragepool",
+    "globalmaxpool",
+    "identity",
+    "instancenorm_epsilon",
+    "layer_normalization_4d_axis_negative_2",
+    "leakyrelu",
+    "mod_mixed_sign_float32",
+    "prelu_broadcast",
+    "reciprocal",
+    "shape_start_1_end_negative_1",
+    "slice_default_steps",
+    "split_equal_parts_2d_opset13",
+    "sum_two_inputs",
+    "transpose_default",
+]
+
+
+def read_tensors(folder, kind):
+    files = sorted((folder / "test_data_set_0").glob(f"{kind}_*.pb"))
+    return [onnx.numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
+
+
+@pytest.mark.parametrize("name", EXPANDED)
+def test_node_goes_to_ir(name, graft, tmp_path):
+    (folder,) = (case for case in backend_cases() if case.name == f"test_{name}")
+    graft("run", folder / "model.onnx", "-p", "none", "-o", tmp_path / "out.xml")
+    actual = ir_judge.run(
+        ir_judge.CORE.read_model(tmp_path / "out.xml"), [[x.copy() for x in read_tensors(folder, "input")]]
+    )
+    assert difference(read_tensors(folder, "output"), actual) < 1e-5
