@@ -35,6 +35,11 @@ int graft_value_index(const graft_value *value)
     return value ? (int)value->index : 0;
 }
 
+bool graft_value_is_pinned(const graft_value *value)
+{
+    return value && value->pinned;
+}
+
 bool graft_value_is_input(const graft_value *value)
 {
     return value && value->is_input;
