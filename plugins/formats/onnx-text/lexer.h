@@ -1,0 +1,55 @@
+/* Tokens of the text syntax. The first failure ends the input, so a parser's loops need no check of their own. */
+#ifndef ONNX_TEXT_LEXER_H
+#define ONNX_TEXT_LEXER_H
+
+#include <glib.h>
+#include <graft/format.h>
+
+/* Any other character is a token whose kind is that character. */
+enum { TOKEN_END = 256, TOKEN_WORD, TOKEN_STRING, TOKEN_INTEGER, TOKEN_REAL, TOKEN_ELLIPSIS, TOKEN_OPEN_STRING };
+
+struct token {
+    int kind;
+    const char *start, *end;
+};
+
+struct lexer {
+    graft_reader *reader;
+    const char *start, *end;
+    struct token token; /* the next one to take */
+    GStringChunk *strings;
+    GString *spelling;
+    bool crlf;
+    bool failed;
+};
+
+void lexer_init(struct lexer *lexer, graft_reader *reader);
+void lexer_clear(struct lexer *lexer);
+
+void lexer_fail(struct lexer *lexer, const char *place, const char *format, ...) GRAFT_PRINTF(3, 4);
+/* Fails with "expected WHAT, found" the next token. */
+void lexer_expected(struct lexer *lexer, const char *what);
+
+void lexer_advance(struct lexer *lexer);
+struct token lexer_token_after(const struct lexer *lexer, struct token token);
+bool lexer_at(const struct lexer *lexer, int kind);
+bool lexer_at_name(const struct lexer *lexer);
+bool lexer_accept(struct lexer *lexer, int kind);
+void lexer_expect(struct lexer *lexer, char kind);
+/* Steps through a list with commas whose opening bracket has been taken: true before each item. */
+bool lexer_next_item(struct lexer *lexer, char close, int64_t index);
+
+/* The next token as it is written; valid until the next call. */
+const char *lexer_spelling(struct lexer *lexer);
+
+/* These take a token, or fail and give 0 or "". Text lasts as long as the lexer. */
+int64_t lexer_take_integer(struct lexer *lexer, int64_t lowest, int64_t highest);
+uint64_t lexer_take_unsigned(struct lexer *lexer);
+double lexer_take_real(struct lexer *lexer, graft_dtype precision);
+graft_string lexer_take_bytes(struct lexer *lexer);
+const char *lexer_take_string(struct lexer *lexer);
+const char *lexer_take_name(struct lexer *lexer);
+/* Everything up to one of `delimiters`, or a quoted name. */
+const char *lexer_take_bare(struct lexer *lexer, const char *delimiters, const char *what);
+
+#endif
