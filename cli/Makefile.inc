@@ -1,5 +1,4 @@
-## This becomes bin_PROGRAMS as soon as libgraft has all of core/ in it.
-EXTRA_PROGRAMS = graft
+bin_PROGRAMS = graft
 graft_LDADD = libgraft.la $(GLIB_LIBS) $(JANSSON_LIBS) -lm
 graft_LDADD += $(XXHASH_LIBS)
 # The library lies beside the program in the build tree, and in ../lib under a prefix, moved or not.
@@ -12,3 +11,4 @@ graft_SOURCES += cli/plan.c
 graft_SOURCES += cli/print.c
 graft_SOURCES += cli/run.c cli/run.h
 graft_SOURCES += cli/run-job.c cli/run-journal.c cli/run-list.c cli/run-pool.c cli/run-progress.c
+graft_SOURCES += cli/test.c cli/test.h cli/test-case.c cli/test-file.c cli/test-match.c

@@ -13,6 +13,7 @@ int command_plan(char **arguments);
 int command_passes(char **arguments);
 int command_info(char **arguments);
 int command_print(char **arguments);
+int command_test(char **arguments);
 
 /* Arguments. Declare text as G_OPTION_ARG_FILENAME, which takes the bytes as they are, whatever the locale. */
 

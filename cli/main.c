@@ -13,6 +13,7 @@ static const struct command {
     {"passes", command_passes, "List the passes, or describe one"},
     {"info", command_info, "Show a model's header, inputs, outputs and ops"},
     {"print", command_print, "Show a model as text"},
+    {"test", command_test, "Check passes against files of text cases"},
 };
 
 static void print_help(FILE *stream)
