@@ -69,3 +69,8 @@ plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/pooling.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/convolution.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/einsum.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/matrix.c
+
+plugin_LTLIBRARIES += plugins/ops/legacy-ops.la
+plugins_ops_legacy_ops_la_LDFLAGS = $(plugin_flags) $(plugin_libs)
+plugins_ops_legacy_ops_la_LIBADD = plugins/ops/libcommon.la
+plugins_ops_legacy_ops_la_SOURCES = plugins/ops/legacy/legacy.c

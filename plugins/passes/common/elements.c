@@ -18,6 +18,11 @@ static bool magnitude_is_within(double element, void *data)
     return is_within(fabs(element), data);
 }
 
+static bool is_zero_or_within(double element, void *data)
+{
+    return element == 0 || magnitude_is_within(element, data);
+}
+
 static bool all_pass(const graft_value *value, bool (*test)(double element, void *data), interval range)
 {
     const graft_tensor *tensor = graft_value_constant(value);
@@ -49,6 +54,12 @@ bool all_normal(const graft_value *value)
     graft_dtype dtype = graft_value_dtype(value);
     double smallest = graft_dtype_is_float(dtype) ? graft_dtype_smallest_normal(dtype) : 1;
     return all_pass(value, magnitude_is_within, (interval){smallest, DBL_MAX});
+}
+
+bool all_representable(const graft_value *value, graft_dtype dtype)
+{
+    interval normal = {graft_dtype_smallest_normal(dtype), graft_dtype_highest(dtype)};
+    return all_pass(value, is_zero_or_within, normal);
 }
 
 bool all_same(const graft_value *value)

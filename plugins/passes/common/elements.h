@@ -10,6 +10,8 @@ bool all_finite(const graft_value *value);
 bool all_positive(const graft_value *value); /* and finite */
 /* Finite, and neither zero nor subnormal in the value's type: safe to divide by. */
 bool all_normal(const graft_value *value);
+/* Zero, or a normal number of that float type: rounding to it neither overflows nor underflows. */
+bool all_representable(const graft_value *value, graft_dtype dtype);
 /* There is at least one element, and all are the same number. */
 bool all_same(const graft_value *value);
 

@@ -42,6 +42,16 @@ const graft_value *reshape_to(graft_patch *patch, const graft_value *value, graf
     return output_or_fold(reshape, value);
 }
 
+const graft_value *wide_scalar(graft_patch *patch, double number)
+{
+    return graft_patch_tensor(patch, GRAFT_FLOAT64, (graft_ints){0}, GRAFT_FLOAT64, &number);
+}
+
+const graft_value *wide_vector(graft_patch *patch, graft_floats numbers)
+{
+    return graft_patch_tensor(patch, GRAFT_FLOAT64, (graft_ints){&numbers.count, 1}, GRAFT_FLOAT64, numbers.items);
+}
+
 const graft_value *with_number(graft_patch *patch, const char *op, const graft_value *value, double number)
 {
     return graft_patch_binary(patch, op, value, graft_patch_scalar_like(patch, value, number));

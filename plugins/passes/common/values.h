@@ -23,6 +23,10 @@ const graft_value *round_like(graft_patch *patch, const graft_value *value, cons
 /* One extent may be -1. A 0 is an extent, and copies nothing. */
 const graft_value *reshape_to(graft_patch *patch, const graft_value *value, graft_ints shape);
 
+/* Constants in double. */
+const graft_value *wide_scalar(graft_patch *patch, double number);
+const graft_value *wide_vector(graft_patch *patch, graft_floats numbers);
+
 /* `value op number`, with the number in the value's type. */
 const graft_value *with_number(graft_patch *patch, const char *op, const graft_value *value, double number);
 /* condition ? a : b, element by element. */

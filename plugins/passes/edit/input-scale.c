@@ -1,0 +1,178 @@
+/* Bakes preprocessing into a model: new(x) = old((x - mean) / scale / global_scale), as an Add and a Mul.
+ * `mean` and `scale` hold one number, or one for each channel. An integer input is scaled where the model casts it to
+ * float. Since a model that silently lacks its preprocessing is wrong, what cannot be done fails rather than declines.
+ */
+#include "plugins/passes/common/common.h"
+
+#include <math.h>
+#include <string.h>
+
+static const graft_value *option_numbers(graft_match *match, graft_patch *patch, const char *name)
+{
+    const graft_config *list = graft_match_option(match, name);
+    int count = graft_config_count(list);
+    double *numbers = graft_match_scratch(match, count, sizeof(double));
+    for (int index = 0; numbers && index < count; index++)
+        numbers[index] = graft_config_float(graft_config_item(list, index));
+    return count == 1 && numbers ? wide_scalar(patch, numbers[0]) : wide_vector(patch, (graft_floats){numbers, count});
+}
+
+static int channel_count(graft_match *match)
+{
+    int means = graft_config_count(graft_match_option(match, "mean"));
+    return means > 1 ? means : graft_config_count(graft_match_option(match, "scale"));
+}
+
+static const char *why_no_channel_axis(graft_match *match, const graft_value *input, int *axis)
+{
+    int rank = graft_value_rank(input);
+    if (rank < 1)
+        return "has no known channel axis";
+    graft_dim channels = graft_dim_of(channel_count(match));
+    int first = rank > 1 ? 1 : 0, last = rank - 1;
+    const char *layout = graft_config_text(graft_match_option(match, "layout"));
+    if (strcmp(layout, "auto") != 0) {
+        *axis = strcmp(layout, "nchw") == 0 ? first : last;
+    } else {
+        bool is_first = graft_dim_equal(graft_value_dim(input, first), channels);
+        if (first != last && is_first == graft_dim_equal(graft_value_dim(input, last), channels))
+            return "does not show which axis has one channel for each number: set the option `layout`";
+        *axis = is_first ? first : last;
+    }
+    return graft_dim_differ(graft_value_dim(input, *axis), channels) ? "does not have one channel for each number"
+                                                                     : NULL;
+}
+
+static const char *why_not_scaled(graft_match *match, graft_patch *patch, const graft_value *x, int axis)
+{
+    int rank = graft_value_rank(x);
+    const graft_value *mean = align_at(patch, option_numbers(match, patch, "mean"), axis, rank);
+    const graft_value *scale = align_at(patch, option_numbers(match, patch, "scale"), axis, rank);
+    scale = with_number(patch, "Mul", scale, graft_config_float(graft_match_option(match, "global_scale")));
+    const graft_value *factor = graft_patch_unary(patch, "Reciprocal", scale);
+    if (!all_representable(factor, graft_value_dtype(x)) || !all_representable(mean, graft_value_dtype(x)))
+        return "has a type that cannot hold the mean or 1 / scale";
+
+    const graft_value *centered = scale_and_shift(patch, x, NULL, graft_patch_unary(patch, "Neg", mean));
+    const graft_value *scaled = scale_and_shift(patch, centered, factor, NULL);
+    if (scaled != x)
+        graft_patch_replace(patch, x, scaled);
+    return NULL;
+}
+
+static const char *why_not_staged(graft_match *match, graft_patch *patch, const graft_value *input)
+{
+    int axis = 0;
+    const char *reason = channel_count(match) > 1 ? why_no_channel_axis(match, input, &axis) : NULL;
+    if (reason)
+        return reason;
+    if (graft_value_is_output(input))
+        return "is also an output";
+    if (graft_dtype_is_float(graft_value_dtype(input)))
+        return why_not_scaled(match, patch, input, axis);
+
+    for (const graft_use *use = graft_value_first_use(input); use && !reason; use = graft_use_next(use)) {
+        const graft_node *user = graft_use_node(use);
+        if (graft_node_is(user, "Shape|Size"))
+            continue;
+        const graft_value *converted = graft_node_output(user, 0);
+        if (!graft_node_is(user, "Cast") || !graft_dtype_is_float(graft_value_dtype(converted)))
+            return "is not float, and is read by something other than a Cast to float";
+        reason = why_not_scaled(match, patch, converted, axis);
+    }
+    return reason;
+}
+
+/* The named input; or else the only one that has no default; or else the only float among those. */
+static const graft_value *choose_input(const graft_graph *graph, const char *name)
+{
+    const graft_value *any = NULL, *floating = NULL;
+    int count = 0, floats = 0;
+    for (int index = 0; index < graft_graph_input_count(graph); index++) {
+        const graft_value *input = graft_graph_input(graph, index);
+        if (name ? strcmp(graft_value_name(input), name) != 0 : graft_value_stored(input) != NULL)
+            continue;
+        any = input;
+        count++;
+        if (graft_dtype_is_float(graft_value_dtype(input))) {
+            floating = input;
+            floats++;
+        }
+    }
+    if (count == 1)
+        return any;
+    return floats == 1 ? floating : NULL;
+}
+
+static bool changes_nothing(graft_match *match, graft_patch *patch)
+{
+    double global = graft_config_float(graft_match_option(match, "global_scale"));
+    return all_equal_to(option_numbers(match, patch, "mean"), 0) &&
+           all_equal_to(with_number(patch, "Mul", option_numbers(match, patch, "scale"), global), 1);
+}
+
+static graft_outcome scale_input(graft_match *match, graft_patch *patch)
+{
+    const graft_graph *graph = graft_match_graph(match);
+    if (graph != graft_model_graph(graft_graph_model(graph)))
+        return graft_decline(match, "it is not the main graph");
+    if (changes_nothing(match, patch))
+        return graft_decline(match, "the mean is 0 and the scale is 1");
+    const char *name = graft_config_text(graft_match_option(match, "input"));
+    const graft_value *input = choose_input(graph, name);
+    if (!input)
+        return name ? graft_fail(match, "the model has no input '%s'", name)
+                    : graft_fail(match, "the model has no single float input: name one with the option `input`");
+    if (graft_value_use_count(input) == 0)
+        return graft_decline(match, "nothing reads the input");
+
+    const char *reason = why_not_staged(match, patch, input);
+    if (!reason && !graft_patch_commit(patch))
+        reason = "cannot be scaled in this model; --explain shows why";
+    return reason ? graft_fail(match, "the input '%s' %s", graft_value_name(input), reason) : GRAFT_REWRITTEN;
+}
+
+static bool check_numbers(const graft_config *list, bool divides, graft_error **error)
+{
+    if (graft_config_count(list) == 0)
+        return graft_config_fail(list, 0, error, "give at least one number");
+    for (int index = 0; index < graft_config_count(list); index++) {
+        const graft_config *item = graft_config_item(list, index);
+        if (divides ? !isnormal(graft_config_float(item)) : !isfinite(graft_config_float(item)))
+            return graft_config_fail(item, 0, error, "%s",
+                                     divides ? "a scale must be finite and not 0" : "a mean must be finite");
+    }
+    return true;
+}
+
+static bool configure(const graft_config *options, graft_promise *promise, graft_error **error)
+{
+    (void)promise;
+    const graft_config *mean = graft_config_get(options, "mean"), *scale = graft_config_get(options, "scale");
+    const graft_config *global = graft_config_get(options, "global_scale");
+    if (!check_numbers(mean, false, error) || !check_numbers(scale, true, error))
+        return false;
+    if (!isnormal(graft_config_float(global)))
+        return graft_config_fail(global, 0, error, "a scale must be finite and not 0");
+    int means = graft_config_count(mean), scales = graft_config_count(scale);
+    return means == 1 || scales == 1 || means == scales ||
+           graft_config_fail(scale, 0, error, "there are %d scales for %d means", scales, means);
+}
+
+static const graft_option *const options[] = {
+    GRAFT_OPTION(.name = "mean", .type = GRAFT_OPTION_FLOAT | GRAFT_OPTION_LIST, .fallback = "[0]",
+                 .summary = "Subtracted first: one number, or one for each channel"),
+    GRAFT_OPTION(.name = "scale", .type = GRAFT_OPTION_FLOAT | GRAFT_OPTION_LIST, .fallback = "[1]",
+                 .summary = "The divisor: one number, or one for each channel"),
+    GRAFT_OPTION(.name = "global_scale", .type = GRAFT_OPTION_FLOAT, .fallback = "1",
+                 .summary = "A last divisor, for all channels"),
+    GRAFT_OPTION(.name = "layout", .type = GRAFT_OPTION_STRING, .fallback = "auto",
+                 .choices = GRAFT_NAMES("auto", "nchw", "nhwc"),
+                 .summary = "Channels are on axis 1, on the last axis, or on whichever of the two has their number"),
+    GRAFT_OPTION(.name = "input", .type = GRAFT_OPTION_STRING, .summary = "Which input, if the model has several"),
+    NULL,
+};
+
+GRAFT_PASS_PLUGIN("input-scale", .summary = "Bakes (x - mean) / scale into an input",
+                  .promise = GRAFT_PROMISE_CHANGES_MODEL, .flags = GRAFT_PASS_ONCE, .options = options,
+                  .configure = configure, .rules = GRAFT_RULES(GRAFT_RULE(NULL, scale_input)))

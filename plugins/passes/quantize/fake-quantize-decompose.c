@@ -1,0 +1,29 @@
+/* The FakeQuantize of an activation becomes one that yields integer codes, and a dequantization chain:
+ *   (Cast(Cast(FakeQuantize(x, low, high, first code, last code), integer), float) - zero point) * scale
+ * Needs at most 65536 levels, and constant output limits that differ. */
+#include "plugins/passes/common/common.h"
+#include "plugins/passes/common/dequantization.h"
+#include "plugins/passes/common/fake_quantize.h"
+
+static graft_outcome split_off_dequantization(graft_match *match, graft_patch *patch)
+{
+    const graft_node *fq = graft_match_root(match);
+    const graft_value *x = graft_node_input(fq, 0);
+    if (constant_behind_cast(patch, x))
+        return graft_decline(match, "it quantizes a constant");
+    code_grid grid;
+    const char *reason = why_not_precise(x);
+    if (reason || (reason = why_not_on_grid(patch, fq, OUTPUT_LIMITS, &grid)))
+        return graft_decline(match, "%s", reason);
+    if (all_equal_to(grid.scale, 1) && all_equal_to(grid.zero_point, 0))
+        return graft_decline(match, "it already yields codes");
+
+    const graft_value *codes = quantize_to_codes(patch, fq, &grid);
+    return graft_patch_replace_root(patch, dequantize(patch, codes, graft_value_dtype(x), grid.zero_point, grid.scale));
+}
+
+GRAFT_PASS_PLUGIN("fake-quantize-decompose",
+                  .summary = "Splits an activation's FakeQuantize into integer codes and a dequantization chain",
+                  .promise = GRAFT_PROMISE_ROUNDING,
+                  .rules = GRAFT_RULES(GRAFT_RULE("FakeQuantize(_, _, _, _, _)", split_off_dequantization)),
+                  .run_before = GRAFT_NAMES("lpt-add"))
