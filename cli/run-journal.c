@@ -42,15 +42,25 @@ static char *stamp_by_content(const char *path)
     return stamp;
 }
 
-/* Until a model lists its files there are no stamps, and --resume does every model again. */
-json_t *journal_stamp_inputs(G_GNUC_UNUSED const graft_model *model)
+static json_t *stamp_files(const graft_model *model, const char *(*path_at)(const graft_model *, int),
+                           char *(*stamp_of)(const char *))
 {
-    return json_array();
+    json_t *stamps = json_array();
+    for (int i = 0; path_at(model, i); i++) {
+        g_autofree char *stamp = stamp_of(path_at(model, i));
+        json_array_append_new(stamps, json_pack("{so ss?}", "path", json_text(path_at(model, i)), "state", stamp));
+    }
+    return stamps;
 }
 
-json_t *journal_stamp_outputs(G_GNUC_UNUSED const graft_model *model)
+json_t *journal_stamp_inputs(const graft_model *model)
 {
-    return json_array();
+    return stamp_files(model, graft_model_path_read, stamp_by_times);
+}
+
+json_t *journal_stamp_outputs(const graft_model *model)
+{
+    return stamp_files(model, graft_model_path_written, stamp_by_content);
 }
 
 static bool stamps_hold(const json_t *stamps, char *(*stamp_of)(const char *))

@@ -25,6 +25,8 @@ graft_model *model_new(const graft_host *host, const graft_format *format)
     graft_model *model = g_new0(graft_model, 1);
     model->host = host;
     model->format = format;
+    model->paths_read = g_ptr_array_new_with_free_func(g_free);
+    model->paths_written = g_ptr_array_new_with_free_func(g_free);
     model->shapes = shapes_new();
     model->functions = g_ptr_array_new();
     model->functions_by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -66,6 +68,8 @@ void graft_model_free(graft_model *model)
     g_hash_table_unref(model->op_names);
     g_hash_table_unref(model->spellings);
     shapes_free(model->shapes);
+    g_ptr_array_unref(model->paths_written);
+    g_ptr_array_unref(model->paths_read);
     model_files_free(model->files);
     arena_clear(&model->arena);
     g_free(model);

@@ -13,6 +13,7 @@ struct graft_model {
     const void *origin;
     struct model_files *files;
     uint64_t bytes_read, bytes_written;
+    GPtrArray *paths_read, *paths_written;
 
     struct arena arena; /* nothing in it is freed early, so a stale handle can still be recognised */
     struct shapes *shapes;

@@ -109,6 +109,8 @@ static const graft_file *open_beside(graft_reader *reader, const char *relative_
         *cause = lfs_advice;
         return NULL;
     }
+    if (file)
+        g_ptr_array_add(reader->model->paths_read, g_steal_pointer(&path));
     return file;
 }
 
@@ -159,6 +161,8 @@ static graft_model *load(const graft_host *host, const graft_format *format, str
     g_autoptr(GHashTable) opened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     graft_reader reader = {.model = model_new(host, format), .file = file, .label = label, .opened = opened};
     reader.model->files = files;
+    if (file->path)
+        g_ptr_array_add(reader.model->paths_read, g_strdup(label));
     if (read_model(&reader)) {
         reader.model->bytes_read = model_files_size(files);
         return reader.model;
@@ -191,4 +195,9 @@ graft_model *graft_model_load_bytes(const graft_host *host, const void *bytes, s
 uint64_t graft_model_bytes_read(const graft_model *model)
 {
     return model->bytes_read;
+}
+
+const char *graft_model_path_read(const graft_model *model, int index)
+{
+    return (guint)index < model->paths_read->len ? model->paths_read->pdata[index] : NULL;
 }

@@ -147,6 +147,13 @@ static void check_portable(graft_writer *writer, const graft_format *target)
         graft_writer_fail(writer, "the format '%s' has no twin for %s", target->name, ops->str);
 }
 
+static void note_paths(const graft_writer *writer)
+{
+    g_ptr_array_set_size(writer->model->paths_written, 0);
+    for (unsigned i = 0; writer->path && i < writer->sinks->len; i++)
+        g_ptr_array_add(writer->model->paths_written, g_strdup(sink_at(writer, i)->file.path));
+}
+
 static bool write_model(graft_writer *writer, const char *format_name, graft_error **error)
 {
     const graft_format *format = host_find_format(writer->model->host, format_name, writer->path, error);
@@ -170,6 +177,8 @@ static bool write_model(graft_writer *writer, const char *format_name, graft_err
     }
     if (!writer->error && writer->path)
         commit(writer);
+    if (!writer->error)
+        note_paths(writer);
     g_ptr_array_unref(writer->sinks);
     g_ptr_array_unref(writer->retired);
     signals_release(&writer->signals);
@@ -199,4 +208,9 @@ bool graft_model_write(const graft_model *model, const char *format, const char 
 uint64_t graft_model_bytes_written(const graft_model *model)
 {
     return model->bytes_written;
+}
+
+const char *graft_model_path_written(const graft_model *model, int index)
+{
+    return (guint)index < model->paths_written->len ? model->paths_written->pdata[index] : NULL;
 }

@@ -30,5 +30,8 @@ GRAFT_API bool graft_model_write(const graft_model *model, const char *format, c
 /* The size of the files that the model was read from, and of those that it was last saved to. */
 GRAFT_API uint64_t graft_model_bytes_read(const graft_model *model);
 GRAFT_API uint64_t graft_model_bytes_written(const graft_model *model);
+/* Those files' paths, the model's own first; NULL past the last. */
+GRAFT_API const char *graft_model_path_read(const graft_model *model, int index);
+GRAFT_API const char *graft_model_path_written(const graft_model *model, int index);
 
 #endif
