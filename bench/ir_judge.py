@@ -83,18 +83,20 @@ def run(model: ov.Model, feeds: list[list[np.ndarray]]) -> list[np.ndarray]:
     return results
 
 
-def plain(rt_info: Any) -> dict[str, str]:
-    def text(value: Any) -> str:
+def plain(rt_info: Any) -> dict[str, Any]:
+    def value(entry: Any) -> Any:
+        if isinstance(entry, dict):
+            return plain(entry)
         try:
-            return str(value.astype(str))
+            return str(entry.astype(str) if isinstance(entry, ov.OVAny) else entry)
         except RuntimeError:  # A mark with no value, such as decompression.
             return ""
 
-    return {key: text(rt_info[key]) for key in rt_info}
+    return {key: value(rt_info[key]) for key in rt_info}
 
 
 def description(model: ov.Model) -> list[Any]:
-    def port(each: Any) -> tuple[str, str, dict[str, str]]:
+    def port(each: Any) -> tuple[str, str, dict[str, Any]]:
         return str(each.get_element_type()), str(each.get_partial_shape()), plain(each.get_rt_info())
 
     return [

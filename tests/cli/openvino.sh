@@ -73,7 +73,7 @@ edited 's/layer id="3"/layer id="2"/' 'also has the id 2'
 edited 's/version="11"/version="7"/' 'IR version 7 is not supported'
 edited 's/net/html/' 'not an OpenVINO IR'
 edited '/<\/net>/d' 'not valid XML'
-edited 'd' 'not valid XML'
+edited '2,$d' 'not valid XML'
 printf '\377\376<\000' >bad.xml
 fails 'UTF-16'
 yes '<a>' | head -n 10000 >bad.xml
