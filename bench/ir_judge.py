@@ -21,6 +21,7 @@ from typing import Any
 import no_telemetry  # noqa: F401
 import numpy as np
 import openvino as ov
+from openvino import opset13
 
 from judge import QUANTIZED_TOLERANCE, TOLERANCE, Feed, difference
 
@@ -73,9 +74,28 @@ def feeds_for(path: Path, model: ov.Model) -> list[list[np.ndarray]]:
     ]
 
 
+def without_binarizers(model: ov.Model) -> ov.Model:
+    """The CPU device is wrong on a FakeQuantize with equal input limits, unless a BinaryConvolution reads it.
+
+    Such a layer is a comparison, and runs as one here.
+    """
+    model = model.clone()
+    for node in model.get_ordered_ops():
+        if node.get_type_name() != "FakeQuantize":
+            continue
+        x, low, high, below, above = node.input_values()
+        limits = [port.get_node() for port in (low, high)]
+        if all(limit.get_type_name() == "Constant" for limit in limits) and np.all(limits[0].data == limits[1].data):
+            choice = opset13.select(opset13.greater(x, low), above, below)
+            for user in node.output(0).get_target_inputs():
+                if user.get_node().get_type_name() != "BinaryConvolution":
+                    user.replace_source_output(choice.output(0))
+    return model
+
+
 def run(model: ov.Model, feeds: list[list[np.ndarray]]) -> list[np.ndarray]:
     """The outputs of all runs, in one list."""
-    request = CORE.compile_model(model, "CPU", PRECISE).create_infer_request()
+    request = CORE.compile_model(without_binarizers(model), "CPU", PRECISE).create_infer_request()
     results: list[np.ndarray] = []
     for feed in feeds:
         request.infer(feed)

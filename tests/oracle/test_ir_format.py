@@ -22,6 +22,8 @@ from ir_helpers import (
     weights,
 )
 
+USER = "user_data"  # OpenVINO saves the rt_info entries that start with this.
+
 
 def idle(x):
     """Two layers that `simplify` removes."""
@@ -37,8 +39,8 @@ def annotated():
     x.set_layout(ov.Layout("NC"))
     inner = op.exp(idle(x), name="tab\tand\nline")
     inner.output(0).set_names({"one,two", "three"})
-    inner.rt_info["note"] = "on a layer"
-    inner.output(0).rt_info["note"] = "on a port"
+    inner.rt_info[f"{USER}note"] = "on a layer"
+    inner.output(0).rt_info[f"{USER}note"] = "on a port"
     model = model_of([x], op.relu(inner), inner)
     model.set_rt_info("a < b", ["section", "key"])
     return model
@@ -155,7 +157,7 @@ def test_output_that_becomes_an_input_stays_apart_from_it(tmp_path):
 def test_keep_mark_is_read_from_rt_info(tmp_path):
     x = parameter([1, 4, 5, 5])
     marked, plain = (batch_norm(conv(x, weights(4, 4, size, 3)), 4) for size in (1, 3))
-    marked.rt_info["graft.keep"] = "1"
+    marked.rt_info[f"{USER}graft.keep"] = "1"
     result = rewrite(save(model_of([x], marked, plain), tmp_path))
     (kept,) = layers(result, "BatchNormInference")
     assert kept.get("name") == marked.friendly_name
