@@ -3,10 +3,11 @@
 import numpy as np
 import onnx
 import pytest
-from conftest import run_graft, session
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
+
+from conftest import run_graft, session
 
 X = np.random.default_rng(0).normal(scale=2, size=(8, 3, 50, 3)).astype(np.float32)
 FQ = "org.openvinotoolkit.FakeQuantize"

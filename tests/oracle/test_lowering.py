@@ -5,8 +5,9 @@ import random
 import numpy as np
 import onnx
 import pytest
-from conftest import ROOT, run_graft, session
 from onnx import numpy_helper
+
+from conftest import ROOT, run_graft, session
 
 # W = C = 3 throughout, so that an operand on the wrong axis still broadcasts.
 RANDOM = np.random.default_rng(0)

@@ -98,9 +98,11 @@ static const graft_value *read_step(graft_patch *patch, const char *op, bool eit
     const graft_node *node = graft_value_producer(chain->data);
     if (!graft_node_is(node, op))
         return NULL;
-    /* Where both operands are constant, the codes are the one that is still to be converted. */
-    bool left_first = either_side && graft_value_constant(graft_node_input(node, 0));
-    int side = left_first ? 0 : 1;
+    /* Stored codes behind their Cast are constant too, so a plain constant on the left goes first. */
+    int side = either_side && (graft_value_constant(graft_node_input(node, 0)) ||
+                               !constant_behind_cast(patch, graft_node_input(node, 1)))
+                   ? 0
+                   : 1;
     const graft_value *constant = constant_behind_cast(patch, graft_node_input(node, side));
     if (constant)
         step_up(chain, graft_node_input(node, 1 - side));

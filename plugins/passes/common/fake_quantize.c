@@ -50,6 +50,12 @@ static const graft_value *width_sign(graft_patch *patch, const graft_value *low,
     return graft_patch_unary(patch, "Sign", graft_patch_binary(patch, "Sub", widen(patch, high), widen(patch, low)));
 }
 
+static const graft_value *rounding_error(graft_patch *patch, const graft_value *wide, const graft_value *like)
+{
+    const graft_value *rounded = widen(patch, round_like(patch, wide, like));
+    return graft_patch_unary(patch, "Abs", graft_patch_binary(patch, "Sub", rounded, wide));
+}
+
 const char *why_not_usable(graft_patch *patch, const graft_node *fq, limits old, limits moved)
 {
     const graft_value *x = graft_node_input(fq, 0);
@@ -57,11 +63,20 @@ const char *why_not_usable(graft_patch *patch, const graft_node *fq, limits old,
     if (!all_within(old_sign, 0, 1))
         return "the input limits are reversed";
     graft_dtype dtype = graft_value_dtype(x);
+    const graft_value *width = graft_patch_binary(patch, "Sub", moved.high, moved.low);
     if (!all_representable(moved.low, dtype) || !all_representable(moved.high, dtype) ||
-        !all_representable(graft_patch_binary(patch, "Sub", moved.high, moved.low), dtype))
+        !all_representable(width, dtype))
         return "the new limits overflow or underflow";
     const graft_value *sign = width_sign(patch, round_like(patch, moved.low, x), round_like(patch, moved.high, x));
-    return all_equal_to(graft_patch_binary(patch, "Sub", sign, old_sign), 0) ? NULL : "the new limits round to one";
+    if (!all_equal_to(graft_patch_binary(patch, "Sub", sign, old_sign), 0))
+        return "the new limits round to one";
+
+    /* Rounding a limit shifts every level. Only a tiny part of the range keeps the values that this moves rare. */
+    const graft_value *error =
+        graft_patch_binary(patch, "Add", rounding_error(patch, moved.low, x), rounding_error(patch, moved.high, x));
+    const graft_value *allowed = with_number(patch, "Mul", width, 2e-5);
+    const graft_value *slack = graft_patch_binary(patch, "Sub", allowed, graft_patch_binary(patch, "Mul", error, sign));
+    return all_within(slack, 0, DBL_MAX) ? NULL : "the new limits are too far from 0 for their distance";
 }
 
 static bool is_nearly_whole(double element, void *data)

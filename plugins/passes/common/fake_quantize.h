@@ -22,7 +22,7 @@ const char *why_not_precise(const graft_value *data);
 /* Whether `c`, a constant that is applied to `x`, may go into the limits of a FakeQuantize that replaces `root`.
  * Runtimes want limits that are uniform or vary along axis 0 or 1. */
 const char *why_not_absorbable(const graft_node *root, const graft_value *c, const graft_value *x);
-/* Whether new input limits, once rounded, are finite and ordered, and differ wherever the old ones did. */
+/* Whether new input limits, once rounded, are finite, ordered, and as good as the old ones at telling levels apart. */
 const char *why_not_usable(graft_patch *patch, const graft_node *fq, limits old, limits moved);
 
 /* A pair of limits as integer codes: value = (code - zero_point) * scale. */
