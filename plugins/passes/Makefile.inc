@@ -34,3 +34,11 @@ pass_LTLIBRARIES += plugins/passes/quantize/fake-quantize-to-qdq.la
 pass_LTLIBRARIES += plugins/passes/quantize/lpt-add.la
 pass_LTLIBRARIES += plugins/passes/quantize/mul-quantize-fuse.la
 pass_LTLIBRARIES += plugins/passes/quantize/quantize-mul-fuse.la
+
+plugins_passes_libcommon_la_SOURCES += plugins/passes/common/reshape.c plugins/passes/common/reshape.h
+pass_LTLIBRARIES += plugins/passes/fold/constant-folding.la
+pass_LTLIBRARIES += plugins/passes/fold/shape-folding.la
+pass_LTLIBRARIES += plugins/passes/fold/shape-sharing.la
+pass_LTLIBRARIES += plugins/passes/clean/dead-code.la
+pass_LTLIBRARIES += plugins/passes/clean/duplicate-weights.la
+pass_LTLIBRARIES += plugins/passes/clean/common-subexpressions.la

@@ -1,0 +1,72 @@
+/* Constants with the same type, shape and bits become one. Most weights are told apart by a sample of their elements;
+ * only those that agree in it are read in full. */
+#include "plugins/passes/common/common.h"
+
+#include <glib.h>
+
+struct seen {
+    GHashTable *by_sample; /* the first constant with each sample */
+    GHashTable *by_bits;   /* constants whose sample was taken already */
+};
+
+static guint hash_sample(const void *tensor)
+{
+    return (guint)graft_tensor_sample_hash(tensor);
+}
+
+static gboolean same_sample(const void *a, const void *b)
+{
+    return graft_tensor_sample_hash(a) == graft_tensor_sample_hash(b);
+}
+
+static guint hash_bits(const void *tensor)
+{
+    return (guint)graft_tensor_hash(tensor);
+}
+
+static gboolean same_bits(const void *a, const void *b)
+{
+    return graft_tensor_equal(a, b);
+}
+
+static const graft_value *earlier_twin(struct seen *seen, const graft_value *value)
+{
+    const graft_tensor *tensor = graft_value_constant(value);
+    void *first_tensor, *first;
+    if (!g_hash_table_lookup_extended(seen->by_sample, tensor, &first_tensor, &first)) {
+        g_hash_table_insert(seen->by_sample, (void *)tensor, (void *)value);
+        return NULL;
+    }
+    if (graft_tensor_equal(first_tensor, tensor))
+        return first;
+    first = g_hash_table_lookup(seen->by_bits, tensor);
+    if (!first)
+        g_hash_table_insert(seen->by_bits, (void *)tensor, (void *)value);
+    return first;
+}
+
+static void visit(graft_patch *patch, struct seen *seen, const graft_value *value)
+{
+    const graft_value *twin =
+        graft_value_constant(value) && graft_value_use_count(value) ? earlier_twin(seen, value) : NULL;
+    if (twin) {
+        graft_patch_replace(patch, value, twin);
+        graft_patch_commit(patch);
+    }
+}
+
+static graft_outcome merge_equal(graft_match *match, graft_patch *patch)
+{
+    const graft_graph *graph = graft_match_graph(match);
+    struct seen seen = {g_hash_table_new(hash_sample, same_sample), g_hash_table_new(hash_bits, same_bits)};
+    for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
+        visit(patch, &seen, value);
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+        visit(patch, &seen, graft_node_output(node, 0));
+    g_hash_table_unref(seen.by_sample);
+    g_hash_table_unref(seen.by_bits);
+    return GRAFT_REWRITTEN;
+}
+
+GRAFT_PASS_PLUGIN("duplicate-weights", .summary = "Stores equal constants once", .promise = GRAFT_PROMISE_EXACT,
+                  .rules = GRAFT_RULES(GRAFT_RULE(NULL, merge_equal)), .run_after = GRAFT_NAMES("constant-folding"))

@@ -1,0 +1,117 @@
+/* A node whose inputs are constants, or whose results inference has proven, becomes its results.
+ *
+ * The node must be pure and must not be part of a quantization scheme. Each fold may add only so many bytes, counting
+ * as freed just the inputs that nothing else reads, so a large weight with a second user is never copied. */
+#include "plugins/passes/common/common.h"
+
+#include <glib.h>
+#include <graft/model.h>
+
+static int64_t bytes_of(const graft_value *value)
+{
+    if (graft_value_known(value))
+        return graft_tensor_bytes(graft_value_known(value));
+    graft_dim bits = graft_dim_mul(graft_value_count(value), graft_dim_of(graft_dtype_bits(graft_value_dtype(value))));
+    if (graft_dim_is_static(bits))
+        return bits.size / 8;
+    /* With every input known, only the data can hide a size, unless it is too large to count. */
+    bool is_static = graft_value_rank(value) >= 0;
+    for (int axis = 0; axis < graft_value_rank(value); axis++)
+        is_static &= graft_dim_is_static(graft_value_dim(value, axis));
+    return is_static ? INT64_MAX / 2 : 0;
+}
+
+static bool is_freed(const graft_node *node, int input)
+{
+    const graft_value *value = graft_node_input(node, input);
+    int first = input;
+    for (const graft_use *use = graft_value_first_use(value); use; use = graft_use_next(use)) {
+        if (graft_use_node(use) != node)
+            return false;
+        first = MIN(first, graft_use_index(use));
+    }
+    return graft_value_constant(value) && first == input;
+}
+
+static double allowed_bytes(graft_match *match)
+{
+    const graft_node *node = graft_match_root(match);
+    double model_bytes = (double)graft_model_bytes_read(graft_graph_model(graft_match_graph(match)));
+    double allowed = MAX((double)graft_config_int(graft_match_option(match, "max-growth")),
+                         graft_config_float(graft_match_option(match, "max-growth-percent")) / 100 * model_bytes);
+    for (int i = 0; i < graft_node_input_count(node); i++)
+        allowed += is_freed(node, i) ? (double)bytes_of(graft_node_input(node, i)) : 0;
+    return allowed;
+}
+
+/* Runtimes recognise integer weights by the Cast that starts their dequantization. */
+static bool dequantizes(const graft_node *node)
+{
+    graft_dtype from = graft_value_dtype(graft_node_input(node, 0));
+    return graft_node_is(node, "Cast|CastLike") && from != GRAFT_BOOL && graft_dtype_bits(from) <= 8 &&
+           from != GRAFT_STRING && graft_dtype_bits(graft_value_dtype(graft_node_output(node, 0))) > 8 &&
+           graft_dtype_is_float(graft_value_dtype(graft_node_output(node, 0)));
+}
+
+static graft_outcome replace_results(graft_match *match, graft_patch *patch, graft_draft *draft)
+{
+    const graft_node *node = graft_match_root(match);
+    if (graft_node_has_trait(node, GRAFT_OP_QUANTIZATION) || dequantizes(node))
+        return graft_decline(match, "folding it would undo quantization");
+    if (!graft_node_is_pure(node))
+        return graft_decline(match, "it is random, or graft does not know what it does");
+    double allowed = allowed_bytes(match), expected = 0, added = 0;
+    for (int i = 0; i < graft_node_output_count(node); i++)
+        expected +=
+            graft_value_use_count(graft_node_output(node, i)) ? (double)bytes_of(graft_node_output(node, i)) : 0;
+    for (int i = 0; i < graft_node_output_count(node) && expected <= allowed; i++) {
+        const graft_value *output = graft_node_output(node, i);
+        if (!graft_value_use_count(output))
+            continue;
+        const graft_value *constant = graft_value_known(output) ? graft_patch_constant(patch, graft_value_known(output))
+                                                                : graft_draft_fold(draft, i);
+        added += (double)graft_tensor_bytes(graft_value_constant(constant));
+        graft_patch_replace(patch, output, constant);
+    }
+    if (MAX(expected, added) > allowed)
+        return graft_decline(match, "the result would take %.0f bytes, and %.0f are allowed", MAX(expected, added),
+                             allowed);
+    return GRAFT_REWRITTEN;
+}
+
+/* A Constant node becomes a stored value, where the format has those and they are no inputs. */
+static graft_outcome store_constant(graft_match *match, graft_patch *patch)
+{
+    const graft_graph *graph = graft_match_graph(match);
+    const graft_value *value = graft_node_output(graft_match_root(match), 0);
+    const char *ir_version = graft_model_property(graft_graph_model(graph), "ir_version");
+    while (graft_graph_owner(graph))
+        graph = graft_node_graph(graft_graph_owner(graph));
+    if (graft_function_domain(graph) || graft_value_is_output(value) || !graft_value_constant(value) ||
+        (ir_version && g_ascii_strtoll(ir_version, NULL, 10) < 4))
+        return graft_decline(match, "here a constant has to be a node");
+    return graft_patch_replace_root(patch, graft_patch_constant(patch, graft_value_constant(value)));
+}
+
+static graft_outcome fold(graft_match *match, graft_patch *patch)
+{
+    const graft_node *node = graft_match_root(match);
+    if (graft_node_has_trait(node, GRAFT_OP_CONSTANT))
+        return store_constant(match, patch);
+    bool inputs_constant = true, outputs_known = true;
+    for (int i = 0; inputs_constant && i < graft_node_input_count(node); i++)
+        inputs_constant = !graft_node_input(node, i) || graft_value_constant(graft_node_input(node, i));
+    for (int i = 0; outputs_known && i < graft_node_output_count(node); i++)
+        outputs_known = !graft_node_output(node, i) || graft_value_known(graft_node_output(node, i));
+    if (!inputs_constant && !outputs_known)
+        return graft_decline(match, "not all of its inputs are constants");
+    return replace_results(match, patch, graft_patch_copy(patch, node));
+}
+
+GRAFT_PASS_PLUGIN("constant-folding", .summary = "Computes what does not depend on the inputs",
+                  .promise = GRAFT_PROMISE_ROUNDING, .rules = GRAFT_RULES(GRAFT_RULE("*(...)", fold)),
+                  .options = GRAFT_OPTIONS(
+                      GRAFT_OPTION(.name = "max-growth", .type = GRAFT_OPTION_INT, .fallback = "1024",
+                                   .summary = "Bytes that one fold may add to the model"),
+                      GRAFT_OPTION(.name = "max-growth-percent", .type = GRAFT_OPTION_FLOAT, .fallback = "0.2",
+                                   .summary = "The same as a share of the input file's size; the larger limit holds")))
