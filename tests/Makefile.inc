@@ -27,3 +27,6 @@ TESTS += tests/cli/openvino.sh
 TESTS += tests/cli/text.sh
 
 TESTS += tests/cli/seven-passes.sh
+TESTS += tests/cli/cases.sh
+TESTS += tests/cli/test-command.sh
+EXTRA_DIST += tests/passes

@@ -88,9 +88,9 @@ def convert(graft, tmp_path):
     return run
 
 
-def convert_all(graft, sources, folder, status=0):
+def convert_all(graft, sources, folder):
     """Rewrites text files in one process. They keep their names."""
-    return graft("run", *sources, "-p", "none", "--out-dir", folder, status=status)
+    graft("run", *sources, "-p", "none", "--out-dir", folder)
 
 
 def model_of(nodes=(), initializers=(), **options):
@@ -119,20 +119,20 @@ def test_backend_cases_parse_to_the_same_graph(graft, tmp_path, share):
 
 
 def test_reads_what_the_printer_writes(graft, tmp_path):
-    readable, lacking = [], []
-    for folder in backend_cases() + backend_cases("simple") + backend_cases("pytorch-*"):
-        text = onnx.printer.to_text(onnx.load(folder / "model.onnx"))
-        path = tmp_path / f"{folder.parent.name}-{folder.name}.onnxtxt"
-        path.write_text(text)
-        lacks_values = re.search(r"(?<![\"\w,>-])\.\.\.[,>]|\w\.\.\.>|: tensor = [^{>]*>", text)
-        (lacking if lacks_values else readable).append(path)
-
-    convert_all(graft, readable, tmp_path / "out")
-    for path in readable:
+    folders = backend_cases() + backend_cases("simple") + backend_cases("pytorch-*")
+    paths = [tmp_path / f"{folder.parent.name}-{folder.name}.onnxtxt" for folder in folders]
+    for folder, path in zip(folders, paths, strict=True):
+        path.write_text(onnx.printer.to_text(onnx.load(folder / "model.onnx")))
+    convert_all(graft, paths, tmp_path / "out")
+    for path in paths:
         assert meaning(parse(tmp_path / "out" / path.name)) == meaning(parse(path)), path.name
-    messages = convert_all(graft, lacking, tmp_path / "refused", status=1).stderr
-    for path in lacking:
-        assert re.search(rf"{path.name}:\d+:\d+: .*('\.\.\.' stands for|onnx.printer leaves out)", messages), path.name
+
+
+def test_refuses_what_the_printer_leaves_out(convert):
+    raw, typed = sample_tensor(TensorProto.INT8), helper.make_tensor("t", TensorProto.FLOAT16, [1], [1.0])
+    for tensor, cause in [(raw, "'...' stands for"), (typed, "onnx.printer leaves out")]:
+        for model in model_of(initializers=[tensor]), model_of([helper.make_node("Constant", [], ["y"], value=tensor)]):
+            assert cause in convert(onnx.printer.to_text(model), ".onnxtxt", status=1)
 
 
 def test_traps(graft, tmp_path):
