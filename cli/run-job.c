@@ -86,8 +86,8 @@ static bool save(const struct work *work, graft_error **error)
     g_autofree char *folder = g_path_get_dirname(work->job->output);
     if (settings->out_dir && g_mkdir_with_parents(folder, 0777) != 0)
         return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: cannot make the folder: %s", folder, g_strerror(errno));
-    const char *pairs[] = {"sync", settings->sync ? "true" : "false", settings->external_data ? "external-data" : NULL,
-                           "true", NULL};
+    const char *placement = settings->external_data ? "always" : settings->inline_data ? "never" : "auto";
+    const char *pairs[] = {"sync", settings->sync ? "true" : "false", "external-data", placement, NULL};
     return graft_model_save(work->model, work->job->output, NULL, pairs, error);
 }
 

@@ -23,6 +23,7 @@ static bool parse_flags(struct run_settings *s, char **arguments, graft_error **
         {"output", 'o', 0, text, &s->output, "Write the model here; it may be the input", "FILE"},
         {"out-dir", 0, 0, text, &s->out_dir, "Write each model into this folder", "DIR"},
         {"external-data", 0, 0, toggle, &s->external_data, "Put the weights in a file of their own", NULL},
+        {"inline-data", 0, 0, toggle, &s->inline_data, "Put the weights in the model's own file", NULL},
         {"sync", 0, 0, toggle, &s->sync, "Wait until even a new file is on disk", NULL},
         {"distinct-dims", 0, 0, toggle, &s->distinct_dims, "Let input axes of one name differ in size", NULL},
         {"json", 0, 0, toggle, &s->json, "Print one JSON line for each model", NULL},
@@ -67,6 +68,8 @@ static bool check_destination(const struct run_settings *s, graft_error **error)
         return graft_error_set(error, GRAFT_BAD_USAGE, "-o takes one model; for several, or a folder, use --out-dir");
     if (s->output && (s->shard || s->relative_to))
         return graft_error_set(error, GRAFT_BAD_USAGE, "--shard and --relative-to go with --out-dir, not -o");
+    if (s->external_data && s->inline_data)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "choose one of --external-data and --inline-data");
     if (s->output && s->resume && !s->report)
         return graft_error_set(error, GRAFT_BAD_USAGE, "--resume goes by a report; with -o, add --report FILE");
     return true;
