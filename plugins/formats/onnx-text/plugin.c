@@ -31,7 +31,7 @@ static bool write_model(graft_writer *writer)
     return done;
 }
 
-const graft_format text_format = {
+static const graft_format text_format = {
     .size = sizeof(graft_format),
     .name = ONNX_TEXT_FORMAT,
     .suffixes = GRAFT_NAMES(".onnxtxt", ".onnxtext"),

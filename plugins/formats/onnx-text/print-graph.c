@@ -189,7 +189,7 @@ static bool is_main(const graft_graph *graph)
 
 static bool was_text(const graft_graph *graph)
 {
-    return graft_model_format(graft_graph_model(graph)) == &text_format;
+    return g_str_equal(graft_model_format(graft_graph_model(graph))->name, ONNX_TEXT_FORMAT);
 }
 
 static void print_typed_name(struct printer *printer, const graft_graph *graph, const graft_value *value)

@@ -35,7 +35,6 @@ graft_dtype literal_dtype(graft_dtype dtype);
 int64_t literal_count(graft_dtype dtype, int64_t elements);
 int elements_per_byte(graft_dtype dtype); /* at least 1 */
 
-extern const graft_format text_format;
 bool text_read(graft_reader *reader);
 bool text_write(graft_writer *writer);
 
