@@ -4,7 +4,10 @@ stages:
     repeat: true
     passes:
       - dead-code
+      - no-op-layout
       - constant-folding
+      - no-op-arithmetic
+      - no-op-operands
       - shape-folding
       - shape-sharing
       - duplicate-weights

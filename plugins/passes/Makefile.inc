@@ -42,3 +42,6 @@ pass_LTLIBRARIES += plugins/passes/fold/shape-sharing.la
 pass_LTLIBRARIES += plugins/passes/clean/dead-code.la
 pass_LTLIBRARIES += plugins/passes/clean/duplicate-weights.la
 pass_LTLIBRARIES += plugins/passes/clean/common-subexpressions.la
+pass_LTLIBRARIES += plugins/passes/clean/no-op-layout.la
+pass_LTLIBRARIES += plugins/passes/clean/no-op-arithmetic.la
+pass_LTLIBRARIES += plugins/passes/clean/no-op-operands.la

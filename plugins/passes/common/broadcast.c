@@ -67,3 +67,11 @@ const graft_value *collapse_uniform(graft_patch *patch, const graft_value *c)
 {
     return graft_value_rank(c) > 0 && all_same(c) ? graft_patch_scalar_like(patch, c, first_element(c)) : c;
 }
+
+bool same_shape(const graft_value *a, const graft_value *b)
+{
+    bool same = graft_value_rank(a) >= 0 && graft_value_rank(a) == graft_value_rank(b);
+    for (int axis = 0; same && axis < graft_value_rank(a); axis++)
+        same = graft_dim_equal(graft_value_dim(a, axis), graft_value_dim(b, axis));
+    return same;
+}

@@ -1,0 +1,113 @@
+/* Removes arithmetic that gives its operand back: x + 0, x * 1, -(-x), a Cast to the same type, Dropout at inference.
+ * A neutral constant must be so exactly, and must not enlarge the result. x * 0 stays: x may be NaN or infinite. */
+#include "plugins/passes/common/common.h"
+
+#include <math.h>
+
+static graft_outcome forward(graft_match *match, graft_patch *patch)
+{
+    return graft_patch_replace_root(patch, graft_match_value(match, "x"));
+}
+
+/* Also sees a tensor that is filled at run time, which exporters use for a neutral mask. */
+static bool is_filled_with(const graft_value *value, double number)
+{
+    const graft_node *producer = graft_value_producer(value);
+    if (graft_node_is(producer, "Expand"))
+        return all_equal_to(graft_node_input(producer, 0), number);
+    if (graft_node_is(producer, "ConstantOfShape") && graft_node_knows(producer, "value")) {
+        const graft_tensor *fill = graft_attr_tensor(graft_node_attr(producer, "value"), 0);
+        return (fill ? graft_tensor_float(fill, 0) : 0) == number;
+    }
+    return all_equal_to(value, number);
+}
+
+static graft_outcome if_neutral(graft_match *match, graft_patch *patch, double neutral)
+{
+    const graft_value *x = graft_match_value(match, "x"), *c = graft_match_value(match, "c");
+    if (!is_filled_with(c, neutral))
+        return graft_decline(match, "the other operand is not %g throughout", neutral);
+    if (!fits(c, x))
+        return graft_decline(match, "the other operand may enlarge the result");
+    return forward(match, patch);
+}
+
+static graft_outcome with_zero(graft_match *match, graft_patch *patch)
+{
+    return if_neutral(match, patch, 0);
+}
+
+static graft_outcome with_one(graft_match *match, graft_patch *patch)
+{
+    return if_neutral(match, patch, 1);
+}
+
+static graft_outcome same_type(graft_match *match, graft_patch *patch)
+{
+    const graft_node *cast = graft_match_root(match);
+    graft_dtype from = graft_value_dtype(graft_match_value(match, "x"));
+    graft_dtype to = graft_value_dtype(graft_node_output(cast, 0));
+    /* A saturating Cast makes the infinities of this one type finite. */
+    if (from && from == to && from != GRAFT_FLOAT8E5M2)
+        return forward(match, patch);
+    if (!to || !graft_node_is(cast, "CastLike"))
+        return graft_decline(match, "it may change the element type");
+    graft_draft *plain = DRAFT(patch, "Cast", graft_match_value(match, "x"));
+    graft_draft_set_int(plain, "to", to);
+    for (int i = 0; graft_node_attr_at(cast, i); i++)
+        graft_draft_set_attr(plain, graft_attr_name(graft_node_attr_at(cast, i)), graft_node_attr_at(cast, i));
+    return graft_patch_replace_root(patch, graft_draft_output(plain, 0));
+}
+
+static graft_outcome inference_dropout(graft_match *match, graft_patch *patch)
+{
+    if (graft_node_int(graft_match_root(match), "training_mode"))
+        return graft_decline(match, "it is in training mode");
+    return forward(match, patch);
+}
+
+static graft_outcome settled_choice(graft_match *match, graft_patch *patch)
+{
+    const graft_value *condition = graft_match_value(match, "condition");
+    const graft_value *a = graft_match_value(match, "a"), *b = graft_match_value(match, "b");
+    const graft_value *chosen = a == b || is_filled_with(condition, 1) ? a : is_filled_with(condition, 0) ? b : NULL;
+    if (!chosen)
+        return graft_decline(match, "the condition matters");
+    if (!fits(condition, chosen) || !fits(chosen == a ? b : a, chosen))
+        return graft_decline(match, "another operand may enlarge the result");
+    return graft_patch_replace_root(patch, chosen);
+}
+
+/* Without a bound, Clip of floats stops at the largest finite number, as ONNX Runtime has it. */
+static graft_outcome boundless_clip(graft_match *match, graft_patch *patch)
+{
+    const graft_node *clip = graft_match_root(match);
+    graft_dtype dtype = graft_value_dtype(graft_match_value(match, "x"));
+    bool is_integer = graft_dtype_is_integer(dtype) && graft_dtype_bits(dtype) < 64;
+    double lowest = is_integer ? graft_dtype_lowest(dtype) : -INFINITY;
+    double highest = is_integer ? graft_dtype_highest(dtype) : INFINITY;
+    bool below = graft_node_has(clip, "min") ? graft_node_float(clip, "min") <= lowest : graft_dtype_is_integer(dtype);
+    bool above = graft_node_has(clip, "max") ? graft_node_float(clip, "max") >= highest : graft_dtype_is_integer(dtype);
+    if (!below || !above)
+        return graft_decline(match, "it may clip");
+    return forward(match, patch);
+}
+
+static graft_outcome reduces_nothing(graft_match *match, graft_patch *patch)
+{
+    if (!same_shape(graft_match_value(match, "x"), graft_node_output(graft_match_root(match), 0)))
+        return graft_decline(match, "it may change the shape");
+    return forward(match, patch);
+}
+
+GRAFT_PASS_PLUGIN("no-op-arithmetic", .summary = "Removes arithmetic that gives its operand back",
+                  .promise = GRAFT_PROMISE_EXACT,
+                  .rules = GRAFT_RULES(
+                      GRAFT_RULE("Add|Sub|Or|Xor|BitwiseOr|BitwiseXor(x, c)", with_zero),
+                      GRAFT_RULE("Mul|Div|Pow|And(x, c)", with_one),
+                      GRAFT_RULE("Sum|Mean|Min|Max(x) | Min|Max|And|Or(x, x)", forward),
+                      GRAFT_RULE("Neg(Neg(x):shared) | Not(Not(x):shared)", forward),
+                      GRAFT_RULE("Abs(x=Abs|Relu(_):shared) | Floor|Ceil|Round(x=Floor|Ceil|Round(_):shared)", forward),
+                      GRAFT_RULE("Cast|CastLike(x, ...)", same_type), GRAFT_RULE("Dropout(x, ...)", inference_dropout),
+                      GRAFT_RULE("Where(condition, a, b)", settled_choice), GRAFT_RULE("Clip(x)", boundless_clip),
+                      GRAFT_RULE("ReduceSum|ReduceMean|ReduceMin|ReduceMax|ReduceProd(x)", reduces_nothing)))

@@ -1,0 +1,65 @@
+/* Drops operands that have no effect: a bias of zeros, an empty part of a Concat, and an Expand whose work the op's
+ * own broadcasting does anyway. */
+#include "plugins/passes/common/common.h"
+
+static graft_outcome zero_bias(graft_match *match, graft_patch *patch)
+{
+    if (!all_equal_to(graft_match_value(match, "bias"), 0))
+        return graft_decline(match, "the bias is not zero");
+    graft_draft *copy = graft_patch_copy(patch, graft_match_root(match));
+    graft_draft_set_input_count(copy, 2);
+    return graft_patch_replace_root(patch, graft_draft_output(copy, 0));
+}
+
+static graft_outcome empty_parts(graft_match *match, graft_patch *patch)
+{
+    const graft_node *concat = graft_match_root(match);
+    int count = graft_node_input_count(concat), axis = (int)graft_node_int(concat, "axis"), kept = 0;
+    const graft_value **parts = graft_match_scratch(match, count, sizeof(const graft_value *));
+    for (int i = 0; i < count; i++)
+        if (!graft_dim_is(graft_value_dim(graft_node_input(concat, i), axis), 0))
+            parts[kept++] = graft_node_input(concat, i);
+    if (kept == count)
+        return graft_decline(match, "no part is known to be empty");
+    if (kept <= 1)
+        return graft_patch_replace_root(patch, kept ? parts[0] : graft_node_input(concat, 0));
+    graft_draft *shorter = graft_patch_node(patch, "Concat", parts, kept);
+    graft_draft_set_int(shorter, "axis", axis);
+    return graft_patch_replace_root(patch, graft_draft_output(shorter, 0));
+}
+
+/* Whether the result keeps its shape when the input at `index` is `narrow`. */
+static bool broadcasts_anyway(const graft_node *node, int index, const graft_value *narrow)
+{
+    const graft_value *result = graft_node_output(node, 0);
+    bool kept = graft_value_rank(result) >= 0 && graft_value_rank(narrow) >= 0;
+    for (int axis = -graft_value_rank(result); kept && axis < 0; axis++) {
+        kept = false;
+        for (int i = 0; i < graft_node_input_count(node); i++)
+            kept |= graft_dim_equal(graft_value_dim(i == index ? narrow : graft_node_input(node, i), axis),
+                                    graft_value_dim(result, axis));
+    }
+    return kept;
+}
+
+static graft_outcome needless_expand(graft_match *match, graft_patch *patch)
+{
+    const graft_node *node = graft_match_root(match);
+    for (int i = 0; i < graft_node_input_count(node); i++) {
+        const graft_node *expand = graft_value_producer(graft_node_input(node, i));
+        if (!graft_node_is(expand, "Expand") || !broadcasts_anyway(node, i, graft_node_input(expand, 0)))
+            continue;
+        graft_draft *copy = graft_patch_copy(patch, node);
+        graft_draft_set_input(copy, i, graft_node_input(expand, 0));
+        return graft_patch_replace_root(patch, graft_draft_output(copy, 0));
+    }
+    return graft_decline(match, "no operand is expanded needlessly");
+}
+
+GRAFT_PASS_PLUGIN("no-op-operands", .summary = "Drops zero biases, empty parts and needless broadcasts",
+                  .promise = GRAFT_PROMISE_EXACT,
+                  .rules = GRAFT_RULES(GRAFT_RULE("Conv|ConvTranspose|Gemm(_, _, bias:const)", zero_bias),
+                                       GRAFT_RULE("Concat(_, _, ...)", empty_parts),
+                                       GRAFT_RULE("Add|Sub|Mul|Div|Pow|Mod|And|Or|Xor|Where|Equal|Less|LessOrEqual|"
+                                                  "Greater|GreaterOrEqual(...)",
+                                                  needless_expand)))
