@@ -224,7 +224,7 @@ void graft_build_keep(graft_node *node)
 void graft_build_pin(graft_value *value)
 {
     if (value)
-        value->pinned = true;
+        value->pinned = value->pinned_by_format = true;
 }
 
 void graft_build_model_origin(graft_model *model, const void *origin)

@@ -28,6 +28,7 @@ graft_value *cloned_value(const struct cloning *cloning, const graft_value *valu
 static graft_value *pair_up(struct cloning *cloning, const graft_value *original, graft_value *copy)
 {
     copy->pinned = original->pinned;
+    copy->pinned_by_format = original->pinned_by_format;
     if (!cloning->call) { /* a function's declarations need not hold for every call */
         copy->declared = original->declared;
         copy->origin = original->origin;

@@ -31,6 +31,7 @@ struct graft_value {
     uint32_t use_count, output_uses;
     unsigned state : 2;
     bool is_input : 1, is_stored : 1, pinned : 1, original : 1;
+    bool pinned_by_format : 1; /* and not just by the user's keep mark */
     bool holds_tensors : 1;
     bool overflowed : 1; /* a staged constant that is not finite, though what it came from was */
     bool unchecked : 1;  /* a staged constant that is lazy, so that this is not known yet */

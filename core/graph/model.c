@@ -100,7 +100,7 @@ static bool keep_if_named(graft_value *value, const char *name)
         return false;
     if (strcmp(value->name, name) != 0 && !(value->aliases && g_strv_contains(value->aliases, name)))
         return false;
-    graft_build_pin(value);
+    value->pinned = true;
     if (value->producer)
         graft_build_keep(value->producer);
     return true;

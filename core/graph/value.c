@@ -37,7 +37,7 @@ int graft_value_index(const graft_value *value)
 
 bool graft_value_is_pinned(const graft_value *value)
 {
-    return value && value->pinned;
+    return value && value->pinned_by_format;
 }
 
 bool graft_value_is_input(const graft_value *value)

@@ -51,7 +51,7 @@ GRAFT_API void graft_build_alias(graft_value *value, const char *name);
  * no constant. */
 GRAFT_API void graft_build_keep(graft_node *node);
 GRAFT_API void graft_build_pin(graft_value *value);
-GRAFT_API bool graft_value_is_pinned(const graft_value *value);
+GRAFT_API bool graft_value_is_pinned(const graft_value *value); /* by graft_build_pin */
 
 /* Origins: one pointer on each object, for whatever the format must write back and graft does not interpret.
  * A writer may follow them only if its own format read the model: see graft_model_format.
