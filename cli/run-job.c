@@ -74,8 +74,7 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
         return graft_error_set(error, graft_error_status(fault), "%s: %s", work->job->input,
                                graft_error_message(fault));
     if (settings->explain && !g_hash_table_size(work->explained))
-        print_line(stderr, "%s: %s: no near miss; it rewrote every node that its patterns start at", work->job->input,
-                   settings->explain);
+        print_line(stderr, "%s: %s: no near miss and no refusal", work->job->input, settings->explain);
     return true;
 }
 

@@ -30,3 +30,26 @@ TESTS += tests/cli/seven-passes.sh
 TESTS += tests/cli/cases.sh
 TESTS += tests/cli/test-command.sh
 EXTRA_DIST += tests/passes
+# Plugins for the tests of the loader and the pipeline. Without -rpath libtool would make no shared object.
+test_plugin_flags = $(plugin_flags) $(plugin_libs) -rpath /nowhere
+check_LTLIBRARIES += tests/plugins/probes.la
+check_LTLIBRARIES += tests/plugins/faulty.la
+check_LTLIBRARIES += tests/plugins/next-major.la
+check_LTLIBRARIES += tests/plugins/next-symbol.la
+tests_plugins_probes_la_LDFLAGS = $(test_plugin_flags)
+tests_plugins_faulty_la_LDFLAGS = $(test_plugin_flags)
+tests_plugins_next_major_la_LDFLAGS = $(test_plugin_flags)
+tests_plugins_next_symbol_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
+TESTS += tests/cli/batch-faults.sh
+TESTS += tests/cli/batch-lists.sh
+TESTS += tests/cli/commands.sh
+TESTS += tests/cli/pipeline-mistakes.sh
+TESTS += tests/cli/pipeline-order.sh
+TESTS += tests/cli/plugins.sh
+
+check_PROGRAMS += tests/unit/embedding
+TESTS += tests/unit/embedding
+tests_unit_embedding_SOURCES = tests/unit/embedding.c
+tests_unit_embedding_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
+tests_unit_embedding_LDFLAGS = -no-install
+tests_unit_embedding_LDADD = libgraft.la $(CMOCKA_LIBS) $(GLIB_LIBS)

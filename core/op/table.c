@@ -41,14 +41,16 @@ void op_table_free(struct op_table *table)
     g_free(table);
 }
 
-void op_table_add(struct op_table *table, const char *plugin, const char *domain, int64_t newest, const graft_op *op)
+const char *op_table_add(struct op_table *table, const char *plugin, const char *domain, int64_t newest,
+                         const graft_op *op)
 {
     domain = domain ? domain : "";
     const char *name = op->known_as ? op->known_as
                        : *domain    ? arena_printf(&table->arena, "%s.%s", domain, op->type)
                                     : op->type;
-    if (g_hash_table_contains(table->by_name, name))
-        return;
+    const struct entry *holder = g_hash_table_lookup(table->by_name, name);
+    if (holder)
+        return holder->plugin;
     struct entry *entry = ARENA_NEW(&table->arena, struct entry, 1);
     *entry = (struct entry){.op = *op, .plugin = plugin, .domain = domain, .name = name, .newest = newest};
     entry->op.flags = op->compute ? op->flags | GRAFT_OP_HAS_KERNEL : op->flags & ~(uint32_t)GRAFT_OP_HAS_KERNEL;
@@ -63,6 +65,7 @@ void op_table_add(struct op_table *table, const char *plugin, const char *domain
         g_hash_table_insert(table->by_type, (void *)op->type, entry);
     if (!table->forwarder && (op->flags & GRAFT_OP_FORWARDS))
         table->forwarder = name;
+    return NULL;
 }
 
 static const struct op_version *versions_of(struct op_table *table, struct entry *entry, const char **why_not)

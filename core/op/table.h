@@ -9,8 +9,10 @@ struct op_version;
 
 struct op_table *op_table_new(void);
 void op_table_free(struct op_table *table);
-/* Copies the descriptor, whose strings must last. Where two plugins define one op, the first added holds. */
-void op_table_add(struct op_table *table, const char *plugin, const char *domain, int64_t newest, const graft_op *op);
+/* Copies the descriptor, whose strings must last. Where two plugins define one op, the first added holds:
+ * returns the name of that plugin, or NULL if the op is new. */
+const char *op_table_add(struct op_table *table, const char *plugin, const char *domain, int64_t newest,
+                         const graft_op *op);
 
 /* The definition of an op as a file spells it, under an import of `version`; NULL if there is none.
  * `why_not` is set, to a lent text, only if the reason is a mistake in the plugin's signature. */

@@ -65,6 +65,13 @@ static void add_reason(json_t *reasons, const char *format, ...)
     json_array_append_new(reasons, text_to_json(reason));
 }
 
+/* Without the folder, which for a shipped pipeline would fill the line. */
+static const char *short_place(graft_plan *plan, const graft_config *config)
+{
+    const char *place = config_place(&plan->arena, config);
+    return strrchr(place, '/') ? strrchr(place, '/') + 1 : place;
+}
+
 /* One list for each step. A constraint shows at both of its ends. */
 static json_t *find_reasons(graft_plan *plan)
 {
@@ -77,7 +84,7 @@ static json_t *find_reasons(graft_plan *plan)
         if (step->origin)
             add_reason(reasons, "%s", step->origin);
         else
-            add_reason(reasons, "listed in %s", config_place(&plan->arena, step->place));
+            add_reason(reasons, "listed in %s", short_place(plan, step->place));
         json_array_append_new(all, reasons);
     }
     for (guint i = 0; i < plan->steps->len; i++) {

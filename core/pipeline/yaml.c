@@ -40,11 +40,11 @@ static bool fail_on_encoding(const struct loader *loader)
     return graft_config_fail(&place, 0, loader->error, "%s; YAML must be text, saved as UTF-8", loader->parser.problem);
 }
 
-static bool line_has_tab(const struct loader *loader, size_t line)
+static bool line_holds(const struct loader *loader, size_t line, const char *text)
 {
     for (size_t i = 0; i < loader->size; i++) {
         line -= loader->text[i] == '\n';
-        if (line == 0 && loader->text[i] == '\t')
+        if (line == 0 && loader->size - i >= strlen(text) && memcmp(loader->text + i, text, strlen(text)) == 0)
             return true;
     }
     return false;
@@ -59,8 +59,11 @@ static bool fail_on_syntax(const struct loader *loader)
         g_string_append_printf(message, " %s", parser->context);
     if (parser->context && parser->context_mark.line != parser->problem_mark.line)
         g_string_append_printf(message, " that starts on line %zu", parser->context_mark.line + 1);
-    if (line_has_tab(loader, parser->problem_mark.line))
+    if (line_holds(loader, parser->problem_mark.line, "\t"))
         g_string_append(message, "; YAML is indented with spaces, not tabs");
+    if (line_holds(loader, parser->problem_mark.line, "\u00A0") ||
+        line_holds(loader, parser->problem_mark.line - 1, "\u00A0"))
+        g_string_append(message, "; a no-break space (U+00A0) near here is no space to YAML");
     return graft_config_fail(&place, 0, loader->error, "%s", message->str);
 }
 

@@ -133,7 +133,7 @@ static void finish_plugin(struct copier *copier, void *copy)
     require(copier, plugin->name, "the plugin has no name");
     plugin->passes = copy_list(copier, plugin->passes, KIND(graft_pass, configure, "a pass", finish_pass));
     plugin->opsets = copy_list(copier, plugin->opsets, KIND(graft_opset, ops, "an operator set", finish_opset));
-    plugin->formats = copy_list(copier, plugin->formats, KIND(graft_format, veto_constant, "a format", finish_format));
+    plugin->formats = copy_list(copier, plugin->formats, KIND(graft_format, is_portable, "a format", finish_format));
     plugin->providers =
         copy_list(copier, plugin->providers, KIND(graft_provider, release, "a provider", finish_provider));
 }

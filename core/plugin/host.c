@@ -145,6 +145,20 @@ static bool claim(graft_host *host, GHashTable *table, const char *noun, const c
     return !holder;
 }
 
+/* A second copy of an operator set would hide hundreds, so only the first is named. */
+static void register_ops(graft_host *host, const struct file *file)
+{
+    bool warned = false;
+    for (const graft_opset *const *opset = file->plugin->opsets; *opset; opset++) {
+        for (const graft_op *const *op = (*opset)->ops; *op; op++) {
+            const char *holder = op_table_add(host->ops, file->plugin->name, (*opset)->domain, (*opset)->newest, *op);
+            if (holder && !warned)
+                warn(host, "%s: its op '%s' is hidden by the one in the plugin '%s'", file->path, (*op)->type, holder);
+            warned |= holder != NULL;
+        }
+    }
+}
+
 static void register_plugin(graft_host *host, const struct file *file)
 {
     const graft_plugin *plugin = file->plugin;
@@ -164,9 +178,7 @@ static void register_plugin(graft_host *host, const struct file *file)
         if ((*provider)->key)
             claim(host, host->providers, "key", (*provider)->key, (struct offer){*provider, plugin, file->path});
 
-    for (const graft_opset *const *opset = plugin->opsets; *opset; opset++)
-        for (const graft_op *const *op = (*opset)->ops; *op; op++)
-            op_table_add(host->ops, plugin->name, (*opset)->domain, (*opset)->newest, *op);
+    register_ops(host, file);
 }
 
 /* A provider may lie later on the path than the files that it reads, so names are given out only once all is loaded. */
