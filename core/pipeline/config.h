@@ -6,6 +6,8 @@
 
 #include <graft/config.h>
 
+enum { CONFIG_MAX_WEIGHT = 16 << 20 }; /* no file without aliases reaches it */
+
 struct config_source {
     const char *label;
     const char *text; /* NULL if places in it mean nothing to the user, who then sees just the label */

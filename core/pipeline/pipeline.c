@@ -4,7 +4,7 @@
 #include "core/plugin/library.h"
 #include "core/support/nearest.h"
 
-enum { FORMAT_VERSION = 1, MAX_FILES = 64 };
+enum { FORMAT_VERSION = 1, MAX_FILES = 64, MAX_PASSES = 2048 };
 
 /* The files that are being read, innermost first. */
 struct trail {
@@ -80,6 +80,8 @@ static bool read_passes(graft_pipeline *pipeline, const graft_config *map, graft
         return false;
     const graft_config *passes = graft_config_get(map, "passes");
     for (int i = 0; i < graft_config_count(passes); i++) {
+        if (pipeline->entries->len == MAX_PASSES)
+            return graft_config_fail(passes->items[i], 0, error, "a pipeline may list at most %d passes", MAX_PASSES);
         if (!check_entry(passes->items[i], error))
             return false;
         g_ptr_array_add(pipeline->entries, (void *)passes->items[i]);
@@ -138,6 +140,13 @@ static bool check_top_level(const graft_config *root, graft_error **error)
            check_names(root, "plugin_path", error);
 }
 
+static bool add_weight(graft_pipeline *pipeline, const graft_config *root, graft_error **error)
+{
+    pipeline->weight += root->weight;
+    return pipeline->weight <= CONFIG_MAX_WEIGHT ||
+           graft_config_fail(root, 0, error, "the pipeline's files expand to more than %d MB", CONFIG_MAX_WEIGHT >> 20);
+}
+
 static void collect_lists(graft_pipeline *pipeline, const graft_config *root)
 {
     const graft_config *keep = graft_config_get(root, "keep");
@@ -155,7 +164,8 @@ static void collect_lists(graft_pipeline *pipeline, const graft_config *root)
 static const struct document *read_document(graft_pipeline *pipeline, const graft_config *root,
                                             const struct trail *trail, graft_error **error)
 {
-    if (!root || !check_top_level(root, error) || !read_passes(pipeline, root, error))
+    if (!root || !add_weight(pipeline, root, error) || !check_top_level(root, error) ||
+        !read_passes(pipeline, root, error))
         return NULL;
     collect_lists(pipeline, root);
     struct document *document = ARENA_NEW(&pipeline->arena, struct document, 1);
@@ -278,7 +288,9 @@ graft_pipeline *graft_pipeline_of_passes(const char *const *passes)
         config_append(list, NULL, config_literal(arena, label, *passes));
     graft_config *root = config_new_at(arena, key, GRAFT_CONFIG_MAP, 1);
     config_append(root, key, list);
-    return finish(pipeline, read_document(pipeline, root, NULL, NULL), label);
+    struct document *top = ARENA_NEW(arena, struct document, 1);
+    top->root = root;
+    return finish(pipeline, top, label);
 }
 
 void graft_pipeline_free(graft_pipeline *pipeline)

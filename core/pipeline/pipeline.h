@@ -24,6 +24,7 @@ struct graft_pipeline {
     const char *name;
     const struct document *top;
     int file_count;
+    size_t weight;      /* of all its files */
     GPtrArray *entries; /* every item of every `passes`: a scalar, or a map with `pass` */
     GPtrArray *folders;
     GPtrArray *keep;

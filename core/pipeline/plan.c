@@ -4,7 +4,7 @@
 #include "core/plugin/provided.h"
 #include "core/rewrite/rewrite.h"
 
-enum { MAX_STEPS = 2048, MAX_STAGES = 256 };
+enum { MAX_STAGES = 256 };
 
 struct step *plan_last_step(const graft_plan *plan, const char *pass)
 {
@@ -50,10 +50,6 @@ static struct step *add_step(graft_plan *plan, const graft_config *name, int ear
     const struct offer *offer = plan_find_pass(plan, name, error);
     if (!offer)
         return NULL;
-    if (plan->steps->len == MAX_STEPS) {
-        graft_config_fail(name, 0, error, "a pipeline may hold at most %d passes", MAX_STEPS);
-        return NULL;
-    }
     const graft_pass *pass = offer->descriptor;
     struct step *step = ARENA_NEW(&plan->arena, struct step, 1);
     *step = (struct step){

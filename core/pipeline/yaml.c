@@ -10,7 +10,6 @@ enum {
     MAX_BYTES = 1 << 20,
     MAX_DEPTH = 64,
     NODE_WEIGHT = 8,
-    MAX_WEIGHT = 16 << 20, /* no file without aliases reaches it */
 };
 
 struct loader {
@@ -122,8 +121,8 @@ static graft_config *load_collection(struct loader *loader, const graft_config *
         g_ptr_array_add(children, (void *)child);
         height = MAX(height, child->height + 1);
         weight += child->weight;
-        if (weight > MAX_WEIGHT) {
-            graft_config_fail(place, 0, loader->error, "aliases expand to more than %d MB", MAX_WEIGHT >> 20);
+        if (weight > CONFIG_MAX_WEIGHT) {
+            graft_config_fail(place, 0, loader->error, "aliases expand to more than %d MB", CONFIG_MAX_WEIGHT >> 20);
             return NULL;
         }
     }

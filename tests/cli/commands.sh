@@ -97,7 +97,8 @@ expect 0 "$GRAFT" print big.onnxtxt
 lacks stdout 98
 expect 0 "$GRAFT" print big.onnxtxt --full
 contains stdout 98
-expect 1 sh -c '"$0" print big.onnxtxt >/dev/full' "$GRAFT"
+! "$GRAFT" print big.onnxtxt >/dev/full 2>stderr || fail "a lost output gave exit 0"
+contains stderr "No space left"
 
 # Names stay text: here an escape sequence, and a byte that is not UTF-8.
 printf '<ir_version: 10, opset_import: ["" : 21]> g (float[N] "a\033[2J\377") => (float[N] y) {y = Abs("a\033[2J\377")}' \

@@ -74,6 +74,10 @@ for i in 1 2 3 4 5 6 7 8 9; do
 done
 refused "$laughs" "aliases expand to more than 16 MB"
 refused "stages: [$(yes '{include: none},' | head -n 100 | tr -d '\n')]" "at most 64 files"
+refused "stages: [$(yes '{passes: []},' | head -n 300 | tr -d '\n')]" "at most 256 stages"
+refused "passes: [$(yes 'free,' | head -n 3000 | tr -d '\n')]" "at most 2048 passes"
+echo "{passes: [], name: &a $(head -c 100000 /dev/zero | tr '\0' a), keep: [$(yes '*a,' | head -n 99 | tr -d '\n')]}" >big.yaml
+refused 'stages: [{include: big.yaml}, {include: big.yaml}]' "files expand to more than 16 MB"
 
 # The same from flags
 usage_error() {

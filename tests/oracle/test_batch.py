@@ -4,11 +4,13 @@ import json
 import os
 import pty
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import onnx
-from conftest import GRAFT
 from onnx import helper, numpy_helper
+
+from conftest import GRAFT
 
 ESCAPE = "\x1b]0;title\x07"
 
@@ -54,7 +56,7 @@ def test_the_report_is_json_whatever_the_file_names(graft, tmp_path):
         save_model(tmp_path / os.fsdecode(name))
     graft("run", tmp_path, "--out-dir", tmp_path / "out", "-p", "none", "--report", tmp_path / "report")
     records = [json.loads(line) for line in (tmp_path / "report").read_text("ascii").splitlines()]
-    assert [os.path.basename(each["input"]) for each in records] == ["latin-\ufffd.onnx", 'quote"\\\n.onnx']
+    assert [Path(each["input"]).name for each in records] == ["latin-\ufffd.onnx", 'quote"\\\n.onnx']
     assert [(each["status"], each["after"]["ops"]) for each in records] == [("ok", {"Add": 1})] * 2
 
 
