@@ -2,7 +2,7 @@
 #include "core/pipeline/plan.h"
 
 #define FOR_EACH_CONSTRAINT(rule, step)                                                                                \
-    for (const struct constraint *rule = (step)->constraints; rule; (rule) = (rule)->next)
+    for (const struct constraint *(rule) = (step)->constraints; (rule); (rule) = (rule)->next)
 
 struct edge {
     const struct step *from, *to;
