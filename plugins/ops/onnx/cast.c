@@ -21,6 +21,15 @@ static graft_dim cast_item(graft_dim item, graft_dtype to)
     return graft_dim_is(item, 0) ? item : graft_dim_unknown();
 }
 
+/* CastLike of a known float is known even where its second input is not, so the runtime cannot compute it. */
+static graft_dim source_item(const graft_value *x, int64_t index)
+{
+    if (!graft_dtype_is_float(graft_value_dtype(x)))
+        return graft_value_item(x, index);
+    double number = graft_tensor_float(graft_value_known(x), index);
+    return fabs(number) <= 0x1p53 && number == trunc(number) ? graft_dim_of((int64_t)number) : graft_dim_unknown();
+}
+
 static void infer_cast(graft_call *call)
 {
     const graft_value *x = call_input(call, 0);
@@ -28,11 +37,10 @@ static void infer_cast(graft_call *call)
     set_shape_like(call, 0, to, x);
 
     graft_dim count = graft_value_count(x), items[GRAFT_MAX_ITEMS];
-    if (!has_items(graft_value_dtype(x)) || !has_items(to) || !graft_dim_is_static(count) ||
-        count.size > GRAFT_MAX_ITEMS)
+    if (!has_items(to) || !graft_dim_is_static(count) || count.size > GRAFT_MAX_ITEMS)
         return;
     for (int64_t i = 0; i < count.size; i++)
-        items[i] = cast_item(graft_value_item(x, i), to);
+        items[i] = cast_item(source_item(x, i), to);
     graft_call_set_items(call, 0, items, count.size);
 }
 

@@ -279,11 +279,13 @@ static void compute_tensor_scatter(graft_call *call)
     scatter(call, rows, 1, REPLACE);
 }
 
-FAMILY(gather, OP(Gather, GRAFT_OP_MOVES_DATA, infer_gather, compute_gather),
-       OP(GatherElements, GRAFT_OP_MOVES_DATA, infer_gather_elements, compute_gather_elements),
-       OP(GatherND, GRAFT_OP_MOVES_DATA, infer_gather_nd, compute_gather_nd),
-       OP(ReverseSequence, GRAFT_OP_MOVES_DATA, infer_like_input, compute_reverse_sequence),
-       OP(Scatter, GRAFT_OP_MOVES_DATA, infer_like_input, compute_scatter),
-       OP(ScatterElements, 0, infer_like_input, compute_scatter_elements),
-       OP(ScatterND, 0, infer_like_input, compute_scatter_nd),
-       OP(TensorScatter, GRAFT_OP_MOVES_DATA, infer_like_input, compute_tensor_scatter));
+// clang-format off
+FAMILY(gather,
+    OP(Gather,          GRAFT_OP_MOVES_DATA, infer_gather,          compute_gather),
+    OP(GatherElements,  GRAFT_OP_MOVES_DATA, infer_gather_elements, compute_gather_elements),
+    OP(GatherND,        GRAFT_OP_MOVES_DATA, infer_gather_nd,       compute_gather_nd),
+    OP(ReverseSequence, GRAFT_OP_MOVES_DATA, infer_like_input,      compute_reverse_sequence),
+    OP(Scatter,         GRAFT_OP_MOVES_DATA, infer_like_input,      compute_scatter),
+    OP(ScatterElements, 0,                   infer_like_input,      compute_scatter_elements),
+    OP(ScatterND,       0,                   infer_like_input,      compute_scatter_nd),
+    OP(TensorScatter,   GRAFT_OP_MOVES_DATA, infer_like_input,      compute_tensor_scatter));

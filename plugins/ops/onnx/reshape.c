@@ -92,6 +92,9 @@ static void solve_extent(graft_call *call, struct dims *shape, int axis, graft_d
 static void infer_reshape(graft_call *call)
 {
     struct dims input = dims_of_input(call, 0), shape = dims_of_list(call, "shape");
+    graft_dim count = dims_product(&input, 0, input.count);
+    /* Entries that multiply to the count leave no room for a -1, and a 0 among them means an empty input. */
+    bool fits = !graft_dim_is(count, 0) && graft_dim_equal(dims_product(&shape, 0, shape.count), count);
     int asked = -1, open = -1;
     for (int axis = 0; axis < shape.count; axis++) {
         if (graft_dim_is(shape.at[axis], -1)) {
@@ -99,11 +102,11 @@ static void infer_reshape(graft_call *call)
                 return;
             asked = axis;
         }
-        shape.at[axis] = extent_from_entry(call, shape.at[axis], &input, axis);
+        if (!fits)
+            shape.at[axis] = extent_from_entry(call, shape.at[axis], &input, axis);
         if (graft_dim_is_unknown(shape.at[axis]))
             open = axis;
     }
-    graft_dim count = dims_product(&input, 0, input.count);
     if (asked >= 0 || open >= 0)
         solve_extent(call, &shape, asked >= 0 ? asked : open, count, asked >= 0);
     graft_dim new_count = dims_product(&shape, 0, shape.count);
@@ -176,8 +179,10 @@ static void infer_unsqueeze(graft_call *call)
     set_reshaped(call, &shape);
 }
 
-FAMILY(reshape, OP(Identity, GRAFT_OP_FORWARDS | GRAFT_OP_MOVES_DATA | LAZY, infer_identity, compute_identity),
-       OP(Reshape, GRAFT_OP_MOVES_DATA | LAZY, infer_reshape, compute_copy),
-       OP(Flatten, GRAFT_OP_MOVES_DATA | LAZY, infer_flatten, compute_copy),
-       OP(Squeeze, GRAFT_OP_MOVES_DATA | LAZY, infer_squeeze, compute_copy),
-       OP(Unsqueeze, GRAFT_OP_MOVES_DATA | LAZY, infer_unsqueeze, compute_copy));
+// clang-format off
+FAMILY(reshape,
+    OP(Identity,  GRAFT_OP_FORWARDS | GRAFT_OP_MOVES_DATA | LAZY, infer_identity,  compute_identity),
+    OP(Reshape,   GRAFT_OP_MOVES_DATA | LAZY,                     infer_reshape,   compute_copy),
+    OP(Flatten,   GRAFT_OP_MOVES_DATA | LAZY,                     infer_flatten,   compute_copy),
+    OP(Squeeze,   GRAFT_OP_MOVES_DATA | LAZY,                     infer_squeeze,   compute_copy),
+    OP(Unsqueeze, GRAFT_OP_MOVES_DATA | LAZY,                     infer_unsqueeze, compute_copy));

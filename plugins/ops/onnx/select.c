@@ -251,6 +251,9 @@ static void compute_unique(graft_call *call)
     write_unique_lists(call, order, distinct, leaders, x.extent);
 }
 
-FAMILY(select, OP(Compress, GRAFT_OP_MOVES_DATA, infer_compress, compute_compress),
-       OP(NonZero, 0, infer_non_zero, compute_non_zero), OP(TopK, 0, infer_top_k, compute_top_k),
-       OP(Unique, 0, infer_unique, compute_unique));
+// clang-format off
+FAMILY(select,
+    OP(Compress, GRAFT_OP_MOVES_DATA, infer_compress, compute_compress),
+    OP(NonZero,  0,                   infer_non_zero, compute_non_zero),
+    OP(TopK,     0,                   infer_top_k,    compute_top_k),
+    OP(Unique,   0,                   infer_unique,   compute_unique));

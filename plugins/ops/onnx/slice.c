@@ -317,7 +317,9 @@ static void compute_concat(graft_call *call)
     }
 }
 
-FAMILY(slice, OP(Expand, GRAFT_OP_MOVES_DATA | LAZY, infer_expand, compute_expand),
-       OP(Slice, GRAFT_OP_MOVES_DATA | LAZY, infer_slice, compute_slice),
-       OP(Split, GRAFT_OP_MOVES_DATA, infer_split, compute_split),
-       OP(Concat, GRAFT_OP_MOVES_DATA | LAZY, infer_concat, compute_concat));
+// clang-format off
+FAMILY(slice,
+    OP(Expand, GRAFT_OP_MOVES_DATA | LAZY, infer_expand, compute_expand),
+    OP(Slice,  GRAFT_OP_MOVES_DATA | LAZY, infer_slice,  compute_slice),
+    OP(Split,  GRAFT_OP_MOVES_DATA,        infer_split,  compute_split),
+    OP(Concat, GRAFT_OP_MOVES_DATA | LAZY, infer_concat, compute_concat));

@@ -175,6 +175,8 @@ static void compute_space_to_depth(graft_call *call)
     permute(call, (graft_ints){shape, 6}, (int[]){0, 3, 5, 1, 2, 4});
 }
 
-FAMILY(transpose, OP(Transpose, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_transpose, compute_transpose),
-       OP(DepthToSpace, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_depth_to_space, compute_depth_to_space),
-       OP(SpaceToDepth, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_space_to_depth, compute_space_to_depth));
+// clang-format off
+FAMILY(transpose,
+    OP(Transpose,    GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_transpose,      compute_transpose),
+    OP(DepthToSpace, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_depth_to_space, compute_depth_to_space),
+    OP(SpaceToDepth, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_space_to_depth, compute_space_to_depth));
