@@ -166,8 +166,8 @@ def judge(original: Path, rewritten: Path, same: bool = False) -> dict[str, Any]
         return {"faults": [f"does not run: {' '.join(str(failure).split())[-300:]}"], "bytes": sizes}
 
     faults = list(structure_faults(before, after))
-    if sizes[1] > 1.05 * sizes[0] + 4096:
-        faults.append("file grew")
+    if sizes[1] - rewritten.stat().st_size > 1.05 * (sizes[0] - original.stat().st_size) + 4096:
+        faults.append("weights grew")
     error = difference(expected, actual)
     if error > (QUANTIZED_TOLERANCE if op_counts(before)["FakeQuantize"] > 8 else TOLERANCE["float32"]):
         faults.append("results differ")

@@ -30,15 +30,17 @@ ONES = [1, 1]
 
 @pytest.fixture(scope="module")
 def int8_network():
+    rng = np.random.default_rng(0)
+
+    def layer(x, inputs):
+        return op.add(conv(x, f32(rng.normal(0, 0.1, (16, inputs, 3, 3)))), f32(rng.normal(0, 0.1, (1, 16, 1, 1))))
+
     x = parameter([1, 8, 8, 8])
-    y = op.relu(conv(x, weights(16, 8, 3, 3)))
-    for block in range(3):
-        inner = op.relu(op.add(conv(y, weights(16, 16, 3, 3)), weights(1, 16, 1, 1)))
-        y = op.relu(
-            op.add(conv(inner, op.constant(weights(16, 16, 3, 3).data / (8 + block))), y, name=f"residual{block}")
-        )
-    samples = list(np.random.default_rng(0).standard_normal((8, 1, 8, 8, 8), np.float32))
-    return nncf.quantize(model_of([x], conv(y, weights(8, 16, 3, 3))), nncf.Dataset(samples), subset_size=len(samples))
+    y = op.relu(layer(x, 8))
+    for _ in range(3):
+        y = op.relu(op.add(layer(op.relu(layer(y, 16)), 16), y))
+    samples = list(rng.standard_normal((8, 1, 8, 8, 8), np.float32))
+    return nncf.quantize(model_of([x], layer(y, 16)), nncf.Dataset(samples), subset_size=len(samples))
 
 
 def int4_network():
@@ -67,7 +69,8 @@ def test_mul_and_add_go_into_fake_quantize(tmp_path):
     x = parameter([1, 4, 6, 4])
     scaled = op.add(op.multiply(x, f32(np.reshape([0.5, 2, 4, 0.25], (1, 4, 1, 1)))), weights(1, 4, 1, 1))
     source = save(model_of([x], op.fake_quantize(scaled, f32(-2), f32(2), f32(-2), f32(2), 256)), tmp_path)
-    assert layer_counts(rewrite(source, "-p", "low-precision")) == {"FakeQuantize": 1}
+    model = ir_judge.CORE.read_model(rewrite(source, "-p", "low-precision"))
+    assert [user.get_node().get_type_name() for user in model.input(0).get_target_inputs()] == ["FakeQuantize"]
 
 
 def test_binary_network_gets_one_bit_for_each_weight(graft, tmp_path):

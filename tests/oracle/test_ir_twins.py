@@ -93,7 +93,7 @@ TWINS = {
     "split": lambda x: joined(op.split(x, i32(1), 2)),
     "variadic_split": lambda x: joined(op.variadic_split(x, i32(1), i32([-1, 1]))),
     "slice": lambda x: op.slice(x, i32([4, 1]), i32([0, 9]), i32([-2, 1]), i32([2, 1])),
-    "strided_slice": lambda x: op.strided_slice(x, i64([1, 1, 1]), i64([0, 3, 0]), i64([1, 1, 2]), [1, 0], [1, 0, 1]),
+    "strided_slice": lambda x: op.strided_slice(x, i64([1, 1, 1]), i64([0, 3, 0]), i64([1, 1, 2]), [1, 0, 0], [1, 0, 1]),
     "gather": lambda x: op.gather(x, i32([[3, -1], [0, 1]]), i32(2)),
     "gather_elements": lambda x: op.gather_elements(x, i32(np.ones([2, 4, 6, 1])), 3),
     "gather_nd": lambda x: op.gather_nd(x, i64([[[1, 2]], [[3, 0]]]), 1),

@@ -6,7 +6,7 @@
 #include "writing.h"
 
 /* The reader shows layers in this opset, in a model of this IR version. */
-#define ONNX_OPSET 21
+#define ONNX_OPSET 22
 #define ONNX_IR_VERSION "10"
 
 enum attribute_kind {
