@@ -56,6 +56,26 @@ static void explain(void *data, const graft_pass *pass, const graft_rule *rule, 
                node ? graft_node_label(node) : "the graph", reason);
 }
 
+static bool make_output_folder(const struct work *work, graft_error **error)
+{
+    g_autofree char *folder = g_path_get_dirname(work->job->output);
+    if (work->settings->out_dir && g_mkdir_with_parents(folder, 0777) != 0)
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: cannot make the folder: %s", folder, g_strerror(errno));
+    return true;
+}
+
+/* Returns what to add to the message. */
+static char *save_reproducer(const struct work *work, const graft_model *reproducer)
+{
+    if (!reproducer)
+        return g_strdup("");
+    g_autoptr(graft_error) error = NULL;
+    g_autofree char *path = g_strconcat(work->job->output, ".reproducer.onnxtxt", NULL);
+    if (make_output_folder(work, &error) && graft_model_save(reproducer, path, NULL, NULL, &error))
+        return g_strdup_printf(" (reproducer: %s)", path);
+    return g_strdup_printf(" (no reproducer: %s)", graft_error_message(error));
+}
+
 static bool rewrite(struct work *work, graft_run *run, graft_error **error)
 {
     const struct run_settings *settings = work->settings;
@@ -67,12 +87,16 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
         graft_run_explain(run, settings->explain, explain, work);
     if (settings->stop_after >= 0)
         graft_run_stop_after(run, settings->stop_after);
+    if (settings->verify)
+        graft_run_verify(run);
     graft_run_observe(run, observe, work);
 
     g_autoptr(graft_error) fault = NULL;
-    if (!graft_run_apply(run, &fault))
-        return graft_error_set(error, graft_error_status(fault), "%s: %s", work->job->input,
-                               graft_error_message(fault));
+    if (!graft_run_apply(run, &fault)) {
+        g_autofree char *reproducer = save_reproducer(work, graft_run_reproducer(run));
+        return graft_error_set(error, graft_error_status(fault), "%s: %s%s", work->job->input,
+                               graft_error_message(fault), reproducer);
+    }
     if (settings->explain && !g_hash_table_size(work->explained))
         print_line(stderr, "%s: %s: no near miss and no refusal", work->job->input, settings->explain);
     return true;
@@ -82,9 +106,8 @@ static bool save(const struct work *work, graft_error **error)
 {
     const struct run_settings *settings = work->settings;
     set_activity(work->activity, "while writing", "");
-    g_autofree char *folder = g_path_get_dirname(work->job->output);
-    if (settings->out_dir && g_mkdir_with_parents(folder, 0777) != 0)
-        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: cannot make the folder: %s", folder, g_strerror(errno));
+    if (!make_output_folder(work, error))
+        return false;
     const char *placement = settings->external_data ? "always" : settings->inline_data ? "never" : "auto";
     const char *pairs[] = {"sync", settings->sync ? "true" : "false", "external-data", placement, NULL};
     return graft_model_save(work->model, work->job->output, NULL, pairs, error);

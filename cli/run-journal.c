@@ -100,8 +100,8 @@ char *journal_fingerprint(const struct run_settings *settings)
 {
     g_autofree char *plan = plan_essence(settings->setup.plan);
     g_autoptr(GString) text = g_string_new(plan);
-    g_string_append_printf(text, "\n%d %d %d %" PRId64 "\n", settings->distinct_dims, settings->external_data,
-                           settings->inline_data, (int64_t)settings->stop_after);
+    g_string_append_printf(text, "\n%d %d %d %d %" PRId64 "\n", settings->verify, settings->distinct_dims,
+                           settings->external_data, settings->inline_data, (int64_t)settings->stop_after);
     Dl_info library;
     if (dladdr(graft_version(), &library))
         add_code(text, library.dli_fname);

@@ -47,14 +47,39 @@ static void print_rewrites(const json_t *passes)
     table_print(table, "  ");
 }
 
+static void print_verification(const json_t *passes)
+{
+    struct table *table = table_new("lrrrl");
+    table_add(table, "", "verified", "evaluated", "not verified", NULL);
+    for (size_t i = 0; i < json_array_size(passes); i++) {
+        const json_t *pass = json_array_get(passes, i), *counts = json_object_get(pass, "verification");
+        json_t *reasons = json_object_get(counts, "unverified");
+        int64_t verified = number_at(counts, "verified"), evaluated = number_at(counts, "evaluated");
+        if (number_at(pass, "rewrites"))
+            table_add(table, text_at(pass, "pass"), table_cell(table, "%" PRId64, verified),
+                      table_cell(table, "%" PRId64, evaluated),
+                      table_cell(table, "%" PRId64, number_at(pass, "rewrites") - verified - evaluated), NULL);
+        for (void *at = json_object_iter(reasons); at; at = json_object_iter_next(reasons, at))
+            table_add(table, "", "", "", "",
+                      table_cell(table, "%" PRId64 ": %s", (int64_t)json_integer_value(json_object_iter_value(at)),
+                                 json_object_iter_key(at)),
+                      NULL);
+    }
+    putchar('\n');
+    table_print(table, "  ");
+}
+
 void print_run_summary(const json_t *record)
 {
     bool resumed = json_object_get(record, "resumed");
     print_line(stdout, "%s -> %s%s", text_at(record, "input"), text_at(record, "output"),
                resumed ? " (already done)" : "");
     print_sizes(json_object_get(record, "before"), json_object_get(record, "after"));
+    const json_t *passes = json_object_get(record, "passes");
     if (number_at(record, "rewrites"))
-        print_rewrites(json_object_get(record, "passes"));
+        print_rewrites(passes);
+    if (number_at(record, "rewrites") && json_object_get(json_array_get(passes, 0), "verification"))
+        print_verification(passes);
     if (json_is_true(json_object_get(record, "stopped")))
         printf("\nStopped after rewrite %" PRId64 ", as asked.\n", number_at(record, "rewrites"));
 }

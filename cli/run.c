@@ -26,6 +26,7 @@ static bool parse_flags(struct run_settings *s, char **arguments, graft_error **
         {"inline-data", 0, 0, toggle, &s->inline_data, "Put the weights in the model's own file", NULL},
         {"sync", 0, 0, toggle, &s->sync, "Wait until even a new file is on disk", NULL},
         {"distinct-dims", 0, 0, toggle, &s->distinct_dims, "Let input axes of one name differ in size", NULL},
+        {"verify", 0, 0, toggle, &s->verify, "Check each rewrite on seeded inputs; exit 3 if one is wrong", NULL},
         {"json", 0, 0, toggle, &s->json, "Print one JSON line for each model", NULL},
         {"report", 0, 0, text, &s->report, "Write those lines to a file, as models finish", "FILE"},
         {"files-from", 0, 0, text, &s->files_from, "Read more inputs from a file or -, one a line", "FILE"},

@@ -10,7 +10,7 @@ struct run_settings {
     struct setup setup;
     char *output, *out_dir, *files_from, *relative_to, *shard, *report, *memory_text, *explain;
     char **print_after;
-    gboolean json, sync, resume, distinct_dims, external_data, inline_data;
+    gboolean json, sync, resume, distinct_dims, external_data, inline_data, verify;
     int jobs;
     double timeout;    /* in seconds; 0 for none */
     gint64 stop_after; /* negative for none */

@@ -76,6 +76,7 @@ static bool apply_passes(struct trial *trial, struct case_result *result, graft_
     if (!result->before)
         return false;
     trial->run = graft_run_new(trial->plan, trial->model);
+    graft_run_verify(trial->run);
     graft_run_explain(trial->run, NULL, note_reason, trial->reasons);
     if (!graft_run_apply(trial->run, error))
         return false;

@@ -98,3 +98,13 @@ libgraft_la_SOURCES += core/pipeline/define.c core/pipeline/order.c
 libgraft_la_SOURCES += core/pipeline/describe.c
 libgraft_la_SOURCES += core/pipeline/run.c core/pipeline/run.h
 libgraft_la_SOURCES += core/pipeline/report.c
+
+libgraft_la_SOURCES += core/verify/compare.c
+libgraft_la_SOURCES += core/verify/compare.h
+libgraft_la_SOURCES += core/verify/feed.c
+libgraft_la_SOURCES += core/verify/feed.h
+libgraft_la_SOURCES += core/verify/region.c
+libgraft_la_SOURCES += core/verify/region.h
+libgraft_la_SOURCES += core/verify/reproducer.c
+libgraft_la_SOURCES += core/verify/verify.c
+libgraft_la_SOURCES += core/verify/verify.h

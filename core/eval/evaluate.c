@@ -119,9 +119,9 @@ static char *run_needed(struct evaluation *evaluation, const graft_value *const 
     return failure;
 }
 
-static char *run_values(struct evaluation *evaluation, const graft_value *const *given,
-                        const graft_tensor *const *tensors, int given_count, const graft_value *const *wanted,
-                        graft_tensor **results, int wanted_count)
+char *evaluate_values(struct evaluation *evaluation, const graft_value *const *given,
+                      const graft_tensor *const *tensors, int given_count, const graft_value *const *wanted,
+                      graft_tensor **results, int wanted_count)
 {
     struct frame frame = {.tensors = g_hash_table_new_full(NULL, NULL, NULL, release_tensor),
                           .reads_left = g_hash_table_new(NULL, NULL),
@@ -151,8 +151,8 @@ static char *run_graph(struct evaluation *evaluation, const graft_graph *graph, 
     g_autofree const graft_value **wanted = g_new(const graft_value *, count + 1);
     for (int i = 0; i < count; i++)
         wanted[i] = graph->sink->inputs[i].value;
-    return run_values(evaluation, (const graft_value *const *)graph->inputs->pdata, inputs, (int)graph->inputs->len,
-                      wanted, outputs, count);
+    return evaluate_values(evaluation, (const graft_value *const *)graph->inputs->pdata, inputs,
+                           (int)graph->inputs->len, wanted, outputs, count);
 }
 
 bool graft_call_run_body(graft_call *call, const graft_graph *body, const graft_tensor *const *inputs,
@@ -171,6 +171,6 @@ bool graft_evaluate(const graft_value *const *given, const graft_tensor *const *
     if (wanted_count && wanted[0])
         model_infer(wanted[0]->graph->model);
     struct evaluation evaluation = {.steps_left = INT64_MAX, .byte_limit = UINT64_MAX};
-    g_autofree char *failure = run_values(&evaluation, given, tensors, given_count, wanted, results, wanted_count);
+    g_autofree char *failure = evaluate_values(&evaluation, given, tensors, given_count, wanted, results, wanted_count);
     return !failure || graft_error_set(error, GRAFT_MODEL_FAILED, "%s", failure);
 }

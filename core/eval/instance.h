@@ -23,4 +23,9 @@ char *node_run(const graft_node *node, const graft_tensor *const *inputs, struct
 /* From the known tensors of its inputs, lazily, and within limits of time and memory. */
 char *node_fold(const graft_node *node, graft_tensor **outputs);
 
+/* evaluate.c: as graft_evaluate. */
+char *evaluate_values(struct evaluation *evaluation, const graft_value *const *given,
+                      const graft_tensor *const *tensors, int given_count, const graft_value *const *wanted,
+                      graft_tensor **results, int wanted_count);
+
 #endif

@@ -38,13 +38,29 @@ static json_t *describe_size(json_t *ops, uint64_t bytes)
     return json_pack("{sI sI sO}", "nodes", nodes, "bytes", (json_int_t)bytes, "ops", ops);
 }
 
+static json_t *describe_verification(const struct verification *verification)
+{
+    json_t *unverified = json_object();
+    g_autoptr(GList) reasons = g_list_sort_with_data(g_hash_table_get_keys(verification->unverified),
+                                                     by_count_then_name, verification->unverified);
+    for (const GList *reason = reasons; reason; reason = reason->next) {
+        g_autofree char *key = g_utf8_make_valid(reason->data, -1);
+        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(verification->unverified, reason->data));
+        json_object_set_new(unverified, key, json_integer((json_int_t)count));
+    }
+    return json_pack("{sI sI so}", "verified", (json_int_t)verification->verified, "evaluated",
+                     (json_int_t)verification->evaluated, "unverified", unverified);
+}
+
 static json_t *describe_tally(const graft_run *run, const struct step *step)
 {
     const struct tally *tally = &run->tallies[step->index];
     const struct stage *stage = run->plan->stages->pdata[step->stage];
-    return json_pack("{so so ss sI sI sf}", "pass", text_to_json(step->pass->name), "stage", text_to_json(stage->name),
-                     "promise", graft_promise_name(step->promise), "runs", (json_int_t)tally->runs, "rewrites",
-                     (json_int_t)tally->rewrites, "seconds", (double)tally->microseconds / G_USEC_PER_SEC);
+    return json_pack("{so so ss sI sI sf so*}", "pass", text_to_json(step->pass->name), "stage",
+                     text_to_json(stage->name), "promise", graft_promise_name(step->promise), "runs",
+                     (json_int_t)tally->runs, "rewrites", (json_int_t)tally->rewrites, "seconds",
+                     (double)tally->microseconds / G_USEC_PER_SEC, "verification",
+                     run->verifies ? describe_verification(&tally->verification) : NULL);
 }
 
 const char *graft_run_report(graft_run *run)

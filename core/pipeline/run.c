@@ -27,6 +27,8 @@ void graft_run_free(graft_run *run)
         return;
     free(run->report);
     json_decref(run->ops_before);
+    for (guint i = 0; i < run->plan->steps->len; i++)
+        verification_clear(&run->tallies[i].verification);
     g_free(run->tallies);
     g_free(run->explained);
     g_free(run);
@@ -57,6 +59,18 @@ void graft_run_stop_after(graft_run *run, int64_t rewrites)
     run->limit = rewrites;
 }
 
+void graft_run_verify(graft_run *run)
+{
+    for (guint i = 0; !run->verifies && i < run->plan->steps->len; i++)
+        verification_init(&run->tallies[i].verification);
+    run->verifies = true;
+}
+
+const graft_model *graft_run_reproducer(const graft_run *run)
+{
+    return run->current ? run->tallies[run->current->index].verification.reproducer : NULL;
+}
+
 int64_t graft_run_rewrites(const graft_run *run)
 {
     return run->rewrites;
@@ -79,6 +93,7 @@ static bool run_step(graft_run *run, const struct step *step, int64_t round, gra
         .rewrite_limit = run->limit < 0 ? -1 : run->limit - run->rewrites,
         .explain = is_explained ? pass_on_explanation : NULL,
         .data = run,
+        .verification = run->verifies ? &run->tallies[step->index].verification : NULL,
     };
     run->current = step;
     if (run->observer)

@@ -3,11 +3,13 @@
 #define GRAFT_CORE_RUN_H
 
 #include "core/pipeline/plan.h"
+#include "core/verify/verify.h"
 
 struct tally {
     int64_t runs, rewrites, microseconds;
     int64_t seen;       /* the run's rewrites when the step last ended */
     int64_t last_round; /* of its stage, in which it last rewrote */
+    struct verification verification;
 };
 
 struct graft_run {
@@ -19,6 +21,7 @@ struct graft_run {
     graft_explainer *explainer;
     void *explainer_data;
     char *explained;
+    bool verifies;
     int64_t limit; /* negative for none */
 
     const struct step *current;

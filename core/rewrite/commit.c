@@ -3,6 +3,7 @@
 
 #include "core/infer/infer.h"
 #include "core/op/signature.h"
+#include "core/verify/verify.h"
 
 static void import_domains(graft_graph *graph, const graft_node *node, const graft_node *source)
 {
@@ -144,6 +145,17 @@ void commit_apply(struct commit *commit)
     infer_downstream(stale, same_meaning ? INFER_REFINE : INFER_AFRESH);
 }
 
+static bool is_verified(graft_patch *patch)
+{
+    graft_match *match = patch->match;
+    g_autofree char *difference = match->run->verification ? verify_patch(patch, match->run->verification) : NULL;
+    if (!difference)
+        return true;
+    graft_fail(match, "the rewrite changes %s", difference);
+    match->differs = true;
+    return false;
+}
+
 bool graft_patch_commit(graft_patch *patch)
 {
     graft_match *match = patch->match;
@@ -155,7 +167,7 @@ bool graft_patch_commit(graft_patch *patch)
         g_autoptr(GPtrArray) constants = g_ptr_array_new();
         g_autoptr(GPtrArray) reads = g_ptr_array_new();
         struct commit commit = {.patch = patch, .placed = placed, .constants = constants, .reads = reads};
-        committed = commit_check(&commit);
+        committed = commit_check(&commit) && is_verified(patch);
         if (committed) {
             commit_apply(&commit);
             run->rewrites++;

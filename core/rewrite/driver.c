@@ -248,10 +248,10 @@ static bool report(const struct driver *driver, graft_error **error)
 {
     const graft_match *match = &driver->match;
     if (match->mistake)
-        return graft_error_set(error, GRAFT_MODEL_FAILED, "plugin '%s', pass '%s', rule '%s'%s%s: %s",
-                               driver->compiled->plugin, driver->compiled->pass->name, rule_name(match->rule),
-                               match->root ? ", at " : "", match->root ? graft_node_label(match->root) : "",
-                               match->mistake);
+        return graft_error_set(error, match->differs ? GRAFT_RESULTS_DIFFER : GRAFT_MODEL_FAILED,
+                               "plugin '%s', pass '%s', rule '%s'%s%s: %s", driver->compiled->plugin,
+                               driver->compiled->pass->name, rule_name(match->rule), match->root ? ", at " : "",
+                               match->root ? graft_node_label(match->root) : "", match->mistake);
     return driver->budget >= 0 || report_circling(driver, error);
 }
 

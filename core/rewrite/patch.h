@@ -18,7 +18,7 @@ struct graft_patch {
     GPtrArray *constants;
     GArray *replacements;
     GPtrArray *dropped_nodes, *dropped_values, *dropped_functions;
-    GHashTable *sources;     /* for a staged copy, the node that it was made from */
+    GHashTable *sources;     /* for a staged copy or a fold, the node that it was made from */
     uint32_t first_value_id; /* that this patch may have made */
     bool replaces_root;
     char *refusal; /* the rule declines */
@@ -33,6 +33,7 @@ struct graft_match {
     graft_patch patch;
     GPtrArray *scratch;
     char *mistake; /* the pass fails */
+    bool differs;  /* and that is because a rewrite changed a result */
     bool called;   /* the pattern has matched this root */
 
     GPtrArray *touched;   /* nodes near the last commits, which may match anew */

@@ -23,6 +23,8 @@ struct pass_run {
     void (*explain)(void *data, const graft_rule *rule, const graft_node *node, const char *reason);
     void *data;
 
+    struct verification *verification; /* if set, each rewrite is checked and counted there */
+
     int64_t rewrites; /* set by pass_apply */
 };
 

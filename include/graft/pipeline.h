@@ -63,9 +63,13 @@ GRAFT_API void graft_run_observe(graft_run *run, graft_observer *observer, void 
 GRAFT_API void graft_run_explain(graft_run *run, const char *pass, graft_explainer *explainer, void *data);
 /* Ends the run, with success, after this many rewrites. */
 GRAFT_API void graft_run_stop_after(graft_run *run, int64_t rewrites);
+/* Checks each rewrite before it is committed. One that changes a result fails the run with GRAFT_RESULTS_DIFFER. */
+GRAFT_API void graft_run_verify(graft_run *run);
 
 /* Call it once. The error names no file. After a failure the model holds the rewrites made so far. */
 GRAFT_API bool graft_run_apply(graft_run *run, graft_error **error);
+/* After GRAFT_RESULTS_DIFFER: the nodes that the wrong rewrite would have replaced, as a model to save. Else NULL. */
+GRAFT_API const graft_model *graft_run_reproducer(const graft_run *run);
 GRAFT_API int64_t graft_run_rewrites(const graft_run *run);
 /* JSON: ops and bytes before and after, and rewrites and time per pass. Save the model first, for its new size.
  * The text lasts until the next call. */
