@@ -1,0 +1,17 @@
+/* The .onnx format: ONNX's protobuf messages, with external data. */
+#include "plugins/formats/onnx/read.h"
+#include "plugins/formats/onnx/write.h"
+
+#include <graft/plugin.h>
+
+static const graft_format format = {
+    .size = sizeof(graft_format),
+    .name = ONNX_FORMAT,
+    .suffixes = (const char *const[]){".onnx", NULL},
+    .read = onnx_read,
+    .write = onnx_write,
+    .veto_node = onnx_veto_node,
+    .veto_constant = onnx_veto_constant,
+};
+
+GRAFT_PLUGIN(.name = "format-onnx", .formats = (const graft_format *const[]){&format, NULL})

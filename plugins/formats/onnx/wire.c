@@ -1,0 +1,324 @@
+#include "plugins/formats/onnx/wire.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+/* Room for GRAFT_MAX_NESTING bodies, at three messages each. */
+enum { MOST_DEPTH = 128 };
+/* Reading the header of a tensor maps up to FAULT_AROUND of its data, so the mapping is dropped now and then. */
+enum { PAGE = 4 << 10, FAULT_AROUND = 2 << 20, MOST_RESIDENT = 8 << 20 };
+
+static const char *const cut_short = "the data ends inside a field";
+
+static const char *read_varint(const char **next, const char *end, uint64_t *value)
+{
+    *value = 0;
+    for (unsigned shift = 0; shift < 70; shift += 7) {
+        if (*next == end)
+            return cut_short;
+        uint8_t byte = (uint8_t) * (*next)++;
+        *value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte < 0x80)
+            return NULL;
+    }
+    return "a number is longer than 10 bytes";
+}
+
+static const char *read_field(const char **next, const char *end, int depth, struct field *field);
+
+static const char *skip_group(const char **next, const char *end, int depth, int number)
+{
+    if (depth >= MOST_DEPTH)
+        return "messages are nested too deeply";
+    for (struct field inner;;) {
+        const char *fault = read_field(next, end, depth + 1, &inner);
+        if (fault)
+            return fault;
+        if (inner.type == WIRE_GROUP_END)
+            return inner.number == number ? NULL : "a group ends with the wrong tag";
+    }
+}
+
+/* Returns the fault, if any. The field's number is as the file has it. */
+static const char *read_field(const char **next, const char *end, int depth, struct field *field)
+{
+    uint64_t tag;
+    *field = (struct field){.start = *next};
+    const char *fault = read_varint(next, end, &tag);
+    if (fault)
+        return fault;
+    if (tag >> 3 == 0 || tag > UINT32_MAX || (tag & 7) > WIRE_FIXED32)
+        return "a field has no valid tag";
+    field->number = (int)(tag >> 3);
+    field->type = tag & 7;
+
+    uint64_t size = field->type == WIRE_FIXED32 ? 4 : field->type == WIRE_FIXED64 ? 8 : 0;
+    if (field->type == WIRE_BYTES)
+        fault = read_varint(next, end, &size);
+    const char *payload = *next;
+    if (field->type == WIRE_VARINT)
+        fault = read_varint(next, end, &field->value);
+    if (field->type == WIRE_GROUP)
+        fault = skip_group(next, end, depth, field->number);
+    if (fault || size > (uint64_t)(end - *next))
+        return fault ? fault : cut_short;
+    if (field->type != WIRE_BYTES)
+        memcpy(&field->value, payload, size);
+    *next += size;
+    field->bytes = (graft_string){payload, (size_t)(*next - payload)};
+    return NULL;
+}
+
+static void apply_schema(enum proto proto, struct field *field)
+{
+    static const enum wire_type wire_types[] = {[AS_VARINT] = WIRE_VARINT,
+                                                [AS_FIXED32] = WIRE_FIXED32,
+                                                [AS_FIXED64] = WIRE_FIXED64,
+                                                [AS_BYTES] = WIRE_BYTES,
+                                                [AS_MESSAGE] = WIRE_BYTES};
+    const struct field_rule *rule = &field_rules[proto][field->number < FIELD_LIMIT ? field->number : 0];
+    bool fits = field->type == wire_types[rule->encoding] || (rule->repeated && field->type == WIRE_BYTES);
+    if (rule->encoding == AS_UNKNOWN || !fits || (rule->enum_last && (uint32_t)field->value > rule->enum_last))
+        field->number = 0;
+    else
+        field->proto = rule->proto;
+}
+
+static void note_passed(struct wire *wire, const struct field *field)
+{
+    if (field->bytes.size < PAGE || (wire->passed += MIN(field->bytes.size, FAULT_AROUND)) < MOST_RESIDENT)
+        return;
+    wire->passed = 0;
+    if (wire->file)
+        graft_file_forget(wire->file, 0, wire->bytes.size);
+    else
+        madvise((void *)wire->bytes.data, wire->bytes.size, MADV_DONTNEED);
+}
+
+struct message wire_root(const struct wire *wire)
+{
+    return (struct message){.bytes = wire->bytes, .proto = PROTO_MODEL};
+}
+
+void wire_clear(struct wire *wire)
+{
+    g_clear_pointer(&wire->parts, g_ptr_array_unref);
+}
+
+static size_t fixed_size(enum encoding encoding)
+{
+    return encoding == AS_FIXED32 ? 4 : encoding == AS_FIXED64 ? 8 : 0;
+}
+
+static const char *check_packed(enum encoding encoding, graft_string bytes)
+{
+    if (fixed_size(encoding))
+        return bytes.size % fixed_size(encoding) ? "a list ends inside a number" : NULL;
+    const char *fault = NULL;
+    uint64_t value;
+    for (const char *next = bytes.data, *end = next + bytes.size; encoding == AS_VARINT && next < end && !fault;)
+        fault = read_varint(&next, end, &value);
+    return fault;
+}
+
+struct check {
+    struct wire *wire;
+    const char *fault, *position;
+    const char *path[2]; /* the innermost fields around the fault */
+};
+
+static bool check_message(struct check *check, struct message message, int depth)
+{
+    const char *next = message.bytes.data;
+    const char *end = next + message.bytes.size;
+    if (depth > MOST_DEPTH)
+        check->fault = "messages are nested too deeply";
+    while (next < end && !check->fault) {
+        struct field field;
+        check->position = next;
+        check->fault = read_field(&next, end, depth, &field);
+        if (!check->fault && field.type == WIRE_GROUP_END)
+            check->fault = "a group ends that never began";
+        apply_schema(message.proto, &field);
+        const struct field_rule *rule = &field_rules[message.proto][field.number];
+        if (!check->fault && field.proto)
+            check_message(check, field_message(&field), depth + 1);
+        else if (!check->fault && field.type == WIRE_BYTES)
+            check->fault = check_packed(rule->encoding, field.bytes);
+        if (check->fault && !check->path[1])
+            check->path[check->path[0] != NULL] = rule->name;
+        check->wire->has_locations |= message.proto == PROTO_TENSOR && field.number == TENSOR_LOCATION;
+        note_passed(check->wire, &field);
+    }
+    return !check->fault;
+}
+
+char *wire_check(struct wire *wire)
+{
+    struct check check = {.wire = wire};
+    if (check_message(&check, wire_root(wire), 0))
+        return NULL;
+    GString *text = g_string_new(check.fault);
+    g_string_append_printf(text, " (at byte %td of %zu", check.position - wire->bytes.data, wire->bytes.size);
+    if (check.path[1])
+        g_string_append_printf(text, ", in %s.%s", check.path[1], check.path[0]);
+    else if (check.path[0])
+        g_string_append_printf(text, ", in %s", check.path[0]);
+    return g_string_free(g_string_append_c(text, ')'), false);
+}
+
+struct cursor wire_cursor(struct wire *wire, const struct message *message, uint32_t wanted)
+{
+    struct cursor cursor = {.wire = wire, .proto = message->proto, .wanted = wanted};
+    if (message->bytes.data && wanted & ~message->absent) {
+        cursor.next = message->bytes.data;
+        cursor.end = cursor.next + message->bytes.size;
+        cursor.more = message->more;
+    }
+    return cursor;
+}
+
+bool wire_next(struct cursor *cursor)
+{
+    for (;;) {
+        for (; cursor->next == cursor->end; cursor->more = cursor->more->more) {
+            if (!cursor->more)
+                return false;
+            cursor->next = cursor->more->bytes.data;
+            cursor->end = cursor->next + cursor->more->bytes.size;
+        }
+        if (read_field(&cursor->next, cursor->end, 0, &cursor->field))
+            return false;
+        apply_schema(cursor->proto, &cursor->field);
+        note_passed(cursor->wire, &cursor->field);
+        if (cursor->wanted & FIELD(cursor->field.number))
+            return true;
+    }
+}
+
+struct message field_message(const struct field *field)
+{
+    return (struct message){.bytes = field->bytes, .proto = field->proto};
+}
+
+struct message wire_child(struct wire *wire, const struct message *parent, int number, const char *from)
+{
+    struct message first = {0};
+    struct message *last = NULL;
+    FOR_EACH_FIELD(each, wire, parent, FIELD(number)) {
+        if (from && each.field.start < from)
+            continue;
+        struct message *part = last ? g_new(struct message, 1) : &first;
+        *part = field_message(&each.field);
+        if (last) {
+            wire->parts = wire->parts ? wire->parts : g_ptr_array_new_with_free_func(g_free);
+            g_ptr_array_add(wire->parts, part);
+            last->more = part;
+        }
+        last = part;
+    }
+    return first;
+}
+
+void wire_index(struct wire *wire, struct message message, struct index *index)
+{
+    uint32_t present = 0;
+    FOR_EACH_FIELD(each, wire, &message, UINT32_MAX) {
+        int number = each.field.number;
+        index->counts[number] = present & FIELD(number) ? index->counts[number] + 1 : 1;
+        index->last[number] = each.field;
+        present |= FIELD(number);
+    }
+    index->message = message;
+    index->message.absent = ~present;
+}
+
+size_t index_count(const struct index *index, int number)
+{
+    return index->message.absent & FIELD(number) ? 0 : index->counts[number];
+}
+
+int64_t index_int(const struct index *index, int number)
+{
+    return index_count(index, number) ? (int64_t)index->last[number].value : 0;
+}
+
+graft_string index_bytes(const struct index *index, int number)
+{
+    return index_count(index, number) ? index->last[number].bytes : (graft_string){"", 0};
+}
+
+struct message index_child(struct wire *wire, const struct index *index, int number)
+{
+    if (index_count(index, number) == 1)
+        return field_message(&index->last[number]);
+    return wire_child(wire, &index->message, number, NULL);
+}
+
+graft_string wire_bytes(struct wire *wire, struct message message, int number)
+{
+    graft_string bytes = {"", 0};
+    FOR_EACH_FIELD(each, wire, &message, FIELD(number))
+        bytes = each.field.bytes;
+    return bytes;
+}
+
+struct numbers wire_numbers(struct wire *wire, const struct message *message, int number)
+{
+    return (struct numbers){.cursor = wire_cursor(wire, message, FIELD(number)),
+                            .encoding = field_rules[message->proto][number].encoding};
+}
+
+/* A lone number has the same bytes as a packed run of one. */
+bool numbers_next(struct numbers *numbers, uint64_t *bits)
+{
+    while (numbers->next == numbers->end) {
+        if (!wire_next(&numbers->cursor))
+            return false;
+        numbers->next = numbers->cursor.field.bytes.data;
+        numbers->end = numbers->next + numbers->cursor.field.bytes.size;
+    }
+    if (numbers->encoding == AS_VARINT)
+        return !read_varint(&numbers->next, numbers->end, bits);
+    *bits = 0;
+    memcpy(bits, numbers->next, fixed_size(numbers->encoding));
+    numbers->next += fixed_size(numbers->encoding);
+    return true;
+}
+
+size_t numbers_count(struct numbers numbers)
+{
+    size_t count = 0;
+    while (wire_next(&numbers.cursor)) {
+        graft_string run = numbers.cursor.field.bytes;
+        if (fixed_size(numbers.encoding))
+            count += run.size / fixed_size(numbers.encoding);
+        else
+            for (size_t i = 0; i < run.size; i++)
+                count += (uint8_t)run.data[i] < 0x80;
+    }
+    return count;
+}
+
+bool wire_walk(struct wire *wire, struct message message, bool (*visit)(struct message, void *data), void *data)
+{
+    if (!visit(message, data))
+        return false;
+    uint32_t joined = 0;
+    FOR_EACH_FIELD(each, wire, &message, UINT32_MAX) {
+        int number = each.field.number;
+        if (!proto_holds_tensors(each.field.proto) || joined & FIELD(number))
+            continue;
+        bool repeated = field_rules[message.proto][number].repeated;
+        joined |= repeated ? 0 : FIELD(number);
+        if (!wire_walk(wire, repeated ? field_message(&each.field) : wire_child(wire, &message, number, NULL), visit,
+                       data))
+            return false;
+    }
+    return true;
+}
+
+bool bytes_are(graft_string bytes, const char *text)
+{
+    return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
+}

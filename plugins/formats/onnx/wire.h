@@ -1,0 +1,96 @@
+/* Reading protobuf's wire format in place. wire_check goes over a file once; all else relies on that. */
+#ifndef GRAFT_ONNX_WIRE_H
+#define GRAFT_ONNX_WIRE_H
+
+#include "plugins/formats/onnx/schema.h"
+
+#include <glib.h>
+#include <graft/format.h>
+
+enum wire_type { WIRE_VARINT, WIRE_FIXED64, WIRE_BYTES, WIRE_GROUP, WIRE_GROUP_END, WIRE_FIXED32 };
+
+/* Sets of fields. All unknown fields go by the number 0. */
+#define FIELD(number) (UINT32_C(1) << (number))
+#define FIELDS(first, last) (FIELD((last) + 1) - FIELD(first))
+
+struct wire {
+    graft_string bytes;
+    const graft_file *file; /* NULL if the bytes are a mapping of our own */
+    size_t passed;          /* about how much of the mapping is resident */
+    GPtrArray *parts;
+    bool has_locations; /* wire_check saw a data_location */
+};
+
+/* A message that is not repeated may come in several parts, which read as if joined. Zeroed, it is an absent one. */
+struct message {
+    graft_string bytes;
+    const struct message *more;
+    enum proto proto;
+    uint32_t absent; /* fields that it is known to lack */
+};
+
+struct field {
+    int number; /* 0 if the schema does not know it, or not in this form */
+    enum wire_type type;
+    enum proto proto;
+    uint64_t value;     /* of a number */
+    graft_string bytes; /* what follows the tag and the length */
+    const char *start;  /* of the tag */
+};
+
+struct cursor {
+    struct wire *wire;
+    const char *next, *end;
+    const struct message *more;
+    enum proto proto;
+    uint32_t wanted;
+    struct field field;
+};
+
+/* A message's fields by number. Read it with the functions below. */
+struct index {
+    struct message message;
+    size_t counts[FIELD_LIMIT];
+    struct field last[FIELD_LIMIT];
+};
+
+struct message wire_root(const struct wire *wire);
+void wire_clear(struct wire *wire);
+/* NULL, or where and how the bytes fail to be a ModelProto. */
+char *wire_check(struct wire *wire);
+
+struct cursor wire_cursor(struct wire *wire, const struct message *message, uint32_t wanted);
+bool wire_next(struct cursor *cursor);
+/* Visits the `wanted` fields in the file's order, as `name.field`. */
+#define FOR_EACH_FIELD(name, wire, message, wanted)                                                                    \
+    for (struct cursor name = wire_cursor((wire), (message), (wanted)); wire_next(&(name));)
+
+struct message field_message(const struct field *field);
+/* The parts of a field that is not repeated, leaving out those that start before `from`. Lasts as long as `wire`. */
+struct message wire_child(struct wire *wire, const struct message *parent, int number, const char *from);
+
+void wire_index(struct wire *wire, struct message message, struct index *index);
+/* An absent field gives 0, no bytes or an absent message. */
+size_t index_count(const struct index *index, int number);
+int64_t index_int(const struct index *index, int number);
+graft_string index_bytes(const struct index *index, int number);
+struct message index_child(struct wire *wire, const struct index *index, int number);
+/* For when only one field is wanted. */
+graft_string wire_bytes(struct wire *wire, struct message message, int number);
+
+/* The numbers of a repeated field, packed or not, as their bits. */
+struct numbers {
+    struct cursor cursor;
+    const char *next, *end;
+    enum encoding encoding;
+};
+struct numbers wire_numbers(struct wire *wire, const struct message *message, int number);
+bool numbers_next(struct numbers *numbers, uint64_t *bits);
+size_t numbers_count(struct numbers numbers);
+
+/* Visits `message`, and each within it that can hold tensors, until `visit` returns false. */
+bool wire_walk(struct wire *wire, struct message message, bool (*visit)(struct message, void *data), void *data);
+
+bool bytes_are(graft_string bytes, const char *text);
+
+#endif
