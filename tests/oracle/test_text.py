@@ -1,5 +1,7 @@
 """The text format against onnx.parser and onnx.printer."""
 
+import json
+import random
 import re
 
 import numpy as np
@@ -226,3 +228,15 @@ def test_refuses_to_drop_meaning(convert):
         (opaque, "handle"),
     ]:
         assert re.search(f"text syntax cannot hold .*{cause}", convert(model, ".onnxtxt", status=1))
+
+
+def test_damaged_text_is_read_or_refused(graft, tmp_path):
+    text, rng = EVERY_FORM.encode(), random.Random(0)
+    for index in range(300):
+        start = rng.randrange(len(text))
+        rest = text[start + rng.randrange(4) :] if index % 3 else b""
+        (tmp_path / f"{index}.onnxtxt").write_bytes(text[:start] + bytes(rng.choices(text, k=index % 2)) + rest)
+    result = graft("run", *tmp_path.glob("*.onnxtxt"), "-p", "none", "--out-dir", tmp_path / "out", "--json", status=1)
+    records = [json.loads(line) for line in result.stdout.splitlines()]
+    assert len(records) == 300
+    assert {record["status"] for record in records} == {"ok", "failed"}
