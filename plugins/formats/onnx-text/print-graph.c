@@ -240,12 +240,10 @@ static void print_initializer(struct printer *printer, const graft_value *value)
     print(printer, " ");
     print_value_name(printer, value);
     print(printer, " = ");
-    if (tensor) {
+    if (tensor)
         print_tensor_data(printer, tensor);
-    } else {
-        printer_cannot_say(printer, "the sparse or unreadable constant '%s'", graft_value_name(value));
+    else
         print(printer, "{...}");
-    }
 }
 
 static void print_constant_node(struct printer *printer, const graft_value *value)
@@ -295,6 +293,9 @@ static void print_locals(struct printer *printer, const graft_graph *graph)
 
 static void print_graph(struct printer *printer, const graft_graph *graph)
 {
+    for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
+        if (!graft_value_stored(value))
+            printer_cannot_say(printer, "the sparse or unreadable constant '%s'", graft_value_name(value));
     print_signature(printer, graph);
     print_locals(printer, graph);
     print(printer, " {");
