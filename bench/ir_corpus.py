@@ -100,7 +100,7 @@ def build(folder: Path, names: list[str]) -> None:
             network, feeds = MODELS[name](Path(scratch) / "source.onnx")
             ov.save_model(network, path, compress_to_fp16=name.endswith("-f16"))
         for index, feed in enumerate(feeds):
-            np.savez(f"{path}.feed{index}.npz", **feed)  # type: ignore[arg-type]
+            np.savez(f"{path}.feed{index}.npz", **feed)
         print(path, flush=True)
 
 
