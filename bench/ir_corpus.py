@@ -15,16 +15,16 @@ from pathlib import Path
 import no_telemetry  # noqa: F401
 
 # isort: split
-import corpus
 import nncf
 import numpy as np
 import openvino as ov
 import torch
 import torchvision
-from corpus import Feed
 from openvino._offline_transformations import apply_make_stateful_transformation
 
+import corpus
 from binary_network import binary_network
+from corpus import Feed
 
 Builder = Callable[[Path], tuple[ov.Model, list[Feed]]]
 MODELS: dict[str, Builder] = {}
@@ -100,7 +100,7 @@ def build(folder: Path, names: list[str]) -> None:
             network, feeds = MODELS[name](Path(scratch) / "source.onnx")
             ov.save_model(network, path, compress_to_fp16=name.endswith("-f16"))
         for index, feed in enumerate(feeds):
-            np.savez(f"{path}.feed{index}.npz", **feed)
+            np.savez(f"{path}.feed{index}.npz", allow_pickle=False, **feed)
         print(path, flush=True)
 
 

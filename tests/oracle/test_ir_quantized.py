@@ -110,9 +110,15 @@ def test_binary_convolution_is_exact_at_the_borders(low, window, graft, tmp_path
 
 
 def evaluate(graft, path, x):
-    np.savez(path.with_name("x.npz"), x=x)
-    graft("eval", path, "-i", path.with_name("x.npz"), "-o", path.with_name("y.npz"))
-    return [np.load(path.with_name("y.npz"))["y0"]]
+    """Has graft's kernels compute the model, by making its input a constant and folding."""
+    model = ir_judge.CORE.read_model(path)
+    model.input(0).replace(f32(x).output(0))
+    fixed, folded = path.with_name("fixed.xml"), path.with_name("folded.xml")
+    ov.save_model(model, fixed, compress_to_fp16=False)
+    passes = "constant-folding-dequantize,constant-folding"
+    graft("run", fixed, "-o", folded, "--passes", passes, "--set", "constant-folding.max-growth=100000")
+    assert layer_counts(folded) == {}
+    return [ir_judge.CORE.read_model(folded).get_result().input_value(0).get_node().data.copy()]
 
 
 def computed(*shape):

@@ -93,7 +93,9 @@ TWINS = {
     "split": lambda x: joined(op.split(x, i32(1), 2)),
     "variadic_split": lambda x: joined(op.variadic_split(x, i32(1), i32([-1, 1]))),
     "slice": lambda x: op.slice(x, i32([4, 1]), i32([0, 9]), i32([-2, 1]), i32([2, 1])),
-    "strided_slice": lambda x: op.strided_slice(x, i64([1, 1, 1]), i64([0, 3, 0]), i64([1, 1, 2]), [1, 0, 0], [1, 0, 1]),
+    "strided_slice": lambda x: op.strided_slice(
+        x, i64([1, 1, 1]), i64([0, 3, 0]), i64([1, 1, 2]), [1, 0, 0], [1, 0, 1]
+    ),
     "gather": lambda x: op.gather(x, i32([[3, -1], [0, 1]]), i32(2)),
     "gather_elements": lambda x: op.gather_elements(x, i32(np.ones([2, 4, 6, 1])), 3),
     "gather_nd": lambda x: op.gather_nd(x, i64([[[1, 2]], [[3, 0]]]), 1),
@@ -165,6 +167,17 @@ def test_onnx_ops_without_a_twin_are_listed(graft, tmp_path):
     assert list(tmp_path.iterdir()) == [source]
 
 
+def test_layer_normalization_becomes_mvn(graft, tmp_path):
+    source = tmp_path / "in.onnxtxt"
+    source.write_text("""<ir_version: 8, opset_import: ["" : 17]>
+        g (float[2,3,2] x) => (float[2,3,2] y) <float[3,2] scale = {1, 2, 3, 4, 5, 6}, float[2] bias = {7, 8}> {
+            y = LayerNormalization<axis=-2, epsilon=0.1>(x, scale, bias) }""")
+    graft("run", source, "-p", "none", "-o", tmp_path / "out.xml")
+    x = weights(2, 3, 2).data.copy()
+    actual = ir_judge.run(ir_judge.CORE.read_model(tmp_path / "out.xml"), [[x]])
+    assert difference(session(source).run(None, {"x": x}), actual) < 1e-5
+
+
 # Nodes that are built from other layers than the reader would give them.
 EXPANDED = [
     "clip",
@@ -181,7 +194,6 @@ EXPANDED = [
     "globalmaxpool",
     "identity",
     "instancenorm_epsilon",
-    "layer_normalization_4d_axis_negative_2",
     "leakyrelu",
     "mod_mixed_sign_float32",
     "prelu_broadcast",

@@ -253,6 +253,7 @@ void write_reduce(struct writing *w)
     bool is_noop = graft_node_int(w->node, "noop_with_empty_axes") != 0;
     const graft_value *computed = graft_node_operand(w->node, "axes");
     struct port *x = input_port(w, 0);
+    insist(w, x->dtype != GRAFT_BOOL, "IR reduces only numbers");
     if (computed && (is_noop || graft_dim_at_most(graft_dim_of(1), graft_value_count(computed))))
         ADD_TWIN(w, x, port_of(w, computed));
     else if (is_noop || known_ints(w, "axes").count)

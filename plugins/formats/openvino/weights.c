@@ -74,13 +74,16 @@ static gboolean same_constant(const void *a, const void *b)
     return graft_tensor_equal(((const struct layer *)a)->tensor, ((const struct layer *)b)->tensor);
 }
 
-static void append_tensors(const struct output *out, graft_sink *sink)
+/* Returns whether there were any. */
+static bool append_tensors(const struct output *out, graft_sink *sink)
 {
+    bool any = false;
     g_autoptr(GHashTable) written = g_hash_table_new(hash_constant, same_constant);
     for (guint i = 0; i < out->layers->len; i++) {
         struct layer *layer = out->layers->pdata[i];
         if (!layer->tensor)
             continue;
+        any = true;
         /* Comparing large tensors would compute them again. */
         bool is_small = graft_tensor_bytes(layer->tensor) <= 1 << 16;
         const struct layer *same = is_small ? g_hash_table_lookup(written, layer) : NULL;
@@ -94,6 +97,7 @@ static void append_tensors(const struct output *out, graft_sink *sink)
         if (is_small)
             g_hash_table_add(written, layer);
     }
+    return any;
 }
 
 void write_weights(struct output *out, graft_sink *sink)
@@ -105,5 +109,8 @@ void write_weights(struct output *out, graft_sink *sink)
             g_ptr_array_add(constants, layer);
     }
     copy_ranges(out, constants, sink);
-    append_tensors(out, sink);
+    bool has_new = append_tensors(out, sink);
+    /* OpenVINO cannot read even an empty constant from an empty file. */
+    if (graft_sink_size(sink) == 0 && (has_new || constants->len))
+        graft_sink_write(sink, "", 1);
 }
