@@ -1,7 +1,10 @@
 #include "cli/cli.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
+
+enum { REUSED_BYTES = 24 << 20 };
 
 static const struct command {
     const char *name;
@@ -59,6 +62,9 @@ int main(int count, char **arguments)
 {
     /* Passing the limit on file size is then a failed write like any other. */
     signal(SIGXFSZ, SIG_IGN);
+    /* One weight's buffer then serves the next, where fresh pages would cost more than computing it. */
+    mallopt(M_MMAP_THRESHOLD, REUSED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, REUSED_BYTES);
     int status = dispatch(arguments + (count > 0));
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

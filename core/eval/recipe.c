@@ -10,6 +10,7 @@
 enum {
     EAGER_BYTES = 64 << 10,
     BLOCK_ELEMENTS = 8192,
+    FEW_ELEMENTS = 64,
     MOST_OPS = 48, /* behind one recipe; this bounds the recursion of a read, and how often it repeats work */
 };
 
@@ -102,6 +103,7 @@ static bool read_from_whole(struct recipe *recipe, int64_t first, int64_t count,
     if (!recipe->whole) {
         graft_call call;
         start_call(&call, recipe, &(struct evaluation){0});
+        call.count = recipe->count;
         call_compute(&call);
         recipe->whole = call.failure ? NULL : call_take_tensor(&call, 0);
         call_clear(&call);
@@ -113,17 +115,23 @@ static bool read_from_whole(struct recipe *recipe, int64_t first, int64_t count,
     return graft_tensor_read(recipe->whole, first, count, as, buffer);
 }
 
+static bool streams(const graft_node *instance)
+{
+    return graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) && !graft_node_has_trait(instance, GRAFT_OP_BEST_WHOLE);
+}
+
 static bool read_recipe(void *data, int64_t first, int64_t count, graft_dtype as, void *buffer)
 {
     struct recipe *recipe = data;
     struct recipe_cache *cache = recipe->cache;
+    bool is_few = count <= FEW_ELEMENTS && graft_node_has_trait(recipe->instance, GRAFT_OP_BY_RANGE);
     if (cache->depth++ == 0 && cache->reader != recipe) {
         if (cache->previous_reader != recipe)
             drop_wholes_of(cache, cache->previous_reader);
         cache->previous_reader = cache->reader;
         cache->reader = recipe;
     }
-    bool read = graft_node_has_trait(recipe->instance, GRAFT_OP_BY_RANGE)
+    bool read = streams(recipe->instance) || (is_few && !recipe->whole)
                     ? read_by_range(recipe, first, count, as, buffer)
                     : read_from_whole(recipe, first, count, as, buffer);
     if (--cache->depth == 0) {
@@ -181,7 +189,7 @@ bool recipe_suits(const graft_node *instance)
     for (int i = 0; i < instance->input_count; i++)
         safe &= graft_value_dtype(instance->inputs[i].value) != GRAFT_STRING;
     return safe && graft_type_dtype(type) != GRAFT_STRING && bytes > EAGER_BYTES && ops_behind(instance) <= MOST_OPS &&
-           (graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) || bytes <= LARGEST_WHOLE_BYTES);
+           (streams(instance) || bytes <= LARGEST_WHOLE_BYTES);
 }
 
 graft_tensor *recipe_new(const graft_node *instance, char **failure)

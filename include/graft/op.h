@@ -24,6 +24,7 @@ enum {
     GRAFT_OP_NEVER_FAILS = 1 << 8,
     GRAFT_OP_NEVER_FAILS_ON_FLOATS = 1 << 9,
     GRAFT_OP_HAS_KERNEL = 1 << 10, /* set by the runtime */
+    GRAFT_OP_BEST_WHOLE = 1 << 11, /* with BY_RANGE: is asked either for a few elements or for all */
 };
 
 /* `signature` has one line for each version, oldest first. A line holds until the next one's version:

@@ -2,18 +2,40 @@
 #include "plugins/ops/onnx/moving.h"
 
 /* A square of this many elements a side stays in the cache while it is turned. */
-enum { TILE = 32 };
+enum { TILE = 32, BAND_BYTES = 256 << 10 };
 
 /* The target's rows are the source's columns. Steps are in elements. */
 struct plane {
     int64_t rows, columns, source_step, target_step;
 };
 
+/* Four by four words at a time, in vector registers. */
+static void turn_words(char *restrict y, const char *restrict x, struct plane plane, int64_t top, int64_t left)
+{
+    typedef uint32_t words __attribute__((vector_size(16), aligned(1), may_alias));
+    for (int64_t row = top; row < top + TILE; row += 4)
+        for (int64_t column = left; column < left + TILE; column += 4) {
+            const char *from = x + (column * plane.source_step + row) * 4;
+            char *to = y + (row * plane.target_step + column) * 4;
+            words a = *(const words *)from, b = *(const words *)(from + plane.source_step * 4);
+            words c = *(const words *)(from + plane.source_step * 8),
+                  d = *(const words *)(from + plane.source_step * 12);
+            *(words *)to = (words){a[0], b[0], c[0], d[0]};
+            *(words *)(to + plane.target_step * 4) = (words){a[1], b[1], c[1], d[1]};
+            *(words *)(to + plane.target_step * 8) = (words){a[2], b[2], c[2], d[2]};
+            *(words *)(to + plane.target_step * 12) = (words){a[3], b[3], c[3], d[3]};
+        }
+}
+
 static inline void turn_sized(char *restrict y, const char *restrict x, struct plane plane, size_t size)
 {
     for (int64_t top = 0; top < plane.rows; top += TILE) {
         for (int64_t left = 0; left < plane.columns; left += TILE) {
             int64_t bottom = MIN(top + TILE, plane.rows), right = MIN(left + TILE, plane.columns);
+            if (size == 4 && bottom - top == TILE && right - left == TILE) {
+                turn_words(y, x, plane, top, left);
+                continue;
+            }
             for (int64_t row = top; row < bottom; row++)
                 for (int64_t column = left; column < right; column++)
                     memcpy(y + (row * plane.target_step + column) * size, x + (column * plane.source_step + row) * size,
@@ -52,25 +74,64 @@ static void start_permuted_walk(walk *w, graft_ints shape, const int *order)
     walk_add_broadcast(w, permuted);
 }
 
+static void read_input(graft_call *call, int64_t first, int64_t count, void *buffer)
+{
+    const graft_tensor *input = graft_value_constant(graft_node_input(graft_call_node(call), 0));
+    ENSURE(call, graft_tensor_read(input, first, count, output_dtype(call), buffer), "its input cannot be read");
+}
+
+static void pick_elements(graft_call *call, const walk *w, int64_t first, int64_t count, char *y)
+{
+    for (int64_t i = 0; i < count; i++) {
+        int64_t at = 0, rest = first + i;
+        for (int axis = w->rank; axis-- > 0; rest /= w->shape[axis])
+            at += rest % w->shape[axis] * w->strides[0][axis];
+        read_input(call, at, 1, y + i * graft_dtype_size(output_dtype(call)));
+    }
+}
+
+/* A plain matrix, which is what weights are, is read a band of rows at a time and never held whole. */
+static void turn_matrix(graft_call *call, struct plane plane, char *y)
+{
+    size_t size = graft_dtype_size(output_dtype(call));
+    int64_t band_rows = MIN(plane.columns, MAX(BAND_BYTES / (plane.rows * (int64_t)size) / TILE, 1) * TILE);
+    char *band = graft_call_scratch(call, band_rows * plane.rows, size);
+    for (int64_t done = 0; done < plane.columns && !graft_call_failed(call); done += band_rows) {
+        struct plane part = plane;
+        part.columns = MIN(band_rows, plane.columns - done);
+        read_input(call, done * plane.rows, part.columns * plane.rows, band);
+        turn(y + done * size, band, part, size);
+    }
+}
+
 /* Permutes input 0, seen in `shape`. */
 static void permute(graft_call *call, graft_ints shape, const int *order)
 {
     graft_dtype dtype = output_dtype(call);
     size_t size = graft_dtype_size(dtype);
-    const char *x = graft_call_input(call, 0, dtype);
     char *y = graft_call_output(call, 0, dtype);
-    int64_t count = shape_product(shape, 0, shape.count);
+    int64_t first, count;
+    graft_call_range(call, &first, &count);
     if (!y || count == 0)
         return;
     walk w;
     start_permuted_walk(&w, shape, order);
     walk_coalesce(&w);
+    if (count < shape_product(shape, 0, shape.count)) {
+        pick_elements(call, &w, first, count, y);
+        return;
+    }
     int last = w.rank - 1, dense = 0;
     while (dense < last && w.strides[0][dense] != 1)
         dense++;
     struct plane plane = {dense == last ? 1 : w.shape[dense], w.shape[last], w.strides[0][last], w.strides[1][dense]};
+    if (w.rank == 2 && dense == 0) {
+        turn_matrix(call, plane, y);
+        return;
+    }
+    const char *x = graft_call_input(call, 0, dtype);
     w.shape[dense] = w.shape[last] = 1;
-    for (int64_t done = 0; done < count; done += plane.rows * plane.columns, walk_next(&w)) {
+    for (int64_t done = 0; x && done < count; done += plane.rows * plane.columns, walk_next(&w)) {
         if (dense == last)
             memcpy(y + w.at[1] * size, x + w.at[0] * size, plane.columns * size);
         else
