@@ -79,6 +79,31 @@ static json_t *describe_outputs(const graft_graph *graph)
     return outputs;
 }
 
+static void add_inferred(json_t *values, const graft_value *value)
+{
+    if (!value)
+        return;
+    int rank = graft_value_rank(value);
+    json_t *shape = rank < 0 ? json_null() : json_array();
+    for (int axis = 0; axis < rank; axis++) {
+        graft_dim dim = graft_value_dim(value, axis);
+        json_array_append_new(shape, dim.expr ? json_text(graft_dim_text(dim)) : json_integer(dim.size));
+    }
+    json_array_append_new(values, json_pack("{so so so}", "name", json_text(graft_value_name(value)), "type",
+                                            json_text(graft_type_text(graft_value_type(value))), "shape", shape));
+}
+
+static json_t *describe_inferred(const graft_graph *graph)
+{
+    json_t *values = json_array();
+    for (int i = 0; i < graft_graph_input_count(graph); i++)
+        add_inferred(values, graft_graph_input(graph, i));
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+        for (int i = 0; i < graft_node_output_count(node); i++)
+            add_inferred(values, graft_node_output(node, i));
+    return values;
+}
+
 /* From the report of a run that does nothing, so that `info` and `run` count alike. */
 static json_t *measure(const graft_host *host, graft_model *model)
 {
@@ -92,7 +117,7 @@ static json_t *measure(const graft_host *host, graft_model *model)
     return json_incref(json_object_get(report, "before"));
 }
 
-static json_t *describe(const graft_host *host, graft_model *model, const char *path)
+static json_t *describe(const graft_host *host, graft_model *model, const char *path, bool values)
 {
     const graft_graph *graph = graft_model_graph(model);
     json_t *info = json_pack("{so so so so so so so so si}", "path", json_text(path), "format",
@@ -101,6 +126,8 @@ static json_t *describe(const graft_host *host, graft_model *model, const char *
                              json_text(graft_graph_name(graph)), "inputs", describe_inputs(graph), "outputs",
                              describe_outputs(graph), "functions", graft_model_function_count(model));
     json_object_update_new(info, measure(host, model));
+    if (values)
+        json_object_set_new(info, "values", describe_inferred(graph));
     return info;
 }
 
@@ -164,6 +191,8 @@ static void print_info(json_t *info)
     print_members("Metadata", json_object_get(info, "metadata"), "ll");
     print_values("Inputs", json_object_get(info, "inputs"));
     print_values("Outputs", json_object_get(info, "outputs"));
+    if (json_object_get(info, "values"))
+        print_values("Values", json_object_get(info, "values"));
     g_autofree char *title = g_strdup_printf("Ops (%" PRId64 " in all)", number_at(info, "nodes"));
     print_members(title, json_object_get(info, "ops"), "lr");
     json_decref(info);
@@ -171,14 +200,17 @@ static void print_info(json_t *info)
 
 int command_info(char **arguments)
 {
-    gboolean json = false;
-    const GOptionEntry flags[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL}, {NULL}};
+    gboolean json = false, values = false;
+    const GOptionEntry flags[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
+        {"values", 0, 0, G_OPTION_ARG_NONE, &values, "Show the inferred type of each value", NULL},
+        {NULL}};
     struct setup setup = {0};
     graft_error *error = NULL;
     if (setup_parse(&setup, &usage, flags, arguments, &error) && setup_host(&setup, &error)) {
         g_autoptr(graft_model) model = graft_model_load(setup.host, setup.operands[0], NULL, &error);
         if (model)
-            (json ? print_json : print_info)(describe(setup.host, model, setup.operands[0]));
+            (json ? print_json : print_info)(describe(setup.host, model, setup.operands[0], values));
     }
     setup_clear(&setup);
     return finish_with(error);
