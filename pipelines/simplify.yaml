@@ -6,6 +6,7 @@ stages:
       - dead-code
       - no-op-layout
       - constant-folding
+      - group-convolution
       - no-op-arithmetic
       - no-op-operands
       - shape-folding

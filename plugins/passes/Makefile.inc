@@ -18,6 +18,7 @@ pass_LTLIBRARIES =
 
 pass_LTLIBRARIES += plugins/passes/quantize/binarize-weights.la
 pass_LTLIBRARIES += plugins/passes/quantize/conv-to-binary-conv.la
+pass_LTLIBRARIES += plugins/passes/clean/group-convolution.la
 pass_LTLIBRARIES += plugins/passes/edit/input-scale.la
 pass_LTLIBRARIES += plugins/passes/lower/batch-norm.la
 pass_LTLIBRARIES += plugins/passes/lower/image-scaler.la

@@ -165,9 +165,11 @@ def test_keep_mark_is_read_from_rt_info(tmp_path):
 
 def test_batch_norm_goes_into_plain_and_grouped_convolutions(tmp_path):
     x = parameter([1, 4, 4, 4])
-    grouped = op.group_convolution(batch_norm(conv(x, weights(4, 4, 3, 3)), 4), weights(2, 2, 2, 3, 3), *[[1, 1]] * 4)
-    result = rewrite(save(model_of([x], batch_norm(grouped, 4)), tmp_path))
-    assert layer_counts(result) == {"Convolution": 1, "GroupConvolution": 1, "Add": 2}
+    y = batch_norm(conv(x, weights(4, 4, 3, 3)), 4)
+    for kernel in weights(2, 2, 2, 3, 3), op.reshape(weights(4, 2, 3, 3), i64([2, 2, 2, 3, 3]), False):
+        y = batch_norm(op.group_convolution(y, kernel, [1, 1], [2, 0], [0, 2], [1, 1]), 4)
+    result = rewrite(save(model_of([x], y), tmp_path))
+    assert layer_counts(result) == {"Convolution": 1, "GroupConvolution": 2, "Add": 3}
 
 
 def test_compressed_weights_are_folded_only_where_float16_holds_the_result(tmp_path):
