@@ -2,7 +2,11 @@
 name: low-precision
 stages:
   - name: move
-    passes: [quantize-mul-fuse, fake-quantize-fold, fake-quantize-decompose, lpt-add]
+    passes:
+      - quantize-mul-fuse
+      - fake-quantize-fold
+      - {pass: fake-quantize-decompose, options: {scope: add}}  # only lpt-add makes use of the codes
+      - lpt-add
   - name: fuse
     repeat: true
     passes: [add-quantize-fuse, mul-quantize-fuse]

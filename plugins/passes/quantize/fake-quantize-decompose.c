@@ -5,12 +5,24 @@
 #include "plugins/passes/common/dequantization.h"
 #include "plugins/passes/common/fake_quantize.h"
 
+#include <string.h>
+
+static bool feeds_add(const graft_node *fq)
+{
+    for (const graft_use *use = graft_value_first_use(graft_node_output(fq, 0)); use; use = graft_use_next(use))
+        if (graft_node_is(graft_use_node(use), "Add"))
+            return true;
+    return false;
+}
+
 static graft_outcome split_off_dequantization(graft_match *match, graft_patch *patch)
 {
     const graft_node *fq = graft_match_root(match);
     const graft_value *x = graft_node_input(fq, 0);
     if (constant_behind_cast(patch, x))
         return graft_decline(match, "it quantizes a constant");
+    if (strcmp(graft_config_text(graft_match_option(match, "scope")), "add") == 0 && !feeds_add(fq))
+        return graft_decline(match, "no Add reads it");
     code_grid grid;
     const char *reason = why_not_precise(x);
     if (reason || (reason = why_not_on_grid(patch, fq, OUTPUT_LIMITS, &grid)))
@@ -22,8 +34,14 @@ static graft_outcome split_off_dequantization(graft_match *match, graft_patch *p
     return graft_patch_replace_root(patch, dequantize(patch, codes, graft_value_dtype(x), grid.zero_point, grid.scale));
 }
 
+static const graft_option *const options[] = {
+    GRAFT_OPTION(.name = "scope", .type = GRAFT_OPTION_STRING, .fallback = "all", .choices = GRAFT_NAMES("all", "add"),
+                 .summary = "Split every FakeQuantize, or only those that an Add reads"),
+    NULL,
+};
+
 GRAFT_PASS_PLUGIN("fake-quantize-decompose",
                   .summary = "Splits an activation's FakeQuantize into integer codes and a dequantization chain",
-                  .promise = GRAFT_PROMISE_ROUNDING,
+                  .promise = GRAFT_PROMISE_ROUNDING, .options = options,
                   .rules = GRAFT_RULES(GRAFT_RULE("FakeQuantize(_, _, _, _, _)", split_off_dequantization)),
                   .run_before = GRAFT_NAMES("lpt-add"))
