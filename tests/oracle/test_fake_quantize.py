@@ -158,7 +158,8 @@ def test_low_precision_on_a_residual_block_against_openvino(tmp_path):
     assert {node.input[0] for node in result.graph.node if node.op_type == "FakeQuantize"} == {"x", "conv", *add.output}
 
     assert_requantized(by_numpy(result), by_numpy(model), 21 / 255)
-    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+    # With its own low-precision passes on, OpenVINO moves a tenth of the values of the original too.
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1, "LP_TRANSFORMS_MODE": "NO"}
     actual = ov.Core().compile_model(tmp_path / "out.onnx", "CPU", settings)(X)[0]
     assert_requantized(actual, by_numpy(model), 21 / 255)
 
