@@ -27,7 +27,7 @@ USER = "user_data"  # OpenVINO saves the rt_info entries that start with this.
 
 def idle(x):
     """Two layers that `simplify` removes."""
-    return op.transpose(op.transpose(x, i32([1, 0])), i32([1, 0]))
+    return op.transpose(op.transpose(x, i32([0, 1])), i64([0, 1]))
 
 
 def batch_norm(x, channels):
