@@ -1,5 +1,6 @@
 """Lowerings whose input ONNX Runtime cannot run, or whose result differs on purpose, against numpy."""
 
+import copy
 import random
 
 import numpy as np
@@ -60,24 +61,31 @@ LOWERED = {
 }
 
 
-def evaluated(folder, path):
-    np.save(folder / "x.npy", X)
-    run_graft("eval", path, "--input", f"x={folder / 'x.npy'}", "--out-dir", folder)
-    return np.load(folder / "output_0.npy")
+def by_kernel(folder, model):
+    """What graft's own kernels make of the model, once X is a constant in it."""
+    closed = copy.deepcopy(model)
+    del closed.graph.input[:]
+    closed.graph.initializer.append(numpy_helper.from_array(X, "x"))
+    result = rewritten(folder, closed, "-p", "simplify")
+    assert {node.op_type for node in result.graph.node} <= {"Identity", "Constant"}
+    result.opset_import[0].version = 13
+    return session(result).run(None, {})[0]
 
 
 @pytest.mark.parametrize("call", LOWERED)
 def test_lowered_op_and_its_kernel(tmp_path, call):
-    result = rewritten(tmp_path, model_of(f"y = {call}"), "-p", "lower")
+    model = model_of(f"y = {call}")
+    result = rewritten(tmp_path, model, "-p", "lower")
     np.testing.assert_allclose(session(result).run(None, {"x": X})[0], LOWERED[call], rtol=1e-5, atol=1e-6)
     if not call.startswith("Softmax"):
-        np.testing.assert_allclose(evaluated(tmp_path, tmp_path / "in.onnx"), LOWERED[call], rtol=1e-5, atol=1e-6)
+        np.testing.assert_allclose(by_kernel(tmp_path, model), LOWERED[call], rtol=1e-5, atol=1e-6)
 
 
 def test_mul_of_opset_6_then_broadcasts_like_todays(tmp_path):
-    result = rewritten(tmp_path, model_of("y = Mul<broadcast=1, axis=1>(x, a)", opset=6), "-p", "lower")
-    for path in ("in.onnx", "out.onnx"):
-        np.testing.assert_array_equal(evaluated(tmp_path, tmp_path / path), X * chan(A))
+    model = model_of("y = Mul<broadcast=1, axis=1>(x, a)", opset=6)
+    result = rewritten(tmp_path, model, "-p", "lower")
+    for each in (model, result):
+        np.testing.assert_array_equal(by_kernel(tmp_path, each), X * chan(A))
     assert result.graph.node[0].attribute.pop().name == "broadcast"
     result.opset_import[0].version = 7
     np.testing.assert_array_equal(session(result).run(None, {"x": X})[0], X * chan(A))
