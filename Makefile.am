@@ -22,7 +22,7 @@ check_PROGRAMS =
 dist_pipeline_DATA =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs
+EXTRA_DIST = LICENSE README.md docs examples
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = graft.pc
