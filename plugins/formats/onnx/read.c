@@ -92,7 +92,8 @@ static bool read_model(struct reading *reading)
     read_header(reading, &model);
 
     graft_graph *graph = NULL;
-    if (!read_externals(reading) || !read_graph(reading, index_child(&reading->wire, &model, MODEL_GRAPH), true, &graph))
+    if (!read_externals(reading) ||
+        !read_graph(reading, index_child(&reading->wire, &model, MODEL_GRAPH), true, &graph))
         return false;
     read_imports(reading, graph, &model.message, MODEL_IMPORT);
     pin_trained(reading, &model.message);

@@ -56,7 +56,8 @@ static bool locate(struct reading *reading, const struct index *tensor, struct p
     if (!read_size(reading, tensor, "length", place.length, &payload->size))
         return false;
     if (header.readable && header.dtype != GRAFT_STRING && payload->size != header.size)
-        return fail_tensor(reading, tensor, "has %" PRIu64 " bytes of external data, but its type and dimensions need %" PRIu64,
+        return fail_tensor(reading, tensor,
+                           "has %" PRIu64 " bytes of external data, but its type and dimensions need %" PRIu64,
                            payload->size, header.size);
     if (payload->offset + payload->size > file_size)
         return fail_tensor(reading, tensor, "ends at byte %" PRIu64 " of '%s', which is too short: it has %" PRIu64,
@@ -105,6 +106,7 @@ const struct payload *find_external(const struct model_origin *origin, const str
     if (origin->external_count == 0 || !tensor->proto)
         return NULL;
     struct external key = {.message = tensor->bytes.data};
-    const struct external *found = bsearch(&key, origin->externals, origin->external_count, sizeof key, compare_positions);
+    const struct external *found =
+        bsearch(&key, origin->externals, origin->external_count, sizeof key, compare_positions);
     return found ? &found->payload : NULL;
 }

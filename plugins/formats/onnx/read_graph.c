@@ -138,9 +138,10 @@ bool read_function(struct reading *reading, struct message message)
 {
     struct index index;
     wire_index(&reading->wire, message, &index);
-    graft_graph *function = graft_build_function(
-        reading->model, read_text(reading, index_bytes(&index, FUNCTION_DOMAIN)),
-        read_text(reading, index_bytes(&index, FUNCTION_NAME)), read_text(reading, index_bytes(&index, FUNCTION_OVERLOAD)));
+    graft_graph *function =
+        graft_build_function(reading->model, read_text(reading, index_bytes(&index, FUNCTION_DOMAIN)),
+                             read_text(reading, index_bytes(&index, FUNCTION_NAME)),
+                             read_text(reading, index_bytes(&index, FUNCTION_OVERLOAD)));
     struct graph_origin *origin = attach_origin(reading, function, &index);
     unsigned first_pin = reading->pins->len;
     read_imports(reading, function, &index.message, FUNCTION_IMPORT);

@@ -22,7 +22,8 @@ void fail_writing(struct writing *writing, const char *format, ...)
 static void carry_message(struct writing *writing, int number, struct message message)
 {
     if (message.proto == PROTO_TENSOR) {
-        write_tensor(writing, number, &(struct tensor_entry){.origin = message, .is_original = true, .stays_inline = true});
+        write_tensor(writing, number,
+                     &(struct tensor_entry){.origin = message, .is_original = true, .stays_inline = true});
         return;
     }
     struct open_field field = begin_field(&writing->out, number);

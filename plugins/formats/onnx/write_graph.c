@@ -74,7 +74,8 @@ static bool contradicts(const graft_type *declared, const graft_type *proven)
 static const graft_value *described_by(const struct scope *scope, const struct info *info)
 {
     const graft_value *value = g_hash_table_lookup(scope->heirs, info->value);
-    return value && (graft_value_is_original(value) || !contradicts(info->type, graft_value_type(value))) ? value : NULL;
+    return value && (graft_value_is_original(value) || !contradicts(info->type, graft_value_type(value))) ? value
+                                                                                                          : NULL;
 }
 
 /* With `value` NULL the entry keeps its name. */
@@ -87,7 +88,8 @@ static void rewrite_info(struct writing *writing, int number, const graft_value 
     end_field(&writing->out, field);
 }
 
-static void write_info(struct writing *writing, int number, const graft_value *value, const graft_type *type, bool names)
+static void write_info(struct writing *writing, int number, const graft_value *value, const graft_type *type,
+                       bool names)
 {
     struct open_field field = begin_field(&writing->out, number);
     put_name(writing, INFO_NAME, graft_value_name(value));
@@ -116,7 +118,8 @@ static void write_inputs(const struct scope *scope)
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     int next = 0;
     for (const struct info *info = infos->items; infos->count && info < infos->items + infos->count; info++) {
-        const graft_value *value = info->value->is_input ? graft_graph_input(scope->graph, next++) : described_by(scope, info);
+        const graft_value *value =
+            info->value->is_input ? graft_graph_input(scope->graph, next++) : described_by(scope, info);
         bool is_initializer = value && !info->value->is_input && !graft_value_producer(value) &&
                               !graft_value_is_input(value) && storage_of(scope, value) == ONNX_AS_INITIALIZER_AND_INPUT;
         if (is_initializer)
@@ -140,7 +143,8 @@ static void write_outputs(const struct scope *scope)
 {
     const struct infos *infos = &scope->origin->outputs;
     for (int i = 0; i < graft_graph_output_count(scope->graph); i++)
-        write_port(scope, GRAPH_OUTPUT, graft_graph_output(scope->graph, i), (size_t)i < infos->count ? &infos->items[i] : NULL);
+        write_port(scope, GRAPH_OUTPUT, graft_graph_output(scope->graph, i),
+                   (size_t)i < infos->count ? &infos->items[i] : NULL);
 }
 
 static int info_field(const struct scope *scope)
