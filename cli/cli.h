@@ -12,8 +12,12 @@ int command_run(char **arguments);
 int command_plan(char **arguments);
 int command_passes(char **arguments);
 int command_info(char **arguments);
+int command_eval(char **arguments);
 int command_print(char **arguments);
 int command_test(char **arguments);
+
+/* For `info`: "parameters", "cannot_infer" and "cannot_evaluate". */
+json_t *describe_inference(const graft_model *model);
 
 /* Arguments. Declare text as G_OPTION_ARG_FILENAME, which takes the bytes as they are, whatever the locale. */
 

@@ -4,12 +4,12 @@
 #include <inttypes.h>
 
 static const struct usage usage = {
-    .operands = "MODEL",
+    .operands = "MODEL...",
     .summary = "Shows a model's header, inputs and outputs, and counts its ops, in bodies and functions too.",
-    .examples = "  graft info model.onnx\n"
+    .examples = "  graft info model.onnx --values\n"
                 "  graft info model.onnx --json | jq .ops\n",
     .least = 1,
-    .most = 1,
+    .most = -1,
 };
 
 static json_t *describe_header(const graft_model *model)
@@ -128,6 +128,7 @@ static json_t *describe(const graft_host *host, graft_model *model, const char *
     json_object_update_new(info, measure(host, model));
     if (values)
         json_object_set_new(info, "values", describe_inferred(graph));
+    json_object_update_new(info, describe_inference(model));
     return info;
 }
 
@@ -151,6 +152,7 @@ static void print_header(json_t *info)
     struct table *table = table_new("ll");
     table_add(table, "format", text_at(info, "format"), NULL);
     table_add(table, "size", table_size(table, number_at(info, "bytes")), NULL);
+    table_add(table, "parameters", table_cell(table, "%" PRId64, number_at(info, "parameters")), NULL);
     table_add(table, "graph", text_at(info, "graph"), NULL);
     add_members(table, json_object_get(info, "header"));
     const char *domain;
@@ -195,6 +197,8 @@ static void print_info(json_t *info)
         print_values("Values", json_object_get(info, "values"));
     g_autofree char *title = g_strdup_printf("Ops (%" PRId64 " in all)", number_at(info, "nodes"));
     print_members(title, json_object_get(info, "ops"), "lr");
+    print_members("Cannot infer or evaluate", json_object_get(info, "cannot_infer"), "ll");
+    print_members("Cannot evaluate", json_object_get(info, "cannot_evaluate"), "ll");
     json_decref(info);
 }
 
@@ -202,15 +206,16 @@ int command_info(char **arguments)
 {
     gboolean json = false, values = false;
     const GOptionEntry flags[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON, one line for each model", NULL},
         {"values", 0, 0, G_OPTION_ARG_NONE, &values, "Show the inferred type of each value", NULL},
         {NULL}};
     struct setup setup = {0};
     graft_error *error = NULL;
-    if (setup_parse(&setup, &usage, flags, arguments, &error) && setup_host(&setup, &error)) {
-        g_autoptr(graft_model) model = graft_model_load(setup.host, setup.operands[0], NULL, &error);
+    bool ready = setup_parse(&setup, &usage, flags, arguments, &error) && setup_host(&setup, &error);
+    for (char **path = setup.operands; ready && !error && *path; path++) {
+        g_autoptr(graft_model) model = graft_model_load(setup.host, *path, NULL, &error);
         if (model)
-            (json ? print_json : print_info)(describe(setup.host, model, setup.operands[0], values));
+            (json ? print_json : print_info)(describe(setup.host, model, *path, values));
     }
     setup_clear(&setup);
     return finish_with(error);

@@ -16,6 +16,7 @@ static const struct command {
     {"passes", command_passes, "List the passes, or describe one"},
     {"info", command_info, "Show a model's header, inputs, outputs and ops"},
     {"print", command_print, "Show a model as text"},
+    {"eval", command_eval, "Run a model on the reference kernels"},
     {"test", command_test, "Check passes against files of text cases"},
 };
 

@@ -10,14 +10,14 @@ plugins_ops_libcommon_la_SOURCES += plugins/ops/common/walk.c plugins/ops/common
 
 plugin_LTLIBRARIES += plugins/ops/onnx-ops.la
 plugins_ops_onnx_ops_la_CFLAGS = $(kernel_flags)
-plugins_ops_onnx_ops_la_LDFLAGS = $(plugin_flags) $(plugin_libs) -Wl,-z,undefs
+plugins_ops_onnx_ops_la_LDFLAGS = $(plugin_flags) $(plugin_libs)
 plugins_ops_onnx_ops_la_LIBADD = plugins/ops/libcommon.la
 plugins_ops_onnx_ops_la_SOURCES = plugins/ops/onnx/plugin.c plugins/ops/onnx/onnx.h
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/families.inc plugins/ops/onnx/signatures.inc
 
 plugin_LTLIBRARIES += plugins/ops/openvino-ops.la
 plugins_ops_openvino_ops_la_CFLAGS = $(kernel_flags)
-plugins_ops_openvino_ops_la_LDFLAGS = $(plugin_flags) $(plugin_libs) -Wl,-z,undefs
+plugins_ops_openvino_ops_la_LDFLAGS = $(plugin_flags) $(plugin_libs)
 plugins_ops_openvino_ops_la_LIBADD = plugins/ops/libcommon.la
 plugins_ops_openvino_ops_la_SOURCES = plugins/ops/openvino/plugin.c plugins/ops/openvino/openvino.h
 plugins_ops_openvino_ops_la_SOURCES += plugins/ops/openvino/convolution.c

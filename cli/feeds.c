@@ -1,0 +1,134 @@
+#include "cli/feeds.h"
+
+#include <string.h>
+
+static bool fits(const graft_tensor *tensor, const graft_type *type)
+{
+    if (graft_type_kind(type) == GRAFT_KIND_UNKNOWN)
+        return true;
+    if (graft_tensor_kind(tensor) != graft_type_kind(type))
+        return false;
+    bool fitting = true;
+    if (graft_type_kind(type) != GRAFT_KIND_TENSOR) {
+        for (int64_t i = 0; i < graft_tensor_count(tensor); i++)
+            fitting &= fits(graft_tensor_part(tensor, i), graft_type_element(type));
+        return fitting;
+    }
+    graft_ints shape = graft_tensor_shape(tensor);
+    int rank = graft_type_rank(type);
+    fitting = (!graft_type_dtype(type) || graft_type_dtype(type) == graft_tensor_dtype(tensor)) &&
+              (rank < 0 || rank == shape.count);
+    for (int axis = 0; fitting && axis < rank; axis++) {
+        graft_dim extent = graft_type_dims(type)[axis];
+        fitting = !graft_dim_is_static(extent) || extent.size == shape.items[axis];
+    }
+    return fitting;
+}
+
+static const char *describe(const graft_model *model, const graft_tensor *tensor)
+{
+    if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR)
+        return "parts of another type";
+    graft_ints shape = graft_tensor_shape(tensor);
+    graft_dim dims[GRAFT_MAX_RANK];
+    for (int axis = 0; axis < shape.count; axis++)
+        dims[axis] = graft_dim_of(shape.items[axis]);
+    return graft_type_text(graft_type_tensor(model, graft_tensor_dtype(tensor), (int)shape.count, dims));
+}
+
+static bool assign(GPtrArray *feeds, const graft_graph *graph, int index, const graft_tensor *tensor, const char *path,
+                   graft_error **error)
+{
+    const graft_value *input = graft_graph_input(graph, index);
+    if (feeds->pdata[index])
+        return graft_error_set(error, GRAFT_BAD_USAGE, "input '%s' is given twice", graft_value_name(input));
+    if (!fits(tensor, graft_value_type(input)))
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: input '%s' is %s, but the file holds %s", path,
+                               graft_value_name(input), graft_type_text(graft_value_type(input)),
+                               describe(graft_graph_model(graph), tensor));
+    feeds->pdata[index] = graft_tensor_retain(tensor);
+    return true;
+}
+
+/* With `only` -1 the archive feeds every input that it names. Else it feeds that one, by name or as its sole array. */
+static bool read_archive(GPtrArray *feeds, const graft_graph *graph, int only, const char *path, graft_error **error)
+{
+    g_autoptr(GHashTable) arrays = npz_read(path, error);
+    if (!arrays)
+        return false;
+    if (only >= 0 && g_hash_table_size(arrays) == 1) {
+        g_autoptr(GList) sole = g_hash_table_get_values(arrays);
+        return assign(feeds, graph, only, sole->data, path, error);
+    }
+    for (int i = 0; i < graft_graph_input_count(graph); i++) {
+        const char *name = graft_value_name(graft_graph_input(graph, i));
+        const graft_tensor *tensor = only < 0 || i == only ? g_hash_table_lookup(arrays, name) : NULL;
+        if (!tensor && i == only)
+            return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: it has no array '%s'", path, name);
+        if (tensor && !assign(feeds, graph, i, tensor, path, error))
+            return false;
+        g_hash_table_remove(arrays, name);
+    }
+    g_autoptr(GList) unused = only < 0 ? g_hash_table_get_keys(arrays) : NULL;
+    return !unused || graft_error_set(error, GRAFT_MODEL_FAILED, "%s: the model has no input '%s'", path,
+                                      (const char *)unused->data);
+}
+
+static bool read_file(GPtrArray *feeds, const graft_host *host, const graft_graph *graph, int index, const char *path,
+                      graft_error **error)
+{
+    bool is_npy = g_str_has_suffix(path, ".npy");
+    if (!is_npy && !g_str_has_suffix(path, ".pb"))
+        return graft_error_set(error, GRAFT_BAD_USAGE, "%s: a tensor file ends in .npy, .npz or .pb", path);
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: there is no such regular file", path);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, &cause);
+    if (!file)
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s", cause->message);
+
+    graft_string bytes = {g_mapped_file_get_contents(file), g_mapped_file_get_length(file)};
+    const graft_type *expected = graft_value_type(graft_graph_input(graph, index));
+    g_autoptr(graft_tensor) tensor =
+        is_npy ? npy_decode(bytes, path, error) : pb_decode(host, bytes, expected, path, error);
+    return tensor && assign(feeds, graph, index, tensor, path, error);
+}
+
+/* Both a name and a path may hold "=", so the longest name that fits decides. -1 if there is none. */
+static int named_input(const graft_graph *graph, const char *argument, const char **path)
+{
+    int found = -1;
+    *path = argument;
+    for (int i = 0; i < graft_graph_input_count(graph); i++) {
+        const char *name = graft_value_name(graft_graph_input(graph, i));
+        size_t length = strlen(name);
+        if (g_str_has_prefix(argument, name) && argument[length] == '=' && argument + length >= *path) {
+            found = i;
+            *path = argument + length + 1;
+        }
+    }
+    return found;
+}
+
+static bool read_argument(GPtrArray *feeds, const graft_host *host, const graft_graph *graph, const char *argument,
+                          graft_error **error)
+{
+    const char *path;
+    int index = named_input(graph, argument, &path);
+    if (g_str_has_suffix(path, ".npz"))
+        return read_archive(feeds, graph, index, path, error);
+    if (index >= 0)
+        return read_file(feeds, host, graph, index, path, error);
+    return graft_error_set(error, GRAFT_BAD_USAGE,
+                           "--input %s: expected NAME=FILE, where NAME is an input that `graft info` lists", argument);
+}
+
+GPtrArray *feeds_read(const graft_host *host, const graft_graph *graph, char *const *arguments, graft_error **error)
+{
+    g_autoptr(GPtrArray) feeds = tensor_list_new();
+    g_ptr_array_set_size(feeds, graft_graph_input_count(graph));
+    for (; arguments && *arguments; arguments++)
+        if (!read_argument(feeds, host, graph, *arguments, error))
+            return NULL;
+    return g_steal_pointer(&feeds);
+}

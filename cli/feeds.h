@@ -1,0 +1,12 @@
+/* The tensors that a user gives for a model's inputs. */
+#ifndef GRAFT_CLI_FEEDS_H
+#define GRAFT_CLI_FEEDS_H
+
+#include "cli/tensor_file.h"
+
+/* Reads `arguments`, which ends with NULL or is NULL. Each is NAME=FILE, or an .npz whose arrays bear the inputs'
+ * names. The result has a tensor for each input of the graph, checked against its type, or NULL where none was given.
+ */
+GPtrArray *feeds_read(const graft_host *host, const graft_graph *graph, char *const *arguments, graft_error **error);
+
+#endif

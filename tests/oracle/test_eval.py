@@ -1,0 +1,93 @@
+"""graft eval: NumPy's files, refusals, and kernels that must give ONNX Runtime's very bits."""
+
+import json
+
+import numpy as np
+import onnx
+import pytest
+
+from conftest import session
+
+X = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
+NEGATE = "g (float[N,3,4] x) => (float[N,3,4] y) { y = Neg(x) }"
+
+
+def save(folder, graph):
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {graph}'), folder / "m.onnx")
+    return folder / "m.onnx"
+
+
+@pytest.mark.parametrize("array", [X, np.asfortranarray(X), X.astype(">f4"), X[:0]])
+def test_npy_layouts(graft, tmp_path, array):
+    np.save(tmp_path / "x.npy", array)
+    graft("eval", save(tmp_path, NEGATE), "--input=x=x.npy", "--out-dir=out", cwd=tmp_path)
+    np.testing.assert_array_equal(np.load(tmp_path / "out/output_0.npy"), -array.astype(np.float32), strict=True)
+
+
+@pytest.mark.parametrize("suffix", ["npy", "npz", "pb"])
+def test_truncated_file_is_named(graft, tmp_path, suffix):
+    np.save(tmp_path / "x.npy", X)
+    np.savez_compressed(tmp_path / "x.npz", x=X)
+    onnx.save_tensor(onnx.numpy_helper.from_array(X), tmp_path / "x.pb")
+    whole = (tmp_path / f"x.{suffix}").read_bytes()
+    for size in (0, 9, 40, len(whole) - 1):
+        (tmp_path / f"cut.{suffix}").write_bytes(whole[:size])
+        result = graft("eval", save(tmp_path, NEGATE), f"--input=x=cut.{suffix}", "--out-dir=o", cwd=tmp_path, status=1)
+        assert f"cut.{suffix}" in result.stderr and not (tmp_path / "o").exists()
+
+
+def test_wrong_or_missing_input(graft, tmp_path):
+    np.save(tmp_path / "x.npy", X.astype(np.float64))
+    command = ("eval", save(tmp_path, NEGATE), "--out-dir=out")
+    assert "holds double[2,3,4]" in graft(*command, "--input=x=x.npy", cwd=tmp_path, status=1).stderr
+    assert "'x' needs a value" in graft(*command, cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("a = Constant<value_int=1>() b = Constant<value_int=0>() y = Div(a, b)", "division by zero"),
+        ("a = Constant<value_float=1e30>() y = Cast<to=7>(a)", "no defined value"),
+        (
+            'a = Constant<value_int=1>() y = Loop("", "", a) <body = b (int64 i, bool c, int64 s)'
+            " => (bool d, int64 t) { d = Identity(c) t = Identity(s) }>",
+            "runs more than",
+        ),
+    ],
+)
+def test_undefined_results_are_refused(graft, tmp_path, body, reason):
+    model = save(tmp_path, f"g () => (int64 y) {{ {body} }}")
+    assert reason in graft("eval", model, "--out-dir=out", cwd=tmp_path, status=1).stderr
+
+
+def test_loop_forgets_only_the_extent_that_grows(graft, tmp_path):
+    model = save(
+        tmp_path,
+        'g (int64 n, float[2,3] x) => (float[?,?] y) { y = Loop(n, "", x) <body = b (int64 i, bool c, float[] s)'
+        " => (bool d, float[] t) { d = Identity(c) t = Concat<axis=0>(s, x) }> }",
+    )
+    rows, columns = json.loads(graft("info", model, "--json", "--values").stdout)["values"][-1]["shape"]
+    assert isinstance(rows, str) and columns == 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "shape"),
+    [("axis=1", ()), ("axis=1", (70,)), ("axis=1, block_size=16", (9, 5, 130)), ("axis=2, block_size=32", (9, 70, 5))],
+)
+def test_quantization_has_the_bits_of_onnx_runtime(graft, tmp_path, settings, shape):
+    random = np.random.default_rng(0)
+    feed = {
+        "x": random.normal(size=(9, 70, 130)).astype(np.float32),
+        "s": np.array(random.uniform(0.005, 0.02, shape), np.float32),
+        "z": np.array(random.integers(-9, 9, shape), np.int8),
+    }
+    model = save(
+        tmp_path,
+        "g (float[] x, float[] s, int8[] z) => (int8[] q, float[] y)"
+        f"{{ q = QuantizeLinear<{settings}>(x, s, z) y = DequantizeLinear<{settings}>(q, s, z) }}",
+    )
+    np.savez_compressed(tmp_path / "feed.npz", **feed)
+    graft("eval", model, "--input=feed.npz", "--out-dir=out", cwd=tmp_path)
+    with np.load(tmp_path / "out/outputs.npz") as actual:
+        for i, expected in enumerate(session(model).run(None, feed)):
+            np.testing.assert_array_equal(actual[f"output_{i}"], expected, strict=True)
