@@ -20,9 +20,8 @@ void cloning_clear(struct cloning *cloning)
 
 graft_value *cloned_value(const struct cloning *cloning, const graft_value *value)
 {
-    void *copy = (void *)value;
-    g_hash_table_lookup_extended(cloning->values, value, NULL, &copy);
-    return copy;
+    void *copy;
+    return g_hash_table_lookup_extended(cloning->values, value, NULL, &copy) ? copy : (graft_value *)value;
 }
 
 static graft_value *pair_up(struct cloning *cloning, const graft_value *original, graft_value *copy)

@@ -41,6 +41,8 @@ static void stage_contents(graft_patch *patch, struct cloning *cloning, const gr
             if (copy->outputs[i])
                 copy->outputs[i]->declared = NULL; /* the extents may have been named for the body alone */
         node_infer(copy, INFER_AFRESH, NULL);
+        if (copy->definition && copy->fault && !node->fault)
+            patch_refuse(patch, "%s would be invalid here: %s", graft_node_label(node), copy->fault);
     }
 }
 
@@ -49,14 +51,16 @@ void graft_patch_inline(graft_patch *patch, const graft_node *node, const graft_
 {
     for (int i = 0; i < graft_graph_output_count(graph); i++)
         outputs[i] = NULL;
+    if (!patch_is_sound(patch))
+        return;
     if (!node || !graph || node->state != LIVE || node->graph != patch->graph ||
         (graph->owner != node && graph != node->function)) {
         patch_mistake(patch, "only a body or the function of a node in this graph can be inlined");
         return;
     }
     bool is_call = graph == node->function;
-    if (is_call && node->fault)
-        patch_refuse(patch, "%s", node->fault);
+    if (node->fault || node->misversioned)
+        patch_refuse(patch, "%s", node->fault ? node->fault : node_obstacle(node));
     if (!patch_is_sound(patch) || (is_call && !means_the_same(patch, graph)))
         return;
     struct cloning cloning;

@@ -46,3 +46,9 @@ pass_LTLIBRARIES += plugins/passes/clean/common-subexpressions.la
 pass_LTLIBRARIES += plugins/passes/clean/no-op-layout.la
 pass_LTLIBRARIES += plugins/passes/clean/no-op-arithmetic.la
 pass_LTLIBRARIES += plugins/passes/clean/no-op-operands.la
+
+plugins_passes_libcommon_la_SOURCES += plugins/passes/common/nodes.c plugins/passes/common/nodes.h
+pass_LTLIBRARIES += plugins/passes/inline/constant-if.la
+pass_LTLIBRARIES += plugins/passes/inline/short-loop.la
+pass_LTLIBRARIES += plugins/passes/inline/inline-functions.la
+pass_LTLIBRARIES += plugins/passes/inline/sequence-ops.la

@@ -33,7 +33,8 @@ static void carry_message(struct writing *writing, int number, struct message me
 
 void carry(struct writing *writing, const struct message *origin, uint32_t fields)
 {
-    FOR_EACH_FIELD(each, &writing->wire, origin, fields) {
+    FOR_EACH_FIELD(each, &writing->wire, origin, fields)
+    {
         int number = each.field.number;
         if (writing->origin->external_count == 0 || !proto_holds_tensors(each.field.proto)) {
             put_field(&writing->out, &writing->wire, &each.field);

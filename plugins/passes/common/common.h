@@ -7,6 +7,7 @@
 #include "broadcast.h"
 #include "elements.h"
 #include "linear.h"
+#include "nodes.h"
 #include "reshape.h"
 #include "values.h"
 

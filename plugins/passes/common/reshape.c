@@ -1,5 +1,7 @@
 #include "reshape.h"
 
+#include "values.h"
+
 bool reshape_target(const graft_value *x, int rank, const graft_dim *dims, int free_axis, int64_t *target)
 {
     int inferred = NO_AXIS;
@@ -27,4 +29,21 @@ int reshape_free_axis(const graft_node *reshape)
         if (graft_dim_is(graft_value_item(shape, axis), -1))
             return axis;
     return NO_AXIS;
+}
+
+static const graft_value *on_axis(graft_patch *patch, const char *op, const graft_value *value, int64_t axis)
+{
+    graft_draft *draft = DRAFT(patch, op, value);
+    graft_draft_set_ints(draft, "axes", (graft_ints){&axis, 1});
+    return value ? output_or_fold(draft, value) : NULL;
+}
+
+const graft_value *squeeze(graft_patch *patch, const graft_value *value, int64_t axis)
+{
+    return on_axis(patch, "Squeeze", value, axis);
+}
+
+const graft_value *unsqueeze(graft_patch *patch, const graft_value *value, int64_t axis)
+{
+    return on_axis(patch, "Unsqueeze", value, axis);
 }

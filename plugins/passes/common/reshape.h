@@ -1,4 +1,4 @@
-/* Saying a symbolic shape with the constant operand of a Reshape. */
+/* Changing shapes, and saying a symbolic one with the constant operand of a Reshape. */
 #ifndef PASSES_RESHAPE_H
 #define PASSES_RESHAPE_H
 
@@ -12,5 +12,9 @@
 bool reshape_target(const graft_value *x, int rank, const graft_dim *dims, int free_axis, int64_t *target);
 /* The axis at which a Reshape's operand is -1, or NO_AXIS. */
 int reshape_free_axis(const graft_node *reshape);
+
+/* Remove or insert one axis of extent 1. */
+const graft_value *squeeze(graft_patch *patch, const graft_value *value, int64_t axis);
+const graft_value *unsqueeze(graft_patch *patch, const graft_value *value, int64_t axis);
 
 #endif

@@ -85,9 +85,7 @@ static graft_outcome store_constant(graft_match *match, graft_patch *patch)
     const graft_graph *graph = graft_match_graph(match);
     const graft_value *value = graft_node_output(graft_match_root(match), 0);
     const char *ir_version = graft_model_property(graft_graph_model(graph), "ir_version");
-    while (graft_graph_owner(graph))
-        graph = graft_node_graph(graft_graph_owner(graph));
-    if (graft_function_domain(graph) || graft_value_is_output(value) || !graft_value_constant(value) ||
+    if (is_within_function(graph) || graft_value_is_output(value) || !graft_value_constant(value) ||
         (ir_version && g_ascii_strtoll(ir_version, NULL, 10) < 4))
         return graft_decline(match, "here a constant has to be a node");
     return graft_patch_replace_root(patch, graft_patch_constant(patch, graft_value_constant(value)));

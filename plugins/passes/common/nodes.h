@@ -1,0 +1,13 @@
+/* Whole nodes and the graphs that they stand in. */
+#ifndef PASSES_NODES_H
+#define PASSES_NODES_H
+
+#include <graft/patch.h>
+
+/* Replaces each output that is used by the value at its index. */
+graft_outcome replace_outputs(graft_patch *patch, const graft_node *node, const graft_value *const *values);
+
+/* Whether the graph is a function, or a body somewhere within one. */
+bool is_within_function(const graft_graph *graph);
+
+#endif

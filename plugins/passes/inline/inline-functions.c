@@ -1,0 +1,58 @@
+/* A call of one of the model's own functions becomes the function's nodes, so that other passes can see through it.
+ * Each op must mean the same under the model's imports as under the function's. dead-code removes the function. */
+#include "plugins/passes/common/common.h"
+
+#include <string.h>
+
+/* Counts through bodies and calls, and stops past `most`, so that calls that multiply cost no more than that. */
+static int64_t count_nodes(const graft_graph *graph, int depth, int64_t most)
+{
+    int64_t count = depth > GRAFT_MAX_NESTING ? most + 1 : 0;
+    for (const graft_node *node = graft_graph_first_node(graph); node && count <= most; node = graft_node_next(node)) {
+        count += 1 + count_nodes(graft_node_function(node), depth + 1, graft_node_function(node) ? most - count : 0);
+        for (int i = 0; graft_node_body(node, i) && count <= most; i++)
+            count += count_nodes(graft_node_body(node, i), depth + 1, most - count);
+    }
+    return count;
+}
+
+static graft_outcome inline_call(graft_match *match, graft_patch *patch, const graft_node *call)
+{
+    const graft_graph *function = graft_node_function(call);
+    const graft_config *kept = graft_match_option(match, "keep-domains");
+    for (int i = 0; i < graft_config_count(kept); i++)
+        if (strcmp(graft_config_text(graft_config_item(kept, i)), graft_function_domain(function)) == 0)
+            return graft_decline(match, "%s is in a domain to keep", graft_node_label(call));
+    if (graft_node_fault(call))
+        return graft_decline(match, "%s: %s", graft_node_label(call), graft_node_fault(call));
+    int64_t most = graft_config_int(graft_match_option(match, "max-nodes"));
+    if (count_nodes(function, 0, most) > most)
+        return graft_decline(match, "%s stands for more than max-nodes nodes", graft_node_label(call));
+    const graft_value **inputs = graft_match_scratch(match, graft_graph_input_count(function), sizeof(void *));
+    const graft_value **results = graft_match_scratch(match, graft_graph_output_count(function), sizeof(void *));
+    for (int i = 0; i < graft_graph_input_count(function); i++)
+        inputs[i] = graft_node_input(call, i);
+    graft_patch_inline(patch, call, function, inputs, results);
+    return replace_outputs(patch, call, results);
+}
+
+/* The nodes that come in stand after the call, so the walk meets their own calls too. */
+static graft_outcome inline_all(graft_match *match, graft_patch *patch)
+{
+    const graft_graph *graph = graft_match_graph(match);
+    if (!graft_model_function_count(graft_graph_model(graph)) || is_within_function(graph))
+        return GRAFT_DECLINED;
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+        if (graft_node_function(node) && inline_call(match, patch, node) == GRAFT_REWRITTEN)
+            graft_patch_commit(patch);
+    return GRAFT_REWRITTEN;
+}
+
+GRAFT_PASS_PLUGIN("inline-functions", .summary = "Replaces calls of the model's own functions by their nodes",
+                  .promise = GRAFT_PROMISE_EXACT, .rules = GRAFT_RULES(GRAFT_RULE(NULL, inline_all)),
+                  .run_before = GRAFT_NAMES("dead-code"),
+                  .options = GRAFT_OPTIONS(
+                      GRAFT_OPTION(.name = "keep-domains", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
+                                   .summary = "Domains whose functions stay, because a runtime knows them by name"),
+                      GRAFT_OPTION(.name = "max-nodes", .type = GRAFT_OPTION_INT, .fallback = "20000",
+                                   .summary = "The most nodes that one call may become")))
