@@ -113,7 +113,7 @@ def c_literal(line: str) -> str:
 
 
 def schemas_in_force() -> dict[str, list[defs.OpSchema]]:
-    history = defaultdict(list)
+    history: dict[str, list[defs.OpSchema]] = defaultdict(list)
     for schema in sorted(defs.get_all_schemas_with_history(), key=lambda each: (each.name, each.since_version)):
         if schema.domain == "":
             if schema.since_version <= OLDEST_OPSET:

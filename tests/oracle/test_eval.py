@@ -91,3 +91,17 @@ def test_quantization_has_the_bits_of_onnx_runtime(graft, tmp_path, settings, sh
     with np.load(tmp_path / "out/outputs.npz") as actual:
         for i, expected in enumerate(session(model).run(None, feed)):
             np.testing.assert_array_equal(actual[f"output_{i}"], expected, strict=True)
+
+
+@pytest.mark.parametrize("shape", [(), (37, 1, 1), (53, 1), (211,), (37, 1, 211)])
+def test_large_product_is_the_same_when_streamed(graft, tmp_path, shape):
+    random = np.random.default_rng(0)
+    weight, scale = (np.array(random.normal(size=size), np.float32) for size in ((37, 53, 211), shape))
+    model = onnx.load(save(tmp_path, "g (float x) => (float[37,53,211] y) { p = Mul(w, s) y = Add(x, p) }"))
+    model.graph.initializer.extend(
+        [onnx.numpy_helper.from_array(weight, "w"), onnx.numpy_helper.from_array(scale, "s")]
+    )
+    onnx.save(model, tmp_path / "m.onnx")
+    graft("run", "m.onnx", "-o", "folded.onnx", cwd=tmp_path)
+    (product,) = onnx.load(tmp_path / "folded.onnx").graph.initializer
+    np.testing.assert_array_equal(onnx.numpy_helper.to_array(product), weight * scale, strict=True)
