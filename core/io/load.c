@@ -65,7 +65,7 @@ static bool lies_under(const char *resolved, const char *folder)
     g_autofree char *root = realpath(folder, NULL);
     if (!root || !g_str_has_prefix(resolved, root))
         return false;
-    return strcmp(root, "/") == 0 || resolved[strlen(root)] == '/';
+    return strcmp(root, "/") == 0 || resolved[strlen(root)] == '/' || resolved[strlen(root)] == '\0';
 }
 
 /* In a download cache the model and its data are both links into one folder of blobs. */

@@ -71,7 +71,10 @@ static const char *recognise(graft_string bytes)
         if (bytes.size >= size && memcmp(bytes.data, openings[i].opening, size) == 0)
             return openings[i].what;
     }
-    return g_utf8_validate_len(bytes.data, MIN(bytes.size, 256), NULL) && bytes.data[0] != '\b' ? "text" : NULL;
+    for (size_t i = 0; i < MIN(bytes.size, 256); i++)
+        if (g_ascii_iscntrl(bytes.data[i]) && !g_ascii_isspace(bytes.data[i]))
+            return NULL;
+    return "text";
 }
 
 static bool read_model(struct reading *reading)
