@@ -49,8 +49,8 @@ static graft_dim exact_quotient(graft_dim a, graft_dim b)
 
 /* Whether a computed entry of the new shape is the extent itself, and not a -1 or a 0 that copies the input's.
  *
- * An entry that is 0 only when the input is empty counts as meaning 0. Exporters mean that, and if it copied another
- * axis instead, the result would still be empty. */
+ * An entry that is 0 only when the input is empty counts as meaning 0. If it copied another axis instead, the
+ * elements would not fit, unless a second extent were 0 as well. */
 static bool is_plain_extent(graft_dim entry, const struct dims *input, bool zero_is_plain)
 {
     graft_dim least = graft_dim_of(zero_is_plain ? 0 : 1), rest = entry;
@@ -67,7 +67,39 @@ static bool is_plain_extent(graft_dim entry, const struct dims *input, bool zero
            !graft_dim_is_unknown(exact_quotient(dims_product(input, 0, input->count), entry));
 }
 
-static graft_dim extent_from_entry(graft_call *call, graft_dim entry, const struct dims *input, int axis)
+/* Whether a Reshape of this value fails if `entry` is 0, because it has the entry where there is no axis to copy. */
+static bool forbids_zero(const graft_node *reshape, graft_dim entry, int rank)
+{
+    const graft_node *concat = graft_value_producer(graft_node_input(reshape, 1));
+    if (strcmp(graft_node_op(reshape), "Reshape") != 0 || strcmp(graft_node_op(concat), "Concat") != 0 ||
+        !graft_node_knows(reshape, "allowzero") || graft_node_int(reshape, "allowzero"))
+        return false;
+    int64_t axis = 0;
+    for (int i = 0; i < MIN(graft_node_input_count(concat), GRAFT_MAX_RANK); i++) {
+        const graft_value *part = graft_node_input(concat, i);
+        if (axis >= rank && graft_dim_equal(graft_value_item(part, 0), entry))
+            return true;
+        axis += graft_value_count(part).size; /* 0 if it is not known yet, which only makes us more careful */
+    }
+    return false;
+}
+
+/* Beside a -1, an entry that turns out 0 copies an extent with no error: the -1 just becomes 0. That is harmless if the
+ * copy is 0 too, or if the model then fails. Exporters fold a batch, transpose and unfold it again, which does. */
+static bool copies_harmlessly(const graft_node *node, graft_dim entry, const struct dims *input, int axis)
+{
+    if (input->count >= 0 &&
+        (axis >= input->count || graft_dim_at_most(graft_dim_of(1), exact_quotient(entry, input->at[axis]))))
+        return true;
+    const graft_node *next = graft_use_node(graft_value_first_use(graft_node_output(node, 0)));
+    if (graft_node_graph(next) != graft_node_graph(node) || strcmp(graft_node_op(next), "Transpose") != 0)
+        return false;
+    const graft_use *use = graft_value_first_use(graft_node_output(next, 0));
+    return graft_node_graph(graft_use_node(use)) == graft_node_graph(node) && graft_use_index(use) == 0 &&
+           forbids_zero(graft_use_node(use), entry, (int)graft_value_count(graft_node_input(node, 1)).size);
+}
+
+static graft_dim extent_from_entry(graft_call *call, graft_dim entry, const struct dims *input, int axis, bool has_rest)
 {
     bool zero_is_plain = graft_node_int(graft_call_node(call), "allowzero") != 0;
     if (graft_dim_is(entry, 0) && !zero_is_plain) {
@@ -76,6 +108,9 @@ static graft_dim extent_from_entry(graft_call *call, graft_dim entry, const stru
     }
     if (graft_dim_is_static(entry) || (axis < input->count && graft_dim_equal(entry, input->at[axis])))
         return entry;
+    if (has_rest && !graft_dim_at_most(graft_dim_of(zero_is_plain ? 0 : 1), entry) &&
+        !copies_harmlessly(graft_call_node(call), entry, input, axis))
+        return graft_dim_unknown();
     return is_plain_extent(entry, input, zero_is_plain) ? entry : graft_dim_unknown();
 }
 
@@ -102,8 +137,10 @@ static void infer_reshape(graft_call *call)
                 return;
             asked = axis;
         }
+    }
+    for (int axis = 0; axis < shape.count; axis++) {
         if (!fits)
-            shape.at[axis] = extent_from_entry(call, shape.at[axis], &input, axis);
+            shape.at[axis] = extent_from_entry(call, shape.at[axis], &input, axis, asked >= 0);
         if (graft_dim_is_unknown(shape.at[axis]))
             open = axis;
     }

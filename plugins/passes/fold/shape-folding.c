@@ -12,22 +12,6 @@ static graft_outcome replace_operand(graft_patch *patch, graft_draft *copy, cons
     return graft_patch_replace_root(patch, graft_draft_output(copy, 0));
 }
 
-/* Inference takes a computed 0 to mean 0. Beside a -1 it copies an extent with no error, and an empty result shows it.
- */
-static bool may_copy_by_accident(const graft_node *reshape)
-{
-    const graft_value *x = graft_node_input(reshape, 0), *shape = graft_node_input(reshape, 1);
-    if (reshape_free_axis(reshape) == NO_AXIS || graft_node_int(reshape, "allowzero"))
-        return false;
-    for (int axis = 0; axis < graft_value_count(shape).size; axis++) {
-        graft_dim entry = graft_value_item(shape, axis);
-        if (!graft_dim_is_static(entry) && !graft_dim_equal(entry, graft_value_dim(x, axis)) &&
-            !graft_dim_at_most(graft_dim_of(1), entry))
-            return true;
-    }
-    return false;
-}
-
 static graft_outcome fold_reshape(graft_match *match, graft_patch *patch)
 {
     const graft_node *reshape = graft_match_root(match);
@@ -39,8 +23,6 @@ static graft_outcome fold_reshape(graft_match *match, graft_patch *patch)
     int rank = graft_value_rank(y);
     if (rank < 0)
         return graft_decline(match, "the rank of the result is not known");
-    if (may_copy_by_accident(reshape))
-        return graft_decline(match, "beside -1, a computed extent that turns out 0 would copy another axis");
     if (!reshape_target(x, rank, graft_type_dims(graft_value_type(y)), reshape_free_axis(reshape), target))
         return graft_decline(match, "0 and -1 cannot say %s", graft_type_text(graft_value_type(y)));
     graft_draft *copy = graft_patch_copy(patch, reshape);
