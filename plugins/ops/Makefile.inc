@@ -21,6 +21,7 @@ plugins_ops_openvino_ops_la_LDFLAGS = $(plugin_flags) $(plugin_libs)
 plugins_ops_openvino_ops_la_LIBADD = plugins/ops/libcommon.la
 plugins_ops_openvino_ops_la_SOURCES = plugins/ops/openvino/plugin.c plugins/ops/openvino/openvino.h
 plugins_ops_openvino_ops_la_SOURCES += plugins/ops/openvino/convolution.c
+plugins_ops_openvino_ops_la_SOURCES += plugins/ops/openvino/control.c
 plugins_ops_openvino_ops_la_SOURCES += plugins/ops/openvino/math.c
 plugins_ops_openvino_ops_la_SOURCES += plugins/ops/openvino/normalize.c
 plugins_ops_openvino_ops_la_SOURCES += plugins/ops/openvino/quantize.c

@@ -189,3 +189,26 @@ def test_shapes_left_stale_by_an_edit_are_not_trusted(tmp_path):
     assert layer_counts(rewrite(source)) == {}
     source.write_text(source.read_text().replace('shape="2,6"', 'shape="5,6"'))
     assert layer_counts(rewrite(source))["ShapeOf"] == 1
+
+
+def test_layer_without_a_twin_is_not_taken_for_the_op_of_its_name(tmp_path):
+    x = parameter([1, 4, 3, 3])
+    y = op.group_convolution_backprop_data(x, weights(2, 2, 1, 3, 3), [2, 2], i64([6, 6]), auto_pad="same_upper")
+    assert layer_counts(rewrite(save(model_of([x], op.shape_of(y)), tmp_path))) == {}
+
+
+def test_branches_that_differ_only_in_their_port_maps_are_not_merged(tmp_path):
+    x, y, flag = parameter([2, 3]), parameter([2, 3], "y"), parameter([], "flag", bool)
+
+    def difference(swapped):
+        pairs = [[parameter([2, 3], name) for name in "ab"] for _ in range(2)]
+        results = [op.result(op.subtract(*pair)) for pair in pairs]
+        node = op.if_op(flag.output(0))
+        node.set_then_body(ov.Model([results[0]], pairs[0]))
+        node.set_else_body(ov.Model([results[1]], pairs[1]))
+        for index, source in enumerate([x, y]):
+            node.set_input(source.output(0), *(pair[index ^ swapped] for pair in pairs))
+        return node.set_output(*results)
+
+    result = rewrite(save(model_of([x, y, flag], difference(0), difference(1)), tmp_path))
+    assert layer_counts(result)["If"] == 2

@@ -1,7 +1,5 @@
 """Each twin computes the same on both sides: OpenVINO runs the layer, and ONNX Runtime or onnx's test data the node."""
 
-import re
-
 import no_telemetry  # noqa: F401
 import numpy as np
 import onnx
@@ -152,9 +150,8 @@ def test_look_alikes_are_listed_and_nothing_is_written(graft, tmp_path):
     x = parameter(SHAPE)
     source = save(model_of([x], conv(x, weights(2, 4, 3, 3)), *(build(x) for build in LOOK_ALIKES.values())), tmp_path)
     message = graft("run", source, "-p", "none", "-o", tmp_path / "out.onnx", status=1).stderr
-    assert set(re.findall(r"org\.openvinotoolkit\.(\w+)|\b(MVN)\b", message)) == {
-        ("", name) if name == "MVN" else (name, "") for name in LOOK_ALIKES
-    }
+    listed = message.strip().split("no twin for ")[1].split(", ")
+    assert sorted(name.rpartition(".")[2] for name in listed) == sorted(LOOK_ALIKES)
     assert not (tmp_path / "out.onnx").exists()
 
 

@@ -5,6 +5,8 @@
 #include "xml.h"
 
 #define IR_DOMAIN "org.openvinotoolkit"
+/* Layers without a twin are in a domain of their own, so that none is taken for the op of the same name. */
+#define LAYER_DOMAIN "openvino"
 #define KEEP_KEY "graft.keep"
 
 struct ir_port {
@@ -75,6 +77,7 @@ bool ir_write(graft_writer *writer);
 
 /* The model's origin, if this format read it. */
 const struct ir_model *ir_source(const graft_model *model);
+bool ir_shape_is_reliable(const struct ir_model *ir, const struct ir_port *output);
 bool ir_is_sink(const struct ir_layer *layer);
 uint64_t stand_in_hash(const graft_tensor *tensor);
 

@@ -156,6 +156,14 @@ static bool has_rt_info(const struct ir_layer *layer, const char *name)
     return false;
 }
 
+/* OpenVINO works out all shapes anew, but for those of constants and of the model's inputs. */
+bool ir_shape_is_reliable(const struct ir_model *ir, const struct ir_port *output)
+{
+    const struct ir_layer *layer = output->layer;
+    return !ir->has_stale_shapes ||
+           (layer->kind == LAYER_PARAMETER ? layer->graph == ir->main : layer->kind != LAYER_OP);
+}
+
 bool ir_is_sink(const struct ir_layer *layer)
 {
     for (const struct ir_graph *body = layer->bodies; body; body = body->next)

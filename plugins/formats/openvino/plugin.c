@@ -33,8 +33,7 @@ static const char *veto_constant(const graft_value *value)
 /* Of OpenVINO's own ops, only FakeQuantize is also at home in an ONNX file. */
 static bool is_portable(const graft_node *node)
 {
-    return !graft_node_fault(node) &&
-           (strcmp(graft_node_domain(node), IR_DOMAIN) != 0 || strcmp(graft_node_type(node), "FakeQuantize") == 0);
+    return !graft_node_fault(node) && (!*graft_node_domain(node) || strcmp(graft_node_op(node), "FakeQuantize") == 0);
 }
 
 static const graft_format format = {

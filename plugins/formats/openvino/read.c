@@ -7,6 +7,7 @@ struct importer {
     GHashTable *owners; /* each name in use, with the port that has it */
     GPtrArray *tensors;
     int64_t last_suffix;
+    bool has_opaque_layers;
 };
 
 static void build_graph(struct importer *im, const struct ir_graph *from, graft_graph *graph);
@@ -64,8 +65,7 @@ static void describe_value(struct importer *im, graft_value *value, const struct
         if (g_hash_table_lookup(im->owners, names->pdata[i]) == port && strcmp(names->pdata[i], port->value_name) != 0)
             graft_build_alias(value, names->pdata[i]);
 
-    bool is_reliable = !im->ir->has_stale_shapes || port->layer->kind != LAYER_OP;
-    int rank = is_reliable ? port->rank : GRAFT_UNKNOWN_RANK;
+    int rank = ir_shape_is_reliable(im->ir, port) ? port->rank : GRAFT_UNKNOWN_RANK;
     graft_dim dims[GRAFT_MAX_RANK];
     for (int i = 0; i < rank; i++)
         dims[i] = port->dims[i] < 0 ? graft_dim_unknown() : graft_dim_of(port->dims[i]);
@@ -133,10 +133,10 @@ static void add_text_attribute(struct importer *im, graft_node *node, const char
     graft_build_add_attr(node, graft_build_attr(im->model, name, GRAFT_ATTR_STRING, &string, 1, NULL));
 }
 
-/* No operator set knows the attribute `version`, so the node stays opaque even if one defines an op of its name. */
 static void describe_opaque(struct importer *im, graft_node *node, const struct ir_layer *layer)
 {
     const char *version = xml_attribute(layer->element, "version");
+    im->has_opaque_layers = true;
     add_text_attribute(im, node, "version", version ? version : "");
     for (const char **pair = layer->data ? layer->data->attributes : NULL; pair && *pair; pair += 2)
         if (strcmp(pair[0], "version") != 0)
@@ -159,11 +159,13 @@ static void build_node(struct importer *im, graft_graph *graph, struct ir_layer 
     for (int i = 0; i < r.output_count; i++)
         g_ptr_array_add(outputs, (char *)layer->outputs[i].value_name);
 
-    bool is_onnx = twin && twin->op;
-    const char *own_type = twin ? twin->type : layer->type;
-    graft_node *node = graft_build_node(graph, is_onnx ? "" : IR_DOMAIN, is_onnx ? twin->op : own_type, layer->name,
-                                        (const char *const *)inputs->pdata, (int)inputs->len,
-                                        (const char *const *)outputs->pdata, (int)outputs->len);
+    const char *domain = LAYER_DOMAIN, *type = layer->type;
+    if (twin) {
+        domain = twin->op ? "" : IR_DOMAIN;
+        type = twin->op ? twin->op : twin->type;
+    }
+    graft_node *node = graft_build_node(graph, domain, type, layer->name, (const char *const *)inputs->pdata,
+                                        (int)inputs->len, (const char *const *)outputs->pdata, (int)outputs->len);
     graft_build_node_origin(node, layer);
     for (int i = 0; i < r.attribute_count; i++)
         graft_build_add_attr(node, r.attributes[i]);
@@ -222,5 +224,7 @@ bool ir_read(graft_reader *reader)
     graft_build_model_origin(im.model, im.ir);
     build_metadata(im.model, xml_child(root, "rt_info"), "");
     build_graph(&im, im.ir->main, graph);
+    if (im.has_opaque_layers)
+        graft_build_import(graph, LAYER_DOMAIN, 1);
     return true;
 }

@@ -82,7 +82,7 @@ int64_t input_extent(const struct reading *r, int port, int64_t axis)
     if (axis < -rank || axis >= rank)
         return -1;
     const struct ir_port *source = source_of(r, port);
-    if (r->ir->has_stale_shapes && source->layer->kind == LAYER_OP)
+    if (!ir_shape_is_reliable(r->ir, source))
         return -1;
     return source->dims[axis < 0 ? axis + rank : axis];
 }

@@ -8,6 +8,6 @@
 #define FLOATS "float|float16|bfloat16|double"
 #define INTEGERS "int8|int16|int32|int64|uint8|uint16|uint32|uint64"
 
-extern const graft_opset quantize_ops, normalize_ops, convolution_ops, math_ops;
+extern const graft_opset quantize_ops, normalize_ops, convolution_ops, math_ops, control_ops;
 
 #endif

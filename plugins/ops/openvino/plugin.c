@@ -3,4 +3,5 @@
 #include <graft/plugin.h>
 
 GRAFT_PLUGIN(.name = "openvino-ops",
-             .opsets = (const graft_opset *const[]){&quantize_ops, &normalize_ops, &convolution_ops, &math_ops, NULL})
+             .opsets = (const graft_opset *const[]){&quantize_ops, &normalize_ops, &convolution_ops, &math_ops,
+                                                    &control_ops, NULL})
