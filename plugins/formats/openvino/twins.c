@@ -119,7 +119,7 @@ static const struct twin twins[] = {
     {"GroupConvolution", 1, WITH(WINDOW)},
     {"ConvolutionBackpropData", 1, .op = "ConvTranspose", .read = read_convolution, write_convolution},
     {"GroupConvolutionBackpropData", 1, .op = "ConvTranspose", .read = read_grouped_convolution},
-    {"GroupConvolutionBackpropData", 1, WITH(WINDOW, SAME(AS_INTS, "output_padding"))},
+    {"GroupConvolutionBackpropData", 1, WITH(WINDOW, SAME(AS_INTS, "output_padding")), read_two_inputs},
     {"BinaryConvolution", 1, WITH(WINDOW, LAYER("mode", "xnor-popcount"), SAME(AS_FLOAT, "pad_value"))},
     {"MaxPool", 1, .op = "MaxPool", .read = read_max_pool, write_max_pool},
     {"AvgPool", 1, .op = "AveragePool", .read = read_average_pool, write_average_pool},

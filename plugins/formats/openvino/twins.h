@@ -66,7 +66,8 @@ twin_writer write_identity, write_dropout, write_reshape, write_flatten, write_t
     write_shape, write_fill, write_slice, write_split, write_pad, write_range;
 
 /* twins_window.c */
-twin_reader read_convolution, read_grouped_convolution, read_max_pool, read_average_pool, read_interpolate;
+twin_reader read_two_inputs, read_convolution, read_grouped_convolution, read_max_pool, read_average_pool,
+    read_interpolate;
 twin_writer write_convolution, write_max_pool, write_average_pool, write_resize;
 
 #endif

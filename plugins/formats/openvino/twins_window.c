@@ -71,9 +71,15 @@ static void write_window(struct writing *w, struct layer *layer, int rank, bool 
 
 /* Convolution */
 
-void read_convolution(struct reading *r)
+/* A third input would give the shape of a transposed convolution's result. */
+void read_two_inputs(struct reading *r)
 {
     require_inputs(r, 2, 2);
+}
+
+void read_convolution(struct reading *r)
+{
+    read_two_inputs(r);
     bool is_explicit = read_window(r);
     if (g_str_has_suffix(r->layer->type, "BackpropData")) {
         require(r, is_explicit);
