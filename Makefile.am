@@ -12,7 +12,8 @@ pipelinedir = $(plugindir)/pipelines
 
 # Naming the shared object, and not libgraft.la, spares every module a relink at install time.
 link_graft = -Wl,.libs/libgraft.so
-plugin_flags = -module -avoid-version -shared -Wl,--as-needed -Wl,--gc-sections $(NO_UNDEFINED)
+# Each plugin is mapped at every start, and fewer segments make that quicker.
+plugin_flags = -module -avoid-version -shared -Wl,--as-needed -Wl,--gc-sections -Wl,-z,noseparate-code $(NO_UNDEFINED)
 plugin_libs = $(link_graft) $(GLIB_LIBS) -lm
 
 plugin_LTLIBRARIES =

@@ -108,3 +108,4 @@ libgraft_la_SOURCES += core/verify/region.h
 libgraft_la_SOURCES += core/verify/reproducer.c
 libgraft_la_SOURCES += core/verify/verify.c
 libgraft_la_SOURCES += core/verify/verify.h
+libgraft_la_SOURCES += core/io/courier.c core/io/courier.h

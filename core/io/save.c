@@ -172,7 +172,7 @@ static bool write_model(graft_writer *writer, const char *format_name, graft_err
         graft_writer_fail(writer, "the format '%s' could not write the model", format->name);
     uint64_t size = 0;
     for (unsigned i = 0; i < writer->sinks->len; i++) {
-        sink_flush(sink_at(writer, i));
+        sink_finish(sink_at(writer, i));
         size += sink_at(writer, i)->size;
     }
     if (!writer->error && writer->path)

@@ -1,21 +1,18 @@
+#include "core/io/courier.h"
 #include "core/io/file.h"
 #include "core/io/writer.h"
 
 #include <errno.h>
 #include <locale.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { BUFFER_BYTES = 256 << 10 };
 /* Below the first size a system call of its own does not pay. The second bounds the wait for a held signal. */
-enum { SMALLEST_DIRECT_COPY = 64 << 10, LARGEST_DIRECT_COPY = 64 << 20 };
-/* Large enough that a recipe's work for each read does not count. A multiple of 8, so packed blocks end on a byte. */
-enum { TENSOR_BLOCK_BYTES = 4 << 20 };
+enum { SMALLEST_DIRECT_COPY = 64 << 10, LARGEST_DIRECT_COPY = 16 << 20 };
 
 graft_sink *sink_new(graft_writer *writer)
 {
     graft_sink *sink = g_new(graft_sink, 1);
-    *sink = (graft_sink){.writer = writer, .file.descriptor = -1, .buffer = g_malloc(BUFFER_BYTES)};
+    *sink = (graft_sink){.writer = writer, .file.descriptor = -1, .buffer = g_malloc(PARCEL_BYTES)};
     g_ptr_array_add(writer->sinks, sink);
     return sink;
 }
@@ -42,43 +39,50 @@ static bool can_go_on(graft_sink *sink)
     return !sink->writer->error;
 }
 
-static void deliver(graft_sink *sink, const char *bytes, size_t size)
+static void note_failure(graft_sink *sink, int failure)
 {
-    while (size > 0 && can_go_on(sink)) {
-        if (!sink->file.path) {
-            if (!sink->writer->write(bytes, size, sink->writer->data))
-                sink_fail(sink, "the receiver gave up");
-            return;
-        }
-        ssize_t written = write(sink->file.descriptor, bytes, size);
-        if (written > 0) {
-            bytes += written;
-            size -= (size_t)written;
-        } else if (written == 0 || errno != EINTR) {
-            sink_fail(sink, g_strerror(written ? errno : EIO));
-        }
-    }
+    if (failure)
+        sink_fail(sink, failure == ENODATA ? "the input has become shorter" : g_strerror(failure));
 }
 
-void sink_flush(graft_sink *sink)
+static void sink_flush(graft_sink *sink)
 {
-    deliver(sink, sink->buffer, sink->buffered);
+    size_t size = sink->buffered;
     sink->buffered = 0;
+    if (!size || !can_go_on(sink))
+        return;
+    if (sink->courier)
+        note_failure(sink, courier_send(sink->courier, &sink->buffer, size));
+    else if (sink->file.path)
+        note_failure(sink, write_all(sink->file.descriptor, sink->buffer, size));
+    else if (!sink->writer->write(sink->buffer, size, sink->writer->data))
+        sink_fail(sink, "the receiver gave up");
+}
+
+void sink_finish(graft_sink *sink)
+{
+    sink_flush(sink);
+    if (sink->courier)
+        note_failure(sink, courier_finish(g_steal_pointer(&sink->courier)));
+}
+
+/* The part of `size` that fits the buffer now, which is taken. */
+static char *reserve(graft_sink *sink, uint64_t size, size_t *part)
+{
+    if (sink->buffered == PARCEL_BYTES)
+        sink_flush(sink);
+    *part = MIN(size, PARCEL_BYTES - sink->buffered);
+    sink->buffered += *part;
+    sink->size += *part;
+    return sink->buffer + sink->buffered - *part;
 }
 
 void graft_sink_write(graft_sink *sink, const void *bytes, size_t size)
 {
-    if (size == 0 || sink->writer->error)
-        return;
-    sink->size += size;
-    if (size > BUFFER_BYTES - sink->buffered)
-        sink_flush(sink);
-    if (size >= BUFFER_BYTES) {
-        deliver(sink, bytes, size);
-        return;
+    for (size_t done = 0, part; done < size && !sink->writer->error; done += part) {
+        char *space = reserve(sink, size - done, &part);
+        memcpy(space, (const char *)bytes + done, part);
     }
-    memcpy(sink->buffer + sink->buffered, bytes, size);
-    sink->buffered += size;
 }
 
 void graft_sink_printf(graft_sink *sink, const char *format, ...)
@@ -94,24 +98,16 @@ void graft_sink_printf(graft_sink *sink, const char *format, ...)
     graft_sink_write(sink, text, strlen(text));
 }
 
-/* Returns how much the kernel copied. Where it cannot, as between file systems, reading and writing take over and
- * report any real fault. */
-static uint64_t copy_directly(graft_sink *sink, const graft_file *file, uint64_t offset, uint64_t size)
+static void copy_directly(graft_sink *sink, const graft_file *file, uint64_t offset, uint64_t size)
 {
-    if (size < SMALLEST_DIRECT_COPY || !sink->file.path || !file->path)
-        return 0;
     sink_flush(sink);
-    uint64_t done = 0;
-    while (done < size && can_go_on(sink)) {
-        off64_t from = (off64_t)(offset + done);
-        ssize_t copied = copy_file_range(file_descriptor(file), &from, sink->file.descriptor, NULL,
-                                         MIN(size - done, LARGEST_DIRECT_COPY), 0);
-        if (copied <= 0)
-            break;
-        done += (uint64_t)copied;
+    for (uint64_t done = 0; done < size && can_go_on(sink); done += LARGEST_DIRECT_COPY) {
+        uint64_t part = MIN(size - done, LARGEST_DIRECT_COPY);
+        int from = file_descriptor(file);
+        note_failure(sink, sink->courier ? courier_send_range(sink->courier, from, offset + done, part)
+                                         : copy_range(sink->file.descriptor, from, offset + done, part, sink->buffer));
     }
-    sink->size += done;
-    return done;
+    sink->size += size;
 }
 
 void graft_sink_copy(graft_sink *sink, const graft_file *file, uint64_t offset, uint64_t size)
@@ -120,15 +116,14 @@ void graft_sink_copy(graft_sink *sink, const graft_file *file, uint64_t offset, 
         sink_fail(sink, "a range to copy leaves its file");
         return;
     }
-    for (uint64_t done = copy_directly(sink, file, offset, size); done < size && !sink->writer->error;) {
-        if (sink->buffered == BUFFER_BYTES)
-            sink_flush(sink);
-        size_t part = MIN(size - done, BUFFER_BYTES - sink->buffered);
-        if (!file_read(file, offset + done, part, sink->buffer + sink->buffered))
+    if (size >= SMALLEST_DIRECT_COPY && sink->file.path && file->path) {
+        copy_directly(sink, file, offset, size);
+        return;
+    }
+    for (size_t done = 0, part; done < size && !sink->writer->error; done += part) {
+        char *space = reserve(sink, size - done, &part);
+        if (!file_read(file, offset + done, part, space))
             graft_writer_fail(sink->writer, "%s can no longer be read: %s", file->path, g_strerror(errno));
-        sink->buffered += part;
-        sink->size += part;
-        done += part;
     }
 }
 
@@ -146,16 +141,27 @@ void graft_sink_tensor(graft_sink *sink, const graft_tensor *tensor)
         return;
     }
     int64_t count = graft_tensor_count(tensor);
-    int64_t step = MIN(count, (int64_t)(TENSOR_BLOCK_BYTES / element_size));
-    g_autofree uint8_t *block = g_malloc((size_t)step * element_size);
+    /* A large one is computed straight into the buffer, from its aligned start. The step is a multiple of 8, so packed
+     * blocks end on a byte. */
+    bool is_large = (uint64_t)count * element_size >= SMALLEST_DIRECT_COPY;
+    int64_t step = (int64_t)(PARCEL_BYTES / element_size);
+    g_autofree char *small = is_large ? NULL : g_malloc((size_t)count * element_size);
+    if (is_large && sink->file.path && !sink->courier && !sink->writer->error)
+        sink->courier = courier_new(sink->file.descriptor);
     for (int64_t done = 0; done < count && !sink->writer->error; done += step) {
+        if (is_large)
+            sink_flush(sink);
+        char *block = is_large ? sink->buffer : small;
         size_t part = (size_t)MIN(step, count - done);
-        if (!graft_tensor_read(tensor, done, (int64_t)part, dtype, block))
+        if (!graft_tensor_read(tensor, done, (int64_t)part, dtype, block)) {
             sink_fail(sink, "a constant can no longer be read from the input");
-        else if (graft_dtype_bits(dtype) < 8)
-            graft_sink_write(sink, block, pack_elements(dtype, block, part));
+            return;
+        }
+        size_t size = graft_dtype_bits(dtype) < 8 ? pack_elements(dtype, (uint8_t *)block, part) : part * element_size;
+        if (is_large)
+            reserve(sink, size, &size);
         else
-            graft_sink_write(sink, block, part * element_size);
+            graft_sink_write(sink, block, size);
     }
 }
 

@@ -23,13 +23,15 @@ struct graft_writer {
 struct graft_sink {
     graft_writer *writer;
     struct pending_file file; /* without a path when the bytes go to the writer's callback */
+    struct courier *courier;  /* once there is something to compute meanwhile */
     char *buffer;
     size_t buffered;
     uint64_t size; /* the buffered bytes included */
 };
 
 graft_sink *sink_new(graft_writer *writer);
-void sink_flush(graft_sink *sink);
+/* Returns when all is written. Every sink needs this before it is freed. */
+void sink_finish(graft_sink *sink);
 void sink_free(void *sink);
 /* Fails the writer, naming the sink's file. Returns false. */
 bool sink_fail(graft_sink *sink, const char *cause);

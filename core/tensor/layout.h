@@ -9,7 +9,7 @@
 /* Copied elements, and after them the bytes of strings, follow the shape in the same allocation. */
 struct graft_tensor {
     _Atomic int64_t references;
-    _Atomic uint64_t hash; /* 0 until it is known */
+    _Atomic uint64_t hash, sample_hash; /* 0 until it is known */
     graft_kind kind;
     graft_dtype dtype;
     int rank;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { FIRST_BLOCK = 64, LARGEST_BLOCK = 1 << 15, SAMPLE = 16 };
+enum { FIRST_BLOCK = 64, LARGEST_BLOCK = 1 << 15, SAMPLE = 6 };
 
 /* Blocks grow, so that an early answer costs little. Their lengths depend on the tensor's count alone. */
 struct scan {
@@ -135,8 +135,8 @@ static uint64_t hash_block(uint64_t hash, graft_dtype dtype, const void *block, 
 
 uint64_t graft_tensor_sample_hash(const graft_tensor *tensor)
 {
-    if (!tensor)
-        return 0;
+    if (!tensor || tensor->sample_hash)
+        return tensor ? tensor->sample_hash : 0;
     if (tensor->kind == GRAFT_KIND_TENSOR && tensor->count <= FIRST_BLOCK)
         return graft_tensor_hash(tensor);
     uint64_t hash = hash_header(tensor);
@@ -144,7 +144,7 @@ uint64_t graft_tensor_sample_hash(const graft_tensor *tensor)
     for (int place = 0; place <= 2; place++)
         if (graft_tensor_read(tensor, (tensor->count - SAMPLE) * place / 2, SAMPLE, tensor->dtype, sample))
             hash = hash_block(hash, tensor->dtype, sample, SAMPLE);
-    return hash;
+    return ((graft_tensor *)tensor)->sample_hash = hash;
 }
 
 uint64_t graft_tensor_hash(const graft_tensor *tensor)

@@ -13,6 +13,7 @@ struct plane {
 static void turn_words(char *restrict y, const char *restrict x, struct plane plane, int64_t top, int64_t left)
 {
     typedef uint32_t words __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t pairs __attribute__((vector_size(16), aligned(1), may_alias));
     for (int64_t row = top; row < top + TILE; row += 4)
         for (int64_t column = left; column < left + TILE; column += 4) {
             const char *from = x + (column * plane.source_step + row) * 4;
@@ -20,10 +21,13 @@ static void turn_words(char *restrict y, const char *restrict x, struct plane pl
             words a = *(const words *)from, b = *(const words *)(from + plane.source_step * 4);
             words c = *(const words *)(from + plane.source_step * 8),
                   d = *(const words *)(from + plane.source_step * 12);
-            *(words *)to = (words){a[0], b[0], c[0], d[0]};
-            *(words *)(to + plane.target_step * 4) = (words){a[1], b[1], c[1], d[1]};
-            *(words *)(to + plane.target_step * 8) = (words){a[2], b[2], c[2], d[2]};
-            *(words *)(to + plane.target_step * 12) = (words){a[3], b[3], c[3], d[3]};
+            /* Each line takes from two vectors, which is one instruction. */
+            words ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]};
+            words cd_low = {c[0], d[0], c[1], d[1]}, cd_high = {c[2], d[2], c[3], d[3]};
+            *(pairs *)to = (pairs){((pairs)ab_low)[0], ((pairs)cd_low)[0]};
+            *(pairs *)(to + plane.target_step * 4) = (pairs){((pairs)ab_low)[1], ((pairs)cd_low)[1]};
+            *(pairs *)(to + plane.target_step * 8) = (pairs){((pairs)ab_high)[0], ((pairs)cd_high)[0]};
+            *(pairs *)(to + plane.target_step * 12) = (pairs){((pairs)ab_high)[1], ((pairs)cd_high)[1]};
         }
 }
 
