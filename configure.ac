@@ -25,6 +25,9 @@ AC_ARG_ENABLE([sanitizers],
 AS_IF([test "$enable_sanitizers" = yes],
   [SANITIZE_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"],
   [NO_UNDEFINED="-Wl,-z,defs"])
+AC_ARG_ENABLE([fuzzers], [AS_HELP_STRING([--enable-fuzzers], [build the libFuzzer targets; needs CC=clang])])
+AS_IF([test "$enable_fuzzers" = yes], [SANITIZE_FLAGS="$SANITIZE_FLAGS -fsanitize=fuzzer-no-link" NO_UNDEFINED=])
+AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 AC_SUBST([SANITIZE_FLAGS])
 AC_SUBST([NO_UNDEFINED])
 

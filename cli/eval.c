@@ -125,7 +125,7 @@ int command_eval(char **arguments)
         {"out-dir", 0, 0, G_OPTION_ARG_FILENAME, &request.folder, "The folder for the results", "DIR"},
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &request.format, "npy, npz or pb; by default the first input's",
          "FORMAT"},
-        {NULL},
+        {0},
     };
     struct setup setup = {0};
     graft_error *error = NULL;

@@ -208,7 +208,7 @@ int command_info(char **arguments)
     const GOptionEntry flags[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON, one line for each model", NULL},
         {"values", 0, 0, G_OPTION_ARG_NONE, &values, "Show the inferred type of each value", NULL},
-        {NULL}};
+        {0}};
     struct setup setup = {0};
     graft_error *error = NULL;
     bool ready = setup_parse(&setup, &usage, flags, arguments, &error) && setup_host(&setup, &error);

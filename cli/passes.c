@@ -160,7 +160,7 @@ static void show(const graft_host *host, const char *name, bool json, graft_erro
 int command_passes(char **arguments)
 {
     gboolean json = false;
-    const GOptionEntry flags[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL}, {NULL}};
+    const GOptionEntry flags[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL}, {0}};
     struct setup setup = {0};
     graft_error *error = NULL;
     if (setup_parse(&setup, &usage, flags, arguments, &error) && setup_host(&setup, &error))

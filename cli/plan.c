@@ -47,7 +47,7 @@ int command_plan(char **arguments)
     gboolean json = false;
     const GOptionEntry flags[] = {
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON, with each pass's options and plugin", NULL},
-        {NULL},
+        {0},
     };
     struct setup setup = {0};
     graft_error *error = NULL;

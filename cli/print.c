@@ -15,7 +15,7 @@ int command_print(char **arguments)
     gboolean full = false;
     const GOptionEntry flags[] = {
         {"full", 0, 0, G_OPTION_ARG_NONE, &full, "Show every tensor whole, so that the text can be read back", NULL},
-        {NULL},
+        {0},
     };
     struct setup setup = {0};
     graft_error *error = NULL;

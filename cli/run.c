@@ -39,7 +39,7 @@ static bool parse_flags(struct run_settings *s, char **arguments, graft_error **
         {"explain", 0, 0, text, &s->explain, "Say why this pass did not rewrite each near miss", "PASS"},
         {"print-after", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &s->print_after, "Print the model after this pass", "PASS"},
         {"stop-after-rewrite", 0, 0, G_OPTION_ARG_INT64, &s->stop_after, "Stop and save after N rewrites", "N"},
-        {NULL},
+        {0},
     };
     return setup_parse(&s->setup, &usage, flags, arguments, error);
 }

@@ -14,7 +14,7 @@ static void add_pipeline_flags(GOptionContext *context, struct setup *setup)
         {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &setup->assignments, "Set an option of a pass", "PASS.OPTION=VALUE"},
         {"keep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &setup->keep, "Never fold, fuse or remove this node or value",
          "NAME"},
-        {NULL},
+        {0},
     };
     g_option_context_add_main_entries(context, flags, NULL);
 }
@@ -41,7 +41,7 @@ bool setup_parse(struct setup *setup, const struct usage *usage, const GOptionEn
          "DIR"},
         {"help", 'h', 0, G_OPTION_ARG_NONE, &help, "Show this help", NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &setup->operands, NULL, NULL},
-        {NULL},
+        {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     /* GLib's own help would pass through the locale, and name the program without the command. */

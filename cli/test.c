@@ -144,7 +144,7 @@ int command_test(char **arguments)
         {"update", 0, 0, G_OPTION_ARG_NONE, &suite.update, "Replace each wrong expected graph with the result", NULL},
         {"save", 0, 0, G_OPTION_ARG_FILENAME, &suite.save_folder, "Write each case's model, before and after", "DIR"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &suite.json, "Print JSON, with an entry for each case", NULL},
-        {NULL},
+        {0},
     };
     struct setup setup = {0};
     graft_error *error = NULL;

@@ -36,3 +36,10 @@ build_in() {
     [ -f "$folder/Makefile" ] || (cd "$folder" && "$top/configure" --quiet "$@")
     make -s -C "$folder" -j"$jobs"
 }
+
+# One build, by clang, serves the sanitized tests and the fuzzers.
+build_sanitized() {
+    prepare_to_build
+    install_packages clang libclang-rt-dev
+    build_in "$top/build-check/sanitize" --enable-werror --enable-sanitizers --enable-fuzzers CC=clang CFLAGS='-O1 -g1'
+}

@@ -53,3 +53,11 @@ tests_unit_embedding_SOURCES = tests/unit/embedding.c
 tests_unit_embedding_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 tests_unit_embedding_LDFLAGS = -no-install
 tests_unit_embedding_LDADD = libgraft.la $(CMOCKA_LIBS) $(GLIB_LIBS)
+
+if FUZZERS
+check_PROGRAMS += tests/fuzz/fuzz
+endif
+tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c cli/npy.c cli/pb.c cli/tensor_file.c
+tests_fuzz_fuzz_LDFLAGS = -no-install -fsanitize=fuzzer
+tests_fuzz_fuzz_LDADD = libgraft.la $(GLIB_LIBS) $(JANSSON_LIBS)
+EXTRA_DIST += tests/fuzz/swish.rule tests/fuzz/attribute.rule tests/fuzz/alternatives.rule
