@@ -34,7 +34,7 @@ build_in() {
     shift
     mkdir -p "$folder"
     [ -f "$folder/Makefile" ] || (cd "$folder" && "$top/configure" --quiet "$@")
-    make -s -C "$folder" -j"$jobs"
+    make -s -C "$folder" -j"$jobs" V=0 >/dev/null
 }
 
 # One build, by clang, serves the sanitized tests and the fuzzers.

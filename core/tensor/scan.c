@@ -144,7 +144,8 @@ uint64_t graft_tensor_sample_hash(const graft_tensor *tensor)
     for (int place = 0; place <= 2; place++)
         if (graft_tensor_read(tensor, (tensor->count - SAMPLE) * place / 2, SAMPLE, tensor->dtype, sample))
             hash = hash_block(hash, tensor->dtype, sample, SAMPLE);
-    return ((graft_tensor *)tensor)->sample_hash = hash;
+    ((graft_tensor *)tensor)->sample_hash = hash;
+    return hash;
 }
 
 uint64_t graft_tensor_hash(const graft_tensor *tensor)

@@ -210,8 +210,10 @@ bool ir_read(graft_reader *reader)
     struct importer im = {.model = graft_reader_model(reader), .ir = ir_parse(reader)};
     if (!im.ir)
         return false;
-    g_autoptr(GHashTable) owners = im.owners = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) tensors = im.tensors = g_ptr_array_new_with_free_func((GDestroyNotify)graft_tensor_release);
+    g_autoptr(GHashTable) owners = g_hash_table_new(g_str_hash, g_str_equal);
+    im.owners = owners;
+    g_autoptr(GPtrArray) tensors = g_ptr_array_new_with_free_func((GDestroyNotify)graft_tensor_release);
+    im.tensors = tensors;
     visit_outputs(&im, im.ir->main, claim_tensor_names);
     visit_outputs(&im, im.ir->main, name_after_layer);
 

@@ -333,9 +333,12 @@ bool ir_write(graft_writer *writer)
     if (would_replace_source(ir_source(ex.model), graft_writer_path(writer)))
         return graft_writer_fail(writer, "an OpenVINO IR cannot be rewritten in place, as its two files cannot be "
                                          "replaced at once; give the output another name");
-    g_autoptr(GHashTable) unplaced = ex.unplaced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) refused = ex.refused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GString) refusals = ex.refusals = g_string_new("");
+    g_autoptr(GHashTable) unplaced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    ex.unplaced = unplaced;
+    g_autoptr(GHashTable) refused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    ex.refused = refused;
+    g_autoptr(GString) refusals = g_string_new("");
+    ex.refusals = refusals;
     output_init(&ex.out, ex.model, false);
     bool written = write_files(&ex, writer);
     output_clear(&ex.out);
