@@ -27,6 +27,17 @@ EXTRA_DIST = LICENSE README.md docs examples
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = graft.pc
+EXTRA_DIST += graft.pc.in
+CLEANFILES += graft.pc
+
+# The way from one folder to another.
+relative = $(shell realpath -sm --relative-to='$(1)' '$(2)')
+# Prints graft.pc for a libdir, an includedir and a bindir.
+print_pc = sed -e 's|@includedir_from_libdir[@]|$(call relative,$(1),$(2))|' \
+	-e 's|@bindir_from_libdir[@]|$(call relative,$(1),$(3))|' -e 's|@PACKAGE_VERSION[@]|$(VERSION)|' $(srcdir)/graft.pc.in
+
+graft.pc: graft.pc.in Makefile
+	$(AM_V_GEN)$(call print_pc,$(libdir),$(includedir),$(bindir)) >$@
 
 include include/Makefile.inc
 include core/Makefile.inc
@@ -46,3 +57,5 @@ all-local: $(all_plugins)
 	@rm -rf .libs/$(plugin_folder) && $(MKDIR_P) .libs/$(plugin_folder)
 	@$(LN_S) $(foreach la,$(all_plugins),../../$(dir $(la)).libs/$(notdir $(la:.la=.so))) .libs/$(plugin_folder)/
 	@$(LN_S) "$(abs_srcdir)/pipelines" .libs/$(plugin_folder)/pipelines
+	@$(LN_S) "$(abs_srcdir)/cli/template" .libs/$(plugin_folder)/template
+	@$(MKDIR_P) .libs/pkgconfig && $(call print_pc,.libs,$(srcdir)/include,.libs) >.libs/pkgconfig/graft.pc

@@ -35,5 +35,5 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
-AC_CONFIG_FILES([Makefile graft.pc])
+AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

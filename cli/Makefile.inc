@@ -1,8 +1,8 @@
 bin_PROGRAMS = graft
 graft_LDADD = libgraft.la $(GLIB_LIBS) $(JANSSON_LIBS) -lm
 graft_LDADD += $(XXHASH_LIBS)
-# The library lies beside the program in the build tree, and in ../lib under a prefix, moved or not.
-graft_LDFLAGS = -Wl,-rpath,'$$ORIGIN:$$ORIGIN/../lib'
+# The library lies beside the program in the build tree, and in libdir under a prefix, moved or not.
+graft_LDFLAGS = -Wl,-rpath,'$$ORIGIN:$$ORIGIN/$(call relative,$(bindir),$(libdir))'
 graft_SOURCES = cli/main.c
 graft_SOURCES += cli/cli.h cli/output.c cli/setup.c cli/table.c
 graft_SOURCES += cli/info.c
@@ -17,3 +17,9 @@ graft_LDADD += $(ZIP_LIBS)
 graft_SOURCES += cli/eval.c cli/feeds.c cli/feeds.h
 graft_SOURCES += cli/info-gaps.c
 graft_SOURCES += cli/tensor_file.c cli/tensor_file.h cli/npy.c cli/npz.c cli/pb.c
+
+graft_SOURCES += cli/new.c
+graft_LDADD += -ldl
+templatedir = $(plugindir)/template
+dist_template_DATA = cli/template/Makefile cli/template/README.md cli/template/model.onnxtxt
+dist_template_DATA += cli/template/my-pass.c cli/template/my-pass.case

@@ -15,6 +15,7 @@ int command_info(char **arguments);
 int command_eval(char **arguments);
 int command_print(char **arguments);
 int command_test(char **arguments);
+int command_new(char **arguments);
 
 /* For `info`: "parameters", "cannot_infer" and "cannot_evaluate". */
 json_t *describe_inference(const graft_model *model);

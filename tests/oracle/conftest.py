@@ -45,3 +45,37 @@ def backend_cases(suite="node"):
     folders = sorted(model.parent for model in BACKEND_DATA.glob(f"{suite}/*/model.onnx"))
     assert folders, f"no backend cases in {BACKEND_DATA / suite}"
     return folders
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """An installed copy of the program under test. One from a build tree is installed away from its prefix."""
+    if GRAFT.parent.name != ".libs":
+        return GRAFT
+    root = tmp_path_factory.mktemp("installed")
+    subprocess.run(["make", "-s", "-C", GRAFT.parents[1], "install", f"DESTDIR={root}"], check=True)
+    (program,) = root.glob("**/bin/graft")
+    return program
+
+
+@pytest.fixture
+def shell(installed, tmp_path):
+    """Runs a command line as a user of the installed copy would. Gives its output, with stderr."""
+    unset = ("GRAFT", "GRAFT_PLUGIN_PATH", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "MAKEFLAGS")
+    environment = {name: value for name, value in os.environ.items() if name not in unset}
+    environment["PATH"] = f"{installed.parent}:{environment['PATH']}"
+    environment["CFLAGS"] = "-Wall -Wextra -Wpedantic -Werror"
+
+    def run(command, folder=tmp_path, status=0, **variables):
+        result = subprocess.run(
+            ["bash", "-euo", "pipefail", "-c", f"exec 2>&1; {command}"],
+            cwd=folder,
+            env=environment | variables,
+            stdout=subprocess.PIPE,
+            text=True,
+            timeout=300,
+        )
+        assert result.returncode == status, f"{command}: exit {result.returncode}\n{result.stdout}"
+        return result.stdout
+
+    return run

@@ -1,0 +1,24 @@
+NAME = my-pass
+
+# Where to look for graft.pc after PKG_CONFIG_PATH: beside the graft that wrote this file.
+FALLBACK = @FALLBACK@
+PKG_CONFIG ?= pkg-config
+graft_config = $(shell PKG_CONFIG_PATH="$$PKG_CONFIG_PATH":$(FALLBACK) $(PKG_CONFIG) $(1) graft)
+
+GRAFT ?= $(call graft_config,--variable=bindir)/graft
+CFLAGS ?= -O2 -g -Wall -Wextra
+
+$(NAME).so: $(wildcard *.c *.h)
+	$(CC) -std=c11 -shared -fPIC -fvisibility=hidden $(call graft_config,--cflags) $(CPPFLAGS) $(CFLAGS) \
+		$(filter %.c,$^) -o $@ -Wl,-z,defs $(LDFLAGS) $(call graft_config,--libs) -lm $(LDLIBS)
+
+check: $(NAME).so
+	$(GRAFT) test --plugin-path . *.case
+
+install: $(NAME).so
+	install -D -m 644 $< $(DESTDIR)$(call graft_config,--variable=plugindir)/$<
+
+clean:
+	rm -f $(NAME).so
+
+.PHONY: check install clean
