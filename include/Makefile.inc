@@ -5,6 +5,7 @@ pkginclude_HEADERS = \
 	include/graft/config.h \
 	include/graft/dim.h \
 	include/graft/dtype.h \
+	include/graft/edit.h \
 	include/graft/eval.h \
 	include/graft/format.h \
 	include/graft/graph.h \
@@ -16,5 +17,6 @@ pkginclude_HEADERS = \
 	include/graft/patch.h \
 	include/graft/pipeline.h \
 	include/graft/plugin.h \
+	include/graft/runtime.h \
 	include/graft/tensor.h \
 	include/graft/type.h

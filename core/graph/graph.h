@@ -94,6 +94,7 @@ struct graft_graph {
     GPtrArray *parameters;
     int64_t call_count;
     guint function_index;
+    bool outlined;
 
     const graft_type **given_types; /* the input types of the last inference */
     bool inferred_by_owner;

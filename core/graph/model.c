@@ -32,6 +32,7 @@ graft_model *model_new(const graft_host *host, const graft_format *format)
     model->functions_by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     model->properties = g_hash_table_new(g_str_hash, g_str_equal);
     model->metadata = g_ptr_array_new();
+    model->given_names = g_ptr_array_new();
     model->op_names = g_hash_table_new(g_str_hash, g_str_equal);
     model->spellings = g_hash_table_new(g_str_hash, g_str_equal);
     model->tensors = g_ptr_array_new_with_free_func(release_tensor);
@@ -63,6 +64,7 @@ void graft_model_free(graft_model *model)
     g_ptr_array_unref(model->graphs);
     g_ptr_array_unref(model->functions);
     g_ptr_array_unref(model->metadata);
+    g_ptr_array_unref(model->given_names);
     g_hash_table_unref(model->functions_by_key);
     g_hash_table_unref(model->properties);
     g_hash_table_unref(model->op_names);

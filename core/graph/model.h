@@ -22,6 +22,7 @@ struct graft_model {
     GHashTable *functions_by_key;
     GHashTable *properties;
     GPtrArray *metadata; /* keys and values in turn */
+    GPtrArray *given_names;
     GHashTable *op_names;
     GHashTable *spellings; /* interned domains and types */
     GPtrArray *tensors;    /* references that last as long as the model */
@@ -39,6 +40,7 @@ struct graft_model {
     int64_t expanded_nodes; /* copied out of functions to infer their calls */
     uint32_t last_visit;
     bool has_kept_nodes;
+    bool has_new_interface, is_stripped;
     bool distinct_dims;
     bool inferred;
 

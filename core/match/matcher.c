@@ -280,8 +280,13 @@ static bool solve(struct matcher *matcher, const struct goal *goal)
 
 static bool fit_root(struct matcher *matcher, const struct term *term, const graft_node *root)
 {
-    if (term->kind == TERM_CALL)
+    if (term->kind == TERM_CALL) {
+        matcher->root =
+            (struct binding){.bound = true, .value = graft_node_output(root, MAX(term->output, 0)), .node = root};
+        if (matcher->pattern->root->binds != NO_NAME)
+            matcher->bindings[matcher->pattern->root->binds] = matcher->root;
         return has_op(term, root) && fit_node(matcher, term, root, NULL);
+    }
     for (int i = 0; i < term->operand_count; i++)
         if (fit_root(matcher, term->operands[i], root))
             return true;
@@ -292,9 +297,6 @@ bool matcher_run(struct matcher *matcher, const graft_node *root)
 {
     const struct term *term = matcher->pattern->root;
     memset(matcher->bindings, 0, (size_t)matcher->pattern->name_count * sizeof *matcher->bindings);
-    if (term->binds != NO_NAME)
-        matcher->bindings[term->binds] =
-            (struct binding){.bound = true, .value = graft_node_output(root, MAX(term->output, 0)), .node = root};
     matcher->matched_count = matcher->progress = 0;
     matcher->steps_left = MOST_STEPS;
     return fit_root(matcher, term, root);

@@ -26,7 +26,7 @@ struct matcher {
     bool (*found)(void *data);
     void *data;
 
-    struct binding bindings[MOST_NAMES];
+    struct binding root, bindings[MOST_NAMES];
     struct matched matched[MOST_TERMS]; /* the root comes first */
     int matched_count;
     int steps_left;

@@ -39,12 +39,19 @@ static int bind_name(struct parser *parser, const char *name, bool is_attr)
     return pattern->name_count++;
 }
 
+static size_t next_offset(struct scanner *scanner)
+{
+    scan_peek(scanner);
+    return (size_t)(scanner->at - scanner->text);
+}
+
 static struct term *new_term(struct parser *parser, enum term_kind kind)
 {
     if (++parser->terms > MOST_TERMS)
         scan_fail(parser->scanner, "a pattern may have at most %d parts", MOST_TERMS);
     struct term *term = ARENA_NEW(parser->scanner->arena, struct term, 1);
     term->kind = kind;
+    term->offset = next_offset(parser->scanner);
     term->binds = NO_NAME;
     return term;
 }
@@ -67,7 +74,8 @@ static void parse_attrs(struct parser *parser, struct term *call)
         call->other_attrs = scan_accept(scanner, "...");
         if (call->other_attrs)
             break;
-        struct attr_term attr = {.name = scan_name(scanner), .binds = NO_NAME};
+        struct attr_term attr = {.offset = next_offset(scanner), .binds = NO_NAME};
+        attr.name = scan_name(scanner);
         scan_expect(scanner, "=");
         if (scan_at_name(scanner))
             attr.binds = bind_name(parser, scan_name(scanner), true);

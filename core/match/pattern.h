@@ -18,6 +18,7 @@ struct attr_term {
     const char *name;
     const graft_attr *literal;
     int binds;
+    size_t offset;
 };
 
 struct term {
@@ -25,6 +26,7 @@ struct term {
     int binds; /* an index into the pattern's names */
     bool optional, constant, approximate;
     double number;
+    size_t offset; /* into the text */
 
     const char *ops; /* "A|B", or NULL for any */
     bool skippable, shared, other_attrs;

@@ -75,6 +75,12 @@ bool graft_node_alike(const graft_node *a, const graft_node *b)
     return nodes_alike(a, b, twins);
 }
 
+bool functions_alike(const graft_graph *a, const graft_graph *b)
+{
+    g_autoptr(GHashTable) twins = g_hash_table_new(NULL, NULL);
+    return graphs_alike(a, b, twins);
+}
+
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);

@@ -18,4 +18,7 @@ const graft_attr *setting_default(const struct op_version *version, const char *
 /* Whether any version of the op has a setting or input of that name. */
 bool setting_exists(const struct op_version *version, const char *name);
 
+/* alike.c: whether the two have the same nodes, in the same order and wired alike. */
+bool functions_alike(const graft_graph *a, const graft_graph *b);
+
 #endif

@@ -111,6 +111,19 @@ const struct op_version *op_table_named(struct op_table *table, const char *name
     return entry ? versions_of(table, entry, why_not) : NULL;
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+const char **op_table_names(const struct op_table *table)
+{
+    guint count;
+    const char **names = (const char **)g_hash_table_get_keys_as_array(table->by_name, &count);
+    qsort(names, count, sizeof *names, compare_names);
+    return names;
+}
+
 bool op_table_has_domain(const struct op_table *table, const char *domain)
 {
     return g_hash_table_contains(table->domains, domain);

@@ -43,8 +43,8 @@ static bool define(graft_plan *plan, const struct offer *provider, const graft_c
     if (taken)
         return graft_config_fail(name, 0, error, "the pass '%s' is already defined by %s", name->text, taken->path);
 
-    graft_plugin *plugin =
-        provided_add(plan->provided, &plan->arena, provider->descriptor, entry, provider->plugin->name, error);
+    graft_plugin *plugin = provided_add(plan->host, plan->provided, &plan->arena, provider->descriptor, entry,
+                                        provider->plugin->name, error);
     if (!plugin)
         return false;
     const graft_pass *pass = plugin->passes[0];

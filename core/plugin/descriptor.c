@@ -127,6 +127,12 @@ static void finish_provider(struct copier *copier, void *copy)
             "a provider needs a callback, and a key or a suffix");
 }
 
+static void finish_runtime(struct copier *copier, void *copy)
+{
+    const graft_runtime *runtime = copy;
+    require(copier, runtime->name && runtime->start && runtime->evaluate, "a runtime lacks its name or a callback");
+}
+
 static void finish_plugin(struct copier *copier, void *copy)
 {
     graft_plugin *plugin = copy;
@@ -136,6 +142,7 @@ static void finish_plugin(struct copier *copier, void *copy)
     plugin->formats = copy_list(copier, plugin->formats, KIND(graft_format, is_portable, "a format", finish_format));
     plugin->providers =
         copy_list(copier, plugin->providers, KIND(graft_provider, release, "a provider", finish_provider));
+    plugin->runtimes = copy_list(copier, plugin->runtimes, KIND(graft_runtime, evaluate, "a runtime", finish_runtime));
 }
 
 graft_plugin *copy_plugin(struct arena *arena, const graft_plugin *plugin, graft_error **error)

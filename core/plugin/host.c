@@ -122,7 +122,7 @@ static void load_provided(graft_host *host, const graft_provider *provider, stru
     graft_error *error = NULL;
     g_autofree char *name = g_strndup(file->name, strlen(file->name) - strlen(provider->suffix));
     const graft_config *config = config_read(&host->arena, file->path, &error);
-    file->plugin = config ? provided_add(host->provided, &host->arena, provider, config, name, &error) : NULL;
+    file->plugin = config ? provided_add(host, host->provided, &host->arena, provider, config, name, &error) : NULL;
     if (!file->plugin)
         warn(host, "%s (the file is not loaded)", graft_error_message(error));
     graft_error_free(error);
@@ -177,16 +177,17 @@ static void register_plugin(graft_host *host, const struct file *file)
     for (const graft_provider *const *provider = plugin->providers; *provider; provider++)
         if ((*provider)->key)
             claim(host, host->providers, "key", (*provider)->key, (struct offer){*provider, plugin, file->path});
-
-    register_ops(host, file);
 }
 
 /* A provider may lie later on the path than the files that it reads, so names are given out only once all is loaded. */
 static void load_files(graft_host *host)
 {
     struct file **files = (struct file **)host->files->pdata;
-    for (guint i = 0; i < host->files->len; i++)
+    for (guint i = 0; i < host->files->len; i++) {
         load_library(host, files[i]);
+        if (files[i]->plugin)
+            register_ops(host, files[i]);
+    }
     for (guint i = 0; i < host->files->len; i++)
         if (files[i]->plugin)
             load_files_of_providers(host, files[i]->plugin);

@@ -20,10 +20,11 @@ GArray *provided_new(void)
     return provided;
 }
 
-graft_plugin *provided_add(GArray *provided, struct arena *arena, const graft_provider *provider,
-                           const graft_config *config, const char *name, graft_error **error)
+graft_plugin *provided_add(const graft_host *host, GArray *provided, struct arena *arena,
+                           const graft_provider *provider, const graft_config *config, const char *name,
+                           graft_error **error)
 {
-    struct loan loan = {provider, provider->provide(config, error)};
+    struct loan loan = {provider, provider->provide(host, config, error)};
     if (!loan.passes) {
         graft_config_fail(config, 0, error, "the provider refuses this, and gives no reason");
         return NULL;

@@ -228,6 +228,25 @@ static void check_constants(const struct commit *commit)
     }
 }
 
+static void check_writable(const struct commit *commit)
+{
+    const graft_patch *patch = commit->patch;
+    const graft_format *format = patch->match->run->target ? patch->match->run->target : patch->graph->model->format;
+    if (patch_is_sound(patch) && format)
+        ask_format(commit, format);
+    check_constants(commit);
+}
+
+void commit_check_additions(struct commit *commit, const GPtrArray *values)
+{
+    g_autoptr(GPtrArray) starts = g_ptr_array_new();
+    commit->anchor = commit->patch->graph->last;
+    for (guint i = 0; i < values->len; i++)
+        need_value(commit, values->pdata[i], starts);
+    sort_nodes(commit->patch->graph->model, starts, need_reads, commit, commit->placed);
+    check_writable(commit);
+}
+
 bool commit_check(struct commit *commit)
 {
     graft_patch *patch = commit->patch;
@@ -246,9 +265,6 @@ bool commit_check(struct commit *commit)
         plan_order(commit);
     if (patch_is_sound(patch) && model->has_kept_nodes)
         check_kept_nodes(commit);
-    const graft_format *format = patch->match->run->target ? patch->match->run->target : model->format;
-    if (patch_is_sound(patch) && format)
-        ask_format(commit, format);
-    check_constants(commit);
+    check_writable(commit);
     return patch_is_sound(patch);
 }

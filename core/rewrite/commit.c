@@ -3,9 +3,10 @@
 
 #include "core/infer/infer.h"
 #include "core/op/signature.h"
+#include "core/rewrite/edit.h"
 #include "core/verify/verify.h"
 
-static void import_domains(graft_graph *graph, const graft_node *node, const graft_node *source)
+void import_domains(graft_graph *graph, const graft_node *node, const graft_node *source)
 {
     if (!graft_graph_opset(graph, node->domain)) {
         int64_t version = source ? graft_graph_opset(source->graph, node->domain) : 0;
@@ -36,6 +37,8 @@ static void place_nodes(const struct commit *commit)
             graph_extract(node);
         } else {
             import_domains(patch->graph, node, g_hash_table_lookup(patch->sources, node));
+            if (node->function && node->function == patch->outlined)
+                commit_function(node->function);
             node_link(node);
         }
         graph_insert(patch->graph, after, node);
@@ -76,7 +79,7 @@ static void move_uses(graft_patch *patch, const struct replacement *replacement,
 
 static void remove_node(graft_node *node, GPtrArray *loosened)
 {
-    if (node->state != LIVE || node->kept || !node_is_unused(node))
+    if (node->state != LIVE || !node_is_unused(node) || node_contains_kept(node))
         return;
     graph_extract(node);
     node_unlink(node, loosened);
@@ -95,18 +98,8 @@ static void remove_function(graft_graph *function, GPtrArray *loosened)
     graph_unlink(function, loosened);
 }
 
-static void remove_dead(const struct commit *commit)
+void remove_loosened(graft_patch *patch, GPtrArray *loosened)
 {
-    graft_patch *patch = commit->patch;
-    GPtrArray *loosened = commit->reads;
-    loosened->len = 0;
-    g_ptr_array_extend(loosened, patch->dropped_values, NULL, NULL);
-    for (guint i = 0; i < patch->replacements->len; i++)
-        g_ptr_array_add(loosened, replacement_at(patch, i)->old);
-    for (guint i = 0; i < patch->dropped_nodes->len; i++)
-        remove_node(patch->dropped_nodes->pdata[i], loosened);
-    for (guint i = 0; i < patch->dropped_functions->len; i++)
-        remove_function(patch->dropped_functions->pdata[i], loosened);
     while (loosened->len) {
         graft_value *value = g_ptr_array_steal_index_fast(loosened, loosened->len - 1);
         if (value->state != LIVE)
@@ -119,6 +112,28 @@ static void remove_dead(const struct commit *commit)
         if (value->state == LIVE && value->use_count == 1 && graft_use_node(value->first_use))
             g_ptr_array_add(patch->match->touched, value->first_use->node);
     }
+}
+
+static void remove_dead(const struct commit *commit)
+{
+    graft_patch *patch = commit->patch;
+    GPtrArray *loosened = commit->reads;
+    loosened->len = 0;
+    g_ptr_array_extend(loosened, patch->dropped_values, NULL, NULL);
+    for (guint i = 0; i < patch->replacements->len; i++)
+        g_ptr_array_add(loosened, replacement_at(patch, i)->old);
+    for (guint i = 0; i < patch->dropped_nodes->len; i++)
+        remove_node(patch->dropped_nodes->pdata[i], loosened);
+    for (guint i = 0; i < patch->dropped_functions->len; i++)
+        remove_function(patch->dropped_functions->pdata[i], loosened);
+    remove_loosened(patch, loosened);
+}
+
+void commit_apply_additions(struct commit *commit)
+{
+    add_constants(commit);
+    place_nodes(commit);
+    commit_name(commit);
 }
 
 void commit_apply(struct commit *commit)
@@ -162,7 +177,11 @@ bool graft_patch_commit(graft_patch *patch)
     struct pass_run *run = match->run;
     const struct doubt *doubt = &match->model->doubt;
     bool committed = false;
-    if (patch_is_sound(patch) && run->rewrites != run->rewrite_limit) {
+    bool is_due = patch_is_sound(patch) && run->rewrites != run->rewrite_limit;
+    if (is_due && patch->edits) {
+        committed = is_verified(patch) && edits_commit(patch);
+        run->rewrites += committed;
+    } else if (is_due) {
         g_autoptr(GPtrArray) placed = g_ptr_array_new();
         g_autoptr(GPtrArray) constants = g_ptr_array_new();
         g_autoptr(GPtrArray) reads = g_ptr_array_new();
@@ -173,9 +192,12 @@ bool graft_patch_commit(graft_patch *patch)
             run->rewrites++;
         }
     }
-    if (patch->refusal) {
+    if ((patch->task || patch->edits) && !committed && !patch_is_sound(patch)) {
+        graft_fail(match, "%s%s%s", patch->task ? patch->task : "", patch->task ? ": " : "",
+                   patch->refusal ? patch->refusal : "it depends on something that is not known");
+    } else if (patch->refusal) {
         match_explain(match, match->root, patch->refusal);
-    } else if (!committed && doubt->node && run->explain) {
+    } else if (!committed && doubt->node && match_wants_reasons(match)) {
         g_autofree char *reason =
             g_strdup_printf("'%s' of %s is not known", doubt->name, graft_node_label(doubt->node));
         match_explain(match, match->root, reason);

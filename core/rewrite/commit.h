@@ -18,6 +18,17 @@ struct commit {
 /* Returns false if the patch has become unsound. */
 bool commit_check(struct commit *commit);
 void commit_apply(struct commit *commit);
+/* The same two halves for a patch that replaces nothing: what `values` need is added at the graph's end. */
+void commit_check_additions(struct commit *commit, const GPtrArray *values);
+void commit_apply_additions(struct commit *commit);
+/* Removes those of the values that are unused, and all that only they needed. Empties the array. */
+void remove_loosened(graft_patch *patch, GPtrArray *loosened);
+
+/* Adds the imports that `node` needs, at the versions that `source`, which may be NULL, sees. */
+void import_domains(graft_graph *graph, const graft_node *node, const graft_node *source);
+
+/* outline.c: makes the function a part of the model, unless it is one already. */
+void commit_function(graft_graph *function);
 
 /* heirs.c: after the uses have moved and the dead are gone, passes on names and origins, and names what is new. */
 void commit_name(const struct commit *commit);

@@ -17,7 +17,7 @@ static struct op_table *op_table_of(const graft_patch *patch)
 }
 
 /* A domain that the model lacks is imported at the version that its newest op needs. */
-static const struct op_version *version_in_graph(const graft_patch *patch, const struct op_version *versions)
+const struct op_version *version_in_graph(const graft_patch *patch, const struct op_version *versions)
 {
     int64_t opset = graft_graph_opset(patch->graph, versions->domain);
     return opset || !*versions->domain ? op_version_at(versions, opset) : signature_newest(versions);

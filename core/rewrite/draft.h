@@ -18,6 +18,7 @@ struct graft_draft {
     const char *op;
     const struct op_version *versions; /* NULL for an op that no plugin defines */
     const graft_node *source;          /* of a copy */
+    graft_graph *function;             /* of an outlined call */
     graft_value **inputs;
     int input_count, output_count;
     struct draft_setting *settings, **last_setting;
@@ -25,6 +26,9 @@ struct graft_draft {
     graft_node *node;     /* once it is staged */
     graft_value **folded; /* once it is computed */
 };
+
+/* The version of the op that the patch's graph sees; NULL if it has none. */
+const struct op_version *version_in_graph(const graft_patch *patch, const struct op_version *versions);
 
 /* Makes the node as `version` wants it, not yet inferred; NULL if the patch has become unsound. */
 graft_node *draft_spell(graft_draft *draft, const struct op_version *version);

@@ -119,6 +119,7 @@ static void offer(struct driver *driver, const graft_node *node)
     graft_match *match = &driver->match;
     struct matcher *matcher = &match->matcher;
     match->root = node;
+    matcher->explains = match_wants_reasons(match);
     for (const struct compiled_rule *const *rule = rules_for(driver, node->op); *rule; rule++) {
         match->rule = (*rule)->rule;
         match->called = false;
@@ -162,12 +163,14 @@ static void run_patterns(struct driver *driver, graft_graph *graph)
 
 static void run_whole_graph_rules(struct driver *driver)
 {
+    graft_graph *graph = driver->match.patch.graph;
     for (int i = 0; i < driver->compiled->rule_count && !must_stop(driver); i++) {
         if (driver->compiled->rules[i].pattern)
             continue;
         driver->match.root = NULL;
         driver->match.rule = driver->compiled->rules[i].rule;
         call_rule(&driver->match);
+        driver->match.patch.graph = graph; /* the rule may have entered another */
         driver->match.touched->len = 0;
     }
 }
@@ -252,6 +255,10 @@ static bool report(const struct driver *driver, graft_error **error)
                                "plugin '%s', pass '%s', rule '%s'%s%s: %s", driver->compiled->plugin,
                                driver->compiled->pass->name, rule_name(match->rule), match->root ? ", at " : "",
                                match->root ? graft_node_label(match->root) : "", match->mistake);
+    g_autofree char *outdated = match->refusals ? outdated_nodes(match) : NULL;
+    if (outdated)
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "pass '%s' cannot convert %s", driver->compiled->pass->name,
+                               outdated);
     return driver->budget >= 0 || report_circling(driver, error);
 }
 
@@ -268,7 +275,6 @@ bool pass_apply(graft_model *model, struct pass_run *run, graft_error **error)
     graft_match *match = &driver.match;
     match->matcher.found = call_rule;
     match->matcher.data = match;
-    match->matcher.explains = run->explain != NULL;
     match->scratch = g_ptr_array_new_with_free_func(g_free);
     match->touched = g_ptr_array_new();
     match->reported = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -283,6 +289,7 @@ bool pass_apply(graft_model *model, struct pass_run *run, graft_error **error)
     g_ptr_array_unref(match->scratch);
     g_ptr_array_unref(match->touched);
     g_hash_table_unref(match->reported);
+    g_clear_pointer(&match->refusals, g_hash_table_unref);
     g_ptr_array_unref(driver.rules_by_op);
     model_release_retired(model);
     return succeeded;

@@ -1,8 +1,15 @@
 /* What a rule can ask of its match. */
-#include "core/rewrite/patch.h"
+#include "core/rewrite/edit.h"
+
+bool match_wants_reasons(const graft_match *match)
+{
+    return match->run->explain || match->refusals;
+}
 
 void match_explain(graft_match *match, const graft_node *node, const char *reason)
 {
+    if (match->refusals && graft_node_is_outdated(node))
+        g_hash_table_insert(match->refusals, (void *)node, g_strdup(reason));
     if (!match->run->explain)
         return;
     /* Later sweeps meet the same nodes again. */
@@ -17,9 +24,10 @@ graft_outcome graft_decline(graft_match *match, const char *format, ...)
     if (!match->patch.refusal && !match->model->doubt.node) {
         va_list arguments;
         va_start(arguments, format);
-        match->patch.refusal = match->run->explain ? g_strdup_vprintf(format, arguments) : g_strdup("declined");
+        match->patch.refusal = match_wants_reasons(match) ? g_strdup_vprintf(format, arguments) : g_strdup("declined");
         va_end(arguments);
     }
+    g_clear_pointer(&match->patch.edits, edits_free);
     if (!match->root)
         graft_patch_commit(&match->patch); /* explains the refusal, and starts afresh */
     return GRAFT_DECLINED;
@@ -49,6 +57,8 @@ const graft_node *graft_match_root(const graft_match *match)
 static const struct binding *binding_of(graft_match *match, const char *name)
 {
     static const struct binding unbound;
+    if (match->root && !*name)
+        return &match->matcher.root;
     int index = match->root ? pattern_name_index(match->matcher.pattern, name) : NO_NAME;
     if (index == NO_NAME)
         graft_fail(match, "the pattern has no name '%s'", name);

@@ -1,6 +1,8 @@
 /* Staging constants and edits. Nodes are staged in draft.c and inline.c. */
 #include "core/rewrite/patch.h"
 
+#include "core/rewrite/edit.h"
+
 #include <math.h>
 
 bool patch_is_sound(const graft_patch *patch)
@@ -10,7 +12,7 @@ bool patch_is_sound(const graft_patch *patch)
 
 bool patch_has_edits(const graft_patch *patch)
 {
-    return patch->replacements->len || patch->dropped_nodes->len || patch->dropped_values->len ||
+    return patch->replacements->len || patch->dropped_nodes->len || patch->dropped_values->len || patch->edits ||
            patch->dropped_functions->len;
 }
 
@@ -66,6 +68,7 @@ void patch_reset(graft_patch *patch)
 {
     patch->match->model->doubt.node = NULL;
     g_clear_pointer(&patch->refusal, g_free);
+    g_clear_pointer(&patch->edits, edits_free);
     for (guint i = 0; i < patch->nodes->len; i++) {
         graft_node *node = patch->nodes->pdata[i];
         for (int k = 0; k < node->output_count; k++)
@@ -84,6 +87,7 @@ void patch_reset(graft_patch *patch)
     patch->dropped_nodes->len = patch->dropped_values->len = patch->dropped_functions->len = 0;
     g_hash_table_remove_all(patch->sources);
     patch->replaces_root = false;
+    patch->outlined = NULL;
     patch->first_value_id = patch->match->model->last_value_id + 1;
     arena_clear(&patch->arena);
 }

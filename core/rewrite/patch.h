@@ -20,8 +20,11 @@ struct graft_patch {
     GPtrArray *dropped_nodes, *dropped_values, *dropped_functions;
     GHashTable *sources;     /* for a staged copy or a fold, the node that it was made from */
     uint32_t first_value_id; /* that this patch may have made */
+    graft_graph *outlined;
     bool replaces_root;
-    char *refusal; /* the rule declines */
+    struct edits *edits; /* of the interface, or NULL */
+    const char *task;    /* while a commit is insisted on */
+    char *refusal;       /* the rule declines */
 };
 
 struct graft_match {
@@ -38,6 +41,7 @@ struct graft_match {
 
     GPtrArray *touched;   /* nodes near the last commits, which may match anew */
     GHashTable *reported; /* what has been explained already */
+    GHashTable *refusals; /* once the pass has changed an opset: why each outdated node was last left as it is */
 };
 
 /* Both return NULL. The first of each stands. */
@@ -55,7 +59,11 @@ void patch_clear(graft_patch *patch);
 graft_value *patch_readable(graft_patch *patch, const graft_value *value, const char *role);
 graft_value *patch_add_constant(graft_patch *patch, const graft_tensor *tensor, const char *name);
 
+/* opset.c. The outdated nodes with their reasons, as a text to free; NULL if there are none. */
+char *outdated_nodes(const graft_match *match);
+
 /* match.c */
+bool match_wants_reasons(const graft_match *match);
 void match_explain(graft_match *match, const graft_node *node, const char *reason);
 
 #endif

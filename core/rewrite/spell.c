@@ -199,6 +199,12 @@ static graft_node *start_node(const graft_draft *draft, const struct op_version 
         node->op = model_op_name(graph->model, version->name);
     else
         node_resolve(node, graft_graph_opset(graph, node->domain));
+    if (draft->function) { /* which the model may not hold yet */
+        node->function = draft->function;
+        node->definition = NULL;
+        node->misversioned = false;
+        node->fault = NULL;
+    }
     for (int i = 0; i < node->output_count; i++)
         if (!source || i >= source->output_count || source->outputs[i])
             node_add_output(node, i, "");

@@ -31,6 +31,9 @@ typedef struct graft_format {
     bool (*is_portable)(const graft_node *node);
 } graft_format;
 
+/* A property that the model has once a pass has changed the version of an import. The header may have to follow. */
+#define GRAFT_OPSET_CHANGED "graft.opset_changed"
+
 /* The format that read the model. */
 GRAFT_API const graft_format *graft_model_format(const graft_model *model);
 

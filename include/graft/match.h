@@ -32,7 +32,8 @@ GRAFT_API graft_outcome graft_fail(graft_match *match, const char *format, ...) 
 GRAFT_API const graft_graph *graft_match_graph(const graft_match *match);
 GRAFT_API const graft_node *graft_match_root(const graft_match *match); /* NULL in a whole-graph rule */
 
-/* What a name is bound to; NULL for an optional part that is absent. A name that the pattern lacks fails the pass. */
+/* What a name is bound to; NULL for an optional part that is absent. A name that the pattern lacks fails the pass.
+ * The name "" stands for the root. */
 GRAFT_API const graft_value *graft_match_value(graft_match *match, const char *name);
 GRAFT_API const graft_node *graft_match_node(graft_match *match, const char *name);
 GRAFT_API const graft_tensor *graft_match_tensor(graft_match *match, const char *name);

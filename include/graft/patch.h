@@ -53,6 +53,19 @@ GRAFT_API void graft_draft_set_floats(graft_draft *draft, const char *name, graf
 GRAFT_API void graft_draft_set_tensor(graft_draft *draft, const char *name, const graft_tensor *tensor);
 /* Takes the value of another attribute; NULL goes back to the default. */
 GRAFT_API void graft_draft_set_attr(graft_draft *draft, const char *name, const graft_attr *attr);
+/* Takes all of the node's attributes, with the inputs that are attributes in another opset and not yet set. The rule
+ * declines if one that the draft's op lacks is not at its default. */
+GRAFT_API void graft_draft_set_attrs_of(graft_draft *draft, const graft_node *node);
+
+/* The element type for a new constant at this input: that of the inputs so far to which the signature ties it, else
+ * `natural` if that is allowed, else one that is. */
+GRAFT_API graft_dtype graft_draft_input_dtype(const graft_draft *draft, int index, graft_dtype natural);
+
+/* Makes the draft, whose op has a domain, the call of a function of the model: the matched nodes that compute `results`
+ * (one for each output) from the draft's inputs and from constants. An attribute that graft_draft_set_attr took from
+ * one of them becomes a parameter. Equal structures share a function; others get "_2" and so on after the op's name.
+ * This finishes the draft. Once for each patch. */
+GRAFT_API void graft_draft_outline(graft_draft *draft, const graft_value *const *results);
 
 /* An output of the staged node, even if all its inputs are constants. */
 GRAFT_API const graft_value *graft_draft_output(graft_draft *draft, int index);
@@ -74,6 +87,13 @@ GRAFT_API graft_outcome graft_patch_replace_root(graft_patch *patch, const graft
 GRAFT_API graft_outcome graft_patch_remove_node(graft_patch *patch, const graft_node *node);
 GRAFT_API graft_outcome graft_patch_remove_stored(graft_patch *patch, const graft_value *value);
 GRAFT_API graft_outcome graft_patch_remove_function(graft_patch *patch, const graft_graph *function);
+
+/* In a whole-graph rule, and at once: the main graph and all functions import `domain` at this version. Returns whether
+ * any import changed. Nodes keep their meaning, and some become outdated: a copy is spelled for the new version, but
+ * only the pass knows whether it means the same. The pass fails if it leaves an outdated node, or if the domain has a
+ * node that no plugin defines. */
+GRAFT_API bool graft_patch_set_opset(graft_patch *patch, const char *domain, int64_t version);
+GRAFT_API bool graft_node_is_outdated(const graft_node *node);
 
 /* In a whole-graph rule: commits now and leaves the patch empty for the next edit. Returns whether the graph changed.
  * graft_decline there drops what is staged, and the rule may go on. */

@@ -88,8 +88,9 @@ struct provided {
     graft_rule rule;
 };
 
-static const graft_pass *const *provide(const graft_config *config, graft_error **error)
+static const graft_pass *const *provide(const graft_host *host, const graft_config *config, graft_error **error)
 {
+    (void)host;
     if (!graft_config_check_keys(config, GRAFT_NAMES("pass", "swap", "with", "run_before", "enabled"), error))
         return NULL;
     const graft_config *pattern = graft_config_get(config, "swap");

@@ -50,15 +50,11 @@ bool onnx_has_dtype(graft_dtype dtype)
 
 const char *onnx_property(const graft_model *model, const char *key)
 {
+    if (graft_model_is_stripped(model) && strcmp(key, "doc_string") == 0)
+        return NULL;
     const char *format = graft_model_format(model)->name;
     bool ours = strcmp(format, ONNX_FORMAT) == 0 || strcmp(format, ONNX_TEXT_FORMAT) == 0;
     return ours ? graft_model_property(model, key) : NULL;
-}
-
-static int64_t declared_ir_version(const graft_model *model, int64_t otherwise)
-{
-    const char *text = onnx_property(model, "ir_version");
-    return text ? g_ascii_strtoll(text, NULL, 10) : otherwise;
 }
 
 static int64_t ir_version_of_opset(int64_t opset)
@@ -68,6 +64,16 @@ static int64_t ir_version_of_opset(int64_t opset)
     while (steps < G_N_ELEMENTS(first_opset_of_next_ir) && opset >= first_opset_of_next_ir[steps])
         steps++;
     return ONNX_IR_WITH_DEFAULTS + (int64_t)steps;
+}
+
+/* What the file said, raised to what the opset needs if a pass has changed that. */
+static int64_t declared_ir_version(const graft_model *model, int64_t otherwise)
+{
+    const char *text = onnx_property(model, "ir_version");
+    int64_t version = text ? g_ascii_strtoll(text, NULL, 10) : otherwise;
+    if (graft_model_property(model, GRAFT_OPSET_CHANGED))
+        return MAX(version, ir_version_of_opset(graft_graph_opset(graft_model_graph(model), "")));
+    return version;
 }
 
 int64_t onnx_ir_version(const graft_model *model)

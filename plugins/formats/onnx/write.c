@@ -2,6 +2,7 @@
 
 #include "plugins/formats/onnx/data_file.h"
 
+#include <graft/edit.h>
 #include <string.h>
 
 /* The most that protobuf parsers take. */
@@ -33,8 +34,18 @@ static void carry_message(struct writing *writing, int number, struct message me
 
 void carry(struct writing *writing, const struct message *origin, uint32_t fields)
 {
-    FOR_EACH_FIELD(each, &writing->wire, origin, fields)
-    {
+    static const uint32_t notes[PROTO_COUNT] = {
+        [PROTO_MODEL] = FIELD(MODEL_DOC) | FIELD(MODEL_METADATA),
+        [PROTO_FUNCTION] = FIELD(FUNCTION_DOC) | FIELD(FUNCTION_METADATA),
+        [PROTO_GRAPH] = FIELD(GRAPH_DOC) | FIELD(GRAPH_METADATA),
+        [PROTO_NODE] = FIELD(NODE_DOC) | FIELD(NODE_METADATA),
+        [PROTO_ATTRIBUTE] = FIELD(ATTRIBUTE_DOC),
+        [PROTO_TENSOR] = FIELD(TENSOR_DOC) | FIELD(TENSOR_METADATA),
+        [PROTO_INFO] = FIELD(INFO_DOC) | FIELD(INFO_METADATA),
+    };
+    if (graft_model_is_stripped(writing->model))
+        fields &= ~notes[origin->proto];
+    FOR_EACH_FIELD(each, &writing->wire, origin, fields) {
         int number = each.field.number;
         if (writing->origin->external_count == 0 || !proto_holds_tensors(each.field.proto)) {
             put_field(&writing->out, &writing->wire, &each.field);
@@ -108,12 +119,18 @@ static void lay_out(struct writing *writing)
 {
     const struct message *origin = &writing->origin->message;
     const graft_graph *graph = graft_model_graph(writing->model);
+    bool opset_changed = graft_model_property(writing->model, GRAFT_OPSET_CHANGED) != NULL;
+    struct cursor training = wire_cursor(&writing->wire, origin, FIELD(MODEL_TRAINING));
+    if (opset_changed && wire_next(&training))
+        fail_writing(writing, "the opset has changed, but the model's training graphs cannot be converted");
     if (!writing->has_origins)
         write_properties(writing);
-    carry(writing, origin, FIELDS(MODEL_IR_VERSION, MODEL_DOC));
+    else if (opset_changed)
+        put_int(&writing->out, MODEL_IR_VERSION, writing->ir_version);
+    carry(writing, origin, FIELDS(opset_changed ? MODEL_PRODUCER_NAME : MODEL_IR_VERSION, MODEL_DOC));
     write_graph(writing, MODEL_GRAPH, graph);
     write_imports(writing, MODEL_IMPORT, graph, origin);
-    if (!writing->has_origins)
+    if (!writing->has_origins || graft_model_is_stripped(writing->model))
         write_metadata(writing);
     carry(writing, origin, FIELDS(MODEL_METADATA, MODEL_TRAINING));
     for (int i = 0; i < graft_model_function_count(writing->model); i++)

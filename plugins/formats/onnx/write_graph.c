@@ -1,6 +1,8 @@
 /* Graphs and functions: their inputs, outputs, stored values and declared types. */
 #include "plugins/formats/onnx/write.h"
 
+#include <graft/edit.h>
+
 struct scope {
     struct writing *writing;
     const graft_graph *graph;
@@ -81,10 +83,14 @@ static const graft_value *described_by(const struct scope *scope, const struct i
 /* With `value` NULL the entry keeps its name. */
 static void rewrite_info(struct writing *writing, int number, const graft_value *value, const struct info *info)
 {
+    const graft_type *declared = graft_value_declared_type(value);
+    bool is_retyped = declared && declared != info->type && graft_model_has_new_interface(writing->model);
     struct open_field field = begin_field(&writing->out, number);
     if (value)
         put_optional_name(writing, INFO_NAME, graft_value_name(value), &info->message);
-    carry(writing, &info->message, value ? ~FIELD(INFO_NAME) : UINT32_MAX);
+    if (is_retyped)
+        write_type(writing, INFO_TYPE, declared, true);
+    carry(writing, &info->message, ~((value ? FIELD(INFO_NAME) : 0) | (is_retyped ? FIELD(INFO_TYPE) : 0)));
     end_field(&writing->out, field);
 }
 
@@ -110,12 +116,29 @@ static void write_port(const struct scope *scope, int number, const graft_value 
         write_info(scope->writing, number, value, graft_value_type(value), false);
 }
 
-/* Before IR 4 the initializers are listed too: where they were, and new ones at the end. */
-static void write_inputs(const struct scope *scope)
+static bool has_new_ports(const struct scope *scope)
 {
-    struct writing *writing = scope->writing;
+    const graft_model *model = scope->writing->model;
+    return graft_model_has_new_interface(model) && scope->graph == graft_model_graph(model);
+}
+
+/* After an edit of the interface, an entry belongs to a value, not to a position. */
+static void write_new_ports(const struct scope *scope, int number, const struct infos *infos,
+                            const graft_value *(*port)(const graft_graph *graph, int index))
+{
+    g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < infos->count; i++)
+        if (infos->items[i].value)
+            g_hash_table_insert(entries, (void *)infos->items[i].value, &infos->items[i]);
+    const graft_value *value;
+    for (int i = 0; (value = port(scope->graph, i)); i++)
+        write_port(scope, number, value, g_hash_table_lookup(entries, origin_of(scope->writing, value)));
+}
+
+/* Adds to `listed` the initializers that stood among the inputs. */
+static void write_inputs_in_place(const struct scope *scope, GHashTable *listed)
+{
     const struct infos *infos = &scope->origin->inputs;
-    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     int next = 0;
     for (const struct info *info = infos->items; infos->count && info < infos->items + infos->count; info++) {
         const graft_value *value =
@@ -129,7 +152,17 @@ static void write_inputs(const struct scope *scope)
     }
     for (; next < graft_graph_input_count(scope->graph); next++)
         write_port(scope, GRAPH_INPUT, graft_graph_input(scope->graph, next), NULL);
+}
 
+/* Before IR 4 the initializers are listed too: where they were, and new ones at the end. */
+static void write_inputs(const struct scope *scope)
+{
+    struct writing *writing = scope->writing;
+    g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+    if (has_new_ports(scope))
+        write_new_ports(scope, GRAPH_INPUT, &scope->origin->inputs, graft_graph_input);
+    else
+        write_inputs_in_place(scope, listed);
     for (const graft_value *value = NULL; (value = graft_graph_next_stored(scope->graph, value));) {
         const struct value_origin *origin = origin_of(writing, value);
         bool never_listed = origin && !origin->is_listed && graft_value_is_original(value);
@@ -142,6 +175,10 @@ static void write_inputs(const struct scope *scope)
 static void write_outputs(const struct scope *scope)
 {
     const struct infos *infos = &scope->origin->outputs;
+    if (has_new_ports(scope)) {
+        write_new_ports(scope, GRAPH_OUTPUT, infos, graft_graph_output);
+        return;
+    }
     for (int i = 0; i < graft_graph_output_count(scope->graph); i++)
         write_port(scope, GRAPH_OUTPUT, graft_graph_output(scope->graph, i),
                    (size_t)i < infos->count ? &infos->items[i] : NULL);
@@ -176,7 +213,8 @@ static void write_value_info(struct scope *scope)
     for (size_t i = 0; i < scope->origin->others.count; i++) {
         const struct info *info = &scope->origin->others.items[i];
         const graft_value *value = described_by(scope, info);
-        if (!changed || (value && !became_output(scope, value, info)))
+        bool is_port = has_new_ports(scope) && (graft_value_is_input(value) || graft_value_is_output(value));
+        if (!changed || (value && !is_port && !became_output(scope, value, info)))
             rewrite_info(writing, info_field(scope), value, info);
     }
 }

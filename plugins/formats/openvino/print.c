@@ -68,7 +68,7 @@ static void print_inputs(GString *out, int depth, const struct layer *layer)
     xml_put_line(out, depth, "<input>");
     for (int i = 0; i < layer->input_count; i++) {
         const struct ir_port *as_read = layer->as_read ? &layer->as_read->inputs[i] : NULL;
-        if (as_read && as_read->source == layer->inputs[i]->as_read) {
+        if (as_read && as_read->source == layer->inputs[i]->as_read && !layer->inputs[i]->is_resized) {
             xml_put_element(out, depth + 1, as_read->element);
             continue;
         }
@@ -96,7 +96,7 @@ static void print_outputs(GString *out, int depth, const struct layer *layer)
         }
         if (port->names && port->names->len)
             xml_put_attribute(out, "names", port->names->str);
-        close_port(out, depth + 1, port->as_read ? NULL : port, origin ? origin->element : NULL);
+        close_port(out, depth + 1, port->as_read && !port->is_resized ? NULL : port, origin ? origin->element : NULL);
     }
     xml_put_line(out, depth, "</output>");
 }
@@ -218,7 +218,7 @@ static void print_metadata(GString *out, const graft_model *model)
     xml_put_line(out, 1, "</rt_info>");
 }
 
-/* `model` is needed only for a net that was not read from IR, which is never a body. */
+/* `model` is NULL for a body, which is always as it was read. */
 static void print_net(struct printer *p, int depth, const struct net *net, const graft_model *model)
 {
     const struct xml *element = net->as_read ? net->as_read->element : NULL;
@@ -232,9 +232,10 @@ static void print_net(struct printer *p, int depth, const struct net *net, const
     g_string_append(p->text, ">\n");
     print_layers(p, depth + 1, net);
     print_edges(p, depth + 1, net);
-    if (!element)
+    bool has_own_notes = !element || (model && graft_model_is_stripped(model));
+    if (has_own_notes)
         print_metadata(p->text, model);
-    for (const struct xml *child = element ? element->child : NULL; child; child = child->next)
+    for (const struct xml *child = has_own_notes ? NULL : element->child; child; child = child->next)
         if (strcmp(child->name, "layers") != 0 && strcmp(child->name, "edges") != 0)
             xml_put_element(p->text, depth + 1, child);
     xml_indent(p->text, depth);

@@ -27,6 +27,20 @@ static void collect_names(struct exporter *ex, const struct ir_graph *graph)
         g_hash_table_add(ex->unplaced, names->pdata[i]);
 }
 
+/* What the user has named, or has made an input or output by its name, is no longer made up. */
+static void collect_new_names(struct exporter *ex)
+{
+    const graft_graph *graph = graft_model_graph(ex->model);
+    for (int i = 0; graft_model_given_name(ex->model, i); i++)
+        g_hash_table_add(ex->unplaced, g_strdup(graft_model_given_name(ex->model, i)));
+    if (!graft_model_has_new_interface(ex->model))
+        return;
+    for (int i = 0; i < graft_graph_input_count(graph); i++)
+        g_hash_table_add(ex->unplaced, g_strdup(graft_value_name(graft_graph_input(graph, i))));
+    for (int i = 0; i < graft_graph_output_count(graph); i++)
+        g_hash_table_add(ex->unplaced, g_strdup(graft_value_name(graft_graph_output(graph, i))));
+}
+
 /* A port that is written back starts with the names that it had. */
 static void start_names(struct exporter *ex, struct port *port)
 {
@@ -85,6 +99,11 @@ static bool is_as_read(const graft_node *node, const struct ir_layer *origin)
     return true;
 }
 
+static bool has_new_ports(const struct exporter *ex, const graft_graph *graph)
+{
+    return graft_model_has_new_interface(ex->model) && !graft_graph_owner(graph);
+}
+
 static void write_back(struct exporter *ex, struct writing *w, const struct ir_layer *origin)
 {
     struct port **inputs = (struct port **)output_alloc(w->out, (size_t)origin->input_count * sizeof(struct port *));
@@ -94,6 +113,10 @@ static void write_back(struct exporter *ex, struct writing *w, const struct ir_l
     }
     w->last = add_as_read(w, origin);
     w->last->inputs = inputs;
+    for (int i = 0; has_new_ports(ex, graft_node_graph(w->node)) && i < w->last->output_count; i++) {
+        set_port_type_of(w, &w->last->outputs[i], graft_node_output(w->node, i));
+        w->last->outputs[i].is_resized = true;
+    }
     struct net **last_body = &w->last->bodies;
     for (int i = 0; graft_node_body(w->node, i); i++) {
         *last_body = export_graph(ex, graft_node_body(w->node, i));
@@ -186,8 +209,11 @@ static void export_inputs(struct exporter *ex, struct net *net, const graft_grap
         if (graft_value_constant(input))
             continue;
         struct writing w = {.out = &ex->out, .net = net};
-        origin = next_of_kind(net, origin, LAYER_PARAMETER);
-        bind_value(ex, net, (origin ? add_as_read(&w, origin) : add_parameter(&w, input))->outputs, input);
+        origin = has_new_ports(ex, graph) ? NULL : next_of_kind(net, origin, LAYER_PARAMETER);
+        const struct ir_port *was = ex->out.source ? graft_value_origin(input) : NULL;
+        struct layer *layer = origin ? add_as_read(&w, origin) : add_parameter(&w, input);
+        layer->ancestor = was && was->layer->kind == LAYER_PARAMETER ? was->layer : NULL;
+        bind_value(ex, net, layer->outputs, input);
         note_value(ex, &w, "input", input);
     }
 }
@@ -212,7 +238,7 @@ static void export_outputs(struct exporter *ex, struct net *net, const graft_gra
         struct port *port = port_of(&w, output);
         if (!port->is_boundary)
             bind_value(ex, net, port, output);
-        origin = next_of_kind(net, origin, LAYER_RESULT);
+        origin = has_new_ports(ex, graph) ? NULL : next_of_kind(net, origin, LAYER_RESULT);
         struct layer *layer = origin ? add_as_read(&w, origin) : add_layer(&w, "Result", 1, &port, 1);
         layer->inputs[0] = port;
         layer->output_count = 0;
@@ -316,6 +342,7 @@ static bool write_files(struct exporter *ex, graft_writer *writer)
 {
     if (ex->out.source)
         collect_names(ex, ex->out.source->main);
+    collect_new_names(ex);
     export_graph(ex, graft_model_graph(ex->model));
     if (ex->refusals->len)
         return graft_writer_fail(writer, "OpenVINO IR has no twin for %s", ex->refusals->str);

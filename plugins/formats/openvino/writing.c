@@ -220,8 +220,12 @@ struct port *list_port(struct writing *w, graft_ints items)
 static struct port *constant_port(struct writing *w, const graft_value *value)
 {
     const struct ir_port *origin = w->out->source ? graft_value_origin(value) : NULL;
-    if (origin && origin->is_stored && graft_value_is_original(value))
-        return port_as_read(w, origin);
+    if (origin && origin->is_stored && graft_value_is_original(value)) {
+        struct port *port = port_as_read(w, origin);
+        if (!port->names && strcmp(graft_value_name(value), origin->value_name) != 0)
+            join_name(port->names = g_string_new(""), graft_value_name(value));
+        return port;
+    }
     const graft_tensor *tensor = graft_value_constant(value);
     if (!tensor && !graft_value_is_input(value))
         tensor = graft_value_stored(value);

@@ -4,6 +4,8 @@
 
 #include "ir.h"
 
+#include <graft/edit.h>
+
 struct port {
     struct layer *layer;
     const struct ir_port *as_read;  /* on a layer that is written back */
@@ -12,6 +14,7 @@ struct port {
     int rank;
     const int64_t *dims;
     GString *names;
+    bool is_resized;  /* it is written back, but with these dims */
     bool is_boundary; /* a graph's input or output, whose names must stay apart from other values' */
 };
 

@@ -23,6 +23,8 @@ static graft_outcome inline_call(graft_match *match, graft_patch *patch, const g
     for (int i = 0; i < graft_config_count(kept); i++)
         if (strcmp(graft_config_text(graft_config_item(kept, i)), graft_function_domain(function)) == 0)
             return graft_decline(match, "%s is in a domain to keep", graft_node_label(call));
+    if (graft_function_is_outlined(function))
+        return graft_decline(match, "a pass has made %s on purpose", graft_node_label(call));
     if (graft_node_fault(call))
         return graft_decline(match, "%s: %s", graft_node_label(call), graft_node_fault(call));
     int64_t most = graft_config_int(graft_match_option(match, "max-nodes"));

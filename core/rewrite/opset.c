@@ -1,0 +1,90 @@
+/* Changing the version at which a model imports a domain. Nodes keep the definition that they had, so the model is
+ * consistent again only once the pass has replaced each that the new import does not select. */
+#include "core/op/signature.h"
+#include "core/rewrite/patch.h"
+
+#include <graft/build.h>
+#include <string.h>
+
+enum { MOST_LISTED_NODES = 10 };
+
+/* No plugin can say what such a node would mean in another version. */
+static const graft_node *undefined_node(const graft_model *model, const char *domain, int64_t version)
+{
+    for (const graft_graph *graph = model->main; graph; graph = graft_model_next_graph(model, graph))
+        FOR_EACH_NODE(node, graph)
+            if (!node->definition && !node->function && strcmp(domain_key(node->domain), domain) == 0 &&
+                graft_graph_opset(graph, domain) != version)
+                return node;
+    return NULL;
+}
+
+static bool set_import(graft_graph *graph, const char *domain, int64_t version)
+{
+    bool changed = false;
+    for (guint i = 0; graph->imports && i < graph->imports->len; i++) {
+        struct import *import = &g_array_index(graph->imports, struct import, i);
+        if (strcmp(domain_key(import->domain), domain) == 0 && import->version != version) {
+            import->version = version;
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+bool graft_patch_set_opset(graft_patch *patch, const char *domain, int64_t version)
+{
+    graft_match *match = patch->match;
+    graft_model *model = match->model;
+    domain = domain_key(domain);
+    const graft_node *undefined = undefined_node(model, domain, version);
+    if (undefined)
+        patch_mistake(patch, "%s cannot be converted: %s", graft_node_label(undefined), undefined->fault);
+    else if (match->root || patch->nodes->len)
+        patch_mistake(patch, "an opset is set in a whole-graph rule, with no node staged");
+    if (!patch_is_sound(patch))
+        return false;
+
+    bool changed = set_import(model->main, domain, version);
+    for (guint i = 0; i < model->functions->len; i++)
+        changed |= set_import(model->functions->pdata[i], domain, version);
+    if (!changed)
+        return false;
+    if (model->commits++ == 0)
+        names_prepare(model);
+    match->run->rewrites++;
+    graft_build_property(model, GRAFT_OPSET_CHANGED, "true");
+    if (!match->refusals)
+        match->refusals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return true;
+}
+
+bool graft_node_is_outdated(const graft_node *node)
+{
+    if (!node || !node->definition)
+        return false;
+    int64_t opset = graft_graph_opset(node->graph, node->domain);
+    return opset < node->definition->since || opset > node->definition->until;
+}
+
+static void list_node(GString *list, const graft_match *match, const graft_node *node)
+{
+    const char *reason = node_obstacle(node);
+    reason = reason ? reason : g_hash_table_lookup(match->refusals, node);
+    g_string_append_printf(list, "%s%s (%s)", list->len ? "; " : "", graft_node_label(node),
+                           reason ? reason : "no rule reaches it");
+}
+
+char *outdated_nodes(const graft_match *match)
+{
+    const graft_model *model = match->model;
+    g_autoptr(GString) list = g_string_new(NULL);
+    int64_t count = 0;
+    for (const graft_graph *graph = model->main; graph; graph = graft_model_next_graph(model, graph))
+        FOR_EACH_NODE(node, graph)
+            if (graft_node_is_outdated(node) && count++ < MOST_LISTED_NODES)
+                list_node(list, match, node);
+    if (count > MOST_LISTED_NODES)
+        g_string_append_printf(list, "; and %" G_GINT64_FORMAT " more", count - MOST_LISTED_NODES);
+    return count ? g_strdup(list->str) : NULL;
+}
