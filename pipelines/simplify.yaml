@@ -15,5 +15,21 @@ stages:
       - no-op-operands
       - shape-folding
       - shape-sharing
+      - reshape-chains
+      - transpose-chains
+      - layout-chains
+      - transpose-cancel
+      - reshape-cancel
+      - transpose-as-reshape
+      - slice-chains
+      - rejoin-parts
+      - pick-part
+      - concat-chains
+      - slices-to-split
+      - cast-chains
+      - reduce-chains
+      - pad-chains
+      - clip-chains
+      - condition-chains
       - duplicate-weights
       - common-subexpressions

@@ -1,0 +1,33 @@
+/* Moving a change of layout from a value up through the ops that compute it, to where it cancels. */
+#ifndef PASSES_HOIST_H
+#define PASSES_HOIST_H
+
+#include <graft/patch.h>
+
+/* What the change means for a value on its way. */
+typedef enum hoist_effect {
+    HOIST_BLOCKED,
+    HOIST_UNAFFECTED, /* it broadcasts in the new layout as it is */
+    HOIST_APPLIES,    /* it takes a new node */
+    HOIST_MERGES,     /* one node does the work of its producer and the change */
+    HOIST_CANCELS,    /* its producer's input has the new layout */
+} hoist_effect;
+
+typedef struct layout_change {
+    hoist_effect (*effect)(const struct layout_change *change, const graft_value *value);
+    /* The value in the new layout, or NULL. */
+    const graft_value *(*apply)(const struct layout_change *change, graft_patch *patch, const graft_value *value);
+    bool keeps_rows;     /* the last axis stays last, so a MatMul by a matrix can be passed */
+    bool keeps_matrices; /* the last two stay, so any MatMul can */
+    bool swaps_matrices; /* the last two change places, and so do the operands of a MatMul */
+} layout_change;
+
+/* Stages `top` in the new layout, if that saves at least `least_saving` nodes. Passes elementwise ops and MatMul whose
+ * results nothing else reads. Otherwise gives NULL and a reason. */
+const graft_value *hoist(graft_patch *patch, const layout_change *change, const graft_value *top, int least_saving,
+                         const char **reason);
+
+/* Whether the node works on each position alone, with ordinary broadcasting. */
+bool is_plain_elementwise(const graft_node *node);
+
+#endif

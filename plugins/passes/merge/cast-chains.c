@@ -1,0 +1,39 @@
+/* Cast(Cast(x)) as one Cast or none, where the type in the middle holds every value of x.
+ * Strings and types narrower than 16-bit floats or 8-bit integers have conversions of their own, and are left alone. */
+#include "plugins/passes/common/common.h"
+
+static bool is_ordinary(graft_dtype dtype)
+{
+    return dtype == GRAFT_BOOL || (graft_dtype_is_integer(dtype) && graft_dtype_bits(dtype) >= 8) ||
+           (graft_dtype_is_float(dtype) && graft_dtype_bits(dtype) >= 16);
+}
+
+static bool holds(graft_dtype wide, graft_dtype narrow)
+{
+    if (narrow == GRAFT_BOOL || wide == narrow)
+        return true;
+    if (wide == GRAFT_BOOL || graft_dtype_lowest(wide) > graft_dtype_lowest(narrow) ||
+        graft_dtype_highest(wide) < graft_dtype_highest(narrow))
+        return false;
+    if (graft_dtype_is_float(narrow))
+        return graft_dtype_is_float(wide) && graft_dtype_epsilon(wide) <= graft_dtype_epsilon(narrow);
+    return graft_dtype_highest(narrow) * graft_dtype_epsilon(wide) <= 2;
+}
+
+static graft_outcome merge(graft_match *match, graft_patch *patch)
+{
+    const graft_node *last = graft_match_root(match);
+    const graft_value *x = graft_match_value(match, "x");
+    graft_dtype from = graft_value_dtype(x), middle = graft_value_dtype(graft_node_input(last, 0));
+    graft_dtype to = graft_value_dtype(graft_node_output(last, 0));
+    if (!is_ordinary(from) || !is_ordinary(middle) || !is_ordinary(to))
+        return graft_decline(match, "a type is not known, or has conversions of its own");
+    if (!holds(middle, from))
+        return graft_decline(match, "%s does not hold every %s", graft_dtype_name(middle), graft_dtype_name(from));
+    if (graft_dtype_is_integer(from) && graft_dtype_is_float(middle) && graft_dtype_is_integer(to) && !holds(to, from))
+        return graft_decline(match, "out of range, an integer wraps and a float does not");
+    return graft_patch_replace_root(patch, cast_to(patch, x, to));
+}
+
+GRAFT_PASS_PLUGIN("cast-chains", .summary = "Merges consecutive Casts where no value can change",
+                  .promise = GRAFT_PROMISE_EXACT, .rules = GRAFT_RULES(GRAFT_RULE("Cast(Cast(x):shared)", merge)))

@@ -1,0 +1,66 @@
+/* Two reductions of one kind as one, over the axes of both. A Squeeze, Unsqueeze or Reshape that only drops or restores
+ * the reduced axes goes into `keepdims`. */
+#include "plugins/passes/common/common.h"
+#include "plugins/passes/common/layout.h"
+
+#include <string.h>
+
+#define NESTING "ReduceSum|ReduceMean|ReduceMax|ReduceMin|ReduceProd"
+#define ANY_REDUCTION NESTING "|ReduceL1|ReduceL2|ReduceSumSquare|ReduceLogSum|ReduceLogSumExp|ArgMax|ArgMin"
+
+/* One bit for each axis of the node's input, whose rank is known. */
+static uint64_t reduced_axes(const graft_node *reduce)
+{
+    int rank = graft_value_rank(graft_node_input(reduce, 0));
+    graft_ints axes = graft_node_ints(reduce, "axes");
+    uint64_t set = axes.count || graft_node_int(reduce, "noop_with_empty_axes") ? 0 : (UINT64_C(1) << rank) - 1;
+    for (int i = 0; i < axes.count; i++)
+        set |= UINT64_C(1) << (axes.items[i] < 0 ? axes.items[i] + rank : axes.items[i]);
+    return set;
+}
+
+static graft_outcome merge(graft_match *match, graft_patch *patch)
+{
+    const graft_node *first = graft_match_node(match, "first"), *second = graft_match_root(match);
+    const graft_value *x = graft_match_value(match, "x");
+    if (strcmp(graft_node_op(first), graft_node_op(second)) != 0)
+        return graft_decline(match, "they are of different kinds");
+    if (graft_value_rank(x) < 1 || graft_value_rank(graft_node_input(second, 0)) < 1)
+        return graft_decline(match, "a rank is 0 or not known");
+    if (graft_node_is(first, "ReduceMean") && !graft_dtype_is_float(graft_value_dtype(x)))
+        return graft_decline(match, "each mean of integers is rounded");
+    uint64_t earlier = reduced_axes(first), later = reduced_axes(second);
+    bool first_keeps = graft_node_int(first, "keepdims"), second_keeps = graft_node_int(second, "keepdims");
+    if (first_keeps != second_keeps && (second_keeps || (earlier & ~later)))
+        return graft_decline(match, "some reduced axes are kept and some dropped");
+    int64_t axes[GRAFT_MAX_RANK], count = 0;
+    for (int axis = 0, between = 0; axis < graft_value_rank(x); axis++) {
+        bool is_reduced = earlier >> axis & 1;
+        if (is_reduced || (later >> between & 1))
+            axes[count++] = axis;
+        between += first_keeps || !is_reduced;
+    }
+    if (!count)
+        return graft_patch_replace_root(patch, x);
+    graft_draft *both = graft_patch_copy(patch, second);
+    graft_draft_set_input(both, 0, x);
+    graft_draft_set_ints(both, "axes", (graft_ints){axes, count});
+    return graft_patch_replace_root(patch, graft_draft_output(both, 0));
+}
+
+static graft_outcome flip_keepdims(graft_match *match, graft_patch *patch)
+{
+    const graft_node *reduce = graft_match_node(match, "reduce"), *reshape = graft_match_root(match);
+    graft_draft *flipped = graft_patch_copy(patch, reduce);
+    graft_draft_set_int(flipped, "keepdims", !graft_node_int(reduce, "keepdims"));
+    const graft_value *y = graft_draft_output(flipped, 0);
+    if (!same_shape(y, graft_node_output(reshape, 0)))
+        return graft_decline(match, "it does not just drop or restore the reduced axes");
+    return graft_patch_replace_root(patch, y);
+}
+
+GRAFT_PASS_PLUGIN("reduce-chains", .summary = "Merges consecutive reductions, and a Squeeze or Unsqueeze into keepdims",
+                  .promise = GRAFT_PROMISE_ROUNDING,
+                  .rules = GRAFT_RULES(GRAFT_RULE(NESTING "(first=" NESTING "(x, ...), ...)", merge),
+                                       GRAFT_RULE(RESHAPE_OPS "(reduce=" ANY_REDUCTION "(_, ...), ...)",
+                                                  flip_keepdims)))
