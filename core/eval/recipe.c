@@ -11,6 +11,10 @@ enum {
     EAGER_BYTES = 64 << 10,
     BLOCK_ELEMENTS = 8192,
     FEW_ELEMENTS = 64,
+    SMALLEST_SLAB_BYTES = 16 << 20,
+    LARGEST_SLAB_BYTES = 64 << 20,
+    SHORT_READ_BYTES = 2048,
+    SLAB_ALIGNMENT = 32,
     MOST_OPS = 48, /* behind one recipe; this bounds the recursion of a read, and how often it repeats work */
 };
 
@@ -21,11 +25,12 @@ struct recipe {
     int64_t count;
     int ops;
     int64_t streamed; /* how far it has been read in order from the start */
-    graft_tensor *whole;
-    const struct recipe *whole_reader;
+    char *slab;       /* of an op that does not stream: all of its result, or a large part */
+    int64_t slab_first;
+    const struct recipe *slab_reader;
 };
 
-/* Wholes stay while the outermost recipe that needs them is being read. Two are remembered, for comparisons. */
+/* Slabs stay while the outermost recipe that needs them is being read. Two are remembered, for comparisons. */
 struct recipe_cache {
     GPtrArray *holders;
     const struct recipe *reader, *previous_reader;
@@ -47,29 +52,25 @@ void recipe_cache_free(struct recipe_cache *cache)
     g_free(cache);
 }
 
-static void drop_wholes_of(struct recipe_cache *cache, const struct recipe *reader)
+static void drop_slabs_of(struct recipe_cache *cache, const struct recipe *reader)
 {
     for (guint i = cache->holders->len; i-- > 0;) {
         struct recipe *holder = cache->holders->pdata[i];
-        if (holder->whole_reader != reader && holder != reader)
+        if (holder->slab_reader != reader && holder != reader)
             continue;
         g_ptr_array_remove_index_fast(cache->holders, i);
-        g_clear_pointer(&holder->whole, graft_tensor_release);
+        g_clear_pointer(&holder->slab, g_free);
     }
-}
-
-static void start_call(graft_call *call, const struct recipe *recipe, struct evaluation *evaluation)
-{
-    call_init(call, recipe->instance);
-    call->evaluation = evaluation;
-    call->results[0].type = recipe->instance->outputs[0]->type;
 }
 
 /* Fills `target` in the recipe's own type. */
 static char *compute_block(const struct recipe *recipe, int64_t first, int64_t count, void *target)
 {
     graft_call call;
-    start_call(&call, recipe, &(struct evaluation){0});
+    struct evaluation evaluation = {0};
+    call_init(&call, recipe->instance);
+    call.evaluation = &evaluation;
+    call.results[0].type = recipe->instance->outputs[0]->type;
     call.first = first;
     call.count = count;
     call.target = target;
@@ -98,26 +99,65 @@ static bool read_by_range(const struct recipe *recipe, int64_t first, int64_t co
     return true;
 }
 
-static bool read_from_whole(struct recipe *recipe, int64_t first, int64_t count, graft_dtype as, void *buffer)
+/* How many elements are computed and held at once. */
+static int64_t slab_length(const struct recipe *recipe)
 {
-    if (!recipe->whole) {
-        graft_call call;
-        start_call(&call, recipe, &(struct evaluation){0});
-        call.count = recipe->count;
-        call_compute(&call);
-        recipe->whole = call.failure ? NULL : call_take_tensor(&call, 0);
-        call_clear(&call);
-        if (!recipe->whole)
-            return false;
-        g_ptr_array_add(recipe->cache->holders, recipe);
+    int64_t shape[GRAFT_MAX_RANK], steps = 1, size = (int64_t)graft_dtype_size(recipe->dtype);
+    type_static_shape(recipe->instance->outputs[0]->type, shape);
+    for (int axis = 0; steps == 1; axis++)
+        steps = shape[axis];
+    if (!graft_node_has_trait(recipe->instance, GRAFT_OP_BY_SLAB))
+        return recipe->count;
+    /* Each step may come from a column of the input, and short reads of its rows cost more than a larger slab. */
+    int64_t step = recipe->count / steps,
+            bytes = CLAMP(step * SHORT_READ_BYTES, SMALLEST_SLAB_BYTES, LARGEST_SLAB_BYTES);
+    int64_t slabs = (recipe->count * size + bytes - 1) / bytes;
+    return MIN(((steps + slabs - 1) / slabs + SLAB_ALIGNMENT - 1) / SLAB_ALIGNMENT * SLAB_ALIGNMENT,
+               MAX(2 * bytes / (step * size), 1)) *
+           step;
+}
+
+static bool compute_slab(struct recipe *recipe, int64_t first, int64_t count)
+{
+    g_ptr_array_remove_fast(recipe->cache->holders, recipe);
+    g_clear_pointer(&recipe->slab, g_free);
+    void *slab = g_try_malloc_n((size_t)count, graft_dtype_size(recipe->dtype));
+    g_autofree char *failure = slab ? compute_block(recipe, first, count, slab) : NULL;
+    if (!slab || failure) {
+        g_free(slab);
+        return false;
     }
-    recipe->whole_reader = recipe->cache->reader;
-    return graft_tensor_read(recipe->whole, first, count, as, buffer);
+    recipe->slab = slab;
+    recipe->slab_first = first;
+    g_ptr_array_add(recipe->cache->holders, recipe);
+    return true;
+}
+
+static bool read_from_slabs(struct recipe *recipe, int64_t first, int64_t count, graft_dtype as, char *buffer)
+{
+    int64_t length = slab_length(recipe);
+    for (int64_t at = first, part; at < first + count; at += part) {
+        int64_t start = at / length * length;
+        if ((!recipe->slab || recipe->slab_first != start) &&
+            !compute_slab(recipe, start, MIN(length, recipe->count - start)))
+            return false;
+        recipe->slab_reader = recipe->cache->reader;
+        part = MIN(first + count, start + length) - at;
+        if (!graft_dtype_convert(recipe->dtype, recipe->slab + (size_t)(at - start) * graft_dtype_size(recipe->dtype),
+                                 as, buffer + (size_t)(at - first) * graft_dtype_size(as), part))
+            return false;
+    }
+    return true;
 }
 
 static bool streams(const graft_node *instance)
 {
-    return graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) && !graft_node_has_trait(instance, GRAFT_OP_BEST_WHOLE);
+    return graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) && !graft_node_has_trait(instance, GRAFT_OP_BY_SLAB);
+}
+
+static bool is_in_slab(const struct recipe *recipe, int64_t index)
+{
+    return recipe->slab && index >= recipe->slab_first && index - recipe->slab_first < slab_length(recipe);
 }
 
 static bool read_recipe(void *data, int64_t first, int64_t count, graft_dtype as, void *buffer)
@@ -127,17 +167,17 @@ static bool read_recipe(void *data, int64_t first, int64_t count, graft_dtype as
     bool is_few = count <= FEW_ELEMENTS && graft_node_has_trait(recipe->instance, GRAFT_OP_BY_RANGE);
     if (cache->depth++ == 0 && cache->reader != recipe) {
         if (cache->previous_reader != recipe)
-            drop_wholes_of(cache, cache->previous_reader);
+            drop_slabs_of(cache, cache->previous_reader);
         cache->previous_reader = cache->reader;
         cache->reader = recipe;
     }
-    bool read = streams(recipe->instance) || (is_few && !recipe->whole)
+    bool read = streams(recipe->instance) || (is_few && !is_in_slab(recipe, first))
                     ? read_by_range(recipe, first, count, as, buffer)
-                    : read_from_whole(recipe, first, count, as, buffer);
+                    : read_from_slabs(recipe, first, count, as, buffer);
     if (--cache->depth == 0) {
         recipe->streamed = first == 0 || first == recipe->streamed ? first + count : -1;
         if (recipe->streamed == recipe->count)
-            drop_wholes_of(cache, recipe);
+            drop_slabs_of(cache, recipe);
     }
     return read;
 }
@@ -158,7 +198,7 @@ static bool same_recipe(const void *first, const void *second)
 static void free_recipe(void *data)
 {
     struct recipe *recipe = data;
-    drop_wholes_of(recipe->cache, recipe);
+    drop_slabs_of(recipe->cache, recipe);
     instance_free(recipe->instance);
     g_free(recipe);
 }
@@ -189,7 +229,7 @@ bool recipe_suits(const graft_node *instance)
     for (int i = 0; i < instance->input_count; i++)
         safe &= graft_value_dtype(instance->inputs[i].value) != GRAFT_STRING;
     return safe && graft_type_dtype(type) != GRAFT_STRING && bytes > EAGER_BYTES && ops_behind(instance) <= MOST_OPS &&
-           (streams(instance) || bytes <= LARGEST_WHOLE_BYTES);
+           (graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) || bytes <= LARGEST_WHOLE_BYTES);
 }
 
 graft_tensor *recipe_new(const graft_node *instance, char **failure)

@@ -24,7 +24,9 @@ enum {
     GRAFT_OP_NEVER_FAILS = 1 << 8,
     GRAFT_OP_NEVER_FAILS_ON_FLOATS = 1 << 9,
     GRAFT_OP_HAS_KERNEL = 1 << 10, /* set by the runtime */
-    GRAFT_OP_BEST_WHOLE = 1 << 11, /* with BY_RANGE: is asked either for a few elements or for all */
+    /* With BY_RANGE: the range is either at most 64 elements, or a large run of whole steps along the first axis that
+     * is longer than 1. */
+    GRAFT_OP_BY_SLAB = 1 << 11,
 };
 
 /* `signature` has one line for each version, oldest first. A line holds until the next one's version:

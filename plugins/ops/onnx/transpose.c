@@ -2,7 +2,7 @@
 #include "plugins/ops/onnx/moving.h"
 
 /* A square of this many elements a side stays in the cache while it is turned. */
-enum { TILE = 32, BAND_BYTES = 256 << 10 };
+enum { TILE = 32, FEW = 64, BAND_BYTES = 256 << 10 };
 
 /* The target's rows are the source's columns. Steps are in elements. */
 struct plane {
@@ -31,13 +31,36 @@ static void turn_words(char *restrict y, const char *restrict x, struct plane pl
         }
 }
 
+/* Eight by eight halfwords: three rounds of interleaving the upper rows with the lower. */
+static void turn_halves(char *restrict y, const char *restrict x, struct plane plane, int64_t top, int64_t left)
+{
+    typedef uint16_t halves __attribute__((vector_size(16), aligned(1), may_alias));
+    for (int64_t row = top; row < top + TILE; row += 8)
+        for (int64_t column = left; column < left + TILE; column += 8) {
+            halves lines[4][8];
+#pragma GCC unroll 8
+            for (int i = 0; i < 8; i++)
+                lines[0][i] = *(const halves *)(x + ((column + i) * plane.source_step + row) * 2);
+#pragma GCC unroll 12
+            for (int step = 0; step < 12; step++) {
+                int round = step / 4, i = step % 4;
+                halves a = lines[round][i], b = lines[round][i + 4];
+                lines[round + 1][2 * i] = (halves){a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3]};
+                lines[round + 1][2 * i + 1] = (halves){a[4], b[4], a[5], b[5], a[6], b[6], a[7], b[7]};
+            }
+#pragma GCC unroll 8
+            for (int i = 0; i < 8; i++)
+                *(halves *)(y + ((row + i) * plane.target_step + column) * 2) = lines[3][i];
+        }
+}
+
 static inline void turn_sized(char *restrict y, const char *restrict x, struct plane plane, size_t size)
 {
     for (int64_t top = 0; top < plane.rows; top += TILE) {
         for (int64_t left = 0; left < plane.columns; left += TILE) {
             int64_t bottom = MIN(top + TILE, plane.rows), right = MIN(left + TILE, plane.columns);
-            if (size == 4 && bottom - top == TILE && right - left == TILE) {
-                turn_words(y, x, plane, top, left);
+            if ((size == 4 || size == 2) && bottom - top == TILE && right - left == TILE) {
+                (size == 4 ? turn_words : turn_halves)(y, x, plane, top, left);
                 continue;
             }
             for (int64_t row = top; row < bottom; row++)
@@ -94,53 +117,92 @@ static void pick_elements(graft_call *call, const walk *w, int64_t first, int64_
     }
 }
 
+/* The part of the input that a slab comes from: `runs` runs of `length` elements, `step` apart. */
+struct source {
+    int64_t first, runs, length, step;
+};
+
+static void read_runs(graft_call *call, struct source source, int64_t first_run, int64_t runs, char *buffer)
+{
+    size_t run_bytes = source.length * graft_dtype_size(output_dtype(call));
+    if (source.length == source.step)
+        read_input(call, source.first + first_run * source.step, runs * source.length, buffer);
+    for (int64_t i = 0; source.length != source.step && i < runs; i++)
+        read_input(call, source.first + (first_run + i) * source.step, source.length, buffer + i * run_bytes);
+}
+
 /* A plain matrix, which is what weights are, is read a band of rows at a time and never held whole. */
-static void turn_matrix(graft_call *call, struct plane plane, char *y)
+static void turn_matrix(graft_call *call, struct source source, char *y)
 {
     size_t size = graft_dtype_size(output_dtype(call));
-    int64_t band_rows = MIN(plane.columns, MAX(BAND_BYTES / (plane.rows * (int64_t)size) / TILE, 1) * TILE);
-    char *band = graft_call_scratch(call, band_rows * plane.rows, size);
-    for (int64_t done = 0; done < plane.columns && !graft_call_failed(call); done += band_rows) {
-        struct plane part = plane;
-        part.columns = MIN(band_rows, plane.columns - done);
-        read_input(call, done * plane.rows, part.columns * plane.rows, band);
-        turn(y + done * size, band, part, size);
+    int64_t band_rows = MIN(source.runs, MAX(BAND_BYTES / (source.length * (int64_t)size) / TILE, 1) * TILE);
+    char *band = graft_call_scratch(call, band_rows * source.length, size);
+    for (int64_t done = 0; done < source.runs && !graft_call_failed(call); done += band_rows) {
+        int64_t rows = MIN(band_rows, source.runs - done);
+        read_runs(call, source, done, rows, band);
+        turn(y + done * size, band, (struct plane){source.length, rows, source.length, source.runs}, size);
+    }
+}
+
+/* Narrows `shape` to the part of the input that the range of the output comes from. */
+static struct source narrow(int64_t *shape, int rank, const int *order, int64_t first, int64_t count)
+{
+    int64_t total = shape_product((graft_ints){shape, rank}, 0, rank);
+    int place = 0;
+    while (shape[order[place]] == 1)
+        place++;
+    int axis = order[place];
+    int64_t inner = shape_product((graft_ints){shape, rank}, axis + 1, rank), per_step = total / shape[axis];
+    struct source source = {first / per_step * inner, per_step / inner, count / per_step * inner, shape[axis] * inner};
+    shape[axis] = count / per_step;
+    return source;
+}
+
+static void permute_source(graft_call *call, walk *w, struct source source, char *y)
+{
+    size_t size = graft_dtype_size(output_dtype(call));
+    int last = w->rank - 1, dense = 0;
+    while (dense < last && w->strides[0][dense] != 1)
+        dense++;
+    if (w->rank == 2 && dense == 0 && w->shape[0] == source.length) {
+        turn_matrix(call, source, y);
+        return;
+    }
+    int64_t count = source.runs * source.length;
+    char *x = graft_call_scratch(call, count, size);
+    if (!x)
+        return;
+    read_runs(call, source, 0, source.runs, x);
+    struct plane plane = {dense == last ? 1 : w->shape[dense], w->shape[last], w->strides[0][last],
+                          w->strides[1][dense]};
+    w->shape[dense] = w->shape[last] = 1;
+    for (int64_t done = 0; done < count; done += plane.rows * plane.columns, walk_next(w)) {
+        if (dense == last)
+            memcpy(y + w->at[1] * size, x + w->at[0] * size, plane.columns * size);
+        else
+            turn(y + w->at[1] * size, x + w->at[0] * size, plane, size);
     }
 }
 
 /* Permutes input 0, seen in `shape`. */
 static void permute(graft_call *call, graft_ints shape, const int *order)
 {
-    graft_dtype dtype = output_dtype(call);
-    size_t size = graft_dtype_size(dtype);
-    char *y = graft_call_output(call, 0, dtype);
-    int64_t first, count;
+    char *y = graft_call_output(call, 0, output_dtype(call));
+    int64_t first, count, part[GRAFT_MAX_RANK];
     graft_call_range(call, &first, &count);
     if (!y || count == 0)
         return;
     walk w;
-    start_permuted_walk(&w, shape, order);
-    walk_coalesce(&w);
-    if (count < shape_product(shape, 0, shape.count)) {
+    if (count <= FEW) {
+        start_permuted_walk(&w, shape, order);
         pick_elements(call, &w, first, count, y);
         return;
     }
-    int last = w.rank - 1, dense = 0;
-    while (dense < last && w.strides[0][dense] != 1)
-        dense++;
-    struct plane plane = {dense == last ? 1 : w.shape[dense], w.shape[last], w.strides[0][last], w.strides[1][dense]};
-    if (w.rank == 2 && dense == 0) {
-        turn_matrix(call, plane, y);
-        return;
-    }
-    const char *x = graft_call_input(call, 0, dtype);
-    w.shape[dense] = w.shape[last] = 1;
-    for (int64_t done = 0; x && done < count; done += plane.rows * plane.columns, walk_next(&w)) {
-        if (dense == last)
-            memcpy(y + w.at[1] * size, x + w.at[0] * size, plane.columns * size);
-        else
-            turn(y + w.at[1] * size, x + w.at[0] * size, plane, size);
-    }
+    memcpy(part, shape.items, shape.count * sizeof *part);
+    struct source source = narrow(part, (int)shape.count, order, first, count);
+    start_permuted_walk(&w, (graft_ints){part, shape.count}, order);
+    walk_coalesce(&w);
+    permute_source(call, &w, source, y);
 }
 
 static bool read_order(graft_call *call, int rank, int *order)

@@ -1,0 +1,30 @@
+"""Folded weights that are too large to be computed at once must have the right bits at every seam."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+
+@pytest.mark.parametrize(
+    ("shape", "perm", "dtype"),
+    [
+        ((3001, 2050), (1, 0), np.float32),
+        ((2100, 4999), (1, 0), np.float16),
+        ((1, 4000, 4500), (0, 2, 1), np.int8),
+        ((5, 1000, 1030), (1, 2, 0), np.float32),
+        ((700, 6, 9, 130), (2, 0, 3, 1), np.float32),
+        ((3, 1500000), (1, 0), np.float32),
+        ((1500000, 3), (1, 0), np.float32),
+        ((200, 100), (1, 0), np.float64),
+    ],
+)
+def test_transposed_and_negated(graft, tmp_path, shape, perm, dtype):
+    weights = np.random.default_rng(0).integers(-127, 127, shape, np.int8).astype(dtype)
+    nodes = [helper.make_node("Transpose", ["w"], ["t"], perm=perm), helper.make_node("Neg", ["t"], ["y"])]
+    output = helper.make_tensor_value_info("y", helper.np_dtype_to_tensor_dtype(weights.dtype), None)
+    graph = helper.make_graph(nodes, "large", [], [output], [numpy_helper.from_array(weights, "w")])
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), tmp_path / "in.onnx")
+    graft("run", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--passes", "constant-folding")
+    (constant,) = onnx.load(tmp_path / "out.onnx").graph.node
+    assert np.array_equal(numpy_helper.to_array(constant.attribute[0].t), -weights.transpose(perm))
