@@ -27,7 +27,7 @@ def add(graph: onnx.GraphProto, op: str, inputs: list[str], output: str) -> str:
 
 def mixed(graph: onnx.GraphProto, size: int) -> str:
     """A third of the nodes can go: Identity, times one, and a repeated computation."""
-    graph.initializer.append(numpy_helper.from_array(np.float32(1), "one"))
+    graph.initializer.append(numpy_helper.from_array(np.array(1, np.float32), "one"))
     last = "x"
     for i in range(size // 9):
         first, twin = add(graph, "Tanh", [last], f"a{i}"), add(graph, "Tanh", [last], f"b{i}")
@@ -75,7 +75,7 @@ def bodies(graph: onnx.GraphProto, size: int) -> str:
             body = branches[branch] = helper.make_graph([], branch, [], [tensor(f"{op}{i}")])
             add(body, op, [add(body, "Identity", [last], f"{op}{i}_same")], f"{op}{i}")
         last = f"t{i}"
-        graph.node.append(helper.make_node("If", ["condition"], [last], **branches))  # type: ignore[arg-type]
+        graph.node.append(helper.make_node("If", ["condition"], [last], **branches))
     return last
 
 

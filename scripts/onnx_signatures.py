@@ -4,8 +4,11 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
-from onnx import defs, helper
+from onnx import AttributeProto, defs, helper
+
+OPTION = defs.OpSchema.FormalParameterOption
 
 OLDEST_OPSET = 7
 
@@ -62,7 +65,7 @@ def bare(type_text: str) -> str:
     return re.sub(r"tensor\((\w+)\)", r"\1", type_text)
 
 
-def type_set(allowed: list[str]) -> str:
+def type_set(allowed: Sequence[str]) -> str:
     """Macro calls stand between backticks."""
     left = {bare(text) for text in allowed}
     parts = []
@@ -77,7 +80,7 @@ def type_set(allowed: list[str]) -> str:
 
 def operand(op: str, formal: defs.OpSchema.FormalParameter, is_input: bool) -> str:
     name = RENAMED_INPUTS.get((op, formal.name), formal.name) if is_input else formal.name
-    mark = {"Single": "", "Optional": "?", "Variadic": "..."}[formal.option.name]
+    mark = {OPTION.Single: "", OPTION.Optional: "?", OPTION.Variadic: "..."}[formal.option]
     default = INPUT_DEFAULTS.get((op, name)) if is_input else None
     text = f"{name}{mark}: {'' if formal.is_homogeneous else '~'}{bare(formal.type_str)}"
     return f"{text} = {default}" if default else text
@@ -85,7 +88,8 @@ def operand(op: str, formal: defs.OpSchema.FormalParameter, is_input: bool) -> s
 
 def attribute(op: str, formal: defs.OpSchema.Attribute) -> str:
     name = f"{formal.name} as {RENAMED[op, formal.name]}" if (op, formal.name) in RENAMED else formal.name
-    kind = KINDS.get(formal.type.name, formal.type.name.lower())
+    type_name = AttributeProto.AttributeType.Name(int(formal.type))  # type: ignore[call-overload]
+    kind = KINDS.get(type_name, type_name.lower())
     if formal.default_value.type:
         return f"{name}: {kind} = {json.dumps(helper.get_attribute_value(formal.default_value), default=bytes.decode)}"
     return f"{name}{'' if formal.required else '?'}: {kind}"

@@ -1,0 +1,143 @@
+"""Race graft against its peers and against cp: race.py GRAFT FOLDER [PART...]
+
+FOLDER holds the corpus in corpus/, and gets the other models and one PART.json of figures for each part.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import onnx
+from onnx import numpy_helper
+
+import large
+import stress
+from peers import PEERS
+from timing import PEER_SCRIPT, empty, interleave, measure
+
+HERE = Path(__file__).parent
+ROUNDS = 5
+Results = dict[str, Any]
+
+
+def weight_sizes(path: Path) -> dict[bytes, int]:
+    graph = onnx.load(path).graph
+    tensors = [*graph.initializer, *(a.t for node in graph.node for a in node.attribute if a.HasField("t"))]
+    contents = (numpy_helper.to_array(tensor).tobytes() for tensor in tensors)
+    return {hashlib.sha1(data).digest(): len(data) for data in contents}
+
+
+def largest_changed(original: Path, rewritten: Path) -> int:
+    old = weight_sizes(original)
+    return max((size for digest, size in weight_sizes(rewritten).items() if digest not in old), default=0)
+
+
+def judge(original: Path, rewritten: Path) -> Results:
+    """In a process of its own, since a peer's result may crash the runtime."""
+    done = subprocess.run([sys.executable, HERE / "judge.py", original, rewritten], capture_output=True, text=True)
+    if not done.stdout:
+        raise RuntimeError(f"{rewritten} could not be judged: {done.stderr.strip()[-300:]}")
+    return dict(json.loads(done.stdout))
+
+
+class Race:
+    def __init__(self, graft: str, folder: Path) -> None:
+        self.graft, self.folder = graft, folder
+        self.out = folder / "out"
+        self.target = self.out / "out.onnx"
+
+    def command(self, tool: str, source: Path) -> list[str]:
+        if tool == "graft":
+            return [self.graft, "run", str(source), "-o", str(self.target)]
+        if tool == "cp":
+            return ["cp", "--reflink=never", str(source), str(self.target)]
+        return [sys.executable, PEER_SCRIPT, tool, str(source), str(self.target)]
+
+    def one_model(self, source: Path) -> Results:
+        """Every tool runs once and is judged. Then graft, cp and the fastest peer take turns."""
+        tools: Results = {}
+        for tool in ("graft", *PEERS):
+            empty(self.out)
+            tools[tool] = measure(self.command(tool, source)) | judge(source, self.target)
+            if tool == "graft":
+                tools[tool]["largest_changed"] = largest_changed(source, self.target)
+        fastest = min(PEERS, key=lambda peer: tools[peer]["work"])
+        commands = {tool: self.command(tool, source) for tool in (fastest, "cp", "graft")}
+        for tool, figures in interleave(commands, self.out, ROUNDS).items():
+            tools[tool] = tools.get(tool, {}) | figures
+        print(f"{source.stem}: {tools['graft']['work']:.3f} s, {fastest} {tools[fastest]['work']:.3f} s", flush=True)
+        return tools
+
+    def corpus(self) -> Results:
+        return {path.stem: self.one_model(path) for path in sorted((self.folder / "corpus").glob("*.onnx"))}
+
+    def stress(self) -> Results:
+        return {
+            kind: interleave({path.stem: self.command("graft", path) for path in paths}, self.out, 3)
+            for kind, paths in stress.build(self.folder / "stress").items()
+        }
+
+    def start(self) -> Results:
+        """Without GNU time, whose own start would be a tenth of graft's."""
+        tiny = self.folder / "tiny.onnx"
+        onnx.save(onnx.load(HERE.parent / "examples/small-cnn.onnxtxt"), tiny)
+        onnxslim = [str(Path(sys.executable).with_name("onnxslim")), str(tiny), str(self.target)]
+        seconds: dict[str, list[float]] = {"graft": [], "onnxslim": []}
+        for _ in range(ROUNDS):
+            for tool, command in [("onnxslim", onnxslim), *20 * [("graft", self.command("graft", tiny))]]:
+                empty(self.out)
+                begun = time.perf_counter()
+                subprocess.run(command, check=True, capture_output=True)
+                seconds[tool].append(time.perf_counter() - begun)
+        return {tool: statistics.median(runs) for tool, runs in seconds.items()}
+
+    def verify(self) -> Results:
+        results = {}
+        for name in ("resnet50", "bert"):
+            source = self.folder / f"corpus/{name}.onnx"
+            commands = {"graft": [*self.command("graft", source), "--verify"]}
+            results[name] = interleave(commands | {"onnxslim": self.command("onnxslim", source)}, self.out, 3)
+        return results
+
+    def large(self) -> Results:
+        data, models = large.build(self.folder / "large")
+        commands = {"cp": self.command("cp", data)} | {name: self.command("graft", at) for name, at in models.items()}
+        results = interleave(commands, self.out, 3) | {"bytes": data.stat().st_size}
+        empty(data.parent)
+        return results
+
+    def setting(self) -> Results:
+        (processor, *_) = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
+        return {
+            "processor": processor,
+            "cores": len(os.sched_getaffinity(0)),
+            "memory": os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+            "system": platform.freedesktop_os_release()["PRETTY_NAME"],
+            "graft": subprocess.check_output([self.graft, "--version"], text=True).strip(),
+            "packages": {name: version(name) for name in ("onnx", *PEERS)},
+        }
+
+
+PARTS: dict[str, Callable[[Race], Results]] = {
+    part.__name__: part for part in (Race.setting, Race.corpus, Race.stress, Race.start, Race.verify, Race.large)
+}
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3 or not set(sys.argv[3:]) <= set(PARTS):
+        raise SystemExit(f"{__doc__}\nPART: {', '.join(PARTS)}")
+    race = Race(sys.argv[1], Path(sys.argv[2]))
+    for name in sys.argv[3:] or PARTS:
+        print(f"== {name}", flush=True)
+        (race.folder / f"{name}.json").write_text(json.dumps(PARTS[name](race), indent=1))
