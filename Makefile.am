@@ -42,9 +42,11 @@ graft.pc: graft.pc.in Makefile
 include include/Makefile.inc
 include core/Makefile.inc
 include cli/Makefile.inc
+include plugins/common/Makefile.inc
 include plugins/formats/Makefile.inc
 include plugins/ops/Makefile.inc
 include plugins/passes/Makefile.inc
+include plugins/runtimes/Makefile.inc
 include pipelines/Makefile.inc
 include tests/Makefile.inc
 

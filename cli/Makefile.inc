@@ -23,3 +23,6 @@ graft_LDADD += -ldl
 templatedir = $(plugindir)/template
 dist_template_DATA = cli/template/Makefile cli/template/README.md cli/template/model.onnxtxt
 dist_template_DATA += cli/template/my-pass.c cli/template/my-pass.case
+graft_LDADD += plugins/common/libcaptions.la
+graft_SOURCES += cli/compare.c cli/compare.h cli/compare-inputs.c cli/compare-measure.c cli/compare-run.c
+graft_SOURCES += cli/compare-settings.c

@@ -17,6 +17,7 @@ static const struct command {
     {"info", command_info, "Show a model's header, inputs, outputs and ops"},
     {"print", command_print, "Show a model as text"},
     {"eval", command_eval, "Run a model on the reference kernels"},
+    {"compare", command_compare, "Run two models and compare their results"},
     {"new", command_new, "Start a plugin of your own"},
     {"test", command_test, "Check passes against files of text cases"},
 };

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 struct work {
     const struct run_settings *settings;
@@ -11,6 +12,8 @@ struct work {
     graft_model *model;
     GHashTable *explained; /* a repeated stage meets the same near miss again */
     GHashTable *printed;
+    bool saved;
+    json_t *comparison;
 };
 
 json_t *job_record(const struct job *job, const char *status, const char *error)
@@ -102,7 +105,7 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
     return true;
 }
 
-static bool save(const struct work *work, graft_error **error)
+static bool save(struct work *work, graft_error **error)
 {
     const struct run_settings *settings = work->settings;
     set_activity(work->activity, "while writing", "");
@@ -110,7 +113,40 @@ static bool save(const struct work *work, graft_error **error)
         return false;
     const char *placement = settings->external_data ? "always" : settings->inline_data ? "never" : "auto";
     const char *pairs[] = {"sync", settings->sync ? "true" : "false", "external-data", placement, NULL};
-    return graft_model_save(work->model, work->job->output, NULL, pairs, error);
+    work->saved = graft_model_save(work->model, work->job->output, NULL, pairs, error);
+    return work->saved;
+}
+
+static bool replaces_input(const struct job *job)
+{
+    struct stat input, output;
+    return stat(job->input, &input) == 0 && stat(job->output, &output) == 0 && input.st_dev == output.st_dev &&
+           input.st_ino == output.st_ino;
+}
+
+static bool agrees(struct work *work, const comparison *baseline, const graft_model *model, const char *label,
+                   graft_error **error)
+{
+    json_decref(work->comparison);
+    work->comparison = comparison_check(baseline, model, label, error);
+    return json_is_true(json_object_get(work->comparison, "agree"));
+}
+
+/* A result that differs is kept, to be looked into, unless it would take the place of the only good model. */
+static bool save_and_compare(struct work *work, graft_error **error)
+{
+    const graft_host *host = work->settings->setup.host;
+    set_activity(work->activity, "while comparing", "");
+    g_autoptr(graft_model) original = graft_model_load(host, work->job->input, NULL, error);
+    g_autoptr(comparison) baseline =
+        original ? comparison_new(&work->settings->comparing, host, original, work->model, error) : NULL;
+    if (!baseline ||
+        (replaces_input(work->job) && !agrees(work, baseline, work->model, "the result, which is not saved,", error)) ||
+        !save(work, error))
+        return false;
+    set_activity(work->activity, "while comparing", "");
+    g_autoptr(graft_model) written = graft_model_load(host, work->job->output, NULL, error);
+    return written && agrees(work, baseline, written, work->job->output, error);
 }
 
 /* Returns what the record says beyond its start. */
@@ -119,11 +155,13 @@ static json_t *process(struct work *work, graft_error **error)
     const struct run_settings *settings = work->settings;
     json_auto_t *inputs = settings->fingerprint ? journal_stamp_inputs(work->model) : NULL;
     g_autoptr(graft_run) run = graft_run_new(settings->setup.plan, work->model);
-    bool saved = rewrite(work, run, error) && save(work, error);
+    bool done = rewrite(work, run, error) && (settings->compare ? save_and_compare : save)(work, error);
     json_t *details = json_loads(graft_run_report(run), 0, NULL);
-    if (!saved)
+    if (!work->saved)
         json_object_del(details, "after");
-    if (saved && settings->fingerprint)
+    if (work->comparison)
+        json_object_set_new(details, "comparison", work->comparison);
+    if (done && settings->fingerprint)
         json_object_set_new(details, "stamp",
                             json_pack("{ss sO so}", "setup", settings->fingerprint, "read", inputs, "written",
                                       journal_stamp_outputs(work->model)));
@@ -138,7 +176,7 @@ json_t *job_run(const struct run_settings *settings, const struct job *job, stru
     g_autoptr(graft_model) model = graft_model_load(settings->setup.host, job->input, NULL, &error);
     g_autoptr(GHashTable) explained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
-    struct work work = {settings, job, activity, model, explained, printed};
+    struct work work = {settings, job, activity, model, explained, printed, false, NULL};
     json_auto_t *details = model ? process(&work, &error) : json_object();
 
     json_t *record = job_record(job, error ? "failed" : "ok", error ? graft_error_message(error) : NULL);

@@ -9,6 +9,7 @@ static const struct usage usage = {
     .summary = "Rewrites models with a pipeline. A file's suffix picks its format. With --out-dir, a MODEL may be a\n"
                "folder, whose tree is mirrored.",
     .examples = "  graft run model.onnx -o small.onnx\n"
+                "  graft run model.onnx -o small.onnx --compare --dim batch=1\n"
                 "  graft run model.onnx -o out.onnx -p pipeline.yaml --set softmax-temperature.temperature=0.7\n"
                 "  graft run model.onnx -o out.onnx --passes lrn-bias --explain lrn-bias\n"
                 "  graft run models/ --out-dir small/ -j 4 --timeout 60 --report report.jsonl --resume\n",
@@ -19,7 +20,7 @@ static const struct usage usage = {
 static bool parse_flags(struct run_settings *s, char **arguments, graft_error **error)
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME, toggle = G_OPTION_ARG_NONE;
-    const GOptionEntry flags[] = {
+    const GOptionEntry own[] = {
         {"output", 'o', 0, text, &s->output, "Write the model here; it may be the input", "FILE"},
         {"out-dir", 0, 0, text, &s->out_dir, "Write each model into this folder", "DIR"},
         {"external-data", 0, 0, toggle, &s->external_data, "Put the weights in a file of their own", NULL},
@@ -39,8 +40,10 @@ static bool parse_flags(struct run_settings *s, char **arguments, graft_error **
         {"explain", 0, 0, text, &s->explain, "Say why this pass did not rewrite each near miss", "PASS"},
         {"print-after", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &s->print_after, "Print the model after this pass", "PASS"},
         {"stop-after-rewrite", 0, 0, G_OPTION_ARG_INT64, &s->stop_after, "Stop and save after N rewrites", "N"},
+        {"compare", 0, 0, toggle, &s->compare, "Compare the result with the input; exit 3 if they differ", NULL},
         {0},
     };
+    g_autofree GOptionEntry *flags = compare_flags(own, &s->comparing);
     return setup_parse(&s->setup, &usage, flags, arguments, error);
 }
 
@@ -51,6 +54,7 @@ static void clear_settings(struct run_settings *s)
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_strfreev(s->print_after);
+    compare_settings_clear(&s->comparing);
     setup_clear(&s->setup);
 }
 
@@ -132,6 +136,15 @@ static bool check_debugging(const struct run_settings *s, graft_error **error)
     return !s->explain || check_watched(&s->setup, "--explain", s->explain, error);
 }
 
+static bool check_comparing(struct run_settings *s, graft_error **error)
+{
+    json_auto_t *given = compare_settings_json(&s->comparing);
+    if (!s->compare && json_object_size(given))
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--%s goes with --compare",
+                               json_object_iter_key(json_object_iter(given)));
+    return compare_settings_finish(&s->comparing, s->setup.host, error);
+}
+
 struct batch {
     const struct run_settings *settings;
     struct journal *journal;
@@ -147,12 +160,19 @@ static void show(struct batch *batch, json_t *record)
         print_json(json_incref(record));
         fflush(stdout);
     }
-    if (batch->settings->out_dir)
+    if (batch->settings->out_dir) {
         progress_add(&batch->progress, record);
-    else if (*text_at(record, "error"))
-        print_line(stderr, "graft: %s", text_at(record, "error"));
-    else if (!batch->settings->json)
+        return;
+    }
+    const json_t *compared = json_object_get(record, "comparison");
+    if (!batch->settings->json && json_object_get(record, "after"))
         print_run_summary(record);
+    if (!batch->settings->json && compared) {
+        putchar('\n');
+        print_comparison(compared);
+    }
+    if (*text_at(record, "error"))
+        print_line(stderr, "graft: %s", text_at(record, "error"));
 }
 
 static bool finish_job(void *data, json_t *record, graft_status status)
@@ -202,7 +222,8 @@ int command_run(char **arguments)
     graft_error *error = NULL;
     graft_status status = GRAFT_OK;
     if (parse_flags(&settings, arguments, &error) && check_destination(&settings, &error) &&
-        check_numbers(&settings, &error) && setup_plan(&settings.setup, &error) && check_debugging(&settings, &error))
+        check_numbers(&settings, &error) && setup_plan(&settings.setup, &error) && check_debugging(&settings, &error) &&
+        check_comparing(&settings, &error))
         status = run_all(&settings, &error);
     clear_settings(&settings);
     return error ? finish_with(error) : (int)status;

@@ -2,7 +2,7 @@
 #ifndef GRAFT_CLI_RUN_H
 #define GRAFT_CLI_RUN_H
 
-#include "cli/cli.h"
+#include "cli/compare.h"
 
 enum { RECORD_VERSION = 1 };
 
@@ -10,7 +10,8 @@ struct run_settings {
     struct setup setup;
     char *output, *out_dir, *files_from, *relative_to, *shard, *report, *memory_text, *explain;
     char **print_after;
-    gboolean json, sync, resume, distinct_dims, external_data, inline_data, verify;
+    gboolean json, sync, resume, distinct_dims, external_data, inline_data, verify, compare;
+    struct compare_settings comparing;
     int jobs;
     double timeout;    /* in seconds; 0 for none */
     gint64 stop_after; /* negative for none */
