@@ -31,5 +31,7 @@ stages:
       - pad-chains
       - clip-chains
       - condition-chains
+      - conv-scale-fuse
+      - batch-norm-scale-fuse
       - duplicate-weights
       - common-subexpressions

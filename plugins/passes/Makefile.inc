@@ -72,3 +72,6 @@ pass_LTLIBRARIES += plugins/passes/merge/reduce-chains.la
 pass_LTLIBRARIES += plugins/passes/merge/pad-chains.la
 pass_LTLIBRARIES += plugins/passes/merge/clip-chains.la
 pass_LTLIBRARIES += plugins/passes/merge/condition-chains.la
+plugins_passes_libcommon_la_SOURCES += plugins/passes/common/layer.c plugins/passes/common/layer.h
+pass_LTLIBRARIES += plugins/passes/fuse/batch-norm-scale-fuse.la
+pass_LTLIBRARIES += plugins/passes/fuse/conv-scale-fuse.la

@@ -4,6 +4,7 @@
 #include "linear.h"
 #include "values.h"
 
+#include <graft/op.h>
 #include <math.h>
 
 const graft_value *constant_behind_cast(graft_patch *patch, const graft_value *value)
@@ -14,6 +15,29 @@ const graft_value *constant_behind_cast(graft_patch *patch, const graft_value *v
     if (!graft_node_is(cast, "Cast") || !graft_value_constant(graft_node_input(cast, 0)))
         return NULL;
     return graft_draft_fold(graft_patch_copy(patch, cast), 0);
+}
+
+bool is_dequantized(const graft_value *value)
+{
+    enum { MOST_STEPS = 6 };
+    for (int steps = 0; steps < MOST_STEPS; steps++) {
+        const graft_node *node = graft_value_producer(value);
+        const graft_value *first = graft_node_input(node, 0), *second = graft_node_input(node, 1);
+        if (graft_node_has_trait(node, GRAFT_OP_QUANTIZATION))
+            return true;
+        if (graft_node_is(node, "Cast")) {
+            graft_dtype from = graft_value_dtype(first);
+            if ((graft_dtype_bits(from) > 0 && graft_dtype_bits(from) <= 8 && from != GRAFT_BOOL) ||
+                graft_node_is(graft_value_producer(first), "MatMulInteger|ConvInteger"))
+                return true;
+        } else if (!graft_node_is(node, "Mul|Sub|Add|Reshape|Transpose") ||
+                   !(!second || graft_value_constant(first) || graft_value_constant(second) ||
+                     graft_node_is(graft_value_producer(second), "Cast"))) {
+            return false;
+        }
+        value = second && graft_value_constant(first) ? second : first;
+    }
+    return false;
 }
 
 bool has_constant_inputs(graft_patch *patch, const graft_node *node)

@@ -17,6 +17,10 @@ typedef struct dequantization {
 /* Walks up from a float value. Kept nodes, a Cast that loses something and blocked scales are no part of a chain. */
 dequantization find_dequantization(graft_patch *patch, const graft_value *value);
 
+/* Whether the value leaves a quantizer, or is made from narrow codes, at most a few constant steps and changes of
+ * layout ago. Runtimes match such chains as they stand. */
+bool is_dequantized(const graft_value *value);
+
 /* Stages Cast, Sub and Mul, without the steps that would change nothing. */
 const graft_value *dequantize(graft_patch *patch, const graft_value *codes, graft_dtype dtype, const graft_value *shift,
                               const graft_value *scale);

@@ -32,6 +32,53 @@ bool read_linear_step(graft_patch *patch, const graft_node *node, linear_step *s
     return true;
 }
 
+static const graft_value *combine(graft_patch *patch, const char *op, const graft_value *a, const graft_value *b)
+{
+    return a && b ? graft_patch_binary(patch, op, a, b) : a ? a : b;
+}
+
+linear_step followed_by(graft_patch *patch, linear_step first, linear_step second)
+{
+    const graft_value *moved = first.shift ? combine(patch, "Mul", first.shift, second.scale) : NULL;
+    return (linear_step){.x = first.x,
+                         .scale = combine(patch, "Mul", first.scale, second.scale),
+                         .shift = combine(patch, "Add", moved, second.shift)};
+}
+
+double largest_movable_shift(graft_dtype dtype)
+{
+    return graft_dtype_bits(dtype) < 32 ? 8 : 128;
+}
+
+/* The producer of either operand that is one of `ops`, or NULL. */
+static const graft_node *fed_by(const graft_node *node, const char *ops)
+{
+    for (int index = 0; index < 2; index++)
+        if (graft_node_is(graft_value_producer(graft_node_input(node, index)), ops))
+            return graft_value_producer(graft_node_input(node, index));
+    return NULL;
+}
+
+static bool has_operand(const graft_node *node, const char *op, double number)
+{
+    return graft_node_is(node, op) &&
+           (all_equal_to(graft_node_input(node, 0), number) || all_equal_to(graft_node_input(node, 1), number));
+}
+
+static bool is_gelu_gate(const graft_node *node)
+{
+    return fed_by(node, "Erf|Tanh") && has_operand(node, "Add", 1);
+}
+
+bool is_part_of_gelu(const graft_node *node)
+{
+    if (!has_operand(node, "Mul", 0.5))
+        return is_gelu_gate(node);
+    const graft_node *product = fed_by(node, "Mul") ? fed_by(node, "Mul") : node;
+    return is_gelu_gate(graft_value_producer(graft_node_input(product, 0))) ||
+           is_gelu_gate(graft_value_producer(graft_node_input(product, 1)));
+}
+
 const graft_value *apply_unless(graft_patch *patch, const char *op, const graft_value *x, const graft_value *c,
                                 double neutral)
 {

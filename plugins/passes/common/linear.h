@@ -16,6 +16,15 @@ typedef struct linear_step {
  * The constant may still enlarge x: see fits(). */
 bool read_linear_step(graft_patch *patch, const graft_node *node, linear_step *step);
 
+/* The one step that does `first` and then `second`. Its `constant` is NULL. */
+linear_step followed_by(graft_patch *patch, linear_step first, linear_step second);
+
+/* How large a shift may be before moving it across a product or another shift drowns data of ordinary size. */
+double largest_movable_shift(graft_dtype dtype);
+
+/* Whether the node is the 0.5 of a spelled-out Gelu, or the + 1. Runtimes look for just those numbers. */
+bool is_part_of_gelu(const graft_node *node);
+
 /* Stages x * scale + shift, after rounding both to the type of x. Leaves out an operand that is NULL, or that changes
  * nothing, so the result may be x itself. */
 const graft_value *scale_and_shift(graft_patch *patch, const graft_value *x, const graft_value *scale,

@@ -8,6 +8,12 @@ graft_outcome replace_outputs(graft_patch *patch, const graft_node *node, const 
     return GRAFT_REWRITTEN;
 }
 
+const graft_node *only_reader(const graft_value *value)
+{
+    const graft_node *reader = graft_value_use_count(value) == 1 ? graft_use_node(graft_value_first_use(value)) : NULL;
+    return reader && graft_node_graph(reader) == graft_value_graph(value) ? reader : NULL;
+}
+
 bool is_within_function(const graft_graph *graph)
 {
     while (graft_graph_owner(graph))

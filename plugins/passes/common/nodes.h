@@ -7,6 +7,9 @@
 /* Replaces each output that is used by the value at its index. */
 graft_outcome replace_outputs(graft_patch *patch, const graft_node *node, const graft_value *const *values);
 
+/* The node that has the value's only use, if it stands in the value's own graph; otherwise NULL. */
+const graft_node *only_reader(const graft_value *value);
+
 /* Whether the graph is a function, or a body somewhere within one. */
 bool is_within_function(const graft_graph *graph);
 

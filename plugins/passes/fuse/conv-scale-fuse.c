@@ -1,0 +1,12 @@
+/* layer(x; W, b) * s + t = layer(x; W * s, b * s + t), for Conv, ConvTranspose, Gemm and MatMul.
+ *
+ * s and t come from any run of BatchNormalization, Mul, Div, Add and Sub whose constants vary only along the channels,
+ * and whose results nothing else reads. The weights must be constant floats that no other node shares, so quantized
+ * ones stay as they are. MatMul has no bias, and keeps one Add. */
+#include "plugins/passes/common/common.h"
+#include "plugins/passes/common/layer.h"
+
+GRAFT_PASS_PLUGIN("conv-scale-fuse",
+                  .summary = "Moves BatchNormalization, Mul and Add into the Conv, Gemm or MatMul before them",
+                  .promise = GRAFT_PROMISE_ROUNDING,
+                  .rules = GRAFT_RULES(GRAFT_RULE("Conv|ConvTranspose|Gemm|MatMul(_, _, _?)", absorb_following_steps)))
