@@ -14,6 +14,8 @@ int command_passes(char **arguments);
 int command_info(char **arguments);
 int command_eval(char **arguments);
 int command_compare(char **arguments);
+int command_diff(char **arguments);
+int command_draw(char **arguments);
 int command_print(char **arguments);
 int command_test(char **arguments);
 int command_new(char **arguments);

@@ -18,6 +18,8 @@ static const struct command {
     {"print", command_print, "Show a model as text"},
     {"eval", command_eval, "Run a model on the reference kernels"},
     {"compare", command_compare, "Run two models and compare their results"},
+    {"diff", command_diff, "Show how two models differ in nodes and weights"},
+    {"draw", command_draw, "Draw a model, or its changes, for Graphviz"},
     {"new", command_new, "Start a plugin of your own"},
     {"test", command_test, "Check passes against files of text cases"},
 };

@@ -26,13 +26,22 @@ char *caption_of_form(const graft_tensor *tensor)
     return g_string_free(g_string_append_c(text, ']'), false);
 }
 
-char *caption_of_tensor(const graft_tensor *tensor)
+bool is_spelled_out(const graft_tensor *tensor)
 {
     graft_dtype dtype = graft_tensor_dtype(tensor);
-    bool is_whole = graft_dtype_is_integer(dtype) || dtype == GRAFT_BOOL;
-    int64_t rank = graft_tensor_shape(tensor).count, count = graft_tensor_count(tensor);
-    if (rank > 1 || count > (is_whole ? MOST_ITEMS : 1) || !(is_whole || graft_dtype_is_float(dtype)))
+    int64_t most = graft_dtype_is_float(dtype)                            ? 1
+                   : graft_dtype_is_integer(dtype) || dtype == GRAFT_BOOL ? MOST_ITEMS
+                                                                          : -1;
+    return graft_tensor_shape(tensor).count <= 1 && graft_tensor_count(tensor) <= most;
+}
+
+char *caption_of_tensor(const graft_tensor *tensor)
+{
+    if (!is_spelled_out(tensor))
         return caption_of_form(tensor);
+    graft_dtype dtype = graft_tensor_dtype(tensor);
+    bool is_whole = !graft_dtype_is_float(dtype);
+    int64_t rank = graft_tensor_shape(tensor).count, count = graft_tensor_count(tensor);
     GString *text = g_string_new(rank ? "[" : "");
     for (int64_t i = 0; i < count; i++) {
         g_string_append(text, i ? "," : "");
@@ -78,6 +87,22 @@ char *caption_of_attr(const graft_attr *attr)
     if (count > MOST_ITEMS)
         g_string_append_printf(text, ",... %" PRId64 " in all", count);
     return g_string_free(g_string_append(text, is_list ? "]" : ""), false);
+}
+
+char *caption_of_graph(const graft_graph *graph)
+{
+    const char *domain = graft_function_domain(graph);
+    if (domain) {
+        const char *overload = graft_function_overload(graph);
+        return g_strconcat("function ", domain, *domain ? "." : "", graft_graph_name(graph),
+                           overload && *overload ? ":" : NULL, overload, NULL);
+    }
+    const graft_node *owner = graft_graph_owner(graph);
+    const graft_attr *attr;
+    for (int i = 0; (attr = graft_node_attr_at(owner, i)); i++)
+        if (graft_attr_graph(attr, 0) == graph)
+            return g_strconcat(graft_attr_name(attr), " of ", graft_node_label(owner), NULL);
+    return owner ? g_strconcat("a body of ", graft_node_label(owner), NULL) : NULL;
 }
 
 const char *name_to_show(const graft_node *node)
