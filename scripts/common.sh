@@ -28,12 +28,15 @@ prepare_to_build() {
     [ -x "$top/configure" ] || autoreconf -i "$top"
 }
 
-# build_in FOLDER [CONFIGURE OPTION...]. A folder that is configured already stays as it is.
+# build_in FOLDER [CONFIGURE OPTION...]. A folder that is configured so already stays as it is.
 build_in() {
     local folder=$1
     shift
     mkdir -p "$folder"
-    [ -f "$folder/Makefile" ] || (cd "$folder" && "$top/configure" --quiet "$@")
+    if [ ! -f "$folder/Makefile" ] || [ "$(cat "$folder/options" 2>/dev/null)" != "$*" ]; then
+        (cd "$folder" && "$top/configure" --quiet "$@")
+        echo "$*" >"$folder/options"
+    fi
     make -s -C "$folder" -j"$jobs" V=0 >/dev/null
 }
 
