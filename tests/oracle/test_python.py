@@ -97,4 +97,4 @@ def test_threads_agree(module):
 
 def test_the_command(module, site):
     done = subprocess.run([sys.executable, "-m", "graft", "--version"], cwd=site, capture_output=True, text=True)
-    assert done.stdout.split()[-1] == module.__version__
+    assert done.stdout.split()[1] == module.__version__
