@@ -5,6 +5,9 @@
 
 #include <graft/model.h>
 
+/* Every model has a format. This one tells each writer that there are no origins to follow. */
+static const graft_format unread = {.size = sizeof unread, .name = "reproducer"};
+
 static graft_dim as_named(graft_dim dim, bool contained, const void *model)
 {
     (void)contained;
@@ -111,7 +114,7 @@ static void need_reads(graft_node *node, GPtrArray *needed, void *data)
 graft_model *region_as_model(const struct region *region)
 {
     const graft_graph *graph = graft_value_graph(region->olds->pdata[0]);
-    graft_model *copy = model_new(graph->model->host, NULL);
+    graft_model *copy = model_new(graph->model->host, &unread);
     GHashTableIter properties;
     g_hash_table_iter_init(&properties, graph->model->properties);
     for (void *key, *value; g_hash_table_iter_next(&properties, &key, &value);)
