@@ -23,7 +23,16 @@ check_PROGRAMS =
 dist_pipeline_DATA =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs examples
+EXTRA_DIST = LICENSE README.md bench docs examples pyproject.toml scripts
+EXTRA_DIST += .clang-format .clang-tidy .shellcheckrc
+EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules debian/source/format debian/graft.docs
+EXTRA_DIST += debian/graft.install debian/libgraft1.install debian/libgraft-dev.install
+
+# Whole folders are distributed, so what was built or cached in them must go.
+dist-hook:
+	chmod -R u+w $(distdir)
+	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
+	$(MAKE) -C $(distdir)/examples clean
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = graft.pc
@@ -38,6 +47,17 @@ print_pc = sed -e 's|@includedir_from_libdir[@]|$(call relative,$(1),$(2))|' \
 
 graft.pc: graft.pc.in Makefile
 	$(AM_V_GEN)$(call print_pc,$(libdir),$(includedir),$(bindir)) >$@
+
+man1_MANS = graft.1
+EXTRA_DIST += cli/graft.1.in cli/manual.sh
+CLEANFILES += graft.1
+
+graft.1: graft$(EXEEXT) cli/graft.1.in cli/manual.sh
+	$(AM_V_GEN)$(SHELL) $(srcdir)/cli/manual.sh .libs/graft $(srcdir)/cli/graft.1.in >$@.tmp && mv $@.tmp $@
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = cli/completion/graft
+dist_pkgdata_DATA = pipelines/pipeline.schema.json
 
 include include/Makefile.inc
 include core/Makefile.inc

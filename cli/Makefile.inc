@@ -7,6 +7,7 @@ graft_SOURCES = cli/main.c
 graft_SOURCES += cli/cli.h cli/output.c cli/setup.c cli/table.c
 graft_SOURCES += cli/info.c
 graft_SOURCES += cli/passes.c
+graft_SOURCES += cli/pipelines.c
 graft_SOURCES += cli/plan.c
 graft_SOURCES += cli/print.c
 graft_SOURCES += cli/run.c cli/run.h

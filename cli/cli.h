@@ -11,6 +11,7 @@
 int command_run(char **arguments);
 int command_plan(char **arguments);
 int command_passes(char **arguments);
+int command_pipelines(char **arguments);
 int command_info(char **arguments);
 int command_eval(char **arguments);
 int command_compare(char **arguments);
@@ -48,6 +49,8 @@ struct setup {
 /* Reads the command's own `flags`, and the common ones into `setup`. Exits after --help. */
 bool setup_parse(struct setup *setup, const struct usage *usage, const GOptionEntry *flags, char **arguments,
                  graft_error **error);
+/* The folder that holds libgraft. The caller frees it. */
+char *library_folder(void);
 /* Loads the plugins and prints their warnings. */
 bool setup_host(struct setup *setup, graft_error **error);
 /* Reads the pipeline, loads the plugins and makes the plan. */

@@ -14,6 +14,7 @@ static const struct command {
     {"run", command_run, "Rewrite models with a pipeline"},
     {"plan", command_plan, "Show the order of a pipeline's passes, and why"},
     {"passes", command_passes, "List the passes, or describe one"},
+    {"pipelines", command_pipelines, "List the shipped pipelines"},
     {"info", command_info, "Show a model's header, inputs, outputs and ops"},
     {"print", command_print, "Show a model as text"},
     {"eval", command_eval, "Run a model on the reference kernels"},
@@ -28,7 +29,7 @@ static void print_help(FILE *stream)
 {
     fputs("graft rewrites neural-network graphs.\n\nUsage:\n  graft COMMAND [OPTION...]\n\nCommands:\n", stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(stream, "  %-9s%s\n", commands[i].name, commands[i].summary);
+        fprintf(stream, "  %-11s%s\n", commands[i].name, commands[i].summary);
     fputs("\nExamples:\n"
           "  graft run model.onnx -o small.onnx\n"
           "  graft run models/ --out-dir small/ -p pipeline.yaml -j 4\n"

@@ -1,7 +1,6 @@
 /* graft new: copies the template of a plugin, which is installed beside the bundled ones, under a new name. */
 #include "cli/cli.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <glib/gstdio.h>
 
@@ -29,15 +28,6 @@ static bool check_name(const graft_host *host, const char *name, graft_error **e
             MAX_NAME_LENGTH);
     return !graft_host_pass(host, name, NULL) ||
            graft_error_set(error, GRAFT_BAD_USAGE, "there is a pass '%s' already; see `graft passes %s`", name, name);
-}
-
-static char *library_folder(void)
-{
-    Dl_info library;
-    if (!dladdr(graft_version(), &library))
-        g_error("cannot find libgraft's file");
-    g_autofree char *real = realpath(library.dli_fname, NULL);
-    return g_path_get_dirname(real ? real : library.dli_fname);
 }
 
 /* One word for the shell, in the value of a variable of make. */

@@ -1,6 +1,8 @@
 /* From a command's arguments to its host and its plan. */
 #include "cli/cli.h"
 
+#include <dlfcn.h>
+
 static const char default_pipeline[] = "simplify";
 
 static void add_pipeline_flags(GOptionContext *context, struct setup *setup)
@@ -66,6 +68,15 @@ bool setup_parse(struct setup *setup, const struct usage *usage, const GOptionEn
     if (!setup->operands)
         setup->operands = g_new0(char *, 1);
     return check_operands(setup, usage, arguments[0], error);
+}
+
+char *library_folder(void)
+{
+    Dl_info library;
+    if (!dladdr(graft_version(), &library))
+        g_error("cannot find libgraft's file");
+    g_autofree char *real = realpath(library.dli_fname, NULL);
+    return g_path_get_dirname(real ? real : library.dli_fname);
 }
 
 bool setup_host(struct setup *setup, graft_error **error)

@@ -1,3 +1,4 @@
+# The default: makes the graph smaller, and changes no result by more than rounding.
 name: simplify
 stages:
   - name: simplify

@@ -1,0 +1,125 @@
+"""Runs the code blocks of a Markdown page. docs/testing.md states the convention."""
+
+import ast
+import itertools
+import json
+import re
+import shlex
+import sys
+import textwrap
+from dataclasses import dataclass
+
+import jsonschema
+import yaml
+
+from conftest import ROOT
+
+SCHEMA = jsonschema.Draft7Validator(json.loads((ROOT / "pipelines/pipeline.schema.json").read_text()))
+
+
+@dataclass
+class Block:
+    line: int
+    language: str
+    text: str
+
+    @property
+    def needs_outside(self):
+        return re.search(r"^# Needs \S", self.text, re.M)
+
+    @property
+    def file_name(self):
+        named = re.match(r"(?:#|//|/\*) ([\w-][\w/.-]*\.\w+)(?: \*/)?\n", self.text)
+        return named and named[1]
+
+
+def blocks_of(page):
+    for found in re.finditer(r"^ *```(\w*)\n(.*?)^ *```$", page, re.M | re.S):
+        language = {"bash": "sh", "shell": "sh", "yml": "yaml"}.get(found[1], found[1])
+        yield Block(page.count("\n", 0, found.start()) + 1, language, textwrap.dedent(found[2]))
+
+
+def exchanges(transcript):
+    """Each command, with its continuation lines, and the output shown for it."""
+    return re.findall(r"^\$ ((?:.*[\\|]\n)*.*)\n((?:(?!\$ ).*\n)*)", transcript, re.M)
+
+
+def shows(shown, actual):
+    def steady(text):
+        return " ".join(re.sub(r"\b[\d.]+ (?:[mµu]?s)\b", "TIME", text).split())
+
+    pieces = [re.escape(steady(piece)) for piece in shown.split("...")]
+    return re.fullmatch(".*".join(pieces), steady(actual))
+
+
+def graft_calls(script):
+    """The words of each call of graft, with a number in place of each variable."""
+    for call in re.findall(r"(?:^|[\s(])(graft [a-z]+ .*)", re.sub(r"^ *#.*|\\\n", "", script, flags=re.M)):
+        words = shlex.shlex(re.sub(r"\$\w+", "1", call), posix=True, punctuation_chars=True)
+        words.whitespace_split = True
+        yield list(itertools.takewhile(lambda word: not word.startswith(tuple("|&;<>)")), words))
+
+
+def check_flags(shell, script):
+    """--help is heeded only once all other flags are understood."""
+    for words in graft_calls(script):
+        shell(shlex.join([*words, "--help"]))
+
+
+class Session:
+    def __init__(self, shell, folder, scratch):
+        self.shell = shell
+        self.state = scratch / "state.sh"
+        self.state.write_text(f"cd {shlex.quote(str(folder))}; export PYTHONPATH={shlex.quote(str(ROOT / 'bench'))}\n")
+
+    def run(self, script, status=0):
+        state = shlex.quote(str(self.state))
+        save = f"""{{ export -p; printf 'cd %q\\n' "$PWD"; }} >{state}"""
+        return self.shell(f". {state}; trap {shlex.quote(save)} EXIT; exec </dev/null\n{script}", status=status)
+
+    def save(self, name, text):
+        self.run(f'mkdir -p "$(dirname {name})"; printf %s {shlex.quote(text)} >{name}')
+
+    def play(self, block):
+        if block.needs_outside:
+            self.inspect(block)
+            return
+        if block.file_name:
+            self.save(block.file_name, block.text)
+        if block.language == "sh" and not block.file_name:
+            self.run(block.text)
+        elif block.language == "console":
+            self.replay(block.text)
+        elif block.language == "yaml":
+            self.plan(block)
+        elif block.language == "python":
+            self.run(shlex.join([sys.executable, "-c", "import no_telemetry\n" + block.text]))
+        elif block.language in ("", "text"):
+            assert not re.search(r"^(\$|graft) [a-z]", block.text, re.M), "mark commands as sh or console"
+
+    def inspect(self, block):
+        if block.language == "python":
+            ast.parse(block.text)
+        elif block.language == "yaml":
+            SCHEMA.validate(yaml.safe_load(block.text))
+        elif block.language in ("sh", "console"):
+            script = block.text if block.language == "sh" else "\n".join(each for each, _ in exchanges(block.text))
+            self.shell(f"bash -n -c {shlex.quote(script)}")
+            check_flags(self.shell, script)
+
+    def replay(self, transcript):
+        steps = exchanges(transcript)
+        assert steps, "a console block needs a command after '$ '"
+        for (command, shown), (following, status) in zip(steps, [*steps[1:], ("", "")], strict=True):
+            if command != "echo $?":
+                actual = self.run(command, int(status) if following == "echo $?" else 0)
+                assert shows(shown, actual), f"$ {command}\nshows:\n{shown}\nprints:\n{actual}"
+
+    def plan(self, block):
+        name = block.file_name or "unnamed-example.yaml"
+        if name.endswith(".rules.yaml"):
+            assert "warning" not in self.run(f'graft plan --plugin-path "$(dirname {name})"')
+            return
+        self.save(name, block.text)
+        self.run(f"graft plan -p {name}")
+        SCHEMA.validate(yaml.safe_load(block.text))

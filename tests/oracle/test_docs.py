@@ -1,0 +1,102 @@
+"""Every example in the docs runs, the generated page is current, and links lead somewhere."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import no_telemetry  # noqa: F401
+import numpy as np
+import onnx
+import openvino as ov
+import pytest
+
+from conftest import GRAFT, ROOT
+from doc_blocks import Session, blocks_of
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    (folder / "models").mkdir()
+    (folder / "plugins").mkdir()
+    model = onnx.load(ROOT / "examples/small-cnn.onnxtxt")
+    for name in ("model.onnx", "models/a.onnx", "models/b.onnx"):
+        onnx.save(model, folder / name)
+    ov.save_model(ov.Core().read_model(folder / "model.onnx"), folder / "model.xml", compress_to_fp16=False)
+    image = np.random.default_rng(0).standard_normal((1, 1, 8, 8), np.float32)
+    np.save(folder / "cat.npy", image)
+    np.savez(folder / "feed.npz", image=image)
+    return folder
+
+
+@pytest.fixture
+def play(shell, samples, tmp_path):
+    def run(page, name="page"):
+        session = Session(shell, shutil.copytree(samples, tmp_path / "reader"), tmp_path)
+        for block in blocks_of(page):
+            try:
+                session.play(block)
+            except AssertionError as fault:
+                raise AssertionError(f"{name}:{block.line}: {fault}") from None
+
+    return run
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```" in page.read_text()], ids=lambda page: page.name)
+def test_the_examples_run(play, page):
+    play(page.read_text(), page.name)
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "fault"),
+    [
+        ("sh", "graft info absent.onnx\ntrue", "exit 1"),
+        ("sh", "# Needs a cluster.\nsrun graft run a.onnx --ouptut b.onnx | less", "--ouptut"),
+        ("console", "$ echo one two\none ... three", "prints"),
+        ("console", "$ graft rnu\n...", "exit 2"),
+        ("console", "$ true\n$ echo $?\n3", "exit 0"),
+        ("yaml", "passes: [lrn-bais]", "unknown pass"),
+        ("python", "1 / 0", "ZeroDivisionError"),
+        ("", "graft plan", "mark commands"),
+    ],
+)
+def test_a_wrong_example_is_caught(play, language, text, fault):
+    with pytest.raises(AssertionError, match=f"(?s)page:2: .*{fault}"):
+        play(f"Text\n```{language}\n{text}\n```\n")
+
+
+def test_the_pass_reference_is_current(tmp_path):
+    subprocess.run([sys.executable, ROOT / "scripts/document_passes.py", GRAFT, "-o", tmp_path / "new.md"], check=True)
+    is_current = (tmp_path / "new.md").read_text() == (ROOT / "docs/passes.md").read_text()
+    assert is_current, "docs/passes.md is out of date: run scripts/document_passes.py"
+
+
+def prose(page):
+    return re.sub(r"^ *```.*?^ *```$", "", page.read_text(), flags=re.M | re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in [*PAGES, ROOT / "examples/README.md"]:
+        for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", re.sub(r"`[^`]*`", "", prose(page))):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert not broken
+
+
+def test_the_plugin_guide_is_true_to_the_headers():
+    guide = (ROOT / "docs/plugins.md").read_text()
+    headers = {path.name: path.read_text() for path in (ROOT / "include/graft").iterdir()}
+    assert not [name for name in headers if f"`{name}`" not in guide]
+    declared = set(re.findall(r"\w+", "".join(headers.values())))
+    assert set(re.findall(r"\b(?:graft|GRAFT)_\w+", guide)) <= declared
