@@ -1,5 +1,12 @@
 AC_PREREQ([2.69])
 AC_INIT([graft], [0.1.0])
+
+dnl Autoconf deletes core dumps by name. Here `core` is a folder, so it would complain and skip its other cleaning.
+rm() {
+  for rm_word; do shift; test "$rm_word" = core || set -- "$@" "$rm_word"; done
+  command rm "$@"
+}
+
 AC_CONFIG_SRCDIR([include/graft/plugin.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([build-aux])
