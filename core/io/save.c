@@ -135,7 +135,7 @@ static void commit(graft_writer *writer)
 static void check_portable(graft_writer *writer, const graft_format *target)
 {
     const graft_model *model = writer->model;
-    if (!writer->path || !target->read || target == model->format || !model->format->is_portable)
+    if (!writer->path || !target->read || target == model->format || !model->format || !model->format->is_portable)
         return;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) ops = g_string_new("");
@@ -202,7 +202,7 @@ bool graft_model_write(const graft_model *model, const char *format, const char 
                        bool (*write)(const void *bytes, size_t size, void *data), void *data, graft_error **error)
 {
     graft_writer writer = {.model = model, .settings = settings, .write = write, .data = data};
-    return write_model(&writer, format ? format : model->format->name, error);
+    return write_model(&writer, format || !model->format ? format : model->format->name, error);
 }
 
 uint64_t graft_model_bytes_written(const graft_model *model)

@@ -52,7 +52,7 @@ static void compare_floats(const graft_tensor *old, const graft_tensor *replacem
     bool exact = tolerance.promise == GRAFT_PROMISE_EXACT;
     /* Attributes are float32 whatever the data is, so doubles get no tighter bound than that allows. */
     double share = exact ? 0 : tolerance.epsilon > 1e-4 ? 8 * tolerance.epsilon : MAX(256 * tolerance.epsilon, 2e-6);
-    double scale = exact ? 0 : tensor_magnitude(old);
+    double scale = exact ? 0 : MAX(tensor_magnitude(old), tolerance.least_scale);
     double slack = MAX(share * scale, MIN(16 * tolerance.epsilon * tolerance.intermediate, scale / 100));
     double a[BLOCK], b[BLOCK];
     for (int64_t block = 0, first; block < block_count(old); block++) {

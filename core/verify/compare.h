@@ -8,6 +8,7 @@ struct tolerance {
     graft_promise promise;
     double epsilon;      /* of the coarsest float type that either side computes in */
     double intermediate; /* the largest magnitude on the way, where it is known: its rounding reaches the result */
+    double least_scale;  /* the magnitude of the result on other inputs, where this one is too small to show it */
 };
 
 /* NULL if they agree, else a description that the caller frees. Adds the elements that could be compared to `count`.

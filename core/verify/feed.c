@@ -84,7 +84,8 @@ static graft_dim size_of_symbol(const struct feed *feed, graft_dim symbol, bool 
     void *size = g_hash_table_lookup(feed->sizes, symbol.expr);
     if (!size && may_choose) {
         int own = sizes[feed->style.round % 2][g_hash_table_size(feed->sizes) % G_N_ELEMENTS(sizes[0])];
-        size = GINT_TO_POINTER(feed->style.common_size ? feed->style.common_size : own);
+        bool is_unit = (int)g_hash_table_size(feed->sizes) + 1 == feed->style.unit_symbol;
+        size = GINT_TO_POINTER(is_unit ? 1 : feed->style.common_size ? feed->style.common_size : own);
         g_hash_table_insert(feed->sizes, (void *)symbol.expr, size);
     }
     return size ? graft_dim_of(GPOINTER_TO_INT(size)) : graft_dim_unknown();
@@ -187,7 +188,7 @@ const char *feed_init(struct feed *feed, const struct region *region, struct fee
     find_landmarks(&noise, region);
     const char *obstacle = NULL;
     for (guint i = 0; i < region->inputs->len && !obstacle; i++) {
-        noise.seed = scramble(i + 1);
+        noise.seed = scramble(i + 1 + ((uint64_t)style.sample << 32));
         obstacle = add_tensor(feed, region->inputs->pdata[i], noise);
     }
     return obstacle;

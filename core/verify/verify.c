@@ -9,7 +9,13 @@
 #include <graft/model.h>
 
 #define KERNEL_BYTE_LIMIT (UINT64_C(1) << 30)
-enum { STEP_LIMIT = 20000, SHRINK_ABOVE_ELEMENTS = 1 << 14 };
+enum {
+    STEP_LIMIT = 20000,
+    SHRINK_ABOVE_ELEMENTS = 1 << 14,
+    ENOUGH_ELEMENTS = 64,
+    MOST_SAMPLES = 16,
+    MOST_UNIT_SYMBOLS = 4
+};
 
 enum verdict { AGREES, DIFFERS, CANNOT_RUN, NOTHING_COMPARED };
 
@@ -17,7 +23,10 @@ struct trial {
     const struct region *region;
     graft_promise promise;
     char *finding; /* for DIFFERS how, for CANNOT_RUN why */
-    bool had_symbols, had_integers;
+    int symbols, sample;
+    bool had_integers;
+    int64_t elements; /* of the last inputs */
+    double scale;     /* the largest result so far */
 };
 
 static enum verdict find(struct trial *trial, enum verdict verdict, char *finding)
@@ -67,12 +76,14 @@ static enum verdict compare_sides(struct trial *trial, const struct feed *feed, 
                                   const GPtrArray *news)
 {
     g_autoptr(GPtrArray) floats = inner_floats(trial->region);
-    struct tolerance tolerance = {.promise = trial->promise};
+    struct tolerance tolerance = {.promise = trial->promise, .least_scale = trial->sample ? trial->scale : 0};
     for (guint i = 0; i < floats->len; i++)
         if (graft_dtype_bits(graft_value_dtype(floats->pdata[i])) >= 16) /* narrower ones are quantized codes */
             tolerance.epsilon = MAX(tolerance.epsilon, graft_dtype_epsilon(graft_value_dtype(floats->pdata[i])));
     int64_t compared = 0;
     for (guint i = 0; i < olds->len; i++) {
+        if (trial->elements < ENOUGH_ELEMENTS)
+            trial->scale = MAX(trial->scale, tensor_magnitude(olds->pdata[i]));
         g_autofree char *difference = tensors_differ(olds->pdata[i], news->pdata[i], tolerance, &compared);
         if (difference && trial->promise != GRAFT_PROMISE_EXACT && !tolerance.intermediate) {
             tolerance.intermediate = largest_intermediate(trial, feed, floats);
@@ -108,7 +119,8 @@ static enum verdict try_style(struct trial *trial, struct feed_style style)
     struct feed feed;
     style.shrinking = FULL_SIZE;
     const char *obstacle = feed_init(&feed, trial->region, style);
-    trial->had_symbols = g_hash_table_size(feed.sizes) > 0;
+    trial->symbols = (int)g_hash_table_size(feed.sizes);
+    trial->elements = feed.elements;
     trial->had_integers = feed.has_integers;
     enum verdict verdict = obstacle ? find(trial, CANNOT_RUN, g_strdup(obstacle)) : NOTHING_COMPARED;
     for (style.shrinking = 0; !obstacle && style.shrinking < FULL_SIZE; style.shrinking++) {
@@ -129,9 +141,10 @@ static enum verdict try_style(struct trial *trial, struct feed_style style)
 static enum verdict try_round(struct trial *trial, int round)
 {
     static const int common_sizes[2][5] = {{0, 2, 8, 32, 1}, {0, 3, 16, 64, 1}};
-    struct feed_style style = {.round = round, .avoids_ties = trial->promise == GRAFT_PROMISE_REQUANTIZES};
+    struct feed_style style = {
+        .round = round, .sample = trial->sample, .avoids_ties = trial->promise == GRAFT_PROMISE_REQUANTIZES};
     enum verdict verdict = CANNOT_RUN;
-    for (size_t i = 0; verdict == CANNOT_RUN && i < G_N_ELEMENTS(common_sizes[0]) && (!i || trial->had_symbols); i++) {
+    for (size_t i = 0; verdict == CANNOT_RUN && i < G_N_ELEMENTS(common_sizes[0]) && (!i || trial->symbols); i++) {
         style.common_size = common_sizes[round % 2][i];
         for (style.integers = ANY_INTEGERS; verdict == CANNOT_RUN && style.integers <= ZEROS_AND_ONES; style.integers++)
             if (style.integers == ANY_INTEGERS || trial->had_integers)
@@ -152,6 +165,38 @@ static char *why_not_runnable(const struct region *region)
     return NULL;
 }
 
+static bool keeps_shapes(const struct region *region)
+{
+    for (guint i = 0; i < region->olds->len; i++) {
+        const graft_value *old = region->olds->pdata[i], *value = region->news->pdata[i];
+        for (int axis = 0; axis < graft_value_rank(old); axis++)
+            if (!graft_dim_equal(graft_value_dim(old, axis), graft_value_dim(value, axis)))
+                return false;
+    }
+    return true;
+}
+
+/* A lost broadcast shows only where one axis is 1 and another is not. */
+static bool differs_on_unit_axes(struct trial *trial)
+{
+    struct feed_style style = {.integers = ZEROS_AND_ONES, .avoids_ties = true};
+    int count = keeps_shapes(trial->region) ? 0 : MIN(trial->symbols, MOST_UNIT_SYMBOLS);
+    for (style.unit_symbol = 1; style.unit_symbol <= count; style.unit_symbol++)
+        if (try_style(trial, style) == DIFFERS)
+            return true;
+    return false;
+}
+
+/* A few elements may all miss the values on which a rewrite is wrong. Rare steps cannot be counted among so few. */
+static bool differs_on_more_samples(struct trial *trial)
+{
+    bool is_moot = trial->promise == GRAFT_PROMISE_REQUANTIZES || ((graft_value *)trial->region->olds->pdata[0])->items;
+    while (!is_moot && ++trial->sample < MOST_SAMPLES && trial->sample * trial->elements < ENOUGH_ELEMENTS)
+        if (try_round(trial, 1) == DIFFERS)
+            return true;
+    return false;
+}
+
 static enum verdict try_region(struct trial *trial)
 {
     char *obstacle = why_not_runnable(trial->region);
@@ -164,7 +209,8 @@ static enum verdict try_region(struct trial *trial)
         return find(trial, CANNOT_RUN, g_strdup("the original gives no finite result on made-up inputs"));
     if (first != AGREES || !trial->region->inputs->len)
         return first;
-    return try_round(trial, 1) == DIFFERS ? DIFFERS : AGREES;
+    bool differs = try_round(trial, 1) == DIFFERS || differs_on_unit_axes(trial) || differs_on_more_samples(trial);
+    return differs ? DIFFERS : AGREES;
 }
 
 static bool is_fold(const graft_patch *patch)
