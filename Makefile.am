@@ -67,6 +67,7 @@ include plugins/formats/Makefile.inc
 include plugins/ops/Makefile.inc
 include plugins/passes/Makefile.inc
 include plugins/runtimes/Makefile.inc
+include plugins/rules/Makefile.inc
 include pipelines/Makefile.inc
 include tests/Makefile.inc
 

@@ -60,5 +60,10 @@ endif
 tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c cli/npy.c cli/pb.c cli/tensor_file.c
 tests_fuzz_fuzz_LDFLAGS = -no-install -fsanitize=fuzzer
 tests_fuzz_fuzz_LDADD = libgraft.la $(GLIB_LIBS) $(JANSSON_LIBS)
-EXTRA_DIST += tests/fuzz/swish.rule tests/fuzz/attribute.rule tests/fuzz/alternatives.rule
+EXTRA_DIST += tests/fuzz/swish.rule tests/fuzz/attribute.rule tests/fuzz/alternatives.rule tests/fuzz/results.rule
 TESTS += tests/cli/new.sh
+
+check_LTLIBRARIES += tests/plugins/bad-patches.la
+tests_plugins_bad_patches_la_LDFLAGS = $(test_plugin_flags)
+TESTS += tests/cli/bad-patches.sh tests/cli/rules.sh tests/cli/rule-mistakes.sh tests/cli/verify.sh
+EXTRA_DIST += tests/rules

@@ -108,7 +108,8 @@ static void parse_output(struct scanner *scanner, struct term *call)
 {
     bool is_integer = true;
     int64_t index = ANY_OUTPUT;
-    if (!scan_accept(scanner, "*") && (scan_number(scanner, &is_integer, &index) < 0 || !is_integer || index > INT_MAX))
+    if (!scan_accept(scanner, "*") &&
+        (!g_ascii_isdigit(scan_peek(scanner)) || scan_number(scanner, &is_integer, &index) > INT_MAX || !is_integer))
         scan_fail(scanner, "an output index is 0, 1, 2 and so on, or *");
     call->output = (int)index;
     scan_expect(scanner, "]");

@@ -166,7 +166,7 @@ static bool can_serve(const graft_graph *existing, const graft_graph *wanted)
     bool same = existing->parameters->len == wanted->parameters->len;
     for (guint i = 0; same && i < wanted->parameters->len; i++)
         same =
-            attr_equal(existing->parameters->pdata[i], wanted->parameters->pdata[i]) &&
+            graft_attr_kind_of(existing->parameters->pdata[i]) == GRAFT_ATTR_NONE && /* it has no default */
             g_str_equal(graft_attr_name(existing->parameters->pdata[i]), graft_attr_name(wanted->parameters->pdata[i]));
     return same && functions_alike(existing, wanted);
 }

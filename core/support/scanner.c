@@ -37,14 +37,17 @@ bool scan_expect(struct scanner *scanner, const char *token)
     return scan_accept(scanner, token) || scan_fail(scanner, "expected '%s'", token);
 }
 
-static bool starts_name(char c)
+static bool starts_name(const char *at)
 {
-    return g_ascii_isalpha(c) || c == '_';
+    if ((unsigned char)*at < 0x80)
+        return g_ascii_isalpha(*at) || *at == '_';
+    gunichar letter = g_utf8_get_char_validated(at, -1);
+    return g_unichar_isalpha(letter) || g_unichar_ismark(letter);
 }
 
 bool scan_at_name(struct scanner *scanner)
 {
-    return starts_name(scan_peek(scanner));
+    return scan_peek(scanner) && starts_name(scanner->at);
 }
 
 bool scan_at_number(struct scanner *scanner)
@@ -60,8 +63,8 @@ const char *scan_name(struct scanner *scanner)
         return "";
     }
     const char *start = scanner->at, *end = start;
-    while (g_ascii_isalnum(*end) || *end == '_' || (*end == '.' && starts_name(end[1])))
-        end++;
+    while (g_ascii_isdigit(*end) || starts_name(end) || (*end == '.' && starts_name(end + 1)))
+        end = g_utf8_next_char(end);
     scanner->at = end;
     return arena_copy(scanner->arena, start, (size_t)(end - start));
 }

@@ -10,7 +10,7 @@ import pytest
 import judge
 from conftest import ROOT, session
 
-CASE_FILES = sorted((ROOT / "tests/passes").glob("*.case"))
+CASE_FILES = [*sorted(ROOT.glob("tests/*/*.case")), ROOT / "examples/fusions.case"]
 CHANGES_ON_PURPOSE = {"results differ", "inputs changed", "outputs changed"}
 
 
@@ -42,7 +42,7 @@ def faults_of(case):
 
 @pytest.mark.parametrize("path", CASE_FILES, ids=lambda path: path.stem)
 def test_cases_agree_with_onnx_runtime(graft, path, tmp_path):
-    result = graft("test", "--json", "--save", tmp_path, path, status=None)
+    result = graft("test", "--json", "--plugin-path", path.parent, "--save", tmp_path, path, status=None)
     assert result.stdout, result.stderr
     failures = []
     for case in json.loads(result.stdout)["cases"]:

@@ -140,7 +140,10 @@ static bool reads_dtype(const graft_node *node, graft_dtype dtype)
 
 const char *onnx_veto_node(const graft_node *node)
 {
-    int64_t ir_version = declared_ir_version(graft_graph_model(graft_node_graph(node)), INT64_MAX);
+    const graft_model *model = graft_graph_model(graft_node_graph(node));
+    int64_t ir_version = declared_ir_version(model, INT64_MAX);
+    if (graft_node_function(node) && !graft_model_function_count(model) && ir_version < IR_WITH_FUNCTIONS)
+        return "functions are newer than the model's IR version";
     const char *overload = graft_node_overload(node);
     if (overload && *overload && ir_version < IR_WITH_OVERLOADS)
         return "overloads are newer than the model's IR version";

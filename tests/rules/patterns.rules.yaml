@@ -1,0 +1,31 @@
+# For patterns.case. The op seen.It shows what each name was bound to.
+passes:
+  - {pass: same-name, match: "Mul(x, Sigmoid(x))", replace: "seen.It(x)"}
+  - {pass: not-commutative, match: "Sub(x, Relu(y))", replace: "seen.It(x, y)"}
+  - {pass: backtrack, match: "Div(Add(Mul(a, b), c), b)", replace: "seen.It(a, b, c)"}
+  - {pass: backtrack-on-where, match: "Add(a, b)", where: rank(a) == 1, replace: "seen.It(a, b)"}
+  - {pass: constant, match: "Add(x, c:const)", replace: "seen.It(x, c)"}
+  - {pass: any-value, match: "Where(_, x, _)", replace: "seen.It(x)"}
+  - {pass: optional-input, match: "Clip(x, lo?, hi?)", replace: "seen.It(x, lo, hi)"}
+  - {pass: exact-inputs, match: "Gemm(a, b)", replace: "seen.It(a, b)"}
+  - {pass: needs-bias, match: "Gemm(a, b, c)", replace: "seen.It(a, b, c)"}
+  - {pass: variadic, match: "Sum(first, others...)", replace: "seen.It(others..., first)"}
+  - {pass: variadic-constants, match: "Sum(x, others...:const)", replace: "seen.It(x, others...)"}
+  - {pass: ignored-rest, match: "Sum(x, ...)", replace: "seen.It(x)"}
+  - {pass: optional-op, match: "Relu(n=Neg?(x))", replace: "seen.It<negated=has(n)>(x)"}
+  - {pass: op-choice, match: "Relu|Abs(x)", replace: "seen.It(x)"}
+  - {pass: term-choice, match: "Sqrt(Pow(x, 2) | Mul(x, x))", replace: "seen.It(x)"}
+  - {pass: any-op, match: "Relu(*(x))", replace: "seen.It(x)"}
+  - {pass: number, match: "Mul(x, 0.1)", replace: "seen.It(x)"}
+  - {pass: near-number, match: "Mul(x, ~0.7071)", replace: "seen.It(x)"}
+  - {pass: domain, match: "com.acme.Relu(x)", replace: "seen.It(x)"}
+  - {pass: output-index, match: "Relu(Split<...>(x)[1]:shared)", replace: "seen.It(x)"}
+  - {pass: first-output, match: "Relu(Split<...>(x):shared)", replace: "seen.It(x)"}
+  - {pass: any-output, match: "Relu(Split<...>(x)[*]:shared)", replace: "seen.It(x)"}
+  - {pass: attribute-value, match: "LeakyRelu<alpha=0.01>(x)", replace: "seen.It(x)"}
+  - {pass: attribute-list, match: "ReduceSum<axes=[1]>(x)", replace: "seen.It(x)"}
+  - {pass: attribute-text, match: 'Gelu<approximate="tanh">(x)', replace: "seen.It(x)"}
+  - {pass: attribute-twice, match: "Elu<alpha=a>(LeakyRelu<alpha=a>(x))", replace: "seen.It<alpha=a>(x)"}
+  - {pass: inner, match: "Relu(Neg(x))", replace: "seen.It(x)"}
+  - {pass: inner-shared, match: "Relu(Neg(x):shared)", replace: "seen.It(x)"}
+  - {pass: diamond, match: "Add(Relu(n=Neg(x)), Abs(n))", replace: "seen.It(x)"}
