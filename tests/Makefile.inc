@@ -67,3 +67,5 @@ check_LTLIBRARIES += tests/plugins/bad-patches.la
 tests_plugins_bad_patches_la_LDFLAGS = $(test_plugin_flags)
 TESTS += tests/cli/bad-patches.sh tests/cli/rules.sh tests/cli/rule-mistakes.sh tests/cli/verify.sh
 EXTRA_DIST += tests/rules
+TESTS += tests/cli/compare.sh
+TESTS += tests/cli/diff-draw.sh

@@ -1,0 +1,115 @@
+"""graft compare on each runtime that the build has, against ONNX Runtime's Python binding."""
+
+import json
+import os
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from conftest import run_graft, session
+
+HEADER = '<ir_version: 10, opset_import: ["" : 21]>'
+
+
+def save(path, text):
+    onnx.save(onnx.parser.parse_model(HEADER + text), path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    return save(tmp_path_factory.mktemp("compare") / "plain.onnx", "g (float[2] x) => (float[2] y) { y = Neg(x) }")
+
+
+@pytest.fixture(params=["reference", "onnxruntime"])
+def runtime(request, plain):
+    probe = run_graft("compare", plain, plain, "--runtime", request.param, status=None)
+    if "this graft has only reference" in probe.stderr and not os.environ.get("GRAFT_HAS_ONNXRUNTIME"):
+        pytest.skip("graft was configured without ONNX Runtime")
+    assert probe.returncode == 0, probe.stderr
+    return request.param
+
+
+on_onnxruntime = pytest.mark.parametrize("runtime", ["onnxruntime"], indirect=True)
+
+
+def compare(runtime, *arguments, status=0):
+    report = json.loads(run_graft("compare", *arguments, "--runtime", runtime, "--json", status=status).stdout)
+    assert report["runtime"] == runtime
+    return report
+
+
+def layers(path, shift, **options):
+    model = onnx.parser.parse_model(
+        HEADER + "g (float[n,64] x) => (float[n,64] y) { h = MatMul(x, v) r = Relu(h) k = MatMul(r, w) y = Tanh(k) }"
+    )
+    v, w = np.random.default_rng(0).normal(0, 0.1, (2, 64, 64)).astype(np.float32)
+    w[:, 3] += shift
+    model.graph.initializer.extend([numpy_helper.from_array(v, "v"), numpy_helper.from_array(w, "w")])
+    onnx.save(model, path, **options)
+    return path
+
+
+@pytest.mark.parametrize("given", ["x.npz", "x=x.npy"])
+def test_errors_are_those_that_numpy_finds(runtime, given, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    a, b = layers(tmp_path / "a.onnx", 0), layers(tmp_path / "b.onnx", 0.01)
+    x = np.random.default_rng(1).normal(size=(50, 64)).astype(np.float32)
+    np.savez("x.npz", x=x)
+    np.save("x.npy", x)
+    before, after = (session(path).run(None, {"x": x})[0] for path in (a, b))
+    error = abs(before - after)
+    (output,) = compare(runtime, a, b, "--input", given, "--atol", 0.1, "--rtol", 0, status=3)["outputs"]
+    assert output["absolute_error"] == pytest.approx(error.max(), rel=1e-4)
+    assert (output["off"], output["worst"]["index"]) == ((error > 0.1).sum(), error.argmax())
+    compare(runtime, a, b, "--input", given, "--atol", error.max() * 1.01, "--rtol", 0)
+
+
+def test_inner_tensors_with_external_data_and_text(runtime, tmp_path):
+    a = layers(tmp_path / "a.onnx", 0, save_as_external_data=True, location="a.data")
+    b = layers(tmp_path / "b.onnxtxt", 0.01)
+    report = compare(runtime, a, b, "--inner", status=3)
+    assert [(t["name"], t["agrees"]) for t in report["inner"]] == [("h", True), ("r", True), ("k", False), ("y", False)]
+    assert report["first_difference"] == "k"
+
+
+@pytest.mark.parametrize("dtype", ["float16", "double", "int8", "uint8", "int32", "int64", "bool"])
+def test_element_types(runtime, dtype, tmp_path):
+    signature = f"g ({dtype}[8,8] x) => ({dtype}[8,8] y)"
+    a = save(tmp_path / "a.onnx", signature + "{ y = Identity(x) }")
+    b = save(tmp_path / "b.onnx", signature + "{ y = Transpose(x) }")
+    compare(runtime, a, a)
+    compare(runtime, a, b, status=3)
+
+
+def test_strings_and_sequences(runtime, tmp_path):
+    text = "g (float[2] x) => (string[1] s, seq(float[2]) q) {{ s = Constant<value_strings=[{}]>() q = {} }}"
+    a = save(tmp_path / "a.onnx", text.format('"a"', "SequenceConstruct(x, x)"))
+    b = save(tmp_path / "b.onnx", text.format('"b"', "SequenceConstruct(x)"))
+    compare(runtime, a, a)
+    assert [output["agrees"] for output in compare(runtime, a, b, status=3)["outputs"]] == [False, False]
+
+
+def test_another_precision_gets_the_same_inputs(runtime, tmp_path):
+    a = save(tmp_path / "a.onnx", "g (float[64] x) => (float[64] y) { y = Identity(x) }")
+    b = save(tmp_path / "b.onnx", "g (float16[64] x) => (float16[64] y) { y = Identity(x) }")
+    assert 0 < compare(runtime, a, b)["outputs"][0]["absolute_error"] < 2**-11
+
+
+@on_onnxruntime
+def test_onnxruntime_is_the_default_and_is_loaded_only_to_compare(runtime, plain, tmp_path):
+    traced = {"env": os.environ | {"LD_DEBUG": "files"}}
+    assert "libonnxruntime" not in run_graft("run", plain, "-o", tmp_path / "out.onnx", **traced).stderr
+    result = run_graft("run", plain, "-o", tmp_path / "out.onnx", "--compare", **traced)
+    assert "libonnxruntime" in result.stderr
+    assert f"Compared on {runtime} 1." in result.stdout
+
+
+@on_onnxruntime
+def test_a_model_that_onnxruntime_refuses(runtime, plain, tmp_path):
+    broken = save(tmp_path / "broken.onnx", "g (float[2] x) => (float[2] y) { y = Mystery(x) }")
+    (line,) = run_graft("compare", plain, broken, status=1).stderr.splitlines()
+    assert f"broken.onnx does not run on the runtime '{runtime}'" in line
+    assert "Mystery" in line
