@@ -15,7 +15,7 @@ graft_SOURCES += cli/run-job.c cli/run-journal.c cli/run-list.c cli/run-pool.c c
 graft_SOURCES += cli/test.c cli/test.h cli/test-case.c cli/test-file.c cli/test-match.c
 
 graft_LDADD += $(ZIP_LIBS)
-graft_SOURCES += cli/eval.c cli/feeds.c cli/feeds.h
+graft_SOURCES += cli/edits.c cli/eval.c cli/feeds.c cli/feeds.h
 graft_SOURCES += cli/info-gaps.c
 graft_SOURCES += cli/tensor_file.c cli/tensor_file.h cli/npy.c cli/npz.c cli/pb.c
 

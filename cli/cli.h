@@ -40,6 +40,7 @@ struct setup {
     char **plugin_path;
     char *pipeline_name;
     char **passes, **enabled, **disabled, **assignments, **keep;
+    char **input_shapes, **inputs, **outputs;
 
     graft_pipeline *pipeline;
     graft_host *host;
@@ -55,6 +56,8 @@ char *library_folder(void);
 bool setup_host(struct setup *setup, graft_error **error);
 /* Reads the pipeline, loads the plugins and makes the plan. */
 bool setup_plan(struct setup *setup, graft_error **error);
+/* Puts the passes that --inputs, --outputs and --input-shape stand for ahead of the pipeline. */
+bool prepend_edits(const struct setup *setup, graft_error **error);
 void setup_clear(struct setup *setup);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(graft_model, graft_model_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(graft_run, graft_run_free)

@@ -69,6 +69,17 @@ static void print_verification(const json_t *passes)
     table_print(table, "  ");
 }
 
+static void print_advice(const json_t *passes)
+{
+    for (size_t i = 0; i < json_array_size(passes); i++) {
+        const json_t *pass = json_array_get(passes, i);
+        if (!*text_at(pass, "advice"))
+            continue;
+        putchar('\n');
+        print_line(stdout, "%s: %s", text_at(pass, "pass"), text_at(pass, "advice"));
+    }
+}
+
 void print_run_summary(const json_t *record)
 {
     bool resumed = json_object_get(record, "resumed");
@@ -80,6 +91,7 @@ void print_run_summary(const json_t *record)
         print_rewrites(passes);
     if (number_at(record, "rewrites") && json_object_get(json_array_get(passes, 0), "verification"))
         print_verification(passes);
+    print_advice(passes);
     if (json_is_true(json_object_get(record, "stopped")))
         printf("\nStopped after rewrite %" PRId64 ", as asked.\n", number_at(record, "rewrites"));
 }

@@ -16,6 +16,12 @@ static void add_pipeline_flags(GOptionContext *context, struct setup *setup)
         {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &setup->assignments, "Set an option of a pass", "PASS.OPTION=VALUE"},
         {"keep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &setup->keep, "Never fold, fuse or remove this node or value",
          "NAME"},
+        {"input-shape", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &setup->input_shapes,
+         "Give an input these sizes or axis names", "NAME:1,3,224,224"},
+        {"inputs", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &setup->inputs, "Cut the model so that it starts at this tensor",
+         "NAME"},
+        {"outputs", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &setup->outputs, "Cut the model so that it ends at this tensor",
+         "NAME"},
         {0},
     };
     g_option_context_add_main_entries(context, flags, NULL);
@@ -118,7 +124,7 @@ static bool read_pipeline(struct setup *setup, graft_error **error)
         graft_pipeline_set(setup->pipeline, *assignment);
     for (char **name = setup->keep; name && *name; name++)
         graft_pipeline_keep(setup->pipeline, *name);
-    return true;
+    return prepend_edits(setup, error);
 }
 
 bool setup_plan(struct setup *setup, graft_error **error)
@@ -133,6 +139,9 @@ void setup_clear(struct setup *setup)
     graft_plan_free(setup->plan);
     graft_host_free(setup->host);
     graft_pipeline_free(setup->pipeline);
+    g_strfreev(setup->outputs);
+    g_strfreev(setup->inputs);
+    g_strfreev(setup->input_shapes);
     g_strfreev(setup->keep);
     g_strfreev(setup->assignments);
     g_strfreev(setup->disabled);

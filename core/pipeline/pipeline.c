@@ -244,6 +244,7 @@ static graft_pipeline *pipeline_new(void)
     graft_pipeline *pipeline = g_new(graft_pipeline, 1);
     *pipeline = (graft_pipeline){
         .entries = g_ptr_array_new(),
+        .prepended = g_ptr_array_new(),
         .folders = g_ptr_array_new(),
         .keep = g_ptr_array_new(),
         .assignments = g_ptr_array_new(),
@@ -301,6 +302,7 @@ void graft_pipeline_free(graft_pipeline *pipeline)
     g_ptr_array_unref(pipeline->assignments);
     g_ptr_array_unref(pipeline->keep);
     g_ptr_array_unref(pipeline->folders);
+    g_ptr_array_unref(pipeline->prepended);
     g_ptr_array_unref(pipeline->entries);
     arena_clear(&pipeline->arena);
     g_free(pipeline);
@@ -321,6 +323,22 @@ void graft_pipeline_set(graft_pipeline *pipeline, const char *assignment)
 void graft_pipeline_keep(graft_pipeline *pipeline, const char *name)
 {
     g_ptr_array_add(pipeline->keep, (void *)config_literal(&pipeline->arena, "--keep", name));
+}
+
+bool graft_pipeline_prepend(graft_pipeline *pipeline, const char *pass, const char *options, const char *label,
+                            graft_error **error)
+{
+    struct arena *arena = &pipeline->arena;
+    const graft_config *map = config_parse_value(arena, label, options, error);
+    if (!map)
+        return false;
+    graft_config *entry = config_new_at(arena, map, GRAFT_CONFIG_MAP, 2);
+    config_append(entry, config_literal(arena, label, "pass"), config_literal(arena, label, pass));
+    config_append(entry, config_literal(arena, label, "options"), map);
+    if (!check_entry(entry, error))
+        return false;
+    g_ptr_array_add(pipeline->prepended, entry);
+    return true;
 }
 
 graft_host *graft_host_new(const char *const *folders, const graft_pipeline *pipeline, graft_error **error)

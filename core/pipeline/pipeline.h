@@ -24,8 +24,9 @@ struct graft_pipeline {
     const char *name;
     const struct document *top;
     int file_count;
-    size_t weight;      /* of all its files */
-    GPtrArray *entries; /* every item of every `passes`: a scalar, or a map with `pass` */
+    size_t weight;        /* of all its files */
+    GPtrArray *entries;   /* every item of every `passes`: a scalar, or a map with `pass` */
+    GPtrArray *prepended; /* entries too */
     GPtrArray *folders;
     GPtrArray *keep;
     GPtrArray *assignments;

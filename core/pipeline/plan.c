@@ -113,24 +113,82 @@ static bool add_listed_stage(graft_plan *plan, const graft_config *map, const ch
     return true;
 }
 
-/* The pass's last step in the stages from `first_stage` on. If there is none, one joins them. */
-static struct step *find_or_join(graft_plan *plan, const graft_config *name, int first_stage, graft_error **error)
+static struct stage *stage_at(const graft_plan *plan, int index)
 {
-    struct step *step = plan_last_step(plan, name->text);
-    if (step && step->stage >= first_stage)
-        return step;
-    if ((int)plan->stages->len == first_stage)
-        add_stage(plan, NULL, false);
-    step = add_step(plan, name, first_stage, (int)plan->stages->len - 1, error);
+    return plan->stages->pdata[index];
+}
+
+/* Ahead of the stages from `first_stage` on, but for those that were put there in this way. */
+static int add_stage_ahead(graft_plan *plan, int first_stage)
+{
+    int place = first_stage;
+    while (place < (int)plan->stages->len && stage_at(plan, place)->is_ahead)
+        place++;
+    struct stage *stage = g_ptr_array_steal_index(plan->stages, (guint)add_stage(plan, "first", false));
+    stage->is_ahead = true;
+    g_ptr_array_insert(plan->stages, place, stage);
+    for (guint i = 0; i < plan->steps->len; i++) {
+        struct step *step = plan->steps->pdata[i];
+        bool is_listed = !step->origin;
+        step->earliest_stage += is_listed ? step->stage >= place : step->earliest_stage > place;
+        step->stage += step->stage >= place;
+    }
+    return place;
+}
+
+static int stage_to_join(graft_plan *plan, uint32_t flags, int first_stage)
+{
+    if (flags & GRAFT_PASS_JOINS_FIRST)
+        return add_stage_ahead(plan, first_stage);
+    if (flags & GRAFT_PASS_JOINS_LAST) {
+        int last = add_stage(plan, "last", false);
+        stage_at(plan, last)->is_behind = true;
+        return last;
+    }
+    int stage = (int)plan->stages->len - 1;
+    while (stage > first_stage && stage_at(plan, stage)->is_behind)
+        stage--;
+    return stage < first_stage ? add_stage(plan, NULL, false) : stage;
+}
+
+static struct step *join(graft_plan *plan, const graft_config *name, int first_stage, int stage, graft_error **error)
+{
+    struct step *step = add_step(plan, name, first_stage, stage, error);
     if (step)
         step->origin = arena_printf(&plan->arena, "added by %s", config_place(&plan->arena, name));
     return step;
 }
 
+/* The last step of the entry's pass in the stages from `first_stage` on. If there is none, one joins them. */
+static struct step *find_or_join(graft_plan *plan, const graft_config *entry, int first_stage, graft_error **error)
+{
+    const graft_config *name = entry_name(entry);
+    struct step *step = plan_last_step(plan, name->text);
+    if (step && step->stage >= first_stage)
+        return step;
+    const struct offer *offer = plan_find_pass(plan, name, error);
+    if (!offer)
+        return NULL;
+    uint32_t flags = graft_config_get(entry, "run_after") ? 0 : ((const graft_pass *)offer->descriptor)->flags;
+    return join(plan, name, first_stage, stage_to_join(plan, flags, first_stage), error);
+}
+
+static bool add_prepended(graft_plan *plan, graft_error **error)
+{
+    const GPtrArray *entries = plan->pipeline->prepended;
+    for (guint i = 0; i < entries->len; i++) {
+        int stage = add_stage_ahead(plan, 0);
+        struct step *step = join(plan, entry_name(entries->pdata[i]), stage, stage, error);
+        if (!step || !apply_entry(plan, step, entries->pdata[i], error))
+            return false;
+    }
+    return true;
+}
+
 static bool amend(graft_plan *plan, const graft_config *entries, int first_stage, graft_error **error)
 {
     for (int i = 0; i < graft_config_count(entries); i++) {
-        struct step *step = find_or_join(plan, entry_name(entries->items[i]), first_stage, error);
+        struct step *step = find_or_join(plan, entries->items[i], first_stage, error);
         if (!step)
             return false;
         for (; step && step->stage >= first_stage; step = step->twin)
@@ -275,8 +333,8 @@ static bool prepare_step(graft_plan *plan, struct step *step, graft_error **erro
 static bool resolve(graft_plan *plan, graft_error **error)
 {
     const graft_pipeline *pipeline = plan->pipeline;
-    if (!plan_define_passes(plan, error) || !add_document(plan, pipeline->top, error) || !apply_toggles(plan, error) ||
-        !place_steps(plan, error))
+    if (!plan_define_passes(plan, error) || !add_prepended(plan, error) || !add_document(plan, pipeline->top, error) ||
+        !apply_toggles(plan, error) || !place_steps(plan, error))
         return false;
     for (guint i = 0; i < pipeline->assignments->len; i++)
         if (!apply_assignment(plan, pipeline->assignments->pdata[i], error))

@@ -10,6 +10,7 @@
 struct stage {
     const char *name;
     bool repeats;
+    bool is_ahead, is_behind; /* made for one pass that joins first, or last */
 };
 
 /* The step that holds it runs before, or after, the pass `other`. */

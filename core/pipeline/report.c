@@ -56,10 +56,11 @@ static json_t *describe_tally(const graft_run *run, const struct step *step)
 {
     const struct tally *tally = &run->tallies[step->index];
     const struct stage *stage = run->plan->stages->pdata[step->stage];
-    return json_pack("{so so ss sI sI sf so*}", "pass", text_to_json(step->pass->name), "stage",
+    return json_pack("{so so ss sI sI sf so* so*}", "pass", text_to_json(step->pass->name), "stage",
                      text_to_json(stage->name), "promise", graft_promise_name(step->promise), "runs",
                      (json_int_t)tally->runs, "rewrites", (json_int_t)tally->rewrites, "seconds",
-                     (double)tally->microseconds / G_USEC_PER_SEC, "verification",
+                     (double)tally->microseconds / G_USEC_PER_SEC, "advice",
+                     tally->advice ? text_to_json(tally->advice) : NULL, "verification",
                      run->verifies ? describe_verification(&tally->verification) : NULL);
 }
 

@@ -27,8 +27,10 @@ void graft_run_free(graft_run *run)
         return;
     free(run->report);
     json_decref(run->ops_before);
-    for (guint i = 0; i < run->plan->steps->len; i++)
+    for (guint i = 0; i < run->plan->steps->len; i++) {
         verification_clear(&run->tallies[i].verification);
+        g_free(run->tallies[i].advice);
+    }
     g_free(run->tallies);
     g_free(run->explained);
     g_free(run);
@@ -93,8 +95,11 @@ static bool run_step(graft_run *run, const struct step *step, int64_t round, gra
         .rewrite_limit = run->limit < 0 ? -1 : run->limit - run->rewrites,
         .explain = is_explained ? pass_on_explanation : NULL,
         .data = run,
+        .advice = &run->tallies[step->index].advice,
         .verification = run->verifies ? &run->tallies[step->index].verification : NULL,
     };
+    for (const struct step *each = plan_last_step(run->plan, step->pass->name); each; each = each->twin)
+        g_clear_pointer(&run->tallies[each->index].advice, g_free);
     run->current = step;
     if (run->observer)
         run->observer(run->observer_data, GRAFT_PASS_STARTS, step->pass, 0);

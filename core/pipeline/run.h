@@ -9,6 +9,7 @@ struct tally {
     int64_t runs, rewrites, microseconds;
     int64_t seen;       /* the run's rewrites when the step last ended */
     int64_t last_round; /* of its stage, in which it last rewrote */
+    char *advice;
     struct verification verification;
 };
 

@@ -71,6 +71,7 @@ void edits_give_names(graft_patch *patch)
         graft_value *giver = g_hash_table_lookup(givers, name);
         if (giver) {
             value->aliases = g_steal_pointer(&giver->aliases);
+            value->declared = value->declared ? value->declared : giver->declared;
             value->origin = g_steal_pointer(&giver->origin);
             value->original = giver->original = false;
         }

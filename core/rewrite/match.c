@@ -44,6 +44,16 @@ graft_outcome graft_fail(graft_match *match, const char *format, ...)
     return GRAFT_FAILED;
 }
 
+void graft_advise(graft_match *match, const char *format, ...)
+{
+    char **advice = match->run->advice;
+    va_list arguments;
+    va_start(arguments, format);
+    if (advice && !*advice)
+        *advice = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+}
+
 const graft_graph *graft_match_graph(const graft_match *match)
 {
     return match->patch.graph;

@@ -24,6 +24,7 @@ struct pass_run {
     void *data;
 
     struct verification *verification; /* if set, each rewrite is checked and counted there */
+    char **advice;                     /* if set, takes the first advice, for the caller to free */
 
     int64_t rewrites; /* set by pass_apply */
 };

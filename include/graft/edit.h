@@ -18,7 +18,7 @@ GRAFT_API void graft_patch_set_inputs(graft_patch *patch, const graft_value *con
 /* All the outputs, in order; they may be staged. What only the former outputs needed is removed. */
 GRAFT_API void graft_patch_set_outputs(graft_patch *patch, const graft_value *const *values, int count);
 /* For a value of the main graph or of a body in it. Names change all at once, so they may be swapped. With "" the value
- * gets a made-up name, and one that takes its old name takes its aliases and notes too. */
+ * gets a made-up name, and one that takes its old name takes its aliases, declared axes and notes too. */
 GRAFT_API void graft_patch_rename(graft_patch *patch, const graft_value *value, const char *name);
 /* Drops all descriptions and metadata, but for the model's entries with these keys. The list ends with NULL. */
 GRAFT_API void graft_patch_strip(graft_patch *patch, const char *const *kept_keys);

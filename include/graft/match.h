@@ -28,6 +28,8 @@ typedef enum graft_outcome {
 GRAFT_API graft_outcome graft_decline(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
 /* The model fails, with plugin, rule and node added to the message. */
 GRAFT_API graft_outcome graft_fail(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
+/* A line for the run's summary, on what the user could do to get more. The first of the pass's last turn stands. */
+GRAFT_API void graft_advise(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
 
 GRAFT_API const graft_graph *graft_match_graph(const graft_match *match);
 GRAFT_API const graft_node *graft_match_root(const graft_match *match); /* NULL in a whole-graph rule */

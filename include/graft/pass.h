@@ -54,6 +54,9 @@ typedef struct graft_option {
 enum {
     /* The pass would match its own results: they are not offered to it, and a repeated stage runs it once. */
     GRAFT_PASS_ONCE = 1 << 0,
+    /* Added by --enable or beside `extends`, the pass gets a stage of its own before, or after, the others. */
+    GRAFT_PASS_JOINS_FIRST = 1 << 1,
+    GRAFT_PASS_JOINS_LAST = 1 << 2,
 };
 
 typedef struct graft_pass {

@@ -31,6 +31,10 @@ GRAFT_API void graft_pipeline_free(graft_pipeline *pipeline);
 GRAFT_API void graft_pipeline_enable(graft_pipeline *pipeline, const char *pass, bool enabled);
 GRAFT_API void graft_pipeline_set(graft_pipeline *pipeline, const char *assignment);
 GRAFT_API void graft_pipeline_keep(graft_pipeline *pipeline, const char *name);
+/* Runs a pass ahead of the pipeline, and after those given here before. `options` is a map in YAML or JSON, and `label`
+ * stands for it in messages. */
+GRAFT_API bool graft_pipeline_prepend(graft_pipeline *pipeline, const char *pass, const char *options,
+                                      const char *label, graft_error **error);
 
 /* Plans do not change, so threads may share one. */
 

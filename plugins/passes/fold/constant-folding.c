@@ -91,6 +91,26 @@ static graft_outcome store_constant(graft_match *match, graft_patch *patch)
     return graft_patch_replace_root(patch, graft_patch_constant(patch, graft_value_constant(value)));
 }
 
+/* Defaults that callers may override are all that keeps the node from being folded, or from joining a convolution. */
+static void advise_on_defaults(graft_match *match, const graft_node *node)
+{
+    const graft_value *blocker = NULL;
+    bool follows_weights = graft_node_is(node, "BatchNormalization") &&
+                           graft_node_is(graft_value_producer(graft_node_input(node, 0)), "Conv|ConvTranspose|Gemm");
+    for (int i = follows_weights; i < graft_node_input_count(node); i++) {
+        const graft_value *input = graft_node_input(node, i);
+        if (graft_value_is_input(input) && graft_value_stored(input))
+            blocker = blocker ? blocker : input;
+        else if (input && !graft_value_constant(input))
+            return;
+    }
+    if (blocker && graft_node_is_pure(node) && !graft_node_has_trait(node, GRAFT_OP_QUANTIZATION))
+        graft_advise(match,
+                     "%s is not folded, since callers may override the initializer '%s'; "
+                     "--enable freeze-initializers makes it a constant",
+                     graft_node_label(node), graft_value_name(blocker));
+}
+
 static graft_outcome fold(graft_match *match, graft_patch *patch)
 {
     const graft_node *node = graft_match_root(match);
@@ -101,8 +121,10 @@ static graft_outcome fold(graft_match *match, graft_patch *patch)
         inputs_constant = !graft_node_input(node, i) || graft_value_constant(graft_node_input(node, i));
     for (int i = 0; outputs_known && i < graft_node_output_count(node); i++)
         outputs_known = !graft_node_output(node, i) || graft_value_known(graft_node_output(node, i));
-    if (!inputs_constant && !outputs_known)
+    if (!inputs_constant && !outputs_known) {
+        advise_on_defaults(match, node);
         return graft_decline(match, "not all of its inputs are constants");
+    }
     return replace_results(match, patch, graft_patch_copy(patch, node));
 }
 

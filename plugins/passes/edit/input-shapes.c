@@ -1,0 +1,188 @@
+/* Pins or renames the axes of inputs. On the inputs that the result accepts, it computes what the original did.
+ *
+ * Axes of one name have one size, so what is given for one holds for the others. A size that the model has
+ * fixed may be baked into its constants, and changes only with `resize`. */
+#include "names.h"
+
+static const char *const open_sizes[] = {"?", "-1", "None", NULL};
+
+static bool parse_size(const char *text, int64_t *size)
+{
+    return g_ascii_string_to_signed(text, 10, 0, GRAFT_MAX_ELEMENTS, size, NULL);
+}
+
+static graft_dim parse_dim(const graft_model *model, const char *text)
+{
+    int64_t size;
+    if (parse_size(text, &size))
+        return graft_dim_of(size);
+    return g_strv_contains(open_sizes, text) ? graft_dim_unknown() : graft_dim_named(model, text);
+}
+
+static graft_dim declared_dim(const graft_value *input, int axis)
+{
+    const graft_type *type = graft_value_declared_type(input);
+    graft_dim dim = axis < graft_type_rank(type) ? graft_type_dims(type)[axis] : graft_dim_unknown();
+    return graft_dim_is_static(dim) && dim.size < 0 ? graft_dim_unknown() : dim;
+}
+
+struct shaping {
+    graft_match *match;
+    const graft_graph *graph;
+    const graft_model *model;
+    GHashTable *given;   /* from an input to its list of sizes */
+    GHashTable *symbols; /* from the symbol of an axis to the text given for it */
+};
+
+static bool assign(struct shaping *shaping, const graft_value *input, int axis, const char *text)
+{
+    graft_dim dim = graft_value_dim(input, axis);
+    if (graft_dim_is_static(dim) || g_strv_contains(open_sizes, text))
+        return true;
+    const char *earlier = g_hash_table_lookup(shaping->symbols, dim.expr);
+    if (earlier && !graft_dim_equal(parse_dim(shaping->model, earlier), parse_dim(shaping->model, text))) {
+        graft_fail(shaping->match,
+                   "the axis '%s' cannot be both %s and %s; --distinct-dims lets axes of one name differ",
+                   graft_dim_text(dim), earlier, text);
+        return false;
+    }
+    g_hash_table_insert(shaping->symbols, (void *)dim.expr, (void *)text);
+    return true;
+}
+
+static bool assign_by_name(struct shaping *shaping, const char *name, const char *text)
+{
+    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = 0; i < graft_graph_input_count(shaping->graph); i++) {
+        const graft_value *input = graft_graph_input(shaping->graph, i);
+        for (int axis = 0; axis < graft_value_rank(input); axis++) {
+            graft_dim dim = declared_dim(input, axis);
+            if (graft_dim_form_of(dim) != GRAFT_DIM_INPUT)
+                continue;
+            g_hash_table_add(known, (void *)graft_dim_text(dim));
+            if (g_str_equal(graft_dim_text(dim), name) && !assign(shaping, input, axis, text))
+                return false;
+        }
+    }
+    if (!g_hash_table_contains(known, name))
+        fail_unknown_key(shaping->match, "input axis", name, known);
+    return g_hash_table_contains(known, name);
+}
+
+static const char *why_not_fitting(const graft_value *input, const graft_config *sizes, bool resizes)
+{
+    const graft_type *type = graft_value_type(input);
+    if (graft_type_kind(type) != GRAFT_KIND_TENSOR)
+        return "is no tensor";
+    if (graft_type_rank(type) >= 0 && graft_type_rank(type) != graft_config_count(sizes))
+        return "has another number of axes";
+    for (int axis = 0; !resizes && axis < graft_type_rank(type); axis++) {
+        graft_dim was = graft_value_dim(input, axis);
+        int64_t size;
+        if (graft_dim_is_static(was) && !(parse_size(text_of_item(sizes, axis), &size) && size == was.size))
+            return "has a fixed size that other nodes may rely on; --set input-shapes.resize=true changes it anyway";
+    }
+    return NULL;
+}
+
+static bool assign_by_place(struct shaping *shaping, const char *name, const graft_config *sizes)
+{
+    graft_match *match = shaping->match;
+    const graft_value *input = find_port(match, graft_graph_input, "input", name);
+    const char *reason = why_not_fitting(input, sizes, graft_config_bool(graft_match_option(match, "resize")));
+    if (reason) {
+        graft_fail(match, "the input '%s', which is %s, %s", name, graft_type_text(graft_value_declared_type(input)),
+                   reason);
+        return false;
+    }
+    g_hash_table_insert(shaping->given, (void *)input, (void *)sizes);
+    for (int axis = 0; axis < graft_value_rank(input); axis++)
+        if (!assign(shaping, input, axis, text_of_item(sizes, axis)))
+            return false;
+    return true;
+}
+
+static const graft_type *new_type(const struct shaping *shaping, const graft_value *input)
+{
+    const graft_config *sizes = g_hash_table_lookup(shaping->given, input);
+    int rank = sizes ? graft_config_count(sizes) : graft_value_rank(input);
+    graft_dim dims[GRAFT_MAX_RANK];
+    bool changed = rank != graft_value_rank(input);
+    for (int axis = 0; axis < rank; axis++) {
+        graft_dim proven = graft_value_dim(input, axis), was = declared_dim(input, axis);
+        bool is_symbol = graft_dim_form_of(proven) == GRAFT_DIM_INPUT;
+        const char *text = is_symbol ? g_hash_table_lookup(shaping->symbols, proven.expr) : text_of_item(sizes, axis);
+        dims[axis] = text ? parse_dim(shaping->model, text) : was;
+        changed |= text && !graft_dim_equal(dims[axis], was);
+    }
+    return changed ? graft_type_tensor(shaping->model, graft_value_dtype(input), rank, dims) : NULL;
+}
+
+static graft_outcome set_shapes(graft_match *match, graft_patch *patch)
+{
+    const graft_graph *graph = graft_match_graph(match);
+    if (!is_main_graph(graph))
+        return GRAFT_DECLINED;
+    g_autoptr(GHashTable) given = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) symbols = g_hash_table_new(NULL, NULL);
+    struct shaping shaping = {match, graph, graft_graph_model(graph), given, symbols};
+    const graft_config *shapes = graft_match_option(match, "shapes"), *dims = graft_match_option(match, "dims");
+    for (int i = 0; i < graft_config_count(dims); i++)
+        if (!assign_by_name(&shaping, text_of_key(dims, i), text_of_item(dims, i)))
+            return GRAFT_FAILED;
+    for (int i = 0; i < graft_config_count(shapes); i++)
+        if (!assign_by_place(&shaping, text_of_key(shapes, i), graft_config_item(shapes, i)))
+            return GRAFT_FAILED;
+
+    bool changed = false;
+    for (int i = 0; i < graft_graph_input_count(graph); i++) {
+        const graft_type *type = new_type(&shaping, graft_graph_input(graph, i));
+        if (type)
+            graft_patch_declare(patch, graft_graph_input(graph, i), type);
+        changed |= type != NULL;
+    }
+    return changed ? GRAFT_REWRITTEN : graft_decline(match, "the inputs have these shapes already");
+}
+
+/* What starts like a number must be a size, or a slip such as 224x224 would become a name. */
+static bool check_dims(const graft_config *dims, graft_error **error)
+{
+    for (int i = 0; i < graft_config_count(dims); i++) {
+        const char *text = text_of_item(dims, i);
+        int64_t size;
+        bool is_name = *text && !strchr("0123456789+-.[", *text);
+        if (!is_name && !parse_size(text, &size) && !g_strv_contains(open_sizes, text))
+            return graft_config_fail(graft_config_item(dims, i), 0, error, "'%s' is not a size, a name or -1", text);
+    }
+    return true;
+}
+
+static bool configure(const graft_config *options, graft_promise *promise, graft_error **error)
+{
+    (void)promise;
+    const graft_config *shapes = graft_config_get(options, "shapes"), *dims = graft_config_get(options, "dims");
+    for (int i = 0; i < graft_config_count(shapes); i++) {
+        const graft_config *sizes = graft_config_item(shapes, i);
+        if (graft_config_count(sizes) > GRAFT_MAX_RANK)
+            return graft_config_fail(sizes, 0, error, "a shape has at most %d axes", GRAFT_MAX_RANK);
+        if (!check_dims(sizes, error))
+            return false;
+    }
+    if (!graft_config_count(shapes) && !graft_config_count(dims))
+        return graft_config_fail(options, 0, error, "input-shapes needs the option 'shapes' or 'dims'");
+    return check_dims(dims, error);
+}
+
+static const graft_option *const options[] = {
+    GRAFT_OPTION(.name = "shapes", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST | GRAFT_OPTION_MAP,
+                 .summary = "For each input a size, a name or -1 for every axis: {x: [batch, 3, 224, 224]}"),
+    GRAFT_OPTION(.name = "dims", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_MAP,
+                 .summary = "A size or a new name for the axes of a name, in all inputs: {batch: 1}"),
+    GRAFT_OPTION(.name = "resize", .type = GRAFT_OPTION_BOOL, .fallback = "false",
+                 .summary = "Lets a fixed size change, as long as inference finds no clash"),
+    NULL,
+};
+
+GRAFT_PASS_PLUGIN("input-shapes", .summary = "Pins or renames the axes of inputs",
+                  .promise = GRAFT_PROMISE_CHANGES_MODEL, .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST,
+                  .options = options, .configure = configure, .rules = GRAFT_RULES(GRAFT_RULE(NULL, set_shapes)))

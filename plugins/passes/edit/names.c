@@ -1,0 +1,82 @@
+#include "names.h"
+
+bool is_main_graph(const graft_graph *graph)
+{
+    return graph == graft_model_graph(graft_graph_model(graph));
+}
+
+bool is_called(const graft_value *value, const char *name)
+{
+    const char *own = graft_value_name(value);
+    for (int i = 0; own && !g_str_equal(own, name); i++)
+        own = graft_value_alias(value, i);
+    return own;
+}
+
+static void index_value(GHashTable *index, const graft_value *value)
+{
+    const char *name = value ? graft_value_name(value) : NULL;
+    for (int i = 0; name; name = graft_value_alias(value, i++))
+        if (!g_hash_table_contains(index, name))
+            g_hash_table_insert(index, (void *)name, (void *)value);
+}
+
+GHashTable *index_values(const graft_graph *main_graph)
+{
+    GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const graft_graph *graph = main_graph; graph && !graft_function_domain(graph);
+         graph = graft_model_next_graph(graft_graph_model(graph), graph)) {
+        for (int i = 0; i < graft_graph_input_count(graph); i++)
+            index_value(index, graft_graph_input(graph, i));
+        for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
+            index_value(index, value);
+        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+            for (int i = 0; i < graft_node_output_count(node); i++)
+                index_value(index, graft_node_output(node, i));
+    }
+    return index;
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+graft_outcome fail_unknown_key(graft_match *match, const char *what, const char *name, GHashTable *known)
+{
+    guint count;
+    g_autofree const char **keys = (const char **)g_hash_table_get_keys_as_array(known, &count);
+    qsort((void *)keys, count, sizeof *keys, by_text);
+    return graft_fail_unknown(match, what, name, keys);
+}
+
+const graft_value *find_value(graft_match *match, GHashTable *index, const char *name)
+{
+    const graft_value *value = g_hash_table_lookup(index, name);
+    if (!value)
+        fail_unknown_key(match, "tensor", name, index);
+    return value;
+}
+
+const graft_value *find_port(graft_match *match, port_getter *port, const char *what, const char *name)
+{
+    g_autoptr(GHashTable) others = g_hash_table_new(g_str_hash, g_str_equal);
+    const graft_value *value;
+    for (int i = 0; (value = port(graft_match_graph(match), i)); i++)
+        if (is_called(value, name))
+            return value;
+    for (int i = 0; (value = port(graft_match_graph(match), i)); i++)
+        index_value(others, value);
+    fail_unknown_key(match, what, name, others);
+    return NULL;
+}
+
+const char *text_of_item(const graft_config *list, int index)
+{
+    return graft_config_text(graft_config_item(list, index));
+}
+
+const char *text_of_key(const graft_config *map, int index)
+{
+    return graft_config_text(graft_config_key(map, index));
+}
