@@ -70,6 +70,12 @@ struct graft_node {
     bool queued : 1, awaits_inference : 1;
 };
 
+/* Dozens of passes look for their ops in each round. An array of these spares them a cache miss for each node. */
+struct roster_entry {
+    graft_node *node;
+    const struct op_name *op;
+};
+
 struct import {
     const char *domain;
     int64_t version;
@@ -81,6 +87,7 @@ struct graft_graph {
     graft_node *owner;
     graft_graph *root; /* the main graph or function whose imports hold here */
     graft_node *first, *last;
+    GArray *roster;   /* NULL, or empty, when it is out of date */
     graft_node *sink; /* its inputs are the graph's outputs */
     GPtrArray *inputs;
     graft_value *first_stored, *last_stored;
@@ -135,6 +142,8 @@ void use_set(graft_use *use, graft_value *value);
 /* With `after` NULL, at the start. */
 void graph_insert(graft_graph *graph, graft_node *after, graft_node *node);
 void graph_extract(graft_node *node);
+/* The graph's nodes in order, as struct roster_entry. It holds until one is inserted or extracted. */
+const GArray *graph_roster(graft_graph *graph);
 /* Make a staged node or graph live, with all that it contains. */
 void node_link(graft_node *node);
 void graph_link(graft_graph *graph);

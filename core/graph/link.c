@@ -53,8 +53,25 @@ static void number_from(graft_node *node)
         node->order = base += step;
 }
 
+const GArray *graph_roster(graft_graph *graph)
+{
+    if (!graph->roster)
+        graph->roster = g_array_new(false, false, sizeof(struct roster_entry));
+    if (graph->roster->len == 0)
+        FOR_EACH_NODE(node, graph)
+            g_array_append_vals(graph->roster, &(struct roster_entry){node, node->op}, 1);
+    return graph->roster;
+}
+
+static void outdate_roster(graft_graph *graph)
+{
+    if (graph->roster && graph->roster->len)
+        g_array_set_size(graph->roster, 0);
+}
+
 void graph_insert(graft_graph *graph, graft_node *after, graft_node *node)
 {
+    outdate_roster(graph);
     node->previous = after;
     node->next = after ? after->next : graph->first;
     *(after ? &after->next : &graph->first) = node;
@@ -66,6 +83,7 @@ void graph_insert(graft_graph *graph, graft_node *after, graft_node *node)
 void graph_extract(graft_node *node)
 {
     graft_graph *graph = node->graph;
+    outdate_roster(graph);
     *(node->previous ? &node->previous->next : &graph->first) = node->next;
     *(node->next ? &node->next->previous : &graph->last) = node->previous;
     graph->nodes_with_bodies -= node->body_count > 0;

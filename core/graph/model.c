@@ -15,6 +15,7 @@ static void free_graph(void *data)
 {
     graft_graph *graph = data;
     g_ptr_array_unref(graph->inputs);
+    g_clear_pointer(&graph->roster, g_array_unref);
     g_clear_pointer(&graph->imports, g_array_unref);
     g_clear_pointer(&graph->parameters, g_ptr_array_unref);
     g_clear_pointer(&graph->reading, reading_free);

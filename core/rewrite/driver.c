@@ -148,9 +148,12 @@ static void enqueue(struct driver *driver, graft_node *node)
 static void run_patterns(struct driver *driver, graft_graph *graph)
 {
     GPtrArray *touched = driver->match.touched;
-    FOR_EACH_NODE(node, graph)
-        if (!runs_once(driver) || node->id <= driver->last_old_node)
-            enqueue(driver, node);
+    const GArray *roster = graph_roster(graph);
+    for (guint i = 0; i < roster->len; i++) {
+        struct roster_entry entry = g_array_index(roster, struct roster_entry, i);
+        if (*rules_for(driver, entry.op) && (!runs_once(driver) || entry.node->id <= driver->last_old_node))
+            enqueue(driver, entry.node);
+    }
     for (graft_node *node; (node = g_queue_pop_head(&driver->worklist));) {
         node->queued = false;
         touched->len = 0;

@@ -167,6 +167,10 @@ const char *onnx_veto_constant(const graft_value *value)
 
 void onnx_escape_name(GString *out, graft_string bytes)
 {
+    if (bytes.size && !memchr(bytes.data, '\0', bytes.size) && !memchr(bytes.data, ESCAPE, bytes.size)) {
+        g_string_append_len(out, bytes.data, (gssize)bytes.size);
+        return;
+    }
     for (size_t i = 0; i < bytes.size; i++) {
         char c = bytes.data[i];
         if (c == '\0' || c == ESCAPE) {
