@@ -73,7 +73,7 @@ static int parse_shape(const char *text, const graft_value *input, int64_t *exte
 }
 
 /* The first size that an axis's name is given stands. */
-static int64_t bind(struct chooser *chooser, const char *name, int64_t size)
+static int64_t settle_size(struct chooser *chooser, const char *name, int64_t size)
 {
     if (name && !g_hash_table_contains(chooser->sizes, name))
         g_hash_table_insert(chooser->sizes, (char *)name, g_memdup2(&size, sizeof size));
@@ -88,7 +88,7 @@ static bool bind_dims(struct chooser *chooser, graft_error **error)
         int64_t size;
         if (!parse_size(text, &size))
             return graft_error_set(error, GRAFT_BAD_USAGE, "--dim %s=%s: expected a size", (char *)name, (char *)text);
-        bind(chooser, name, size);
+        settle_size(chooser, name, size);
     }
     return true;
 }
@@ -105,10 +105,10 @@ static bool bind_input(struct chooser *chooser, const graft_value *input, const 
     graft_ints shape =
         text ? (graft_ints){extents, parse_shape(text, input, extents, error)} : graft_tensor_shape(given);
     for (int axis = 0; axis < shape.count; axis++)
-        bind(chooser, axis_name(input, axis), shape.items[axis]);
+        settle_size(chooser, axis_name(input, axis), shape.items[axis]);
     for (int axis = 0; graft_value_rank(twin) == graft_value_rank(input) && axis < graft_value_rank(twin); axis++)
         if (graft_dim_is_static(graft_value_dim(twin, axis)))
-            bind(chooser, axis_name(input, axis), graft_value_dim(twin, axis).size);
+            settle_size(chooser, axis_name(input, axis), graft_value_dim(twin, axis).size);
     return shape.count >= 0;
 }
 
@@ -122,8 +122,9 @@ static int choose_shape(struct chooser *chooser, const graft_value *input, int64
         graft_error_set(error, GRAFT_BAD_USAGE, "input '%s' has no known rank: add --shape %s=SIZES", name, name);
     for (int axis = 0; axis < rank; axis++) {
         graft_dim dim = graft_value_dim(input, axis);
-        extents[axis] =
-            graft_dim_is_static(dim) ? dim.size : bind(chooser, axis_name(input, axis), axis ? OTHER_AXES : FIRST_AXIS);
+        extents[axis] = graft_dim_is_static(dim)
+                            ? dim.size
+                            : settle_size(chooser, axis_name(input, axis), axis ? OTHER_AXES : FIRST_AXIS);
     }
     return rank;
 }

@@ -25,7 +25,7 @@ GOptionEntry *compare_flags(const GOptionEntry *own, struct compare_settings *s)
         {"rtol", 0, 0, text, &s->rtol_text, "Relative tolerance (default: 1e-3)", "X"},
         {"inner", 0, 0, G_OPTION_ARG_NONE, &s->inner, "Compare all tensors that both models name", NULL},
         {"runtime", 0, 0, text, &s->runtime_name, "Compare on onnxruntime, reference, or a plugin's own", "NAME"},
-        {NULL},
+        {0},
     };
     GArray *flags = g_array_new(false, false, sizeof *own);
     for (; own->long_name; own++)

@@ -144,7 +144,7 @@ int command_compare(char **arguments)
 {
     gboolean json = false;
     struct compare_settings settings = {0};
-    const GOptionEntry own[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the report as JSON", NULL}, {NULL}};
+    const GOptionEntry own[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the report as JSON", NULL}, {0}};
     g_autofree GOptionEntry *flags = compare_flags(own, &settings);
     struct setup setup = {0};
     graft_error *error = NULL;

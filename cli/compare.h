@@ -36,9 +36,8 @@ const graft_runtime *choose_runtime(const graft_host *host, const char *name, co
 struct comparison *comparison_new(const struct compare_settings *settings, const graft_host *host, const graft_model *a,
                                   const graft_model *b, graft_error **error);
 /* Runs `b` and returns the report, or NULL. A difference gives both a report and an error. `label` names `b`. */
-json_t *comparison_check(const struct comparison *comparison, const graft_model *b, const char *label,
-                         graft_error **error);
-void comparison_free(struct comparison *comparison);
+json_t *comparison_check(const struct comparison *self, const graft_model *b, const char *label, graft_error **error);
+void comparison_free(struct comparison *self);
 typedef struct comparison comparison;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparison, comparison_free)
 

@@ -108,6 +108,13 @@ def test_onnxruntime_is_the_default_and_is_loaded_only_to_compare(runtime, plain
 
 
 @on_onnxruntime
+def test_a_difference_that_may_be_chance(runtime, plain, tmp_path):
+    noisy = save(tmp_path / "noisy.onnx", "g (float[2] x) => (float[2] y) { y = RandomNormalLike(x) }")
+    result = run_graft("compare", noisy, plain, "--runtime", runtime, status=3)
+    assert "RandomNormalLike 'y' can draw random numbers" in result.stderr
+
+
+@on_onnxruntime
 def test_a_model_that_onnxruntime_refuses(runtime, plain, tmp_path):
     broken = save(tmp_path / "broken.onnx", "g (float[2] x) => (float[2] y) { y = Mystery(x) }")
     (line,) = run_graft("compare", plain, broken, status=1).stderr.splitlines()

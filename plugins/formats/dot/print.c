@@ -119,7 +119,7 @@ static void append_legend(GString *dot, const char *earlier)
 
 GString *picture_dot(const struct picture *picture)
 {
-    /* Without the limits, Graphviz takes minutes over a transformer. */
+    /* nslimit and mclimit bound Graphviz's search for a better layout. */
     GString *dot =
         g_string_new("digraph model {\n"
                      "  graph [fontname=Helvetica, fontsize=11, ranksep=0.35, nslimit=2, mclimit=0.5];\n"
