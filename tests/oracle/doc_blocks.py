@@ -67,10 +67,11 @@ def check_flags(shell, script):
 
 
 class Session:
-    def __init__(self, shell, folder, scratch):
+    def __init__(self, shell, folder, scratch, site):
         self.shell = shell
         self.state = scratch / "state.sh"
-        self.state.write_text(f"cd {shlex.quote(str(folder))}; export PYTHONPATH={shlex.quote(str(ROOT / 'bench'))}\n")
+        modules = shlex.quote(f"{site}:{ROOT / 'bench'}")
+        self.state.write_text(f"cd {shlex.quote(str(folder))}; export PYTHONPATH={modules}\n")
 
     def run(self, script, status=0):
         state = shlex.quote(str(self.state))

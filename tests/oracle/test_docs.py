@@ -13,6 +13,7 @@ import pytest
 
 from conftest import GRAFT, ROOT
 from doc_blocks import Session, blocks_of
+from test_python import site  # noqa: F401
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -34,9 +35,9 @@ def samples(tmp_path_factory):
 
 
 @pytest.fixture
-def play(shell, samples, tmp_path):
+def play(shell, samples, tmp_path, site):  # noqa: F811
     def run(page, name="page"):
-        session = Session(shell, shutil.copytree(samples, tmp_path / "reader"), tmp_path)
+        session = Session(shell, shutil.copytree(samples, tmp_path / "reader"), tmp_path, site)
         for block in blocks_of(page):
             try:
                 session.play(block)

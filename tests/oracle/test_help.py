@@ -97,11 +97,10 @@ def test_the_schema_accepts_every_pipeline(installed):
     schema = json.loads((installed.parents[1] / "share/graft/pipeline.schema.json").read_text())
     jsonschema.Draft7Validator.check_schema(schema)
     assert schema == SCHEMA.schema
-    files = [*ROOT.glob("pipelines/*.yaml"), *ROOT.glob("examples/**/*.yaml")]
+    files = [*ROOT.glob("pipelines/*.yaml"), *ROOT.glob("examples/**/*.yaml"), *ROOT.glob("tests/rules/*.yaml")]
     assert files
     for path in files:
-        if not path.name.endswith(".rules.yaml"):
-            SCHEMA.validate(yaml.safe_load(path.read_text()))
+        SCHEMA.validate(yaml.safe_load(path.read_text()))
 
 
 @pytest.mark.parametrize(
@@ -110,6 +109,15 @@ def test_the_schema_accepts_every_pipeline(installed):
         ("{version: 1, passes: [dead-code], repeat: true, keep: a, plugin_path: [.]}", True),
         ("{extends: lower, passes: [{pass: lrn-bias, enabled: false}], stages: [{include: none}]}", True),
         ("passes: [lrn-bias, {pass: dead-code, run_before: lrn-bias, options: {}}]", True),
+        ("passes: [{pass: p, match: Abs(x), where: [rank(x) == 1], replace: x, promise: exact, once: true}]", True),
+        ("passes: [{pass: p, summary: s, requires: dead-code, rules: [{name: r, match: Abs(x), replace: x}]}]", True),
+        ("passes: [{pass: p, match: Abs(x)}]", False),
+        ("passes: [{pass: p, match: Abs(x), replace: x, promise: close}]", False),
+        ("passes: [{pass: p, match: Abs(x), replace: {x: y}}]", False),
+        ("passes: [{pass: p, rules: []}]", False),
+        ("passes: [{pass: p, rules: [{match: Abs(x), replace: x, once: true}]}]", False),
+        ("passes: [{pass: p, match: Abs(x), replace: x, rules: [{match: Abs(x), replace: x}]}]", False),
+        ("passes: [{pass: dead-code, promise: exact}]", False),
         ("{name: empty}", False),
         ("{version: 2, passes: []}", False),
         ("{pases: []}", False),
