@@ -27,6 +27,7 @@ stages:
       - pick-part
       - concat-chains
       - slices-to-split
+      - unstack-to-split
       - cast-chains
       - reduce-chains
       - pad-chains

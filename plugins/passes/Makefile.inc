@@ -67,6 +67,7 @@ pass_LTLIBRARIES += plugins/passes/merge/rejoin-parts.la
 pass_LTLIBRARIES += plugins/passes/merge/pick-part.la
 pass_LTLIBRARIES += plugins/passes/merge/concat-chains.la
 pass_LTLIBRARIES += plugins/passes/merge/slices-to-split.la
+pass_LTLIBRARIES += plugins/passes/merge/unstack-to-split.la
 pass_LTLIBRARIES += plugins/passes/merge/cast-chains.la
 pass_LTLIBRARIES += plugins/passes/merge/reduce-chains.la
 pass_LTLIBRARIES += plugins/passes/merge/pad-chains.la

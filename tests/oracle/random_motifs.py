@@ -183,6 +183,34 @@ def take_apart(b, x):
     return b.node("Sum", *parts)
 
 
+def reshape_to(b, x, dims):
+    """A Reshape to extents that are numbers, or else axes of values in scope."""
+    parts = []
+    for dim in dims:
+        owner = next((value for value in b.values if dim in value.dims), None)
+        parts.append(b.ints([dim]) if isinstance(dim, int) else b.extent(owner, owner.dims.index(dim)))
+    return b.node("Reshape", x, b.raw("Concat", *parts, axis=0) if parts else b.ints([]), dims=dims)
+
+
+def there_and_back(b, x):
+    if x.rank - len(x.static_axes()) > 1:
+        return None
+    y = b.pick(reshape, squeeze)(b, x)
+    for _ in range(b.pick(1, 2, 3)):
+        z = b.pick(unary, arithmetic, binary, clamp, transpose, multiply)(b, y)
+        y = z if z and product(z.dims) == product(y.dims) else y
+    return reshape_to(b, y, x.dims)
+
+
+def unstack(b, x):
+    axes = [axis for axis in x.static_axes() if x.dims[axis] in (4, 6, 8, 12)]
+    if not axes or x.rank > 4 or x.rank - len(x.static_axes()) > 1:
+        return None
+    axis = b.pick(*axes)
+    y = reshape_to(b, x, (*x.dims[:axis], 2, x.dims[axis] // 2, *x.dims[axis + 1 :]))
+    return take_apart(b, transpose(b, y) if b.chance(0.7) else y)
+
+
 def join(b, x):
     if not x.rank or product([dim for dim in x.dims if isinstance(dim, int)]) > 200:
         return None
@@ -392,7 +420,7 @@ def call(b, x):
 
 
 ELEMENTWISE = [arithmetic, arithmetic, unary, binary, clamp, cast, choose, activate]
-LAYOUT = [transpose, reshape, reshape, squeeze, expand, cut, take_apart, join]
+LAYOUT = [transpose, reshape, reshape, squeeze, expand, cut, take_apart, join, there_and_back, unstack]
 LAYERS = [reduce, pad, convolve, convolve, pool, normalize_batch, multiply, multiply, normalize_layer]
 MOTIFS = [*ELEMENTWISE, *LAYOUT, *LAYERS, branch, loop, call]
 

@@ -12,9 +12,8 @@ static bool is_concat(const graft_node *node)
 
 static bool dissolves(const graft_value *value)
 {
-    const graft_node *inner = graft_value_producer(value), *outer = graft_use_node(graft_value_first_use(value));
-    return graft_value_use_count(value) == 1 && is_concat(inner) && is_concat(outer) &&
-           graft_node_graph(inner) == graft_node_graph(outer) && front_axis(inner) == front_axis(outer);
+    const graft_node *inner = graft_value_producer(value), *outer = only_reader(value);
+    return is_concat(inner) && is_concat(outer) && front_axis(inner) == front_axis(outer);
 }
 
 static void push_inputs(GPtrArray *stack, const graft_node *concat)

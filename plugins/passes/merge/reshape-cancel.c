@@ -104,10 +104,10 @@ static graft_outcome move_down(graft_match *match, graft_patch *patch)
 {
     const graft_node *reshape = graft_match_root(match);
     const graft_value *x = graft_node_output(reshape, 0);
-    const graft_node *user = graft_value_use_count(x) == 1 ? graft_use_node(graft_value_first_use(x)) : NULL;
+    const graft_node *user = only_reader(x);
     const graft_value *top = graft_node_output(user, 0);
     const char *reason;
-    if (!is_plain_elementwise(user) || graft_node_graph(user) != graft_match_graph(match) || !same_shape(x, top))
+    if (!is_plain_elementwise(user) || !same_shape(x, top))
         return graft_decline(match, "it is not just for an elementwise op of its shape");
     const graft_value *y = reshape_like(patch, hoist_shape(patch, top, graft_node_input(reshape, 0), 2, &reason), top);
     return y ? graft_patch_replace(patch, top, y) : graft_decline(match, "%s", reason);

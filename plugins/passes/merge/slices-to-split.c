@@ -20,9 +20,8 @@ static bool read_taker(const graft_node *node, struct taker *taker)
         return false;
     *taker = (struct taker){part.axis, part.start.size, part.end.size, graft_node_output(node, 0), part.drops_axis};
     if (part.drops_axis) {
-        const graft_node *user = graft_use_node(graft_value_first_use(taker->result));
-        if (graft_value_use_count(taker->result) != 1 || !is_reshape(user) ||
-            graft_node_input(user, 0) != taker->result || graft_node_graph(user) != graft_node_graph(node))
+        const graft_node *user = only_reader(taker->result);
+        if (!is_reshape(user) || graft_node_input(user, 0) != taker->result)
             return false;
         taker->result = graft_node_output(user, 0);
     }

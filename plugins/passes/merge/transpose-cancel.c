@@ -92,12 +92,12 @@ static graft_outcome move_up(graft_match *match, graft_patch *patch)
 static graft_outcome move_down(graft_match *match, graft_patch *patch)
 {
     const graft_value *x = graft_match_value(match, "x");
-    const graft_node *user = graft_value_use_count(x) == 1 ? graft_use_node(graft_value_first_use(x)) : NULL;
+    const graft_node *user = only_reader(x);
     const graft_value *top = graft_node_output(user, 0);
     const char *reason;
     permutation order;
-    if (!is_plain_elementwise(user) || graft_node_graph(user) != graft_match_graph(match) ||
-        !read_permutation(graft_match_root(match), &order) || graft_value_rank(top) != order.rank)
+    if (!is_plain_elementwise(user) || !read_permutation(graft_match_root(match), &order) ||
+        graft_value_rank(top) != order.rank)
         return graft_decline(match, "it is not just for an elementwise op of its rank");
     const graft_value *y = hoist_order(patch, inverse_of(&order), top, 2, &reason);
     return y ? graft_patch_replace(patch, top, transposed(patch, y, &order)) : graft_decline(match, "%s", reason);
