@@ -60,7 +60,7 @@ endif
 tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c cli/npy.c cli/pb.c cli/tensor_file.c
 tests_fuzz_fuzz_LDFLAGS = -no-install -fsanitize=fuzzer
 tests_fuzz_fuzz_LDADD = libgraft.la $(GLIB_LIBS) $(JANSSON_LIBS)
-EXTRA_DIST += tests/fuzz/swish.rule tests/fuzz/attribute.rule tests/fuzz/alternatives.rule tests/fuzz/results.rule
+EXTRA_DIST += tests/fuzz/swish.rule tests/fuzz/attribute.rule tests/fuzz/alternatives.rule tests/fuzz/results.rule tests/fuzz/function.rule
 TESTS += tests/cli/new.sh
 
 check_LTLIBRARIES += tests/plugins/bad-patches.la

@@ -92,7 +92,7 @@ struct checker {
     const graft_host *host;
     const graft_config *text;
     const struct pattern *pattern;
-    void (*named)(const char *name, uint32_t flags, void *data);
+    void (*named)(const char *name, uint32_t flags, size_t offset, void *data);
     void *data;
     graft_error **error;
 };
@@ -147,10 +147,11 @@ static bool check_term(const struct checker *checker, const struct term *term)
     if (term->ops && !check_call(checker, term))
         return false;
     if (term->binds != NO_NAME)
-        checker->named(checker->pattern->names[term->binds], name_flags(term), checker->data);
+        checker->named(checker->pattern->names[term->binds], name_flags(term), term->offset, checker->data);
     for (int i = 0; i < term->attr_count; i++)
         if (term->attrs[i].binds != NO_NAME)
-            checker->named(checker->pattern->names[term->attrs[i].binds], GRAFT_NAME_ATTR, checker->data);
+            checker->named(checker->pattern->names[term->attrs[i].binds], GRAFT_NAME_ATTR, term->attrs[i].offset,
+                           checker->data);
     for (int i = 0; i < term->operand_count; i++)
         if (!check_term(checker, term->operands[i]))
             return false;
@@ -158,7 +159,8 @@ static bool check_term(const struct checker *checker, const struct term *term)
 }
 
 bool graft_check_pattern(const graft_host *host, const graft_config *pattern,
-                         void (*named)(const char *name, uint32_t flags, void *data), void *data, graft_error **error)
+                         void (*named)(const char *name, uint32_t flags, size_t offset, void *data), void *data,
+                         graft_error **error)
 {
     const char *text = graft_config_text(pattern);
     if (!text)
@@ -167,7 +169,7 @@ bool graft_check_pattern(const graft_host *host, const graft_config *pattern,
     struct scanner scanner = {.text = text, .at = text, .arena = &arena};
     struct checker checker = {host, pattern, pattern_parse(&scanner), named, data, error};
     if (checker.pattern)
-        named("", name_flags(checker.pattern->root), data);
+        named("", name_flags(checker.pattern->root), 0, data);
     else
         graft_config_fail(pattern, scanner.failure_offset, error, "%s", scanner.failure);
     bool sound = checker.pattern && check_term(&checker, checker.pattern->root);

@@ -77,8 +77,12 @@ static void parse_attrs(struct parser *parser, struct term *call)
         struct attr_term attr = {.offset = next_offset(scanner), .binds = NO_NAME};
         attr.name = scan_name(scanner);
         scan_expect(scanner, "=");
-        if (scan_at_name(scanner))
-            attr.binds = bind_name(parser, scan_name(scanner), true);
+        const char *word = scan_at_name(scanner) ? scan_name(scanner) : NULL;
+        int64_t dtype = word ? graft_dtype_from_name(word) : 0;
+        if (dtype)
+            attr.literal = attr_new(scanner->arena, "", GRAFT_ATTR_INT, &dtype, 1);
+        else if (word)
+            attr.binds = bind_name(parser, word, true);
         else
             attr.literal = attr_scan(scanner);
         if (call->attr_count == MOST_OPERANDS)

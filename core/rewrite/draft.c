@@ -167,6 +167,26 @@ void graft_draft_set_tensor(graft_draft *draft, const char *name, const graft_te
         set_items(draft, name, GRAFT_ATTR_TENSOR, &tensor, 1);
 }
 
+/* Whether `function` is `caller`, or calls it by any route. */
+static bool leads_to(graft_graph *function, const graft_graph *caller)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_ptr_array_add(waiting, function);
+    while (caller->domain && waiting->len) {
+        graft_graph *graph = g_ptr_array_steal_index_fast(waiting, waiting->len - 1);
+        if (graph == caller)
+            return true;
+        FOR_EACH_NODE(node, graph) {
+            if (node->function && g_hash_table_add(seen, node->function))
+                g_ptr_array_add(waiting, node->function);
+            for (int i = 0; i < node->body_count; i++)
+                g_ptr_array_add(waiting, node->bodies[i]);
+        }
+    }
+    return false;
+}
+
 static graft_node *stage(graft_draft *draft)
 {
     graft_patch *patch = draft->patch;
@@ -183,6 +203,11 @@ static graft_node *stage(graft_draft *draft)
         g_hash_table_insert(patch->sources, node, (void *)draft->source);
     }
     bool version_lacks = node_infer(node, INFER_AFRESH, NULL);
+    if (node->function && !draft->source)
+        return node->fault ? patch_refuse(patch, "%s cannot be called so: %s", draft->op, node->fault)
+               : leads_to(node->function, patch->graph->root)
+                   ? patch_refuse(patch, "the function '%s' would call itself", patch->graph->root->name)
+                   : node;
     if (!version)
         return node;
     if (node->fault && (version_lacks || (draft->source && draft->source->fault)))

@@ -7,20 +7,24 @@ struct reader {
     struct parser parser;
     struct rule *rule;
     struct step **end;
-    GPtrArray *locals;
+    GPtrArray *must_be_read;
     int replacements;
 };
 
-static void add_name(const char *text, uint32_t flags, void *data)
+static void add_name(const char *text, uint32_t flags, size_t offset, void *data)
 {
-    struct parser *parser = data;
+    struct reader *reader = data;
+    struct parser *parser = &reader->parser;
     struct name *name = g_hash_table_lookup(parser->names, text);
-    if (!name) {
-        name = own(parser->memory, g_new0(struct name, 1));
-        name->text = own(parser->memory, g_strdup(text));
-        g_hash_table_insert(parser->names, (void *)name->text, name);
+    if (name) {
+        name->flags |= flags | NAME_READ;
+        return;
     }
-    name->flags |= flags;
+    name = own(parser->memory, g_new(struct name, 1));
+    *name = (struct name){own(parser->memory, g_strdup(text)), flags, .place = parser->place, .offset = offset};
+    g_hash_table_insert(parser->names, (void *)name->text, name);
+    if (flags & (NAME_LOCAL | GRAFT_NAME_ATTR))
+        g_ptr_array_add(reader->must_be_read, name);
 }
 
 /* Whether the line starts like `a, b[1] =`. */
@@ -50,12 +54,9 @@ static void parse_targets(struct parser *parser, struct step *step)
 
 static void define_local(struct reader *reader, struct expr *target)
 {
-    add_name(target->text, NAME_LOCAL, &reader->parser);
+    add_name(target->text, NAME_LOCAL, target->offset, reader);
     struct name *name = g_hash_table_lookup(reader->parser.names, target->text);
     name->slot = reader->rule->local_count++;
-    name->place = target->place;
-    name->offset = target->offset;
-    g_ptr_array_add(reader->locals, name);
     target->name = name;
 }
 
@@ -151,8 +152,12 @@ static bool read_steps(struct reader *reader, const graft_config *lines, bool ma
 
 static bool check_whole(const struct reader *reader, const graft_config *replace, graft_error **error)
 {
-    for (guint i = 0; i < reader->locals->len; i++) {
-        const struct name *name = reader->locals->pdata[i];
+    for (guint i = 0; i < reader->must_be_read->len; i++) {
+        const struct name *name = reader->must_be_read->pdata[i];
+        if ((name->flags & GRAFT_NAME_ATTR) && !(name->flags & NAME_READ))
+            return graft_config_fail(name->place, name->offset, error,
+                                     "nothing reads '%s'; write \"%s\" for that string, or _ for any value", name->text,
+                                     name->text);
         if (!(name->flags & NAME_READ))
             return graft_config_fail(name->place, name->offset, error,
                                      "'%s' is not a name of the pattern, and nothing reads it", name->text);
@@ -171,11 +176,14 @@ const struct rule *parse_rule(const graft_host *host, GPtrArray *memory, const g
         return NULL;
     }
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) locals = g_ptr_array_new();
+    g_autoptr(GPtrArray) must_be_read = g_ptr_array_new();
     struct rule *rule = own(memory, g_new0(struct rule, 1));
-    struct reader reader = {
-        {.host = host, .memory = memory, .names = names, .error = error}, rule, &rule->steps, locals, 0};
-    if (!graft_check_pattern(host, match, add_name, &reader.parser, error) ||
+    struct reader reader = {{.host = host, .memory = memory, .names = names, .place = match, .error = error},
+                            rule,
+                            &rule->steps,
+                            must_be_read,
+                            0};
+    if (!graft_check_pattern(host, match, add_name, &reader, error) ||
         !read_steps(&reader, graft_config_get(config, "where"), false, error))
         return NULL;
     rule->as_function = graft_config_bool(graft_config_get(config, "as_function"));

@@ -14,7 +14,7 @@ struct name {
     const char *text;
     uint32_t flags;
     int slot;                  /* of a local */
-    const graft_config *place; /* where a local is defined */
+    const graft_config *place; /* where it is first bound */
     size_t offset;
 };
 

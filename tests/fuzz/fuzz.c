@@ -97,15 +97,15 @@ static void fuzz_pipeline(const char *bytes, size_t size)
     g_clear_pointer(&pipeline, graft_pipeline_free);
 }
 
-/* Three lines: the pattern, the replacement and the condition. */
+/* Three lines: the pattern, the replacement and the condition. A fourth asks for a function. */
 static void fuzz_rule(const char *bytes, size_t size)
 {
     g_autofree char *text = g_strndup(bytes, size);
-    g_auto(GStrv) lines = g_strsplit(text, "\n", 3);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", 4);
     guint count = g_strv_length(lines);
-    json_auto_t *rule =
-        json_pack("{s[{ss ss ss ss*}]}", "passes", "pass", "rule", "match", count ? lines[0] : "", "replace",
-                  count > 1 ? lines[1] : "x", "where", count > 2 && *lines[2] ? lines[2] : NULL);
+    json_auto_t *rule = json_pack("{s[{ss ss ss ss* sb}]}", "passes", "pass", "rule", "match", count ? lines[0] : "",
+                                  "replace", count > 1 ? lines[1] : "x", "where",
+                                  count > 2 && *lines[2] ? lines[2] : NULL, "as_function", count > 3 && *lines[3]);
     g_autofree char *pipeline = rule ? json_dumps(rule, 0) : NULL;
     if (pipeline)
         fuzz_pipeline(pipeline, strlen(pipeline));

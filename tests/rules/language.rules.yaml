@@ -145,6 +145,10 @@ passes:
     replace: com.acme.MulRelu(x)
     as_function: true
 
+  - pass: call
+    match: Sigmoid(x)
+    replace: my.F(x)
+
   - pass: listed
     rules:
       - {name: negations, match: Neg(Neg(x)), replace: x}

@@ -25,6 +25,8 @@ passes:
   - {pass: attribute-value, match: "LeakyRelu<alpha=0.01>(x)", replace: "seen.It(x)"}
   - {pass: attribute-list, match: "ReduceSum<axes=[1]>(x)", replace: "seen.It(x)"}
   - {pass: attribute-text, match: 'Gelu<approximate="tanh">(x)', replace: "seen.It(x)"}
+  - {pass: attribute-type, match: "Cast<to=int32>(x)", replace: "seen.It(x)"}
+  - {pass: attribute-any, match: "Elu<alpha=_>(x)", replace: "seen.It(x)"}
   - {pass: attribute-twice, match: "Elu<alpha=a>(LeakyRelu<alpha=a>(x))", replace: "seen.It<alpha=a>(x)"}
   - {pass: inner, match: "Relu(Neg(x))", replace: "seen.It(x)"}
   - {pass: inner-shared, match: "Relu(Neg(x):shared)", replace: "seen.It(x)"}
