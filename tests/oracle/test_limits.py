@@ -38,14 +38,16 @@ LEFT_ALONE = {
     "resize": (model('c = Resize(w, "", "", huge) y = Add(x, c)'), "Resize"),
     "pool": (
         model(
-            "c = AveragePool<kernel_shape = [300001, 300001], pads = [150000, 150000, 150000, 150000]>(k) y = Add(x, c)",
+            "c = AveragePool<kernel_shape = [300001, 300001], pads = [150000, 150000, 150000, 150000]>(k)"
+            " y = Add(x, c)",
             ", float[1,1,1,1] k = {1}",
         ),
         "Add",
     ),
     "loop": (
         model(
-            "c = Loop<body = b (int64 i, bool go, float[1,1] a) => (bool on, float[1,1] n) { on = Identity(go) n = Neg(a) }>"
+            "c = Loop<body = b (int64 i, bool go, float[1,1] a) => (bool on, float[1,1] n) "
+            "{ on = Identity(go) n = Neg(a) }>"
             '(many, "", w) y = Add(x, c)'
         ),
         "Loop",
