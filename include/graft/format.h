@@ -31,7 +31,7 @@ typedef struct graft_format {
     bool (*is_portable)(const graft_node *node);
 } graft_format;
 
-/* A property that the model has once a pass has changed the version of an import. The header may have to follow. */
+/* A property, "up" or "down", once a pass has changed the version of an import. The header may have to follow. */
 #define GRAFT_OPSET_CHANGED "graft.opset_changed"
 
 /* The format that read the model. */

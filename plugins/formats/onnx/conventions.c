@@ -7,7 +7,7 @@
 #define CODE_OF_NUL '\x80'
 #define CODE_OF_ESCAPE '\x81'
 
-enum { IR_WITH_FUNCTIONS = 8, IR_WITH_OVERLOADS = 10 };
+enum { IR_WITH_FUNCTIONS = 8, IR_WITH_OPTIONALS = 8, IR_WITH_OVERLOADS = 10 };
 
 struct debut {
     int64_t ir_version;
@@ -76,16 +76,58 @@ static int64_t declared_ir_version(const graft_model *model, int64_t otherwise)
     return version;
 }
 
+static int64_t with_type(int64_t version, const graft_type *type)
+{
+    for (; type; type = graft_type_element(type)) {
+        version = MAX(version, debut_of(graft_type_dtype(type)).ir_version);
+        if (graft_type_kind(type) == GRAFT_KIND_OPTIONAL)
+            version = MAX(version, IR_WITH_OPTIONALS);
+    }
+    return version;
+}
+
+static int64_t with_value(int64_t version, const graft_value *value)
+{
+    return with_type(with_type(version, graft_value_type(value)), graft_value_declared_type(value));
+}
+
+static int64_t with_types_of(int64_t version, const graft_graph *graph)
+{
+    for (int i = 0; i < graft_graph_input_count(graph); i++)
+        version = with_value(version, graft_graph_input(graph, i));
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+        for (int i = 0; i < graft_node_output_count(node); i++)
+            version = with_value(version, graft_node_output(node, i));
+    return version;
+}
+
+/* A runtime that needs an older opset is likely to refuse a newer IR version too. Functions and other domains have
+ * needs of their own, so a model with those keeps its version. */
+static bool follows_opset_down(const graft_model *model)
+{
+    if (g_strcmp0(graft_model_property(model, GRAFT_OPSET_CHANGED), "down") != 0 || graft_model_function_count(model))
+        return false;
+    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
+        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+            if (strchr(graft_node_op(node), '.'))
+                return false;
+    return true;
+}
+
 int64_t onnx_ir_version(const graft_model *model)
 {
-    if (onnx_property(model, "ir_version"))
+    bool lowered = follows_opset_down(model);
+    if (onnx_property(model, "ir_version") && !lowered)
         return declared_ir_version(model, 0);
     int64_t version = ir_version_of_opset(graft_graph_opset(graft_model_graph(model), ""));
     if (graft_model_function_count(model) > 0)
         version = MAX(version, IR_WITH_FUNCTIONS);
-    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
+    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));) {
         for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
             version = MAX(version, debut_of(graft_tensor_dtype(graft_value_stored(value))).ir_version);
+        if (lowered)
+            version = with_types_of(version, graph);
+    }
     return version;
 }
 

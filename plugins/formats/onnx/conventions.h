@@ -19,7 +19,8 @@
 
 /* A header property; NULL if it is absent, or if a format with other meanings for these keys read the model. */
 const char *onnx_property(const graft_model *model, const char *key);
-/* The version that the model declares, or else the oldest that holds it. That takes a walk: ask once. */
+/* The version that the model declares. Without one, or once the opset is lowered, the oldest that holds it. That takes
+ * a walk: ask once. */
 int64_t onnx_ir_version(const graft_model *model);
 /* Whether ONNX has a number for the element type. */
 bool onnx_has_dtype(graft_dtype dtype);

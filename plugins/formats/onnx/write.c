@@ -20,6 +20,8 @@ void fail_writing(struct writing *writing, const char *format, ...)
     writing->failed = true;
 }
 
+enum { IR_WITH_DEVICES = 11 };
+
 static void carry_message(struct writing *writing, int number, struct message message)
 {
     if (message.proto == PROTO_TENSOR) {
@@ -123,6 +125,9 @@ static void lay_out(struct writing *writing)
     struct cursor training = wire_cursor(&writing->wire, origin, FIELD(MODEL_TRAINING));
     if (opset_changed && wire_next(&training))
         fail_writing(writing, "the opset has changed, but the model's training graphs cannot be converted");
+    struct cursor devices = wire_cursor(&writing->wire, origin, FIELD(MODEL_DEVICES));
+    if (opset_changed && wire_next(&devices))
+        writing->ir_version = MAX(writing->ir_version, IR_WITH_DEVICES);
     if (!writing->has_origins)
         write_properties(writing);
     else if (opset_changed)
