@@ -33,7 +33,18 @@ stages:
       - pad-chains
       - clip-chains
       - condition-chains
+      - layer-norm-fuse
+      - rms-norm-fuse
+      - softmax-fuse
+      - gelu-fuse
+      - hard-swish-fuse
+      - activation-fuse
+      - pad-window-fuse
       - conv-scale-fuse
       - batch-norm-scale-fuse
+      - linear-sequence-fuse
+      - scale-conv-fuse
+      - transpose-gemm-fuse
+      - matmul-add-fuse
       - duplicate-weights
       - common-subexpressions

@@ -231,7 +231,7 @@ static void check_constants(const struct commit *commit)
 static void check_writable(const struct commit *commit)
 {
     const graft_patch *patch = commit->patch;
-    const graft_format *format = patch->match->run->target ? patch->match->run->target : patch->graph->model->format;
+    const graft_format *format = graft_match_format(patch->match);
     if (patch_is_sound(patch) && format)
         ask_format(commit, format);
     check_constants(commit);

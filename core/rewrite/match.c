@@ -59,6 +59,11 @@ const graft_graph *graft_match_graph(const graft_match *match)
     return match->patch.graph;
 }
 
+const graft_format *graft_match_format(const graft_match *match)
+{
+    return match->run->target ? match->run->target : match->model->format;
+}
+
 const graft_node *graft_match_root(const graft_match *match)
 {
     return match->root;

@@ -14,6 +14,8 @@ typedef struct graft_sink graft_sink;
 enum {
     /* The static extents that a file declares for the results of opaque nodes can be relied on. */
     GRAFT_FORMAT_EXACT_SHAPES = 1 << 0,
+    /* A node's bias is written as an addition of its own, so a pass saves nothing by moving one into a bias. */
+    GRAFT_FORMAT_SEPARATE_BIAS = 1 << 1,
 };
 
 typedef struct graft_format {

@@ -32,6 +32,8 @@ GRAFT_API graft_outcome graft_fail(graft_match *match, const char *format, ...) 
 GRAFT_API void graft_advise(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
 
 GRAFT_API const graft_graph *graft_match_graph(const graft_match *match);
+/* The format that the model will be saved in, as far as that is known; or NULL. */
+GRAFT_API const struct graft_format *graft_match_format(const graft_match *match);
 GRAFT_API const graft_node *graft_match_root(const graft_match *match); /* NULL in a whole-graph rule */
 
 /* What a name is bound to; NULL for an optional part that is absent. A name that the pattern lacks fails the pass.

@@ -38,7 +38,7 @@ static bool is_portable(const graft_node *node)
 
 static const graft_format format = {
     .size = sizeof(graft_format),
-    .flags = GRAFT_FORMAT_EXACT_SHAPES,
+    .flags = GRAFT_FORMAT_EXACT_SHAPES | GRAFT_FORMAT_SEPARATE_BIAS,
     .name = "openvino",
     .suffixes = GRAFT_NAMES(".xml"),
     .read = ir_read,

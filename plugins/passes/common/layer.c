@@ -5,6 +5,8 @@
 #include "nodes.h"
 #include "values.h"
 
+#include <graft/format.h>
+
 /* A shared weight is copied only if that costs no more than the node that goes away. */
 enum { MOST_COPIED_BYTES = 128 };
 
@@ -61,6 +63,12 @@ const char *why_not_layer(graft_patch *patch, const graft_node *node, layer *fou
     if (graft_node_is(node, "Gemm"))
         found->bias = with_number(patch, "Mul", found->bias, graft_node_float(node, "beta"));
     return NULL;
+}
+
+bool holds_biases(const graft_match *match)
+{
+    const graft_format *format = graft_match_format(match);
+    return !format || !(format->flags & GRAFT_FORMAT_SEPARATE_BIAS);
 }
 
 /* Stops at the first weight of a healthy size. Single channels may fade out: trained networks have such. */
@@ -175,6 +183,8 @@ graft_outcome absorb_following_steps(graft_match *match, graft_patch *patch)
     bool has_bias = !graft_node_is(node, "MatMul");
     if (!all.scale && !has_bias)
         return graft_decline(match, "%s", reason ? reason : "MatMul has no bias");
+    if (!all.scale && !found.bias && !holds_biases(match))
+        return graft_decline(match, "the format keeps a bias as an Add");
     if ((reason = why_not_scalable(patch, &found, found.weight_axis, all.scale, &weights)))
         return graft_decline(match, "%s", reason);
 

@@ -17,6 +17,9 @@ typedef struct layer {
 
 const char *why_not_layer(graft_patch *patch, const graft_node *node, layer *found);
 
+/* Whether the model's file can hold a bias within its node. */
+bool holds_biases(const graft_match *match);
+
 /* Multiplies the weights along axis 0, or along axis 1 within each group. The result is a lazy constant. */
 const char *why_not_scalable(graft_patch *patch, const layer *found, int axis, const graft_value *scale,
                              const graft_value **scaled);

@@ -1,0 +1,112 @@
+#include "normalization.h"
+
+#include "activation.h"
+#include "broadcast.h"
+#include "nodes.h"
+#include "values.h"
+
+#include <graft/model.h>
+#include <math.h>
+
+/* A scale that has to be written out may have this many elements, or one for each so many bytes of the model. */
+enum { MOST_SPELLED_ELEMENTS = 256, MODEL_BYTES_PER_ELEMENT = 2000 };
+
+int trailing_axes(const graft_node *reduce)
+{
+    int rank = graft_value_rank(graft_node_input(reduce, 0));
+    graft_ints axes = graft_node_ints(reduce, "axes");
+    if (rank < 1 || axes.count > rank || !graft_node_int(reduce, "keepdims"))
+        return 0;
+    if (!axes.count)
+        return graft_node_int(reduce, "noop_with_empty_axes") ? 0 : rank;
+    bool seen[GRAFT_MAX_RANK] = {0};
+    for (int64_t i = 0; i < axes.count; i++) {
+        int64_t axis = axes.items[i] < 0 ? axes.items[i] + rank : axes.items[i];
+        if (axis < rank - axes.count || axis >= rank || seen[axis])
+            return 0;
+        seen[axis] = true;
+    }
+    return (int)axes.count;
+}
+
+static bool is_small(graft_match *match, graft_ints shape)
+{
+    double count = 1, bytes = (double)graft_model_bytes_read(graft_graph_model(graft_match_graph(match)));
+    for (int64_t axis = 0; axis < shape.count; axis++)
+        count *= (double)shape.items[axis];
+    return count <= fmax(MOST_SPELLED_ELEMENTS, bytes / MODEL_BYTES_PER_ELEMENT);
+}
+
+/* The value with exactly this shape, as runtimes want a scale or a bias; NULL if that takes a node, or much space. */
+static const graft_value *shaped(graft_match *match, graft_patch *patch, const graft_value *value, graft_ints shape)
+{
+    int rank = graft_value_rank(value);
+    bool is_whole = rank >= shape.count;
+    for (int axis = -rank; axis < 0; axis++) {
+        int64_t wanted = -axis <= shape.count ? shape.items[shape.count + axis] : 1;
+        if (!graft_dim_is(graft_value_dim(value, axis), wanted) && !graft_dim_is(graft_value_dim(value, axis), 1))
+            return NULL;
+        is_whole = is_whole && graft_dim_is(graft_value_dim(value, axis), wanted);
+    }
+    if (is_whole && rank == shape.count)
+        return value;
+    if (!graft_value_constant(value) || !is_small(match, shape))
+        return NULL;
+    return reshape_to(patch, graft_draft_fold(DRAFT(patch, "Expand", value, graft_patch_ints(patch, shape)), 0), shape);
+}
+
+/* If only `op` reads `*end`, and its other operand can have that shape: gives the operand, and moves `*end` on. */
+static const graft_value *take_operand(graft_match *match, graft_patch *patch, const char *op, graft_ints shape,
+                                       const graft_value **end)
+{
+    const graft_node *node = only_reader(*end);
+    const graft_value *other = graft_node_input(node, graft_node_input(node, 0) == *end);
+    const graft_value *operand =
+        graft_node_is(node, op) && fits(other, *end) ? shaped(match, patch, other, shape) : NULL;
+    if (operand)
+        *end = graft_node_output(node, 0);
+    return operand;
+}
+
+/* The ops compute in float by themselves. */
+static void take_casts(const graft_value **x, const graft_value **end)
+{
+    const graft_node *up = graft_value_producer(*x), *down = only_reader(*end);
+    graft_dtype narrow = graft_value_dtype(graft_node_input(up, 0));
+    if (graft_node_is(up, "Cast") && graft_node_is(down, "Cast") && narrow == GRAFT_FLOAT16 &&
+        graft_value_dtype(graft_node_output(down, 0)) == narrow) {
+        *x = graft_node_input(up, 0);
+        *end = graft_node_output(down, 0);
+    }
+}
+
+graft_outcome replace_by_normalization(graft_match *match, graft_patch *patch, const char *op, const graft_value *x,
+                                       bool has_bias)
+{
+    int count = trailing_axes(graft_match_node(match, "squares"));
+    double epsilon = plain_number(graft_match_value(match, "epsilon"), x);
+    graft_dtype dtype = graft_value_dtype(x);
+    if (!graft_dtype_is_float(dtype) || graft_dtype_bits(dtype) > 32)
+        return graft_decline(match, "the data is not a float of at most 32 bits");
+    if (!count)
+        return graft_decline(match, "the mean is not over the last axes, or does not keep them");
+    if (!isfinite(epsilon) || epsilon < 0)
+        return graft_decline(match, "epsilon is not one number from 0 up");
+    int64_t extents[GRAFT_MAX_RANK];
+    for (int i = 0; i < count; i++)
+        if ((extents[i] = graft_value_dim(x, i - count).size) <= 0)
+            return graft_decline(match, "a normalized axis is dynamic or empty");
+
+    graft_ints shape = {extents, count};
+    const graft_value *end = graft_node_output(graft_match_root(match), 0);
+    take_casts(&x, &end);
+    const graft_value *scale = take_operand(match, patch, "Mul", shape, &end);
+    const graft_value *bias = has_bias ? take_operand(match, patch, "Add", shape, &end) : NULL;
+    if (!scale && !(scale = shaped(match, patch, graft_patch_scalar_like(patch, x, 1), shape)))
+        return graft_decline(match, "a scale of ones would enlarge the file");
+
+    graft_draft *fused = bias ? DRAFT(patch, op, x, scale, bias) : DRAFT(patch, op, x, scale);
+    graft_draft_set_int(fused, "axis", -count);
+    graft_draft_set_float(fused, "epsilon", epsilon);
+    return graft_patch_replace(patch, end, graft_draft_output(fused, 0));
+}

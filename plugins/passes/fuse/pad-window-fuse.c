@@ -1,0 +1,97 @@
+/* Conv(Pad(x)) = Conv<pads>(x), and likewise for AveragePool, LpPool and MaxPool.
+ *
+ * The Pad must add a constant to the spatial axes alone, and crop nothing. That constant is 0, but for MaxPool, where
+ * it must lose against every element. A pool must not round up or dilate, and each of its windows must reach x. */
+#include "plugins/passes/common/common.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Adds the Pad's amounts to `pads`, which has the beginnings of the spatial axes and then their ends. */
+static const char *why_not_spatial(const graft_node *pad, int rank, int64_t *pads)
+{
+    graft_ints amounts = graft_node_ints(pad, "pads"), axes = graft_node_ints(pad, "axes");
+    int64_t count = amounts.count / 2;
+    for (int i = 0; i < count; i++) {
+        int64_t axis = i < axes.count ? axes.items[i] : i, before = amounts.items[i], after = amounts.items[count + i];
+        axis += axis < 0 ? rank : 0;
+        if (before < 0 || after < 0 || before > INT32_MAX || after > INT32_MAX)
+            return "the Pad crops, or is too large";
+        if (!before && !after)
+            continue;
+        if (axis < 2 || axis >= rank)
+            return "the Pad adds to the batch or the channels";
+        if (graft_dim_is(graft_value_dim(graft_node_input(pad, 0), (int)axis), 0))
+            return "there is nothing but padding";
+        pads[axis - 2] += before;
+        pads[axis - 2 + rank - 2] += after;
+    }
+    return NULL;
+}
+
+static bool is_neutral(const graft_node *window, const graft_value *x, double filler)
+{
+    if (!graft_node_is(window, "MaxPool"))
+        return filler == 0;
+    return filler == -INFINITY || (filler <= 0 && graft_node_is(graft_value_producer(x), "Relu|Abs|Sigmoid"));
+}
+
+static bool has_other_than(graft_ints list, int64_t item)
+{
+    for (int64_t i = 0; i < list.count; i++)
+        if (list.items[i] != item)
+            return true;
+    return false;
+}
+
+static const char *why_not_poolable(const graft_node *pool, graft_ints pads)
+{
+    graft_ints kernel = graft_node_ints(pool, "kernel_shape");
+    if (graft_node_int(pool, "ceil_mode") || has_other_than(graft_node_ints(pool, "dilations"), 1))
+        return "the pool rounds up or dilates";
+    if (graft_node_is(pool, "AveragePool") && !graft_node_int(pool, "count_include_pad") &&
+        has_other_than(graft_node_ints(pool, "pads"), 0))
+        return "the average counts one padding and not the other";
+    for (int64_t i = 0; i < pads.count; i++)
+        if (2 * kernel.count != pads.count || pads.items[i] >= kernel.items[i % kernel.count])
+            return "a window would lie wholly in the padding";
+    return NULL;
+}
+
+static graft_outcome absorb(graft_match *match, graft_patch *patch)
+{
+    const graft_node *window = graft_match_root(match), *pad = graft_match_node(match, "pad");
+    const graft_value *x = graft_match_value(match, "x");
+    int rank = graft_value_rank(x) >= 0 ? graft_value_rank(x) : graft_value_rank(graft_node_output(window, 0));
+    const char *mode = graft_node_string(window, "auto_pad");
+    if (strcmp(graft_node_string(pad, "mode"), "constant") != 0 ||
+        !is_neutral(window, x, graft_node_float(pad, "constant_value")))
+        return graft_decline(match, "the Pad fills with something else than the window does");
+    graft_ints own = graft_node_ints(window, "pads");
+    if (strcmp(mode, "NOTSET") != 0 && (strcmp(mode, "VALID") != 0 || has_other_than(own, 0)))
+        return graft_decline(match, "auto_pad is %s", mode);
+    if (rank < 3)
+        return graft_decline(match, "the rank is not known");
+
+    int64_t pads[2 * GRAFT_MAX_RANK] = {0};
+    graft_ints all = {pads, (int64_t)2 * (rank - 2)};
+    for (int64_t i = 0; i < own.count && i < all.count; i++)
+        if ((pads[i] = own.items[i]) < 0 || pads[i] > INT32_MAX)
+            return graft_decline(match, "the window's own pads are out of range");
+    const char *reason = why_not_spatial(pad, rank, pads);
+    if (reason || (!graft_node_is(window, "Conv") && (reason = why_not_poolable(window, all))))
+        return graft_decline(match, "%s", reason);
+
+    graft_draft *fused = graft_patch_copy(patch, window);
+    graft_draft_set_input(fused, 0, x);
+    graft_draft_set_attr(fused, "auto_pad", NULL);
+    graft_draft_set_ints(fused, "pads", all);
+    if (graft_node_is(window, "AveragePool"))
+        graft_draft_set_int(fused, "count_include_pad", 1);
+    return graft_patch_replace_root(patch, graft_draft_output(fused, 0));
+}
+
+GRAFT_PASS_PLUGIN("pad-window-fuse", .summary = "Moves a Pad into the Conv or pool after it",
+                  .promise = GRAFT_PROMISE_ROUNDING,
+                  .rules = GRAFT_RULES(GRAFT_RULE("Conv|AveragePool|LpPool|MaxPool(pad=Pad(x, ...):shared, ...)",
+                                                  absorb)))

@@ -1,0 +1,101 @@
+/* Conv(x * s + t; W, b) = Conv(x; W * s, b + sum(W * t)), where s and t vary only along the input's channels.
+ *
+ * Padding is 0 before and after, so t goes in only if there is none. With padding, x * s + t = (x + t / s) * s still
+ * frees the Mul. The weights must be constant floats, and unshared if they change. */
+#include "plugins/passes/common/common.h"
+#include "plugins/passes/common/dequantization.h"
+#include "plugins/passes/common/layer.h"
+
+#include <string.h>
+
+/* The sum for the bias is computed at once, and not while the model is written. */
+enum { MOST_SUMMED_WEIGHTS = 1 << 20 };
+
+static bool is_padded(const graft_node *conv)
+{
+    bool padded = strncmp(graft_node_string(conv, "auto_pad"), "SAME", 4) == 0;
+    graft_ints pads = graft_node_ints(conv, "pads");
+    for (int64_t i = 0; i < pads.count; i++)
+        padded = padded || pads.items[i] != 0;
+    return padded;
+}
+
+static bool is_movable(const graft_value *shift, const graft_value *x)
+{
+    double limit = largest_movable_shift(graft_value_dtype(x));
+    return all_within(shift, -limit, limit);
+}
+
+/* What the convolution makes of an input that is `shift` throughout. */
+static const graft_value *response(graft_patch *patch, const layer *conv, const graft_value *shift)
+{
+    graft_ints shape = graft_tensor_shape(graft_value_constant(conv->weights));
+    int64_t blocks[] = {conv->groups, shape.items[0] / conv->groups, shape.items[1], -1}, inner[] = {2, 3};
+    int64_t by_channel[] = {conv->groups, 1, shape.items[1], 1};
+    if (!graft_dim_is(graft_value_count(shift), 1))
+        shift = reshape_to(patch, shift, (graft_ints){by_channel, 4});
+    const graft_value *weights = reshape_to(patch, widen(patch, conv->weights), (graft_ints){blocks, 4});
+    graft_draft *sum = DRAFT(patch, "ReduceSum", graft_patch_binary(patch, "Mul", weights, shift));
+    graft_draft_set_ints(sum, "axes", (graft_ints){inner, 2});
+    return as_vector(patch, graft_draft_fold(sum, 0));
+}
+
+static const char *why_not_shiftable(const layer *conv, const linear_step *step)
+{
+    if (is_padded(conv->node))
+        return "the padding would be shifted too";
+    if (!is_movable(step->shift, step->x))
+        return "a large shift would drown the data";
+    return graft_tensor_count(graft_value_constant(conv->weights)) > MOST_SUMMED_WEIGHTS
+               ? "the weights are too many to sum"
+               : NULL;
+}
+
+static bool read_step(graft_patch *patch, const graft_value *result, linear_step *step)
+{
+    const graft_node *node = graft_value_producer(result);
+    return only_reader(result) && read_channel_step(patch, node, 1, step) && !is_part_of_gelu(node) &&
+           !is_dequantized(step->x);
+}
+
+static graft_outcome absorb(graft_match *match, graft_patch *patch)
+{
+    const graft_node *node = graft_match_root(match);
+    layer conv;
+    linear_step step, earlier;
+    const char *reason = why_not_layer(patch, node, &conv);
+    if (reason)
+        return graft_decline(match, "%s", reason);
+    if (!read_step(patch, graft_node_input(node, 0), &step))
+        return graft_decline(match, "what precedes is no constant step for each channel, or part of a larger whole");
+    int steps = 1;
+    if (!step.scale && read_step(patch, step.x, &earlier) && !earlier.shift) {
+        step = followed_by(patch, earlier, step);
+        steps++;
+    }
+    if (step.scale && !all_representable(step.scale, graft_value_dtype(conv.weights)))
+        return graft_decline(match, "the factor is out of the type's range");
+
+    const graft_value *x = step.x, *bias = graft_node_input(node, 2), *weights;
+    reason = step.shift ? why_not_shiftable(&conv, &step) : NULL;
+    if (reason && (steps == 1 || !all_normal(step.scale) || !is_movable(step.shift, x)))
+        return graft_decline(match, "%s", reason);
+    if (reason) {
+        const graft_value *shift = graft_patch_binary(patch, "Div", step.shift, step.scale);
+        x = scale_and_shift(patch, x, NULL, per_channel(patch, shift, graft_value_rank(x)));
+    } else if (step.shift) {
+        bias = bias_operand(patch, &conv, conv.bias, response(patch, &conv, step.shift));
+    }
+    if ((reason = why_not_scalable(patch, &conv, 1, step.scale, &weights)))
+        return graft_decline(match, "%s", reason);
+    graft_draft *fused = graft_patch_copy(patch, node);
+    graft_draft_set_input(fused, 0, x);
+    graft_draft_set_input(fused, 1, weights);
+    if (bias)
+        graft_draft_set_input(fused, 2, bias);
+    return graft_patch_replace_root(patch, graft_draft_output(fused, 0));
+}
+
+GRAFT_PASS_PLUGIN("scale-conv-fuse", .summary = "Moves Mul, Add and BatchNormalization into the Conv after them",
+                  .promise = GRAFT_PROMISE_ROUNDING, .run_after = GRAFT_NAMES("conv-scale-fuse", "pad-window-fuse"),
+                  .rules = GRAFT_RULES(GRAFT_RULE("Conv(Mul|Div|Add|Sub|BatchNormalization(...), _, _?)", absorb)))
