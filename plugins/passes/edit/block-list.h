@@ -1,0 +1,11 @@
+/* The options `block-ops` and `block-nodes` of the passes that change precision. */
+#ifndef PASSES_EDIT_BLOCK_LIST_H
+#define PASSES_EDIT_BLOCK_LIST_H
+
+#include "names.h"
+
+bool is_blocked(graft_match *match, const graft_node *node);
+/* Fails the model if an entry of `block-nodes` stands for no node. */
+bool check_block_list(graft_match *match);
+
+#endif

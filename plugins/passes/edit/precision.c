@@ -1,0 +1,156 @@
+#include "precision.h"
+
+#include "block-list.h"
+#include "twins.h"
+
+const graft_option *const precision_options[] = {
+    GRAFT_OPTION(.name = "block-ops", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
+                 .summary = "Ops that keep their type"),
+    GRAFT_OPTION(.name = "block-nodes", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
+                 .summary = "Nodes that keep their type, by their own or an output's name; * stands for any text"),
+    NULL,
+};
+
+struct conversion {
+    graft_match *match;
+    const struct precision *precision;
+    struct twins twins;
+    int64_t converted, left;
+    const graft_value *overridable; /* a weight that keeps its type because it is an input */
+};
+
+/* Runtimes want the region of a Resize in float32, whatever its signature allows. */
+static bool is_converted(const struct conversion *conversion, const graft_node *node, int input)
+{
+    return graft_value_dtype(graft_node_input(node, input)) == conversion->precision->from &&
+           graft_node_allows(node, input, conversion->precision->to) && !(input && graft_node_is(node, "Resize"));
+}
+
+static bool is_plain_tensor(const graft_value *value)
+{
+    return !value || (graft_type_kind(graft_value_type(value)) == GRAFT_KIND_TENSOR && graft_value_dtype(value));
+}
+
+static const char *why_impossible(const struct conversion *conversion, const graft_node *node)
+{
+    if (graft_node_function(node))
+        return "it calls a function, which inline-functions would open";
+    if (!graft_node_version(node) || !graft_node_is(node, graft_node_op(node)))
+        return "it is kept, or graft does not know what it does";
+    if (graft_node_body(node, 0))
+        return "values enter and leave a body in their old type";
+    if (graft_node_has_trait(node, GRAFT_OP_QUANTIZATION))
+        return "it is part of a quantization scheme";
+    bool is_plain = true, has_form = false;
+    for (int i = 0; i < graft_node_input_count(node); i++) {
+        is_plain &= is_plain_tensor(graft_node_input(node, i));
+        has_form |= is_converted(conversion, node, i);
+    }
+    for (int i = 0; i < graft_node_output_count(node); i++)
+        is_plain &= is_plain_tensor(graft_node_output(node, i));
+    if (!is_plain)
+        return "not all of its operands are tensors of known types";
+    return has_form && !graft_node_is(node, "BitCast") ? NULL : "the op has no form for the new type";
+}
+
+/* A node that does no arithmetic gains nothing from a narrower type that it would first have to cast to. */
+static bool is_worth_it(const struct conversion *conversion, const graft_node *node)
+{
+    bool narrows = graft_dtype_bits(conversion->precision->to) < graft_dtype_bits(conversion->precision->from);
+    bool any_twin = false, all_constant = true;
+    for (int i = 0; i < graft_node_input_count(node); i++)
+        if (is_converted(conversion, node, i)) {
+            any_twin |= twins_find(&conversion->twins, graft_node_input(node, i), graft_node_graph(node)) != NULL;
+            all_constant &= graft_value_constant(graft_node_input(node, i)) != NULL;
+        }
+    if (graft_node_is(node, "Cast|Shape|Size"))
+        return any_twin || (all_constant && !narrows);
+    return !narrows || !graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) || any_twin || all_constant;
+}
+
+static bool convert_node(struct conversion *conversion, const graft_node *node)
+{
+    struct twins *twins = &conversion->twins;
+    graft_patch *patch = twins->patch;
+    for (int i = 0; i < graft_node_input_count(node); i++)
+        if (is_converted(conversion, node, i))
+            twins_share_weight(twins, graft_node_input(node, i), graft_node_graph(node));
+    graft_patch_enter(patch, graft_node_graph(node));
+    graft_draft *copy = graft_patch_copy(patch, node);
+    const graft_value *twin = NULL;
+    for (int i = 0; i < graft_node_input_count(node); i++) {
+        const graft_value *input = graft_node_input(node, i);
+        if (!is_converted(conversion, node, i))
+            continue;
+        twin = twins_stage(twins, input, graft_node_graph(node));
+        graft_draft_set_input(copy, i, twin);
+        if (graft_value_is_input(input) && graft_value_stored(input))
+            conversion->overridable = input;
+    }
+    for (int i = 0; i < graft_node_output_count(node); i++) {
+        const graft_value *old = graft_node_output(node, i);
+        bool is_idle = graft_node_is(node, "Cast") && graft_value_dtype(old) == twins->to;
+        if (graft_value_use_count(old))
+            twins_replace(twins, old, is_idle ? twin : graft_draft_output(copy, i));
+    }
+    return twins_commit(twins);
+}
+
+static bool reads(const graft_node *node, graft_dtype dtype)
+{
+    for (int i = 0; i < graft_node_input_count(node); i++)
+        if (graft_value_dtype(graft_node_input(node, i)) == dtype)
+            return true;
+    return false;
+}
+
+static void visit(struct conversion *conversion, const graft_node *node)
+{
+    const struct precision *precision = conversion->precision;
+    const char *objection = precision->why_not ? precision->why_not(node, precision->data) : NULL;
+    if (!reads(node, precision->from))
+        return;
+    const char *reason = is_blocked(conversion->match, node) ? "it is on the block list" : objection;
+    reason = reason ? reason : why_impossible(conversion, node);
+    if (reason) {
+        graft_decline(conversion->match, "%s: %s", graft_node_label(node), reason);
+        conversion->left++;
+    } else if (is_worth_it(conversion, node)) {
+        ++*(convert_node(conversion, node) ? &conversion->converted : &conversion->left);
+    } else if (graft_node_is(node, "Cast") && graft_value_dtype(graft_node_output(node, 0)) == precision->to) {
+        twins_add(&conversion->twins, graft_node_input(node, 0), graft_node_output(node, 0));
+    }
+}
+
+/* A body is converted when its node is reached, so the twins that it finds outside come before that node. */
+static void convert_graph(struct conversion *conversion, const graft_graph *graph)
+{
+    for (const graft_node *node = graft_graph_first_node(graph), *next; node; node = next) {
+        next = graft_node_next(node);
+        bool is_open = graft_node_version(node) && !graft_node_is_kept(node) && !is_blocked(conversion->match, node);
+        for (int i = 0; is_open && graft_node_body(node, i); i++)
+            convert_graph(conversion, graft_node_body(node, i));
+        visit(conversion, node);
+    }
+}
+
+graft_outcome change_precision(graft_match *match, graft_patch *patch, const struct precision *precision)
+{
+    const graft_graph *graph = graft_match_graph(match);
+    if (!is_main_graph(graph))
+        return GRAFT_DECLINED;
+    if (!check_block_list(match))
+        return GRAFT_FAILED;
+    struct conversion conversion = {match, precision, twins_begin(match, patch, precision->to), 0, 0, NULL};
+    convert_graph(&conversion, graph);
+    twins_end(&conversion.twins, graph);
+
+    const char *from = precision->from == GRAFT_FLOAT32 ? "float32" : graft_dtype_name(precision->from);
+    if (conversion.overridable)
+        graft_advise(match, "'%s' stays %s, since callers may override it; --enable freeze-initializers converts it",
+                     graft_value_name(conversion.overridable), from);
+    if (conversion.left)
+        graft_advise(match, "%" G_GINT64_FORMAT " %s %s; --explain shows why", conversion.left,
+                     conversion.left == 1 ? "node stays" : "nodes stay", from);
+    return conversion.converted ? GRAFT_REWRITTEN : graft_decline(match, "no node in %s can be converted", from);
+}

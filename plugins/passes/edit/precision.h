@@ -1,0 +1,22 @@
+/* Moving a model's arithmetic from one float type to another, node by node.
+ *
+ * A node is replaced by a copy that reads the twins of its inputs, followed by a Cast back. The next node finds its
+ * twin before that Cast, so a Cast stays only where a value of the old type is still read: at the borders of the model,
+ * of bodies and of nodes that are left alone. */
+#ifndef PASSES_EDIT_PRECISION_H
+#define PASSES_EDIT_PRECISION_H
+
+#include "names.h"
+
+struct precision {
+    graft_dtype from, to;
+    /* Optional. Sees every node, in order and after its bodies; a reason keeps the node as it is. */
+    const char *(*why_not)(const graft_node *node, void *data);
+    void *data;
+};
+
+/* The whole of a whole-graph rule, in a pass with these options. */
+graft_outcome change_precision(graft_match *match, graft_patch *patch, const struct precision *precision);
+extern const graft_option *const precision_options[];
+
+#endif
