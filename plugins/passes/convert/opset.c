@@ -3,6 +3,8 @@
  * the version lacks is decomposed. The runtime fails the model if any node is left. */
 #include "changes.h"
 
+#include <glib.h>
+
 /* Below 11 most ops lose their negative axes and indices. Past 27, changes.c does not know what changed. */
 enum { OLDEST_TARGET = 11, NEWEST_TARGET = 27 };
 
@@ -16,6 +18,16 @@ static bool check_version(const graft_config *options, graft_promise *promise, g
                              OLDEST_TARGET, NEWEST_TARGET);
 }
 
+/* graft understands these in every opset, but ONNX has had none of them since 10. */
+static const graft_node *dropped_node(const graft_model *model)
+{
+    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
+        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+            if (g_strv_contains(GRAFT_NAMES("ImageScaler", "Affine", "Scale"), graft_node_op(node)))
+                return node;
+    return NULL;
+}
+
 static graft_outcome set_import(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
@@ -25,6 +37,10 @@ static graft_outcome set_import(graft_match *match, graft_patch *patch)
     int64_t present = graft_graph_opset(graph, "");
     if (!graft_config_bool(graft_match_option(match, "lower")) && present > version)
         version = present;
+    const graft_node *dropped = version == present ? NULL : dropped_node(graft_graph_model(graph));
+    if (dropped)
+        return graft_fail(match, "%s cannot be converted: ONNX has dropped the op; the pipeline `lower` replaces it",
+                          graft_node_label(dropped));
     if (!graft_patch_set_opset(patch, "", version))
         return graft_decline(match, "the model needs no other opset");
     return GRAFT_REWRITTEN;
@@ -50,4 +66,5 @@ GRAFT_PASS_PLUGIN("opset", .summary = "Converts the model, its bodies and its fu
                                            GRAFT_OPTION(.name = "lower", .type = GRAFT_OPTION_BOOL, .fallback = "true",
                                                         .summary = "Whether a model with a newer opset is converted")),
                   .rules = GRAFT_RULES(GRAFT_RULE(NULL, set_import), GRAFT_RULE("*(...)", convert_node)),
+                  .run_before = GRAFT_NAMES("require-ops"),
                   .run_after = GRAFT_NAMES("inline-functions", "legacy-mul", "image-scaler"))
