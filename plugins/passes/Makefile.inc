@@ -113,3 +113,14 @@ plugins_passes_libcommon_la_SOURCES += plugins/passes/edit/precision.c plugins/p
 plugins_passes_libcommon_la_SOURCES += plugins/passes/edit/twins.c plugins/passes/edit/twins.h
 pass_LTLIBRARIES += plugins/passes/edit/float16.la
 pass_LTLIBRARIES += plugins/passes/edit/float32.la
+
+pass_LTLIBRARIES += plugins/passes/transformer/attention-fuse.la
+plugins_passes_transformer_attention_fuse_la_SOURCES = plugins/passes/transformer/attention-fuse.c
+plugins_passes_transformer_attention_fuse_la_SOURCES += plugins/passes/transformer/attention_operands.c plugins/passes/transformer/attention_operands.h
+plugins_passes_transformer_attention_fuse_la_SOURCES += plugins/passes/transformer/heads.c plugins/passes/transformer/heads.h
+plugins_passes_transformer_attention_fuse_la_SOURCES += plugins/passes/transformer/masked_rows.c plugins/passes/transformer/masked_rows.h
+plugins_passes_transformer_attention_fuse_la_SOURCES += plugins/passes/transformer/scores.c plugins/passes/transformer/scores.h
+pass_LTLIBRARIES += plugins/passes/transformer/rotary-fuse.la
+plugins_passes_transformer_rotary_fuse_la_SOURCES = plugins/passes/transformer/rotary-fuse.c
+plugins_passes_transformer_rotary_fuse_la_SOURCES += plugins/passes/transformer/pairs.c plugins/passes/transformer/pairs.h
+plugins_passes_transformer_rotary_fuse_la_SOURCES += plugins/passes/transformer/heads.c plugins/passes/transformer/heads.h

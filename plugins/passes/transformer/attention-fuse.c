@@ -1,0 +1,177 @@
+/* MatMul(Softmax(scale * MatMul(Q, Kt) + mask), V) = Attention(Q, K, V, mask; scale), from opset 23 on.
+ *
+ * The scale may be on Q, K or the scores, masks may be added or chosen by Where, and the scores may be capped by Tanh.
+ * Needs float or float16 operands of rank 4, or 3 for one head, whose batches, heads and keys are proven to agree, and
+ * scores and weights that nothing else reads. Further rules then take in grouped heads, a cache and the Transposes. */
+#include "attention_operands.h"
+#include "masked_rows.h"
+#include "scores.h"
+
+#include <math.h>
+
+/* x, if the value is x with its last two axes swapped by way of rank 3, as PyTorch's exporter spells it. */
+static const graft_value *swapped_through_reshapes(const graft_value *value)
+{
+    const graft_value *swapped = input_of(value, "Reshape"), *flat = input_of(swapped, "Transpose");
+    const graft_value *x = input_of(flat, "Reshape");
+    graft_dim rows = graft_value_dim(value, -1), columns = graft_value_dim(value, -2);
+    if (graft_value_rank(value) != 4 || !has_dims(flat, SHAPE(graft_value_dim(flat, 0), rows, columns)))
+        return NULL;
+    graft_ints perm = graft_node_ints(graft_value_producer(swapped), "perm");
+    if (perm.count != 3 || perm.items[0] != 0 || perm.items[1] != 2)
+        return NULL;
+    if (has_dims(x, SHAPE(graft_value_dim(value, 0), graft_value_dim(value, 1), rows, columns)))
+        return x;
+    return NULL;
+}
+
+/* K from its transpose, undoing a Transpose where there is one. */
+static const graft_value *keys_from(graft_patch *patch, const graft_value *transposed, double *scale)
+{
+    const graft_value *source = swapped_through_reshapes(transposed);
+    if (source)
+        return without_scale(source, scale);
+
+    int rank = graft_value_rank(transposed);
+    source = input_of(transposed, "Transpose");
+    graft_ints given = source ? graft_node_ints(graft_value_producer(transposed), "perm") : (graft_ints){0};
+    if (given.count != rank)
+        source = transposed;
+    int64_t perm[4];
+    bool is_identity = true;
+    for (int axis = 0; axis < rank; axis++) {
+        int swapped = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+        perm[axis] = given.count == rank ? given.items[swapped] : swapped;
+        is_identity &= perm[axis] == axis;
+    }
+    source = without_scale(source, scale);
+    if (is_identity)
+        return source;
+    graft_draft *transpose = DRAFT(patch, "Transpose", source);
+    graft_draft_set_ints(transpose, "perm", (graft_ints){perm, rank});
+    return graft_draft_output(transpose, 0);
+}
+
+/* Why Attention cannot take these operands, or NULL. MatMul broadcasts more freely than it does. */
+static const char *operand_obstacle(const graft_value *q, const graft_value *kt, const graft_value *v)
+{
+    int rank = graft_value_rank(q);
+    if (rank < 3 || rank > 4 || graft_value_rank(kt) != rank || graft_value_rank(v) != rank)
+        return "Q, K and V are not all of rank 4, or all of rank 3";
+    if (!has_kernel_type(q) || graft_value_dtype(v) != graft_value_dtype(q))
+        return "Q, K and V are not all float, or all float16";
+    if (!same_dim(q, kt, 0) || !same_dim(q, v, 0))
+        return "the batches of Q, K and V may differ";
+    if (rank == 4 && !(same_dim(kt, v, 1) && (same_dim(q, v, 1) || graft_dim_is(graft_value_dim(v, 1), 1))))
+        return "the heads of Q, K and V may differ";
+    if (!graft_dim_equal(graft_value_dim(kt, -1), graft_value_dim(v, -2)))
+        return "keys and values may differ in number";
+    if (graft_dim_is(graft_value_count(q), 0) || graft_dim_is(graft_value_count(v), 0))
+        return "an operand is empty";
+    return NULL;
+}
+
+/* ONNX Runtime broadcasts a mask over batches and heads, but not over queries or keys. */
+static const graft_value *shaped_mask(graft_patch *patch, const graft_value *mask, const graft_value *q,
+                                      const graft_value *v)
+{
+    if (graft_value_rank(q) == 3 && graft_value_rank(mask) == 3)
+        mask = unsqueeze(patch, mask, 1);
+    return spread_to(patch, mask, SHAPE(graft_value_dim(q, -2), graft_value_dim(v, -2)), NEAR(q, v));
+}
+
+static graft_draft *attention_draft(graft_patch *patch, const graft_value *const *inputs, const score_terms *terms)
+{
+    graft_draft *attention = graft_patch_node(patch, "Attention", inputs, inputs[3] ? 4 : 3);
+    graft_draft_set_float(attention, "scale", terms->scale);
+    if (terms->softcap > 0)
+        graft_draft_set_float(attention, "softcap", terms->softcap);
+    if (graft_value_rank(inputs[0]) == 3) {
+        graft_draft_set_int(attention, "q_num_heads", 1);
+        graft_draft_set_int(attention, "kv_num_heads", 1);
+    }
+    return attention;
+}
+
+static graft_outcome fuse(graft_match *match, graft_patch *patch, bool is_guarded)
+{
+    const graft_node *softmax = graft_match_node(match, "softmax");
+    const graft_value *scores = graft_match_value(match, "scores"), *v = graft_match_value(match, "v");
+    graft_dtype precision = graft_value_dtype(graft_node_input(softmax, 0));
+    score_path path;
+    if (!graft_patch_has_op(patch, "Attention"))
+        return graft_decline(match, "Attention needs opset 23");
+    if (!acts_on_last_axis(softmax, graft_value_rank(scores)))
+        return graft_decline(match, "the Softmax is not over the keys");
+    if (precision != GRAFT_FLOAT32 && precision != graft_value_dtype(scores))
+        return graft_decline(match, "the Softmax is neither in float nor in the type of the scores");
+    if (!trace_scores(scores, &path))
+        return graft_decline(match, "the scores are no scaled and masked product, or are read elsewhere");
+
+    score_terms terms = {.scale = 1};
+    const graft_value *q = without_scale(graft_node_input(path.product, 0), &terms.scale);
+    const graft_value *kt = without_scale(graft_node_input(path.product, 1), &terms.scale);
+    const char *obstacle = operand_obstacle(q, kt, v);
+    if (!obstacle)
+        obstacle = gather_terms(patch, &path, NEAR(q, v), &terms);
+    if (obstacle)
+        return graft_decline(match, "%s", obstacle);
+    const graft_value *k = keys_from(patch, kt, &terms.scale), *mask = terms.mask;
+    if (!isnormal((float)terms.scale) || (terms.softcap > 0 && !isnormal((float)terms.softcap)))
+        return graft_decline(match, "the scale is outside the range of float");
+
+    if (mask) {
+        mask = graft_config_bool(graft_match_option(match, "ignore_masked_rows"))
+                   ? prefer_boolean(patch, mask)
+                   : keep_masked_rows(patch, mask, is_guarded);
+        if (!mask)
+            return graft_decline(match, "in float16, a query that sees no key would change; see ignore_masked_rows");
+        mask = shaped_mask(patch, mask, q, v);
+        if (!mask)
+            return graft_decline(match, "the number of queries or keys is unknown");
+    }
+    graft_draft *attention = attention_draft(patch, (const graft_value *const[]){q, k, v, mask}, &terms);
+    if (precision != graft_value_dtype(q))
+        graft_draft_set_int(attention, "softmax_precision", precision);
+    return graft_patch_replace_root(patch, graft_draft_output(attention, 0));
+}
+
+static graft_outcome fuse_attention(graft_match *match, graft_patch *patch)
+{
+    return fuse(match, patch, false);
+}
+
+static graft_outcome fuse_guarded_attention(graft_match *match, graft_patch *patch)
+{
+    if (!fits(graft_node_input(graft_match_node(match, "guard"), 1), graft_match_value(match, "softmax")))
+        return graft_decline(match, "the guard raises the rank of the weights");
+    return fuse(match, patch, true);
+}
+
+static bool configure(const graft_config *options, graft_promise *promise, graft_error **error)
+{
+    (void)error;
+    if (graft_config_bool(graft_config_get(options, "ignore_masked_rows")))
+        *promise = GRAFT_PROMISE_CHANGES_MODEL;
+    return true;
+}
+
+static const graft_option ignore_masked_rows = {
+    .size = sizeof(graft_option),
+    .name = "ignore_masked_rows",
+    .type = GRAFT_OPTION_BOOL,
+    .fallback = "false",
+    .summary = "Let the result change for queries that see no key",
+};
+
+#define WEIGHTS "softmax=Softmax(Cast?(scores))"
+
+GRAFT_PASS_PLUGIN("attention-fuse", .summary = "Fuses scaled dot-product attention into Attention",
+                  .promise = GRAFT_PROMISE_ROUNDING, .options = GRAFT_OPTIONS(&ignore_masked_rows),
+                  .configure = configure,
+                  .rules = GRAFT_RULES(GRAFT_RULE("MatMul(Cast?(" WEIGHTS "), v)", fuse_attention),
+                                       GRAFT_RULE("MatMul(Cast?(guard=Where(IsNaN(" WEIGHTS "), 0, softmax)), v)",
+                                                  fuse_guarded_attention),
+                                       GRAFT_RULE("Attention(...)", absorb_repeated_heads),
+                                       GRAFT_RULE("Attention(...)", absorb_cache),
+                                       GRAFT_RULE("Attention(...)", absorb_transposes)))

@@ -1,0 +1,118 @@
+#include "attention_operands.h"
+
+enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, INPUTS_WITH_CACHE };
+enum { RESULT, PRESENT_KEY, PRESENT_VALUE, OUTPUTS_WITH_CACHE, MOST_OUTPUTS };
+
+/* Of rank 4, with nothing but Q, K, V, a mask and the result. */
+static bool is_plain(const graft_node *attention)
+{
+    return graft_value_rank(graft_node_input(attention, QUERY)) == 4 && graft_node_output_count(attention) == 1 &&
+           graft_node_input_count(attention) <= PAST_KEY && !graft_node_has(attention, "kv_num_heads");
+}
+
+/* x, if the value is x [batch, heads, tokens, size] with each head several times in a row. */
+static const graft_value *repeated_heads_of(const graft_value *value)
+{
+    const graft_value *copies = before_reshapes(value), *single = input_of(copies, "Expand|Tile");
+    graft_dim batch = graft_value_dim(value, 0), tokens = graft_value_dim(value, 2), size = graft_value_dim(value, 3);
+    graft_dim one = graft_dim_of(1), all = graft_value_dim(value, 1), heads = graft_value_dim(single, 1);
+    if (has_dims(single, SHAPE(batch, one, tokens, size)) && same_shape(copies, value))
+        return single;
+    if (heads.size <= 0 || all.size <= 0 || all.size % heads.size != 0 ||
+        !has_dims(single, SHAPE(batch, heads, one, tokens, size)) ||
+        !has_dims(copies, SHAPE(batch, heads, graft_dim_div(all, heads), tokens, size)))
+        return NULL;
+    const graft_value *x = input_of(single, "Unsqueeze|Reshape");
+    return has_dims(x, SHAPE(batch, heads, tokens, size)) ? x : NULL;
+}
+
+graft_outcome absorb_repeated_heads(graft_match *match, graft_patch *patch)
+{
+    const graft_node *attention = graft_match_root(match);
+    if (!is_plain(attention))
+        return graft_decline(match, "it has rank 3, a cache or further operands");
+    const graft_value *k = repeated_heads_of(graft_node_input(attention, KEY));
+    const graft_value *v = repeated_heads_of(graft_node_input(attention, VALUE));
+    if (!k || !v || !same_dim(k, v, 1))
+        return graft_decline(match, "the heads of K and V are not each repeated alike");
+
+    graft_draft *grouped = graft_patch_copy(patch, attention);
+    graft_draft_set_input(grouped, KEY, k);
+    graft_draft_set_input(grouped, VALUE, v);
+    return graft_patch_replace_root(patch, graft_draft_output(grouped, 0));
+}
+
+static bool appends_tokens(const graft_node *node)
+{
+    if (!graft_node_is(node, "Concat") || graft_node_input_count(node) != 2)
+        return false;
+    return graft_node_int(node, "axis") == 2 || graft_node_int(node, "axis") == -2;
+}
+
+/* Another reader might feed the Attention, which would then wait for its own result. */
+static bool has_one_reader(const graft_value *value)
+{
+    int64_t readers = 0;
+    for (const graft_use *use = graft_value_first_use(value); use; use = graft_use_next(use))
+        readers += graft_use_node(use) != NULL;
+    return readers == 1;
+}
+
+graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
+{
+    const graft_node *attention = graft_match_root(match);
+    const graft_value *k = graft_node_input(attention, KEY), *v = graft_node_input(attention, VALUE);
+    const graft_node *keys = graft_value_producer(k), *values = graft_value_producer(v);
+    if (!is_plain(attention) || !appends_tokens(keys) || !appends_tokens(values))
+        return graft_decline(match, "K and V are not both appended to a cache");
+    if (graft_node_int(attention, "is_causal"))
+        return graft_decline(match, "a cache would move the causal diagonal");
+    if (!graft_value_is_output(k) || !graft_value_is_output(v) || !has_one_reader(k) || !has_one_reader(v) ||
+        graft_node_graph(keys) != graft_match_graph(match) || graft_node_graph(values) != graft_match_graph(match))
+        return graft_decline(match, "the joined K and V are not outputs that it alone reads");
+    if (!same_dim(graft_node_input(keys, 0), graft_node_input(values, 0), 2))
+        return graft_decline(match, "past keys and values may differ in length");
+    /* ONNX Runtime refuses a step without new keys. */
+    if (!same_dim(graft_node_input(keys, 1), graft_node_input(attention, QUERY), 2))
+        return graft_decline(match, "the new keys are not one for each query");
+
+    graft_draft *cached = graft_patch_copy(patch, attention);
+    graft_draft_set_input_count(cached, INPUTS_WITH_CACHE);
+    graft_draft_set_input(cached, KEY, graft_node_input(keys, 1));
+    graft_draft_set_input(cached, VALUE, graft_node_input(values, 1));
+    graft_draft_set_input(cached, PAST_KEY, graft_node_input(keys, 0));
+    graft_draft_set_input(cached, PAST_VALUE, graft_node_input(values, 0));
+    graft_draft_set_output_count(cached, OUTPUTS_WITH_CACHE);
+    graft_patch_replace(patch, k, graft_draft_output(cached, PRESENT_KEY));
+    graft_patch_replace(patch, v, graft_draft_output(cached, PRESENT_VALUE));
+    return graft_patch_replace_root(patch, graft_draft_output(cached, RESULT));
+}
+
+graft_outcome absorb_transposes(graft_match *match, graft_patch *patch)
+{
+    const graft_node *attention = graft_match_root(match), *after = only_user(graft_node_output(attention, RESULT));
+    const graft_value *operands[VALUE + 1], *result = graft_node_output(after, 0);
+    if (!swaps_heads_and_tokens(after) || !has_fixed_heads(result))
+        return graft_decline(match, "the result is not transposed to tokens of fixed heads");
+    for (int i = QUERY; i <= VALUE; i++) {
+        const graft_node *before = graft_value_producer(graft_node_input(attention, i));
+        operands[i] = graft_node_input(before, 0);
+        if (!swaps_heads_and_tokens(before) || !has_fixed_heads(operands[i]))
+            return graft_decline(match, "Q, K and V are not all transposed from tokens of fixed heads");
+    }
+
+    graft_draft *packed = graft_patch_copy(patch, attention);
+    for (int i = QUERY; i <= VALUE; i++)
+        graft_draft_set_input(packed, i, merge_heads(patch, operands[i]));
+    graft_draft_set_int(packed, "q_num_heads", graft_value_dim(operands[QUERY], 2).size);
+    graft_draft_set_int(packed, "kv_num_heads", graft_value_dim(operands[KEY], 2).size);
+    for (int i = PRESENT_KEY; i < MOST_OUTPUTS; i++)
+        if (graft_value_use_count(graft_node_output(attention, i)))
+            graft_patch_replace(patch, graft_node_output(attention, i), graft_draft_output(packed, i));
+
+    const graft_value *y = graft_draft_output(packed, RESULT);
+    const graft_node *merge = only_user(result);
+    if (graft_node_is(merge, "Reshape") && same_shape(graft_node_output(merge, 0), y))
+        return graft_patch_replace(patch, graft_node_output(merge, 0), y);
+    return graft_patch_replace(patch, result, split_heads(patch, y, result));
+}

@@ -1,0 +1,39 @@
+/* The layouts of attention heads, and operands shaped as Attention and RotaryEmbedding want them. */
+#ifndef TRANSFORMER_HEADS_H
+#define TRANSFORMER_HEADS_H
+
+#include "plugins/passes/common/common.h"
+
+#define SHAPE(...) (int)(sizeof((graft_dim[]){__VA_ARGS__}) / sizeof(graft_dim)), ((const graft_dim[]){__VA_ARGS__})
+#define NEAR(...) ((const graft_value *const[]){__VA_ARGS__, NULL})
+
+/* Whether the value is proven to have this shape: has_dims(x, SHAPE(a, b)). */
+bool has_dims(const graft_value *value, int rank, const graft_dim *dims);
+bool same_dim(const graft_value *a, const graft_value *b, int axis);
+/* Whether the node's `axis` is the last of this rank. */
+bool acts_on_last_axis(const graft_node *node, int rank);
+
+/* The first input of the value's producer if that is one of `ops`, else NULL. */
+const graft_value *input_of(const graft_value *value, const char *ops);
+/* The earliest value that has the same elements in the same order. */
+const graft_value *before_reshapes(const graft_value *value);
+/* The node that makes the only use of the value, or NULL. */
+const graft_node *only_user(const graft_value *value);
+
+/* ONNX Runtime has both ops for float and float16 alone. */
+bool has_kernel_type(const graft_value *value);
+
+/* Whether the node turns [batch, tokens, heads, size] into [batch, heads, tokens, size], or back. */
+bool swaps_heads_and_tokens(const graft_node *node);
+/* Whether the value is [batch, tokens, heads, size], with positive numbers for the last two. */
+bool has_fixed_heads(const graft_value *value);
+/* From such a value to [batch, tokens, heads * size], and back to the heads of `like`. */
+const graft_value *merge_heads(graft_patch *patch, const graft_value *value);
+const graft_value *split_heads(graft_patch *patch, const graft_value *value, const graft_value *like);
+
+/* The value broadcast against `dims`. An extent that is no number is read from an input of the graph, or from one of
+ * the values `near`. NULL if none of them has it. */
+const graft_value *spread_to(graft_patch *patch, const graft_value *value, int rank, const graft_dim *dims,
+                             const graft_value *const *near);
+
+#endif

@@ -1,0 +1,31 @@
+/* What happens to attention scores between their product and the Softmax. */
+#ifndef TRANSFORMER_SCORES_H
+#define TRANSFORMER_SCORES_H
+
+#include "heads.h"
+
+enum { MOST_SCORE_STEPS = 8 };
+
+typedef struct score_path {
+    const graft_node *product;
+    const graft_value *values[MOST_SCORE_STEPS + 1]; /* from the product's result on; each has one use */
+    int steps;
+} score_path;
+
+/* The path as softcap * tanh(scale * product / softcap) + mask. */
+typedef struct score_terms {
+    double scale;
+    double softcap;          /* 0 for none */
+    const graft_value *mask; /* NULL for none */
+} score_terms;
+
+/* Follows scales, masks, Tanh and Reshape back to a MatMul. */
+bool trace_scores(const graft_value *scores, score_path *path);
+/* Adds the path to `terms`. Returns why it cannot, or NULL. `near` is for spread_to. */
+const char *gather_terms(graft_patch *patch, const score_path *path, const graft_value *const *near,
+                         score_terms *terms);
+
+/* The value without its constant positive factors, which go into `scale`. */
+const graft_value *without_scale(const graft_value *value, double *scale);
+
+#endif
