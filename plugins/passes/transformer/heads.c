@@ -139,7 +139,8 @@ const graft_value *spread_to(graft_patch *patch, const graft_value *value, int r
     if (!is_needed)
         return value;
     if (is_static)
-        return graft_draft_output(DRAFT(patch, "Expand", value, graft_patch_ints(patch, (graft_ints){numbers, rank})), 0);
+        return graft_draft_output(DRAFT(patch, "Expand", value, graft_patch_ints(patch, (graft_ints){numbers, rank})),
+                                  0);
     graft_draft *shape = graft_patch_node(patch, "Concat", extents, rank);
     graft_draft_set_int(shape, "axis", 0);
     return graft_patch_binary(patch, "Expand", value, graft_draft_output(shape, 0));

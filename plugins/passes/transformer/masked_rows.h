@@ -1,7 +1,8 @@
 /* Queries that may see no key.
  *
- * Softmax gives such a row NaN if its mask is -inf, and equal weights if it is the lowest finite number. Attention gives
- * 0 for -inf, and in ONNX Runtime for the lowest number too. So the mask is adapted wherever such a row may occur.
+ * Softmax gives such a row NaN if its mask is -inf, and equal weights if it is the lowest finite number. Attention
+ * gives 0 for -inf, and in ONNX Runtime for the lowest number too. So the mask is adapted wherever such a row may
+ * occur.
  */
 #ifndef TRANSFORMER_MASKED_ROWS_H
 #define TRANSFORMER_MASKED_ROWS_H

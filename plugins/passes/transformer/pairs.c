@@ -67,7 +67,8 @@ feature_range features_of(const graft_value *value)
 {
     feature_range range = {value, 0, 1, width_of(value)}, outer;
     for (int i = 0; i < LONGEST_PROOF && direct_features(range.source, &outer); i++)
-        range = (feature_range){outer.source, outer.first + range.first * outer.step, range.step * outer.step, range.count};
+        range =
+            (feature_range){outer.source, outer.first + range.first * outer.step, range.step * outer.step, range.count};
     return range;
 }
 

@@ -1,4 +1,5 @@
-/* A rotation of pairs of features (a, b) to (a * cos - b * sin, b * cos + a * sin) is RotaryEmbedding, from opset 23 on.
+/* A rotation of pairs of features (a, b) to (a * cos - b * sin, b * cos + a * sin) is RotaryEmbedding, from opset 23
+ * on.
  *
  * The pairs are the two halves of a head, or neighbours. Where it is spelled x * cos + join(-b, a) * sin, both
  * features of a pair must be proven to get the same cos and sin. Needs float or float16 of rank 4, and angles that
@@ -28,9 +29,10 @@ static bool joins_pairs(graft_match *match, const graft_value *like, bool is_int
     const graft_value *joined = graft_match_value(match, "join");
     if (!acts_on_last_axis(graft_match_node(match, "join"), graft_value_rank(joined)))
         return false;
-    return !is_interleaved || (graft_dim_is(graft_value_dim(joined, -1), 2) &&
-                               graft_dim_is(graft_value_dim(graft_node_input(graft_value_producer(joined), 0), -1), 1) &&
-                               same_shape(graft_match_value(match, "flat"), like));
+    return !is_interleaved ||
+           (graft_dim_is(graft_value_dim(joined, -1), 2) &&
+            graft_dim_is(graft_value_dim(graft_node_input(graft_value_producer(joined), 0), -1), 1) &&
+            same_shape(graft_match_value(match, "flat"), like));
 }
 
 static bool is_shared_along(const graft_value *angles, int axis)
@@ -82,7 +84,8 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, const rotation
     feature_range whole = r->turned;
     const graft_node *concat = appended_rest(result, &whole);
     const graft_value *x = r->x && !concat ? r->x : take_features(patch, whole);
-    const graft_value *cos = angle_table(patch, r, r->cos, heads_axis), *sin = angle_table(patch, r, r->sin, heads_axis);
+    const graft_value *cos = angle_table(patch, r, r->cos, heads_axis),
+                      *sin = angle_table(patch, r, r->sin, heads_axis);
     if (!cos || !sin || (heads_axis == 2 && !has_fixed_heads(x)))
         return graft_decline(match, "the number of batches, heads or tokens is unknown");
 
