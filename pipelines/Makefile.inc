@@ -5,3 +5,4 @@ dist_pipeline_DATA += pipelines/low-precision.yaml
 dist_pipeline_DATA += pipelines/dequantize.yaml
 dist_pipeline_DATA += pipelines/qdq.yaml
 dist_pipeline_DATA += pipelines/simplify.yaml
+dist_pipeline_DATA += pipelines/transformer.yaml

@@ -1,0 +1,10 @@
+# Fuses attention, rotary embeddings, Gelu and normalizations into ONNX's own ops, which need opset 23.
+name: transformer
+stages:
+  - name: raise
+    passes:
+      - {pass: opset, options: {version: 23, lower: false}}
+  - include: simplify
+  - name: fuse
+    passes: [rotary-fuse, attention-fuse]
+  - include: simplify  # each layer has prepared its own mask and angles
