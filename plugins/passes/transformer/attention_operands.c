@@ -50,12 +50,10 @@ static bool appends_tokens(const graft_node *node)
 }
 
 /* Another reader might feed the Attention, which would then wait for its own result. */
-static bool has_one_reader(const graft_value *value)
+static bool is_present(graft_match *match, const graft_value *value)
 {
-    int64_t readers = 0;
-    for (const graft_use *use = graft_value_first_use(value); use; use = graft_use_next(use))
-        readers += graft_use_node(use) != NULL;
-    return readers == 1;
+    return graft_value_is_output(value) && graft_value_use_count(value) == 2 &&
+           graft_value_graph(value) == graft_match_graph(match);
 }
 
 graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
@@ -67,8 +65,7 @@ graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
         return graft_decline(match, "K and V are not both appended to a cache");
     if (graft_node_int(attention, "is_causal"))
         return graft_decline(match, "a cache would move the causal diagonal");
-    if (!graft_value_is_output(k) || !graft_value_is_output(v) || !has_one_reader(k) || !has_one_reader(v) ||
-        graft_node_graph(keys) != graft_match_graph(match) || graft_node_graph(values) != graft_match_graph(match))
+    if (!is_present(match, k) || !is_present(match, v))
         return graft_decline(match, "the joined K and V are not outputs that it alone reads");
     if (!same_dim(graft_node_input(keys, 0), graft_node_input(values, 0), 2))
         return graft_decline(match, "past keys and values may differ in length");
@@ -88,24 +85,31 @@ graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
     return graft_patch_replace_root(patch, graft_draft_output(cached, RESULT));
 }
 
+/* The operand as [batch, tokens, heads * size], or NULL if that would move data. */
+static const graft_value *packed_operand(graft_patch *patch, const graft_value *value)
+{
+    const graft_node *before = graft_value_producer(value);
+    if (swaps_heads_and_tokens(before) && has_fixed_heads(graft_node_input(before, 0)))
+        return merge_heads(patch, graft_node_input(before, 0));
+    return graft_value_rank(value) == 4 && graft_dim_is(graft_value_dim(value, 1), 1) ? squeeze(patch, value, 1) : NULL;
+}
+
 graft_outcome absorb_transposes(graft_match *match, graft_patch *patch)
 {
     const graft_node *attention = graft_match_root(match), *after = only_user(graft_node_output(attention, RESULT));
-    const graft_value *operands[VALUE + 1], *result = graft_node_output(after, 0);
+    const graft_value *result = graft_node_output(after, 0);
     if (!swaps_heads_and_tokens(after) || !has_fixed_heads(result))
         return graft_decline(match, "the result is not transposed to tokens of fixed heads");
-    for (int i = QUERY; i <= VALUE; i++) {
-        const graft_node *before = graft_value_producer(graft_node_input(attention, i));
-        operands[i] = graft_node_input(before, 0);
-        if (!swaps_heads_and_tokens(before) || !has_fixed_heads(operands[i]))
-            return graft_decline(match, "Q, K and V are not all transposed from tokens of fixed heads");
-    }
 
     graft_draft *packed = graft_patch_copy(patch, attention);
-    for (int i = QUERY; i <= VALUE; i++)
-        graft_draft_set_input(packed, i, merge_heads(patch, operands[i]));
-    graft_draft_set_int(packed, "q_num_heads", graft_value_dim(operands[QUERY], 2).size);
-    graft_draft_set_int(packed, "kv_num_heads", graft_value_dim(operands[KEY], 2).size);
+    for (int i = QUERY; i <= VALUE; i++) {
+        const graft_value *operand = packed_operand(patch, graft_node_input(attention, i));
+        if (!operand)
+            return graft_decline(match, "Q, K and V are not all transposed from tokens of fixed heads");
+        graft_draft_set_input(packed, i, operand);
+    }
+    graft_draft_set_int(packed, "q_num_heads", graft_value_dim(graft_node_input(attention, QUERY), 1).size);
+    graft_draft_set_int(packed, "kv_num_heads", graft_value_dim(graft_node_input(attention, KEY), 1).size);
     for (int i = PRESENT_KEY; i < MOST_OUTPUTS; i++)
         if (graft_value_use_count(graft_node_output(attention, i)))
             graft_patch_replace(patch, graft_node_output(attention, i), graft_draft_output(packed, i));
