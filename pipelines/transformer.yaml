@@ -3,6 +3,7 @@ name: transformer
 stages:
   - name: raise
     passes:
+      - inline-functions
       - {pass: opset, options: {version: 23, lower: false}}
   - include: simplify
   - name: fuse
