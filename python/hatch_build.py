@@ -19,7 +19,12 @@ def install(source: Path, work: Path) -> Path:
     jobs = f"-j{len(os.sched_getaffinity(0))}"
     for command in (
         ["autoreconf", "--install"],
-        ["./configure", f"--prefix={work / 'installed'}", f"--libdir={work / 'installed/lib'}"],
+        [
+            "./configure",
+            f"--prefix={work / 'installed'}",
+            f"--libdir={work / 'installed/lib'}",
+            "--without-onnxruntime",
+        ],
         ["make", "clean"],
         ["make", jobs, "install-strip"],
     ):
