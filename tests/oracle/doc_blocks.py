@@ -121,6 +121,9 @@ class Session:
         if name.endswith(".rules.yaml"):
             assert "warning" not in self.run(f'graft plan --plugin-path "$(dirname {name})"')
             return
-        self.save(name, block.text)
+        text = block.text
+        if text.startswith("match:"):
+            text = "passes:\n  - pass: unnamed-example\n" + textwrap.indent(text, "    ")
+        self.save(name, text)
         self.run(f"graft plan -p {name}")
-        SCHEMA.validate(yaml.safe_load(block.text))
+        SCHEMA.validate(yaml.safe_load(text))

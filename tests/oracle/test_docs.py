@@ -61,6 +61,7 @@ def test_the_examples_run(play, page):
         ("console", "$ graft rnu\n...", "exit 2"),
         ("console", "$ true\n$ echo $?\n3", "exit 0"),
         ("yaml", "passes: [lrn-bais]", "unknown pass"),
+        ("yaml", "match: Sigmod(x)\nreplace: x", "unknown op"),
         ("python", "1 / 0", "ZeroDivisionError"),
         ("", "graft plan", "mark commands"),
     ],
