@@ -271,10 +271,17 @@ def test_ir_names_types_and_metadata(tmp_path):
     assert judge.difference(ir_run(source, x=IMAGE)["y0"], actual) < 0.02
 
 
-@pytest.mark.parametrize(("name", "half", "share"), [("float16", False, 0.5), ("float32", True, 2)])
-def test_ir_precision(tmp_path, name, half, share):
-    source = ir_network(tmp_path, half)
-    result = ir_edit(source, "out.xml", "--passes", name)
-    sizes = [path.with_suffix(".bin").stat().st_size for path in (source, result)]
-    assert sizes[1] / sizes[0] == pytest.approx(share, rel=0.02)
-    assert judge.difference(ir_run(source, x=IMAGE)["y0"], ir_run(result, x=IMAGE)["y0"]) < 0.02
+def test_ir_to_float16_and_back(tmp_path):
+    source = ir_network(tmp_path)
+    half = ir_edit(source, "half.xml", "--passes=float16")
+    back = ir_edit(half, "back.xml", "--passes=float32")
+    sizes = [path.with_suffix(".bin").stat().st_size for path in (source, half, back)]
+    assert sizes == pytest.approx([sizes[0], sizes[0] / 2, sizes[0]], rel=0.02)
+    assert ir.layer_counts(back) == ir.layer_counts(source)
+    for result in (half, back):
+        assert judge.difference(ir_run(source, x=IMAGE)["y0"], ir_run(result, x=IMAGE)["y0"]) < 0.02
+
+
+def test_ir_with_compressed_weights_computes_in_float32_already(tmp_path):
+    summary = run_graft("run", ir_network(tmp_path, half=True), "-o", tmp_path / "out.xml", "--passes=float32").stdout
+    assert "no node computes in float16" in summary

@@ -152,5 +152,7 @@ graft_outcome change_precision(graft_match *match, graft_patch *patch, const str
     if (conversion.left)
         graft_advise(match, "%" G_GINT64_FORMAT " %s %s; --explain shows why", conversion.left,
                      conversion.left == 1 ? "node stays" : "nodes stay", from);
+    if (!conversion.converted)
+        graft_advise(match, "nothing is converted, since no node computes in %s", from);
     return conversion.converted ? GRAFT_REWRITTEN : graft_decline(match, "no node in %s can be converted", from);
 }
