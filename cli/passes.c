@@ -112,6 +112,8 @@ static void print_details(const struct listing *listing)
     table_add(table, "promise", graft_promise_name(pass->promise), NULL);
     if (pass->flags & GRAFT_PASS_ONCE)
         table_add(table, "runs", "once, and never on its own results", NULL);
+    if (pass->flags & (GRAFT_PASS_JOINS_FIRST | GRAFT_PASS_JOINS_LAST))
+        table_add(table, "if enabled", pass->flags & GRAFT_PASS_JOINS_FIRST ? "runs first" : "runs last", NULL);
     if (*pass->run_before)
         table_add(table, "runs before", joined(table, ", ", pass->run_before), NULL);
     if (*pass->run_after)

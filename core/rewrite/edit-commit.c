@@ -86,7 +86,7 @@ static graft_value *cut(graft_value *value, GHashTable *named)
     graft_value *input = value_new(value->graph, value->name);
     input->state = LIVE;
     input->is_input = true;
-    input->declared = declaration_for(value, named, TRUST_ALL);
+    input->declared = declaration_for(value, named, TRUST_NOTHING); /* here a stale hint would become a fact */
     input->aliases = g_steal_pointer(&value->aliases);
     input->origin = g_steal_pointer(&value->origin);
     value->name = name_new(value->graph->model, value->name);
