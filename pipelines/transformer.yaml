@@ -7,5 +7,6 @@ stages:
       - {pass: opset, options: {version: 23, lower: false}}
   - include: simplify
   - name: fuse
+    repeat: true
     passes: [rotary-fuse, attention-fuse]
   - include: simplify  # each layer has prepared its own mask and angles

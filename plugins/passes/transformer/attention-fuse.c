@@ -15,41 +15,45 @@ static const graft_value *swapped_through_reshapes(const graft_value *value)
     const graft_value *swapped = input_of(value, "Reshape"), *flat = input_of(swapped, "Transpose");
     const graft_value *x = input_of(flat, "Reshape");
     graft_dim rows = graft_value_dim(value, -1), columns = graft_value_dim(value, -2);
-    if (graft_value_rank(value) != 4 || !has_dims(flat, SHAPE(graft_value_dim(flat, 0), rows, columns)))
+    if (graft_value_rank(value) != 4 || !has_extents(flat, SHAPE(graft_value_dim(flat, 0), rows, columns)))
         return NULL;
     graft_ints perm = graft_node_ints(graft_value_producer(swapped), "perm");
     if (perm.count != 3 || perm.items[0] != 0 || perm.items[1] != 2)
         return NULL;
-    if (has_dims(x, SHAPE(graft_value_dim(value, 0), graft_value_dim(value, 1), rows, columns)))
+    if (has_extents(x, SHAPE(graft_value_dim(value, 0), graft_value_dim(value, 1), rows, columns)))
         return x;
     return NULL;
 }
 
-/* K from its transpose, undoing a Transpose where there is one. */
-static const graft_value *keys_from(graft_patch *patch, const graft_value *transposed, double *scale)
+/* K, if its transpose is made from [batch, tokens, heads * size] by a Transpose first and a Reshape after. */
+static const graft_value *keys_from_features(graft_patch *patch, const graft_value *kt)
 {
-    const graft_value *source = swapped_through_reshapes(transposed);
+    const graft_value *swapped = input_of(kt, "Reshape"), *x = input_of(swapped, "Transpose");
+    graft_dim heads = graft_value_dim(kt, 1), size = graft_value_dim(kt, 2);
+    permutation order;
+    if (graft_value_rank(kt) != 4 || heads.size <= 0 || size.size <= 0 ||
+        !has_extents(x, SHAPE(graft_value_dim(kt, 0), graft_value_dim(kt, 3), graft_dim_mul(heads, size))) ||
+        !read_permutation(graft_value_producer(swapped), &order) || order.from[0] != 0 || order.from[1] != 2)
+        return NULL;
+    return transposed(patch, split_heads(patch, x, heads, size), &(permutation){4, {0, 2, 1, 3}});
+}
+
+/* K from its transpose, undoing a Transpose where there is one. */
+static const graft_value *keys_from(graft_patch *patch, const graft_value *kt, double *scale)
+{
+    const graft_value *source = swapped_through_reshapes(kt);
     if (source)
         return without_scale(source, scale);
+    const graft_value *k = keys_from_features(patch, kt);
+    if (k)
+        return k;
 
-    int rank = graft_value_rank(transposed);
-    source = input_of(transposed, "Transpose");
-    graft_ints given = source ? graft_node_ints(graft_value_producer(transposed), "perm") : (graft_ints){0};
-    if (given.count != rank)
-        source = transposed;
-    int64_t perm[4];
-    bool is_identity = true;
-    for (int axis = 0; axis < rank; axis++) {
-        int swapped = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
-        perm[axis] = given.count == rank ? given.items[swapped] : swapped;
-        is_identity &= perm[axis] == axis;
-    }
-    source = without_scale(source, scale);
-    if (is_identity)
-        return source;
-    graft_draft *transpose = DRAFT(patch, "Transpose", source);
-    graft_draft_set_ints(transpose, "perm", (graft_ints){perm, rank});
-    return graft_draft_output(transpose, 0);
+    permutation order = {graft_value_rank(kt), {0, 1, 2, 3}};
+    source = read_permutation(graft_value_producer(kt), &order) ? input_of(kt, "Transpose") : kt;
+    int64_t last = order.from[order.rank - 1];
+    order.from[order.rank - 1] = order.from[order.rank - 2];
+    order.from[order.rank - 2] = last;
+    return transposed(patch, without_scale(source, scale), &order);
 }
 
 /* Why Attention cannot take these operands, or NULL. MatMul broadcasts more freely than it does. */

@@ -10,20 +10,40 @@ static bool is_plain(const graft_node *attention)
            graft_node_input_count(attention) <= PAST_KEY && !graft_node_has(attention, "kv_num_heads");
 }
 
+/* [batch, heads, 1, tokens, size] as rank 4. The axis of 1 may have been merged into a Transpose. */
+static const graft_value *without_copy_axis(graft_patch *patch, const graft_value *single)
+{
+    enum { COPIES = 2 };
+    const graft_node *producer = graft_value_producer(single);
+    permutation order;
+    if (read_permutation(producer, &order)) {
+        permutation rest = {.rank = 4};
+        for (int axis = 0; axis < rest.rank; axis++) {
+            int64_t from = order.from[axis + (axis >= COPIES)];
+            rest.from[axis] = from - (from > order.from[COPIES]);
+        }
+        return transposed(patch, squeeze(patch, graft_node_input(producer, 0), order.from[COPIES]), &rest);
+    }
+    const graft_value *before = input_of(single, RESHAPE_OPS);
+    if (has_extents(before, SHAPE(graft_value_dim(single, 0), graft_value_dim(single, 1), graft_value_dim(single, 3),
+                                  graft_value_dim(single, 4))))
+        return before;
+    return squeeze(patch, single, COPIES);
+}
+
 /* x, if the value is x [batch, heads, tokens, size] with each head several times in a row. */
-static const graft_value *repeated_heads_of(const graft_value *value)
+static const graft_value *repeated_heads_of(graft_patch *patch, const graft_value *value)
 {
     const graft_value *copies = before_reshapes(value), *single = input_of(copies, "Expand|Tile");
     graft_dim batch = graft_value_dim(value, 0), tokens = graft_value_dim(value, 2), size = graft_value_dim(value, 3);
     graft_dim one = graft_dim_of(1), all = graft_value_dim(value, 1), heads = graft_value_dim(single, 1);
-    if (has_dims(single, SHAPE(batch, one, tokens, size)) && same_shape(copies, value))
+    if (has_extents(single, SHAPE(batch, one, tokens, size)) && same_shape(copies, value))
         return single;
     if (heads.size <= 0 || all.size <= 0 || all.size % heads.size != 0 ||
-        !has_dims(single, SHAPE(batch, heads, one, tokens, size)) ||
-        !has_dims(copies, SHAPE(batch, heads, graft_dim_div(all, heads), tokens, size)))
+        !has_extents(single, SHAPE(batch, heads, one, tokens, size)) ||
+        !has_extents(copies, SHAPE(batch, heads, graft_dim_div(all, heads), tokens, size)))
         return NULL;
-    const graft_value *x = input_of(single, "Unsqueeze|Reshape");
-    return has_dims(x, SHAPE(batch, heads, tokens, size)) ? x : NULL;
+    return without_copy_axis(patch, single);
 }
 
 graft_outcome absorb_repeated_heads(graft_match *match, graft_patch *patch)
@@ -31,8 +51,8 @@ graft_outcome absorb_repeated_heads(graft_match *match, graft_patch *patch)
     const graft_node *attention = graft_match_root(match);
     if (!is_plain(attention))
         return graft_decline(match, "it has rank 3, a cache or further operands");
-    const graft_value *k = repeated_heads_of(graft_node_input(attention, KEY));
-    const graft_value *v = repeated_heads_of(graft_node_input(attention, VALUE));
+    const graft_value *k = repeated_heads_of(patch, graft_node_input(attention, KEY));
+    const graft_value *v = repeated_heads_of(patch, graft_node_input(attention, VALUE));
     if (!k || !v || !same_dim(k, v, 1))
         return graft_decline(match, "the heads of K and V are not each repeated alike");
 
@@ -118,5 +138,6 @@ graft_outcome absorb_transposes(graft_match *match, graft_patch *patch)
     const graft_node *merge = only_user(result);
     if (graft_node_is(merge, "Reshape") && same_shape(graft_node_output(merge, 0), y))
         return graft_patch_replace(patch, graft_node_output(merge, 0), y);
-    return graft_patch_replace(patch, result, split_heads(patch, y, result));
+    return graft_patch_replace(patch, result,
+                               split_heads(patch, y, graft_value_dim(result, 2), graft_value_dim(result, 3)));
 }

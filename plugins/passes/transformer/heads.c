@@ -5,14 +5,6 @@
 /* How far a chain of layout ops is followed. */
 enum { LONGEST_CHAIN = 8 };
 
-bool has_dims(const graft_value *value, int rank, const graft_dim *dims)
-{
-    bool same = graft_value_rank(value) == rank;
-    for (int axis = 0; same && axis < rank; axis++)
-        same = graft_dim_equal(graft_value_dim(value, axis), dims[axis]);
-    return same;
-}
-
 bool same_dim(const graft_value *a, const graft_value *b, int axis)
 {
     return graft_dim_equal(graft_value_dim(a, axis), graft_value_dim(b, axis));
@@ -32,7 +24,7 @@ const graft_value *input_of(const graft_value *value, const char *ops)
 
 const graft_value *before_reshapes(const graft_value *value)
 {
-    for (int i = 0; i < LONGEST_CHAIN && input_of(value, "Reshape|Squeeze|Unsqueeze|Flatten"); i++)
+    for (int i = 0; i < LONGEST_CHAIN && input_of(value, RESHAPE_OPS); i++)
         value = graft_node_input(graft_value_producer(value), 0);
     return value;
 }
@@ -69,15 +61,16 @@ static const graft_value *reshape(graft_patch *patch, const graft_value *value, 
 const graft_value *merge_heads(graft_patch *patch, const graft_value *value)
 {
     graft_dim features = graft_dim_mul(graft_value_dim(value, 2), graft_value_dim(value, 3));
-    const graft_value *before = input_of(value, "Reshape");
-    if (has_dims(before, SHAPE(graft_value_dim(value, 0), graft_value_dim(value, 1), features)))
-        return before;
+    const graft_value *before = value;
+    for (int i = 0; i < LONGEST_CHAIN && before; i++, before = input_of(before, RESHAPE_OPS))
+        if (has_extents(before, SHAPE(graft_value_dim(value, 0), graft_value_dim(value, 1), features)))
+            return before;
     return reshape(patch, value, (graft_ints){(int64_t[]){0, 0, features.size}, 3});
 }
 
-const graft_value *split_heads(graft_patch *patch, const graft_value *value, const graft_value *like)
+const graft_value *split_heads(graft_patch *patch, const graft_value *value, graft_dim heads, graft_dim size)
 {
-    int64_t target[] = {0, 0, graft_value_dim(like, 2).size, graft_value_dim(like, 3).size};
+    int64_t target[] = {0, 0, heads.size, size.size};
     return reshape(patch, value, (graft_ints){target, 4});
 }
 

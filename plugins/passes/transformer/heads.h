@@ -3,12 +3,12 @@
 #define TRANSFORMER_HEADS_H
 
 #include "plugins/passes/common/common.h"
+#include "plugins/passes/common/layout.h"
 
+/* A rank and its extents, as two arguments. */
 #define SHAPE(...) (int)(sizeof((graft_dim[]){__VA_ARGS__}) / sizeof(graft_dim)), ((const graft_dim[]){__VA_ARGS__})
 #define NEAR(...) ((const graft_value *const[]){__VA_ARGS__, NULL})
 
-/* Whether the value is proven to have this shape: has_dims(x, SHAPE(a, b)). */
-bool has_dims(const graft_value *value, int rank, const graft_dim *dims);
 bool same_dim(const graft_value *a, const graft_value *b, int axis);
 /* Whether the node's `axis` is the last of this rank. */
 bool acts_on_last_axis(const graft_node *node, int rank);
@@ -27,9 +27,9 @@ bool has_kernel_type(const graft_value *value);
 bool swaps_heads_and_tokens(const graft_node *node);
 /* Whether the value is [batch, tokens, heads, size], with positive numbers for the last two. */
 bool has_fixed_heads(const graft_value *value);
-/* From such a value to [batch, tokens, heads * size], and back to the heads of `like`. */
+/* From such a value to [batch, tokens, heads * size], and back. */
 const graft_value *merge_heads(graft_patch *patch, const graft_value *value);
-const graft_value *split_heads(graft_patch *patch, const graft_value *value, const graft_value *like);
+const graft_value *split_heads(graft_patch *patch, const graft_value *value, graft_dim heads, graft_dim size);
 
 /* The value broadcast against `dims`. An extent that is no number is read from an input of the graph, or from one of
  * the values `near`. NULL if none of them has it. */

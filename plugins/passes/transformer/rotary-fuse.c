@@ -74,8 +74,8 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, const rotation
         return graft_decline(match, "RotaryEmbedding needs opset 23");
     if (graft_value_rank(source) != 4 || !has_kernel_type(source))
         return graft_decline(match, "x is not float or float16 of rank 4");
-    if (!has_dims(result, SHAPE(graft_value_dim(source, 0), graft_value_dim(source, 1), graft_value_dim(source, 2),
-                                graft_dim_of(r->turned.count))))
+    if (!has_extents(result, SHAPE(graft_value_dim(source, 0), graft_value_dim(source, 1), graft_value_dim(source, 2),
+                                   graft_dim_of(r->turned.count))))
         return graft_decline(match, "the angles may be larger than x");
     int heads_axis = is_shared_along(r->cos, 1) && is_shared_along(r->sin, 1) ? 1 : 2;
     if (!is_shared_along(r->cos, heads_axis) || !is_shared_along(r->sin, heads_axis))
@@ -89,16 +89,17 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, const rotation
     if (!cos || !sin || (heads_axis == 2 && !has_fixed_heads(x)))
         return graft_decline(match, "the number of batches, heads or tokens is unknown");
 
+    graft_dim heads = graft_value_dim(x, heads_axis), size = graft_value_dim(x, 3);
     graft_draft *rotary = DRAFT(patch, "RotaryEmbedding", heads_axis == 2 ? merge_heads(patch, x) : x, cos, sin);
     if (r->is_interleaved)
         graft_draft_set_int(rotary, "interleaved", 1);
     if (concat)
         graft_draft_set_int(rotary, "rotary_embedding_dim", r->turned.count);
     if (heads_axis == 2)
-        graft_draft_set_int(rotary, "num_heads", graft_value_dim(x, 2).size);
+        graft_draft_set_int(rotary, "num_heads", heads.size);
     const graft_value *y = graft_draft_output(rotary, 0);
     return graft_patch_replace(patch, concat ? graft_node_output(concat, 0) : result,
-                               heads_axis == 2 ? split_heads(patch, y, x) : y);
+                               heads_axis == 2 ? split_heads(patch, y, heads, size) : y);
 }
 
 static rotation matched_angles(graft_match *match, bool is_interleaved)
@@ -163,10 +164,11 @@ static graft_outcome rotate_before_transpose(graft_match *match, graft_patch *pa
     const graft_value *x = graft_node_input(transpose, 0);
     if (!swaps_heads_and_tokens(transpose) || !has_fixed_heads(x))
         return graft_decline(match, "x is not transposed from tokens of fixed heads");
+    graft_dim heads = graft_value_dim(x, 2), size = graft_value_dim(x, 3);
     graft_draft *rotary = graft_patch_copy(patch, graft_match_root(match)), *moved = graft_patch_copy(patch, transpose);
     graft_draft_set_input(rotary, 0, merge_heads(patch, x));
-    graft_draft_set_int(rotary, "num_heads", graft_value_dim(x, 2).size);
-    graft_draft_set_input(moved, 0, split_heads(patch, graft_draft_output(rotary, 0), x));
+    graft_draft_set_int(rotary, "num_heads", heads.size);
+    graft_draft_set_input(moved, 0, split_heads(patch, graft_draft_output(rotary, 0), heads, size));
     return graft_patch_replace_root(patch, graft_draft_output(moved, 0));
 }
 
