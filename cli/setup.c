@@ -69,6 +69,8 @@ bool setup_parse(struct setup *setup, const struct usage *usage, const GOptionEn
         printf("Usage:\n  graft %s [OPTION...] %s\n\n%s\n\n%sExamples:\n%s", arguments[0], usage->operands,
                usage->summary, strstr(text, "Options:"), usage->examples);
         g_free(text);
+        g_option_context_free(context);
+        g_strfreev(unread);
         exit(GRAFT_OK);
     }
     if (!setup->operands)

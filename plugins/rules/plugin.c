@@ -106,10 +106,10 @@ static bool read_rules(struct loader *loader, const graft_config *config, graft_
 static bool read_promise(const graft_config *config, graft_pass *pass, graft_error **error)
 {
     const char *promises[GRAFT_PROMISE_CHANGES_MODEL + 2] = {0};
-    for (uint16_t promise = 0; promise <= GRAFT_PROMISE_CHANGES_MODEL; promise++) {
+    for (graft_promise promise = 0; promise <= GRAFT_PROMISE_CHANGES_MODEL; promise++) {
         promises[promise] = graft_promise_name(promise);
         if (g_strcmp0(promises[promise], graft_config_text(graft_config_get(config, "promise"))) == 0)
-            pass->promise = promise;
+            pass->promise = (uint16_t)promise;
     }
     return check_scalar(config, "promise", promises, error);
 }
