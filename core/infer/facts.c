@@ -81,7 +81,7 @@ bool types_clash(const graft_type *a, const graft_type *b)
 
 static graft_dim cheaper(graft_dim old, graft_dim found)
 {
-    return dim_cost(found) < dim_cost(old) ? found : old;
+    return dim_is_preferred(found, old) ? found : old;
 }
 
 static const graft_type *refined(const graft_model *model, const graft_type *old, const graft_type *found)

@@ -118,7 +118,7 @@ static void include_part(expr *whole, const expr *part)
     whole->weight += part->weight;
     whole->depth = MAX(whole->depth, part->depth);
     whole->height = MAX(whole->height, part->height);
-    whole->has_derived |= part->has_derived;
+    whole->newest_derived = MAX(whole->newest_derived, part->newest_derived);
 }
 
 static graft_dim intern_terms(const struct term *terms, int count)
@@ -154,13 +154,14 @@ graft_dim dim_intern_atom(graft_dim_form form, graft_dim a, graft_dim b)
 
 static const expr *new_symbol(struct shapes *shapes, graft_dim_form form, const char *name, int depth)
 {
+    int64_t serial = ++shapes->symbol_count;
     return store(&(expr){.shapes = shapes,
                          .form = form,
-                         .serial = ++shapes->symbol_count,
+                         .serial = serial,
                          .name = arena_text(&shapes->arena, name),
                          .depth = depth,
                          .weight = 1,
-                         .has_derived = form == GRAFT_DIM_DERIVED});
+                         .newest_derived = form == GRAFT_DIM_DERIVED ? serial : 0});
 }
 
 graft_dim dim_new_input(const graft_model *model, const char *label)
@@ -219,7 +220,14 @@ int dim_cost(graft_dim dim)
 {
     if (!dim.expr || graft_dim_is_unknown(dim))
         return dim.expr ? INT_MAX : 0;
-    return dim.expr->weight + (dim.expr->height ? COMPOUND_COST : 0) + (dim.expr->has_derived ? DERIVED_COST : 0);
+    return dim.expr->weight + (dim.expr->height ? COMPOUND_COST : 0) + (dim.expr->newest_derived ? DERIVED_COST : 0);
+}
+
+bool dim_is_preferred(graft_dim a, graft_dim b)
+{
+    if (dim_cost(a) != dim_cost(b))
+        return dim_cost(a) < dim_cost(b);
+    return a.expr && b.expr && a.expr->newest_derived < b.expr->newest_derived;
 }
 
 graft_dim_form graft_dim_form_of(graft_dim dim)

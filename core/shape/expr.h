@@ -44,7 +44,7 @@ struct graft_expr {
     const char *text;         /* made when first asked for */
     struct bounds bounds;
     int depth, height, weight;
-    bool has_derived;
+    int64_t newest_derived; /* the highest serial among its derived symbols, or 0 */
 };
 
 /* A polynomial while it is worked on. The highest degree comes first, and no coefficient is 0. */

@@ -16,5 +16,7 @@ int dim_depth(graft_dim dim);
 /* Of two dims known to be equal, prefer the cheaper: 0 for a number, then polynomials of input symbols by size, then
  * those with quotients, minima and the like, then those with derived symbols, and INT_MAX for unknown. */
 int dim_cost(graft_dim dim);
+/* By cost, then by the older derived symbols: when two nodes merge, their readers come to agree on one symbol. */
+bool dim_is_preferred(graft_dim a, graft_dim b);
 
 #endif
