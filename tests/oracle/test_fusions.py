@@ -39,6 +39,11 @@ def test_large_weights_are_rounded_once(graft, tmp_path):
     np.testing.assert_array_equal(numpy_helper.to_array(fused), expected.astype(np.float32))
 
 
+def test_a_shift_is_not_summed_over_very_many_weights(graft, tmp_path):
+    text = "(float[1,1024,1] x) => (float[1,1025,1] y) { a = Add(x, t)  y = Conv(a, w) }"
+    assert simplified_ops(graft, write(tmp_path / "in.onnx", text, w=np.ones((1025, 1024, 1)), t=1)) == ["Add", "Conv"]
+
+
 @pytest.mark.parametrize(("scale", "ops"), [(0.25, ["Conv"]), (1e-3, ["Conv", "Mul"])])
 def test_float16_weights_take_only_a_factor_that_they_survive(graft, tmp_path, scale, ops):
     text = "(float16[1,1,4] x) => (float16[1,1,3] y) { c = Conv(x, w)  y = Mul(c, s) }"

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Adds the Pad's amounts to `pads`, which has the beginnings of the spatial axes and then their ends. */
-static const char *why_not_spatial(const graft_node *pad, int rank, int64_t *pads)
+static const char *why_not_spatial(const graft_node *pad, bool pools, int rank, int64_t *pads)
 {
     graft_ints amounts = graft_node_ints(pad, "pads"), axes = graft_node_ints(pad, "axes");
     int64_t count = amounts.count / 2;
@@ -21,8 +21,10 @@ static const char *why_not_spatial(const graft_node *pad, int rank, int64_t *pad
             continue;
         if (axis < 2 || axis >= rank)
             return "the Pad adds to the batch or the channels";
-        if (graft_dim_is(graft_value_dim(graft_node_input(pad, 0), (int)axis), 0))
-            return "there is nothing but padding";
+        /* Runtimes refuse to pool an empty image, however it is padded. */
+        graft_dim extent = graft_value_dim(graft_node_input(pad, 0), (int)axis);
+        if (pools ? !graft_dim_at_most(graft_dim_of(1), extent) : graft_dim_is(extent, 0))
+            return "there may be nothing but padding";
         pads[axis - 2] += before;
         pads[axis - 2 + rank - 2] += after;
     }
@@ -78,8 +80,9 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch)
     for (int64_t i = 0; i < own.count && i < all.count; i++)
         if ((pads[i] = own.items[i]) < 0 || pads[i] > INT32_MAX)
             return graft_decline(match, "the window's own pads are out of range");
-    const char *reason = why_not_spatial(pad, rank, pads);
-    if (reason || (!graft_node_is(window, "Conv") && (reason = why_not_poolable(window, all))))
+    bool pools = !graft_node_is(window, "Conv");
+    const char *reason = why_not_spatial(pad, pools, rank, pads);
+    if (reason || (pools && (reason = why_not_poolable(window, all))))
         return graft_decline(match, "%s", reason);
 
     graft_draft *fused = graft_patch_copy(patch, window);
