@@ -10,6 +10,7 @@ Prints a line for each, and exits 1 if one fails or gives other results than its
 from __future__ import annotations
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
@@ -44,10 +45,17 @@ def run_graft(graft: str, source: Path, target: Path, *flags: str) -> list[str]:
 def check_opset(graft: str, source: Path, target: Path, version: int) -> tuple[list[str], str]:
     if failure := run_graft(graft, source, target, "--passes=opset", f"--set=opset.version={version}"):
         return failure, ""
-    verdict = judge.judge(source, target)
-    faults = [fault for fault in verdict["faults"] if fault != "needs another opset"]
+    verdict, faults, note = judge.judge(source, target), opset_faults(target, version), ""
+    if missing := re.search(r"Could not find an implementation for (\w+\((\d+)\))", str(verdict["faults"])):
+        older, back = int(missing[2]) - 1, target.with_stem("back")
+        if failure := run_graft(graft, target, back, "--passes=opset", f"--set=opset.version={older}"):
+            return failure, ""
+        faults += [fault for fault in verdict["faults"] if missing[0] not in fault]
+        verdict = judge.judge(source, back)
+        note = f" (ONNX Runtime lacks {missing[1]}, so it ran the result taken back to {older})"
+    faults = [fault for fault in faults + verdict["faults"] if fault != "needs another opset"]
     before, after = verdict["nodes"]
-    return faults + opset_faults(target, version), f"{before} -> {after} nodes, error {float(verdict['error']):.1e}"
+    return faults, f"{before} -> {after} nodes, error {float(verdict['error']):.1e}{note}"
 
 
 def check_device(graft: str, source: Path, target: Path) -> tuple[list[str], str]:
