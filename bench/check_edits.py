@@ -28,7 +28,8 @@ import onnx
 import judge
 
 TRANSFORMERS = {"bert", "gpt2", "vit", "swin", "llama-dynamo", "llama-kv-cache", "minilm-hub", "minilm-int8-hub"}
-BLOCKED_NODES: dict[str, str] = {}
+# Rounding the weights of piper's text encoder alone moves the waveform by 14%. Blocked, they miss the bound on size.
+BLOCKED_NODES = {"piper-hub": "/enc_p/*"}
 MOST_FLOAT16_BYTES = 0.55
 MOST_FLOAT16_ERROR = 0.02
 
