@@ -9,4 +9,8 @@ stages:
   - name: fuse
     repeat: true
     passes: [rotary-fuse, attention-fuse]
-  - include: simplify  # each layer has prepared its own mask and angles
+  - include: simplify  # shares masks and angles between layers, and cancels Transposes around the new nodes
+  - name: absorb  # what those Transposes hid
+    repeat: true
+    passes: [rotary-fuse, attention-fuse]
+  - include: simplify

@@ -105,12 +105,31 @@ graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
     return graft_patch_replace_root(patch, graft_draft_output(cached, RESULT));
 }
 
+/* Whether the value's Transpose reads [batch, tokens, heads, size], wherever it takes axes of 1 from. */
+static bool is_transposed_from_tokens(const graft_value *value)
+{
+    static const int axes[] = {0, 2, 1, 3};
+    permutation order;
+    bool ascends = read_permutation(graft_value_producer(value), &order) && order.rank == 4;
+    for (int64_t i = 0, last = -1; ascends && i < 4; i++) {
+        if (graft_dim_is(graft_value_dim(value, axes[i]), 1))
+            continue;
+        ascends = order.from[axes[i]] > last;
+        last = order.from[axes[i]];
+    }
+    return ascends;
+}
+
 /* The operand as [batch, tokens, heads * size], or NULL if that would move data. */
 static const graft_value *packed_operand(graft_patch *patch, const graft_value *value)
 {
     const graft_node *before = graft_value_producer(value);
     if (swaps_heads_and_tokens(before) && has_fixed_heads(graft_node_input(before, 0)))
         return merge_heads(patch, graft_node_input(before, 0));
+    graft_dim features = graft_dim_mul(graft_value_dim(value, 1), graft_value_dim(value, 3));
+    if (features.size > 0 && is_transposed_from_tokens(value))
+        return reshape_as(patch, graft_node_input(before, 0),
+                          SHAPE(graft_value_dim(value, 0), graft_value_dim(value, 2), features), NO_AXIS);
     return graft_value_rank(value) == 4 && graft_dim_is(graft_value_dim(value, 1), 1) ? squeeze(patch, value, 1) : NULL;
 }
 

@@ -105,6 +105,16 @@ static const graft_value *extent_vector(graft_patch *patch, graft_dim dim, const
     if (graft_dim_is_static(dim))
         return graft_patch_ints(patch, (graft_ints){&dim.size, 1});
     const graft_value *holder = holder_of(dim, near);
+    /* Reading past + new from the joined keys would keep their Concat out of the Attention. */
+    if (graft_dim_form_of(dim) == GRAFT_DIM_SUM && !graft_value_is_input(holder)) {
+        const graft_value *sum = extent_vector(patch, graft_dim_operand(dim, 0), near);
+        for (int i = 1; sum && i < graft_dim_operand_count(dim); i++) {
+            const graft_value *term = extent_vector(patch, graft_dim_operand(dim, i), near);
+            sum = term ? graft_patch_binary(patch, "Add", sum, term) : NULL;
+        }
+        if (sum)
+            return sum;
+    }
     if (!holder)
         return NULL;
     graft_draft *shape = DRAFT(patch, "Shape", holder);
