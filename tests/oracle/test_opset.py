@@ -1,7 +1,6 @@
 """`opset` and `decompose` on ONNX's backend cases and on the traps. `pytest -rP` shows the counts and each refusal."""
 
 import json
-import os
 from pathlib import Path
 
 import no_telemetry  # noqa: F401
@@ -32,10 +31,10 @@ def convert_all(source, target, *flags):
     """Gives the paths of the changed models, and the refusals."""
     result = run_graft("run", source, "--out-dir", target, "--json", "--jobs=2", *flags, status=None)
     records = [json.loads(line) for line in result.stdout.splitlines()]
-    assert len(records) == len(os.listdir(source))
+    assert len(records) == len(list(source.iterdir()))
     refusals = [record["error"] for record in records if record["status"] != "ok"]
     assert [error for error in refusals if "pass 'opset' cannot convert" not in error] == []
-    assert len(os.listdir(target)) == len(records) - len(refusals)
+    assert len(list(target.iterdir())) == len(records) - len(refusals)
     print(f"{len(refusals)} of {len(records)} refused", *refusals, sep="\n")
     return [Path(record["output"]) for record in records if record["status"] == "ok" and record["rewrites"]], refusals
 

@@ -48,9 +48,9 @@ static void imply_labels(const struct term *a, const struct term *b, char *label
     for (char label = GRAFT_MAX_RANK; label > 0; label--)
         if (strchr(a->labels, label) || strchr(b->labels, label))
             add_label(labels, label);
-    for (char label = 'A'; label <= 'z'; label++)
+    for (int label = 'A'; label <= 'z'; label++)
         if (!strchr(a->labels, label) != !strchr(b->labels, label))
-            add_label(labels, label);
+            add_label(labels, (char)label);
 }
 
 /* Sums over the labels that `order` lacks, and adds an axis of extent 1 for each that the term lacks. */

@@ -66,5 +66,4 @@ GRAFT_PASS_PLUGIN("opset", .summary = "Converts the model, its bodies and its fu
                                            GRAFT_OPTION(.name = "lower", .type = GRAFT_OPTION_BOOL, .fallback = "true",
                                                         .summary = "Whether a model with a newer opset is converted")),
                   .rules = GRAFT_RULES(GRAFT_RULE(NULL, set_import), GRAFT_RULE("*(...)", convert_node)),
-                  .run_before = GRAFT_NAMES("require-ops"),
-                  .run_after = GRAFT_NAMES("inline-functions", "legacy-mul", "image-scaler"))
+                  .run_before = GRAFT_NAMES("require-ops"), .run_after = GRAFT_NAMES("legacy-mul", "image-scaler"))
