@@ -147,8 +147,6 @@ static graft_outcome fuse_attention(graft_match *match, graft_patch *patch)
 
 static graft_outcome fuse_guarded_attention(graft_match *match, graft_patch *patch)
 {
-    if (!fits(graft_node_input(graft_match_node(match, "guard"), 1), graft_match_value(match, "softmax")))
-        return graft_decline(match, "the guard raises the rank of the weights");
     return fuse(match, patch, true);
 }
 
@@ -170,12 +168,10 @@ static const graft_option ignore_masked_rows = {
 
 #define WEIGHTS "softmax=Softmax(Cast?(scores))"
 
-GRAFT_PASS_PLUGIN("attention-fuse", .summary = "Fuses scaled dot-product attention into Attention",
-                  .promise = GRAFT_PROMISE_ROUNDING, .options = GRAFT_OPTIONS(&ignore_masked_rows),
-                  .configure = configure,
-                  .rules = GRAFT_RULES(GRAFT_RULE("MatMul(Cast?(" WEIGHTS "), v)", fuse_attention),
-                                       GRAFT_RULE("MatMul(Cast?(guard=Where(IsNaN(" WEIGHTS "), 0, softmax)), v)",
-                                                  fuse_guarded_attention),
-                                       GRAFT_RULE("Attention(...)", absorb_repeated_heads),
-                                       GRAFT_RULE("Attention(...)", absorb_cache),
-                                       GRAFT_RULE("Attention(...)", absorb_transposes)))
+GRAFT_PASS_PLUGIN(
+    "attention-fuse", .summary = "Fuses scaled dot-product attention into Attention", .promise = GRAFT_PROMISE_ROUNDING,
+    .options = GRAFT_OPTIONS(&ignore_masked_rows), .configure = configure,
+    .rules = GRAFT_RULES(GRAFT_RULE("MatMul(Cast?(" WEIGHTS "), v)", fuse_attention),
+                         GRAFT_RULE("MatMul(Cast?(Where(IsNaN(" WEIGHTS "), 0, softmax)), v)", fuse_guarded_attention),
+                         GRAFT_RULE("Attention(...)", absorb_repeated_heads),
+                         GRAFT_RULE("Attention(...)", absorb_cache), GRAFT_RULE("Attention(...)", absorb_transposes)))
