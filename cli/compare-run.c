@@ -258,7 +258,7 @@ json_t *comparison_check(const struct comparison *self, const graft_model *b, co
     json_auto_t *inner = json_array();
     int differing = add_outputs(outputs, self, graft_model_graph(b), results);
     const char *parting = add_inner(inner, self, results);
-    json_t *report = json_pack("{sb so}", "agree", !differing && !parting, "b", json_text(label));
+    json_t *report = json_pack("{sb so}", "agrees", !differing && !parting, "b", json_text(label));
     json_object_update(report, self->report);
     json_object_set(report, "outputs", outputs);
     if (self->settings->inner)

@@ -127,7 +127,7 @@ void print_comparison(const json_t *report)
     print_entries("output", json_object_get(report, "outputs"), 0, SIZE_MAX);
     if (json_object_get(report, "inner"))
         print_inner(json_object_get(report, "inner"));
-    if (json_is_true(json_object_get(report, "agree")))
+    if (json_is_true(json_object_get(report, "agrees")))
         print_agreement(json_object_get(report, "outputs"));
     fflush(stdout); /* before the error that a difference is */
 }

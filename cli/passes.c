@@ -136,7 +136,7 @@ static void print_all(const GArray *listings, bool json)
         json_t *list = json_array();
         for (guint i = 0; i < listings->len; i++)
             json_array_append_new(list, listing_to_json(&items[i]));
-        print_json(list);
+        print_json(json_pack("{so}", "passes", list));
         return;
     }
     struct table *table = table_new("lll");

@@ -129,7 +129,7 @@ static bool agrees(struct work *work, const comparison *baseline, const graft_mo
 {
     json_decref(work->comparison);
     work->comparison = comparison_check(baseline, model, label, error);
-    return json_is_true(json_object_get(work->comparison, "agree"));
+    return json_is_true(json_object_get(work->comparison, "agrees"));
 }
 
 /* A result that differs is kept, to be looked into, unless it would take the place of the only good model. */

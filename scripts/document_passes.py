@@ -73,7 +73,7 @@ def passes_run(graft: Path, pipeline: str) -> set[str]:
 
 
 def page(graft: Path) -> str:
-    passes = json.loads(ask(graft, "passes", "--json"))
+    passes = json.loads(ask(graft, "passes", "--json"))["passes"]
     pipelines = [line.partition(" ") for line in ask(graft, "pipelines").splitlines()]
     members = {name: passes_run(graft, name) for name, _, _ in pipelines}
     pipeline_rows = [[codes([name]), plain(summary.strip())] for name, _, summary in pipelines]

@@ -166,7 +166,7 @@ static bool is_verified(graft_patch *patch)
     g_autofree char *difference = match->run->verification ? verify_patch(patch, match->run->verification) : NULL;
     if (!difference)
         return true;
-    graft_fail(match, "the rewrite changes %s", difference);
+    match_blame(match, "the rewrite changes %s", difference);
     match->differs = true;
     return false;
 }

@@ -102,7 +102,7 @@ static bool call_rule(void *data)
     patch_reset(patch);
     graft_outcome outcome = match->rule->rewrite(match, patch);
     if (outcome == GRAFT_FAILED)
-        graft_fail(match, "it fails without a message");
+        match_blame(match, "it fails without a message");
     bool owes_answer = match->root && rewrites == match->run->rewrites;
     if (owes_answer && outcome != GRAFT_REWRITTEN)
         patch_refuse(patch, "the rule gives no reason");
@@ -250,14 +250,22 @@ static bool report_circling(const struct driver *driver, graft_error **error)
                            driver->compiled->plugin, driver->compiled->pass->name, driver->match.run->rewrites, list);
 }
 
+/* Only a fault in the pass itself needs the plugin and the rule to be found. */
+static bool report_mistake(const struct driver *driver, graft_error **error)
+{
+    const graft_match *match = &driver->match;
+    const char *pass = driver->compiled->pass->name;
+    g_autofree char *culprit = match->deliberate ? g_strdup_printf("pass '%s'", pass)
+        : g_strdup_printf("plugin '%s', pass '%s', rule '%s'", driver->compiled->plugin, pass, rule_name(match->rule));
+    return graft_error_set(error, match->differs ? GRAFT_RESULTS_DIFFER : GRAFT_MODEL_FAILED, "%s%s%s: %s", culprit,
+                           match->root ? ", at " : "", match->root ? graft_node_label(match->root) : "", match->mistake);
+}
+
 static bool report(const struct driver *driver, graft_error **error)
 {
     const graft_match *match = &driver->match;
     if (match->mistake)
-        return graft_error_set(error, match->differs ? GRAFT_RESULTS_DIFFER : GRAFT_MODEL_FAILED,
-                               "plugin '%s', pass '%s', rule '%s'%s%s: %s", driver->compiled->plugin,
-                               driver->compiled->pass->name, rule_name(match->rule), match->root ? ", at " : "",
-                               match->root ? graft_node_label(match->root) : "", match->mistake);
+        return report_mistake(driver, error);
     g_autofree char *outdated = match->refusals ? outdated_nodes(match) : NULL;
     if (outdated)
         return graft_error_set(error, GRAFT_MODEL_FAILED, "pass '%s' cannot convert %s", driver->compiled->pass->name,

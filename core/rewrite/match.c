@@ -35,13 +35,23 @@ graft_outcome graft_decline(graft_match *match, const char *format, ...)
 
 graft_outcome graft_fail(graft_match *match, const char *format, ...)
 {
+    if (match->mistake)
+        return GRAFT_FAILED;
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    match->mistake = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (!match->mistake)
-        match->mistake = g_steal_pointer(&message);
+    match->deliberate = true;
     return GRAFT_FAILED;
+}
+
+void match_blame(graft_match *match, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!match->mistake)
+        match->mistake = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
 }
 
 void graft_advise(graft_match *match, const char *format, ...)
@@ -76,7 +86,7 @@ static const struct binding *binding_of(graft_match *match, const char *name)
         return &match->matcher.root;
     int index = match->root ? pattern_name_index(match->matcher.pattern, name) : NO_NAME;
     if (index == NO_NAME)
-        graft_fail(match, "the pattern has no name '%s'", name);
+        match_blame(match, "the pattern has no name '%s'", name);
     return index == NO_NAME ? &unbound : &match->matcher.bindings[index];
 }
 

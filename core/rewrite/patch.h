@@ -37,6 +37,7 @@ struct graft_match {
     GPtrArray *scratch;
     char *mistake; /* the pass fails */
     bool differs;  /* and that is because a rewrite changed a result */
+    bool deliberate; /* or because the rule said so, in words meant for the user */
     bool called;   /* the pattern has matched this root */
 
     GPtrArray *touched;   /* nodes near the last commits, which may match anew */
@@ -47,6 +48,8 @@ struct graft_match {
 /* Both return NULL. The first of each stands. */
 void *patch_refuse(graft_patch *patch, const char *format, ...) GRAFT_PRINTF(2, 3);
 void *patch_mistake(graft_patch *patch, const char *format, ...) GRAFT_PRINTF(2, 3);
+/* Like graft_fail, for a fault in the pass itself. */
+void match_blame(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
 bool patch_is_sound(const graft_patch *patch);
 bool patch_has_edits(const graft_patch *patch);
 

@@ -26,7 +26,7 @@ typedef enum graft_outcome {
 
 /* The graph stays as it was, and matching goes on. `--explain` shows the reason. */
 GRAFT_API graft_outcome graft_decline(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
-/* The model fails, with plugin, rule and node added to the message. */
+/* The model fails, with the pass and the node added to the message. */
 GRAFT_API graft_outcome graft_fail(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
 /* A line for the run's summary, on what the user could do to get more. The first of the pass's last turn stands. */
 GRAFT_API void graft_advise(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);

@@ -29,7 +29,7 @@ compare 3 abs relu --inner
 contains stdout "They first part at 'u'"
 contains stderr "differs from abs.onnxtxt in 1 of 1 outputs"
 compare 3 abs relu --inner --json
-contains stdout '"agree": false'
+contains stdout '"agrees": false'
 contains stdout '"first_difference": "u"'
 
 # Shapes, ranges and seeds
@@ -111,7 +111,7 @@ contains stdout "The models agree."
 expect 2 "$GRAFT" run abs.onnxtxt -o out.onnx --atol 1
 contains stderr "--atol goes with --compare"
 warm 3 -o warm.onnx --compare --runtime reference --json
-contains stdout '"comparison": {"agree": false'
+contains stdout '"comparison": {"agrees": false'
 [ -f warm.onnx ] || fail "the result that differs was not kept"
 warm 3 -o softmax.onnxtxt --compare --runtime reference
 cmp original softmax.onnxtxt || fail "a result that differs replaced its input"

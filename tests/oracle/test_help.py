@@ -57,7 +57,7 @@ def test_completion_knows_every_name(complete, helps, graft):
     assert complete("graft ") == [*helps, "--help", "--version"]
     for command, text in helps.items():
         assert complete(f"graft {command} --") == flags_in(text)
-    passes = [each["name"] for each in json.loads(graft("passes", "--json").stdout)]
+    passes = [each["name"] for each in json.loads(graft("passes", "--json").stdout)["passes"]]
     assert complete("graft passes ") == complete("graft run m.onnx --disable ") == passes
     assert complete("graft plan -p ") == sorted(path.stem for path in (ROOT / "pipelines").glob("*.yaml"))
 

@@ -112,7 +112,7 @@ def test_temperature_option(tmp_path):
 def test_input_scale_and_simplify_equal_scaling_by_hand_at_the_borders_too(tmp_path, layout, shape):
     model = model_of("y = Conv<pads=[1, 1, 1, 1]>(x, w)")
     model.graph.initializer.append(numpy_helper.from_array(np.stack([X[0], X[1], -X[0]]), "w"))
-    options = {"mean": "[1, -2, 3]", "scale": "[0.5, 2, 3]", "global_scale": 1.5, "layout": layout}
+    options = {"mean": "[1, -2, 3]", "scale": "[0.5, 2, 3]", "global-scale": 1.5, "layout": layout}
     flags = [f"--set=input-scale.{name}={value}" for name, value in options.items()]
     result = rewritten(tmp_path, rewritten(tmp_path, model, "--passes", "input-scale", *flags), "-p", "simplify")
     by_hand = (X - np.reshape([1, -2, 3], shape)) / np.reshape([0.5, 2, 3], shape) / 1.5

@@ -7,9 +7,9 @@ static graft_outcome freeze(graft_match *match, graft_patch *patch)
     if (!is_main_graph(graph))
         return GRAFT_DECLINED;
     g_autoptr(GHashTable) spared = g_hash_table_new(NULL, NULL);
-    const graft_config *except = graft_match_option(match, "except");
-    for (int i = 0; i < graft_config_count(except); i++) {
-        const graft_value *input = find_port(match, graft_graph_input, "input", text_of_item(except, i));
+    const graft_config *kept = graft_match_option(match, "keep");
+    for (int i = 0; i < graft_config_count(kept); i++) {
+        const graft_value *input = find_port(match, graft_graph_input, "input", text_of_item(kept, i));
         if (!input)
             return GRAFT_FAILED;
         g_hash_table_add(spared, (void *)input);
@@ -29,6 +29,6 @@ static graft_outcome freeze(graft_match *match, graft_patch *patch)
 GRAFT_PASS_PLUGIN("freeze-initializers", .summary = "Makes constants of the inputs that have defaults",
                   .promise = GRAFT_PROMISE_CHANGES_MODEL, .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST,
                   .rules = GRAFT_RULES(GRAFT_RULE(NULL, freeze)),
-                  .options = GRAFT_OPTIONS(GRAFT_OPTION(.name = "except",
+                  .options = GRAFT_OPTIONS(GRAFT_OPTION(.name = "keep",
                                                         .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
                                                         .summary = "Inputs that callers may still override")))

@@ -48,7 +48,7 @@ static const char *why_not_scaled(graft_match *match, graft_patch *patch, const 
     int rank = graft_value_rank(x);
     const graft_value *mean = align_at(patch, option_numbers(match, patch, "mean"), axis, rank);
     const graft_value *scale = align_at(patch, option_numbers(match, patch, "scale"), axis, rank);
-    scale = with_number(patch, "Mul", scale, graft_config_float(graft_match_option(match, "global_scale")));
+    scale = with_number(patch, "Mul", scale, graft_config_float(graft_match_option(match, "global-scale")));
     const graft_value *factor = graft_patch_unary(patch, "Reciprocal", scale);
     if (!all_representable(factor, graft_value_dtype(x)) || !all_representable(mean, graft_value_dtype(x)))
         return "has a type that cannot hold the mean or 1 / scale";
@@ -106,7 +106,7 @@ static const graft_value *choose_input(const graft_graph *graph, const char *nam
 
 static bool changes_nothing(graft_match *match, graft_patch *patch)
 {
-    double global = graft_config_float(graft_match_option(match, "global_scale"));
+    double global = graft_config_float(graft_match_option(match, "global-scale"));
     return all_equal_to(option_numbers(match, patch, "mean"), 0) &&
            all_equal_to(with_number(patch, "Mul", option_numbers(match, patch, "scale"), global), 1);
 }
@@ -149,7 +149,7 @@ static bool configure(const graft_config *options, graft_promise *promise, graft
 {
     (void)promise;
     const graft_config *mean = graft_config_get(options, "mean"), *scale = graft_config_get(options, "scale");
-    const graft_config *global = graft_config_get(options, "global_scale");
+    const graft_config *global = graft_config_get(options, "global-scale");
     if (!check_numbers(mean, false, error) || !check_numbers(scale, true, error))
         return false;
     if (!isnormal(graft_config_float(global)))
@@ -164,7 +164,7 @@ static const graft_option *const options[] = {
                  .summary = "Subtracted first: one number, or one for each channel"),
     GRAFT_OPTION(.name = "scale", .type = GRAFT_OPTION_FLOAT | GRAFT_OPTION_LIST, .fallback = "[1]",
                  .summary = "The divisor: one number, or one for each channel"),
-    GRAFT_OPTION(.name = "global_scale", .type = GRAFT_OPTION_FLOAT, .fallback = "1",
+    GRAFT_OPTION(.name = "global-scale", .type = GRAFT_OPTION_FLOAT, .fallback = "1",
                  .summary = "A last divisor, for all channels"),
     GRAFT_OPTION(.name = "layout", .type = GRAFT_OPTION_STRING, .fallback = "auto",
                  .choices = GRAFT_NAMES("auto", "nchw", "nhwc"),
