@@ -46,3 +46,14 @@ build_sanitized() {
     install_packages clang libclang-rt-dev
     build_in "$top/build-check/sanitize" --enable-werror --enable-sanitizers --enable-fuzzers CC=clang CFLAGS='-O1 -g1'
 }
+
+declared_functions() {
+    grep -ohP 'GRAFT_API [^(]*?\K\bgraft_\w+(?=\()' "$top"/include/graft/*.h | grep -v '^graft_plugin_v' | sort
+}
+
+# describe_abi LIBRARY
+describe_abi() {
+    objdump -h "$1" | grep debug_info >/dev/null || { echo "$1 was built without -g" >&2 && return 1; }
+    abidw --headers-dir "$top/include/graft" --drop-private-types --drop-undefined-syms --no-corpus-path \
+        --no-comp-dir-path --no-show-locs --no-elf-needed --no-parameter-names --short-locs --type-id-style hash "$1"
+}

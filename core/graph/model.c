@@ -122,7 +122,7 @@ static bool keep_values_named(graft_model *model, const char *name)
     return found;
 }
 
-bool graft_model_keep(graft_model *model, const char *name)
+bool model_keep(graft_model *model, const char *name)
 {
     if (!*name || !(keep_nodes_named(model, name) || keep_values_named(model, name)))
         return false;

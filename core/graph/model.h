@@ -55,6 +55,9 @@ graft_model *model_new(const graft_host *host, const graft_format *format);
 /* Ends the reader's work: resolves names, sorts nodes and finds their definitions. The error names no file. */
 bool model_finish(graft_model *model, graft_error **error);
 
+/* Puts the keep mark on the nodes of that name, or else on whatever gives the value of that name. False if none. */
+bool model_keep(graft_model *model, const char *name);
+
 /* Drops the references of what has been removed. */
 void model_release_retired(graft_model *model);
 

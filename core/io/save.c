@@ -205,11 +205,6 @@ bool graft_model_write(const graft_model *model, const char *format, const char 
     return write_model(&writer, format || !model->format ? format : model->format->name, error);
 }
 
-uint64_t graft_model_bytes_written(const graft_model *model)
-{
-    return model->bytes_written;
-}
-
 const char *graft_model_path_written(const graft_model *model, int index)
 {
     return (guint)index < model->paths_written->len ? model->paths_written->pdata[index] : NULL;

@@ -12,7 +12,7 @@ static const struct op_version *versions_of(const graft_host *host, const char *
     return op_table_named(host_ops(host), op, &mistake);
 }
 
-uint32_t graft_op_flags(const graft_host *host, const char *op)
+uint32_t graft_host_op_traits(const graft_host *host, const char *op)
 {
     const struct op_version *versions = versions_of(host, op);
     return versions ? versions->op->flags : 0;
@@ -82,8 +82,8 @@ static bool accepts(char *problem, const graft_config *place, size_t offset, gra
     return accepted;
 }
 
-bool graft_check_op(const graft_host *host, const char *op, const char *attribute, int inputs,
-                    const graft_config *place, size_t offset, graft_error **error)
+bool graft_host_check_op(const graft_host *host, const char *op, const char *attribute, int inputs,
+                         const graft_config *place, size_t offset, graft_error **error)
 {
     return accepts(objection(host, op, attribute, inputs, inputs < 0 ? INT_MAX : inputs), place, offset, error);
 }
@@ -158,15 +158,21 @@ static bool check_term(const struct checker *checker, const struct term *term)
     return true;
 }
 
-bool graft_check_pattern(const graft_host *host, const graft_config *pattern,
-                         void (*named)(const char *name, uint32_t flags, size_t offset, void *data), void *data,
-                         graft_error **error)
+static void ignore_name(G_GNUC_UNUSED const char *name, G_GNUC_UNUSED uint32_t flags, G_GNUC_UNUSED size_t offset,
+                        G_GNUC_UNUSED void *data)
+{
+}
+
+bool graft_host_check_pattern(const graft_host *host, const graft_config *pattern,
+                              void (*named)(const char *name, uint32_t flags, size_t offset, void *data), void *data,
+                              graft_error **error)
 {
     const char *text = graft_config_text(pattern);
     if (!text)
         return graft_config_fail(pattern, 0, error, "expected a pattern, such as Relu(x)");
     struct arena arena = {0};
     struct scanner scanner = {.text = text, .at = text, .arena = &arena};
+    named = named ? named : ignore_name;
     struct checker checker = {host, pattern, pattern_parse(&scanner), named, data, error};
     if (checker.pattern)
         named("", name_flags(checker.pattern->root), 0, data);

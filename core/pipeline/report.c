@@ -1,4 +1,5 @@
 /* What a run did, as JSON. */
+#include "core/graph/model.h"
 #include "core/pipeline/run.h"
 
 enum { REPORT_VERSION = 1, TIME_DIGITS = 9 };
@@ -76,12 +77,12 @@ const char *graft_run_report(graft_run *run)
         json_object_set_new(plugins, step->offer->plugin->name, text_to_json(step->offer->plugin->version));
     }
     json_auto_t *ops_after = run->rewrites ? count_ops(run->model) : json_incref(run->ops_before);
-    json_auto_t *report = json_pack("{si ss so so so sI sb so so}", "version", REPORT_VERSION, "graft", graft_version(),
-                                    "pipeline", text_to_json(run->plan->pipeline->name), "before",
-                                    describe_size(run->ops_before, graft_model_bytes_read(run->model)), "after",
-                                    describe_size(ops_after, graft_model_bytes_written(run->model)), "rewrites",
-                                    (json_int_t)run->rewrites, "stopped", run->rewrites == run->limit, "passes", passes,
-                                    "plugins", plugins);
+    json_auto_t *report =
+        json_pack("{si ss so so so sI sb so so}", "version", REPORT_VERSION, "graft", graft_version(), "pipeline",
+                  text_to_json(run->plan->pipeline->name), "before",
+                  describe_size(run->ops_before, graft_model_bytes_read(run->model)), "after",
+                  describe_size(ops_after, run->model->bytes_written), "rewrites", (json_int_t)run->rewrites, "stopped",
+                  run->rewrites == run->limit, "passes", passes, "plugins", plugins);
     free(run->report);
     run->report = json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(TIME_DIGITS));
     return run->report;

@@ -188,7 +188,7 @@ bool graft_run_apply(graft_run *run, graft_error **error)
     const graft_plan *plan = run->plan;
     for (guint i = 0; i < plan->pipeline->keep->len; i++) {
         const char *name = graft_config_text(plan->pipeline->keep->pdata[i]);
-        if (!graft_model_keep(run->model, name))
+        if (!model_keep(run->model, name))
             return graft_error_set(error, GRAFT_MODEL_FAILED, "cannot keep '%s': no node or value has that name", name);
     }
     for (int i = 0; i < (int)plan->stages->len; i++) {

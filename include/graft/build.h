@@ -74,4 +74,13 @@ GRAFT_API bool graft_value_is_original(const graft_value *value);
 /* Whether any patch has been committed. */
 GRAFT_API bool graft_model_is_changed(const graft_model *model);
 
+/* What the edits of edit.h have outdated in the origins */
+
+/* Inputs, outputs and declared types are to be taken from the graph. */
+GRAFT_API bool graft_model_has_new_interface(const graft_model *model);
+/* Of descriptions and metadata, only what graft_model_metadata lists is to be written. */
+GRAFT_API bool graft_model_is_stripped(const graft_model *model);
+/* The names that graft_patch_rename has given; NULL past the last. */
+GRAFT_API const char *graft_model_given_name(const graft_model *model, int index);
+
 #endif

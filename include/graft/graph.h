@@ -76,6 +76,8 @@ GRAFT_API bool graft_node_is(const graft_node *node, const char *ops);
 GRAFT_API int64_t graft_node_version(const graft_node *node);
 /* Whether the op has all these GRAFT_OP_ flags of op.h. */
 GRAFT_API bool graft_node_has_trait(const graft_node *node, uint32_t traits);
+/* Whether the signature of the node's op, in this opset, lets that input be a tensor of this type. */
+GRAFT_API bool graft_node_allows(const graft_node *node, int input, graft_dtype dtype);
 /* Equal inputs give equal outputs: nothing in the node, its bodies or its function is opaque, faulty or random. */
 GRAFT_API bool graft_node_is_pure(const graft_node *node);
 /* Why graft does not understand the node (no definition, a foreign attribute, shapes that clash), or NULL. */

@@ -28,6 +28,9 @@ typedef enum graft_outcome {
 GRAFT_API graft_outcome graft_decline(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
 /* The model fails, with the pass and the node added to the message. */
 GRAFT_API graft_outcome graft_fail(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
+/* Fails with "there is no WHAT 'NAME'" and the nearest of `known`, a list that ends with NULL. */
+GRAFT_API graft_outcome graft_fail_unknown(graft_match *match, const char *what, const char *name,
+                                           const char *const *known);
 /* A line for the run's summary, on what the user could do to get more. The first of the pass's last turn stands. */
 GRAFT_API void graft_advise(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
 

@@ -15,8 +15,6 @@ GRAFT_API void graft_model_free(graft_model *model);
 
 /* Stops equal names on the inputs' axes from meaning equal sizes. */
 GRAFT_API void graft_model_distinguish_dims(graft_model *model);
-/* Puts the keep mark on the nodes of that name, or else on whatever gives the value of that name. False if none. */
-GRAFT_API bool graft_model_keep(graft_model *model, const char *name);
 
 /* `settings` holds keys and values in turn and ends with NULL, or is NULL. The format reads them, but for "sync", which
  * asks that even a new file is on disk before it takes its name. A file that replaces another always is. */
@@ -27,10 +25,9 @@ GRAFT_API bool graft_model_write(const graft_model *model, const char *format, c
                                  bool (*write)(const void *bytes, size_t size, void *data), void *data,
                                  graft_error **error);
 
-/* The size of the files that the model was read from, and of those that it was last saved to. */
+/* The size of the files that the model was read from. */
 GRAFT_API uint64_t graft_model_bytes_read(const graft_model *model);
-GRAFT_API uint64_t graft_model_bytes_written(const graft_model *model);
-/* Those files' paths, the model's own first; NULL past the last. */
+/* The paths of those files, and of those that it was last saved to, the model's own first; NULL past the last. */
 GRAFT_API const char *graft_model_path_read(const graft_model *model, int index);
 GRAFT_API const char *graft_model_path_written(const graft_model *model, int index);
 

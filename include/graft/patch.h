@@ -98,5 +98,9 @@ GRAFT_API bool graft_node_is_outdated(const graft_node *node);
 /* In a whole-graph rule: commits now and leaves the patch empty for the next edit. Returns whether the graph changed.
  * graft_decline there drops what is staged, and the rule may go on. */
 GRAFT_API bool graft_patch_commit(graft_patch *patch);
+/* As graft_patch_commit, but what would decline fails the model, with `task` before the reason. */
+GRAFT_API bool graft_patch_insist(graft_patch *patch, const char *task);
+/* Drops what is staged and turns to another graph of the model, so that one call of a rule can serve them all. */
+GRAFT_API void graft_patch_enter(graft_patch *patch, const graft_graph *graph);
 
 #endif

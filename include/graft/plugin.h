@@ -33,16 +33,16 @@ enum {
 /* For providers. These fail as graft_config_fail does, and suggest the nearest name. An op that has a domain and that
  * no plugin defines is the user's own, and passes. */
 
-/* Checks syntax, ops and attributes. Tells `named` of each name that is bound, with the offset of the part that binds
- * it, and of the root as "". */
-GRAFT_API bool graft_check_pattern(const graft_host *host, const graft_config *pattern,
-                                   void (*named)(const char *name, uint32_t flags, size_t offset, void *data),
-                                   void *data, graft_error **error);
+/* Checks syntax, ops and attributes. Tells `named` (optional) of each name that is bound, with the offset of the part
+ * that binds it, and of the root as "". */
+GRAFT_API bool graft_host_check_pattern(const graft_host *host, const graft_config *pattern,
+                                        void (*named)(const char *name, uint32_t flags, size_t offset, void *data),
+                                        void *data, graft_error **error);
 /* Whether some version of the op has this attribute (unless NULL) and takes this many inputs (unless negative). */
-GRAFT_API bool graft_check_op(const graft_host *host, const char *op, const char *attribute, int inputs,
-                              const graft_config *place, size_t offset, graft_error **error);
+GRAFT_API bool graft_host_check_op(const graft_host *host, const char *op, const char *attribute, int inputs,
+                                   const graft_config *place, size_t offset, graft_error **error);
 /* The op's GRAFT_OP_ flags; 0 if no plugin defines it. */
-GRAFT_API uint32_t graft_op_flags(const graft_host *host, const char *op);
+GRAFT_API uint32_t graft_host_op_traits(const graft_host *host, const char *op);
 
 typedef struct graft_plugin {
     uint32_t size;      /* sizeof(graft_plugin) */

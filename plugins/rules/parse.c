@@ -207,7 +207,8 @@ static struct name *find_name(struct parser *parser, const char *word, size_t of
 static void check_op(struct parser *parser, const char *op, const char *attribute, int inputs, size_t offset)
 {
     if (!parser->failed)
-        parser->failed = !graft_check_op(parser->host, op, attribute, inputs, parser->place, offset, parser->error);
+        parser->failed =
+            !graft_host_check_op(parser->host, op, attribute, inputs, parser->place, offset, parser->error);
 }
 
 static void carry_attrs(struct parser *parser, struct expr *op, const char *word, size_t offset)
@@ -247,7 +248,7 @@ static struct expr *parse_op(struct parser *parser, const char *word, size_t off
 {
     struct expr *op = new_expr(parser, FORM_OP, offset);
     op->text = word;
-    uint32_t traits = graft_op_flags(parser->host, word);
+    uint32_t traits = graft_host_op_traits(parser->host, word);
     op->folds = (traits & GRAFT_OP_HAS_KERNEL) && !(traits & (GRAFT_OP_RANDOM | GRAFT_OP_QUANTIZATION));
     check_op(parser, word, NULL, -1, offset);
     if (take(parser, "<")) {

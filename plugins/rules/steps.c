@@ -183,7 +183,7 @@ const struct rule *parse_rule(const graft_host *host, GPtrArray *memory, const g
                             &rule->steps,
                             must_be_read,
                             0};
-    if (!graft_check_pattern(host, match, add_name, &reader, error) ||
+    if (!graft_host_check_pattern(host, match, add_name, &reader, error) ||
         !read_steps(&reader, graft_config_get(config, "where"), false, error))
         return NULL;
     rule->as_function = graft_config_bool(graft_config_get(config, "as_function"));

@@ -8,7 +8,6 @@
 #define GRAFT_ONNX_CONVENTIONS_H
 
 #include <glib.h>
-#include <graft/edit.h>
 #include <graft/format.h>
 
 #define ONNX_FORMAT "onnx"

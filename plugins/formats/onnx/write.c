@@ -2,7 +2,6 @@
 
 #include "plugins/formats/onnx/data_file.h"
 
-#include <graft/edit.h>
 #include <string.h>
 
 /* The most that protobuf parsers take. */

@@ -1,8 +1,6 @@
 /* Graphs and functions: their inputs, outputs, stored values and declared types. */
 #include "plugins/formats/onnx/write.h"
 
-#include <graft/edit.h>
-
 struct scope {
     struct writing *writing;
     const graft_graph *graph;

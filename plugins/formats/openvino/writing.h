@@ -4,8 +4,6 @@
 
 #include "ir.h"
 
-#include <graft/edit.h>
-
 struct port {
     struct layer *layer;
     const struct ir_port *as_read;  /* on a layer that is written back */

@@ -1,7 +1,6 @@
 /* Writes the named ops with simpler ones that the model's opset has. Each formula is beside its code. */
 #include "convert.h"
 
-#include <graft/edit.h>
 #include <string.h>
 
 static bool is_chosen(const graft_config *ops, const char *op)
