@@ -1,5 +1,7 @@
 """Folded weights that are too large to be computed at once must have the right bits at every seam."""
 
+import json
+
 import numpy as np
 import onnx
 import pytest
@@ -28,3 +30,12 @@ def test_transposed_and_negated(graft, tmp_path, shape, perm, dtype):
     graft("run", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--passes", "constant-folding")
     (constant,) = onnx.load(tmp_path / "out.onnx").graph.node
     assert np.array_equal(numpy_helper.to_array(constant.attribute[0].t), -weights.transpose(perm))
+
+
+def test_a_transposed_matrix_is_never_held_whole(graft, tmp_path):
+    weights = numpy_helper.from_array(np.zeros((4000, 6000), np.float32), "w")
+    output = helper.make_tensor_value_info("y", weights.data_type, None)
+    graph = helper.make_graph([helper.make_node("Transpose", ["w"], ["y"])], "large", [], [output], [weights])
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), tmp_path / "in.onnx")
+    result = graft("run", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--memory-limit", "64M", "--json")
+    assert json.loads(result.stdout)["rewrites"] == 1
