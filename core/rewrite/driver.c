@@ -255,10 +255,13 @@ static bool report_mistake(const struct driver *driver, graft_error **error)
 {
     const graft_match *match = &driver->match;
     const char *pass = driver->compiled->pass->name;
-    g_autofree char *culprit = match->deliberate ? g_strdup_printf("pass '%s'", pass)
-        : g_strdup_printf("plugin '%s', pass '%s', rule '%s'", driver->compiled->plugin, pass, rule_name(match->rule));
+    g_autofree char *culprit = match->deliberate
+                                   ? g_strdup_printf("pass '%s'", pass)
+                                   : g_strdup_printf("plugin '%s', pass '%s', rule '%s'", driver->compiled->plugin,
+                                                     pass, rule_name(match->rule));
     return graft_error_set(error, match->differs ? GRAFT_RESULTS_DIFFER : GRAFT_MODEL_FAILED, "%s%s%s: %s", culprit,
-                           match->root ? ", at " : "", match->root ? graft_node_label(match->root) : "", match->mistake);
+                           match->root ? ", at " : "", match->root ? graft_node_label(match->root) : "",
+                           match->mistake);
 }
 
 static bool report(const struct driver *driver, graft_error **error)

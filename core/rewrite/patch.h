@@ -35,10 +35,10 @@ struct graft_match {
     struct matcher matcher;
     graft_patch patch;
     GPtrArray *scratch;
-    char *mistake; /* the pass fails */
-    bool differs;  /* and that is because a rewrite changed a result */
+    char *mistake;   /* the pass fails */
+    bool differs;    /* and that is because a rewrite changed a result */
     bool deliberate; /* or because the rule said so, in words meant for the user */
-    bool called;   /* the pattern has matched this root */
+    bool called;     /* the pattern has matched this root */
 
     GPtrArray *touched;   /* nodes near the last commits, which may match anew */
     GHashTable *reported; /* what has been explained already */

@@ -58,8 +58,7 @@ struct search {
 static bool strike_named(struct message message, void *data)
 {
     struct search *search = data;
-    FOR_EACH_FIELD(each, &search->wire, &message, message.proto == PROTO_TENSOR ? FIELD(TENSOR_EXTERNAL) : 0)
-    {
+    FOR_EACH_FIELD(each, &search->wire, &message, message.proto == PROTO_TENSOR ? FIELD(TENSOR_EXTERNAL) : 0) {
         graft_string value = wire_bytes(&search->wire, field_message(&each.field), ENTRY_VALUE);
         g_autofree char *location = g_strndup(value.data, value.size);
         const char *slash = strrchr(location, '/');

@@ -24,8 +24,7 @@ struct message keep_message(struct reading *reading, struct message message)
 
 void read_imports(struct reading *reading, graft_graph *graph, const struct message *message, int number)
 {
-    FOR_EACH_FIELD(each, &reading->wire, message, FIELD(number))
-    {
+    FOR_EACH_FIELD(each, &reading->wire, message, FIELD(number)) {
         struct index import;
         wire_index(&reading->wire, field_message(&each.field), &import);
         graft_build_import(graph, read_text(reading, index_bytes(&import, IMPORT_DOMAIN)),
@@ -43,8 +42,7 @@ static void read_header(struct reading *reading, const struct index *model)
         graft_build_property(reading->model, rule->name,
                              rule->encoding == AS_VARINT ? decimal : read_text(reading, index_bytes(model, number)));
     }
-    FOR_EACH_FIELD(each, &reading->wire, &model->message, FIELD(MODEL_METADATA))
-    {
+    FOR_EACH_FIELD(each, &reading->wire, &model->message, FIELD(MODEL_METADATA)) {
         struct message entry = field_message(&each.field);
         graft_build_metadata(reading->model, read_text(reading, wire_bytes(&reading->wire, entry, ENTRY_KEY)),
                              read_text(reading, wire_bytes(&reading->wire, entry, ENTRY_VALUE)));
@@ -104,8 +102,8 @@ static bool read_model(struct reading *reading)
     pin_trained(reading, &model.message);
     apply_pins(reading, graph, 0);
     FOR_EACH_FIELD(each, &reading->wire, &model.message, FIELD(MODEL_FUNCTION))
-    if (!read_function(reading, field_message(&each.field)))
-        return false;
+        if (!read_function(reading, field_message(&each.field)))
+            return false;
     return true;
 }
 

@@ -17,8 +17,7 @@ struct place {
 static struct place read_place(struct reading *reading, const struct index *tensor)
 {
     struct place place = {0};
-    FOR_EACH_FIELD(each, &reading->wire, &tensor->message, FIELD(TENSOR_EXTERNAL))
-    {
+    FOR_EACH_FIELD(each, &reading->wire, &tensor->message, FIELD(TENSOR_EXTERNAL)) {
         graft_string key = wire_bytes(&reading->wire, field_message(&each.field), ENTRY_KEY);
         const char *value = read_text(reading, wire_bytes(&reading->wire, field_message(&each.field), ENTRY_VALUE));
         if (bytes_are(key, "location"))

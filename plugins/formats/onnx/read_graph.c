@@ -22,8 +22,7 @@ static void store(struct reading *reading, graft_graph *graph, graft_string name
 static bool read_initializers(struct reading *reading, graft_graph *graph, const struct message *message)
 {
     struct wire *wire = &reading->wire;
-    FOR_EACH_FIELD(each, wire, message, FIELD(GRAPH_INITIALIZER))
-    {
+    FOR_EACH_FIELD(each, wire, message, FIELD(GRAPH_INITIALIZER)) {
         struct index index;
         graft_tensor *tensor = NULL;
         wire_index(wire, field_message(&each.field), &index);
@@ -32,8 +31,7 @@ static bool read_initializers(struct reading *reading, graft_graph *graph, const
         store(reading, graph, index_bytes(&index, TENSOR_NAME), tensor, index.message);
         graft_tensor_release(tensor);
     }
-    FOR_EACH_FIELD(each, wire, message, FIELD(GRAPH_SPARSE))
-    {
+    FOR_EACH_FIELD(each, wire, message, FIELD(GRAPH_SPARSE)) {
         struct message sparse = field_message(&each.field);
         store(reading, graph, wire_bytes(wire, wire_child(wire, &sparse, SPARSE_VALUES, NULL), TENSOR_NAME), NULL,
               sparse);
@@ -76,8 +74,7 @@ static bool read_infos(struct reading *reading, graft_graph *graph, const struct
                        declare_function *declare, struct infos *infos)
 {
     infos->items = BUILD_NEW(reading, struct info, index_count(parent, number));
-    FOR_EACH_FIELD(each, &reading->wire, &parent->message, FIELD(number))
-    {
+    FOR_EACH_FIELD(each, &reading->wire, &parent->message, FIELD(number)) {
         struct info *info = &infos->items[infos->count++];
         struct index index;
         wire_index(&reading->wire, field_message(&each.field), &index);
@@ -119,8 +116,7 @@ bool read_graph(struct reading *reading, struct message message, bool is_main, g
 
 static bool read_signature(struct reading *reading, graft_graph *function, const struct message *message)
 {
-    FOR_EACH_FIELD(each, &reading->wire, message, FIELDS(FUNCTION_INPUT, FUNCTION_PARAMETER))
-    {
+    FOR_EACH_FIELD(each, &reading->wire, message, FIELDS(FUNCTION_INPUT, FUNCTION_PARAMETER)) {
         const char *name = read_text(reading, each.field.bytes);
         if (each.field.number == FUNCTION_INPUT)
             graft_build_input(function, name);
@@ -129,8 +125,7 @@ static bool read_signature(struct reading *reading, graft_graph *function, const
         else
             graft_build_parameter(function, graft_build_attr(reading->model, name, GRAFT_ATTR_NONE, NULL, 0, NULL));
     }
-    FOR_EACH_FIELD(each, &reading->wire, message, FIELD(FUNCTION_DEFAULT))
-    {
+    FOR_EACH_FIELD(each, &reading->wire, message, FIELD(FUNCTION_DEFAULT)) {
         graft_attr *attr = read_attr(reading, field_message(&each.field), true);
         if (!attr)
             return false;

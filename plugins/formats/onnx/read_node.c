@@ -62,8 +62,7 @@ static bool read_items(struct reading *reading, const struct index *attr, int nu
         graft_string bytes = index_bytes(attr, number);
         g_array_append_val(items, bytes);
     } else if (rule->encoding == AS_BYTES || rule->encoding == AS_MESSAGE) {
-        FOR_EACH_FIELD(each, wire, &attr->message, FIELD(number))
-        {
+        FOR_EACH_FIELD(each, wire, &attr->message, FIELD(number)) {
             if (rule->encoding == AS_BYTES)
                 g_array_append_val(items, each.field.bytes);
             else if (!add_message(reading, items, rule->proto, field_message(&each.field)))
@@ -124,7 +123,7 @@ static graft_node *build_node(struct reading *reading, graft_graph *graph, const
     g_ptr_array_set_size(operands, 0);
     for (int number = NODE_INPUT; number <= NODE_OUTPUT; number++)
         FOR_EACH_FIELD(each, &reading->wire, &index->message, FIELD(number))
-    g_ptr_array_add(operands, (void *)read_text(reading, each.field.bytes));
+            g_ptr_array_add(operands, (void *)read_text(reading, each.field.bytes));
     const char *const *names = (const char *const *)operands->pdata;
     int input_count = (int)index_count(index, NODE_INPUT);
     graft_node *node = graft_build_node(graph, read_text(reading, index_bytes(index, NODE_DOMAIN)),
@@ -146,16 +145,15 @@ static bool read_node(struct reading *reading, graft_graph *graph, struct messag
     graft_build_node_origin(node, origin);
 
     FOR_EACH_FIELD(each, &reading->wire, origin, FIELD(NODE_METADATA))
-    if (bytes_are(wire_bytes(&reading->wire, field_message(&each.field), ENTRY_KEY), "graft.keep"))
-        graft_build_keep(node);
+        if (bytes_are(wire_bytes(&reading->wire, field_message(&each.field), ENTRY_KEY), "graft.keep"))
+            graft_build_keep(node);
     /* A placement describes this very node's operands, and would be false of an heir. */
     if (index_count(&index, NODE_PLACEMENT))
         graft_build_keep(node);
     pin_sharded(reading, origin);
 
     reading->node_name = index_bytes(&index, index_bytes(&index, NODE_NAME).size ? NODE_NAME : NODE_OUTPUT);
-    FOR_EACH_FIELD(each, &reading->wire, origin, FIELD(NODE_ATTRIBUTE))
-    {
+    FOR_EACH_FIELD(each, &reading->wire, origin, FIELD(NODE_ATTRIBUTE)) {
         graft_attr *attr = read_attr(reading, field_message(&each.field), false);
         if (!attr)
             return false;
@@ -168,7 +166,7 @@ static bool read_node(struct reading *reading, graft_graph *graph, struct messag
 bool read_nodes(struct reading *reading, graft_graph *graph, const struct message *message, int number)
 {
     FOR_EACH_FIELD(each, &reading->wire, message, FIELD(number))
-    if (!read_node(reading, graph, field_message(&each.field)))
-        return false;
+        if (!read_node(reading, graph, field_message(&each.field)))
+            return false;
     return true;
 }

@@ -4,19 +4,17 @@
 /* Notes the names in the `fields` of the messages in the `lists` of `parent`. */
 static void pin_within(struct reading *reading, const struct message *parent, uint32_t lists, uint32_t fields)
 {
-    FOR_EACH_FIELD(item, &reading->wire, parent, lists)
-    {
+    FOR_EACH_FIELD(item, &reading->wire, parent, lists) {
         struct message message = field_message(&item.field);
         FOR_EACH_FIELD(name, &reading->wire, &message, fields)
-        g_array_append_val(reading->pins, name.field.bytes);
+            g_array_append_val(reading->pins, name.field.bytes);
     }
 }
 
 void pin_annotated(struct reading *reading, const struct message *graph)
 {
     pin_within(reading, graph, FIELD(GRAPH_ANNOTATION), FIELD(ANNOTATION_TENSOR));
-    FOR_EACH_FIELD(each, &reading->wire, graph, FIELD(GRAPH_ANNOTATION))
-    {
+    FOR_EACH_FIELD(each, &reading->wire, graph, FIELD(GRAPH_ANNOTATION)) {
         struct message annotation = field_message(&each.field);
         pin_within(reading, &annotation, FIELD(ANNOTATION_PARAMETER), FIELD(ENTRY_VALUE));
     }
@@ -24,8 +22,7 @@ void pin_annotated(struct reading *reading, const struct message *graph)
 
 void pin_sharded(struct reading *reading, const struct message *node)
 {
-    FOR_EACH_FIELD(each, &reading->wire, node, FIELD(NODE_PLACEMENT))
-    {
+    FOR_EACH_FIELD(each, &reading->wire, node, FIELD(NODE_PLACEMENT)) {
         struct message placement = field_message(&each.field);
         pin_within(reading, &placement, FIELD(PLACEMENT_SHARDING), FIELD(SHARDING_TENSOR));
     }
@@ -42,8 +39,7 @@ static bool pin_reads(struct message message, void *reading)
 
 void pin_trained(struct reading *reading, const struct message *model)
 {
-    FOR_EACH_FIELD(each, &reading->wire, model, FIELD(MODEL_TRAINING))
-    {
+    FOR_EACH_FIELD(each, &reading->wire, model, FIELD(MODEL_TRAINING)) {
         struct message training = field_message(&each.field);
         pin_within(reading, &training, FIELDS(TRAINING_SETUP_BINDING, TRAINING_UPDATE_BINDING),
                    FIELDS(ENTRY_KEY, ENTRY_VALUE));

@@ -125,7 +125,7 @@ static bool read_strings(struct reading *reading, const struct index *index, con
     g_autofree graft_string *strings = g_new(graft_string, header->count + 1);
     graft_string *next = strings;
     FOR_EACH_FIELD(each, &reading->wire, &index->message, FIELD(TENSOR_STRINGS))
-    *next++ = each.field.bytes;
+        *next++ = each.field.bytes;
     *tensor = graft_tensor_new(GRAFT_STRING, shape_of(header), GRAFT_STRING, strings);
     return true;
 }

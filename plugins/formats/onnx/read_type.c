@@ -11,8 +11,8 @@ static graft_dim read_dim(struct reading *reading, struct message message)
 {
     graft_dim dim = graft_dim_unknown();
     FOR_EACH_FIELD(each, &reading->wire, &message, FIELDS(DIM_SIZE, DIM_NAME))
-    dim = each.field.number == DIM_SIZE ? onnx_dim_sized((int64_t)each.field.value)
-                                        : onnx_dim_named(reading->model, read_text(reading, each.field.bytes));
+        dim = each.field.number == DIM_SIZE ? onnx_dim_sized((int64_t)each.field.value)
+                                            : onnx_dim_named(reading->model, read_text(reading, each.field.bytes));
     return dim;
 }
 
@@ -21,8 +21,7 @@ static bool read_tensor_type(struct reading *reading, const struct index *index,
     struct message shape = index_child(&reading->wire, index, TENSOR_TYPE_SHAPE);
     graft_dim dims[GRAFT_MAX_RANK];
     int rank = shape.proto ? 0 : GRAFT_UNKNOWN_RANK;
-    FOR_EACH_FIELD(each, &reading->wire, &shape, FIELD(SHAPE_DIM))
-    {
+    FOR_EACH_FIELD(each, &reading->wire, &shape, FIELD(SHAPE_DIM)) {
         if (rank == GRAFT_MAX_RANK)
             return false;
         dims[rank++] = read_dim(reading, field_message(&each.field));
@@ -36,8 +35,8 @@ bool read_type(struct reading *reading, struct message message, const graft_type
     /* Of the alternatives the last wins, and it drops all that came before another. */
     struct field chosen = {0};
     FOR_EACH_FIELD(each, &reading->wire, &message, ~FIELD(0))
-    if (each.field.number != chosen.number)
-        chosen = each.field;
+        if (each.field.number != chosen.number)
+            chosen = each.field;
     *type = NULL;
     if (chosen.number == 0 || chosen.number == TYPE_OPAQUE)
         return true;

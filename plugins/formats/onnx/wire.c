@@ -205,8 +205,7 @@ struct message wire_child(struct wire *wire, const struct message *parent, int n
 {
     struct message first = {0};
     struct message *last = NULL;
-    FOR_EACH_FIELD(each, wire, parent, FIELD(number))
-    {
+    FOR_EACH_FIELD(each, wire, parent, FIELD(number)) {
         if (from && each.field.start < from)
             continue;
         struct message *part = last ? g_new(struct message, 1) : &first;
@@ -224,8 +223,7 @@ struct message wire_child(struct wire *wire, const struct message *parent, int n
 void wire_index(struct wire *wire, struct message message, struct index *index)
 {
     uint32_t present = 0;
-    FOR_EACH_FIELD(each, wire, &message, UINT32_MAX)
-    {
+    FOR_EACH_FIELD(each, wire, &message, UINT32_MAX) {
         int number = each.field.number;
         index->counts[number] = present & FIELD(number) ? index->counts[number] + 1 : 1;
         index->last[number] = each.field;
@@ -261,7 +259,7 @@ graft_string wire_bytes(struct wire *wire, struct message message, int number)
 {
     graft_string bytes = {"", 0};
     FOR_EACH_FIELD(each, wire, &message, FIELD(number))
-    bytes = each.field.bytes;
+        bytes = each.field.bytes;
     return bytes;
 }
 
@@ -307,8 +305,7 @@ bool wire_walk(struct wire *wire, struct message message, bool (*visit)(struct m
     if (!visit(message, data))
         return false;
     uint32_t joined = 0;
-    FOR_EACH_FIELD(each, wire, &message, UINT32_MAX)
-    {
+    FOR_EACH_FIELD(each, wire, &message, UINT32_MAX) {
         int number = each.field.number;
         if (!proto_holds_tensors(each.field.proto) || joined & FIELD(number))
             continue;

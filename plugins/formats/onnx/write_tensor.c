@@ -79,8 +79,8 @@ static void write_external(struct writing *writing, const struct tensor_entry *e
     write_size_key(&writing->out, "length", payload.size);
     put_payload(&writing->data, payload);
     FOR_EACH_FIELD(each, &writing->wire, &entry->origin, entry->is_original ? FIELD(TENSOR_EXTERNAL) : 0)
-    if (!describes_old_file(wire_bytes(&writing->wire, field_message(&each.field), ENTRY_KEY)))
-        put_field(&writing->out, &writing->wire, &each.field);
+        if (!describes_old_file(wire_bytes(&writing->wire, field_message(&each.field), ENTRY_KEY)))
+            put_field(&writing->out, &writing->wire, &each.field);
     put_int(&writing->out, TENSOR_LOCATION, LOCATION_EXTERNAL);
 }
 

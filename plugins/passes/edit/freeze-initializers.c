@@ -29,6 +29,5 @@ static graft_outcome freeze(graft_match *match, graft_patch *patch)
 GRAFT_PASS_PLUGIN("freeze-initializers", .summary = "Makes constants of the inputs that have defaults",
                   .promise = GRAFT_PROMISE_CHANGES_MODEL, .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST,
                   .rules = GRAFT_RULES(GRAFT_RULE(NULL, freeze)),
-                  .options = GRAFT_OPTIONS(GRAFT_OPTION(.name = "keep",
-                                                        .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
+                  .options = GRAFT_OPTIONS(GRAFT_OPTION(.name = "keep", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
                                                         .summary = "Inputs that callers may still override")))
