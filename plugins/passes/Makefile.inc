@@ -10,8 +10,10 @@ plugins_passes_libcommon_la_SOURCES = plugins/passes/common/common.h
 plugins_passes_libcommon_la_SOURCES += plugins/passes/common/broadcast.c plugins/passes/common/broadcast.h
 plugins_passes_libcommon_la_SOURCES += plugins/passes/common/dequantization.c plugins/passes/common/dequantization.h
 plugins_passes_libcommon_la_SOURCES += plugins/passes/common/elements.c plugins/passes/common/elements.h
-plugins_passes_libcommon_la_SOURCES += plugins/passes/common/fake_quantize.c plugins/passes/common/fake_quantize.h
+plugins_passes_libcommon_la_SOURCES += plugins/passes/common/fake-quantize.c plugins/passes/common/fake-quantize.h
 plugins_passes_libcommon_la_SOURCES += plugins/passes/common/linear.c plugins/passes/common/linear.h
+plugins_passes_libcommon_la_SOURCES += plugins/passes/common/pads.c plugins/passes/common/pads.h
+plugins_passes_libcommon_la_SOURCES += plugins/passes/common/threshold.c plugins/passes/common/threshold.h
 plugins_passes_libcommon_la_SOURCES += plugins/passes/common/values.c plugins/passes/common/values.h
 
 pass_LTLIBRARIES =

@@ -2,14 +2,6 @@
  * have effects of its own. */
 #include "plugins/passes/common/common.h"
 
-static bool is_used(const graft_node *node)
-{
-    for (int i = 0; i < graft_node_output_count(node); i++)
-        if (graft_value_use_count(graft_node_output(node, i)))
-            return true;
-    return false;
-}
-
 /* A function may call one that stands before or after it. */
 static void remove_functions(graft_patch *patch, const graft_model *model)
 {
@@ -27,7 +19,7 @@ static graft_outcome remove_unused(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
     for (const graft_node *node = graft_graph_last_node(graph); node; node = graft_node_previous(node)) {
-        if (is_used(node))
+        if (has_readers(node))
             continue;
         if (!graft_node_version(node) && !graft_node_function(node)) {
             graft_decline(match, "%s is unused, but graft does not know what it does", graft_node_label(node));
@@ -41,7 +33,7 @@ static graft_outcome remove_unused(graft_match *match, graft_patch *patch)
             graft_patch_remove_stored(patch, value);
             graft_patch_commit(patch);
         }
-    if (graph == graft_model_graph(graft_graph_model(graph)))
+    if (is_main_graph(graph))
         remove_functions(patch, graft_graph_model(graph));
     return GRAFT_REWRITTEN;
 }

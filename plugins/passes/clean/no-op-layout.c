@@ -1,6 +1,7 @@
 /* Removes nodes that would move data, but leave every element where it is. Equal shapes are enough only for ops that
  * keep the order of elements; the others need their own proof. */
 #include "plugins/passes/common/common.h"
+#include "plugins/passes/common/layout.h"
 
 #include <string.h>
 
@@ -14,14 +15,6 @@ static graft_outcome if_same_shape(graft_match *match, graft_patch *patch)
     if (!same_shape(graft_match_value(match, "x"), graft_node_output(graft_match_root(match), 0)))
         return graft_decline(match, "it may change the shape");
     return forward(match, patch);
-}
-
-static bool all_are(graft_ints list, int64_t number)
-{
-    for (int64_t i = 0; i < list.count; i++)
-        if (list.items[i] != number)
-            return false;
-    return true;
 }
 
 static graft_outcome whole_slice(graft_match *match, graft_patch *patch)
@@ -41,12 +34,11 @@ static graft_outcome zero_pad(graft_match *match, graft_patch *patch)
 static graft_outcome same_order(graft_match *match, graft_patch *patch)
 {
     const graft_value *x = graft_match_value(match, "x");
-    graft_ints perm = graft_node_ints(graft_match_root(match), "perm");
-    int rank = perm.count ? (int)perm.count : graft_value_rank(x);
-    if (rank < 0)
+    permutation order;
+    if (!read_permutation(graft_match_root(match), &order))
         return graft_decline(match, "the rank is not known");
-    for (int axis = 0; axis < rank; axis++) {
-        int from = perm.count ? (int)perm.items[axis] : rank - 1 - axis;
+    for (int axis = 0; axis < order.rank; axis++) {
+        int from = (int)order.from[axis];
         if (from != axis && !(graft_dim_is(graft_value_dim(x, axis), 1) && graft_dim_is(graft_value_dim(x, from), 1)))
             return graft_decline(match, "it moves axis %d", from);
     }

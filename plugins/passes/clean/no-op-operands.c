@@ -1,6 +1,7 @@
 /* Drops operands that have no effect: a bias of zeros, an empty part of a Concat, and an Expand whose work the op's
  * own broadcasting does anyway. */
 #include "plugins/passes/common/common.h"
+#include "plugins/passes/common/cuts.h"
 
 static graft_outcome zero_bias(graft_match *match, graft_patch *patch)
 {
@@ -21,11 +22,7 @@ static graft_outcome empty_parts(graft_match *match, graft_patch *patch)
             parts[kept++] = graft_node_input(concat, i);
     if (kept == count)
         return graft_decline(match, "no part is known to be empty");
-    if (kept <= 1)
-        return graft_patch_replace_root(patch, kept ? parts[0] : graft_node_input(concat, 0));
-    graft_draft *shorter = graft_patch_node(patch, "Concat", parts, kept);
-    graft_draft_set_int(shorter, "axis", axis);
-    return graft_patch_replace_root(patch, graft_draft_output(shorter, 0));
+    return graft_patch_replace_root(patch, kept ? concatenated(patch, axis, parts, kept) : graft_node_input(concat, 0));
 }
 
 /* Whether the result keeps its shape when the input at `index` is `narrow`. */

@@ -1,6 +1,7 @@
 #include "broadcast.h"
 
 #include "elements.h"
+#include "extents.h"
 #include "values.h"
 
 bool fits(const graft_value *c, const graft_value *x)
@@ -46,9 +47,7 @@ const graft_value *align_at(graft_patch *patch, const graft_value *c, int axis, 
     int count = 0;
     for (int added = own_rank; added < rank - axis && count < GRAFT_MAX_RANK; added++)
         axes[count++] = added;
-    graft_draft *unsqueeze = DRAFT(patch, "Unsqueeze", c);
-    graft_draft_set_ints(unsqueeze, "axes", (graft_ints){axes, count});
-    return output_or_fold(unsqueeze, c);
+    return over_axes(patch, "Unsqueeze", c, (graft_ints){axes, count});
 }
 
 const graft_value *per_channel(graft_patch *patch, const graft_value *vector, int rank)
@@ -70,8 +69,13 @@ const graft_value *collapse_uniform(graft_patch *patch, const graft_value *c)
 
 bool same_shape(const graft_value *a, const graft_value *b)
 {
-    bool same = graft_value_rank(a) >= 0 && graft_value_rank(a) == graft_value_rank(b);
-    for (int axis = 0; same && axis < graft_value_rank(a); axis++)
-        same = graft_dim_equal(graft_value_dim(a, axis), graft_value_dim(b, axis));
+    return graft_value_rank(b) >= 0 && has_extents(a, graft_value_rank(b), graft_type_dims(graft_value_type(b)));
+}
+
+bool has_extents(const graft_value *value, int rank, const graft_dim *dims)
+{
+    bool same = graft_value_rank(value) == rank;
+    for (int axis = 0; same && axis < rank; axis++)
+        same = graft_dim_equal(graft_value_dim(value, axis), dims[axis]);
     return same;
 }

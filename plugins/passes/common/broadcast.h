@@ -8,6 +8,7 @@
 bool fits(const graft_value *c, const graft_value *x);
 /* Whether the two are proven to have one shape. */
 bool same_shape(const graft_value *a, const graft_value *b);
+bool has_extents(const graft_value *value, int rank, const graft_dim *dims);
 
 enum { NO_AXIS = -1, SEVERAL_AXES = -2 };
 /* The one axis, of data with this rank, on which `c` has an extent other than 1. NO_AXIS for a single element.

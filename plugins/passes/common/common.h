@@ -6,6 +6,7 @@
 
 #include "broadcast.h"
 #include "elements.h"
+#include "extents.h"
 #include "linear.h"
 #include "nodes.h"
 #include "reshape.h"

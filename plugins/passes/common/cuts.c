@@ -128,3 +128,21 @@ bool read_piece(const graft_node *node, piece *part)
     *part = (piece){.whole = graft_node_input(node, 0)};
     return graft_node_is(node, "Gather") ? read_gathered_piece(node, part) : read_sliced_piece(node, part);
 }
+
+const graft_value *concatenated(graft_patch *patch, int64_t axis, const graft_value *const *parts, int count)
+{
+    if (count == 1)
+        return parts[0];
+    graft_draft *concat = graft_patch_node(patch, "Concat", parts, count);
+    graft_draft_set_int(concat, "axis", axis);
+    return graft_draft_output(concat, 0);
+}
+
+graft_draft *split_into(graft_patch *patch, const graft_value *x, int64_t axis, const int64_t *sizes, int count)
+{
+    graft_draft *split = DRAFT(patch, "Split", x);
+    graft_draft_set_int(split, "axis", axis);
+    graft_draft_set_ints(split, "split", (graft_ints){sizes, count});
+    graft_draft_set_output_count(split, count);
+    return split;
+}

@@ -1,4 +1,4 @@
-/* The part of a tensor that a Slice or Gather takes. */
+/* Cutting a tensor into parts, and joining parts. */
 #ifndef PASSES_CUTS_H
 #define PASSES_CUTS_H
 
@@ -31,5 +31,10 @@ bool read_piece(const graft_node *node, piece *part);
 
 /* The node's `axis`, counted from the front of its first input; negative if that needs a rank that is not known. */
 int front_axis(const graft_node *node);
+
+/* Stages a Concat, even of constants, or gives the only part. */
+const graft_value *concatenated(graft_patch *patch, int64_t axis, const graft_value *const *parts, int count);
+/* A Split with an output for each size. */
+graft_draft *split_into(graft_patch *patch, const graft_value *x, int64_t axis, const int64_t *sizes, int count);
 
 #endif

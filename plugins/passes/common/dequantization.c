@@ -1,11 +1,11 @@
 #include "dequantization.h"
 
 #include "broadcast.h"
+#include "elements.h"
 #include "linear.h"
 #include "values.h"
 
 #include <graft/op.h>
-#include <math.h>
 
 const graft_value *constant_behind_cast(graft_patch *patch, const graft_value *value)
 {
@@ -90,10 +90,7 @@ const char *why_not_like_scale(graft_patch *patch, const graft_node *node, const
 
 static bool converts_losslessly(graft_dtype from, graft_dtype to)
 {
-    if (graft_dtype_is_integer(from))
-        return fmax(graft_dtype_highest(from), -graft_dtype_lowest(from)) <= 2 / graft_dtype_epsilon(to);
-    return graft_dtype_is_float(from) && graft_dtype_bits(from) < graft_dtype_bits(to) &&
-           graft_dtype_highest(from) <= graft_dtype_highest(to);
+    return from != to && (graft_dtype_is_integer(from) || graft_dtype_is_float(from)) && holds_all_of(to, from);
 }
 
 static void step_up(dequantization *chain, const graft_value *operand)
@@ -158,12 +155,9 @@ dequantization find_dequantization(graft_patch *patch, const graft_value *value)
 const graft_value *dequantize(graft_patch *patch, const graft_value *codes, graft_dtype dtype, const graft_value *shift,
                               const graft_value *scale)
 {
-    if (graft_value_dtype(codes) != dtype) {
-        /* A node even on constant codes, which are to stay small. */
-        graft_draft *cast = DRAFT(patch, "Cast", codes);
-        graft_draft_set_int(cast, "to", dtype);
-        codes = graft_draft_output(cast, 0);
-    }
+    /* A node even on constant codes, which are to stay small. */
+    if (graft_value_dtype(codes) != dtype)
+        codes = stage_cast(patch, codes, dtype);
     return apply_unless(patch, "Mul", apply_unless(patch, "Sub", codes, shift, 0), scale, 1);
 }
 

@@ -75,3 +75,23 @@ double first_element(const graft_value *value)
     const graft_tensor *tensor = graft_value_constant(value);
     return graft_tensor_count(tensor) > 0 ? graft_tensor_float(tensor, 0) : NAN;
 }
+
+bool holds_all_of(graft_dtype wide, graft_dtype narrow)
+{
+    if (narrow == GRAFT_BOOL || wide == narrow)
+        return true;
+    if (wide == GRAFT_BOOL || graft_dtype_lowest(wide) > graft_dtype_lowest(narrow) ||
+        graft_dtype_highest(wide) < graft_dtype_highest(narrow))
+        return false;
+    if (graft_dtype_is_float(narrow))
+        return graft_dtype_is_float(wide) && graft_dtype_epsilon(wide) <= graft_dtype_epsilon(narrow);
+    return graft_dtype_highest(narrow) * graft_dtype_epsilon(wide) <= 2;
+}
+
+bool all_are(graft_ints list, int64_t number)
+{
+    for (int64_t i = 0; i < list.count; i++)
+        if (list.items[i] != number)
+            return false;
+    return true;
+}

@@ -18,4 +18,9 @@ bool all_same(const graft_value *value);
 /* NaN if there is none. */
 double first_element(const graft_value *value);
 
+/* The like for a list of integers; true if it is empty. */
+bool all_are(graft_ints list, int64_t number);
+/* Whether every number of the type `narrow` is one of the type `wide`. */
+bool holds_all_of(graft_dtype wide, graft_dtype narrow);
+
 #endif

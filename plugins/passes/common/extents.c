@@ -42,7 +42,7 @@ const graft_value *permute_axes(graft_patch *patch, const graft_value *x, graft_
 
 const graft_value *over_axes(graft_patch *patch, const char *op, const graft_value *x, graft_ints axes)
 {
-    if (axes.count == 0)
+    if (!x || axes.count == 0)
         return x;
     graft_draft *draft = DRAFT(patch, op, x);
     graft_draft_set_ints(draft, "axes", axes);

@@ -14,7 +14,7 @@
 const graft_value *join_along(graft_patch *patch, int64_t axis, const graft_value *const *parts, int count);
 const graft_value *slice_along(graft_patch *patch, const graft_value *x, int64_t axis, int64_t start, int64_t end);
 const graft_value *permute_axes(graft_patch *patch, const graft_value *x, graft_ints order); /* `x` if none moves */
-/* An op with `axes`: a reduction, Squeeze or Unsqueeze. With no axes it gives `x`. */
+/* An op with `axes`: a reduction, Squeeze or Unsqueeze. With no axes, and for NULL, it gives `x`. */
 const graft_value *over_axes(graft_patch *patch, const char *op, const graft_value *x, graft_ints axes);
 
 /* The extents of the axes from `first` to before `end`, as an int64 vector. */

@@ -8,9 +8,9 @@
 #include <graft/format.h>
 
 /* A shared weight is copied only if that costs no more than the node that goes away. */
-enum { MOST_COPIED_BYTES = 128 };
+enum { MOST_COPIED_WEIGHT_BYTES = 128 };
 
-static bool is_inference(const graft_node *norm)
+bool is_inference(const graft_node *norm)
 {
     /* Before opset 14, asking for the statistics is what selects training. */
     for (int index = 1; index < graft_node_output_count(norm); index++)
@@ -27,6 +27,10 @@ static const char *why_not_shaped(const graft_node *node, layer *found)
             return "it is in training mode";
         if (shape.count != 1)
             return "its parameters are not one for each channel";
+        for (int index = 1; index < graft_node_input_count(node); index++)
+            if (!holds_all_of(graft_value_dtype(graft_node_input(node, index)),
+                              graft_value_dtype(graft_node_input(node, 0))))
+                return "its parameters are less precise than its data";
     } else if (graft_node_is(node, "Conv|ConvTranspose")) {
         found->groups = graft_node_int(node, "group");
         found->weight_axis = graft_node_is(node, "ConvTranspose");
@@ -84,7 +88,7 @@ const char *why_not_scalable(graft_patch *patch, const layer *found, int axis, c
     const graft_tensor *tensor = graft_value_constant(*scaled = found->weights);
     if (!scale)
         return NULL;
-    if (graft_value_use_count(found->weights) > 1 && graft_tensor_bytes(tensor) > MOST_COPIED_BYTES &&
+    if (graft_value_use_count(found->weights) > 1 && graft_tensor_bytes(tensor) > MOST_COPIED_WEIGHT_BYTES &&
         !graft_node_is(found->node, "BatchNormalization"))
         return "the weights are shared, and a copy would enlarge the file";
     /* Weights are commonly a hundredth, and float16 has few numbers below 1e-4. */

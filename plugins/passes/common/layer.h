@@ -17,6 +17,9 @@ typedef struct layer {
 
 const char *why_not_layer(graft_patch *patch, const graft_node *node, layer *found);
 
+/* Of a BatchNormalization. */
+bool is_inference(const graft_node *norm);
+
 /* Whether the model's file can hold a bias within its node. */
 bool holds_biases(const graft_match *match);
 

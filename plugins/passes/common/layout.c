@@ -102,11 +102,3 @@ const graft_value *transposed(graft_patch *patch, const graft_value *x, const pe
         return x;
     return with_list(patch, "Transpose", x, "perm", (graft_ints){order->from, order->rank});
 }
-
-bool has_extents(const graft_value *value, int rank, const graft_dim *dims)
-{
-    bool same = graft_value_rank(value) == rank;
-    for (int axis = 0; same && axis < rank; axis++)
-        same = graft_dim_equal(graft_value_dim(value, axis), dims[axis]);
-    return same;
-}

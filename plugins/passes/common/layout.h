@@ -10,7 +10,6 @@
 enum { MOST_COPIED_BYTES = 1024 };
 
 bool is_reshape(const graft_node *node);
-bool has_extents(const graft_value *value, int rank, const graft_dim *dims);
 /* Stages a Squeeze, an Unsqueeze or a Reshape by a constant, or gives `x` if it has these extents already.
  * NULL if none can say them. For `free_axis` see reshape_target(). */
 const graft_value *reshape_as(graft_patch *patch, const graft_value *x, int rank, const graft_dim *dims, int free_axis);

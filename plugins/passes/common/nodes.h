@@ -13,4 +13,11 @@ const graft_node *only_reader(const graft_value *value);
 /* Whether the graph is a function, or a body somewhere within one. */
 bool is_within_function(const graft_graph *graph);
 
+/* Whether anything reads any of the node's outputs. */
+bool has_readers(const graft_node *node);
+/* Whether one of the value's readers is one of `ops`. */
+bool is_read_by(const graft_value *value, const char *ops);
+
+bool is_main_graph(const graft_graph *graph);
+
 #endif

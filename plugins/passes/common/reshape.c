@@ -1,6 +1,6 @@
 #include "reshape.h"
 
-#include "values.h"
+#include "extents.h"
 
 bool reshape_target(const graft_value *x, int rank, const graft_dim *dims, int free_axis, int64_t *target)
 {
@@ -31,19 +31,12 @@ int reshape_free_axis(const graft_node *reshape)
     return NO_AXIS;
 }
 
-static const graft_value *on_axis(graft_patch *patch, const char *op, const graft_value *value, int64_t axis)
-{
-    graft_draft *draft = DRAFT(patch, op, value);
-    graft_draft_set_ints(draft, "axes", (graft_ints){&axis, 1});
-    return value ? output_or_fold(draft, value) : NULL;
-}
-
 const graft_value *squeeze(graft_patch *patch, const graft_value *value, int64_t axis)
 {
-    return on_axis(patch, "Squeeze", value, axis);
+    return over_axes(patch, "Squeeze", value, INT_LIST(axis));
 }
 
 const graft_value *unsqueeze(graft_patch *patch, const graft_value *value, int64_t axis)
 {
-    return on_axis(patch, "Unsqueeze", value, axis);
+    return over_axes(patch, "Unsqueeze", value, INT_LIST(axis));
 }

@@ -63,3 +63,10 @@ const graft_value *choose(graft_patch *patch, const graft_value *condition, cons
     return graft_value_constant(a) && graft_value_constant(b) ? output_or_fold(where, condition)
                                                               : graft_draft_output(where, 0);
 }
+
+const graft_value *stage_cast(graft_patch *patch, const graft_value *value, graft_dtype dtype)
+{
+    graft_draft *cast = DRAFT(patch, "Cast", value);
+    graft_draft_set_int(cast, "to", dtype);
+    return graft_draft_output(cast, 0);
+}

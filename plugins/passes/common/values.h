@@ -32,4 +32,7 @@ const graft_value *with_number(graft_patch *patch, const char *op, const graft_v
 /* condition ? a : b, element by element. */
 const graft_value *choose(graft_patch *patch, const graft_value *condition, const graft_value *a, const graft_value *b);
 
+/* A Cast node, even of a constant or to the type that the value has. */
+const graft_value *stage_cast(graft_patch *patch, const graft_value *value, graft_dtype dtype);
+
 #endif

@@ -21,19 +21,11 @@ static bool find_all(graft_match *match, GHashTable *index, const char *option, 
     return true;
 }
 
-static bool is_unused(const graft_node *node)
-{
-    for (int i = 0; i < graft_node_output_count(node); i++)
-        if (graft_value_use_count(graft_node_output(node, i)))
-            return false;
-    return true;
-}
-
 /* A node that was dead from the start would hold on to inputs and weights. */
 static void remove_unused(graft_patch *patch, const graft_graph *graph)
 {
     for (const graft_node *node = graft_graph_last_node(graph); node; node = graft_node_previous(node))
-        if (is_unused(node) && !graft_node_is_kept(node)) {
+        if (!has_readers(node) && !graft_node_is_kept(node)) {
             graft_patch_remove_node(patch, node);
             graft_patch_commit(patch);
         }

@@ -87,10 +87,7 @@ static bool squares_for_sum(const graft_node *node)
     bool squares = graft_node_is(node, "Pow")
                        ? all_equal_to(graft_node_input(node, 1), 2)
                        : graft_node_is(node, "Mul") && graft_node_input(node, 0) == graft_node_input(node, 1);
-    const graft_use *use = squares ? graft_value_first_use(graft_node_output(node, 0)) : NULL;
-    while (use && !graft_node_is(graft_use_node(use), "ReduceMean|ReduceSum"))
-        use = graft_use_next(use);
-    return use;
+    return squares && is_read_by(graft_node_output(node, 0), "ReduceMean|ReduceSum");
 }
 
 /* All its float inputs are counted or are small constants; or it makes floats of integers. */

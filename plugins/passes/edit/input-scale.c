@@ -1,4 +1,4 @@
-/* Bakes preprocessing into a model: new(x) = old((x - mean) / scale / global_scale), as an Add and a Mul.
+/* Bakes preprocessing into a model: new(x) = old((x - mean) / scale / global-scale), as an Add and a Mul.
  * `mean` and `scale` hold one number, or one for each channel. An integer input is scaled where the model casts it to
  * float. Since a model that silently lacks its preprocessing is wrong, what cannot be done fails rather than declines.
  */
@@ -114,7 +114,7 @@ static bool changes_nothing(graft_match *match, graft_patch *patch)
 static graft_outcome scale_input(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (graph != graft_model_graph(graft_graph_model(graph)))
+    if (!is_main_graph(graph))
         return graft_decline(match, "it is not the main graph");
     if (changes_nothing(match, patch))
         return graft_decline(match, "the mean is 0 and the scale is 1");

@@ -15,12 +15,10 @@ static bool is_number(graft_dtype dtype)
     return graft_dtype_is_float(dtype) || graft_dtype_is_integer(dtype) || dtype == GRAFT_BOOL;
 }
 
-static bool holds_all_of(graft_dtype wide, graft_dtype narrow)
+static bool widens(graft_dtype wide, graft_dtype narrow)
 {
     return is_number(narrow) && graft_dtype_is_float(wide) == graft_dtype_is_float(narrow) &&
-           graft_dtype_lowest(wide) <= graft_dtype_lowest(narrow) &&
-           graft_dtype_highest(wide) >= graft_dtype_highest(narrow) &&
-           graft_dtype_epsilon(wide) <= graft_dtype_epsilon(narrow);
+           holds_all_of(wide, narrow);
 }
 
 /* GRAFT_UNTYPED if the port stays as it is. */
@@ -69,13 +67,6 @@ static bool check_ports(graft_match *match, const graft_config *types, bool is_i
         }
     }
     return true;
-}
-
-static const graft_value *stage_cast(graft_patch *patch, const graft_value *value, graft_dtype dtype)
-{
-    graft_draft *cast = DRAFT(patch, "Cast", value);
-    graft_draft_set_int(cast, "to", dtype);
-    return graft_draft_output(cast, 0);
 }
 
 /* A reader to which the type makes no difference needs no Cast. */
@@ -131,7 +122,7 @@ static bool retype_inputs(graft_match *match, graft_patch *patch, const graft_co
     if (!changed || !graft_patch_commit(patch))
         return false;
     for (int i = 0; i < count; i++)
-        if (casts[i] && holds_all_of(graft_value_dtype(casts[i]), graft_value_dtype(graft_graph_input(graph, i))))
+        if (casts[i] && widens(graft_value_dtype(casts[i]), graft_value_dtype(graft_graph_input(graph, i))))
             bypass(patch, casts[i], graft_graph_input(graph, i));
     return true;
 }
@@ -143,7 +134,7 @@ static const graft_value *converted_output(graft_patch *patch, const graft_value
     const graft_value *source = graft_node_is(cast, "Cast") ? graft_node_input(cast, 0) : NULL;
     const graft_node *producer = graft_value_producer(source);
     if (producer && !graft_node_is_kept(producer) && graft_value_use_count(source) == 1 &&
-        graft_value_dtype(source) == wanted && holds_all_of(graft_value_dtype(output), wanted))
+        graft_value_dtype(source) == wanted && widens(graft_value_dtype(output), wanted))
         return source;
     return stage_cast(patch, output, wanted);
 }

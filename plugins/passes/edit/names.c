@@ -1,10 +1,5 @@
 #include "names.h"
 
-bool is_main_graph(const graft_graph *graph)
-{
-    return graph == graft_model_graph(graft_graph_model(graph));
-}
-
 bool is_called(const graft_value *value, const char *name)
 {
     const char *own = graft_value_name(value);

@@ -8,7 +8,6 @@
 
 typedef const graft_value *port_getter(const graft_graph *graph, int index);
 
-bool is_main_graph(const graft_graph *graph);
 /* By its name or an alias. */
 bool is_called(const graft_value *value, const char *name);
 

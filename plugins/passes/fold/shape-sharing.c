@@ -3,6 +3,7 @@
  *
  * What remains is rebuilt, where that takes fewer nodes, as the Shape of a tensor or a Concat of shared elements. */
 #include "plugins/passes/common/common.h"
+#include "plugins/passes/common/cuts.h"
 
 #include <glib.h>
 #include <string.h>
@@ -137,12 +138,7 @@ static const graft_value *as_concat(const struct sharing *sharing, const graft_v
     for (guint i = 0; i < parts->len; i++)
         if (graft_value_rank(parts->pdata[i]) == 0)
             parts->pdata[i] = (void *)reshape_to(sharing->patch, parts->pdata[i], (graft_ints){&(int64_t){1}, 1});
-    if (parts->len == 1)
-        return parts->pdata[0];
-    graft_draft *concat =
-        graft_patch_node(sharing->patch, "Concat", (const graft_value *const *)parts->pdata, (int)parts->len);
-    graft_draft_set_int(concat, "axis", 0);
-    return graft_draft_output(concat, 0);
+    return concatenated(sharing->patch, 0, (const graft_value *const *)parts->pdata, (int)parts->len);
 }
 
 /* The first tensor of a shape is preferred to a later one, which may then have no other user. */

@@ -3,6 +3,7 @@
  * The Pad must add a constant to the spatial axes alone, and crop nothing. That constant is 0, but for MaxPool, where
  * it must lose against every element. A pool must not round up or dilate, and each of its windows must reach x. */
 #include "plugins/passes/common/common.h"
+#include "plugins/passes/common/pads.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,23 +11,20 @@
 /* Adds the Pad's amounts to `pads`, which has the beginnings of the spatial axes and then their ends. */
 static const char *why_not_spatial(const graft_node *pad, bool pools, int rank, int64_t *pads)
 {
-    graft_ints amounts = graft_node_ints(pad, "pads"), axes = graft_node_ints(pad, "axes");
-    int64_t count = amounts.count / 2;
-    for (int i = 0; i < count; i++) {
-        int64_t axis = i < axes.count ? axes.items[i] : i, before = amounts.items[i], after = amounts.items[count + i];
-        axis += axis < 0 ? rank : 0;
-        if (before < 0 || after < 0 || before > INT32_MAX || after > INT32_MAX)
-            return "the Pad crops, or is too large";
-        if (!before && !after)
+    padding added;
+    if (!read_padding(pad, rank, &added))
+        return "the Pad crops, or is too large";
+    for (int axis = 0; axis < rank; axis++) {
+        if (!added.before[axis] && !added.after[axis])
             continue;
-        if (axis < 2 || axis >= rank)
+        if (axis < 2)
             return "the Pad adds to the batch or the channels";
         /* Runtimes refuse to pool an empty image, however it is padded. */
-        graft_dim extent = graft_value_dim(graft_node_input(pad, 0), (int)axis);
+        graft_dim extent = graft_value_dim(graft_node_input(pad, 0), axis);
         if (pools ? !graft_dim_at_most(graft_dim_of(1), extent) : graft_dim_is(extent, 0))
             return "there may be nothing but padding";
-        pads[axis - 2] += before;
-        pads[axis - 2 + rank - 2] += after;
+        pads[axis - 2] += added.before[axis];
+        pads[axis - 2 + rank - 2] += added.after[axis];
     }
     return NULL;
 }
@@ -35,24 +33,18 @@ static bool is_neutral(const graft_node *window, const graft_value *x, double fi
 {
     if (!graft_node_is(window, "MaxPool"))
         return filler == 0;
-    return filler == -INFINITY || (filler <= 0 && graft_node_is(graft_value_producer(x), "Relu|Abs|Sigmoid"));
-}
-
-static bool has_other_than(graft_ints list, int64_t item)
-{
-    for (int64_t i = 0; i < list.count; i++)
-        if (list.items[i] != item)
-            return true;
-    return false;
+    /* The Abs of the lowest integer is that integer. */
+    const char *never_negative = graft_dtype_is_float(graft_value_dtype(x)) ? "Relu|Abs|Sigmoid" : "Relu";
+    return filler == -INFINITY || (filler <= 0 && graft_node_is(graft_value_producer(x), never_negative));
 }
 
 static const char *why_not_poolable(const graft_node *pool, graft_ints pads)
 {
     graft_ints kernel = graft_node_ints(pool, "kernel_shape");
-    if (graft_node_int(pool, "ceil_mode") || has_other_than(graft_node_ints(pool, "dilations"), 1))
+    if (graft_node_int(pool, "ceil_mode") || !all_are(graft_node_ints(pool, "dilations"), 1))
         return "the pool rounds up or dilates";
     if (graft_node_is(pool, "AveragePool") && !graft_node_int(pool, "count_include_pad") &&
-        has_other_than(graft_node_ints(pool, "pads"), 0))
+        !all_are(graft_node_ints(pool, "pads"), 0))
         return "the average counts one padding and not the other";
     for (int64_t i = 0; i < pads.count; i++)
         if (2 * kernel.count != pads.count || pads.items[i] >= kernel.items[i % kernel.count])
@@ -70,7 +62,7 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch)
         !is_neutral(window, x, graft_node_float(pad, "constant_value")))
         return graft_decline(match, "the Pad fills with something else than the window does");
     graft_ints own = graft_node_ints(window, "pads");
-    if (strcmp(mode, "NOTSET") != 0 && (strcmp(mode, "VALID") != 0 || has_other_than(own, 0)))
+    if (strcmp(mode, "NOTSET") != 0 && (strcmp(mode, "VALID") != 0 || !all_are(own, 0)))
         return graft_decline(match, "auto_pad is %s", mode);
     if (rank < 3)
         return graft_decline(match, "the rank is not known");

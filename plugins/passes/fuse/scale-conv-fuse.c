@@ -13,11 +13,7 @@ enum { MOST_SUMMED_WEIGHTS = 1 << 20 };
 
 static bool is_padded(const graft_node *conv)
 {
-    bool padded = strncmp(graft_node_string(conv, "auto_pad"), "SAME", 4) == 0;
-    graft_ints pads = graft_node_ints(conv, "pads");
-    for (int64_t i = 0; i < pads.count; i++)
-        padded = padded || pads.items[i] != 0;
-    return padded;
+    return strncmp(graft_node_string(conv, "auto_pad"), "SAME", 4) == 0 || !all_are(graft_node_ints(conv, "pads"), 0);
 }
 
 static bool is_movable(const graft_value *shift, const graft_value *x)
@@ -30,14 +26,13 @@ static bool is_movable(const graft_value *shift, const graft_value *x)
 static const graft_value *response(graft_patch *patch, const layer *conv, const graft_value *shift)
 {
     graft_ints shape = graft_tensor_shape(graft_value_constant(conv->weights));
-    int64_t blocks[] = {conv->groups, shape.items[0] / conv->groups, shape.items[1], -1}, inner[] = {2, 3};
+    int64_t blocks[] = {conv->groups, shape.items[0] / conv->groups, shape.items[1], -1};
     int64_t by_channel[] = {conv->groups, 1, shape.items[1], 1};
     if (!graft_dim_is(graft_value_count(shift), 1))
         shift = reshape_to(patch, shift, (graft_ints){by_channel, 4});
     const graft_value *weights = reshape_to(patch, widen(patch, conv->weights), (graft_ints){blocks, 4});
-    graft_draft *sum = DRAFT(patch, "ReduceSum", graft_patch_binary(patch, "Mul", weights, shift));
-    graft_draft_set_ints(sum, "axes", (graft_ints){inner, 2});
-    return as_vector(patch, graft_draft_fold(sum, 0));
+    return as_vector(patch,
+                     over_axes(patch, "ReduceSum", graft_patch_binary(patch, "Mul", weights, shift), INT_LIST(2, 3)));
 }
 
 static const char *why_not_shiftable(const layer *conv, const linear_step *step)

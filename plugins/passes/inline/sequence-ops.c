@@ -3,6 +3,7 @@
  * Every way to build such a sequence first becomes a SequenceConstruct. Its readers then take their parts directly, or
  * become a Concat, and it is left unused. */
 #include "plugins/passes/common/common.h"
+#include "plugins/passes/common/cuts.h"
 
 /* Each insertion copies the list, so a limit keeps the cost linear. */
 enum { MOST_PARTS = 256 };
@@ -60,9 +61,7 @@ static graft_outcome join_parts(graft_match *match, graft_patch *patch)
         const graft_value *part = graft_node_input(list, i);
         parts[i] = graft_node_int(join, "new_axis") ? unsqueeze(patch, part, axis) : part;
     }
-    graft_draft *concat = graft_patch_node(patch, "Concat", parts, count);
-    graft_draft_set_int(concat, "axis", axis);
-    return graft_patch_replace_root(patch, graft_draft_output(concat, 0));
+    return graft_patch_replace_root(patch, concatenated(patch, axis, parts, count));
 }
 
 static bool is_taken_apart(const graft_value *sequence)
@@ -105,10 +104,7 @@ static graft_outcome split_to_parts(graft_match *match, graft_patch *patch)
     bool squeezes = !graft_node_int(node, "keepdims");
     if (squeezes && split)
         return graft_decline(match, "it has both a split and keepdims 0");
-    graft_draft *draft = DRAFT(patch, "Split", x);
-    graft_draft_set_int(draft, "axis", axis);
-    graft_draft_set_ints(draft, "split", (graft_ints){sizes, count});
-    graft_draft_set_output_count(draft, count);
+    graft_draft *draft = split_into(patch, x, axis, sizes, count);
     for (int i = 0; i < count; i++)
         parts[i] = squeezes ? squeeze(patch, graft_draft_output(draft, i), axis) : graft_draft_output(draft, i);
     return construct(patch, parts, count);

@@ -2,6 +2,7 @@
  * Needs inference mode, constant parameters, variance + epsilon > 0 and a known rank of at least 2.
  * Where the mean is many deviations from 0 the two terms would cancel, so there it is (x - mean) * k + beta. */
 #include "plugins/passes/common/common.h"
+#include "plugins/passes/common/layer.h"
 
 static const graft_value *parameter(graft_match *match, graft_patch *patch, const char *name, double absent)
 {
@@ -30,7 +31,7 @@ static graft_outcome lower(graft_match *match, graft_patch *patch, bool ignore_g
     if (!all_within(k, graft_dtype_lowest(dtype), graft_dtype_highest(dtype)) || !all_finite(mean) || !all_finite(beta))
         return graft_decline(match, "a coefficient is not finite");
 
-    double deviations = graft_dtype_bits(dtype) < 32 ? 8 : 128;
+    double deviations = largest_movable_shift(dtype);
     if (all_within(graft_patch_binary(patch, "Div", mean, deviation), -deviations, deviations))
         beta = graft_patch_binary(patch, "Sub", beta, graft_patch_binary(patch, "Mul", mean, k));
     else
@@ -40,12 +41,8 @@ static graft_outcome lower(graft_match *match, graft_patch *patch, bool ignore_g
 
 static graft_outcome lower_batch_normalization(graft_match *match, graft_patch *patch)
 {
-    const graft_node *node = graft_match_root(match);
-    /* Before opset 14, asking for the statistics is what selects training. */
-    bool trains = graft_node_int(node, "training_mode") != 0;
-    for (int index = 1; index < graft_node_output_count(node); index++)
-        trains = trains || graft_node_output(node, index);
-    return trains ? graft_decline(match, "it is in training mode") : lower(match, patch, false);
+    return is_inference(graft_match_root(match)) ? lower(match, patch, false)
+                                                 : graft_decline(match, "it is in training mode");
 }
 
 static graft_outcome lower_legacy(graft_match *match, graft_patch *patch)

@@ -5,20 +5,15 @@
 
 #include <string.h>
 
-static const graft_value *mean_over(graft_patch *patch, const graft_value *x, graft_ints axes)
-{
-    graft_draft *mean = DRAFT(patch, "ReduceMean", x);
-    graft_draft_set_ints(mean, "axes", axes);
-    return graft_draft_output(mean, 0);
-}
-
 static const graft_value *normalize_by_reductions(graft_patch *patch, const graft_value *x, graft_ints axes,
                                                   double epsilon)
 {
     /* In 16 bits the squares overflow and the usual epsilon is subnormal. */
     const graft_value *precise = graft_dtype_bits(graft_value_dtype(x)) < 32 ? cast_to(patch, x, GRAFT_FLOAT32) : x;
-    const graft_value *centered = graft_patch_binary(patch, "Sub", precise, mean_over(patch, precise, axes));
-    const graft_value *variance = mean_over(patch, graft_patch_binary(patch, "Mul", centered, centered), axes);
+    const graft_value *centered =
+        graft_patch_binary(patch, "Sub", precise, over_axes(patch, "ReduceMean", precise, axes));
+    const graft_value *variance =
+        over_axes(patch, "ReduceMean", graft_patch_binary(patch, "Mul", centered, centered), axes);
     const graft_value *deviation = graft_patch_unary(patch, "Sqrt", with_number(patch, "Add", variance, epsilon));
     return round_like(patch, graft_patch_binary(patch, "Div", centered, deviation), x);
 }

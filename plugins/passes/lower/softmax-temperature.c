@@ -16,8 +16,7 @@ static bool is_model_output(const graft_value *value, int distance)
             is_model_output(graft_node_output(user, 0), distance + 1))
             return true;
     }
-    const graft_graph *graph = graft_value_graph(value);
-    return graft_value_is_output(value) && graph == graft_model_graph(graft_graph_model(graph));
+    return graft_value_is_output(value) && is_main_graph(graft_value_graph(value));
 }
 
 /* Attention weights can be an output too. They give themselves away by weighing something. */

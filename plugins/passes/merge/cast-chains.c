@@ -8,18 +8,6 @@ static bool is_ordinary(graft_dtype dtype)
            (graft_dtype_is_float(dtype) && graft_dtype_bits(dtype) >= 16);
 }
 
-static bool holds(graft_dtype wide, graft_dtype narrow)
-{
-    if (narrow == GRAFT_BOOL || wide == narrow)
-        return true;
-    if (wide == GRAFT_BOOL || graft_dtype_lowest(wide) > graft_dtype_lowest(narrow) ||
-        graft_dtype_highest(wide) < graft_dtype_highest(narrow))
-        return false;
-    if (graft_dtype_is_float(narrow))
-        return graft_dtype_is_float(wide) && graft_dtype_epsilon(wide) <= graft_dtype_epsilon(narrow);
-    return graft_dtype_highest(narrow) * graft_dtype_epsilon(wide) <= 2;
-}
-
 static graft_outcome merge(graft_match *match, graft_patch *patch)
 {
     const graft_node *last = graft_match_root(match);
@@ -28,9 +16,10 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
     graft_dtype to = graft_value_dtype(graft_node_output(last, 0));
     if (!is_ordinary(from) || !is_ordinary(middle) || !is_ordinary(to))
         return graft_decline(match, "a type is not known, or has conversions of its own");
-    if (!holds(middle, from))
+    if (!holds_all_of(middle, from))
         return graft_decline(match, "%s does not hold every %s", graft_dtype_name(middle), graft_dtype_name(from));
-    if (graft_dtype_is_integer(from) && graft_dtype_is_float(middle) && graft_dtype_is_integer(to) && !holds(to, from))
+    if (graft_dtype_is_integer(from) && graft_dtype_is_float(middle) && graft_dtype_is_integer(to) &&
+        !holds_all_of(to, from))
         return graft_decline(match, "out of range, an integer wraps and a float does not");
     return graft_patch_replace_root(patch, cast_to(patch, x, to));
 }

@@ -41,9 +41,8 @@ static graft_outcome flatten(graft_match *match, graft_patch *patch)
     }
     if (!is_nested)
         return graft_decline(match, "no part is a Concat on the same axis with no other reader");
-    graft_draft *flat = graft_patch_node(patch, "Concat", (const graft_value *const *)parts->pdata, (int)parts->len);
-    graft_draft_set_int(flat, "axis", graft_node_int(concat, "axis"));
-    return graft_patch_replace_root(patch, graft_draft_output(flat, 0));
+    return graft_patch_replace_root(patch, concatenated(patch, graft_node_int(concat, "axis"),
+                                                        (const graft_value *const *)parts->pdata, (int)parts->len));
 }
 
 GRAFT_PASS_PLUGIN("concat-chains", .summary = "Flattens nested Concats", .promise = GRAFT_PROMISE_EXACT,

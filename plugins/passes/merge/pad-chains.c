@@ -1,24 +1,10 @@
 /* Pad(Pad(x)) as one Pad, where both have one mode and one value, and neither crops.
  * A reflection or wrap of padding is not that of x, so in those modes the two must work on different axes. */
 #include "plugins/passes/common/common.h"
+#include "plugins/passes/common/pads.h"
 
 #include <math.h>
 #include <string.h>
-
-/* Fills all the beginnings, then all the ends. False if the node crops. */
-static bool read_pads(const graft_node *pad, int rank, int64_t *all)
-{
-    graft_ints pads = graft_node_ints(pad, "pads"), axes = graft_node_ints(pad, "axes");
-    int64_t count = pads.count / 2;
-    for (int i = 0; i < count; i++) {
-        int64_t axis = i < axes.count ? axes.items[i] : i, before = pads.items[i], after = pads.items[count + i];
-        if (axis < -rank || axis >= rank || before < 0 || after < 0 || before > INT32_MAX || after > INT32_MAX)
-            return false;
-        all[(axis + rank) % rank] = before;
-        all[(axis + rank) % rank + rank] = after;
-    }
-    return true;
-}
 
 static bool fill_alike(const graft_node *a, const graft_node *b)
 {
@@ -35,18 +21,19 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
     const graft_node *first = graft_match_node(match, "first"), *second = graft_match_root(match);
     const graft_value *x = graft_match_value(match, "x");
     const char *mode = graft_node_string(first, "mode");
-    int64_t pads[2 * GRAFT_MAX_RANK] = {0}, later[2 * GRAFT_MAX_RANK] = {0};
+    int64_t pads[2 * GRAFT_MAX_RANK];
+    padding earlier, later;
     int rank = graft_value_rank(x);
     bool is_constant = strcmp(mode, "constant") == 0, adds_up = is_constant || strcmp(mode, "edge") == 0;
     if (strcmp(mode, graft_node_string(second, "mode")) != 0 || (is_constant && !fill_alike(first, second)))
         return graft_decline(match, "they fill differently");
-    if (rank < 1 || !read_pads(first, rank, pads) || !read_pads(second, rank, later))
+    if (rank < 1 || !read_padding(first, rank, &earlier) || !read_padding(second, rank, &later))
         return graft_decline(match, "one crops, or the rank is not known");
     for (int axis = 0; axis < rank; axis++) {
-        if (!adds_up && pads[axis] + pads[rank + axis] && later[axis] + later[rank + axis])
+        if (!adds_up && earlier.before[axis] + earlier.after[axis] && later.before[axis] + later.after[axis])
             return graft_decline(match, "both %s axis %d", mode, axis);
-        pads[axis] += later[axis];
-        pads[rank + axis] += later[rank + axis];
+        pads[axis] = earlier.before[axis] + later.before[axis];
+        pads[rank + axis] = earlier.after[axis] + later.after[axis];
     }
     graft_draft *both = graft_patch_copy(patch, first);
     if (graft_node_has(first, "axes"))

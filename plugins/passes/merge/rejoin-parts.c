@@ -66,9 +66,7 @@ static graft_outcome rejoin(graft_match *match, graft_patch *patch)
     }
     if (kept == total)
         return graft_decline(match, "no neighbours join up");
-    graft_draft *shorter = graft_patch_node(patch, "Concat", parts, kept);
-    graft_draft_set_int(shorter, "axis", graft_node_int(concat, "axis"));
-    return graft_patch_replace_root(patch, kept == 1 ? parts[0] : graft_draft_output(shorter, 0));
+    return graft_patch_replace_root(patch, concatenated(patch, graft_node_int(concat, "axis"), parts, kept));
 }
 
 GRAFT_PASS_PLUGIN("rejoin-parts", .summary = "Removes a Concat of the parts of a Split, or of adjacent Slices",

@@ -58,10 +58,7 @@ static void split_axis(graft_match *match, graft_patch *patch, const graft_value
         graft_decline(match, "the pieces of '%s' do not add up to axis %d", graft_value_name(x), axis);
         return;
     }
-    graft_draft *split = DRAFT(patch, "Split", x);
-    graft_draft_set_int(split, "axis", axis);
-    graft_draft_set_ints(split, "split", (graft_ints){sizes, count});
-    graft_draft_set_output_count(split, count);
+    graft_draft *split = split_into(patch, x, axis, sizes, count);
     for (int i = 0; i < count; i++) {
         const graft_value *part = graft_draft_output(split, i);
         part = chosen[i]->is_reshaped ? reshape_like(patch, part, chosen[i]->result) : part;

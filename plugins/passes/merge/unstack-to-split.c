@@ -101,12 +101,10 @@ static graft_outcome split_instead(graft_match *match, graft_patch *patch)
         return graft_decline(match, "no constant shape joins the two axes");
 
     permutation rest = without_axis(&order, source_axis);
-    graft_draft *split = DRAFT(patch, "Split", transposed(patch, joined, &rest));
     for (int i = 0; i < all.count; i++)
         sizes[i] = size;
-    graft_draft_set_int(split, "axis", inverse_of(&rest).from[source_axis]);
-    graft_draft_set_ints(split, "split", (graft_ints){sizes, all.count});
-    graft_draft_set_output_count(split, all.count);
+    graft_draft *split =
+        split_into(patch, transposed(patch, joined, &rest), inverse_of(&rest).from[source_axis], sizes, all.count);
     int nodes = (joined != graft_node_input(reshape, 0)) + !is_identity(&rest) + 1;
     for (int i = 0; i < all.count; i++) {
         const graft_value *part = graft_draft_output(split, i), *result = reshape_like(patch, part, all.results[i]);

@@ -4,7 +4,7 @@
  * Needs a finite `a` that does not enlarge x. A layer's bias stays, since runtimes fuse it into the layer. */
 #include "plugins/passes/common/common.h"
 #include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake_quantize.h"
+#include "plugins/passes/common/fake-quantize.h"
 
 static const char *why_not_an_addend(graft_match *match, graft_patch *patch, linear_step *step)
 {

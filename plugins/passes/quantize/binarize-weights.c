@@ -10,9 +10,7 @@ static const graft_value *largest_in_each_channel(graft_patch *patch, const graf
     int64_t axes[GRAFT_MAX_RANK], count = 0;
     for (int axis = 1; axis < graft_value_rank(weights); axis++)
         axes[count++] = axis;
-    graft_draft *largest = DRAFT(patch, "ReduceMax", graft_patch_unary(patch, "Abs", weights));
-    graft_draft_set_ints(largest, "axes", (graft_ints){axes, count});
-    return graft_draft_fold(largest, 0);
+    return over_axes(patch, "ReduceMax", graft_patch_unary(patch, "Abs", weights), (graft_ints){axes, count});
 }
 
 static graft_outcome split_off_scale(graft_match *match, graft_patch *patch, const graft_value *weights)
@@ -55,7 +53,7 @@ static graft_outcome from_quantizer(graft_match *match, graft_patch *patch)
 #define CONV_OF(weights) "Conv(binarizer=FakeQuantize(_, _, _, _, _):shared, " weights ", b:const?)"
 
 GRAFT_PASS_PLUGIN(
-    "binarize-weights", .summary = "Reduce two-valued convolution weights to signs, with their scale after the Conv",
+    "binarize-weights", .summary = "Reduces two-valued convolution weights to signs, with their scale after the Conv",
     .promise = GRAFT_PROMISE_ROUNDING, .run_before = GRAFT_NAMES("conv-to-binary-conv"),
     .rules = GRAFT_RULES(GRAFT_RULE(CONV_OF("w:const"), from_constant),
                          GRAFT_RULE(CONV_OF("quantizer=FakeQuantize(w:const, il:const, ih:const, ol:const, oh:const)"

@@ -3,7 +3,7 @@
  * Weights grow, and runtimes no longer see that they were quantized. */
 #include "plugins/passes/common/common.h"
 #include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake_quantize.h"
+#include "plugins/passes/common/fake-quantize.h"
 
 static graft_outcome fold_quantization(graft_match *match, graft_patch *patch)
 {

@@ -52,9 +52,7 @@ static const graft_value *as_bits(graft_patch *patch, const graft_node *binarize
 
 static const graft_value *channel_sums(graft_patch *patch, const graft_value *weights)
 {
-    graft_draft *sums = DRAFT(patch, "ReduceSum", weights);
-    graft_draft_set_ints(sums, "axes", (graft_ints){(const int64_t[]){1, 2, 3}, 3});
-    return per_channel(patch, as_vector(patch, graft_draft_fold(sums, 0)), 4);
+    return per_channel(patch, as_vector(patch, over_axes(patch, "ReduceSum", weights, INT_LIST(1, 2, 3))), 4);
 }
 
 static graft_outcome use_bits(graft_match *match, graft_patch *patch)
@@ -88,7 +86,7 @@ static graft_outcome use_bits(graft_match *match, graft_patch *patch)
     return graft_patch_replace_root(patch, apply_unless(patch, "Add", y, bias, 0));
 }
 
-GRAFT_PASS_PLUGIN("conv-to-binary-conv", .summary = "Turn a Conv of two-level data and signs into a BinaryConvolution",
+GRAFT_PASS_PLUGIN("conv-to-binary-conv", .summary = "Turns a Conv of two-level data and signs into a BinaryConvolution",
                   .promise = GRAFT_PROMISE_ROUNDING,
                   .rules = GRAFT_RULES(GRAFT_RULE(
                       "Conv(binarizer=FakeQuantize(_, _, _, low:const, high:const):shared, w:const, b:const?)",

@@ -3,17 +3,9 @@
  * Needs at most 65536 levels, and constant output limits that differ. */
 #include "plugins/passes/common/common.h"
 #include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake_quantize.h"
+#include "plugins/passes/common/fake-quantize.h"
 
 #include <string.h>
-
-static bool feeds_add(const graft_node *fq)
-{
-    for (const graft_use *use = graft_value_first_use(graft_node_output(fq, 0)); use; use = graft_use_next(use))
-        if (graft_node_is(graft_use_node(use), "Add"))
-            return true;
-    return false;
-}
 
 static graft_outcome split_off_dequantization(graft_match *match, graft_patch *patch)
 {
@@ -21,7 +13,8 @@ static graft_outcome split_off_dequantization(graft_match *match, graft_patch *p
     const graft_value *x = graft_node_input(fq, 0);
     if (constant_behind_cast(patch, x))
         return graft_decline(match, "it quantizes a constant");
-    if (strcmp(graft_config_text(graft_match_option(match, "scope")), "add") == 0 && !feeds_add(fq))
+    if (strcmp(graft_config_text(graft_match_option(match, "scope")), "add") == 0 &&
+        !is_read_by(graft_node_output(fq, 0), "Add"))
         return graft_decline(match, "no Add reads it");
     code_grid grid;
     const char *reason = why_not_precise(x);

@@ -2,7 +2,7 @@
  * Needs finite weights, at most 65536 levels, and output limits that differ. */
 #include "plugins/passes/common/common.h"
 #include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake_quantize.h"
+#include "plugins/passes/common/fake-quantize.h"
 
 static graft_outcome store_codes(graft_match *match, graft_patch *patch)
 {

@@ -5,7 +5,7 @@
  */
 #include "plugins/passes/common/common.h"
 #include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake_quantize.h"
+#include "plugins/passes/common/fake-quantize.h"
 
 static const char *why_not_linear(graft_patch *patch, const graft_node *fq, limit_side side, code_grid *grid)
 {

@@ -7,7 +7,7 @@
  * Needs scales that are normal numbers, and new constants that the type can hold. */
 #include "plugins/passes/common/common.h"
 #include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake_quantize.h"
+#include "plugins/passes/common/fake-quantize.h"
 
 enum { CODE_COUNT = 256 };
 

@@ -4,10 +4,8 @@
  * Needs m > 0 that does not enlarge x. As an option, FakeQuantize takes m < 0 too, by swapping both pairs of limits. */
 #include "plugins/passes/common/common.h"
 #include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake_quantize.h"
-
-#include <float.h>
-#include <math.h>
+#include "plugins/passes/common/fake-quantize.h"
+#include "plugins/passes/common/threshold.h"
 
 static const char *why_not_a_multiplier(graft_match *match, graft_patch *patch, bool may_be_negative, linear_step *step)
 {
@@ -16,40 +14,6 @@ static const char *why_not_a_multiplier(graft_match *match, graft_patch *patch, 
     if (!may_be_negative && !all_positive(step->scale))
         return "the multiplier is negative";
     return why_not_precise(step->x);
-}
-
-static limits swap_where_negative(graft_patch *patch, const graft_value *m, limits pair)
-{
-    const graft_value *negative = with_number(patch, "Less", m, 0);
-    return (limits){choose(patch, negative, pair.high, pair.low), choose(patch, negative, pair.low, pair.high)};
-}
-
-/* The last float that lies on the same side of a binarizer's threshold as minus infinity does. */
-static float last_float_below(float threshold, float c, bool divides)
-{
-    /* The neighbours of 0 are subnormal, and runtimes may flush those. */
-    if (threshold == 0)
-        return c > 0 ? 0 : -FLT_MIN;
-    float x = divides ? threshold * c : threshold / c;
-    for (int step = 0; step < 4; step++)
-        x = nextafterf(x, INFINITY);
-    for (int step = 0; step < 8 && ((divides ? x / c : x * c) <= threshold) != (c > 0); step++)
-        x = nextafterf(x, -INFINITY);
-    return x;
-}
-
-/* With low = high, an input on the threshold is no rare case, so the new one is found to the last bit. */
-static const graft_value *exact_threshold(graft_match *match, graft_patch *patch, const graft_value *threshold,
-                                          const graft_value *c)
-{
-    const graft_value *zeros = with_number(patch, "Mul", graft_patch_binary(patch, "Mul", threshold, c), 0);
-    const graft_tensor *thresholds = graft_value_constant(graft_patch_binary(patch, "Add", threshold, zeros));
-    const graft_tensor *constants = graft_value_constant(graft_patch_binary(patch, "Add", c, zeros));
-    bool divides = graft_node_is(graft_match_node(match, "mul"), "Div");
-    float *found = graft_match_scratch(match, graft_tensor_count(thresholds), sizeof(float));
-    for (int64_t i = 0; found && i < graft_tensor_count(thresholds); i++)
-        found[i] = last_float_below(graft_tensor_float(thresholds, i), graft_tensor_float(constants, i), divides);
-    return graft_patch_tensor(patch, GRAFT_FLOAT64, graft_tensor_shape(thresholds), GRAFT_FLOAT32, found);
 }
 
 static graft_outcome into_fake_quantize(graft_match *match, graft_patch *patch)
@@ -74,8 +38,8 @@ static graft_outcome into_fake_quantize(graft_match *match, graft_patch *patch)
 
     const graft_value *width = graft_patch_binary(patch, "Sub", in.high, in.low);
     if (all_equal_to(width, 0) && graft_value_dtype(step.x) == GRAFT_FLOAT32)
-        moved.low = moved.high =
-            exact_threshold(match, patch, in.low, collapse_uniform(patch, widen(patch, step.constant)));
+        moved.low = moved.high = exact_threshold(match, patch, in.low, graft_match_node(match, "mul"),
+                                                 collapse_uniform(patch, widen(patch, step.constant)));
     else if (flips && !all_positive(width))
         return graft_decline(match, "inputs on a threshold would change sides");
 

@@ -2,7 +2,7 @@
  *   FakeQuantize(x, ..., low, high) * m + a = FakeQuantize(x, ..., low * m + a, high * m + a)
  * Needs a finite constant that does not enlarge x. */
 #include "plugins/passes/common/common.h"
-#include "plugins/passes/common/fake_quantize.h"
+#include "plugins/passes/common/fake-quantize.h"
 
 static const graft_value *apply(graft_patch *patch, const linear_step *step, const graft_value *limit)
 {

@@ -16,6 +16,8 @@ typedef struct limits {
 const char *why_not_readable(graft_patch *patch, const graft_node *fq, limit_side side, limits *pair);
 /* Rounds the pair to the type of the node's data, and puts it into a copy of the node. */
 void set_limits(graft_patch *patch, graft_draft *copy, const graft_node *fq, limit_side side, limits pair);
+/* Low and high change places wherever the constant `m` is negative. */
+limits swap_where_negative(graft_patch *patch, const graft_value *m, limits pair);
 /* The node's arithmetic must be precise enough to take on more work: a float type of at least 32 bits. */
 const char *why_not_precise(const graft_value *data);
 

@@ -1,8 +1,9 @@
-#include "fake_quantize.h"
+#include "fake-quantize.h"
 
 #include "broadcast.h"
 #include "dequantization.h"
 #include "elements.h"
+#include "nodes.h"
 #include "values.h"
 
 #include <float.h>
@@ -39,10 +40,7 @@ const char *why_not_absorbable(const graft_node *root, const graft_value *c, con
     int axis = varying_axis(c, graft_value_rank(x));
     if (axis != 0 && axis != 1)
         return "the constant varies along an axis other than 0 or 1";
-    for (const graft_use *use = graft_value_first_use(graft_node_output(root, 0)); use; use = graft_use_next(use))
-        if (graft_node_is(graft_use_node(use), "Concat"))
-            return "a Concat needs the limits uniform";
-    return NULL;
+    return is_read_by(graft_node_output(root, 0), "Concat") ? "a Concat needs the limits uniform" : NULL;
 }
 
 static const graft_value *width_sign(graft_patch *patch, const graft_value *low, const graft_value *high)
@@ -167,4 +165,10 @@ const graft_value *quantize_to_codes(graft_patch *patch, const graft_node *fq, c
     if (folds || !yields_whole_codes(graft_value_dtype(codes), graft_node_int(fq, "levels") - 1))
         codes = graft_patch_unary(patch, "Round", codes);
     return cast_to(patch, codes, output->dtype);
+}
+
+limits swap_where_negative(graft_patch *patch, const graft_value *m, limits pair)
+{
+    const graft_value *negative = with_number(patch, "Less", m, 0);
+    return (limits){choose(patch, negative, pair.high, pair.low), choose(patch, negative, pair.low, pair.high)};
 }
