@@ -57,6 +57,7 @@ plugins_ops_libcommon_la_SOURCES += plugins/ops/common/window.c plugins/ops/comm
 plugins_ops_libcommon_la_SOURCES += plugins/ops/common/convolve.c plugins/ops/common/convolve.h
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/window_attributes.c plugins/ops/onnx/window_attributes.h
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/microsoft.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/microsoft_quantized.c plugins/ops/onnx/pooling.h
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/rotary.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/linear_attention.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/attention.c

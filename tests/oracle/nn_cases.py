@@ -318,7 +318,7 @@ KERNEL_MAKERS = [
 def microsoft_cases(d):
     """Every form of the com.microsoft ops that changes how shapes are worked out."""
 
-    def case(op, inputs, outputs=1, constants=(), **attributes):
+    def case(op, /, inputs, outputs=1, constants=(), **attributes):
         return Case(op, 17, inputs, attributes, outputs, constants, "com.microsoft")
 
     def group_query(operands, past, total):
@@ -329,7 +329,22 @@ def microsoft_cases(d):
     x, row = d.floats(2, 3, 32), d.floats(32)
     step, packed = [d.floats(2, 1, 32), d.floats(2, 1, 16), d.floats(2, 1, 16)], [d.floats(2, 3, 64), None, None]
     key, cache = d.floats(2, 5, 32), d.floats(2, 2, 4, 16)
+    scaling = [d.floats(low=0.1), d.integers("u1")]
+    image, column, matrix, other = (
+        [d.integers("u1", *shape), *scaling] for shape in ((2, 3, 7, 6), (7, 1), (4, 5), (3, 5))
+    )
     return [
+        case("QLinearAdd", column + image + scaling),
+        case("QLinearMul", image + column + scaling),
+        case("QLinearSigmoid", image + scaling),
+        case("QLinearLeakyRelu", image + scaling, alpha=0.2),
+        case("QLinearSoftmax", image + scaling, axis=1, opset=13),
+        case("QLinearConcat", scaling + matrix + other + matrix, axis=-2),
+        case("QLinearGlobalAveragePool", image + scaling, channels_last=0),
+        case("QLinearAveragePool", image + scaling, kernel_shape=[3, 2], strides=[2, 2], pads=[1, 0, 1, 0]),
+        case("QGemm", matrix + other, transB=1),
+        case("QGemm", matrix + matrix + [None] + scaling, transA=1),
+        case("MatMulBnb4", [x, d.integers("u1", 80), d.floats(5)], K=32, N=5, block_size=32, quant_type=1),
         case("Gelu", [x]),
         case("QuickGelu", [x], alpha=1.0),
         case("FastGelu", [x, row]),

@@ -16,6 +16,12 @@ static void infer_matmul_nbits(graft_call *call)
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
 }
 
+static void infer_matmul_bnb4(graft_call *call)
+{
+    if (graft_node_int(graft_call_node(call), "transB"))
+        infer_matmul_nbits(call);
+}
+
 static void infer_skip_norm(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK];
@@ -94,6 +100,11 @@ static void infer_multi_head_attention(graft_call *call)
     "<K: int, N: int, accuracy_level: int = 0, bits: int = 4, block_size: int, weight_prepacked: int = 0> "            \
     "-> (Y: T) T = " FLOATS
 
+#define MATMUL_BNB4                                                                                                    \
+    "1 (A: T, B: uint8, absmax: T) "                                                                                   \
+    "<K: int, N: int, block_size: int, quant_type: int, training_mode: int = 0, transB: int = 1> -> (Y: T) T "         \
+    "= " FLOATS
+
 #define SKIP_NORM(beta)                                                                                                \
     "1 (input: T, skip: T, gamma: T, " beta "bias?: T) <epsilon: float = 9.999999960041972e-13> "                      \
     "-> (output: T, mean?: float, inv_std_var?: float, input_skip_bias_sum?: T) T = " FLOATS
@@ -130,6 +141,7 @@ DOMAIN_FAMILY(microsoft, "com.microsoft", 1,
     OP_ROW("Gelu",                             "1 (X: T) -> (Y: T)" ANY_FLOAT,           0, infer_like_input),
     OP_ROW("QuickGelu",                        QUICK_GELU,              0, infer_like_input),
     OP_ROW("GroupQueryAttention",              GROUP_QUERY_ATTENTION,   0, infer_group_query_attention),
+    OP_ROW("MatMulBnb4",                       MATMUL_BNB4,             0, infer_matmul_bnb4),
     OP_ROW("MatMulNBits",                      MATMUL_NBITS,            0, infer_matmul_nbits),
     OP_ROW("MultiHeadAttention",               MULTI_HEAD_ATTENTION,    0, infer_multi_head_attention),
     OP_ROW("RotaryEmbedding",                  ROTARY_EMBEDDING,        0, infer_like_input),

@@ -1,4 +1,6 @@
 /* Pooling over a sliding window or a whole image, and MaxUnpool. */
+#include "plugins/ops/onnx/pooling.h"
+
 #include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
@@ -54,7 +56,7 @@ static bool read_pool_window(graft_call *call, window *w)
            expect_rank(call, 0, w->rank + 2, w->rank + 2);
 }
 
-static void infer_pool(graft_call *call)
+void infer_pool(graft_call *call)
 {
     window w;
     if (!read_pool_window(call, &w))
@@ -149,7 +151,7 @@ static void compute_pool(graft_call *call)
     }
 }
 
-static void infer_global_pool(graft_call *call)
+void infer_global_pool(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK];
     int rank = copy_operand_dims(call, 0, dims);

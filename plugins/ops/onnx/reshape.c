@@ -89,7 +89,8 @@ static bool forbids_zero(const graft_node *reshape, graft_dim entry, int rank)
 static bool copies_harmlessly(const graft_node *node, graft_dim entry, const struct dims *input, int axis)
 {
     if (input->count >= 0 &&
-        (axis >= input->count || graft_dim_at_most(graft_dim_of(1), exact_quotient(entry, input->at[axis]))))
+        (axis >= input->count || graft_dim_at_most(graft_dim_of(1), exact_quotient(entry, input->at[axis])) ||
+         !graft_dim_is_unknown(exact_quotient(input->at[axis], entry))))
         return true;
     const graft_node *next = graft_use_node(graft_value_first_use(graft_node_output(node, 0)));
     if (graft_node_graph(next) != graft_node_graph(node) || strcmp(graft_node_op(next), "Transpose") != 0)

@@ -1,7 +1,8 @@
 /* A node whose inputs are constants, or whose results inference has proven, becomes its results.
  *
  * The node must be pure and must not be part of a quantization scheme. Each fold may add only so many bytes, counting
- * as freed just the inputs that nothing else reads, so a large weight with a second user is never copied. */
+ * as freed just the inputs that nothing else reads, so a large weight with a second user is never copied. A result
+ * that is too large to keep may still lead to a small one, which is then computed through it. */
 #include "plugins/passes/common/common.h"
 
 #include <glib.h>
@@ -33,12 +34,17 @@ static bool is_freed(const graft_node *node, int input)
     return graft_value_constant(value) && first == input;
 }
 
+static double allowed_growth(graft_match *match)
+{
+    double model_bytes = (double)graft_model_bytes_read(graft_graph_model(graft_match_graph(match)));
+    return MAX((double)graft_config_int(graft_match_option(match, "max-growth")),
+               graft_config_float(graft_match_option(match, "max-growth-percent")) / 100 * model_bytes);
+}
+
 static double allowed_bytes(graft_match *match)
 {
     const graft_node *node = graft_match_root(match);
-    double model_bytes = (double)graft_model_bytes_read(graft_graph_model(graft_match_graph(match)));
-    double allowed = MAX((double)graft_config_int(graft_match_option(match, "max-growth")),
-                         graft_config_float(graft_match_option(match, "max-growth-percent")) / 100 * model_bytes);
+    double allowed = allowed_growth(match);
     for (int i = 0; i < graft_node_input_count(node); i++)
         allowed += is_freed(node, i) ? (double)bytes_of(graft_node_input(node, i)) : 0;
     return allowed;
@@ -53,10 +59,81 @@ static bool dequantizes(const graft_node *node)
            graft_dtype_is_float(graft_value_dtype(graft_node_output(node, 0)));
 }
 
+static bool undoes_quantization(const graft_node *node)
+{
+    return graft_node_has_trait(node, GRAFT_OP_QUANTIZATION) || dequantizes(node);
+}
+
+enum { MOST_PASSING_NODES = 32, MOST_PASSING_BYTES = 4 << 20 };
+
+/* Values that follow from constants alone, each after those that it needs, and their results once computed. */
+struct passage {
+    int count;
+    const graft_value *values[MOST_PASSING_NODES], *results[MOST_PASSING_NODES];
+};
+
+static int place_in(const struct passage *passage, const graft_value *value)
+{
+    for (int place = 0; place < passage->count; place++)
+        if (passage->values[place] == value)
+            return place;
+    return -1;
+}
+
+static bool extend(struct passage *passage, const graft_node *node)
+{
+    const graft_value *value = graft_node_output(node, 0);
+    if (passage->count == MOST_PASSING_NODES || graft_node_output_count(node) != 1 || graft_node_is_kept(node) ||
+        !graft_node_is_pure(node) || undoes_quantization(node) || !graft_dim_is_static(graft_value_count(value)) ||
+        bytes_of(value) > MOST_PASSING_BYTES || place_in(passage, value) >= 0)
+        return false;
+    for (int i = 0; i < graft_node_input_count(node); i++) {
+        const graft_value *input = graft_node_input(node, i);
+        if (input && !graft_value_constant(input) && place_in(passage, input) < 0)
+            return false;
+    }
+    passage->values[passage->count++] = value;
+    return true;
+}
+
+/* Fills the passage from `start` up to the first value that is small enough, and gives that. */
+static const graft_value *find_small_end(struct passage *passage, const graft_node *start, double allowed)
+{
+    *passage = (struct passage){0};
+    extend(passage, start);
+    for (int place = 0; place < passage->count; place++) {
+        const graft_value *value = passage->values[place];
+        for (const graft_use *use = graft_value_first_use(value); use; use = graft_use_next(use)) {
+            const graft_node *reader = graft_use_node(use);
+            const graft_value *next = graft_node_output(reader, 0);
+            if (graft_node_graph(reader) == graft_value_graph(value) && graft_value_use_count(next) &&
+                extend(passage, reader) && (double)bytes_of(next) <= allowed)
+                return next;
+        }
+    }
+    return NULL;
+}
+
+static const graft_value *compute(graft_patch *patch, struct passage *passage, const graft_value *value)
+{
+    int place = place_in(passage, value);
+    if (place < 0)
+        return value;
+    if (!passage->results[place]) {
+        const graft_node *node = graft_value_producer(value);
+        graft_draft *copy = graft_patch_copy(patch, node);
+        for (int i = 0; i < graft_node_input_count(node); i++)
+            if (place_in(passage, graft_node_input(node, i)) >= 0)
+                graft_draft_set_input(copy, i, compute(patch, passage, graft_node_input(node, i)));
+        passage->results[place] = graft_draft_fold(copy, 0);
+    }
+    return passage->results[place];
+}
+
 static graft_outcome replace_results(graft_match *match, graft_patch *patch, graft_draft *draft)
 {
     const graft_node *node = graft_match_root(match);
-    if (graft_node_has_trait(node, GRAFT_OP_QUANTIZATION) || dequantizes(node))
+    if (undoes_quantization(node))
         return graft_decline(match, "folding it would undo quantization");
     if (!graft_node_is_pure(node))
         return graft_decline(match, "it is random, or graft does not know what it does");
@@ -64,6 +141,10 @@ static graft_outcome replace_results(graft_match *match, graft_patch *patch, gra
     for (int i = 0; i < graft_node_output_count(node); i++)
         expected +=
             graft_value_use_count(graft_node_output(node, i)) ? (double)bytes_of(graft_node_output(node, i)) : 0;
+    struct passage passage;
+    const graft_value *end = expected > allowed ? find_small_end(&passage, node, allowed_growth(match)) : NULL;
+    if (end)
+        return graft_patch_replace(patch, end, compute(patch, &passage, end));
     for (int i = 0; i < graft_node_output_count(node) && expected <= allowed; i++) {
         const graft_value *output = graft_node_output(node, i);
         if (!graft_value_use_count(output))

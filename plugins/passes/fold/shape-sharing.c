@@ -58,6 +58,15 @@ static bool read_items(const graft_value *value, struct symbolic *key)
     return known;
 }
 
+/* A Shape that read such a value would keep the step out of the layer's weights. */
+static bool is_between_layer_and_step(const graft_value *value)
+{
+    const graft_node *step = only_reader(value);
+    return graft_node_is(graft_value_producer(value), "Conv|ConvTranspose|Gemm|MatMul") &&
+           graft_node_is(step, "Mul|Div|Add|Sub|BatchNormalization") &&
+           (graft_value_constant(graft_node_input(step, 0)) || graft_value_constant(graft_node_input(step, 1)));
+}
+
 static void remember_shape(struct sharing *sharing, const graft_value *value)
 {
     struct symbolic key = {GRAFT_INT64, 1, graft_value_rank(value), {{0}}};
@@ -66,7 +75,7 @@ static void remember_shape(struct sharing *sharing, const graft_value *value)
         key.items[axis] = graft_value_dim(value, axis);
         dynamic |= !graft_dim_is_static(key.items[axis]);
     }
-    if (dynamic)
+    if (dynamic && !is_between_layer_and_step(value))
         remember(sharing->shaped, &key, value);
 }
 

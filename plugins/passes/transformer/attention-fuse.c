@@ -97,7 +97,15 @@ static graft_draft *attention_draft(graft_patch *patch, const graft_value *const
     return attention;
 }
 
-static graft_outcome fuse(graft_match *match, graft_patch *patch, bool is_guarded)
+/* Simplifying leaves such a Squeeze between the Softmax and the second product, where there is one head. */
+static bool drops_only_head(const graft_node *squeeze)
+{
+    graft_ints axes = graft_node_ints(squeeze, "axes");
+    return graft_value_rank(graft_node_input(squeeze, 0)) == 4 && axes.count == 1 &&
+           (axes.items[0] == 1 || axes.items[0] == -3);
+}
+
+static graft_outcome fuse(graft_match *match, graft_patch *patch, bool is_guarded, const graft_node *squeeze)
 {
     const graft_node *softmax = graft_match_node(match, "softmax");
     const graft_value *scores = graft_match_value(match, "scores"), *v = graft_match_value(match, "v");
@@ -111,6 +119,12 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, bool is_guarde
         return graft_decline(match, "the Softmax is neither in float nor in the type of the scores");
     if (!trace_scores(scores, &path))
         return graft_decline(match, "the scores are no scaled and masked product, or are read elsewhere");
+
+    if (squeeze) {
+        if (!drops_only_head(squeeze) || graft_value_rank(v) != 3)
+            return graft_decline(match, "the weights lose an axis other than that of one head");
+        v = unsqueeze(patch, v, 1);
+    }
 
     score_terms terms = {.scale = 1};
     const graft_value *q = without_scale(graft_node_input(path.product, 0), &terms.scale);
@@ -137,17 +151,28 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, bool is_guarde
     graft_draft *attention = attention_draft(patch, (const graft_value *const[]){q, k, v, mask}, &terms);
     if (precision != graft_value_dtype(q))
         graft_draft_set_int(attention, "softmax_precision", precision);
-    return graft_patch_replace_root(patch, graft_draft_output(attention, 0));
+    const graft_value *y = graft_draft_output(attention, 0);
+    if (squeeze) {
+        graft_draft *copy = graft_patch_copy(patch, squeeze);
+        graft_draft_set_input(copy, 0, y);
+        y = graft_draft_output(copy, 0);
+    }
+    return graft_patch_replace_root(patch, y);
 }
 
 static graft_outcome fuse_attention(graft_match *match, graft_patch *patch)
 {
-    return fuse(match, patch, false);
+    return fuse(match, patch, false, NULL);
 }
 
 static graft_outcome fuse_guarded_attention(graft_match *match, graft_patch *patch)
 {
-    return fuse(match, patch, true);
+    return fuse(match, patch, true, NULL);
+}
+
+static graft_outcome fuse_squeezed_attention(graft_match *match, graft_patch *patch)
+{
+    return fuse(match, patch, false, graft_match_node(match, "squeeze"));
 }
 
 static bool configure(const graft_config *options, graft_promise *promise, graft_error **error)
@@ -173,5 +198,6 @@ GRAFT_PASS_PLUGIN(
     .options = GRAFT_OPTIONS(&ignore_masked_rows), .configure = configure,
     .rules = GRAFT_RULES(GRAFT_RULE("MatMul(Cast?(" WEIGHTS "), v)", fuse_attention),
                          GRAFT_RULE("MatMul(Cast?(Where(IsNaN(" WEIGHTS "), 0, softmax)), v)", fuse_guarded_attention),
+                         GRAFT_RULE("MatMul(squeeze=Squeeze(" WEIGHTS ", _), v)", fuse_squeezed_attention),
                          GRAFT_RULE("Attention(...)", absorb_repeated_heads),
                          GRAFT_RULE("Attention(...)", absorb_cache), GRAFT_RULE("Attention(...)", absorb_transposes)))
