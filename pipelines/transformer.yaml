@@ -4,7 +4,7 @@ stages:
   - name: raise
     passes:
       - inline-functions
-      - {pass: opset, options: {version: 23, lower: false}}
+      - {pass: opset, options: {version: 23, downgrade: false}}
   - include: simplify
   - name: fuse
     repeat: true

@@ -35,7 +35,7 @@ static graft_outcome set_import(graft_match *match, graft_patch *patch)
         return GRAFT_DECLINED;
     int64_t version = graft_config_int(graft_match_option(match, "version"));
     int64_t present = graft_graph_opset(graph, "");
-    if (!graft_config_bool(graft_match_option(match, "lower")) && present > version)
+    if (!graft_config_bool(graft_match_option(match, "downgrade")) && present > version)
         version = present;
     const graft_node *dropped = version == present ? NULL : dropped_node(graft_graph_model(graph));
     if (dropped)
@@ -63,7 +63,8 @@ GRAFT_PASS_PLUGIN("opset", .summary = "Converts the model, its bodies and its fu
                   .promise = GRAFT_PROMISE_ROUNDING, .configure = check_version,
                   .options = GRAFT_OPTIONS(GRAFT_OPTION(.name = "version", .type = GRAFT_OPTION_INT,
                                                         .summary = "The opset to convert to, from 11 to 27"),
-                                           GRAFT_OPTION(.name = "lower", .type = GRAFT_OPTION_BOOL, .fallback = "true",
+                                           GRAFT_OPTION(.name = "downgrade", .type = GRAFT_OPTION_BOOL,
+                                                        .fallback = "true",
                                                         .summary = "Whether a model with a newer opset is converted")),
                   .rules = GRAFT_RULES(GRAFT_RULE(NULL, set_import), GRAFT_RULE("*(...)", convert_node)),
                   .run_before = GRAFT_NAMES("require-ops"), .run_after = GRAFT_NAMES("legacy-mul", "image-scaler"))

@@ -139,11 +139,11 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, bool is_guarde
         return graft_decline(match, "the scale is outside the range of float");
 
     if (mask) {
-        mask = graft_config_bool(graft_match_option(match, "ignore_masked_rows"))
+        mask = graft_config_bool(graft_match_option(match, "ignore-masked-rows"))
                    ? prefer_boolean(patch, mask)
                    : keep_masked_rows(patch, mask, is_guarded);
         if (!mask)
-            return graft_decline(match, "in float16, a query that sees no key would change; see ignore_masked_rows");
+            return graft_decline(match, "in float16, a query that sees no key would change; see ignore-masked-rows");
         mask = shaped_mask(patch, mask, q, v);
         if (!mask)
             return graft_decline(match, "the number of queries or keys is unknown");
@@ -178,14 +178,14 @@ static graft_outcome fuse_squeezed_attention(graft_match *match, graft_patch *pa
 static bool configure(const graft_config *options, graft_promise *promise, graft_error **error)
 {
     (void)error;
-    if (graft_config_bool(graft_config_get(options, "ignore_masked_rows")))
+    if (graft_config_bool(graft_config_get(options, "ignore-masked-rows")))
         *promise = GRAFT_PROMISE_CHANGES_MODEL;
     return true;
 }
 
 static const graft_option ignore_masked_rows = {
     .size = sizeof(graft_option),
-    .name = "ignore_masked_rows",
+    .name = "ignore-masked-rows",
     .type = GRAFT_OPTION_BOOL,
     .fallback = "false",
     .summary = "Let the result change for queries that see no key",
