@@ -52,11 +52,7 @@ static graft_outcome same_type(graft_match *match, graft_patch *patch)
         return forward(match, patch);
     if (!to || !graft_node_is(cast, "CastLike"))
         return graft_decline(match, "it may change the element type");
-    graft_draft *plain = DRAFT(patch, "Cast", graft_match_value(match, "x"));
-    graft_draft_set_int(plain, "to", to);
-    for (int i = 0; graft_node_attr_at(cast, i); i++)
-        graft_draft_set_attr(plain, graft_attr_name(graft_node_attr_at(cast, i)), graft_node_attr_at(cast, i));
-    return graft_patch_replace_root(patch, graft_draft_output(plain, 0));
+    return graft_patch_replace_root(patch, as_plain_cast(patch, cast));
 }
 
 static graft_outcome inference_dropout(graft_match *match, graft_patch *patch)

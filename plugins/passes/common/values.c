@@ -70,3 +70,18 @@ const graft_value *stage_cast(graft_patch *patch, const graft_value *value, graf
     graft_draft_set_int(cast, "to", dtype);
     return graft_draft_output(cast, 0);
 }
+
+const graft_value *at_least_float(graft_patch *patch, const graft_value *x)
+{
+    return graft_dtype_bits(graft_value_dtype(x)) == 16 ? cast_to(patch, x, GRAFT_FLOAT32) : x;
+}
+
+const graft_value *as_plain_cast(graft_patch *patch, const graft_node *cast_like)
+{
+    graft_draft *cast = DRAFT(patch, "Cast", graft_node_input(cast_like, 0));
+    graft_draft_set_int(cast, "to", graft_value_dtype(graft_node_output(cast_like, 0)));
+    const graft_attr *attr;
+    for (int i = 0; (attr = graft_node_attr_at(cast_like, i)); i++)
+        graft_draft_set_attr(cast, graft_attr_name(attr), attr);
+    return graft_draft_output(cast, 0);
+}

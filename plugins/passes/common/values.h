@@ -35,4 +35,9 @@ const graft_value *choose(graft_patch *patch, const graft_value *condition, cons
 /* A Cast node, even of a constant or to the type that the value has. */
 const graft_value *stage_cast(graft_patch *patch, const graft_value *value, graft_dtype dtype);
 
+/* float for 16-bit floats, in which sums and squares overflow; otherwise `x` itself. */
+const graft_value *at_least_float(graft_patch *patch, const graft_value *x);
+/* The Cast that a CastLike is, once the type that it casts to is known. */
+const graft_value *as_plain_cast(graft_patch *patch, const graft_node *cast_like);
+
 #endif

@@ -7,6 +7,15 @@
 /* What takes the node to that opset: a rule for its op, or else a plain copy. */
 conversion *conversion_of(const graft_node *node, int64_t opset);
 
+bool is_going_up(const graft_match *match, const graft_node *node);
+/* Replaces each output of the node that is used by the draft's. */
+graft_outcome replace_by(graft_patch *patch, const graft_node *node, graft_draft *draft);
+conversion respell; /* the plain copy */
+
 conversion convert_resize; /* resize.c; for Upsample too */
+
+/* layer-changes.c */
+conversion convert_attention, convert_clip, convert_dropout, convert_grid_sample, convert_group_norm, convert_pool,
+    convert_quantization, convert_softmax;
 
 #endif

@@ -3,7 +3,6 @@
 #define PASSES_CONVERT_H
 
 #include "plugins/passes/common/common.h"
-#include "plugins/passes/common/extents.h"
 
 /* Replaces the match's root, or declines. */
 typedef graft_outcome conversion(graft_match *match, graft_patch *patch, const graft_node *node);
@@ -28,7 +27,6 @@ typedef graft_outcome conversion(graft_match *match, graft_patch *patch, const g
 /* decompositions.c */
 extern const char *const decomposable_ops[];  /* ends with NULL */
 conversion *decomposition_of(const char *op); /* NULL if there is none */
-bool is_used(const graft_node *node);
 /* Reshape in which a 0 is an extent, in any opset. The length of `shape` must be known. */
 const graft_value *reshape_exactly(graft_match *match, graft_patch *patch, const graft_value *x,
                                    const graft_value *shape);
@@ -37,8 +35,6 @@ const graft_value *positions_on(graft_patch *patch, const graft_value *x, int ax
 /* Each of the `count` positions on an axis, `times` times in a row. */
 const graft_value *repeat_each(graft_match *match, graft_patch *patch, const graft_value *x, int axis, int64_t count,
                                int64_t times);
-/* float for 16-bit floats, in which sums and squares overflow; otherwise `x` itself. */
-const graft_value *at_least_float(graft_patch *patch, const graft_value *x);
 
 conversion decompose_layer_norm, decompose_group_norm; /* normalizations.c */
 conversion decompose_attention, decompose_rotary;      /* attention.c */

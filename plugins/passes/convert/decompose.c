@@ -17,7 +17,7 @@ static graft_outcome decompose(graft_match *match, graft_patch *patch)
     const graft_config *ops = graft_match_option(match, "ops");
     if (!is_chosen(ops, graft_node_op(node)))
         return graft_decline(match, "it is not among `ops`");
-    if (!is_used(node))
+    if (!has_readers(node))
         return graft_patch_remove_node(patch, node);
     graft_outcome outcome = decomposition_of(graft_node_op(node))(match, patch, node);
     if (!ops)
@@ -38,5 +38,4 @@ static const graft_option ops_option = {
 GRAFT_PASS_PLUGIN("decompose", .summary = "Writes normalizations, activations, Attention and others as primitives",
                   .promise = GRAFT_PROMISE_ROUNDING, .options = GRAFT_OPTIONS(&ops_option),
                   .flags = GRAFT_PASS_JOINS_LAST, .run_before = GRAFT_NAMES("require-ops"),
-
                   .rules = GRAFT_RULES(GRAFT_RULE(&(DECOMPOSITIONS(ALTERNATIVE) "(...)")[1], decompose)))

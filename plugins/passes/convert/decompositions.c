@@ -7,14 +7,6 @@
 /* More heads or channels than any model has. It bounds the index vectors that a declared shape can ask for. */
 enum { MOST_REPEATED = 1 << 24 };
 
-bool is_used(const graft_node *node)
-{
-    for (int i = 0; i < graft_node_output_count(node); i++)
-        if (graft_value_use_count(graft_node_output(node, i)))
-            return true;
-    return false;
-}
-
 /* Whether a 0 in `shape`, read as "copy this extent", still gives 0. Beside a -1 no 0 is allowed. */
 static bool zeros_copy_zeros(const graft_value *x, const graft_value *shape, int rank)
 {
@@ -81,11 +73,6 @@ const graft_value *repeat_each(graft_match *match, graft_patch *patch, const gra
     graft_draft *gather = DRAFT(patch, "Gather", x, graft_patch_ints(patch, (graft_ints){indices, count * times}));
     graft_draft_set_int(gather, "axis", axis);
     return output_or_fold(gather, x);
-}
-
-const graft_value *at_least_float(graft_patch *patch, const graft_value *x)
-{
-    return graft_dtype_bits(graft_value_dtype(x)) == 16 ? cast_to(patch, x, GRAFT_FLOAT32) : x;
 }
 
 static graft_outcome replace_by_gated(graft_patch *patch, const graft_value *x, const graft_value *gate)
@@ -158,15 +145,9 @@ static graft_outcome decompose_comparison(graft_match *match, graft_patch *patch
 
 static graft_outcome decompose_cast_like(graft_match *match, graft_patch *patch, const graft_node *node)
 {
-    graft_dtype dtype = graft_value_dtype(graft_node_input(node, 1));
-    if (!dtype)
+    if (!graft_value_dtype(graft_node_output(node, 0)))
         return graft_decline(match, "the element type is not known");
-    graft_draft *cast = DRAFT(patch, "Cast", graft_node_input(node, 0));
-    graft_draft_set_int(cast, "to", dtype);
-    const graft_attr *attr;
-    for (int i = 0; (attr = graft_node_attr_at(node, i)); i++)
-        graft_draft_set_attr(cast, graft_attr_name(attr), attr);
-    return graft_patch_replace_root(patch, graft_draft_output(cast, 0));
+    return graft_patch_replace_root(patch, as_plain_cast(patch, node));
 }
 
 /* The upper triangle drops an element where column - row < k, and the lower where it is > k. */

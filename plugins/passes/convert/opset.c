@@ -31,7 +31,7 @@ static const graft_node *dropped_node(const graft_model *model)
 static graft_outcome set_import(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (graph != graft_model_graph(graft_graph_model(graph)))
+    if (!is_main_graph(graph))
         return GRAFT_DECLINED;
     int64_t version = graft_config_int(graft_match_option(match, "version"));
     int64_t present = graft_graph_opset(graph, "");
@@ -51,7 +51,7 @@ static graft_outcome convert_node(graft_match *match, graft_patch *patch)
     const graft_node *node = graft_match_root(match);
     if (!graft_node_is_outdated(node))
         return graft_decline(match, "its definition holds in this opset");
-    if (!is_used(node))
+    if (!has_readers(node))
         return graft_patch_remove_node(patch, node);
     conversion *decomposition = decomposition_of(graft_node_op(node));
     if (decomposition && !graft_patch_has_op(patch, graft_node_op(node)))

@@ -2,7 +2,7 @@
  * `mean` and `scale` hold one number, or one for each channel. An integer input is scaled where the model casts it to
  * float. Since a model that silently lacks its preprocessing is wrong, what cannot be done fails rather than declines.
  */
-#include "plugins/passes/common/common.h"
+#include "names.h"
 
 #include <math.h>
 #include <string.h>
@@ -83,14 +83,14 @@ static const char *why_not_staged(graft_match *match, graft_patch *patch, const 
     return reason;
 }
 
-/* The named input; or else the only one that has no default; or else the only float among those. */
-static const graft_value *choose_input(const graft_graph *graph, const char *name)
+/* The only input that has no default; or else the only float among those. */
+static const graft_value *obvious_input(const graft_graph *graph)
 {
     const graft_value *any = NULL, *floating = NULL;
     int count = 0, floats = 0;
     for (int index = 0; index < graft_graph_input_count(graph); index++) {
         const graft_value *input = graft_graph_input(graph, index);
-        if (name ? strcmp(graft_value_name(input), name) != 0 : graft_value_stored(input) != NULL)
+        if (graft_value_stored(input))
             continue;
         any = input;
         count++;
@@ -119,9 +119,9 @@ static graft_outcome scale_input(graft_match *match, graft_patch *patch)
     if (changes_nothing(match, patch))
         return graft_decline(match, "the mean is 0 and the scale is 1");
     const char *name = graft_config_text(graft_match_option(match, "input"));
-    const graft_value *input = choose_input(graph, name);
+    const graft_value *input = name ? find_port(match, graft_graph_input, "input", name) : obvious_input(graph);
     if (!input)
-        return name ? graft_fail(match, "the model has no input '%s'", name)
+        return name ? GRAFT_FAILED
                     : graft_fail(match, "the model has no single float input: name one with the option `input`");
     if (graft_value_use_count(input) == 0)
         return graft_decline(match, "nothing reads the input");

@@ -8,8 +8,7 @@
 static const graft_value *normalize_by_reductions(graft_patch *patch, const graft_value *x, graft_ints axes,
                                                   double epsilon)
 {
-    /* In 16 bits the squares overflow and the usual epsilon is subnormal. */
-    const graft_value *precise = graft_dtype_bits(graft_value_dtype(x)) < 32 ? cast_to(patch, x, GRAFT_FLOAT32) : x;
+    const graft_value *precise = at_least_float(patch, x);
     const graft_value *centered =
         graft_patch_binary(patch, "Sub", precise, over_axes(patch, "ReduceMean", precise, axes));
     const graft_value *variance =

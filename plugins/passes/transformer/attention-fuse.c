@@ -3,8 +3,8 @@
  * The scale may be on Q, K or the scores, masks may be added or chosen by Where, and the scores may be capped by Tanh.
  * Needs float or float16 operands of rank 4, or 3 for one head, whose batches, heads and keys are proven to agree, and
  * scores and weights that nothing else reads. Further rules then take in grouped heads, a cache and the Transposes. */
-#include "attention_operands.h"
-#include "masked_rows.h"
+#include "attention-operands.h"
+#include "masked-rows.h"
 #include "scores.h"
 
 #include <math.h>

@@ -1,5 +1,7 @@
 #include "heads.h"
 
+#include "plugins/passes/common/cuts.h"
+
 #include <string.h>
 
 /* How far a chain of layout ops is followed. */
@@ -27,12 +29,6 @@ const graft_value *before_reshapes(const graft_value *value)
     for (int i = 0; i < LONGEST_CHAIN && input_of(value, RESHAPE_OPS); i++)
         value = graft_node_input(graft_value_producer(value), 0);
     return value;
-}
-
-const graft_node *only_user(const graft_value *value)
-{
-    const graft_node *user = graft_value_use_count(value) == 1 ? graft_use_node(graft_value_first_use(value)) : NULL;
-    return graft_node_graph(user) == graft_value_graph(value) ? user : NULL;
 }
 
 bool has_kernel_type(const graft_value *value)
@@ -65,13 +61,12 @@ const graft_value *merge_heads(graft_patch *patch, const graft_value *value)
     for (int i = 0; i < LONGEST_CHAIN && before; i++, before = input_of(before, RESHAPE_OPS))
         if (has_extents(before, SHAPE(graft_value_dim(value, 0), graft_value_dim(value, 1), features)))
             return before;
-    return reshape(patch, value, (graft_ints){(int64_t[]){0, 0, features.size}, 3});
+    return reshape(patch, value, INT_LIST(0, 0, features.size));
 }
 
 const graft_value *split_heads(graft_patch *patch, const graft_value *value, graft_dim heads, graft_dim size)
 {
-    int64_t target[] = {0, 0, heads.size, size.size};
-    return reshape(patch, value, (graft_ints){target, 4});
+    return reshape(patch, value, INT_LIST(0, 0, heads.size, size.size));
 }
 
 static int axis_with(const graft_value *value, graft_dim dim)
@@ -144,7 +139,5 @@ const graft_value *spread_to(graft_patch *patch, const graft_value *value, int r
     if (is_static)
         return graft_draft_output(DRAFT(patch, "Expand", value, graft_patch_ints(patch, (graft_ints){numbers, rank})),
                                   0);
-    graft_draft *shape = graft_patch_node(patch, "Concat", extents, rank);
-    graft_draft_set_int(shape, "axis", 0);
-    return graft_patch_binary(patch, "Expand", value, graft_draft_output(shape, 0));
+    return graft_patch_binary(patch, "Expand", value, concatenated(patch, 0, extents, rank));
 }

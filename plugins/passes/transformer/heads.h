@@ -17,8 +17,6 @@ bool acts_on_last_axis(const graft_node *node, int rank);
 const graft_value *input_of(const graft_value *value, const char *ops);
 /* The earliest value that has the same elements in the same order. */
 const graft_value *before_reshapes(const graft_value *value);
-/* The node that makes the only use of the value, or NULL. */
-const graft_node *only_user(const graft_value *value);
 
 /* ONNX Runtime has both ops for float and float16 alone. */
 bool has_kernel_type(const graft_value *value);

@@ -83,11 +83,11 @@ const graft_value *take_features(graft_patch *patch, feature_range range)
     if (range.count == width_of(range.source))
         return range.source;
     graft_draft *slice = DRAFT(patch, "Slice", range.source);
-    graft_draft_set_ints(slice, "starts", (graft_ints){&range.first, 1});
-    graft_draft_set_ints(slice, "ends", (graft_ints){(int64_t[]){range.first + range.count * range.step}, 1});
-    graft_draft_set_ints(slice, "axes", (graft_ints){(int64_t[]){-1}, 1});
+    graft_draft_set_ints(slice, "starts", INT_LIST(range.first));
+    graft_draft_set_ints(slice, "ends", INT_LIST(range.first + range.count * range.step));
+    graft_draft_set_ints(slice, "axes", INT_LIST(-1));
     if (range.step != 1)
-        graft_draft_set_ints(slice, "steps", (graft_ints){&range.step, 1});
+        graft_draft_set_ints(slice, "steps", INT_LIST(range.step));
     return output_or_fold(slice, range.source);
 }
 

@@ -56,7 +56,7 @@ static const graft_value *angle_table(graft_patch *patch, const rotation *r, con
 /* The Concat that appends the rest of the head to the turned features, or NULL. `whole` then grows by that rest. */
 static const graft_node *appended_rest(const graft_value *result, feature_range *whole)
 {
-    const graft_node *concat = only_user(result);
+    const graft_node *concat = only_reader(result);
     if (!graft_node_is(concat, "Concat") || graft_node_input_count(concat) != 2 ||
         graft_node_input(concat, 0) != result || !acts_on_last_axis(concat, 4))
         return NULL;
@@ -174,8 +174,8 @@ static graft_outcome rotate_before_transpose(graft_match *match, graft_patch *pa
 
 #define HALVES(a, b) "join=Concat(" a ", " b ")"
 #define NEIGHBOURS(a, b) "flat=Reshape(" HALVES("Unsqueeze|Reshape(" a ", ...)", "Unsqueeze|Reshape(" b ", ...)") ", _)"
-#define SUM(JOIN) "Add(Mul(x, cos), Mul(" JOIN("Neg(b)", "a") ", sin))"
-#define TURNED(JOIN) JOIN("first=Sub(Mul(a, cos), Mul(b, sin))", "second=Add(Mul(b, cos), Mul(a, sin))")
+#define SUM(join) "Add(Mul(x, cos), Mul(" join("Neg(b)", "a") ", sin))"
+#define TURNED(join) join("first=Sub(Mul(a, cos), Mul(b, sin))", "second=Add(Mul(b, cos), Mul(a, sin))")
 
 GRAFT_PASS_PLUGIN("rotary-fuse", .summary = "Fuses rotary position embeddings into RotaryEmbedding",
                   .promise = GRAFT_PROMISE_ROUNDING, .run_before = GRAFT_NAMES("attention-fuse"),

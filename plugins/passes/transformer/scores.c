@@ -41,7 +41,7 @@ const graft_value *without_scale(const graft_value *value, double *scale)
 static bool trace_within(const graft_value *value, int steps, score_path *path)
 {
     const graft_node *node = graft_value_producer(value);
-    if (steps < 0 || !only_user(value))
+    if (steps < 0 || !only_reader(value))
         return false;
     if (graft_node_is(node, "MatMul")) {
         *path = (score_path){.product = node, .values = {value}};

@@ -1,4 +1,4 @@
-#include "masked_rows.h"
+#include "masked-rows.h"
 
 #include <float.h>
 #include <math.h>
@@ -84,7 +84,7 @@ static const graft_value *with_nan_rows(graft_patch *patch, const graft_value *m
 {
     graft_draft *reduce = DRAFT(patch, "ReduceMax", mask);
     if (graft_value_rank(mask) != 0)
-        graft_draft_set_ints(reduce, "axes", (graft_ints){(int64_t[]){-1}, 1});
+        graft_draft_set_ints(reduce, "axes", INT_LIST(-1));
     const graft_value *top = graft_draft_output(reduce, 0);
     return graft_patch_binary(patch, "Add", mask, graft_patch_binary(patch, "Sub", top, top));
 }

@@ -1,4 +1,4 @@
-#include "attention_operands.h"
+#include "attention-operands.h"
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, INPUTS_WITH_CACHE };
 enum { RESULT, PRESENT_KEY, PRESENT_VALUE, OUTPUTS_WITH_CACHE, MOST_OUTPUTS };
@@ -135,7 +135,7 @@ static const graft_value *packed_operand(graft_patch *patch, const graft_value *
 
 graft_outcome absorb_transposes(graft_match *match, graft_patch *patch)
 {
-    const graft_node *attention = graft_match_root(match), *after = only_user(graft_node_output(attention, RESULT));
+    const graft_node *attention = graft_match_root(match), *after = only_reader(graft_node_output(attention, RESULT));
     const graft_value *result = graft_node_output(after, 0);
     if (!swaps_heads_and_tokens(after) || !has_fixed_heads(result))
         return graft_decline(match, "the result is not transposed to tokens of fixed heads");
@@ -154,7 +154,7 @@ graft_outcome absorb_transposes(graft_match *match, graft_patch *patch)
             graft_patch_replace(patch, graft_node_output(attention, i), graft_draft_output(packed, i));
 
     const graft_value *y = graft_draft_output(packed, RESULT);
-    const graft_node *merge = only_user(result);
+    const graft_node *merge = only_reader(result);
     if (graft_node_is(merge, "Reshape") && same_shape(graft_node_output(merge, 0), y))
         return graft_patch_replace(patch, graft_node_output(merge, 0), y);
     return graft_patch_replace(patch, result,
