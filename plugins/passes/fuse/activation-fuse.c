@@ -9,6 +9,8 @@
 
 #include <math.h>
 
+enum { LAST_OPSET_FOR_SWISH = 24 };
+
 static graft_outcome become(graft_match *match, graft_patch *patch)
 {
     return replace_by_activation(match, patch, DRAFT(patch, graft_match_data(match), graft_match_value(match, "x")));
@@ -23,6 +25,14 @@ static graft_outcome with_alpha(graft_match *match, graft_patch *patch, double a
     graft_draft *draft = DRAFT(patch, graft_match_data(match), x);
     graft_draft_set_float(draft, "alpha", alpha);
     return replace_by_activation(match, patch, draft);
+}
+
+/* ONNX Runtime has Swish in no later opset, so a model that ran would no longer load. */
+static graft_outcome become_swish(graft_match *match, graft_patch *patch)
+{
+    if (graft_graph_opset(graft_match_graph(match), "") > LAST_OPSET_FOR_SWISH)
+        return graft_decline(match, "ONNX Runtime has no Swish after opset %d", LAST_OPSET_FOR_SWISH);
+    return graft_match_value(match, "alpha") ? with_alpha(match, patch, -INFINITY, INFINITY) : become(match, patch);
 }
 
 static graft_outcome with_any_alpha(graft_match *match, graft_patch *patch)
@@ -43,8 +53,7 @@ static const graft_rule *const rules[] = {
     RULE("Softplus", "Log(Add(Exp(x), 1))", become),
     RULE("Softsign", "Div(x, Add(Abs(x), 1))", become),
     RULE("Mish", "Mul(x, Tanh(Softplus(x)))", become),
-    RULE("Swish", "Mul(x, Sigmoid(x))", become),
-    RULE("Swish", "Mul(x, Sigmoid(Mul(x, alpha:const)))", with_any_alpha),
+    RULE("Swish", "Mul(x, Sigmoid(x)) | Mul(x, Sigmoid(Mul(x, alpha:const)))", become_swish),
     RULE("LeakyRelu", "Max(x, Mul(x, alpha:const))", with_small_alpha),
     RULE("LeakyRelu",
          "Where(Greater|GreaterOrEqual(x, 0), x, Mul(x, alpha:const)) | "
