@@ -54,6 +54,6 @@ declared_functions() {
 # describe_abi LIBRARY
 describe_abi() {
     objdump -h "$1" | grep debug_info >/dev/null || { echo "$1 was built without -g" >&2 && return 1; }
-    abidw --headers-dir "$top/include/graft" --drop-private-types --drop-undefined-syms --no-corpus-path \
+    abidw --suppressions "$top/tests/compat/private.abignore" --drop-undefined-syms --no-corpus-path \
         --no-comp-dir-path --no-show-locs --no-elf-needed --no-parameter-names --short-locs --type-id-style hash "$1"
 }
