@@ -22,6 +22,18 @@ def test_trap(graft, tmp_path, trap):
     assert (tmp_path / "twice.onnx").read_bytes() == (tmp_path / "once.onnx").read_bytes()
 
 
+def test_declared_negative_size_passes_the_checker(graft, tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 13]>
+        g (float[2,3] x) => (float[N,3] y) { s = Shape(x)  t = Abs(s)  r = Reshape(x, t)  y = Relu(r) }""")
+    model.graph.output[0].type.tensor_type.shape.dim[0].dim_value = -1
+    onnx.checker.check_model(model, full_check=True)
+    onnx.save(model, tmp_path / "in.onnx")
+    graft("run", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx")
+    result = onnx.load(tmp_path / "out.onnx")
+    assert [node.op_type for node in result.graph.node] == ["Relu"]
+    onnx.checker.check_model(result, full_check=True)
+
+
 def read_data(path, declared):
     kind = declared.type.WhichOneof("value")
     proto, convert = {

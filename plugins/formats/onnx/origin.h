@@ -28,6 +28,7 @@ struct info {
     struct message message;
     const struct value_origin *value; /* NULL if the graph itself defines no such name */
     const graft_type *type;
+    bool has_negative_size; /* which is unknown in `type` */
 };
 
 struct infos {

@@ -11,6 +11,7 @@ struct reading {
     struct model_origin *origin;
     struct wire wire;
     bool has_defaults;      /* an initializer that is also an input can be overridden */
+    bool saw_negative_size; /* set by read_type */
     graft_string node_name; /* for messages about a tensor without a name */
 
     GStringChunk *texts;

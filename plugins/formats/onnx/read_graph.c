@@ -79,9 +79,11 @@ static bool read_infos(struct reading *reading, graft_graph *graph, const struct
         struct index index;
         wire_index(&reading->wire, field_message(&each.field), &index);
         const char *name = read_text(reading, index_bytes(&index, INFO_NAME));
+        reading->saw_negative_size = false;
         if (!read_type(reading, index_child(&reading->wire, &index, INFO_TYPE), &info->type))
             return graft_reader_fail(reading->reader, "the value '%s' has more than %d axes", name, GRAFT_MAX_RANK);
         info->message = index.message;
+        info->has_negative_size = reading->saw_negative_size;
         info->value = origin_of(reading, declare(reading, graph, name, info->type));
     }
     return true;

@@ -10,9 +10,11 @@ static graft_dtype read_dtype(const struct index *index, int number)
 static graft_dim read_dim(struct reading *reading, struct message message)
 {
     graft_dim dim = graft_dim_unknown();
-    FOR_EACH_FIELD(each, &reading->wire, &message, FIELDS(DIM_SIZE, DIM_NAME))
+    FOR_EACH_FIELD(each, &reading->wire, &message, FIELDS(DIM_SIZE, DIM_NAME)) {
+        reading->saw_negative_size |= each.field.number == DIM_SIZE && (int64_t)each.field.value < 0;
         dim = each.field.number == DIM_SIZE ? onnx_dim_sized((int64_t)each.field.value)
                                             : onnx_dim_named(reading->model, read_text(reading, each.field.bytes));
+    }
     return dim;
 }
 

@@ -78,11 +78,27 @@ static const graft_value *described_by(const struct scope *scope, const struct i
                                                                                                           : NULL;
 }
 
+/* ONNX's checker takes a declared -1 for a size, and rejects it once a simpler graph lets it infer the true one. */
+static bool negative_size_clashes(const struct writing *writing, const graft_value *value, const struct info *info)
+{
+    if (!info->has_negative_size || !graft_model_is_changed(writing->model))
+        return false;
+    for (int axis = 0; axis < graft_type_rank(info->type); axis++)
+        if (graft_dim_is_unknown(graft_type_dims(info->type)[axis]) &&
+            graft_dim_is_static(graft_value_dim(value, axis)))
+            return true;
+    return false;
+}
+
 /* With `value` NULL the entry keeps its name. */
 static void rewrite_info(struct writing *writing, int number, const graft_value *value, const struct info *info)
 {
     const graft_type *declared = graft_value_declared_type(value);
     bool is_retyped = declared && declared != info->type && graft_model_has_new_interface(writing->model);
+    if (!is_retyped && negative_size_clashes(writing, value, info)) {
+        declared = info->type;
+        is_retyped = true;
+    }
     struct open_field field = begin_field(&writing->out, number);
     if (value)
         put_optional_name(writing, INFO_NAME, graft_value_name(value), &info->message);

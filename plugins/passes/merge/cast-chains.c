@@ -1,5 +1,8 @@
 /* Cast(Cast(x)) as one Cast or none, where the type in the middle holds every value of x.
- * Strings and types narrower than 16-bit floats or 8-bit integers have conversions of their own, and are left alone. */
+ * Strings and types narrower than 16-bit floats or 8-bit integers have conversions of their own, and are left alone.
+ *
+ * QuantizeLinear(DequantizeLinear(x)) = x, for integers of up to 16 bits with the same one float scale and zero point.
+ */
 #include "plugins/passes/common/common.h"
 
 static bool is_ordinary(graft_dtype dtype)
@@ -24,5 +27,29 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
     return graft_patch_replace_root(patch, cast_to(patch, x, to));
 }
 
-GRAFT_PASS_PLUGIN("cast-chains", .summary = "Merges consecutive Casts where no value can change",
-                  .promise = GRAFT_PROMISE_EXACT, .rules = GRAFT_RULES(GRAFT_RULE("Cast(Cast(x):shared)", merge)))
+static bool same_number(const graft_value *a, const graft_value *b)
+{
+    const graft_tensor *first = graft_value_constant(a), *second = graft_value_constant(b);
+    return graft_tensor_count(first) == 1 && second && graft_tensor_equal(first, second);
+}
+
+static graft_outcome cancel_requantization(graft_match *match, graft_patch *patch)
+{
+    const graft_node *quantize = graft_match_root(match), *dequantize = graft_match_node(match, "dequantize");
+    const graft_value *x = graft_node_input(dequantize, 0), *scale = graft_node_input(quantize, 1);
+    if (!same_number(scale, graft_node_input(dequantize, 1)) ||
+        !same_number(graft_node_input(quantize, 2), graft_node_input(dequantize, 2)))
+        return graft_decline(match, "they do not have the same one scale and zero point");
+    graft_dtype dtype = graft_value_dtype(x);
+    if (!graft_dtype_is_integer(dtype) || graft_dtype_bits(dtype) > 16 || !all_within(scale, 1e-30, 1e30) ||
+        graft_value_dtype(scale) != GRAFT_FLOAT32 ||
+        graft_value_dtype(graft_node_input(quantize, 0)) != GRAFT_FLOAT32 || graft_node_int(quantize, "precision"))
+        return graft_decline(match, "the way through floats may change a value");
+    return graft_patch_replace_root(patch, x);
+}
+
+GRAFT_PASS_PLUGIN("cast-chains", .summary = "Merges consecutive conversions where no value can change",
+                  .promise = GRAFT_PROMISE_EXACT,
+                  .rules = GRAFT_RULES(GRAFT_RULE("Cast(Cast(x):shared)", merge),
+                                       GRAFT_RULE("QuantizeLinear(dequantize=DequantizeLinear(_, _, _):shared, _, _)",
+                                                  cancel_requantization)))
