@@ -1,6 +1,7 @@
 """What each release promised still holds. scripts/freeze records a release, and `scripts/check abi` has the rest."""
 
 import re
+from xml.etree import ElementTree
 
 import pytest
 
@@ -22,12 +23,14 @@ def test_names_remain(shell, release):
 
 
 @each_release
-def test_constants_keep_their_values(shell, release, tmp_path):
-    """abidiff sees neither macros nor the members of unnamed enums."""
+def test_constants_and_offsets_keep_their_values(shell, release, tmp_path):
+    """abidiff sees neither macros nor unnamed enums, and in a struct that may grow it lets fields change places."""
     headers = sorted(release.glob("include/graft/*.h"))
     text = "".join(header.read_text() for header in headers)
     names = re.findall(r"^    (GRAFT_\w+) = ", text, re.MULTILINE) + re.findall(r"#define (GRAFT_\w+) [(\d]", text)
-    assert len(names) > 100
+    for struct in ElementTree.parse(release / "libgraft.abi").iter("class-decl"):
+        names += [f"offsetof({struct.get('name')}, {field.get('name')})" for field in struct.iter("var-decl")]
+    assert len(names) > 150
     lines = [f"#include <graft/{header.name}>" for header in headers] + ["#include <stdio.h>", "int main(void) {"]
     lines += [f'printf("{name} %lld\\n", (long long){name});' for name in names if name != "GRAFT_ABI_MINOR"]
     (tmp_path / "values.c").write_text("\n".join([*lines, "}"]))
@@ -51,5 +54,5 @@ def test_the_first_plugin_still_runs(shell, installed, tmp_path):
 
     assert [line.split()[0] for line in shell("graft plan -p p.yaml").splitlines()] == ["kept", "dead-code", "provided"]
     assert shell("graft run in.kept -p p.yaml -o out.kept --verify >/dev/null; cat out.kept") == "Mul\n"
-    assert "kept.Twice" in shell("graft run in.kept -p p.yaml -o out.kept --verify --set kept.factor=3", status=3)
+    assert "at Twice" in shell("graft run in.kept -p p.yaml -o out.kept --verify --set kept.factor=3", status=3)
     assert "one point nought" in shell("graft compare in.kept in.kept --plugin-path . --runtime kept")

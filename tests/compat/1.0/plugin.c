@@ -72,10 +72,11 @@ static const graft_format format = {.size = sizeof(graft_format),
                                     .read = read_kept,
                                     .write = write_ops};
 
+static const graft_pass provided = {
+    .size = sizeof(graft_pass), .name = "provided", .rules = GRAFT_RULES(GRAFT_RULE("kept.Thrice(x)", multiply))};
+
 static const graft_pass *const *provide(const graft_host *host, const graft_config *config, graft_error **error)
 {
-    static const graft_pass provided = {
-        .size = sizeof(graft_pass), .name = "provided", .rules = NULL, .summary = "Does nothing"};
     static const graft_pass *const passes[] = {&provided, NULL};
     return graft_host_check_pattern(host, graft_config_get(config, "kept"), NULL, NULL, error) ? passes : NULL;
 }

@@ -1,0 +1,86 @@
+/* Defining a file format. The runtime maps the input, and makes the output appear whole or not at all.
+ * Readers, writers and sinks last until their callback returns; files last as long as the model. */
+#ifndef GRAFT_FORMAT_H
+#define GRAFT_FORMAT_H
+
+#include <graft/build.h>
+#include <graft/config.h>
+
+typedef struct graft_reader graft_reader;
+typedef struct graft_writer graft_writer;
+typedef struct graft_file graft_file;
+typedef struct graft_sink graft_sink;
+
+enum {
+    /* The static extents that a file declares for the results of opaque nodes can be relied on. */
+    GRAFT_FORMAT_EXACT_SHAPES = 1 << 0,
+    /* A node's bias is written as an addition of its own, so a pass saves nothing by moving one into a bias. */
+    GRAFT_FORMAT_SEPARATE_BIAS = 1 << 1,
+};
+
+typedef struct graft_format {
+    uint32_t size; /* sizeof(graft_format) */
+    uint32_t flags;
+    const char *name;
+    const char *const *suffixes;         /* such as ".onnx"; ends with NULL */
+    bool (*read)(graft_reader *reader);  /* optional */
+    bool (*write)(graft_writer *writer); /* optional */
+    /* Optional. Why a staged node, or a staged constant, could not be written; NULL if it could. */
+    const char *(*veto_node)(const graft_node *node);
+    const char *(*veto_constant)(const graft_value *value);
+    /* Optional. Whether a node of a model that this format read means the same in another format's file. Saving the
+     * model in one fails if any does not, unless that format is never read, as a drawing is not. */
+    bool (*is_portable)(const graft_node *node);
+} graft_format;
+
+/* A property, "up" or "down", once a pass has changed the version of an import. The header may have to follow. */
+#define GRAFT_OPSET_CHANGED "graft.opset_changed"
+
+/* The format that read the model. */
+GRAFT_API const graft_format *graft_model_format(const graft_model *model);
+
+/* Reading */
+
+GRAFT_API graft_model *graft_reader_model(const graft_reader *reader);
+GRAFT_API const graft_file *graft_reader_file(const graft_reader *reader);
+GRAFT_API const char *graft_reader_path(const graft_reader *reader); /* NULL when reading from memory */
+/* A regular file named relative to the model's folder, opened once however often it is asked for. Fails the reader
+ * and returns NULL if it is missing or lies outside both that folder and the one that the model resolves to. */
+GRAFT_API const graft_file *graft_reader_open(graft_reader *reader, const char *relative_path);
+/* Both return false. The runtime puts the file's name in front; the first message stands. */
+GRAFT_API bool graft_reader_fail(graft_reader *reader, const char *format, ...) GRAFT_PRINTF(2, 3);
+GRAFT_API bool graft_reader_fail_at(graft_reader *reader, int64_t line, int64_t column, const char *format, ...)
+    GRAFT_PRINTF(4, 5);
+
+GRAFT_API uint64_t graft_file_size(const graft_file *file);
+/* The whole file, mapped; no NUL follows. Tell graft_file_forget of large ranges that you have passed.
+ * A further file is mapped only now, and is empty if that fails. */
+GRAFT_API graft_string graft_file_bytes(const graft_file *file);
+GRAFT_API void graft_file_forget(const graft_file *file, uint64_t offset, uint64_t size);
+/* A tensor over `size` packed, little-endian bytes of the file, which are not read now. NULL if the range leaves the
+ * file, the shape is negative or past the limits, or a known element type needs another size. */
+GRAFT_API graft_tensor *graft_file_tensor(const graft_file *file, uint64_t offset, uint64_t size, graft_dtype dtype,
+                                          graft_ints shape);
+
+/* Writing */
+
+GRAFT_API const graft_model *graft_writer_model(const graft_writer *writer);
+GRAFT_API const char *graft_writer_path(const graft_writer *writer); /* NULL when writing to memory or a stream */
+/* A setting that the caller gave for this write, such as "external-data"; NULL if there is none. */
+GRAFT_API const char *graft_writer_setting(const graft_writer *writer, const char *key);
+GRAFT_API graft_sink *graft_writer_sink(graft_writer *writer);
+/* A further file in the output's folder. It takes its name before the main file does. */
+GRAFT_API graft_sink *graft_writer_sidecar(graft_writer *writer, const char *name);
+/* Deletes a file in the output's folder once the new model stands. */
+GRAFT_API void graft_writer_retire(graft_writer *writer, const char *name);
+GRAFT_API bool graft_writer_fail(graft_writer *writer, const char *format, ...) GRAFT_PRINTF(2, 3);
+
+/* Sinks buffer. A failure fails the writer and makes later calls do nothing, so none needs a check. */
+GRAFT_API void graft_sink_write(graft_sink *sink, const void *bytes, size_t size);
+GRAFT_API void graft_sink_printf(graft_sink *sink, const char *format, ...) GRAFT_PRINTF(2, 3);
+/* Both stream in bounded memory. A tensor is written packed: graft_tensor_bytes of them. */
+GRAFT_API void graft_sink_copy(graft_sink *sink, const graft_file *file, uint64_t offset, uint64_t size);
+GRAFT_API void graft_sink_tensor(graft_sink *sink, const graft_tensor *tensor);
+GRAFT_API uint64_t graft_sink_size(const graft_sink *sink);
+
+#endif

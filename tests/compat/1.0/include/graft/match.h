@@ -1,0 +1,58 @@
+/* What a rule's callback is given. The match lasts until the callback returns.
+ *
+ * Patterns, in short (docs/patterns.md has the rest):
+ *   Mul(x, Sigmoid(x))               a name used twice is one value; commutative ops match in both orders
+ *   c=Conv|ConvTranspose(_, w:const, b:const?)   a named node, alternatives, any value, a constant, an optional one
+ *   Relu(Add(a, b):shared)           this Add may have other users
+ *   Pow(x, 2) | Mul(x, x)            alternatives; a number is a one-element constant, and ~0.7071 is a close one
+ *   Cast?(x)                         the Cast may be missing
+ *   Split(x)[1]   Concat(parts...)   Conv(x, ...)   *(...)   com.microsoft.Gelu(x)
+ *   Softmax<axis=-1>(x)   LeakyRelu<alpha=a>(x)      an attribute that must have a value, or is given a name
+ * Inputs that are attributes in another opset (`axes`, `pads`) need not be written.
+ */
+#ifndef GRAFT_MATCH_H
+#define GRAFT_MATCH_H
+
+#include <graft/attr.h>
+#include <graft/config.h>
+
+typedef struct graft_match graft_match;
+
+typedef enum graft_outcome {
+    GRAFT_DECLINED = 0,
+    GRAFT_REWRITTEN = 1, /* commit what the patch holds */
+    GRAFT_FAILED = 2,
+} graft_outcome;
+
+/* The graph stays as it was, and matching goes on. `--explain` shows the reason. */
+GRAFT_API graft_outcome graft_decline(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
+/* The model fails, with the pass and the node added to the message. */
+GRAFT_API graft_outcome graft_fail(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
+/* Fails with "there is no WHAT 'NAME'" and the nearest of `known`, a list that ends with NULL. */
+GRAFT_API graft_outcome graft_fail_unknown(graft_match *match, const char *what, const char *name,
+                                           const char *const *known);
+/* A line for the run's summary, on what the user could do to get more. The first of the pass's last turn stands. */
+GRAFT_API void graft_advise(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
+
+GRAFT_API const graft_graph *graft_match_graph(const graft_match *match);
+/* The format that the model will be saved in, as far as that is known; or NULL. */
+GRAFT_API const struct graft_format *graft_match_format(const graft_match *match);
+GRAFT_API const graft_node *graft_match_root(const graft_match *match); /* NULL in a whole-graph rule */
+
+/* What a name is bound to; NULL for an optional part that is absent. A name that the pattern lacks fails the pass.
+ * The name "" stands for the root. */
+GRAFT_API const graft_value *graft_match_value(graft_match *match, const char *name);
+GRAFT_API const graft_node *graft_match_node(graft_match *match, const char *name);
+GRAFT_API const graft_tensor *graft_match_tensor(graft_match *match, const char *name);
+GRAFT_API const graft_attr *graft_match_attr(graft_match *match, const char *name);
+/* One of the values of `name...`; NULL past the last. */
+GRAFT_API const graft_value *graft_match_item(graft_match *match, const char *name, int index);
+
+/* An option of the running pass, or its default; NULL if it has neither. */
+GRAFT_API const graft_config *graft_match_option(graft_match *match, const char *name);
+/* The `data` of the running rule. */
+GRAFT_API const void *graft_match_data(const graft_match *match);
+/* Zeroed memory that lasts until the callback returns. */
+GRAFT_API void *graft_match_scratch(graft_match *match, int64_t count, size_t item_size);
+
+#endif

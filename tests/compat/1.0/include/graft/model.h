@@ -1,0 +1,34 @@
+/* Loading and saving models, for programs that embed graft. The host must outlive its models. */
+#ifndef GRAFT_MODEL_H
+#define GRAFT_MODEL_H
+
+#include <graft/graph.h>
+
+/* `format` is a format's name, or NULL to go by the path's suffix. The file must not change while the model lives,
+ * but it may be replaced, also by saving the model over it. */
+GRAFT_API graft_model *graft_model_load(const graft_host *host, const char *path, const char *format,
+                                        graft_error **error);
+/* The bytes are lent, and must outlive the model. `label` stands for the file's name in messages. */
+GRAFT_API graft_model *graft_model_load_bytes(const graft_host *host, const void *bytes, size_t size, const char *label,
+                                              const char *format, graft_error **error);
+GRAFT_API void graft_model_free(graft_model *model);
+
+/* Stops equal names on the inputs' axes from meaning equal sizes. */
+GRAFT_API void graft_model_distinguish_dims(graft_model *model);
+
+/* `settings` holds keys and values in turn and ends with NULL, or is NULL. The format reads them, but for "sync", which
+ * asks that even a new file is on disk before it takes its name. A file that replaces another always is. */
+GRAFT_API bool graft_model_save(const graft_model *model, const char *path, const char *format,
+                                const char *const *settings, graft_error **error);
+/* Hands the bytes to `write` piece by piece; it returns false to give up. */
+GRAFT_API bool graft_model_write(const graft_model *model, const char *format, const char *const *settings,
+                                 bool (*write)(const void *bytes, size_t size, void *data), void *data,
+                                 graft_error **error);
+
+/* The size of the files that the model was read from. */
+GRAFT_API uint64_t graft_model_bytes_read(const graft_model *model);
+/* The paths of those files, and of those that it was last saved to, the model's own first; NULL past the last. */
+GRAFT_API const char *graft_model_path_read(const graft_model *model, int index);
+GRAFT_API const char *graft_model_path_written(const graft_model *model, int index);
+
+#endif

@@ -1,0 +1,103 @@
+/* Defining operators: signature, inference and reference kernel.
+ *
+ * Both callbacks read their node with graph.h and attr.h. The runtime has checked it against the signature. A kernel
+ * sees a node whose inputs are all constants, after `infer` has run on that same node: shapes are worked out once.
+ * The call, and all memory that it hands out, last until the callback returns.
+ */
+#ifndef GRAFT_OP_H
+#define GRAFT_OP_H
+
+#include <graft/attr.h>
+
+typedef struct graft_call graft_call;
+
+enum {
+    GRAFT_OP_COMMUTATIVE = 1 << 0,
+    GRAFT_OP_RANDOM = 1 << 1,       /* always; see graft_call_mark_random for "in some modes" */
+    GRAFT_OP_ELEMENTWISE = 1 << 2,  /* each result depends on the same position of all (broadcast) inputs alone */
+    GRAFT_OP_MOVES_DATA = 1 << 3,   /* results are copies of input elements, with no arithmetic */
+    GRAFT_OP_QUANTIZATION = 1 << 4, /* tells the backend about precision, so is not folded by default */
+    GRAFT_OP_FORWARDS = 1 << 5,     /* the op that the runtime uses to give a value a second name */
+    GRAFT_OP_CONSTANT = 1 << 6,     /* holds a constant: `infer` hands it to graft_call_set_tensor */
+    GRAFT_OP_BY_RANGE = 1 << 7,     /* one output, and the kernel computes just graft_call_range of it */
+    /* Once `infer` accepts the node, no element can make the kernel fail, so a large result may be computed late. */
+    GRAFT_OP_NEVER_FAILS = 1 << 8,
+    GRAFT_OP_NEVER_FAILS_ON_FLOATS = 1 << 9,
+    GRAFT_OP_HAS_KERNEL = 1 << 10, /* set by the runtime */
+    /* With BY_RANGE: the range is either at most 64 elements, or a large run of whole steps along the first axis that
+     * is longer than 1. */
+    GRAFT_OP_BY_SLAB = 1 << 11,
+};
+
+/* `signature` has one line for each version, oldest first. A line holds until the next one's version:
+ *
+ *   11 (data: T) <axes?: ints, keepdims: int = 1> -> (reduced: T) T = float|double
+ *   13 (data: T, axes?: int64) <keepdims: int = 1> -> (reduced: T) T = float|double|bfloat16
+ *   30 removed
+ *
+ * Operands are `name: TYPE`, `name?: TYPE` (optional; an input may go on with `= default`) or `name...: TYPE` (any
+ * number). TYPE is a variable, defined at the end with commas between definitions, or a set such as
+ * `float|seq(int64)|optional(seq(bool))|map|any`. Operands that share a variable have one type, unless it is written
+ * `~T`. Attributes are `name: KIND` (required), `name?: KIND`, `name: KIND = default`, or `name: KIND == value` for one
+ * that this version lacks but behaves as if it had. `old as new: KIND` is read and set under its later name. KIND is
+ * int, float, string, tensor, graph, type or sparse, with an `s` for a list. Values are 1, 1e-5, "text" or [0, 1].
+ * An attribute that only later versions have counts as fixed at its first default. */
+typedef struct graft_op {
+    uint32_t size; /* sizeof(graft_op) */
+    uint32_t flags;
+    const char *type;
+    const char *signature;
+    void (*infer)(graft_call *call);
+    void (*compute)(graft_call *call); /* optional */
+    const void *data;
+    /* Optional: the name for passes, in place of "domain.Type". Two ops may share a type if their versions differ. */
+    const char *known_as;
+} graft_op;
+
+/* Several operator sets may add to one domain. Nodes that import a version above `newest` are opaque. */
+typedef struct graft_opset {
+    uint32_t size; /* sizeof(graft_opset) */
+    uint32_t newest;
+    const char *domain;
+    const graft_op *const *ops; /* ends with NULL */
+} graft_opset;
+
+GRAFT_API const graft_node *graft_call_node(const graft_call *call);
+GRAFT_API const graft_model *graft_call_model(const graft_call *call);
+GRAFT_API const void *graft_call_data(const graft_call *call);
+
+/* The node or its data is invalid, or the kernel does not cover this case. The first message stands. */
+GRAFT_API void graft_call_fail(graft_call *call, const char *format, ...) GRAFT_PRINTF(2, 3);
+GRAFT_API bool graft_call_failed(const graft_call *call);
+
+/* Zeroed memory for `count` items. This and the other functions that give memory return NULL once the call has failed,
+ * which running out of memory does to it. */
+GRAFT_API void *graft_call_scratch(graft_call *call, int64_t count, size_t item_size);
+
+/* Inference. An output starts with the element type that the signature implies, and an unknown rank. Say only what is
+ * proven. Outputs that the node omits are ignored. GRAFT_UNTYPED keeps the element type. */
+GRAFT_API void graft_call_set_shape(graft_call *call, int output, graft_dtype dtype, int rank, const graft_dim *dims);
+GRAFT_API void graft_call_set_type(graft_call *call, int output, const graft_type *type);
+/* Symbolic elements, after the shape. The runtime runs the kernel itself where all inputs are small and known. */
+GRAFT_API void graft_call_set_items(graft_call *call, int output, const graft_dim *items, int64_t count);
+GRAFT_API void graft_call_mark_random(graft_call *call);
+/* Infers a body for these input types; read the result from its outputs. The last call for a body must hold for every
+ * run of it. Symbols made inside the body turn unknown when they are set on this node's outputs. */
+GRAFT_API void graft_call_infer_body(graft_call *call, const graft_graph *body, const graft_type *const *inputs);
+
+/* Kernels. All elements of an input, converted; NULL, without failing, if the input is omitted. */
+GRAFT_API const void *graft_call_input(graft_call *call, int input, graft_dtype as);
+/* The static shape of an output. Where it depends on the data, call graft_call_set_shape first. */
+GRAFT_API graft_ints graft_call_shape(graft_call *call, int output);
+/* The elements to compute: all of output 0, unless the op is GRAFT_OP_BY_RANGE. */
+GRAFT_API void graft_call_range(const graft_call *call, int64_t *first, int64_t *count);
+/* A buffer to fill completely with an output (or its range) as `as`; the runtime converts it, and copies strings.
+ * NULL, without failing, if the node omits the output. */
+GRAFT_API void *graft_call_output(graft_call *call, int output, graft_dtype as);
+/* Gives a whole, existing tensor or container as an output. */
+GRAFT_API void graft_call_set_tensor(graft_call *call, int output, const graft_tensor *tensor);
+/* Runs a body. The caller releases the outputs. */
+GRAFT_API bool graft_call_run_body(graft_call *call, const graft_graph *body, const graft_tensor *const *inputs,
+                                   graft_tensor **outputs);
+
+#endif

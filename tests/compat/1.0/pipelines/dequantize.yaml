@@ -1,0 +1,4 @@
+# Turns quantized weights into float constants.
+name: dequantize
+passes:
+  - constant-folding-dequantize
