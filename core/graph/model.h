@@ -43,6 +43,7 @@ struct graft_model {
     bool has_new_interface, is_stripped;
     bool distinct_dims;
     bool inferred;
+    bool has_derived_dims;
 
     /* The first attribute read since the last reset whose value is not known, and its node. */
     struct doubt {

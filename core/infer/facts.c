@@ -110,7 +110,10 @@ static const graft_type *refined(const graft_model *model, const graft_type *old
 static graft_dim symbol_if_unknown(graft_dim dim, bool contained, const void *data)
 {
     const graft_graph *graph = data;
-    return graft_dim_is_unknown(dim) && !contained ? dim_new_derived(graph->model, graph->depth) : dim;
+    if (!graft_dim_is_unknown(dim) || contained)
+        return dim;
+    graph->model->has_derived_dims = true;
+    return dim_new_derived(graph->model, graph->depth);
 }
 
 static bool learn_items(graft_value *value, const graft_dim *found, enum inference inference)

@@ -162,6 +162,19 @@ static bool fail_unsettled(const graft_run *run, int stage, int64_t rounds, graf
                            ((const struct stage *)run->plan->stages->pdata[stage])->name, rounds, names->str);
 }
 
+/* Symbols for unknown extents outlive the nodes that made them, and can hide an equality that a second run would see.
+ * Returns whether the passes have something new to look at. */
+static bool infer_afresh(graft_run *run)
+{
+    if (!run->model->has_derived_dims || run->inferred_at == run->rewrites)
+        return false;
+    run->model->inferred = run->model->has_derived_dims = false;
+    run->inferred_at = run->rewrites;
+    for (guint i = 0; i < run->plan->steps->len; i++)
+        run->tallies[i].seen = -1;
+    return true;
+}
+
 static bool repeat_stage(graft_run *run, int stage, graft_error **error)
 {
     g_autoptr(GHashTable) outlines = g_hash_table_new(NULL, NULL);
@@ -173,7 +186,7 @@ static bool repeat_stage(graft_run *run, int stage, graft_error **error)
         int64_t nodes = model->live_nodes;
         if (!run_round(run, stage, round, error))
             return false;
-        if (run->rewrites == rewrites)
+        if (run->rewrites == rewrites && !infer_afresh(run))
             return true;
         if (model->live_nodes >= nodes)
             idle_rounds += model->live_nodes > nodes || !g_hash_table_add(outlines, GUINT_TO_POINTER(outline(model)));

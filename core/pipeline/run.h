@@ -27,6 +27,7 @@ struct graft_run {
 
     const struct step *current;
     int64_t rewrites;
+    int64_t inferred_at;   /* the rewrites when inference last started afresh */
     struct tally *tallies; /* by a step's index */
     json_t *ops_before;
     char *report;
