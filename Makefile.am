@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I build-aux
 # Results must not depend on whether the compiler fuses a multiply and an add.
 AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -fvisibility=hidden -ffp-contract=off -fno-math-errno \
 	-ffunction-sections $(SANITIZE_FLAGS)
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) $(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(ZIP_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) $(GLIB_CFLAGS) $(JANSSON_CFLAGS)
 
 # The library finds plugins and shipped pipelines in this folder beside itself, in the build tree too.
 plugin_folder = graft-1
@@ -12,8 +12,9 @@ pipelinedir = $(plugindir)/pipelines
 
 # Naming the shared object, and not libgraft.la, spares every module a relink at install time.
 link_graft = -Wl,.libs/libgraft.so
-# Each plugin is mapped at every start, and fewer segments make that quicker.
-plugin_flags = -module -avoid-version -shared -Wl,--as-needed -Wl,--gc-sections -Wl,-z,noseparate-code $(NO_UNDEFINED)
+# Each plugin is mapped at every start, and fewer segments and no start-up code make that quicker.
+plugin_flags = -module -avoid-version -shared -Wl,--as-needed -Wl,--gc-sections -Wl,-z,noseparate-code \
+	-Wc,-nostartfiles $(NO_UNDEFINED)
 plugin_libs = $(link_graft) $(GLIB_LIBS) -lm
 
 plugin_LTLIBRARIES =
@@ -72,7 +73,7 @@ include pipelines/Makefile.inc
 include tests/Makefile.inc
 
 all_plugins = $(plugin_LTLIBRARIES) $(pass_LTLIBRARIES)
-graft_users = $(all_plugins) $(check_LTLIBRARIES)
+graft_users = $(all_plugins) $(module_LTLIBRARIES) $(check_LTLIBRARIES)
 $(graft_users): | libgraft.la
 
 # Lays the plugins and pipelines out as an installation would, so that .libs/graft runs as it is.
@@ -80,5 +81,6 @@ all-local: $(all_plugins)
 	@rm -rf .libs/$(plugin_folder) && $(MKDIR_P) .libs/$(plugin_folder)
 	@$(LN_S) $(foreach la,$(all_plugins),../../$(dir $(la)).libs/$(notdir $(la:.la=.so))) .libs/$(plugin_folder)/
 	@$(LN_S) "$(abs_srcdir)/pipelines" .libs/$(plugin_folder)/pipelines
+	@$(LN_S) ../../cli/.libs .libs/$(plugin_folder)/modules
 	@$(LN_S) "$(abs_srcdir)/cli/template" .libs/$(plugin_folder)/template
 	@$(MKDIR_P) .libs/pkgconfig && $(call print_pc,.libs,$(srcdir)/include,.libs) >.libs/pkgconfig/graft.pc

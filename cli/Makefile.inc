@@ -14,10 +14,15 @@ graft_SOURCES += cli/run.c cli/run.h
 graft_SOURCES += cli/run-job.c cli/run-journal.c cli/run-list.c cli/run-pool.c cli/run-progress.c
 graft_SOURCES += cli/test.c cli/test.h cli/test-case.c cli/test-file.c cli/test-match.c
 
-graft_LDADD += $(ZIP_LIBS)
 graft_SOURCES += cli/edits.c cli/eval.c cli/feeds.c cli/feeds.h
 graft_SOURCES += cli/info-gaps.c
-graft_SOURCES += cli/tensor_file.c cli/tensor_file.h cli/npy.c cli/npz.c cli/pb.c
+graft_SOURCES += cli/tensor_file.c cli/tensor_file.h cli/npy.c cli/npz-load.c cli/npz.h cli/pb.c
+
+moduledir = $(plugindir)/modules
+module_LTLIBRARIES = cli/npz.la
+cli_npz_la_SOURCES = cli/npz.c cli/npy.c cli/tensor_file.c
+cli_npz_la_CPPFLAGS = $(AM_CPPFLAGS) $(ZIP_CFLAGS)
+cli_npz_la_LDFLAGS = $(plugin_flags) $(plugin_libs) $(ZIP_LIBS)
 
 graft_SOURCES += cli/new.c
 graft_LDADD += -ldl

@@ -1,6 +1,7 @@
 /* graft eval: runs a model on the reference kernels. */
 #include "cli/cli.h"
 #include "cli/feeds.h"
+#include "cli/npz.h"
 
 #include <errno.h>
 #include <graft/eval.h>
@@ -73,7 +74,8 @@ static bool write_files(const struct request *request, const GPtrArray *names, c
         return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: %s", request->folder, g_strerror(errno));
     if (g_str_equal(request->format, "npz")) {
         g_autofree char *path = g_build_filename(request->folder, "outputs.npz", NULL);
-        return npz_write(path, names, contents, error);
+        const struct npz_module *npz = npz_load(error);
+        return npz && npz->write(path, names, contents, error);
     }
     for (guint i = 0; i < names->len; i++) {
         const GString *bytes = contents->pdata[i];

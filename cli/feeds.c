@@ -1,4 +1,5 @@
 #include "cli/feeds.h"
+#include "cli/npz.h"
 
 #include <string.h>
 
@@ -53,7 +54,8 @@ static bool assign(GPtrArray *feeds, const graft_graph *graph, int index, const 
 /* With `only` -1 the archive feeds every input that it names. Else it feeds that one, by name or as its sole array. */
 static bool read_archive(GPtrArray *feeds, const graft_graph *graph, int only, const char *path, graft_error **error)
 {
-    g_autoptr(GHashTable) arrays = npz_read(path, error);
+    const struct npz_module *npz = npz_load(error);
+    g_autoptr(GHashTable) arrays = npz ? npz->read(path, error) : NULL;
     if (!arrays)
         return false;
     if (only >= 0 && g_hash_table_size(arrays) == 1) {

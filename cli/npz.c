@@ -1,5 +1,5 @@
 /* NumPy's .npz: a zip archive of .npy files. */
-#include "cli/tensor_file.h"
+#include "cli/npz.h"
 
 #include <string.h>
 #include <zip.h>
@@ -39,7 +39,7 @@ static graft_tensor *read_entry(zip_t *archive, const zip_stat_t *entry, const c
     return NULL;
 }
 
-GHashTable *npz_read(const char *path, graft_error **error)
+static GHashTable *npz_read(const char *path, graft_error **error)
 {
     g_autoptr(zip_t) archive = open_archive(path, ZIP_RDONLY, error);
     if (!archive)
@@ -72,7 +72,7 @@ static bool add_entry(zip_t *archive, const char *name, const GString *content)
     return index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0;
 }
 
-bool npz_write(const char *path, const GPtrArray *names, const GPtrArray *contents, graft_error **error)
+static bool npz_write(const char *path, const GPtrArray *names, const GPtrArray *contents, graft_error **error)
 {
     zip_t *archive = open_archive(path, ZIP_CREATE | ZIP_TRUNCATE, error);
     if (!archive)
@@ -86,3 +86,5 @@ bool npz_write(const char *path, const GPtrArray *names, const GPtrArray *conten
     zip_discard(archive);
     return false;
 }
+
+__attribute__((visibility("default"))) const struct npz_module npz_module = {npz_read, npz_write};
