@@ -4,7 +4,9 @@
 #include "core/op/signature.h"
 #include "core/tensor/tensor.h"
 
+#include <float.h>
 #include <math.h>
+#include <string.h>
 
 #define LARGEST_WHOLE_BYTES (INT64_C(8) << 30)
 enum {
@@ -259,22 +261,35 @@ bool tensor_is_recipe(const graft_tensor *tensor)
     return tensor && tensor_source_data(tensor, &recipe_source);
 }
 
+static bool is_finite(double element, G_GNUC_UNUSED void *data)
+{
+    return isfinite(element);
+}
+
 bool tensor_is_finite(const graft_tensor *tensor)
 {
     graft_dtype dtype = graft_tensor_dtype(tensor);
     if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || !graft_dtype_is_float(dtype))
         return true;
     int64_t count = graft_tensor_count(tensor);
-    g_autofree double *block = g_new(double, MIN(count, BLOCK_ELEMENTS));
+    if (dtype == GRAFT_FLOAT64)
+        return graft_tensor_all(tensor, is_finite, NULL);
+    /* Every narrower type fits in a float. Whole lanes, filled up with zeros, let the compiler test vectors. */
+    enum { LANES = 16 };
+    g_autofree float *block = g_new(float, MIN(count, BLOCK_ELEMENTS) + LANES);
+    int outside[LANES] = {0}, any = 0;
     for (int64_t first = 0; first < count; first += BLOCK_ELEMENTS) {
         int64_t length = MIN(count - first, BLOCK_ELEMENTS);
-        bool finite = graft_tensor_read(tensor, first, length, GRAFT_FLOAT64, block);
-        for (int64_t i = 0; finite && i < length; i++)
-            finite = isfinite(block[i]);
-        if (!finite)
+        if (!graft_tensor_read(tensor, first, length, GRAFT_FLOAT32, block))
             return false;
+        memset(block + length, 0, LANES * sizeof *block);
+        for (int64_t i = 0; i < length; i += LANES)
+            for (int lane = 0; lane < LANES; lane++)
+                outside[lane] |= !(fabsf(block[i + lane]) <= FLT_MAX);
     }
-    return true;
+    for (int lane = 0; lane < LANES; lane++)
+        any |= outside[lane];
+    return !any;
 }
 
 static bool sources_are_finite(const graft_tensor *tensor)

@@ -97,7 +97,7 @@ struct checker {
     graft_error **error;
 };
 
-/* Of Conv|ConvTranspose, one op that has the attribute is enough. */
+/* Of "A|B", one op that has the attribute is enough. */
 static bool check_attribute(const struct checker *checker, char **ops, const struct attr_term *attr)
 {
     char *problem = objection(checker->host, *ops, attr->name, 0, INT_MAX);

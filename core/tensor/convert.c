@@ -14,8 +14,17 @@ enum { LANES = 16, BLOCK = 1024 };
 
 typedef void step(const char *restrict source, char *restrict target, int64_t count);
 
+#ifdef __x86_64__
+#define PER_CPU __attribute__((target_clones("avx2", "default")))
+#else
+#define PER_CPU
+#endif
+
 /* `result` is an expression in `x`. At -O2 the compiler vectorises only loops of a fixed length. */
-#define STEP(name, from_type, to_type, result)                                                                         \
+#define STEP(...) STEP_WITH(, __VA_ARGS__)
+/* For the steps that whole weights take. */
+#define HOT_STEP(...) STEP_WITH(PER_CPU, __VA_ARGS__)
+#define STEP_WITH(attribute, name, from_type, to_type, result)                                                         \
     static inline void name##_at(const char *restrict source, char *restrict target, int64_t i)                        \
     {                                                                                                                  \
         from_type x;                                                                                                   \
@@ -23,7 +32,7 @@ typedef void step(const char *restrict source, char *restrict target, int64_t co
         to_type y = (to_type)(result);                                                                                 \
         memcpy(target + i * sizeof y, &y, sizeof y);                                                                   \
     }                                                                                                                  \
-    static void name(const char *restrict source, char *restrict target, int64_t count)                                \
+    attribute static void name(const char *restrict source, char *restrict target, int64_t count)                      \
     {                                                                                                                  \
         int64_t i = 0;                                                                                                 \
         for (; i + LANES <= count; i += LANES)                                                                         \
@@ -140,11 +149,11 @@ STEP(u64_to_real, uint64_t, double, x)
 STEP(u64_to_odd, uint64_t, double, odd_double(x))
 STEP(u64_from_real, double, uint64_t, x >= 0x1p64 ? UINT64_MAX : (uint64_t)clamp(x, 0, 0x1p64))
 
-STEP(f32_to_f64, float, double, x)
-STEP(f64_to_f32, double, float, x)
+HOT_STEP(f32_to_f64, float, double, x)
+HOT_STEP(f64_to_f32, double, float, x)
 STEP(f64_to_odd, double, float, odd_float(x))
-STEP(f16_to_real, uint16_t, float, half_to_float(x))
-STEP(f16_from_real, float, uint16_t, float_to_half(x))
+HOT_STEP(f16_to_real, uint16_t, float, half_to_float(x))
+HOT_STEP(f16_from_real, float, uint16_t, float_to_half(x))
 STEP(bf16_to_real, uint16_t, float, float_of((uint32_t)x << 16))
 STEP(bf16_from_real, float, uint16_t, float_to_bfloat(x))
 

@@ -6,6 +6,13 @@
 
 #include <graft/op.h>
 
+/* Compiles a hot loop once for each kind of processor. */
+#ifdef __x86_64__
+#define PER_CPU __attribute__((target_clones("avx2", "default")))
+#else
+#define PER_CPU
+#endif
+
 /* One row of a table of ops. The fields that follow are `infer`, `compute` and `data`, as far as the op has them. */
 #define OP_ROW(type_, signature_, flags_, ...)                                                                         \
     &(const graft_op)                                                                                                  \

@@ -34,7 +34,12 @@ static void find_span(walk *w, int64_t first, int64_t last, int64_t *low, int64_
 
 static inline void repeat_sized(char *restrict target, const char *restrict element, int64_t count, size_t size)
 {
-    for (int64_t i = 0; i < count; i++)
+    enum { LANES = 8 };
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        for (int lane = 0; lane < LANES; lane++)
+            memcpy(target + (i + lane) * size, element, size);
+    for (; i < count; i++)
         memcpy(target + i * size, element, size);
 }
 

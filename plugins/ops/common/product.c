@@ -1,13 +1,8 @@
 #include "plugins/ops/common/product.h"
+#include "plugins/ops/common/op.h"
 
 #include <glib.h>
 #include <string.h>
-
-#ifdef __x86_64__
-#define PER_CPU __attribute__((target_clones("avx2", "default")))
-#else
-#define PER_CPU
-#endif
 
 /* A tile of the result fits in registers, a panel of b in the first cache, and a block of a in the second. */
 enum { LANES = 4, TILE_ROWS = 4, TILE_COLUMNS = 2 * LANES, BLOCK_DEPTH = 256, BLOCK_ROWS = 128 };

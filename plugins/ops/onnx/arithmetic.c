@@ -15,13 +15,24 @@ typedef struct arithmetic {
     graft_dim (*items)(graft_dim a, graft_dim b);
 } arithmetic;
 
+/* At -O2 the compiler vectorises only loops of a fixed length, and `y` may be `as`. */
+enum { LANES = 4 };
 #define LOOP(name, type, formula)                                                                                      \
-    static void name(type y[], const type as[], const type bs[], int64_t count)                                        \
+    static inline type name##_of(type a, type b)                                                                       \
     {                                                                                                                  \
-        for (int64_t i = 0; i < count; i++) {                                                                          \
-            type a = as[i], b = bs[i];                                                                                 \
-            y[i] = (formula);                                                                                          \
+        return (formula);                                                                                              \
+    }                                                                                                                  \
+    PER_CPU static void name(type y[], const type as[], const type bs[], int64_t count)                                \
+    {                                                                                                                  \
+        int64_t i = 0;                                                                                                 \
+        for (type lanes[LANES]; i + LANES <= count; i += LANES) {                                                      \
+            for (int lane = 0; lane < LANES; lane++)                                                                   \
+                lanes[lane] = name##_of(as[i + lane], bs[i + lane]);                                                   \
+            for (int lane = 0; lane < LANES; lane++)                                                                   \
+                y[i + lane] = lanes[lane];                                                                             \
         }                                                                                                              \
+        for (; i < count; i++)                                                                                         \
+            y[i] = name##_of(as[i], bs[i]);                                                                            \
     }
 #define REALS(name, formula) LOOP(name##_reals, double, formula) LOOP(name##_singles, float, formula)
 #define INTEGERS(name, formula)                                                                                        \
