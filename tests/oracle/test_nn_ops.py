@@ -91,6 +91,15 @@ REFUSALS = {
     "group is 0": Case("ConvTranspose", 11, [LINE, LINE], {"group": 0}),
     "nothing but padding": Case("MaxPool", 12, [LINE], {"kernel_shape": [1], "pads": [2, 0]}),
     "index 99": Case("MaxUnpool", 11, [LINE, np.full((1, 1, 6), 99)], {"kernel_shape": [2]}),
+    "not the inferred one": Case(
+        "MaxUnpool", 11, [LINE, np.zeros((1, 1, 6), np.int64), np.array([1, 1, 9])], {"kernel_shape": [2]}
+    ),
+    "is not whole": Case(
+        "Resize", 13, [LINE, None, np.array([1, 1, 0.6], "f")], {"coordinate_transformation_mode": "align_corners"}
+    ),
+    "several new keys": Case(
+        "Attention", 23, [LINE[None], *2 * [ones(1, 1, 2, 6)], None, *2 * [LINE[None]]], {"is_causal": 1}
+    ),
     "inner extents": Case("MatMul", 13, [LINE, LINE]),
     "one term for each": Case("Einsum", 12, [LINE], {"equation": "ijk,k"}),
     "axis 0 must be 1": Case("InstanceNormalization", 7, [LINE, ones(2), ones(2)]),

@@ -16,7 +16,8 @@ typedef struct arithmetic {
 } arithmetic;
 
 /* At -O2 the compiler vectorises only loops of a fixed length, and `y` may be `as`. */
-enum { LANES = 4 };
+enum { LANES = 8 };
+#define FOR_EACH_LANE(lane) _Pragma("GCC unroll 8") for (int lane = 0; lane < LANES; lane++)
 #define LOOP(name, type, formula)                                                                                      \
     static inline type name##_of(type a, type b)                                                                       \
     {                                                                                                                  \
@@ -26,9 +27,9 @@ enum { LANES = 4 };
     {                                                                                                                  \
         int64_t i = 0;                                                                                                 \
         for (type lanes[LANES]; i + LANES <= count; i += LANES) {                                                      \
-            for (int lane = 0; lane < LANES; lane++)                                                                   \
+            FOR_EACH_LANE(lane)                                                                                        \
                 lanes[lane] = name##_of(as[i + lane], bs[i + lane]);                                                   \
-            for (int lane = 0; lane < LANES; lane++)                                                                   \
+            FOR_EACH_LANE(lane)                                                                                        \
                 y[i + lane] = lanes[lane];                                                                             \
         }                                                                                                              \
         for (; i < count; i++)                                                                                         \

@@ -155,6 +155,8 @@ static void mask_scores(graft_call *call, const attention_dims *d, double *score
     /* Runtimes differ on where the diagonal then lies, and on whether one column is repeated or padded. */
     if ((is_causal && call_input(call, KEY_COUNTS)) || (width == 1 && keys > 1))
         graft_call_fail(call, "the kernel does not cover is_causal with nonpad_kv_seqlen, or a mask of one column");
+    if (is_causal && queries == 1 && d->new_keys.size > 1 && keys > d->new_keys.size)
+        graft_call_fail(call, "runtimes differ on is_causal with a cache, one query and several new keys");
     const int64_t *key_counts = graft_call_input(call, KEY_COUNTS, GRAFT_INT64);
     const double *mask = call_input(call, MASK)
                              ? spread_input(call, MASK, EXTENTS(d->batch.size, d->heads.size, queries, width), -1)

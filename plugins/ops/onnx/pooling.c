@@ -205,20 +205,6 @@ static void infer_max_unpool(graft_call *call)
     set_window_shape(call, 0, rank, dims);
 }
 
-/* Where an index into the shape `from` lies in the shape `to`, or -1. */
-static int64_t relocate(int64_t index, const graft_dim *from, graft_ints to)
-{
-    int64_t offset = 0, stride = 1;
-    for (int64_t axis = to.count - 1; axis >= 0; axis--) {
-        if (index < 0 || from[axis].size <= 0 || index % from[axis].size >= to.items[axis])
-            return -1;
-        offset += index % from[axis].size * stride;
-        index /= from[axis].size;
-        stride *= to.items[axis];
-    }
-    return index == 0 ? offset : -1;
-}
-
 static void compute_max_unpool(graft_call *call)
 {
     graft_dim unpooled[GRAFT_MAX_RANK];
@@ -227,13 +213,17 @@ static void compute_max_unpool(graft_call *call)
     const int64_t *indices = graft_call_input(call, 1, GRAFT_INT64);
     double *y = real_output(call, 0);
     graft_ints shape = graft_call_shape(call, 0);
-    for (int64_t i = 0, count = element_count(input_shape(call, 0)); y && i < count; i++) {
-        int64_t offset = relocate(indices[i], unpooled, shape);
-        if (offset < 0) {
+    for (int axis = 0; axis < shape.count; axis++)
+        if (!graft_dim_is(unpooled[axis], shape.items[axis])) {
+            graft_call_fail(call, "runtimes differ on what indices mean when output_shape is not the inferred one");
+            return;
+        }
+    for (int64_t i = 0, count = element_count(input_shape(call, 0)), room = element_count(shape); y && i < count; i++) {
+        if (indices[i] < 0 || indices[i] >= room) {
             graft_call_fail(call, "index %" PRId64 " is out of range", indices[i]);
             return;
         }
-        y[offset] = x[i];
+        y[indices[i]] = x[i];
     }
 }
 

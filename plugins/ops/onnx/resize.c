@@ -305,6 +305,8 @@ static void compute_resize(graft_call *call)
         r.from = extents[axis];
         r.to = extents[axis] = to.items[axis];
         r.scale = plan.scales[axis];
+        if (r.coordinates == ALIGN_CORNERS && fabs(r.scale * (double)r.from - (double)r.to) > 1e-6 * (double)r.to)
+            graft_call_fail(call, "runtimes differ on align_corners where the scaled extent is not whole");
         if (roi) {
             r.start = roi[i];
             r.end = roi[plan.axis_count + i];
