@@ -138,6 +138,10 @@ static bool compute_slab(struct recipe *recipe, int64_t first, int64_t count)
 static bool read_from_slabs(struct recipe *recipe, int64_t first, int64_t count, graft_dtype as, char *buffer)
 {
     int64_t length = slab_length(recipe);
+    if (count == recipe->count && count <= length && as == recipe->dtype && !recipe->slab) {
+        g_autofree char *failure = compute_block(recipe, 0, count, buffer);
+        return !failure;
+    }
     for (int64_t at = first, part; at < first + count; at += part) {
         int64_t start = at / length * length;
         if ((!recipe->slab || recipe->slab_first != start) &&

@@ -3,11 +3,13 @@
 #include "core/io/writer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <string.h>
 
 /* Below the first size a system call of its own does not pay. The second bounds the wait for a held signal. */
 enum { SMALLEST_DIRECT_COPY = 64 << 10, LARGEST_DIRECT_COPY = 16 << 20 };
+enum { SMALLEST_ALLOCATION = 4 << 20 };
 
 graft_sink *sink_new(graft_writer *writer)
 {
@@ -77,6 +79,15 @@ static char *reserve(graft_sink *sink, uint64_t size, size_t *part)
     return sink->buffer + sink->buffered - *part;
 }
 
+/* A file system takes data sooner into blocks that it has allocated at once. If it cannot, the writes will tell. */
+void graft_sink_expect(graft_sink *sink, uint64_t size)
+{
+    if (!sink->file.path || sink->writer->error || size < SMALLEST_ALLOCATION || sink->size + size <= sink->allocated)
+        return;
+    (void)fallocate(sink->file.descriptor, FALLOC_FL_KEEP_SIZE, (off_t)sink->size, (off_t)size);
+    sink->allocated = sink->size + size;
+}
+
 void graft_sink_write(graft_sink *sink, const void *bytes, size_t size)
 {
     for (size_t done = 0, part; done < size && !sink->writer->error; done += part) {
@@ -101,6 +112,7 @@ void graft_sink_printf(graft_sink *sink, const char *format, ...)
 static void copy_directly(graft_sink *sink, const graft_file *file, uint64_t offset, uint64_t size)
 {
     sink_flush(sink);
+    graft_sink_expect(sink, size);
     for (uint64_t done = 0; done < size && can_go_on(sink); done += LARGEST_DIRECT_COPY) {
         uint64_t part = MIN(size - done, LARGEST_DIRECT_COPY);
         int from = file_descriptor(file);
@@ -146,6 +158,7 @@ void graft_sink_tensor(graft_sink *sink, const graft_tensor *tensor)
     bool is_large = (uint64_t)count * element_size >= SMALLEST_DIRECT_COPY;
     int64_t step = (int64_t)(PARCEL_BYTES / element_size);
     g_autofree char *small = is_large ? NULL : g_malloc((size_t)count * element_size);
+    graft_sink_expect(sink, (uint64_t)graft_tensor_bytes(tensor));
     if (is_large && sink->file.path && !sink->courier && !sink->writer->error)
         sink->courier = courier_new(sink->file.descriptor);
     for (int64_t done = 0; done < count && !sink->writer->error; done += step) {

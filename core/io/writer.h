@@ -26,7 +26,8 @@ struct graft_sink {
     struct courier *courier;  /* once there is something to compute meanwhile */
     char *buffer;
     size_t buffered;
-    uint64_t size; /* the buffered bytes included */
+    uint64_t size;      /* the buffered bytes included */
+    uint64_t allocated; /* on disk, ahead of the writes */
 };
 
 graft_sink *sink_new(graft_writer *writer);

@@ -23,7 +23,7 @@ struct driver {
     graft_match match;
     const struct compiled_pass *compiled;
     GPtrArray *rules_by_op; /* by op_name's index: a NULL-terminated array of the rules that can start there */
-    GQueue worklist;
+    GPtrArray *worklist;
     int64_t budget;
     uint32_t last_old_node;
     const graft_rule *recent[RECENT_RULES];
@@ -67,18 +67,22 @@ void compiled_pass_free(struct compiled_pass *compiled)
     g_free(compiled);
 }
 
-static const struct compiled_rule *const *rules_for(struct driver *driver, const struct op_name *op)
+static void index_rules(struct driver *driver, const struct op_name *op)
 {
     if ((guint)op->index >= driver->rules_by_op->len)
         g_ptr_array_set_size(driver->rules_by_op, op->index + 1);
-    if (!driver->rules_by_op->pdata[op->index]) {
-        const struct compiled_pass *compiled = driver->compiled;
-        const struct compiled_rule **rules = g_new0(const struct compiled_rule *, compiled->rule_count + 1);
-        for (int i = 0, count = 0; i < compiled->rule_count; i++)
-            if (compiled->rules[i].pattern && pattern_starts_at(compiled->rules[i].pattern, op->text))
-                rules[count++] = &compiled->rules[i];
-        driver->rules_by_op->pdata[op->index] = rules;
-    }
+    const struct compiled_pass *compiled = driver->compiled;
+    const struct compiled_rule **rules = g_new0(const struct compiled_rule *, compiled->rule_count + 1);
+    for (int i = 0, count = 0; i < compiled->rule_count; i++)
+        if (compiled->rules[i].pattern && pattern_starts_at(compiled->rules[i].pattern, op->text))
+            rules[count++] = &compiled->rules[i];
+    driver->rules_by_op->pdata[op->index] = rules;
+}
+
+static inline const struct compiled_rule *const *rules_for(struct driver *driver, const struct op_name *op)
+{
+    if ((guint)op->index >= driver->rules_by_op->len || !driver->rules_by_op->pdata[op->index])
+        index_rules(driver, op);
     return driver->rules_by_op->pdata[op->index];
 }
 
@@ -142,7 +146,7 @@ static void enqueue(struct driver *driver, graft_node *node)
         !*rules_for(driver, node->op))
         return;
     node->queued = true;
-    g_queue_push_tail(&driver->worklist, node);
+    g_ptr_array_add(driver->worklist, node);
 }
 
 static void run_patterns(struct driver *driver, graft_graph *graph)
@@ -154,7 +158,8 @@ static void run_patterns(struct driver *driver, graft_graph *graph)
         if (*rules_for(driver, entry.op) && (!runs_once(driver) || entry.node->id <= driver->last_old_node))
             enqueue(driver, entry.node);
     }
-    for (graft_node *node; (node = g_queue_pop_head(&driver->worklist));) {
+    for (guint next = 0; next < driver->worklist->len; next++) {
+        graft_node *node = driver->worklist->pdata[next];
         node->queued = false;
         touched->len = 0;
         if (node->state == LIVE && !must_stop(driver))
@@ -162,6 +167,7 @@ static void run_patterns(struct driver *driver, graft_graph *graph)
         for (guint i = 0; i < touched->len && !runs_once(driver); i++)
             enqueue(driver, touched->pdata[i]);
     }
+    driver->worklist->len = 0;
 }
 
 static void run_whole_graph_rules(struct driver *driver)
@@ -283,6 +289,7 @@ bool pass_apply(graft_model *model, struct pass_run *run, graft_error **error)
         .match = {.model = model, .run = run},
         .compiled = run->pass,
         .rules_by_op = g_ptr_array_new_with_free_func(g_free),
+        .worklist = g_ptr_array_new(),
         .budget = REWRITES_PER_NODE * (model->live_nodes + model->expanded_nodes) + SPARE_REWRITES,
         .last_old_node = model->last_node_id,
     };
@@ -305,6 +312,7 @@ bool pass_apply(graft_model *model, struct pass_run *run, graft_error **error)
     g_hash_table_unref(match->reported);
     g_clear_pointer(&match->refusals, g_hash_table_unref);
     g_ptr_array_unref(driver.rules_by_op);
+    g_ptr_array_unref(driver.worklist);
     model_release_retired(model);
     return succeeded;
 }

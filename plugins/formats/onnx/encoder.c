@@ -27,6 +27,7 @@ uint64_t encoder_size(const struct encoder *out)
 
 void encoder_write(const struct encoder *out, graft_sink *sink)
 {
+    graft_sink_expect(sink, encoder_size(out));
     size_t written = 0;
     for (unsigned i = 0; i < out->splices->len; i++) {
         const struct splice *splice = &g_array_index(out->splices, struct splice, i);

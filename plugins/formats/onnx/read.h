@@ -33,7 +33,7 @@ bool read_graph(struct reading *reading, struct message message, bool is_main, g
 bool read_function(struct reading *reading, struct message message);
 void read_imports(struct reading *reading, graft_graph *graph, const struct message *message, int number);
 /* Reads the nodes in that field of a graph or function. */
-bool read_nodes(struct reading *reading, graft_graph *graph, const struct message *message, int number);
+bool read_nodes(struct reading *reading, graft_graph *graph, const struct index *parent, int number);
 /* NULL on failure. */
 graft_attr *read_attr(struct reading *reading, struct message message, bool is_default);
 bool read_type(struct reading *reading, struct message message, const graft_type **type);

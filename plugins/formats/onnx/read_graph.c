@@ -19,10 +19,11 @@ static void store(struct reading *reading, graft_graph *graph, graft_string name
         graft_build_pin(value);
 }
 
-static bool read_initializers(struct reading *reading, graft_graph *graph, const struct message *message)
+static bool read_initializers(struct reading *reading, graft_graph *graph, const struct index *parent)
 {
     struct wire *wire = &reading->wire;
-    FOR_EACH_FIELD(each, wire, message, FIELD(GRAPH_INITIALIZER)) {
+    struct message dense = index_span(parent, GRAPH_INITIALIZER);
+    FOR_EACH_FIELD(each, wire, &dense, FIELD(GRAPH_INITIALIZER)) {
         struct index index;
         graft_tensor *tensor = NULL;
         wire_index(wire, field_message(&each.field), &index);
@@ -31,7 +32,7 @@ static bool read_initializers(struct reading *reading, graft_graph *graph, const
         store(reading, graph, index_bytes(&index, TENSOR_NAME), tensor, index.message);
         graft_tensor_release(tensor);
     }
-    FOR_EACH_FIELD(each, wire, message, FIELD(GRAPH_SPARSE)) {
+    FOR_EACH_FIELD(each, wire, &parent->message, FIELD(GRAPH_SPARSE)) {
         struct message sparse = field_message(&each.field);
         store(reading, graph, wire_bytes(wire, wire_child(wire, &sparse, SPARSE_VALUES, NULL), TENSOR_NAME), NULL,
               sparse);
@@ -74,7 +75,8 @@ static bool read_infos(struct reading *reading, graft_graph *graph, const struct
                        declare_function *declare, struct infos *infos)
 {
     infos->items = BUILD_NEW(reading, struct info, index_count(parent, number));
-    FOR_EACH_FIELD(each, &reading->wire, &parent->message, FIELD(number)) {
+    struct message span = index_span(parent, number);
+    FOR_EACH_FIELD(each, &reading->wire, &span, FIELD(number)) {
         struct info *info = &infos->items[infos->count++];
         struct index index;
         wire_index(&reading->wire, field_message(&each.field), &index);
@@ -105,9 +107,9 @@ bool read_graph(struct reading *reading, struct message message, bool is_main, g
     *graph = is_main ? graft_build_main(reading->model, name) : graft_build_body(reading->model, name);
     struct graph_origin *origin = attach_origin(reading, *graph, &index);
     unsigned first_pin = reading->pins->len;
-    if (!read_initializers(reading, *graph, &index.message) ||
+    if (!read_initializers(reading, *graph, &index) ||
         !read_infos(reading, *graph, &index, GRAPH_INPUT, declare_input, &origin->inputs) ||
-        !read_nodes(reading, *graph, &index.message, GRAPH_NODE) ||
+        !read_nodes(reading, *graph, &index, GRAPH_NODE) ||
         !read_infos(reading, *graph, &index, GRAPH_INFO, declare_other, &origin->others) ||
         !read_infos(reading, *graph, &index, GRAPH_OUTPUT, declare_output, &origin->outputs))
         return false;
@@ -147,8 +149,7 @@ bool read_function(struct reading *reading, struct message message)
     struct graph_origin *origin = attach_origin(reading, function, &index);
     unsigned first_pin = reading->pins->len;
     read_imports(reading, function, &index.message, FUNCTION_IMPORT);
-    if (!read_signature(reading, function, &index.message) ||
-        !read_nodes(reading, function, &index.message, FUNCTION_NODE) ||
+    if (!read_signature(reading, function, &index.message) || !read_nodes(reading, function, &index, FUNCTION_NODE) ||
         !read_infos(reading, function, &index, FUNCTION_INFO, declare_other, &origin->others))
         return false;
     apply_pins(reading, function, first_pin);

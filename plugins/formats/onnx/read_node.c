@@ -163,9 +163,10 @@ static bool read_node(struct reading *reading, graft_graph *graph, struct messag
     return true;
 }
 
-bool read_nodes(struct reading *reading, graft_graph *graph, const struct message *message, int number)
+bool read_nodes(struct reading *reading, graft_graph *graph, const struct index *parent, int number)
 {
-    FOR_EACH_FIELD(each, &reading->wire, message, FIELD(number))
+    struct message span = index_span(parent, number);
+    FOR_EACH_FIELD(each, &reading->wire, &span, FIELD(number))
         if (!read_node(reading, graph, field_message(&each.field)))
             return false;
     return true;

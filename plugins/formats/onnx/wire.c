@@ -225,6 +225,8 @@ void wire_index(struct wire *wire, struct message message, struct index *index)
     uint32_t present = 0;
     FOR_EACH_FIELD(each, wire, &message, UINT32_MAX) {
         int number = each.field.number;
+        if (!(present & FIELD(number)))
+            index->first[number] = each.field.start;
         index->counts[number] = present & FIELD(number) ? index->counts[number] + 1 : 1;
         index->last[number] = each.field;
         present |= FIELD(number);
@@ -253,6 +255,16 @@ struct message index_child(struct wire *wire, const struct index *index, int num
     if (index_count(index, number) == 1)
         return field_message(&index->last[number]);
     return wire_child(wire, &index->message, number, NULL);
+}
+
+struct message index_span(const struct index *index, int number)
+{
+    struct message span = index->message;
+    if (index_count(index, number) && !span.more) {
+        graft_string last = index->last[number].bytes;
+        span.bytes = (graft_string){index->first[number], (size_t)(last.data + last.size - index->first[number])};
+    }
+    return span;
 }
 
 graft_string wire_bytes(struct wire *wire, struct message message, int number)

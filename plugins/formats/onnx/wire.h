@@ -51,6 +51,7 @@ struct cursor {
 struct index {
     struct message message;
     size_t counts[FIELD_LIMIT];
+    const char *first[FIELD_LIMIT];
     struct field last[FIELD_LIMIT];
 };
 
@@ -75,6 +76,8 @@ size_t index_count(const struct index *index, int number);
 int64_t index_int(const struct index *index, int number);
 graft_string index_bytes(const struct index *index, int number);
 struct message index_child(struct wire *wire, const struct index *index, int number);
+/* The stretch of the message that holds all of a repeated field, which spares a loop the other fields. */
+struct message index_span(const struct index *index, int number);
 /* For when only one field is wanted. */
 graft_string wire_bytes(struct wire *wire, struct message message, int number);
 
