@@ -76,10 +76,13 @@ all_plugins = $(plugin_LTLIBRARIES) $(pass_LTLIBRARIES)
 graft_users = $(all_plugins) $(module_LTLIBRARIES) $(check_LTLIBRARIES)
 $(graft_users): | libgraft.la
 
+built = $(foreach la,$(2),$(1)/$(dir $(la)).libs/$(notdir $(la:.la=.so)))
+
 # Lays the plugins and pipelines out as an installation would, so that .libs/graft runs as it is.
 all-local: $(all_plugins)
-	@rm -rf .libs/$(plugin_folder) && $(MKDIR_P) .libs/$(plugin_folder)
-	@$(LN_S) $(foreach la,$(all_plugins),../../$(dir $(la)).libs/$(notdir $(la:.la=.so))) .libs/$(plugin_folder)/
+	@rm -rf .libs/$(plugin_folder) && $(MKDIR_P) .libs/$(plugin_folder)/passes
+	@$(LN_S) $(call built,../..,$(plugin_LTLIBRARIES)) .libs/$(plugin_folder)/
+	@$(LN_S) $(call built,../../..,$(pass_LTLIBRARIES)) .libs/$(plugin_folder)/passes/
 	@$(LN_S) "$(abs_srcdir)/pipelines" .libs/$(plugin_folder)/pipelines
 	@$(LN_S) ../../cli/.libs .libs/$(plugin_folder)/modules
 	@$(LN_S) "$(abs_srcdir)/cli/template" .libs/$(plugin_folder)/template

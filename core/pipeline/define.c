@@ -21,7 +21,7 @@ static bool check_plain_entry(const graft_plan *plan, const graft_config *entry,
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         g_ptr_array_add(keys, (void *)own[i]);
     const graft_plugin *plugin;
-    for (int i = 0; (plugin = graft_host_plugin(plan->host, i, NULL)); i++)
+    for (int i = 0; (plugin = host_searched_plugin(plan->host, i)); i++)
         for (const graft_provider *const *provider = plugin->providers; *provider; provider++)
             if ((*provider)->key)
                 g_ptr_array_add(keys, (void *)(*provider)->key);

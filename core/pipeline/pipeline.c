@@ -349,7 +349,7 @@ graft_host *graft_host_new(const char *const *folders, const graft_pipeline *pip
         g_ptr_array_add(all, (void *)config_literal(&arena, "--plugin-path", *folders));
     if (pipeline)
         g_ptr_array_extend(all, pipeline->folders, NULL, NULL);
-    graft_host *host = host_new(all, error);
+    graft_host *host = host_new(all, !pipeline, error);
     arena_clear(&arena);
     return host;
 }

@@ -5,6 +5,7 @@
 #include "core/plugin/descriptor.h"
 #include "core/plugin/library.h"
 #include "core/plugin/provided.h"
+#include "core/plugin/shelf.h"
 #include "core/support/nearest.h"
 
 #include <dirent.h>
@@ -20,6 +21,7 @@ struct graft_host {
     GHashTable *seen;                         /* files and folders, by device and inode */
     GHashTable *passes, *formats, *providers; /* of struct offer, by name, name and key */
     GArray *provided;
+    struct shelf *shelf;
     struct op_table *ops;
 };
 
@@ -199,7 +201,23 @@ static void load_files(graft_host *host)
     }
 }
 
-graft_host *host_new(const GPtrArray *folders, graft_error **error)
+static void open_shelf(graft_host *host, bool load_all)
+{
+    g_autofree char *installed = library_installed_folder();
+    g_autofree char *folder = g_build_filename(installed, "passes", NULL);
+    struct stat status;
+    host->shelf = shelf_new(stat(folder, &status) == 0 && is_new(host, &status) ? folder : NULL);
+    struct shelved *item;
+    for (int i = 0; (item = shelf_item(host->shelf, i)); i++) {
+        const struct offer *holder = g_hash_table_lookup(host->passes, item->name);
+        if (holder)
+            warn(host, "%s: its pass '%s' is hidden by the one in %s", item->offer.path, item->name, holder->path);
+        else if (load_all && !shelf_load(host->shelf, item))
+            warn(host, "%s", item->failure);
+    }
+}
+
+graft_host *host_new(const GPtrArray *folders, bool load_all, graft_error **error)
 {
     graft_host *host = g_new(graft_host, 1);
     *host = (graft_host){
@@ -220,6 +238,7 @@ graft_host *host_new(const GPtrArray *folders, graft_error **error)
     }
     g_ptr_array_add(host->folders, NULL);
     load_files(host);
+    open_shelf(host, load_all);
     return host;
 }
 
@@ -227,6 +246,7 @@ void graft_host_free(graft_host *host)
 {
     if (!host)
         return;
+    g_clear_pointer(&host->shelf, shelf_free);
     op_table_free(host->ops);
     g_array_unref(host->provided);
     g_hash_table_unref(host->providers);
@@ -246,14 +266,27 @@ const char *graft_host_warning(const graft_host *host, int index)
     return (guint)index < host->warnings->len ? host->warnings->pdata[index] : NULL;
 }
 
+const graft_plugin *host_searched_plugin(const graft_host *host, int index)
+{
+    return (guint)index < host->plugins->len ? ((const struct file *)host->plugins->pdata[index])->plugin : NULL;
+}
+
 const graft_plugin *graft_host_plugin(const graft_host *host, int index, const char **path)
 {
-    if ((guint)index >= host->plugins->len)
-        return NULL;
-    const struct file *file = host->plugins->pdata[index];
-    if (path)
-        *path = file->path;
-    return file->plugin;
+    const char *ignored;
+    path = path ? path : &ignored;
+    if ((guint)index < host->plugins->len) {
+        *path = ((const struct file *)host->plugins->pdata[index])->path;
+        return host_searched_plugin(host, index);
+    }
+    struct shelved *item;
+    for (int i = 0, at = (int)host->plugins->len; (item = shelf_item(host->shelf, i)); i++) {
+        if (!g_hash_table_contains(host->passes, item->name) && shelf_load(host->shelf, item) && at++ == index) {
+            *path = item->offer.path;
+            return item->offer.plugin;
+        }
+    }
+    return NULL;
 }
 
 struct op_table *host_ops(const graft_host *host)
@@ -263,7 +296,8 @@ struct op_table *host_ops(const graft_host *host)
 
 const struct offer *host_find_pass(const graft_host *host, const char *name)
 {
-    return g_hash_table_lookup(host->passes, name);
+    const struct offer *offer = g_hash_table_lookup(host->passes, name);
+    return offer ? offer : shelf_load(host->shelf, shelf_find(host->shelf, name));
 }
 
 const struct offer *host_find_provider(const graft_host *host, const char *key)
@@ -274,6 +308,9 @@ const struct offer *host_find_provider(const graft_host *host, const char *key)
 bool host_fail_unknown_pass(const graft_host *host, struct nearest *nearest, const graft_config *place,
                             graft_error **error)
 {
+    const struct shelved *broken = shelf_find(host->shelf, nearest->typed);
+    if (broken)
+        return graft_config_fail(place, 0, error, "%s", broken->failure);
     const graft_plugin *plugin;
     for (int i = 0; (plugin = graft_host_plugin(host, i, NULL)); i++)
         for (const graft_pass *const *pass = plugin->passes; *pass; pass++)
@@ -302,7 +339,7 @@ const graft_format *host_find_format(const graft_host *host, const char *name, c
 {
     g_autoptr(GString) known = g_string_new(NULL);
     const graft_plugin *plugin;
-    for (int i = 0; (plugin = graft_host_plugin(host, i, NULL)); i++) {
+    for (int i = 0; (plugin = host_searched_plugin(host, i)); i++) {
         for (const graft_format *const *format = plugin->formats; *format; format++) {
             if (name && g_str_equal(name, (*format)->name))
                 return *format;

@@ -14,9 +14,12 @@ struct offer {
     const char *path;
 };
 
-/* `folders` holds the scalars that name folders, in search order. The environment's and the installed one follow. */
-graft_host *host_new(const GPtrArray *folders, graft_error **error);
+/* `folders` holds the scalars that name folders, in search order. The environment's and the installed one follow.
+ * Without `load_all`, a bundled pass is loaded when it is first asked for. */
+graft_host *host_new(const GPtrArray *folders, bool load_all, graft_error **error);
 
+/* As graft_host_plugin, without the bundled passes. */
+const graft_plugin *host_searched_plugin(const graft_host *host, int index);
 struct op_table *host_ops(const graft_host *host);
 /* By name, or with `name` NULL by the suffix of `path`. The error lists the formats that there are. */
 const graft_format *host_find_format(const graft_host *host, const char *name, const char *path, graft_error **error);

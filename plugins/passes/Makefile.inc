@@ -1,5 +1,5 @@
 # A pass is one line here: NAME.la is built from NAME.c, with the defaults below.
-passdir = $(plugindir)
+passdir = $(plugindir)/passes
 AM_DEFAULT_SOURCE_EXT = .c
 AM_LDFLAGS = $(plugin_flags) $(plugin_libs) plugins/passes/libcommon.la
 $(pass_LTLIBRARIES): plugins/passes/libcommon.la

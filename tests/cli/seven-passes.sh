@@ -40,7 +40,20 @@ expect 0 "$GRAFT" run first.onnx -p "$pipeline" --disable mul-quantize-fuse -o w
 
 # Without a pass's plugin, only the pipelines that name it stop working.
 cp -RL "$(dirname "$GRAFT")/graft-1" "$GRAFT" "$(dirname "$GRAFT")"/libgraft.so* .
-rm graft-1/lrn-bias.so
+echo damaged >graft-1/passes/lrn-bias.so
+expect 2 ./graft plan -p lower
+contains stderr "passes/lrn-bias.so: not loaded: it is not a shared library"
+expect 0 ./graft passes
+contains stderr "passes/lrn-bias.so: not loaded"
+contains stdout image-scaler
+cp graft-1/passes/image-scaler.so graft-1/passes/lrn-bias.so
+expect 2 ./graft plan -p lower
+contains stderr "must define the pass 'lrn-bias' and nothing else"
+mkdir own
+cp graft-1/passes/dead-code.so own/
+expect 0 ./graft plan --plugin-path own
+contains stderr "passes/dead-code.so: its pass 'dead-code' is hidden by the one in own/dead-code.so"
+rm graft-1/passes/lrn-bias.so
 expect 2 ./graft run "$model" -p lower -o lowered.onnx
 contains stderr lrn-bias
 [ ! -e lowered.onnx ] || fail "an output was left behind"

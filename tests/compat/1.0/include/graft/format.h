@@ -76,6 +76,9 @@ GRAFT_API void graft_writer_retire(graft_writer *writer, const char *name);
 GRAFT_API bool graft_writer_fail(graft_writer *writer, const char *format, ...) GRAFT_PRINTF(2, 3);
 
 /* Sinks buffer. A failure fails the writer and makes later calls do nothing, so none needs a check. */
+
+/* Optional, and only for speed: at least this many bytes will follow. */
+GRAFT_API void graft_sink_expect(graft_sink *sink, uint64_t size);
 GRAFT_API void graft_sink_write(graft_sink *sink, const void *bytes, size_t size);
 GRAFT_API void graft_sink_printf(graft_sink *sink, const char *format, ...) GRAFT_PRINTF(2, 3);
 /* Both stream in bounded memory. A tensor is written packed: graft_tensor_bytes of them. */

@@ -1,4 +1,4 @@
-/* Loading plugins, for programs that embed graft. A host does not change once it is made, so threads may share it. */
+/* Loading plugins, for programs that embed graft. Threads may share a host. */
 #ifndef GRAFT_HOST_H
 #define GRAFT_HOST_H
 
@@ -6,7 +6,8 @@
 
 /* Loads the plugins in `folders` (which ends with NULL), in the pipeline's plugin_path, in GRAFT_PLUGIN_PATH and in the
  * installed folder. The first to define a name holds it. `folders` and `pipeline` may be NULL.
- * Fails only if one of the folders that those two name cannot be read. */
+ * Fails only if one of the folders that those two name cannot be read.
+ * With a pipeline, a bundled pass is loaded only when it is first asked for, and gives no warning if it cannot be. */
 GRAFT_API graft_host *graft_host_new(const char *const *folders, const graft_pipeline *pipeline, graft_error **error);
 GRAFT_API void graft_host_free(graft_host *host);
 
