@@ -112,7 +112,7 @@ def large_table(large: Results) -> str:
 
 def targets_table(models: list[Model], results: Results) -> str:
     def at_least(what: str, target: float, figure: float, note: str = "") -> list[str]:
-        return [what, f"≥ {target:g}", f"{figure:,.1f}{note}", "yes" if figure >= target else "**no**"]
+        return [what, f"≥ {target:g}", f"{figure:.3g}{note}", "yes" if figure >= target else "**no**"]
 
     def at_most(what: str, target: float, figure: float, note: str = "") -> list[str]:
         return [what, f"≤ {target:g}", f"{figure:.3g}{note}", "yes" if figure <= target else "**no**"]
