@@ -14,7 +14,8 @@ enum { LANES = 16, BLOCK = 1024 };
 
 typedef void step(const char *restrict source, char *restrict target, int64_t count);
 
-#ifdef __x86_64__
+/* Under a sanitizer or a fuzzer, the resolver would call out before this library is relocated. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
 #define PER_CPU __attribute__((target_clones("avx2", "default")))
 #else
 #define PER_CPU

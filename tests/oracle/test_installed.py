@@ -25,7 +25,7 @@ def test_everything_is_found_within_the_prefix(shell, installed, pkgconfig):
     assert variable("bindir") == installed.parent.resolve()
     assert variable("includedir") == installed.parents[1].resolve() / "include"
     plugin = json.loads(shell("graft passes dead-code --json"))["plugin"]["path"]
-    assert Path(plugin).parent == variable("plugindir")
+    assert Path(plugin).parent == variable("plugindir") / "passes"
 
 
 @pytest.mark.parametrize("compiler", ["cc -x c -std=c11", "c++ -x c++ -std=c++17"])
