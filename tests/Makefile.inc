@@ -2,7 +2,7 @@
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = $(SHELL)
 AM_TESTS_ENVIRONMENT = export GRAFT='$(abs_builddir)/.libs/graft' BUILD='$(abs_builddir)';
-EXTRA_DIST += tests/cli tests/compat tests/oracle tests/requirements.txt tests/traps
+EXTRA_DIST += tests/cli tests/compat tests/oracle tests/regressions tests/requirements.txt tests/traps
 
 
 check_PROGRAMS += tests/unit/dims

@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #define GRAFT_ABI_MAJOR 1
-#define GRAFT_ABI_MINOR 0
+#define GRAFT_ABI_MINOR 1
 
 /* Limits. Input past one of them is refused. */
 #define GRAFT_MAX_RANK 32

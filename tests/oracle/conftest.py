@@ -28,12 +28,13 @@ def graft():
     return run_graft
 
 
-def session(model):
-    """ONNX Runtime on one thread with its own optimiser off, for a ModelProto or a path."""
+def session(model, optimise=False):
+    """ONNX Runtime on one thread, for a ModelProto or a path. Its own optimiser is off unless asked for."""
     if not isinstance(model, onnx.ModelProto) and Path(model).suffix == ".onnxtxt":
         model = onnx.load(model)
     options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimise:
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
