@@ -165,12 +165,42 @@ bool graft_call_run_body(graft_call *call, const graft_graph *body, const graft_
     return !call->failure;
 }
 
+bool graft_call_dispute(graft_call *call, const char *format, ...)
+{
+    struct evaluation *evaluation = call->evaluation;
+    bool is_allowed = evaluation && evaluation->allows_disputes;
+    if (call->failure || (is_allowed && evaluation->dispute))
+        return is_allowed && evaluation->is_repeat;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (is_allowed)
+        evaluation->dispute = g_strdup_printf("%s: %s", graft_node_label(call->node), message);
+    else
+        graft_call_fail(call, "%s", message);
+    return false;
+}
+
 bool graft_evaluate(const graft_value *const *given, const graft_tensor *const *tensors, int given_count,
                     const graft_value *const *wanted, graft_tensor **results, int wanted_count, graft_error **error)
 {
     if (wanted_count && wanted[0])
         model_infer(wanted[0]->graph->model);
-    struct evaluation evaluation = {.steps_left = INT64_MAX, .byte_limit = UINT64_MAX};
+    struct evaluation evaluation = {.steps_left = INT64_MAX, .byte_limit = UINT64_MAX, .allows_disputes = true};
     g_autofree char *failure = evaluate_values(&evaluation, given, tensors, given_count, wanted, results, wanted_count);
+    if (!failure && evaluation.dispute) {
+        evaluation.is_repeat = true;
+        g_autofree graft_tensor **again = g_new(graft_tensor *, wanted_count);
+        g_free(evaluate_values(&evaluation, given, tensors, given_count, wanted, again, wanted_count));
+        for (int i = 0; i < wanted_count; i++) {
+            if (!failure && !(again[i] && graft_tensor_equal(results[i], again[i])))
+                failure = g_steal_pointer(&evaluation.dispute);
+            g_clear_pointer(&again[i], graft_tensor_release);
+        }
+        for (int i = 0; failure && i < wanted_count; i++)
+            g_clear_pointer(&results[i], graft_tensor_release);
+    }
+    g_free(evaluation.dispute);
     return !failure || graft_error_set(error, GRAFT_MODEL_FAILED, "%s", failure);
 }

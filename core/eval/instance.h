@@ -10,6 +10,9 @@ struct evaluation {
     int64_t steps_left;  /* nodes that may still run */
     uint64_t byte_limit; /* for one kernel */
     bool lazy;           /* large results may be recipes */
+
+    bool allows_disputes, is_repeat; /* see graft_call_dispute */
+    char *dispute;                   /* the first, after the label of its node; owned */
 };
 
 /* `inputs` has a tensor, or NULL, for each input; they are retained. */

@@ -69,6 +69,11 @@ GRAFT_API const void *graft_call_data(const graft_call *call);
 /* The node or its data is invalid, or the kernel does not cover this case. The first message stands. */
 GRAFT_API void graft_call_fail(graft_call *call, const char *format, ...) GRAFT_PRINTF(2, 3);
 GRAFT_API bool graft_call_failed(const graft_call *call);
+/* For kernels: runtimes differ on this result, or on some of its elements. A fold fails with this message. A run of a
+ * model goes on, and is then repeated; only in the repeat does this return true. A kernel that knows no right value
+ * gives a different one in each, and the run fails if that changes a wanted result. Not for GRAFT_OP_NEVER_FAILS ops,
+ * except on their first element. */
+GRAFT_API bool graft_call_dispute(graft_call *call, const char *format, ...) GRAFT_PRINTF(2, 3);
 
 /* Zeroed memory for `count` items. This and the other functions that give memory return NULL once the call has failed,
  * which running out of memory does to it. */

@@ -57,6 +57,9 @@ int64_t shape_product(graft_ints shape, int64_t from, int64_t to);
 /* The type to compute in: double for floats, uint64 for itself, int64 for other integers and bool, else `dtype`. */
 graft_dtype wide_dtype(graft_dtype dtype);
 
+/* For ops that compare or take a maximum, where runtimes treat NaN each in their own way. */
+void dispute_nan(graft_call *call, int input);
+
 /* `count` elements of an input from `first` on, in scratch memory. */
 void *read_span(graft_call *call, int input, graft_dtype as, int64_t first, int64_t count);
 /* How many elements graft_call_range asks for. */

@@ -2,6 +2,8 @@
 #include "plugins/ops/common/op.h"
 #include "plugins/ops/common/walk.h"
 
+#include <glib.h>
+#include <math.h>
 #include <string.h>
 
 void *read_span(graft_call *call, int input, graft_dtype as, int64_t first, int64_t count)
@@ -104,4 +106,16 @@ const void *read_broadcast_as(graft_call *call, int input, graft_dtype as, graft
 const void *read_broadcast(graft_call *call, int input, graft_dtype as)
 {
     return read_broadcast_as(call, input, as, input_shape(call, input), graft_call_shape(call, 0));
+}
+
+static bool is_number(double element, void *data G_GNUC_UNUSED)
+{
+    return !isnan(element);
+}
+
+void dispute_nan(graft_call *call, int input)
+{
+    const graft_tensor *tensor = input_tensor(call, input);
+    if (graft_dtype_is_float(graft_tensor_dtype(tensor)) && !graft_tensor_all(tensor, is_number, NULL))
+        graft_call_dispute(call, "runtimes differ on a NaN in input %d", input);
 }

@@ -104,11 +104,17 @@ static graft_dim mod_items(graft_dim a, graft_dim b)
                                           : graft_dim_unknown();
 }
 
+/* Runtimes raise integers in floating point, so they agree only on results that a double holds exactly. */
+#define LARGEST_EXACT_POWER (0x1p53 - 1)
+
 static graft_dim pow_items(graft_dim base, graft_dim exponent)
 {
+    graft_dim power = graft_dim_unknown();
     if (graft_dim_is(exponent, 1))
-        return base;
-    return graft_dim_is(exponent, 2) ? graft_dim_mul(base, base) : graft_dim_unknown();
+        power = base;
+    else if (graft_dim_is(exponent, 2))
+        power = graft_dim_mul(base, base);
+    return fabs((double)power.size) <= LARGEST_EXACT_POWER ? power : graft_dim_unknown();
 }
 
 static graft_dim fold_items(graft_call *call, const graft_dim *items, int count)
@@ -194,14 +200,13 @@ static void compute_mean(graft_call *call)
         y[i] /= inputs;
 }
 
-/* Runtimes raise integers in floating point, so they agree only on results that a double holds exactly. */
 static void compute_pow(graft_call *call)
 {
     graft_dtype dtype = graft_value_dtype(call_input(call, 0));
     const double *y = fold_inputs(call, GRAFT_FLOAT64);
     if (!y || graft_dtype_is_float(dtype))
         return;
-    double limit = fmin(graft_dtype_highest(dtype), 0x1p53 - 1);
+    double limit = fmin(graft_dtype_highest(dtype), LARGEST_EXACT_POWER);
     for (int64_t i = 0, count = range_count(call); i < count; i++)
         if (!(fabs(y[i]) <= limit))
             graft_call_fail(call, "the power %g is no exact %s", y[i], graft_dtype_name(dtype));

@@ -1,4 +1,4 @@
-/* Cast, CastLike and BitCast. Where the specification leaves a result undefined, runtimes differ, so it is refused. */
+/* Cast, CastLike and BitCast. Where the specification leaves a result undefined, runtimes differ on it. */
 #include "plugins/ops/onnx/elementwise.h"
 
 #include <errno.h>
@@ -86,16 +86,18 @@ static void cast_float_to_integer(graft_call *call, graft_dtype to)
     graft_dtype as = wraps ? GRAFT_INT32 : to;
     double lowest = graft_dtype_lowest(as), beyond = ldexp(1, graft_dtype_bits(as) - (lowest < 0));
     const double *x = read_broadcast(call, 0, GRAFT_FLOAT64);
-    void *y = graft_call_output(call, 0, as);
+    char *y = graft_call_output(call, 0, as);
     int64_t count = range_count(call);
     if (graft_call_failed(call))
         return;
-    for (int64_t i = 0; i < count; i++)
-        if (!(trunc(x[i]) >= lowest && x[i] < beyond) || (wraps && trunc(x[i]) != x[i])) {
-            graft_call_fail(call, "%g has no defined value as %s", x[i], graft_dtype_name(to));
-            return;
-        }
     graft_dtype_convert(GRAFT_FLOAT64, x, as, y, count);
+    for (int64_t i = 0; i < count && !graft_call_failed(call); i++) {
+        if (trunc(x[i]) >= lowest && x[i] < beyond && (!wraps || trunc(x[i]) == x[i]))
+            continue;
+        bool is_repeat = graft_call_dispute(call, "%g has no defined value as %s", x[i], graft_dtype_name(to));
+        double extreme = is_repeat ? graft_dtype_highest(to) : graft_dtype_lowest(to);
+        graft_dtype_convert(GRAFT_FLOAT64, &extreme, as, y + i * graft_dtype_size(as), 1);
+    }
 }
 
 static void parse_strings(graft_call *call, graft_dtype to)

@@ -121,6 +121,8 @@ static void align_region(graft_call *call, const region *r, const double *x, dou
 {
     bool takes_largest = chosen_attribute(call, "mode", "avg|max") == 1;
     bool is_shifted = chosen_attribute(call, "coordinate_transformation_mode", "output_half_pixel|half_pixel") == 1;
+    if (takes_largest)
+        graft_call_dispute(call, "runtimes differ on what the mode \"max\" takes the largest of");
     int64_t ratio = graft_node_int(graft_call_node(call), "sampling_ratio"), samples[2];
     float start[2], size[2], shift = is_shifted ? 0.5F : 0;
     for (int axis = 0; axis < 2; axis++) {

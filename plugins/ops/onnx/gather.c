@@ -217,6 +217,10 @@ static void scatter(graft_call *call, struct rows rows, int input, enum reductio
                 "the updates do not fit the indices") ||
         !ENSURE(call, graft_tensor_read(data, 0, graft_tensor_count(data), as, y), "input 0 cannot be read"))
         return;
+    if (reduction == MAXIMUM || reduction == MINIMUM) {
+        dispute_nan(call, 0);
+        dispute_nan(call, input);
+    }
     for (int64_t i = 0; i < rows.count; i++) {
         void *target = y + rows.offsets[i] * size;
         const void *source = updates + i * rows.length * size;

@@ -1,6 +1,7 @@
 /* Ops that make a tensor from attributes, a shape or a few numbers. */
 #include "plugins/ops/onnx/moving.h"
 
+#include <float.h>
 #include <math.h>
 
 static graft_tensor *tensor_from_list(graft_call *call, const graft_attr *attr)
@@ -116,7 +117,8 @@ static void compute_constant_of_shape(graft_call *call)
         fill_elements(y, &element, range_count(call), graft_dtype_size(dtype));
 }
 
-static graft_dim float_range_length(graft_call *call)
+/* Runtimes subtract and divide in single or in double precision. Where that matters, inference says nothing. */
+static graft_dim float_range_length(graft_call *call, bool is_kernel)
 {
     double at[3];
     for (int i = 0; i < 3; i++) {
@@ -124,12 +126,15 @@ static graft_dim float_range_length(graft_call *call)
             return graft_dim_unknown();
         at[i] = graft_tensor_float(input_tensor(call, i), 0);
     }
-    double span = at[1] - at[0];
-    if (graft_value_dtype(call_input(call, 0)) != GRAFT_FLOAT64)
-        span = (float)span;
-    double length = ceil(span / at[2]);
+    double span = at[1] - at[0], length = ceil(span / at[2]);
     if (!ENSURE(call, at[2] != 0 && length <= (double)GRAFT_MAX_ELEMENTS, "the range has no end"))
         return graft_dim_unknown();
+    bool is_agreed = graft_value_dtype(call_input(call, 0)) == GRAFT_FLOAT64 || span / at[2] <= 0 ||
+                     (ceil((float)span / at[2]) == length && ceilf((float)span / (float)at[2]) == length);
+    if (!is_agreed && !is_kernel)
+        return graft_dim_unknown();
+    if (!is_agreed)
+        graft_call_dispute(call, "its length depends on the precision of the division");
     return graft_dim_of(length > 0 ? (int64_t)length : 0);
 }
 
@@ -157,23 +162,47 @@ static void infer_range(graft_call *call)
                     "input %d is not one number", i))
             return;
     if (graft_dtype_is_float(graft_value_dtype(call_input(call, 0))))
-        set_dims(call, 0, &(struct dims){1, {float_range_length(call)}});
+        set_dims(call, 0, &(struct dims){1, {float_range_length(call, false)}});
     else
         infer_integer_range(call);
 }
 
+/* ONNX Runtime adds the step again and again, where the specification multiplies it. */
+static bool drifts(double from, double step, int64_t count)
+{
+    double allowed = 1e-5 * fmax(fabs(from), fabs(from + (double)count * step));
+    float sum = (float)from;
+    for (int64_t i = 0; i < count; i++) {
+        if (i > 1 << FLT_MANT_DIG || fabs(sum - (from + (double)i * step)) > allowed)
+            return true;
+        sum += (float)step;
+    }
+    return false;
+}
+
+static void compute_float_range(graft_call *call)
+{
+    double from = graft_tensor_float(input_tensor(call, 0), 0), step = graft_tensor_float(input_tensor(call, 2), 0);
+    graft_dim length = float_range_length(call, true);
+    set_dims(call, 0, &(struct dims){1, {length}});
+    int64_t first, count;
+    graft_call_range(call, &first, &count);
+    if (first == 0 && output_dtype(call) == GRAFT_FLOAT32 && drifts(from, step, length.size))
+        graft_call_dispute(call, "its elements drift where a runtime adds up the steps");
+    double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
+    for (int64_t i = 0; y && i < count; i++)
+        y[i] = from + (double)(first + i) * step;
+}
+
 static void compute_range(graft_call *call)
 {
+    if (graft_dtype_is_float(output_dtype(call))) {
+        compute_float_range(call);
+        return;
+    }
     const graft_tensor *start = input_tensor(call, 0), *delta = input_tensor(call, 2);
     int64_t first, count;
     graft_call_range(call, &first, &count);
-    if (graft_dtype_is_float(output_dtype(call))) {
-        double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
-        double from = graft_tensor_float(start, 0), step = graft_tensor_float(delta, 0);
-        for (int64_t i = 0; y && i < count; i++)
-            y[i] = from + (double)(first + i) * step;
-        return;
-    }
     int64_t *y = graft_call_output(call, 0, GRAFT_INT64);
     int64_t from = graft_tensor_int(start, 0), step = graft_tensor_int(delta, 0);
     for (int64_t i = 0; y && i < count; i++)

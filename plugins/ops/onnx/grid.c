@@ -3,6 +3,7 @@
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
 
+#include <float.h>
 #include <glib.h>
 #include <math.h>
 
@@ -47,10 +48,13 @@ static int64_t padded_index(const sampler *s, double at, double extent)
     return (int64_t)fmin(fmax(at, 0), extent - 1);
 }
 
-static stencil widened(const sampler *s, const stencil *outer, double point, int64_t extent)
+static stencil widened(graft_call *call, const sampler *s, const stencil *outer, double point, int64_t extent)
 {
     double size = (double)extent;
     double at = s->aligns_corners ? (point + 1) / 2 * (size - 1) : ((point + 1) * size - 1) / 2;
+    double from_tie = fabs(at - floor(at) - 0.5);
+    if (s->mode == NEAREST && from_tie > 0 && from_tie <= 4 * FLT_EPSILON * (size + fabs(at)))
+        graft_call_dispute(call, "rounding decides which pixel is nearest to the point %g", point);
     int taps = s->mode == CUBIC ? 4 : s->mode == LINEAR ? 2 : 1;
     double first = s->mode == NEAREST ? nearbyintf((float)at) : floor(at) - (s->mode == CUBIC);
     stencil result;
@@ -97,7 +101,7 @@ static void compute_grid_sample(graft_call *call)
     for (int64_t p = 0; y && p < shape.items[0] * points; p++) {
         stencil taps = {.count = 1, .weights = {1}};
         for (int axis = 0; axis < axes; axis++)
-            taps = widened(&s, &taps, grid[p * axes + axes - 1 - axis], shape.items[axis + 2]);
+            taps = widened(call, &s, &taps, grid[p * axes + axes - 1 - axis], shape.items[axis + 2]);
         for (int64_t plane = p / points * channels; plane < (p / points + 1) * channels; plane++)
             for (int i = 0; i < taps.count; i++)
                 y[plane * points + p % points] += taps.weights[i] * x[plane * image + taps.offsets[i]];

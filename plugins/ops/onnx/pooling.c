@@ -89,10 +89,15 @@ static pool read_pool(graft_call *call)
     return (pool){kind, kind == POOL_LP ? (double)positive_attribute(call, "p") : 1};
 }
 
-static double pooled(pool p, const double *image, const int64_t *offsets, int64_t count, double divisor)
+static double pooled(graft_call *call, pool p, const double *image, const int64_t *offsets, int64_t count,
+                     double divisor)
 {
-    if (p.kind == POOL_MAX)
-        return image[offset_of_largest(image, offsets, count)];
+    if (p.kind == POOL_MAX) {
+        double largest = image[offset_of_largest(image, offsets, count)];
+        if (!(largest > -INFINITY))
+            graft_call_dispute(call, "runtimes differ on a window whose largest element is %g", largest);
+        return largest;
+    }
     double sum = 0;
     for (int64_t i = 0; i < count; i++)
         sum += p.kind == POOL_LP ? pow(fabs(image[offsets[i]]), p.power) : image[offsets[i]];
@@ -143,7 +148,7 @@ static void compute_pool(graft_call *call)
         }
         double divisor = counts_padding ? window_padded_tap_count(&w, position) : (double)count;
         for (int64_t plane = 0; plane < planes; plane++)
-            y[plane * positions + position] = pooled(p, x + plane * image, offsets, count, divisor);
+            y[plane * positions + position] = pooled(call, p, x + plane * image, offsets, count, divisor);
         for (int64_t plane = 0; indices && plane < planes; plane++) {
             int64_t best = offset_of_largest(x + plane * image, offsets, count);
             indices[plane * positions + position] = plane * image + (by_column ? column_major(&w, best) : best);
@@ -176,7 +181,7 @@ static void compute_global_pool(graft_call *call)
     for (int64_t i = 0; offsets && i < image; i++)
         offsets[i] = i;
     for (int64_t plane = 0; offsets && plane < shape_product(shape, 0, 2); plane++)
-        y[plane] = pooled(p, x + plane * image, offsets, image, (double)image);
+        y[plane] = pooled(call, p, x + plane * image, offsets, image, (double)image);
 }
 
 /* The shape that the indices refer to. Gives its rank, or -1. */

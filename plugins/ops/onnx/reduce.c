@@ -88,6 +88,12 @@ static void infer_with_unknown_axes(graft_call *call)
         graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank - 1, dims);
 }
 
+/* Some runtimes add and multiply integers as doubles, and saturate. Up to here, all agree. */
+static double agreed_limit(graft_dtype dtype)
+{
+    return fmin(graft_dtype_highest(dtype), 0x1p53);
+}
+
 /* The total of a short list, such as the product of a shape. */
 static void reduce_items(graft_call *call, const reduction *op)
 {
@@ -98,6 +104,9 @@ static void reduce_items(graft_call *call, const reduction *op)
     if (op->absolute || op->squared || op->averaged || op->last || !has_items(graft_value_dtype(x)) ||
         !graft_dim_is_static(count) || count.size == 0 || count.size > GRAFT_MAX_ITEMS)
         return;
+    for (int64_t i = 0; op->fold <= PRODUCT && i < count.size; i++)
+        if (fabs((double)graft_value_item(x, i).size) > agreed_limit(graft_value_dtype(x)))
+            return;
     graft_dim total = graft_value_item(x, 0);
     for (int64_t i = 1; i < count.size; i++)
         total = folds[op->fold](total, graft_value_item(x, i));
@@ -169,12 +178,38 @@ static void reduce_integers(graft_call *call, const reduction *op, const void *x
         y[i] = (uint64_t)(integer_at(y, as, i) / (count / totals));
 }
 
+static void dispute_large_totals(graft_call *call, const reduction *op)
+{
+    const double *x = graft_call_input(call, 0, GRAFT_FLOAT64);
+    double *bounds = graft_call_scratch(call, range_count(call), sizeof *bounds);
+    if (!bounds)
+        return;
+    reduce_reals(call, &(reduction){.fold = op->fold, .absolute = true, .squared = op->squared}, x, bounds);
+    double limit = agreed_limit(graft_value_dtype(call_input(call, 0)));
+    for (int64_t i = 0, totals = range_count(call); i < totals; i++)
+        if (!(bounds[i] <= limit))
+            graft_call_dispute(call, "runtimes differ on an integer total that may reach %g", bounds[i]);
+}
+
+static void dispute_corners(graft_call *call, const reduction *op)
+{
+    if (graft_dtype_is_float(graft_value_dtype(call_input(call, 0)))) {
+        if (op->fold > PRODUCT || op->last == log)
+            dispute_nan(call, 0);
+    } else if (op->last == log) {
+        graft_call_dispute(call, "runtimes differ on logarithms of integers");
+    } else if (op->fold <= PRODUCT) {
+        dispute_large_totals(call, op);
+    }
+}
+
 static void compute_reduce(graft_call *call)
 {
     const reduction *op = graft_call_data(call);
     graft_dtype as = op->last ? GRAFT_FLOAT64 : wide_dtype(graft_value_dtype(call_input(call, 0)));
     if (op->averaged && graft_tensor_count(input_tensor(call, 0)) == 0 && range_count(call) > 0)
         graft_call_fail(call, "the mean of no elements is not defined");
+    dispute_corners(call, op);
     const void *x = graft_call_input(call, 0, as);
     void *y = graft_call_output(call, 0, as);
     if (graft_call_failed(call))
@@ -189,6 +224,7 @@ static void compute_reduce(graft_call *call)
 static void compute_log_sum_exp(graft_call *call)
 {
     int64_t count = graft_tensor_count(input_tensor(call, 0)), totals = range_count(call);
+    dispute_corners(call, graft_call_data(call));
     const double *x = graft_call_input(call, 0, GRAFT_FLOAT64);
     double *sums = graft_call_scratch(call, totals, sizeof *sums);
     double *y = graft_call_output(call, 0, GRAFT_FLOAT64);

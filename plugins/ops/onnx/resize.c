@@ -3,6 +3,7 @@
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
 
+#include <float.h>
 #include <glib.h>
 #include <inttypes.h>
 #include <math.h>
@@ -30,14 +31,19 @@ typedef struct resize_plan {
 } resize_plan;
 
 /* Runtimes work an extent out in single or in double precision, and now and then the two differ. Inference then says
- * nothing, and the kernel takes the first, as ONNX Runtime does. */
+ * nothing, and the kernel disputes the first, which is ONNX Runtime's. */
 static graft_dim rounded_extent(graft_call *call, float in_single, double in_double, bool is_kernel)
 {
     if (!(in_single < (float)GRAFT_MAX_ELEMENTS)) {
         graft_call_fail(call, "the result is too large");
         return graft_dim_unknown();
     }
-    return is_kernel || floorf(in_single) == floor(in_double) ? graft_dim_of((int64_t)in_single) : graft_dim_unknown();
+    bool is_agreed = floorf(in_single) == floor(in_double);
+    if (!is_agreed && !is_kernel)
+        return graft_dim_unknown();
+    if (!is_agreed)
+        graft_call_dispute(call, "an extent depends on the precision of its product");
+    return graft_dim_of((int64_t)in_single);
 }
 
 static graft_dim scaled_extent(graft_call *call, graft_dim extent, double scale, bool is_kernel)
@@ -165,39 +171,43 @@ typedef struct resampler {
     double scale, start, end;
 } resampler;
 
-/* Which pixel is nearest depends on rounding, and there runtimes use single precision. */
-static double as_computed(const resampler *r, double value)
+static double as_computed(double value, bool in_single)
 {
-    return r->mode == NEAREST ? (float)value : value;
+    return in_single ? (float)value : value;
 }
 
-static double source_coordinate(const resampler *r, int64_t index)
+static double source_coordinate(const resampler *r, int64_t index, bool in_single)
 {
-    double at = (double)index, from = (double)r->from, to = (double)r->to, scale = as_computed(r, r->scale);
-    double exact_to = r->scale * from, centred = as_computed(r, (at + 0.5) / scale);
+    double at = (double)index, from = (double)r->from, to = (double)r->to, scale = as_computed(r->scale, in_single);
+    double centred = as_computed((at + 0.5) / scale, in_single);
     switch (r->coordinates) {
     case SYMMETRIC:
-        return from / 2 * (1 - as_computed(r, to / as_computed(r, scale * from))) + centred - 0.5;
+        return from / 2 * (1 - to / (scale * from)) + centred - 0.5;
     case PYTORCH:
         return r->to > 1 ? centred - 0.5 : 0;
     case ALIGN_CORNERS:
-        return r->to > 1 ? at * (from - 1) / (exact_to - 1) : 0;
+        return r->to > 1 ? at * (from - 1) / (to - 1) : 0;
     case ASYMMETRIC:
         return at / scale;
     case HALF_PIXEL_FOR_NN:
         return centred;
     case CROP:
-        return (float)((r->start + (r->end - r->start) * (r->to > 1 ? at / (to - 1) : 0.5)) * (from - 1));
+        return (r->start + (r->end - r->start) * (r->to > 1 ? at / (to - 1) : 0.5)) * (from - 1);
     default:
         return centred - 0.5;
     }
 }
 
-static int64_t nearest_index(const resampler *r, double coordinate)
+/* How far single precision may move a coordinate. */
+static double rounding_error(const resampler *r)
+{
+    return 4 * FLT_EPSILON * (double)r->from;
+}
+
+static int64_t nearest_index(const resampler *r, double at)
 {
     /* The old versions do not say how they round; this is ONNX Runtime's way. */
     int rounding = r->is_old && r->scale < 1 ? CEIL : r->rounding;
-    double at = (float)coordinate;
     double index = rounding == FLOOR                ? floor(at)
                    : rounding == CEIL               ? ceil(at)
                    : rounding == ROUND_PREFER_FLOOR ? ceil(at - 0.5)
@@ -205,12 +215,38 @@ static int64_t nearest_index(const resampler *r, double coordinate)
     return (int64_t)fmin(fmax(index, 0), (double)r->from - 1);
 }
 
-static void copy_nearest(const resampler *r, int64_t index, const char *x, char *y, size_t size)
+/* Near a tie, the pixel is the one that the tie itself gives. That is undisputed if both precisions give it too, and
+ * the formula is so short that all runtimes round alike. */
+static int64_t nearest_source(graft_call *call, const resampler *r, int64_t index)
 {
-    int64_t source = nearest_index(r, source_coordinate(r, index));
+    double at = source_coordinate(r, index, false), error = rounding_error(r);
+    int64_t source = nearest_index(r, at);
+    if (nearest_index(r, at - error) == nearest_index(r, at + error))
+        return source;
+    int64_t at_tie = nearest_index(r, round(2 * at) / 2);
+    int64_t in_single = nearest_index(r, (float)source_coordinate(r, index, true));
+    if (source != at_tie || in_single != at_tie || r->coordinates == SYMMETRIC || r->coordinates == CROP)
+        graft_call_dispute(call, "rounding decides which pixel is nearest to sample %" PRId64, index);
+    return at_tie;
+}
+
+static void copy_nearest(const resampler *r, int64_t source, int64_t index, const char *x, char *y, size_t size)
+{
     size_t run = r->inner * size;
     for (int64_t o = 0; o < r->outer; o++)
         memcpy(y + (o * r->to + index) * run, x + (o * r->from + source) * run, run);
+}
+
+/* Only tf_crop_and_resize has such samples. */
+static bool lies_outside(graft_call *call, const resampler *r, int64_t index)
+{
+    if (r->coordinates != CROP)
+        return false;
+    double at = source_coordinate(r, index, false), last = (double)r->from - 1;
+    bool is_exact = r->from == 1 || (index == 0 && r->to > 1 && r->start == 0) || (r->start == 0 && r->end == 1);
+    if (!is_exact && fmin(fabs(at), fabs(at - last)) <= rounding_error(r))
+        graft_call_dispute(call, "rounding decides whether sample %" PRId64 " lies in the image", index);
+    return !((float)at >= 0 && (float)at <= last);
 }
 
 static double filter_weight(const resampler *r, double distance)
@@ -221,7 +257,7 @@ static double filter_weight(const resampler *r, double distance)
 /* `weights` has room for the whole axis. */
 static void interpolate(const resampler *r, int64_t index, const double *x, double *y, double *weights)
 {
-    double at = source_coordinate(r, index), density = r->antialias ? fmin(r->scale, 1) : 1, total = 0;
+    double at = source_coordinate(r, index, false), density = r->antialias ? fmin(r->scale, 1) : 1, total = 0;
     double radius = (r->mode == CUBIC ? 2 : 1) / density;
     int64_t low = (int64_t)ceil(at - radius), high = (int64_t)floor(at + radius);
     int64_t first = CLAMP(low, 0, r->from - 1), last = CLAMP(high, 0, r->from - 1);
@@ -246,12 +282,11 @@ static const void *resize_axis(graft_call *call, const resampler *r, const void 
     void *y = graft_call_scratch(call, element_count(EXTENTS(r->outer, r->to, r->inner)), size);
     double *weights = scratch_tensor(call, EXTENTS(r->from));
     for (int64_t index = 0; weights && index < r->to; index++) {
-        double at = source_coordinate(r, index);
-        if (r->coordinates == CROP && !(at >= 0 && at <= (double)r->from - 1)) {
+        if (lies_outside(call, r, index)) {
             for (int64_t i = 0; i < r->outer * r->inner; i++)
                 ((double *)y)[(i / r->inner * r->to + index) * r->inner + i % r->inner] = r->outside_value;
         } else if (r->mode == NEAREST) {
-            copy_nearest(r, index, x, y, size);
+            copy_nearest(r, nearest_source(call, r, index), index, x, y, size);
         } else {
             interpolate(r, index, x, y, weights);
         }
@@ -311,8 +346,11 @@ static void compute_resize(graft_call *call)
             r.start = roi[i];
             r.end = roi[plan.axis_count + i];
         }
-        if (r.scale != 1 || r.start != 0 || r.end != 1)
-            x = resize_axis(call, &r, x, as);
+        if (r.scale == 1 && r.start == 0 && r.end == 1)
+            continue;
+        if (r.from == r.to)
+            graft_call_dispute(call, "some runtimes copy an axis that keeps its extent, and others resample it");
+        x = resize_axis(call, &r, x, as);
     }
     if (!graft_call_failed(call))
         memcpy(y, x, element_count(to) * graft_dtype_size(as));

@@ -171,6 +171,8 @@ static void compute_top_k(graft_call *call)
     struct slices x = read_slices(call, &shape, axis);
     x.direction = graft_node_int(graft_call_node(call), "largest") ? -1 : 1;
     int64_t k = dims_of_list(call, "K").at[0].size, count = x.outer * k * x.inner;
+    if (k > 1 && !graft_node_int(graft_call_node(call), "sorted"))
+        graft_call_dispute(call, "without `sorted`, each runtime has its own order");
     int64_t *order = graft_call_scratch(call, x.extent, sizeof *order);
     int64_t *offsets = graft_call_scratch(call, count, sizeof *offsets);
     for (int64_t line = 0; offsets && k && line < x.outer * x.inner; line++) {

@@ -4,6 +4,7 @@
 #include "plugins/ops/onnx/onnx.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 typedef enum softness { SOFT, LOG_SOFT, HARD } softness;
 static const softness soft = SOFT, log_soft = LOG_SOFT, hard = HARD;
@@ -42,12 +43,20 @@ static void infer_softmax(graft_call *call)
         infer_like_input(call);
 }
 
+static bool is_below_infinity(double element, void *unused)
+{
+    (void)unused;
+    return element < INFINITY;
+}
+
 /* Before version 13, all axes from `axis` on count as one. */
 static void compute_softmax(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
     int rank = operand_rank(call, 0), axis = normalize_axis(call, graft_node_int(node, "axis"), rank);
     softness kind = *(const softness *)graft_call_data(call);
+    if (kind != SOFT && !graft_tensor_all(input_tensor(call, 0), is_below_infinity, NULL))
+        graft_call_dispute(call, "runtimes differ on NaN and on infinity");
     store_output(call, 0, softened_input(call, kind, axis, graft_node_version(node) < 13 ? rank : axis + 1));
 }
 

@@ -104,6 +104,22 @@ static void compute_unary(graft_call *call)
     apply(call, graft_call_data(call));
 }
 
+static void compute_sign(graft_call *call)
+{
+    const double *x = read_broadcast(call, 0, GRAFT_FLOAT64);
+    for (int64_t i = 0, count = range_count(call); x && i < count; i++)
+        if (isnan(x[i]))
+            graft_call_dispute(call, "runtimes differ on the sign of NaN");
+    compute_unary(call);
+}
+
+static void compute_shrink(graft_call *call)
+{
+    if (graft_dtype_is_integer(graft_value_dtype(call_input(call, 0))))
+        graft_call_dispute(call, "runtimes round integers differently on their way through floats");
+    compute_unary(call);
+}
+
 static void infer_gelu(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
@@ -211,9 +227,9 @@ FAMILY(unary,
     UNARY(Relu, .real = relu, .whole = relu_whole, .items = relu_item),
     UNARY(Round, .real = nearbyint),
     UNARY(Selu, .tuned = selu, "alpha", "gamma"),
-    UNARY(Shrink, .tuned = shrink, "lambd", "bias"),
+    OP(Shrink, MAPS_FLOATS, infer_unary, compute_shrink, &(const unary){.tuned = shrink, "lambd", "bias"}),
     UNARY(Sigmoid, .real = sigmoid),
-    UNARY(Sign, .real = sign),
+    OP(Sign, MAPS, infer_unary, compute_sign, &(const unary){.real = sign}),
     UNARY(Sin, .real = sin),
     UNARY(Sinh, .real = sinh),
     UNARY(Softplus, .real = softplus),
