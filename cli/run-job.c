@@ -157,6 +157,9 @@ static json_t *process(struct work *work, graft_error **error)
     g_autoptr(graft_run) run = graft_run_new(settings->setup.plan, work->model);
     bool done = rewrite(work, run, error) && (settings->compare ? save_and_compare : save)(work, error);
     json_t *details = json_loads(graft_run_report(run), 0, NULL);
+    const json_t *warnings = json_object_get(details, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        print_line(stderr, "graft: %s: warning: %s", work->job->input, json_string_value(json_array_get(warnings, i)));
     if (!work->saved)
         json_object_del(details, "after");
     if (work->comparison)

@@ -11,6 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifndef __has_feature
+#define __has_feature(feature) 0 /* NOLINT(bugprone-reserved-identifier): gcc before 14 lacks it */
+#endif
+
 enum { GRACE = G_USEC_PER_SEC }; /* for a worker to clear its temporary files, once it is asked to end */
 
 struct worker {
@@ -74,7 +78,7 @@ static _Noreturn void work(const struct pool *pool, const struct worker *worker,
         status = GRAFT_MODEL_FAILED;
     g_free(line);
     json_decref(record);
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
     exit((int)status); /* which looks for leaks */
 #else
     fflush(stdout);

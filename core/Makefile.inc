@@ -83,6 +83,7 @@ libgraft_la_SOURCES += core/rewrite/match.c
 libgraft_la_SOURCES += core/rewrite/opset.c
 libgraft_la_SOURCES += core/rewrite/patch.c
 libgraft_la_SOURCES += core/rewrite/patch.h
+libgraft_la_SOURCES += core/rewrite/ports.c
 libgraft_la_SOURCES += core/rewrite/rewrite.h
 libgraft_la_SOURCES += core/rewrite/spell.c
 

@@ -216,6 +216,11 @@ void graft_build_alias(graft_value *value, const char *name)
     value->aliases = aliases;
 }
 
+void graft_build_outlined(graft_graph *function)
+{
+    function->outlined = true;
+}
+
 void graft_build_keep(graft_node *node)
 {
     node->kept = node_model(node)->has_kept_nodes = true;

@@ -32,6 +32,7 @@ struct graft_value {
     unsigned state : 2;
     bool is_input : 1, is_stored : 1, pinned : 1, original : 1;
     bool pinned_by_format : 1; /* and not just by the user's keep mark */
+    bool is_expendable : 1;    /* an input that goes if it is unused when the run ends */
     bool holds_tensors : 1;
     bool overflowed : 1; /* a staged constant that is not finite, though what it came from was */
     bool unchecked : 1;  /* a staged constant that is lazy, so that this is not known yet */
@@ -155,6 +156,8 @@ void value_remove(graft_value *value);
 /* walk.c */
 /* Appends the node's inputs and the outer values that its bodies read, once for each use. */
 void node_reads(const graft_node *node, GPtrArray *values);
+/* Visits the inputs, stored values and results of the graph itself. */
+void graph_for_each_value(const graft_graph *graph, void (*visit)(graft_value *value, void *data), void *data);
 bool node_contains_kept(const graft_node *node);
 bool node_is_unused(const graft_node *node);
 bool graph_encloses(const graft_graph *outer, const graft_graph *inner);
@@ -166,7 +169,12 @@ graft_node *sort_nodes(graft_model *model, const GPtrArray *starts, needs_fn nee
 /* names.c */
 /* A name that the model has never held, which starts like `base`. */
 const char *name_new(graft_model *model, const char *base);
-/* Before the first change: gives different names to values that share one across scopes, so that any may move. */
+/* Whether the graph is a body of an op that no plugin defines. Such an op may find the body's inputs and outputs, its
+ * ports, by name, so those keep their names. */
+bool graph_binds_by_name(const graft_graph *graph);
+bool value_is_named_port(const graft_value *value);
+/* Before the first change: gives different names to values that share one across scopes, so that any may move. Named
+ * ports are left as they are. */
 void names_prepare(graft_model *model);
 
 /* query.c */

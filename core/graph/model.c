@@ -69,6 +69,7 @@ void graft_model_free(graft_model *model)
     g_hash_table_unref(model->functions_by_key);
     g_hash_table_unref(model->properties);
     g_hash_table_unref(model->op_names);
+    g_clear_pointer(&model->port_names, g_hash_table_unref);
     g_hash_table_unref(model->spellings);
     shapes_free(model->shapes);
     g_ptr_array_unref(model->paths_written);

@@ -24,11 +24,12 @@ struct graft_model {
     GPtrArray *metadata; /* keys and values in turn */
     GPtrArray *given_names;
     GHashTable *op_names;
-    GHashTable *spellings; /* interned domains and types */
-    GPtrArray *tensors;    /* references that last as long as the model */
-    GPtrArray *holders;    /* values that hold, or once held, references */
-    GPtrArray *retired;    /* references to drop when the running pass ends */
-    GPtrArray *graphs;     /* every graph ever made, staged and removed ones too */
+    GHashTable *port_names; /* see rewrite/ports.c; NULL until a commit needs it */
+    GHashTable *spellings;  /* interned domains and types */
+    GPtrArray *tensors;     /* references that last as long as the model */
+    GPtrArray *holders;     /* values that hold, or once held, references */
+    GPtrArray *retired;     /* references to drop when the running pass ends */
+    GPtrArray *graphs;      /* every graph ever made, staged and removed ones too */
 
     struct recipe_cache *recipe_cache;
     const char *build_fault;

@@ -32,19 +32,6 @@ static void note_name(graft_model *model, const char *name)
         model->last_name_number = MAX(model->last_name_number, g_ascii_strtoull(name + stem + 2, NULL, 10));
 }
 
-static void for_each_value(const graft_graph *graph, void (*visit)(graft_value *, void *), void *data)
-{
-    for (guint i = 0; i < graph->inputs->len; i++)
-        visit(graph->inputs->pdata[i], data);
-    for (graft_value *value = graph->first_stored; value; value = value->next_stored)
-        if (!value->is_input)
-            visit(value, data);
-    FOR_EACH_NODE(node, graph)
-        for (int i = 0; i < node->output_count; i++)
-            if (node->outputs[i])
-                visit(node->outputs[i], data);
-}
-
 static void note_value(graft_value *value, void *model)
 {
     note_name(model, value->name);
@@ -52,16 +39,26 @@ static void note_value(graft_value *value, void *model)
         note_name(model, *alias);
 }
 
+bool graph_binds_by_name(const graft_graph *graph)
+{
+    return graph->owner && !graph->owner->definition;
+}
+
+bool value_is_named_port(const graft_value *value)
+{
+    return graph_binds_by_name(value->graph) && (value->is_input || value->output_uses);
+}
+
 static void rename_if_seen(graft_value *value, void *seen)
 {
-    if (!g_hash_table_add(seen, (void *)value->name) && !value->pinned)
+    if (!g_hash_table_add(seen, (void *)value->name) && !value->pinned && !value_is_named_port(value))
         value->name = name_new(value->graph->model, value->name);
 }
 
 void names_prepare(graft_model *model)
 {
     for (const graft_graph *graph = model->main; graph; graph = graft_model_next_graph(model, graph)) {
-        for_each_value(graph, note_value, model);
+        graph_for_each_value(graph, note_value, model);
         FOR_EACH_NODE(node, graph)
             note_name(model, node->name);
     }
@@ -70,6 +67,6 @@ void names_prepare(graft_model *model)
         if (!graph->owner)
             g_hash_table_remove_all(seen);
         if (graph->root->nodes_with_bodies)
-            for_each_value(graph, rename_if_seen, seen);
+            graph_for_each_value(graph, rename_if_seen, seen);
     }
 }

@@ -108,3 +108,16 @@ graft_node *sort_nodes(graft_model *model, const GPtrArray *starts, needs_fn nee
     }
     return NULL;
 }
+
+void graph_for_each_value(const graft_graph *graph, void (*visit)(graft_value *, void *), void *data)
+{
+    for (guint i = 0; i < graph->inputs->len; i++)
+        visit(graph->inputs->pdata[i], data);
+    for (graft_value *value = graph->first_stored; value; value = value->next_stored)
+        if (!value->is_input)
+            visit(value, data);
+    FOR_EACH_NODE(node, graph)
+        for (int i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                visit(node->outputs[i], data);
+}

@@ -76,13 +76,16 @@ const char *graft_run_report(graft_run *run)
         json_array_append_new(passes, describe_tally(run, step));
         json_object_set_new(plugins, step->offer->plugin->name, text_to_json(step->offer->plugin->version));
     }
+    json_t *warnings = json_array();
+    for (guint i = 0; i < run->warnings->len; i++)
+        json_array_append_new(warnings, text_to_json(run->warnings->pdata[i]));
     json_auto_t *ops_after = run->rewrites ? count_ops(run->model) : json_incref(run->ops_before);
     json_auto_t *report =
-        json_pack("{si ss so so so sI sb so so}", "version", REPORT_VERSION, "graft", graft_version(), "pipeline",
+        json_pack("{si ss so so so sI sb so so so}", "version", REPORT_VERSION, "graft", graft_version(), "pipeline",
                   text_to_json(run->plan->pipeline->name), "before",
                   describe_size(run->ops_before, graft_model_bytes_read(run->model)), "after",
                   describe_size(ops_after, run->model->bytes_written), "rewrites", (json_int_t)run->rewrites, "stopped",
-                  run->rewrites == run->limit, "passes", passes, "plugins", plugins);
+                  run_has_stopped(run), "passes", passes, "plugins", plugins, "warnings", warnings);
     free(run->report);
     run->report = json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(TIME_DIGITS));
     return run->report;

@@ -17,6 +17,7 @@ graft_run *graft_run_new(const graft_plan *plan, graft_model *model)
         .limit = -1,
         .tallies = g_new0(struct tally, plan->steps->len),
         .ops_before = count_ops(model),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
     };
     return run;
 }
@@ -32,6 +33,7 @@ void graft_run_free(graft_run *run)
         g_free(run->tallies[i].advice);
     }
     g_free(run->tallies);
+    g_ptr_array_unref(run->warnings);
     g_free(run->explained);
     g_free(run);
 }
@@ -119,10 +121,15 @@ static bool run_step(graft_run *run, const struct step *step, int64_t round, gra
     return fine;
 }
 
+bool run_has_stopped(const graft_run *run)
+{
+    return run->limit >= 0 && run->rewrites >= run->limit;
+}
+
 static bool is_due(const graft_run *run, const struct step *step)
 {
     const struct tally *tally = &run->tallies[step->index];
-    if (step->switch_off || run->rewrites == run->limit)
+    if (step->switch_off || run_has_stopped(run))
         return false;
     return !tally->runs || (tally->seen != run->rewrites && !(step->pass->flags & GRAFT_PASS_ONCE));
 }
@@ -209,5 +216,6 @@ bool graft_run_apply(graft_run *run, graft_error **error)
         if (!run_round(run, i, 1, error) || (stage->repeats && !repeat_stage(run, i, error)))
             return false;
     }
+    rewriting_finish(run->model, run->warnings);
     return true;
 }

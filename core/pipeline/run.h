@@ -29,9 +29,13 @@ struct graft_run {
     int64_t rewrites;
     int64_t inferred_at;   /* the rewrites when inference last started afresh */
     struct tally *tallies; /* by a step's index */
+    GPtrArray *warnings;
     json_t *ops_before;
     char *report;
 };
+
+/* Whether the run has reached its limit of rewrites. */
+bool run_has_stopped(const graft_run *run);
 
 /* How many nodes of each op the model has, in bodies and functions too; the most frequent first. */
 json_t *count_ops(const graft_model *model);

@@ -49,7 +49,7 @@ static void plan_output(graft_patch *patch, struct replacement *replacement)
     const char *forwarder = op_table_forwarder(host_ops(patch->graph->model->host));
     if (constant && value->state == LIVE && graft_value_constant(old))
         return;
-    if (can_take_name(patch, value))
+    if (can_take_name(patch, value) && (value->state == STAGED || !has_name_of_port(old)))
         replacement->output = value;
     else if (constant && graft_tensor_bytes(constant) <= MOST_REPEATED_BYTES)
         replacement->output = (graft_value *)graft_patch_constant(patch, constant);
@@ -263,6 +263,8 @@ bool commit_check(struct commit *commit)
     check_removals(patch);
     if (patch_is_sound(patch))
         plan_order(commit);
+    if (patch_is_sound(patch))
+        commit_check_ports(commit);
     if (patch_is_sound(patch) && model->has_kept_nodes)
         check_kept_nodes(commit);
     check_writable(commit);

@@ -6,12 +6,31 @@
 #include "core/rewrite/edit.h"
 #include "core/verify/verify.h"
 
+/* A checker looks an import up by the node's own spelling of the domain. An import in another spelling gives the
+ * version, and else `version` does. */
+static void import_as_spelled(graft_graph *graph, const char *domain, int64_t version)
+{
+    const char *imported;
+    int64_t imported_version;
+    for (int i = 0; graft_graph_import(graph, i, &imported, &imported_version); i++)
+        if (g_str_equal(imported, domain))
+            return;
+    int64_t present = graft_graph_opset(graph, domain);
+    graph_add_import(graph, domain, present ? present : version);
+}
+
 void import_domains(graft_graph *graph, const graft_node *node, const graft_node *source)
 {
-    if (!graft_graph_opset(graph, node->domain)) {
-        int64_t version = source ? graft_graph_opset(source->graph, node->domain) : 0;
-        graph_add_import(graph, node->domain, version ? version : node->definition ? node->definition->since : 1);
-    }
+    graft_graph *main_graph = graph->model->main;
+    int64_t version = graft_graph_opset(graph, node->domain);
+    if (!version && source)
+        version = graft_graph_opset(source->graph, node->domain);
+    if (!version)
+        version = node->definition ? node->definition->since : MAX(graft_graph_opset(main_graph, node->domain), 1);
+    import_as_spelled(graph, node->domain, version);
+    if (graph->root != main_graph &&
+        graph->root->state == LIVE) /* runtimes expand functions under the model's imports */
+        import_as_spelled(main_graph, node->domain, version);
     for (int i = 0; i < node->body_count; i++)
         FOR_EACH_NODE(inner, node->bodies[i])
             import_domains(graph, inner, source);
@@ -19,10 +38,13 @@ void import_domains(graft_graph *graph, const graft_node *node, const graft_node
 
 static void add_constants(const struct commit *commit)
 {
+    graft_graph *graph = commit->patch->graph;
+    if (commit->constants->len && graft_graph_opset(graph, "")) /* a format may store constants as nodes */
+        import_as_spelled(graph, "", 0);
     for (guint i = 0; i < commit->constants->len; i++) {
         graft_value *constant = commit->constants->pdata[i];
         if (constant->state == STAGED)
-            graph_add_stored(commit->patch->graph, constant);
+            graph_add_stored(graph, constant);
         constant->state = LIVE;
     }
 }

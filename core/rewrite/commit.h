@@ -27,6 +27,12 @@ void remove_loosened(graft_patch *patch, GPtrArray *loosened);
 /* Adds the imports that `node` needs, at the versions that `source`, which may be NULL, sees. */
 void import_domains(graft_graph *graph, const graft_node *node, const graft_node *source);
 
+/* ports.c */
+/* Whether the value is no named port, but has the name of one. No other value may take such a name. */
+bool has_name_of_port(const graft_value *value);
+/* Refuses a patch, with its order planned, after which a name would mean another value or be defined twice. */
+void commit_check_ports(const struct commit *commit);
+
 /* outline.c: makes the function a part of the model, unless it is one already. */
 void commit_function(graft_graph *function);
 

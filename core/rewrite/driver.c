@@ -176,6 +176,8 @@ static void run_whole_graph_rules(struct driver *driver)
     for (int i = 0; i < driver->compiled->rule_count && !must_stop(driver); i++) {
         if (driver->compiled->rules[i].pattern)
             continue;
+        if (driver->match.run->promise == GRAFT_PROMISE_CHANGES_MODEL)
+            driver->match.run->rewrite_limit = -1; /* half an edit is neither the old model nor the new */
         driver->match.root = NULL;
         driver->match.rule = driver->compiled->rules[i].rule;
         call_rule(&driver->match);
@@ -206,8 +208,10 @@ static void sweep_graph(struct driver *driver, graft_graph *graph, bool whole_gr
     if (!graph->nodes_with_bodies)
         return;
     g_autoptr(GPtrArray) bodies = g_ptr_array_new();
+    /* What an unknown op expects of its bodies is not known, so only a change of opset, which must, enters them. */
+    bool enters_all = driver->match.refusals;
     FOR_EACH_NODE(node, graph)
-        for (int i = 0; i < node->body_count && node->definition && !node->kept; i++)
+        for (int i = 0; i < node->body_count && (node->definition || enters_all) && !node->kept; i++)
             g_ptr_array_add(bodies, node->bodies[i]);
     for (guint i = 0; i < bodies->len; i++)
         sweep_graph(driver, bodies->pdata[i], whole_graph_rules, patterns);

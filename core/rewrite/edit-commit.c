@@ -150,6 +150,8 @@ static void apply(struct commit *commit, enum trust trust)
     if (edits->inputs)
         set_inputs(patch->graph, edits->inputs, loosened);
     remove_loosened(patch, loosened);
+    for (guint i = 0; i < edits->expendable->len; i++)
+        ((graft_value *)edits->expendable->pdata[i])->is_expendable = true;
     if (edits->kept_keys)
         strip(model, edits->kept_keys);
     if (edits->inputs || edits->outputs)
@@ -173,4 +175,24 @@ bool edits_commit(graft_patch *patch)
         return false;
     apply(&commit, trust);
     return true;
+}
+
+void rewriting_finish(graft_model *model, GPtrArray *warnings)
+{
+    if (!model->commits)
+        return;
+    GPtrArray *inputs = model->main->inputs;
+    guint kept = 0;
+    for (guint i = 0; i < inputs->len; i++) {
+        graft_value *input = inputs->pdata[i];
+        if (!input->is_expendable || input->use_count || input->pinned) {
+            inputs->pdata[kept++] = input;
+            continue;
+        }
+        input->is_input = false;
+        value_remove(input);
+        model->has_new_interface = true;
+    }
+    g_ptr_array_set_size(inputs, (int)kept);
+    declarations_correct(model, warnings);
 }

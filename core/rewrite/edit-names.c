@@ -35,6 +35,9 @@ void edits_check_names(graft_patch *patch)
         if (value->pinned)
             patch_refuse(patch, "'%s' cannot be renamed: %s", value->name,
                          value->pinned_by_format ? "the model refers to it by name" : "it has the keep mark");
+        if (value_is_named_port(value))
+            patch_refuse(patch, "'%s' cannot be renamed: %s may find it by name", value->name,
+                         graft_node_label(value->graph->owner));
         if (*name && !g_hash_table_insert(takers, name, value))
             patch_refuse(patch, "two values cannot both be named '%s'", name);
     }

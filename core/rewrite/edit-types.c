@@ -60,9 +60,10 @@ const graft_type *declaration_for(const graft_value *value, GHashTable *named, e
                   type_map_dims(model, value->declared, if_trusted, &trust));
 }
 
-static bool is_main_input(const graft_value *value)
+/* The model's inputs, and the ports of an unknown op's body, are typed by their declarations alone. */
+static bool is_typed_by_declaration(const graft_value *value)
 {
-    return value->is_input && !value->graph->owner;
+    return (value->is_input && !value->graph->owner) || value_is_named_port(value);
 }
 
 void declarations_update(graft_model *model, enum trust trust)
@@ -71,8 +72,38 @@ void declarations_update(graft_model *model, enum trust trust)
     g_autoptr(GPtrArray) values = values_under_main(model);
     for (guint i = 0; i < values->len; i++) {
         graft_value *value = values->pdata[i];
-        if (!is_main_input(value) && (value->declared || (value->output_uses && !value->graph->owner)))
+        if (!is_typed_by_declaration(value) && (value->declared || (value->output_uses && !value->graph->owner)))
             value->declared = declaration_for(value, named, trust);
+    }
+}
+
+/* Whether the element type, the rank or a fixed extent that the value declares is proven wrong. */
+static bool is_misdeclared(const graft_value *value)
+{
+    const graft_model *model = value->graph->model;
+    const graft_type *proven = graft_value_type(value);
+    if (!types_clash(value->declared, proven) || is_typed_by_declaration(value))
+        return false;
+    const enum trust numbers = TRUST_NUMBERS;
+    return types_clash(type_map_dims(model, value->declared, if_trusted, &numbers),
+                       type_map_dims(model, proven, if_trusted, &numbers));
+}
+
+void declarations_correct(graft_model *model, GPtrArray *warnings)
+{
+    g_autoptr(GHashTable) named = named_input_dims(model);
+    g_autoptr(GPtrArray) values = values_under_main(model);
+    for (guint i = 0; i < values->len; i++) {
+        graft_value *value = values->pdata[i];
+        if (!value->declared || !is_misdeclared(value))
+            continue;
+        const graft_type *corrected = declaration_for(value, named, TRUST_ALL);
+        if (value->output_uses && value->graph == model->main)
+            g_ptr_array_add(
+                warnings, g_strdup_printf("the output '%s' was declared as %s, but is %s; the declaration is corrected",
+                                          value->name, graft_type_text(value->declared), graft_type_text(corrected)));
+        value->declared = corrected;
+        model->has_new_interface = true;
     }
 }
 
@@ -150,7 +181,7 @@ enum trust edits_declare(graft_patch *patch)
         before[i] = value->declared;
         if (given)
             value->declared = given;
-        else if (!is_main_input(value)) /* inference takes hints from these */
+        else if (!is_typed_by_declaration(value)) /* inference takes hints from these */
             value->declared = type_map_dims(model, value->declared, if_trusted, &trust);
     }
     model_infer_now(model);

@@ -11,6 +11,7 @@ void edits_free(struct edits *edits)
     g_hash_table_unref(edits->types);
     g_hash_table_unref(edits->names);
     g_ptr_array_unref(edits->renamed);
+    g_ptr_array_unref(edits->expendable);
     g_clear_pointer(&edits->inputs, g_ptr_array_unref);
     g_clear_pointer(&edits->outputs, g_ptr_array_unref);
     g_strfreev(edits->kept_keys);
@@ -31,6 +32,7 @@ static struct edits *edits_of(graft_patch *patch, bool changes_model)
         patch->edits->types = g_hash_table_new(NULL, NULL);
         patch->edits->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         patch->edits->renamed = g_ptr_array_new();
+        patch->edits->expendable = g_ptr_array_new();
     }
     return patch->edits;
 }
@@ -58,6 +60,17 @@ void graft_patch_set_inputs(graft_patch *patch, const graft_value *const *values
 {
     if (edits_of(patch, true))
         set_ports(patch, &patch->edits->inputs, values, count);
+}
+
+void graft_patch_drop_if_unused(graft_patch *patch, const graft_value *input)
+{
+    struct edits *edits = edits_of(patch, true);
+    if (!patch_readable(patch, input, "the input to drop"))
+        return;
+    if (input->is_input)
+        g_ptr_array_add(edits->expendable, (void *)input);
+    else
+        patch_mistake(patch, "'%s' is no input", input->name);
 }
 
 void graft_patch_set_outputs(graft_patch *patch, const graft_value *const *values, int count)

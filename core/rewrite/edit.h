@@ -10,6 +10,7 @@ struct edits {
     GHashTable *types, *names;   /* by value */
     GPtrArray *renamed;          /* the keys of `names`, in order */
     GPtrArray *inputs, *outputs; /* NULL where they stay */
+    GPtrArray *expendable;       /* inputs */
     char **kept_keys;            /* NULL unless the model is stripped */
 };
 
@@ -30,6 +31,8 @@ void edits_give_names(graft_patch *patch);
 enum trust edits_declare(graft_patch *patch);
 /* Rewrites the declarations under the main graph from what is proven, and gives one to each new input and output. */
 void declarations_update(graft_model *model, enum trust trust);
+/* Corrects the declarations that are proven wrong, and adds a text to `warnings` for each output among them. */
+void declarations_correct(graft_model *model, GPtrArray *warnings);
 /* A declaration for the value that holds whatever the inputs' sizes; `named` are the dims that may appear by name. */
 const graft_type *declaration_for(const graft_value *value, GHashTable *named, enum trust trust);
 GHashTable *named_input_dims(const graft_model *model);

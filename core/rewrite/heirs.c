@@ -28,7 +28,7 @@ static bool inherit_node(graft_node *heir, graft_node *old, GHashTable *settled)
 
 static void name_value(graft_value *value, const char *fallback)
 {
-    if (value && !value->inherits)
+    if (value && !value->inherits && !value_is_named_port(value))
         value->name = name_new(value->graph->model, *value->name ? value->name : fallback);
     if (value)
         value->inherits = false;
@@ -68,7 +68,7 @@ void commit_name(const struct commit *commit)
     for (guint i = 0; i < patch->replacements->len; i++) {
         const struct replacement *replacement = replacement_at(patch, i);
         graft_value *old = replacement->old, *heir = replacement->output ? replacement->output : replacement->value;
-        bool old_keeps_name = old->is_input || old->output_uses;
+        bool old_keeps_name = old->is_input || old->output_uses || has_name_of_port(old);
         if (replacement->output || (is_new(patch, heir) && !heir->inherits && !old_keeps_name))
             inherit_value(heir, old);
         if (is_new(patch, heir) && heir->producer)

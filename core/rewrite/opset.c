@@ -44,7 +44,7 @@ bool graft_patch_set_opset(graft_patch *patch, const char *domain, int64_t versi
         patch_mistake(patch, "%s cannot be converted: %s", graft_node_label(undefined), undefined->fault);
     else if (match->root || patch->nodes->len)
         patch_mistake(patch, "an opset is set in a whole-graph rule, with no node staged");
-    if (!patch_is_sound(patch))
+    if (!patch_is_sound(patch) || match->run->rewrites == match->run->rewrite_limit)
         return false;
 
     bool lowers = version < graft_graph_opset(model->main, domain);
@@ -56,6 +56,7 @@ bool graft_patch_set_opset(graft_patch *patch, const char *domain, int64_t versi
     if (model->commits++ == 0)
         names_prepare(model);
     match->run->rewrites++;
+    match->run->rewrite_limit = -1; /* there is no valid model to stop at until every node is converted */
     graft_build_property(model, GRAFT_OPSET_CHANGED, lowers ? "down" : "up");
     if (!match->refusals)
         match->refusals = g_hash_table_new_full(NULL, NULL, NULL, g_free);

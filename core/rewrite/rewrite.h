@@ -17,7 +17,7 @@ struct pass_run {
     const graft_config *options; /* a map, with the defaults filled in */
     graft_promise promise;
     const graft_format *target; /* the format that the model will be saved in, which may veto; or NULL */
-    int64_t rewrite_limit;      /* stop, with success, after this many; negative for no limit */
+    int64_t rewrite_limit;      /* stop, with success, after this many; negative for no limit. May be lifted */
 
     /* Optional. Told of each near miss and each refusal; `node` is NULL in a whole-graph rule. */
     void (*explain)(void *data, const graft_rule *rule, const graft_node *node, const char *reason);
@@ -31,5 +31,9 @@ struct pass_run {
 
 /* Rewrites until no rule fires. The error names plugin, rule and node, and no file. */
 bool pass_apply(graft_model *model, struct pass_run *run, graft_error **error);
+
+/* After the last pass: drops the inputs that were to go once unused, and corrects the declarations that are proven
+ * wrong. Adds to `warnings`, which frees them, what the user should know of that. */
+void rewriting_finish(graft_model *model, GPtrArray *warnings);
 
 #endif

@@ -211,12 +211,23 @@ static graft_node *start_node(const graft_draft *draft, const struct op_version 
     return node;
 }
 
+/* How many inputs the node lists even if they are omitted: those before a variadic one, or for the copy of an op that
+ * no plugin defines, all. */
+static int least_input_count(const graft_draft *draft, const struct op_version *version)
+{
+    if (!version)
+        return draft->source ? draft->input_count : 0;
+    int last = version->input_count - 1;
+    return last >= 0 && version->inputs[last].variadic ? last : 0;
+}
+
 static graft_node *make_node(const graft_draft *draft, const struct spelling *spelling)
 {
     int input_count = (int)spelling->inputs->len, attr_count = (int)spelling->attrs->len;
     while (input_count && !spelling->inputs->pdata[input_count - 1])
         input_count--;
-    graft_node *node = start_node(draft, spelling->version, input_count);
+    int listed_count = MAX(input_count, least_input_count(draft, spelling->version));
+    graft_node *node = start_node(draft, spelling->version, listed_count);
     for (int i = 0; i < input_count; i++)
         node->inputs[i].value = spelling->inputs->pdata[i];
     const graft_attr **attrs = arena_copy(spelling->arena, spelling->attrs->pdata, (size_t)attr_count * sizeof(void *));

@@ -17,6 +17,8 @@ GRAFT_API void graft_build_metadata(graft_model *model, const char *key, const c
 GRAFT_API graft_graph *graft_build_main(graft_model *model, const char *name);
 GRAFT_API graft_graph *graft_build_function(graft_model *model, const char *domain, const char *name,
                                             const char *overload);
+/* The file says that a pass made the function: see graft_function_is_outlined. */
+GRAFT_API void graft_build_outlined(graft_graph *function);
 /* A graph to put into one attribute. */
 GRAFT_API graft_graph *graft_build_body(graft_model *model, const char *name);
 /* On the main graph or a function. "ai.onnx" and "" are one domain. */

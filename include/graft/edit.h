@@ -15,6 +15,8 @@ GRAFT_API void graft_patch_declare(graft_patch *patch, const graft_value *input,
 /* All the inputs, in order. A value that is no input yet is cut from what gave it. An input that is left out becomes a
  * constant if it has a default, and else must be unused. */
 GRAFT_API void graft_patch_set_inputs(graft_patch *patch, const graft_value *const *values, int count);
+/* The input goes when the run ends, if the passes until then leave it unused. */
+GRAFT_API void graft_patch_drop_if_unused(graft_patch *patch, const graft_value *input);
 /* All the outputs, in order; they may be staged. What only the former outputs needed is removed. */
 GRAFT_API void graft_patch_set_outputs(graft_patch *patch, const graft_value *const *values, int count);
 /* For a value of the main graph or of a body in it. Names change all at once, so they may be swapped. With "" the value

@@ -47,7 +47,7 @@ GRAFT_API const char *graft_function_domain(const graft_graph *function);
 GRAFT_API const char *graft_function_overload(const graft_graph *function);
 GRAFT_API const graft_attr *graft_function_parameter(const graft_graph *function, int index);
 GRAFT_API int64_t graft_function_call_count(const graft_graph *function);
-/* Whether a pass has made the function, or a call of it, since the model was loaded. */
+/* Whether a pass has made the function, or a call of it, in this run or in one that wrote the file. */
 GRAFT_API bool graft_function_is_outlined(const graft_graph *function);
 
 /* Nodes */

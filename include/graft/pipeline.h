@@ -65,7 +65,8 @@ GRAFT_API bool graft_run_target(graft_run *run, const char *path, const char *fo
 GRAFT_API void graft_run_observe(graft_run *run, graft_observer *observer, void *data);
 /* For the pass of that name, or with NULL for all. */
 GRAFT_API void graft_run_explain(graft_run *run, const char *pass, graft_explainer *explainer, void *data);
-/* Ends the run, with success, after this many rewrites. */
+/* Ends the run, with success, after this many rewrites. A pass that has changed an opset, or that changes the model on
+ * purpose in a whole-graph rule, first runs to its end. */
 GRAFT_API void graft_run_stop_after(graft_run *run, int64_t rewrites);
 /* Checks each rewrite before it is committed. One that changes a result fails the run with GRAFT_RESULTS_DIFFER. */
 GRAFT_API void graft_run_verify(graft_run *run);
@@ -75,8 +76,8 @@ GRAFT_API bool graft_run_apply(graft_run *run, graft_error **error);
 /* After GRAFT_RESULTS_DIFFER: the nodes that the wrong rewrite would have replaced, as a model to save. Else NULL. */
 GRAFT_API const graft_model *graft_run_reproducer(const graft_run *run);
 GRAFT_API int64_t graft_run_rewrites(const graft_run *run);
-/* JSON: ops and bytes before and after, and rewrites and time per pass. Save the model first, for its new size.
- * The text lasts until the next call. */
+/* JSON: ops and bytes before and after, rewrites and time per pass, and warnings. Save the model first, for its new
+ * size. The text lasts until the next call. */
 GRAFT_API const char *graft_run_report(graft_run *run);
 
 #endif

@@ -58,7 +58,7 @@ plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/wire.h
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/write.c
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/write.h
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/write_graph.c
-plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/write_node.c
+plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/write_node.c plugins/formats/onnx/write_placement.c
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/write_tensor.c
 
 noinst_LTLIBRARIES += plugins/formats/libpicture.la

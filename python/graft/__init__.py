@@ -111,7 +111,10 @@ def run(
             result = _write(loaded)
             if not isinstance(model, bytes | str | os.PathLike):
                 result = model.FromString(result)
-        return Result(result, json.loads(lib.graft_run_report(handle)))
+        report = json.loads(lib.graft_run_report(handle))
+        for warning in report["warnings"]:
+            warnings.warn(warning, stacklevel=2)
+        return Result(result, report)
 
 
 def _text(text: AnyPath) -> bytes:

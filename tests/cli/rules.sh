@@ -71,5 +71,11 @@ passes:
 END
 expect 0 "$GRAFT" run in.onnxtxt -o fused.onnx -p p.yaml --verify
 grep -qE '^ *silu +1 +0 +0' stdout || fail "the call was not verified: $(cat stdout)"
-expect 0 "$GRAFT" run fused.onnx -o out.onnxtxt --set inline-functions.keep-domains=acme
+# The function survives later runs, through both formats and with its notes stripped.
+expect 0 "$GRAFT" run fused.onnx -o second.onnxtxt
+expect 0 "$GRAFT" run second.onnxtxt -o third.onnx --enable strip-metadata
+expect 0 "$GRAFT" run third.onnx -o out.onnxtxt
 contains out.onnxtxt "m = acme.Silu"
+expect 0 "$GRAFT" run third.onnx -o out.onnxtxt --set inline-functions.keep-outlined=false
+! grep -q acme.Silu out.onnxtxt || fail "the function was not inlined"
+expect 0 "$GRAFT" run third.onnx -o out.xml

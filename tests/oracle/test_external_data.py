@@ -10,7 +10,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx.external_data_helper import set_external_data
 
-from conftest import session
+from conftest import run_graft, session
 from onnx_helpers import assert_refused, chain_model, copy_model, names_in, save_external, weights_of
 
 MODEL = chain_model()
@@ -154,3 +154,37 @@ def test_data_that_another_model_uses_stays(source, tmp_path, keep):
         copy_model(other, tmp_path / "out.onnx")
     assert weights_of(tmp_path / "backup.onnx") == weights_of(MODEL)
     assert weights_of(tmp_path / "out.onnx") == weights_of(other)
+
+
+def ones(count):
+    return "{" + ",".join(["1"] * count) + "}"
+
+
+PARTS = "parts = SplitToSequence(x, sizes) y = ConcatFromSequence<axis=0>(parts)"
+LONG = 140000  # Sizes of more than a megabyte.
+
+
+@pytest.mark.parametrize(
+    ("opset", "graph"),
+    [
+        (18, f"(float[200] x) => (float[200] y) {{ sizes = Constant<value = int64[200] {ones(200)}>() {PARTS} }}"),
+        (18, f"(int64[200] x) => (int64[200] y) <int64[200] c = {ones(200)}> {{ y = Add(x, c) }}"),
+        (9, f"(float[2] x) => (float[2,99,3] y) <int64[2,99] i = {ones(198)}, int64 n = {{3}}> {{y = OneHot(i,n,x)}}"),
+        (
+            18,
+            f"(float[{LONG}] x) => (float[{LONG}] y) <int64[{LONG}] s = {ones(LONG)}> {{ y = local.F(x, s) }}"
+            f'<domain: "local", opset_import: ["" : 18]> F (x, sizes) => (y) {{ {PARTS} }}',
+        ),
+    ],
+    ids=["constant-node", "propagated-data", "old-one-hot", "through-a-call"],
+)
+def test_what_inference_reads_stays_inline(tmp_path, opset, graph):
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : {opset}, "local" : 1]> g {graph}')
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.zeros(LONG, np.int64), "table"))
+    source, out = tmp_path / "in.onnx", tmp_path / "out.onnx"
+    onnx.save(model, source)
+    run_graft("run", source, "-o", out, "-p", "none", "--external-data")
+    written = onnx.load(out, load_external_data=False).graph
+    assert [tensor.name for tensor in written.initializer if tensor.external_data] == ["table"]
+    onnx.shape_inference.infer_shapes_path(out, tmp_path / "inferred.onnx", strict_mode=True, data_prop=True)
+    session(out, optimise=True)

@@ -37,10 +37,17 @@ def is_writing(pid, folder):
     return False
 
 
+def heed_interrupts():
+    """A shell starts background jobs with SIGINT ignored, and graft leaves an ignored signal so."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def end_run(path, number, delay):
     """Signals an in-place run after `delay`, or with None once it writes. Returns whether that cut it short."""
     command = [GRAFT, "run", path, "-o", path, "-p", "none"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True) as run:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True, preexec_fn=heed_interrupts
+    ) as run:
         while delay is None and run.poll() is None and not is_writing(run.pid, path.parent):
             pass
         time.sleep(delay or 0)

@@ -365,8 +365,10 @@ static void parse_function(struct parser *parser)
         lexer_expected(lexer, "a function or the end of the text");
     graft_graph *function = graft_build_function(parser->model, domain, lexer_take_name(lexer), overload);
     build_imports(function, imports);
-    if (doc)
+    if (doc) {
         graft_build_graph_origin(function, memcpy(graft_build_alloc(parser->model, strlen(doc) + 1), doc, strlen(doc)));
+        onnx_read_function_doc(function, doc);
+    }
     if (lexer_accept(lexer, '<'))
         parse_parameters(parser, function);
     parse_graph(parser, function, false);

@@ -361,8 +361,9 @@ static void print_function(struct printer *printer, const graft_graph *function)
     print_text_field(printer, "domain", graft_function_domain(function));
     if (*graft_function_overload(function))
         print_text_field(printer, "overload", graft_function_overload(function));
-    if (was_text(function) && graft_graph_origin(function) && !graft_model_is_stripped(graft_graph_model(function)))
-        print_text_field(printer, "doc_string", graft_graph_origin(function));
+    g_autofree char *doc = onnx_function_doc(function, was_text(function) ? graft_graph_origin(function) : NULL);
+    if (*doc)
+        print_text_field(printer, "doc_string", doc);
     print(printer, ">\n");
     print_name(printer, graft_graph_name(function));
 

@@ -165,6 +165,28 @@ enum onnx_storage onnx_storage_of(const graft_value *stored, int64_t ir_version)
     return must_be_input ? ONNX_AS_INITIALIZER_AND_INPUT : ONNX_AS_INITIALIZER;
 }
 
+#define OUTLINED_MARK "graft.outlined"
+
+static bool has_outlined_mark(const char *doc)
+{
+    return g_str_equal(doc, OUTLINED_MARK) || g_str_has_suffix(doc, "\n" OUTLINED_MARK);
+}
+
+char *onnx_function_doc(const graft_graph *function, const char *doc)
+{
+    if (!doc || graft_model_is_stripped(graft_graph_model(function)))
+        doc = "";
+    if (!graft_function_is_outlined(function) || has_outlined_mark(doc))
+        return g_strdup(doc);
+    return g_strconcat(doc, *doc ? "\n" : "", OUTLINED_MARK, NULL);
+}
+
+void onnx_read_function_doc(graft_graph *function, const char *doc)
+{
+    if (has_outlined_mark(doc))
+        graft_build_outlined(function);
+}
+
 static const char *veto_dtype(graft_dtype dtype, int64_t ir_version)
 {
     if (!onnx_has_dtype(dtype))

@@ -36,6 +36,11 @@ enum onnx_storage {
 };
 enum onnx_storage onnx_storage_of(const graft_value *stored, int64_t ir_version);
 
+/* A function that a pass has made says so in the last line of its doc string, which is the one note on a function that
+ * both formats and all IR versions have. The first gives a text to free: `doc`, with that line if it needs one. */
+char *onnx_function_doc(const graft_graph *function, const char *doc);
+void onnx_read_function_doc(graft_graph *function, const char *doc);
+
 /* For graft_format. */
 const char *onnx_veto_node(const graft_node *node);
 const char *onnx_veto_constant(const graft_value *value);

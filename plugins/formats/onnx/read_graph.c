@@ -148,6 +148,7 @@ bool read_function(struct reading *reading, struct message message)
                              read_text(reading, index_bytes(&index, FUNCTION_OVERLOAD)));
     struct graph_origin *origin = attach_origin(reading, function, &index);
     unsigned first_pin = reading->pins->len;
+    onnx_read_function_doc(function, read_text(reading, index_bytes(&index, FUNCTION_DOC)));
     read_imports(reading, function, &index.message, FUNCTION_IMPORT);
     if (!read_signature(reading, function, &index.message) || !read_nodes(reading, function, &index, FUNCTION_NODE) ||
         !read_infos(reading, function, &index, FUNCTION_INFO, declare_other, &origin->others))

@@ -41,6 +41,11 @@ void write_attr(struct writing *writing, int number, const graft_attr *attr);
 /* Without `names`, dims that are not numbers are left unknown. */
 void write_type(struct writing *writing, int number, const graft_type *type, bool names);
 
+/* write_placement.c: what must stay inline. Shapes reach their readers by many routes, so any vector of integers may be
+ * one. A value is also judged by its readers, if there is a data file at all. */
+bool may_hold_shape(const graft_tensor *tensor);
+bool is_shape_operand(const struct writing *writing, const graft_value *value);
+
 struct tensor_entry {
     const graft_tensor *tensor; /* NULL if only the origin has the data */
     const char *name;           /* NULL to keep the origin's */

@@ -239,6 +239,7 @@ static struct tensor_entry entry_of(struct writing *writing, const graft_value *
     const struct value_origin *origin = origin_of(writing, value);
     const graft_tensor *tensor = graft_value_stored(value);
     struct tensor_entry entry = {.tensor = tensor, .name = graft_value_name(value), .origin = no_message};
+    entry.stays_inline = is_shape_operand(writing, value);
     if (origin && origin->stored && (!tensor || origin->stored->proto == PROTO_TENSOR)) {
         entry.origin = *origin->stored;
         entry.is_original = !tensor || graft_value_is_original(value);
@@ -334,6 +335,19 @@ static void write_parameters(const struct scope *scope, int number)
     }
 }
 
+static void write_function_doc(const struct scope *scope)
+{
+    struct writing *writing = scope->writing;
+    if (!graft_function_is_outlined(scope->graph)) {
+        carry(writing, &scope->origin->message, FIELD(FUNCTION_DOC));
+        return;
+    }
+    g_autoptr(GString) old = g_string_new(NULL);
+    onnx_escape_name(old, wire_bytes(&writing->wire, scope->origin->message, FUNCTION_DOC));
+    g_autofree char *doc = onnx_function_doc(scope->graph, old->str);
+    put_name(writing, FUNCTION_DOC, doc);
+}
+
 void write_function(struct writing *writing, const graft_graph *function)
 {
     struct scope scope = open_scope(writing, function);
@@ -346,7 +360,7 @@ void write_function(struct writing *writing, const graft_graph *function)
         put_name(writing, FUNCTION_OUTPUT, graft_value_name(graft_graph_output(function, i)));
     write_parameters(&scope, FUNCTION_PARAMETER);
     write_nodes(&scope, FUNCTION_NODE);
-    carry(writing, origin, FIELD(FUNCTION_DOC));
+    write_function_doc(&scope);
     write_imports(writing, FUNCTION_IMPORT, function, origin);
     put_optional_name(writing, FUNCTION_DOMAIN, graft_function_domain(function), origin);
 

@@ -1,6 +1,8 @@
 /* Nodes, their attributes, and types. */
 #include "plugins/formats/onnx/write.h"
 
+#include <graft/op.h>
+
 static void write_dtype(struct writing *writing, int number, graft_dtype dtype)
 {
     if (!onnx_has_dtype(dtype))
@@ -122,9 +124,13 @@ void write_node(struct writing *writing, int number, const graft_node *node)
         put_name(writing, NODE_OUTPUT, graft_value_name(graft_node_output(node, i)));
     put_optional_name(writing, NODE_NAME, graft_node_name(node), origin);
     put_optional_name(writing, NODE_TYPE, graft_node_type(node), origin);
+    enum placement placement = writing->placement;
+    if (graft_node_has_trait(node, GRAFT_OP_CONSTANT) && is_shape_operand(writing, graft_node_output(node, 0)))
+        writing->placement = PLACE_NONE;
     const graft_attr *attr;
     for (int i = 0; (attr = graft_node_attr_at(node, i)); i++)
         write_attr(writing, NODE_ATTRIBUTE, attr);
+    writing->placement = placement;
     carry(writing, origin, FIELD(NODE_DOC));
     put_optional_name(writing, NODE_DOMAIN, graft_node_domain(node), origin);
     put_optional_name(writing, NODE_OVERLOAD, graft_node_overload(node), origin);

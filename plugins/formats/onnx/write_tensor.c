@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Smaller tensors stay inline, as with onnx: runtimes need shapes and axes before they open any data file. */
+/* Smaller tensors stay inline, as with onnx. */
 enum { SMALLEST_EXTERNAL = 1024 };
 /* Tensors that are worth mapping start on a page, and the others on a cache line. */
 enum { WORTH_MAPPING = 64 << 10, PAGE = 4096, CACHE_LINE = 64 };
@@ -95,7 +95,8 @@ static void write_fields(struct writing *writing, const struct tensor_entry *ent
         payload.size = (uint64_t)graft_tensor_bytes(entry->tensor);
     bool chosen = writing->placement == PLACE_ALL ||
                   (writing->placement == PLACE_EXTERNAL_AND_NEW && (external || !entry->is_original));
-    bool goes_out = chosen && !entry->stays_inline && payload.size >= SMALLEST_EXTERNAL;
+    bool goes_out =
+        chosen && !entry->stays_inline && payload.size >= SMALLEST_EXTERNAL && !may_hold_shape(entry->tensor);
 
     if (entry->is_original && !external && !goes_out) {
         carry(writing, &entry->origin, FIELDS(TENSOR_DIMS, TENSOR_INT64S));

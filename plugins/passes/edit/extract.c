@@ -1,5 +1,5 @@
 /* Cuts a model at named tensors of its main graph. What the outputs do not need goes, the model's own inputs included;
- * those that they do need stay, after the named ones. */
+ * those that they still need when the run ends stay, after the named ones. */
 #include "names.h"
 
 static bool find_all(graft_match *match, GHashTable *index, const char *option, GPtrArray *values)
@@ -63,9 +63,13 @@ static graft_outcome extract(graft_match *match, graft_patch *patch)
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < named; i++)
         g_hash_table_add(listed, inputs->pdata[i]);
-    for (int i = 0; i < graft_graph_input_count(graph); i++)
-        if (!g_hash_table_contains(listed, graft_graph_input(graph, i)))
-            g_ptr_array_add(inputs, (void *)graft_graph_input(graph, i));
+    for (int i = 0; i < graft_graph_input_count(graph); i++) {
+        const graft_value *input = graft_graph_input(graph, i);
+        if (g_hash_table_contains(listed, input))
+            continue;
+        g_ptr_array_add(inputs, (void *)input);
+        graft_patch_drop_if_unused(patch, input);
+    }
     graft_patch_set_inputs(patch, (const graft_value *const *)inputs->pdata, (int)inputs->len);
     if (outputs->len)
         graft_patch_set_outputs(patch, (const graft_value *const *)outputs->pdata, (int)outputs->len);

@@ -2,6 +2,7 @@
  * Each op must mean the same under the model's imports as under the function's. dead-code removes the function. */
 #include "plugins/passes/common/common.h"
 
+#include <graft/format.h>
 #include <string.h>
 
 /* Counts through bodies and calls, and stops past `most`, so that calls that multiply cost no more than that. */
@@ -16,6 +17,14 @@ static int64_t count_nodes(const graft_graph *graph, int depth, int64_t most)
     return count;
 }
 
+/* In a format without functions, a call could not be written. */
+static bool keeps_outlined(graft_match *match, const graft_node *call)
+{
+    const graft_format *format = graft_match_format(match);
+    bool is_writable = !format || !format->veto_node || !format->veto_node(call);
+    return is_writable && graft_config_bool(graft_match_option(match, "keep-outlined"));
+}
+
 static graft_outcome inline_call(graft_match *match, graft_patch *patch, const graft_node *call)
 {
     const graft_graph *function = graft_node_function(call);
@@ -23,7 +32,7 @@ static graft_outcome inline_call(graft_match *match, graft_patch *patch, const g
     for (int i = 0; i < graft_config_count(kept); i++)
         if (strcmp(graft_config_text(graft_config_item(kept, i)), graft_function_domain(function)) == 0)
             return graft_decline(match, "%s is in a domain to keep", graft_node_label(call));
-    if (graft_function_is_outlined(function))
+    if (graft_function_is_outlined(function) && keeps_outlined(match, call))
         return graft_decline(match, "a pass has made %s on purpose", graft_node_label(call));
     if (graft_node_fault(call))
         return graft_decline(match, "%s: %s", graft_node_label(call), graft_node_fault(call));
@@ -56,5 +65,7 @@ GRAFT_PASS_PLUGIN("inline-functions", .summary = "Replaces calls of the model's 
                   .options = GRAFT_OPTIONS(
                       GRAFT_OPTION(.name = "keep-domains", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
                                    .summary = "Domains whose functions stay, because a runtime knows them by name"),
+                      GRAFT_OPTION(.name = "keep-outlined", .type = GRAFT_OPTION_BOOL, .fallback = "true",
+                                   .summary = "Whether the functions that a rule's as_function has made stay"),
                       GRAFT_OPTION(.name = "max-nodes", .type = GRAFT_OPTION_INT, .fallback = "20000",
                                    .summary = "The most nodes that one call may become")))
