@@ -62,7 +62,7 @@ def members(name: str) -> set[str]:
 
 
 def bare(type_text: str) -> str:
-    return re.sub(r"tensor\((\w+)\)", r"\1", type_text)
+    return re.sub(r"map\([^()]*\)", "map", re.sub(r"tensor\((\w+)\)", r"\1", type_text))
 
 
 def type_set(allowed: Sequence[str]) -> str:
@@ -116,14 +116,21 @@ def c_literal(line: str) -> str:
     return " ".join(piece if index % 2 else json.dumps(piece) for index, piece in enumerate(pieces) if piece)
 
 
-def schemas_in_force() -> dict[str, list[defs.OpSchema]]:
+def schemas_in_force(domain: str) -> dict[str, list[defs.OpSchema]]:
     history: dict[str, list[defs.OpSchema]] = defaultdict(list)
     for schema in sorted(defs.get_all_schemas_with_history(), key=lambda each: (each.name, each.since_version)):
-        if schema.domain == "":
-            if schema.since_version <= OLDEST_OPSET:
+        if schema.domain == domain:
+            if domain == "" and schema.since_version <= OLDEST_OPSET:
                 history[schema.name].clear()
             history[schema.name].append(schema)
     return history
+
+
+def print_signatures(domain: str, prefix: str) -> None:
+    for op, schemas in schemas_in_force(domain).items():
+        lines = [version_line(schema) for schema in schemas]
+        literals = [c_literal(line + "\n") for line in lines[:-1]] + [c_literal(lines[-1])]
+        print(f"#define {prefix}{op}", " \\\n    ".join(literals))
 
 
 def main() -> None:
@@ -135,10 +142,9 @@ def main() -> None:
         calls = [f"OF_{part}(AS)" if part in GROUPS else f"AS({part})" for part in parts.split()]
         print(f"#define OF_{group}(AS)", ' "|" '.join(calls))
     print()
-    for op, schemas in schemas_in_force().items():
-        lines = [version_line(schema) for schema in schemas]
-        literals = [c_literal(line + "\n") for line in lines[:-1]] + [c_literal(lines[-1])]
-        print(f"#define SIGNATURE_{op}", " \\\n    ".join(literals))
+    print_signatures("", "SIGNATURE_")
+    print(f"\n#define NEWEST_ML_OPSET {defs.onnx_ml_opset_version()}")
+    print_signatures(defs.ONNX_ML_DOMAIN, "ML_SIGNATURE_")
 
 
 if __name__ == "__main__":

@@ -189,6 +189,7 @@ struct op_version *signature_parse(struct arena *arena, const struct op_version 
             continue;
         struct op_version *version = arena_copy(arena, common, sizeof *common);
         version->since = since;
+        version->is_unofficial = scan_accept(&scanner, "unofficial");
         version->inputs = parse_formals(&scanner, &version->input_count);
         parse_attrs(&scanner, version);
         scan_expect(&scanner, "->");

@@ -36,6 +36,7 @@ struct op_version {
     const graft_op *op;
     const char *domain, *name;
     int64_t since, until; /* both inclusive */
+    bool is_unofficial;   /* nodes may have it, but no new node is given it */
     struct formal *inputs, *outputs;
     struct formal_attr *attrs;
     int input_count, output_count, attr_count;

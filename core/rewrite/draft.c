@@ -20,7 +20,17 @@ static struct op_table *op_table_of(const graft_patch *patch)
 const struct op_version *version_in_graph(const graft_patch *patch, const struct op_version *versions)
 {
     int64_t opset = graft_graph_opset(patch->graph, versions->domain);
-    return opset || !*versions->domain ? op_version_at(versions, opset) : signature_newest(versions);
+    const struct op_version *version =
+        opset || !*versions->domain ? op_version_at(versions, opset) : signature_newest(versions);
+    return version && !version->is_unofficial ? version : NULL;
+}
+
+static const struct op_version *version_of_draft(const graft_draft *draft)
+{
+    const struct op_version *own = draft->source ? draft->source->definition : NULL;
+    if (own && own->is_unofficial && own == op_version_at(own, graft_graph_opset(draft->patch->graph, own->domain)))
+        return own;
+    return draft->versions ? version_in_graph(draft->patch, draft->versions) : NULL;
 }
 
 bool graft_patch_has_op(const graft_patch *patch, const char *op)
@@ -187,10 +197,29 @@ static bool leads_to(graft_graph *function, const graft_graph *caller)
     return false;
 }
 
+static bool is_optional_operand(const graft_use *use)
+{
+    const struct op_version *version = use->node->definition;
+    const struct formal *formal =
+        version ? formal_at(version->inputs, version->input_count, graft_use_index(use)) : NULL;
+    return formal && formal->optional;
+}
+
+/* A call may omit an input of its function, if the function reads it as optional operands alone. */
+static bool may_be_omitted(const graft_value *value)
+{
+    if (!value || !value->is_input || !value->graph->domain || !value->first_use)
+        return false;
+    FOR_EACH_USE(use, value)
+        if (!is_optional_operand(use))
+            return false;
+    return true;
+}
+
 static graft_node *stage(graft_draft *draft)
 {
     graft_patch *patch = draft->patch;
-    const struct op_version *version = draft->versions ? version_in_graph(patch, draft->versions) : NULL;
+    const struct op_version *version = version_of_draft(draft);
     if (draft->versions && !version)
         return patch_refuse(patch, "opset %" G_GINT64_FORMAT " has no %s",
                             graft_graph_opset(patch->graph, draft->versions->domain), draft->op);
@@ -198,6 +227,9 @@ static graft_node *stage(graft_draft *draft)
     if (!node)
         return NULL;
     g_ptr_array_add(patch->nodes, node);
+    for (int i = 0; version && patch->graph->root->domain && i < node->input_count; i++)
+        if (!is_optional_operand(&node->inputs[i]) && may_be_omitted(node->inputs[i].value))
+            return patch_refuse(patch, "%s needs '%s', which a call may omit", draft->op, node->inputs[i].value->name);
     if (draft->source) {
         node->origin = draft->source->origin;
         g_hash_table_insert(patch->sources, node, (void *)draft->source);
@@ -209,6 +241,9 @@ static graft_node *stage(graft_draft *draft)
                    ? patch_refuse(patch, "the function '%s' would call itself", patch->graph->root->name)
                    : node;
     if (!version)
+        return node;
+    /* A branch that is never taken may be invalid. Its nodes must still follow a change of opset. */
+    if (node->fault && graft_node_is_outdated(draft->source) && g_strcmp0(node->fault, draft->source->fault) == 0)
         return node;
     if (node->fault && (version_lacks || (draft->source && draft->source->fault)))
         return patch_refuse(patch, "%s", node->fault);

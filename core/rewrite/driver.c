@@ -220,10 +220,15 @@ static void sweep_graph(struct driver *driver, graft_graph *graph, bool whole_gr
 static void sweep(struct driver *driver, bool whole_graph_rules, bool patterns)
 {
     graft_model *model = driver->match.model;
-    sweep_graph(driver, model->main, whole_graph_rules, patterns);
+    /* In a change of opset, what becomes of a call depends on whether its function could be converted. */
+    bool functions_first = driver->match.refusals;
+    if (!functions_first)
+        sweep_graph(driver, model->main, whole_graph_rules, patterns);
     g_autoptr(GPtrArray) functions = g_ptr_array_copy(model->functions, NULL, NULL);
     for (guint i = 0; i < functions->len; i++)
         sweep_graph(driver, functions->pdata[i], whole_graph_rules, patterns);
+    if (functions_first)
+        sweep_graph(driver, model->main, whole_graph_rules, patterns);
 }
 
 /* The worklist follows only the neighbours of a commit. A deep pattern can become true further away, so sweeps go on

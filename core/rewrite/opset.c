@@ -10,12 +10,12 @@
 
 enum { MOST_LISTED_NODES = 10 };
 
-/* No plugin can say what such a node would mean in another version. */
+/* A node whose op plugins define, but not at its version: none can say what it would mean in another. */
 static const graft_node *undefined_node(const graft_model *model, const char *domain, int64_t version)
 {
     for (const graft_graph *graph = model->main; graph; graph = graft_model_next_graph(model, graph))
         FOR_EACH_NODE(node, graph)
-            if (!node->definition && !node->function && strcmp(domain_key(node->domain), domain) == 0 &&
+            if (node->misversioned && !node->function && strcmp(domain_key(node->domain), domain) == 0 &&
                 graft_graph_opset(graph, domain) != version)
                 return node;
     return NULL;

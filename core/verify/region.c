@@ -1,6 +1,6 @@
 #include "core/verify/region.h"
 
-/* Past this many nodes, only those that compute shapes still join. */
+/* Past this many nodes, only those that compute shapes still join, unless the region is to be whole. */
 enum { MOST_DATA_NODES = 48, MOST_NODES = 1024 };
 enum { OLD_SIDE = 1, NEW_SIDE = 2, BOTH_SIDES = 3 };
 
@@ -12,6 +12,7 @@ struct need {
 struct cutter {
     struct region *region;
     const graft_patch *patch;
+    bool is_whole;
     GHashTable *needs; /* by value */
     GPtrArray *values; /* the same, in the order met */
     GHashTable *joined;
@@ -83,8 +84,12 @@ static void consider(struct cutter *cutter, graft_node *node)
     }
     guint size = cutter->region->nodes->len;
     bool is_part = is_part_of_rewrite(cutter, node), deeper = !one_sided && !shapes && !untyped && !is_part;
-    if (!is_part && (!node_can_run(node) || size >= (shapes ? MOST_NODES : MOST_DATA_NODES)))
+    if (!is_part && !node_can_run(node))
         return;
+    if (!is_part && size >= (shapes ? MOST_NODES : MOST_DATA_NODES) && (deeper || !cutter->is_whole)) {
+        cutter->region->is_truncated |= !deeper;
+        return;
+    }
     if (deeper && !need.depth) {
         cutter->region->can_deepen = true;
         return;
@@ -100,15 +105,15 @@ static void consider(struct cutter *cutter, graft_node *node)
     }
 }
 
-void region_init(struct region *region, const graft_patch *patch, int depth)
+void region_init(struct region *region, const graft_patch *patch, int depth, bool is_whole)
 {
-    *region = (struct region){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), false};
+    *region = (struct region){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), false, false};
     g_autoptr(GHashTable) needs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) joined = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) has_waited = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) values = g_ptr_array_new();
     g_autoptr(GSequence) waiting = g_sequence_new(NULL);
-    struct cutter cutter = {region, patch, needs, values, joined, waiting, has_waited};
+    struct cutter cutter = {region, patch, is_whole, needs, values, joined, waiting, has_waited};
     for (guint i = 0; i < patch->replacements->len; i++) {
         const struct replacement *replacement = replacement_at(patch, i);
         g_ptr_array_add(region->olds, replacement->old);

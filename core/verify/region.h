@@ -9,10 +9,13 @@ struct region {
     GPtrArray *inputs;      /* the values at the cut, which are made up */
     GPtrArray *nodes;       /* of both sides */
     bool can_deepen;
+    /* It was cut short for its size, so inputs that are made up apart may in truth depend on each other. */
+    bool is_truncated;
 };
 
-/* `depth` moves the cut up by that many producers, so that its values are closer to real ones. */
-void region_init(struct region *region, const graft_patch *patch, int depth);
+/* `depth` moves the cut up by that many producers, so that its values are closer to real ones. A whole region is never
+ * truncated. */
+void region_init(struct region *region, const graft_patch *patch, int depth, bool is_whole);
 void region_clear(struct region *region);
 bool node_can_run(const graft_node *node);
 

@@ -213,6 +213,21 @@ static enum verdict try_region(struct trial *trial)
     return differs ? DIFFERS : AGREES;
 }
 
+/* Agreement on a truncated region holds for the whole, but a difference does not. The caller clears the region. */
+static enum verdict cut_and_try(struct region *region, struct trial *trial, const graft_patch *patch, int depth)
+{
+    const struct trial fresh = *trial;
+    region_init(region, patch, depth, false);
+    enum verdict verdict = try_region(trial);
+    if (verdict != DIFFERS || !region->is_truncated)
+        return verdict;
+    g_free(trial->finding);
+    *trial = fresh;
+    region_clear(region);
+    region_init(region, patch, depth, true);
+    return try_region(trial);
+}
+
 static bool is_fold(const graft_patch *patch)
 {
     for (guint i = 0; i < patch->replacements->len; i++) {
@@ -250,9 +265,8 @@ char *verify_patch(const graft_patch *patch, struct verification *verification)
     bool agrees = !patch->replacements->len, can_deepen = true;
     for (size_t i = 0; !agrees && can_deepen && i < G_N_ELEMENTS(depths); i++) {
         struct region region;
-        region_init(&region, patch, depths[i]);
         struct trial trial = {.region = &region, .promise = promise};
-        enum verdict verdict = try_region(&trial);
+        enum verdict verdict = cut_and_try(&region, &trial, patch, depths[i]);
         agrees = verdict == AGREES;
         can_deepen = region.can_deepen;
         if (verdict == DIFFERS && !difference) {
@@ -272,7 +286,7 @@ char *verify_patch(const graft_patch *patch, struct verification *verification)
         return NULL;
     }
     struct region region;
-    region_init(&region, patch, differing_depth);
+    region_init(&region, patch, differing_depth, true);
     verification->reproducer = region_as_model(&region);
     region_clear(&region);
     return g_steal_pointer(&difference);

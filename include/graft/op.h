@@ -35,6 +35,7 @@ enum {
  *   13 (data: T, axes?: int64) <keepdims: int = 1> -> (reduced: T) T = float|double|bfloat16
  *   30 removed
  *
+ * A version that files have but the standard lacks is written `1 unofficial (...`. Only copies of its nodes are made.
  * Operands are `name: TYPE`, `name?: TYPE` (optional; an input may go on with `= default`) or `name...: TYPE` (any
  * number). TYPE is a variable, defined at the end with commas between definitions, or a set such as
  * `float|seq(int64)|optional(seq(bool))|map|any`. Operands that share a variable have one type, unless it is written

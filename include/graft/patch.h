@@ -90,8 +90,9 @@ GRAFT_API graft_outcome graft_patch_remove_function(graft_patch *patch, const gr
 
 /* In a whole-graph rule, and at once: the main graph and all functions import `domain` at this version. Returns whether
  * any import changed. Nodes keep their meaning, and some become outdated: a copy is spelled for the new version, but
- * only the pass knows whether it means the same. The pass fails if it leaves an outdated node, or if the domain has a
- * node that no plugin defines. */
+ * only the pass knows whether it means the same. The pass fails if it leaves an outdated node, or if plugins define
+ * a node's op, but not at its present version. A node of an op that no plugin defines stays as it is. From then on the
+ * pass visits functions before the main graph, and the bodies of unknown ops too. */
 GRAFT_API bool graft_patch_set_opset(graft_patch *patch, const char *domain, int64_t version);
 GRAFT_API bool graft_node_is_outdated(const graft_node *node);
 

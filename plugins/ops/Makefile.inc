@@ -41,6 +41,7 @@ plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/reduce.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/sequence.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/signal.c
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/text.c
+plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/ml.c
 
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/moving.c plugins/ops/onnx/moving.h
 plugins_ops_onnx_ops_la_SOURCES += plugins/ops/onnx/gather.c

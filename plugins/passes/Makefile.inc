@@ -127,7 +127,7 @@ plugins_passes_convert_decompose_la_SOURCES = plugins/passes/convert/decompose.c
 
 plugins_passes_convert_opset_la_SOURCES = plugins/passes/convert/opset.c $(decompositions)
 plugins_passes_convert_opset_la_SOURCES += plugins/passes/convert/changes.c plugins/passes/convert/changes.h
-plugins_passes_convert_opset_la_SOURCES += plugins/passes/convert/layer-changes.c
+plugins_passes_convert_opset_la_SOURCES += plugins/passes/convert/layer-changes.c plugins/passes/convert/type-changes.c
 plugins_passes_convert_opset_la_SOURCES += plugins/passes/convert/resize.c
 
 plugins_passes_transformer_attention_fuse_la_SOURCES = plugins/passes/transformer/attention-fuse.c

@@ -1,5 +1,6 @@
 """`opset` and `decompose` on ONNX's backend cases and on the traps. `pytest -rP` shows the counts and each refusal."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from onnx.reference import ReferenceEvaluator
 import judge
 from conftest import ROOT, TRAPS, backend_cases, run_graft, session
 from test_operators import evaluates
-from test_simplify import agrees, read_case
+from test_simplify import agrees, draws_by_chance, read_case
 
 NEWEST = 27
 RUNTIMES = (session, ReferenceEvaluator)
@@ -61,6 +62,8 @@ def verdict_on(path):
     model, (original, *data) = onnx.load(path), read_case(CASES[path.stem])
     if not is_valid(model) and is_valid(original):
         return "wrong"
+    if draws_by_chance(original):
+        return "unjudged"
     for runtime in RUNTIMES:
         right = is_right(runtime, model, *data)
         if right or (right is not None and is_right(runtime, original, *data)):
@@ -191,3 +194,33 @@ def test_the_device_example(tmp_path):
     assert version_of(result) == 13
     (expected,), (actual,) = session(model).run(None, {"ids": ids}), session(result).run(None, {"ids": np.int32(ids)})
     np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-6)
+
+
+def tf_nearest(folder, rounding, inputs, scales, sizes=""):
+    """Sessions on such a Resize of a vector, before and after the conversion."""
+    graph = f"""(float[N] x {inputs}) => (float[M] y) <float[0] none = {{}} {scales}> {{
+        y = Resize<coordinate_transformation_mode="tf_half_pixel_for_nn", nearest_mode="{rounding}">
+            (x, none, {"none" if sizes else "scale"} {sizes}) }}"""
+    model = parse(7, 11, graph)
+    return session(model), session(rewritten(model, folder, *to_opset(13)))
+
+
+def assert_same_picks(sessions, length, **feed):
+    before, after = (each.run(None, {"x": np.arange(length, dtype=np.float32), **feed})[0] for each in sessions)
+    assert after.tolist() == before.tolist(), (length, feed)
+
+
+@pytest.mark.parametrize(
+    ("rounding", "scale"),
+    [*itertools.product(["floor", "round_prefer_floor"], [0.25, 0.75, 1.5, 2, 3]), ("floor", 1 / 14), ("floor", 2.2)],
+)
+def test_tf_half_pixel_by_scales(tmp_path, rounding, scale):
+    sessions = tf_nearest(tmp_path, rounding, "", f", float[1] scale = {{{scale}}}")
+    for length in range(14, 200):
+        assert_same_picks(sessions, length)
+
+
+def test_tf_half_pixel_by_sizes(tmp_path):
+    sessions = tf_nearest(tmp_path, "floor", ", int64[1] size", "", ", size")
+    for length, size in itertools.product(range(1, 50), repeat=2):
+        assert_same_picks(sessions, length, size=np.array([size]))

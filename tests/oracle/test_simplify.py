@@ -64,6 +64,13 @@ def agrees(expected, actual):
     return np.allclose(actual, expected, rtol=1e-3, atol=1e-3 if expected.itemsize == 2 else 1e-6, equal_nan=True)
 
 
+def draws_by_chance(model):
+    """Whether it has a random op with no seed, so that any run may or may not give the expected output."""
+    ops = ("Bernoulli", "Multinomial", "Random")
+    nodes = (node for node in judge.all_nodes(model.graph.node) if node.op_type.startswith(ops))
+    return any("seed" not in (attribute.name for attribute in node.attribute) for node in nodes)
+
+
 def failure(model, feed, expected):
     try:
         return None if agrees(expected, session(model).run(None, feed)) else "other results"
@@ -88,14 +95,14 @@ SHARDS = 4
 
 @pytest.mark.parametrize("shard", range(SHARDS))
 def test_backend_cases_keep_their_outputs(graft, tmp_path, shard):
-    """A case is left out only if ONNX Runtime fails it unchanged; `pytest -rP` lists those by name."""
+    """A case is left out only if it is random or ONNX Runtime fails it unchanged; `pytest -rP` lists those."""
     (tmp_path / "in").mkdir()
     cases, left_out = {}, []
     for folder in backend_cases()[shard::SHARDS]:
         model, feed, expected = read_case(folder)
         for form, (variant, rest) in {"fed": (model, feed), "stored": with_stored_inputs(model, feed)}.items():
             name = f"{folder.name}-{form}.onnx"
-            if failure(variant, rest, expected):
+            if draws_by_chance(model) or failure(variant, rest, expected):
                 left_out.append(name)
             else:
                 cases[name] = rest, expected

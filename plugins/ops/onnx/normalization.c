@@ -284,12 +284,17 @@ static void compute_lrn(graft_call *call)
     "1 (X: T, scale: V) <axis: int = -1, epsilon: float = 9.999999747378752e-06, stash_type: int = 1> -> "             \
     "(Y: V, inv_std_var?: U) T = float16|float|double|bfloat16, V = float16|float|double|bfloat16, U = float|double"
 
+/* ONNX Runtime's optimiser writes LayerNormalization into the opsets before 17 too. */
+#define EARLY_LAYER_NORM                                                                                               \
+    "1 unofficial (X: T, Scale: T, B?: T) <axis: int = -1, epsilon: float = 9.999999747378752e-06, "                   \
+    "stash_type: int = 1> -> (Y: T, Mean?: U, InvStdDev?: U) T = float16|float|double|bfloat16, U = float|double\n"
+
 // clang-format off
 FAMILY(normalization,
     OP(BatchNormalization,        0, infer_batch_norm,    compute_batch_norm),
     OP(InstanceNormalization,     0, infer_instance_norm, compute_instance_norm),
     OP(GroupNormalization,        0, infer_group_norm,    compute_group_norm),
-    OP(LayerNormalization,        0, infer_layer_norm,    compute_layer_norm),
+    OP_ROW("LayerNormalization", EARLY_LAYER_NORM SIGNATURE_LayerNormalization, 0, infer_layer_norm, compute_layer_norm),
     OP(RMSNormalization,          0, infer_layer_norm,    compute_rms_norm),
     OP_ROW("SimplifiedLayerNormalization", SIMPLIFIED_LAYER_NORM, 0, infer_layer_norm, compute_rms_norm),
     OP(LpNormalization,           0, infer_lp_norm,       compute_lp_norm),

@@ -43,3 +43,30 @@ bool is_read_by(const graft_value *value, const char *ops)
             return true;
     return false;
 }
+
+static int64_t count_nodes(const graft_graph *graph, int depth, int64_t most)
+{
+    int64_t count = depth > GRAFT_MAX_NESTING ? most + 1 : 0;
+    for (const graft_node *node = graft_graph_first_node(graph); node && count <= most; node = graft_node_next(node)) {
+        count += 1 + count_nodes(graft_node_function(node), depth + 1, graft_node_function(node) ? most - count : 0);
+        for (int i = 0; graft_node_body(node, i) && count <= most; i++)
+            count += count_nodes(graft_node_body(node, i), depth + 1, most - count);
+    }
+    return count;
+}
+
+int64_t count_inlined_nodes(const graft_graph *function, int64_t most)
+{
+    return count_nodes(function, 0, most);
+}
+
+graft_outcome inline_call(graft_match *match, graft_patch *patch, const graft_node *call)
+{
+    const graft_graph *function = graft_node_function(call);
+    const graft_value **inputs = graft_match_scratch(match, graft_graph_input_count(function), sizeof(void *));
+    const graft_value **results = graft_match_scratch(match, graft_graph_output_count(function), sizeof(void *));
+    for (int i = 0; i < graft_graph_input_count(function); i++)
+        inputs[i] = graft_node_input(call, i);
+    graft_patch_inline(patch, call, function, inputs, results);
+    return replace_outputs(patch, call, results);
+}

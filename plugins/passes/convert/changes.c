@@ -4,9 +4,19 @@
 #include <math.h>
 #include <string.h>
 
-static int64_t target_opset(const graft_match *match)
+int64_t target_opset(const graft_match *match)
 {
     return graft_graph_opset(graft_match_graph(match), "");
+}
+
+bool crosses(const graft_node *node, int64_t opset, int64_t version)
+{
+    return (graft_node_version(node) < version) != (opset < version);
+}
+
+bool is_function_input(const graft_value *value)
+{
+    return graft_value_is_input(value) && graft_function_domain(graft_value_graph(value));
 }
 
 bool is_going_up(const graft_match *match, const graft_node *node)
@@ -31,6 +41,8 @@ graft_outcome respell(graft_match *match, graft_patch *patch, const graft_node *
 /* From 18 on equal parts are asked for by `num_outputs`, and the last may be shorter. */
 static graft_outcome convert_split(graft_match *match, graft_patch *patch, const graft_node *node)
 {
+    if (is_function_input(graft_node_operand(node, "split")))
+        return graft_decline(match, "a call may omit its sizes");
     if (graft_node_has(node, "split"))
         return respell(match, patch, node);
     int count = graft_node_output_count(node);
@@ -77,6 +89,16 @@ static graft_outcome convert_shape(graft_match *match, graft_patch *patch, const
         slice_along(patch, shape, 0, start, graft_node_has(node, "end") ? graft_node_int(node, "end") : INT64_MAX));
 }
 
+/* What a reduction makes of each element, when it is over no axis. */
+static const graft_value *unreduced(graft_patch *patch, const graft_node *node, const graft_value *x)
+{
+    if (graft_node_is(node, "ReduceL1|ReduceL2"))
+        return graft_patch_unary(patch, "Abs", x);
+    if (graft_node_is(node, "ReduceSumSquare"))
+        return graft_patch_binary(patch, "Mul", x, x);
+    return graft_node_is(node, "ReduceLogSum") ? graft_patch_unary(patch, "Log", x) : x;
+}
+
 /* With `axes` as an attribute, having none always means all. */
 static graft_outcome convert_reduction(graft_match *match, graft_patch *patch, const graft_node *node)
 {
@@ -86,9 +108,7 @@ static graft_outcome convert_reduction(graft_match *match, graft_patch *patch, c
     bool has_axes = !graft_dim_is(graft_value_count(graft_node_operand(node, "axes")), 0) &&
                     graft_node_ints(node, "axes").count > 0;
     if (!has_axes && graft_node_int(node, "noop_with_empty_axes"))
-        return graft_node_is(node, "ReduceSum|ReduceMean|ReduceProd|ReduceMin|ReduceMax")
-                   ? graft_patch_replace_root(patch, x)
-                   : graft_decline(match, "it reduces over no axis");
+        return graft_patch_replace_root(patch, unreduced(patch, node, x));
     graft_draft *draft = DRAFT(patch, graft_node_op(node), x);
     graft_draft_set_int(draft, "keepdims", graft_node_int(node, "keepdims"));
     if (has_axes)
@@ -96,12 +116,31 @@ static graft_outcome convert_reduction(graft_match *match, graft_patch *patch, c
     return replace_by(patch, node, draft);
 }
 
+/* On each axis, the end of the data goes before it and the start after it. */
+static graft_outcome pad_by_wrapping(graft_match *match, graft_patch *patch, const graft_node *node)
+{
+    const graft_value *x = graft_node_input(node, 0);
+    graft_ints pads = graft_node_ints(node, "pads"), axes = graft_node_ints(node, "axes");
+    for (int64_t i = 0, count = pads.count / 2; i < count; i++) {
+        int64_t axis = i < axes.count ? axes.items[i] : i, before = pads.items[i], after = pads.items[count + i];
+        graft_dim extent = graft_value_dim(graft_node_input(node, 0), (int)axis);
+        if (before == 0 && after == 0)
+            continue;
+        if (before < 0 || after < 0 || !graft_dim_at_most(graft_dim_of(before > after ? before : after), extent))
+            return graft_decline(match, "this opset has no mode 'wrap', and a pad may crop or exceed its axis");
+        const graft_value *tail = before ? slice_along(patch, x, axis, -before, INT64_MAX) : NULL;
+        const graft_value *head = after ? slice_along(patch, x, axis, 0, after) : NULL;
+        x = JOIN(patch, axis, tail, x, head);
+    }
+    return graft_patch_replace_root(patch, x);
+}
+
 static graft_outcome convert_pad(graft_match *match, graft_patch *patch, const graft_node *node)
 {
     if (is_going_up(match, node))
         return respell(match, patch, node);
     if (strcmp(graft_node_string(node, "mode"), "wrap") == 0)
-        return graft_decline(match, "this opset has no mode 'wrap'");
+        return pad_by_wrapping(match, patch, node);
     int rank = graft_value_rank(graft_node_input(node, 0));
     if (target_opset(match) >= 18 || !graft_node_has(node, "axes") || rank < 0)
         return respell(match, patch, node);
@@ -128,8 +167,12 @@ static graft_outcome convert_one_hot(graft_match *match, graft_patch *patch, con
     graft_dtype dtype = graft_value_dtype(indices);
     if (all_within(indices, 0, INFINITY) || (graft_dtype_is_integer(dtype) && graft_dtype_lowest(dtype) == 0))
         return respell(match, patch, node);
-    if (graft_dtype_bits(dtype) < 32)
-        return graft_decline(match, "a negative index counts from the end only since opset 11");
+    if (!dtype)
+        return graft_decline(match, "the element type is not known");
+    if (graft_dtype_bits(dtype) < 32) { /* which might not hold the depth */
+        dtype = GRAFT_INT64;
+        indices = cast_to(patch, indices, dtype);
+    }
     const graft_value *depth = reshape_to(patch, graft_node_input(node, 1), (graft_ints){0});
     graft_draft *one_hot = graft_patch_copy(patch, node);
     graft_draft_set_input(
@@ -175,15 +218,10 @@ static graft_outcome convert_constant(graft_match *match, graft_patch *patch, co
 /* Why the node means something else on the other side of its row's version; NULL if it does not. */
 static const char *difference(const graft_node *node)
 {
-    const graft_value *y = graft_node_output(node, 0);
     if (graft_node_is(node, "Scan"))
         return "Scan lost its batch axis in opset 9";
     if (graft_node_is(node, "BatchNormalization") && graft_node_output_count(node) > 1)
         return "its training outputs changed in opset 14";
-    if (graft_node_is(node, "Cast|CastLike") &&
-        (graft_value_dtype(y) == GRAFT_FLOAT8E4M3FNUZ || graft_value_dtype(y) == GRAFT_FLOAT8E5M2FNUZ) &&
-        graft_node_int(node, "saturate"))
-        return "infinity saturates in this type only since opset 24";
     return NULL;
 }
 
@@ -203,6 +241,8 @@ static const struct change {
 } changes[] = {
     {"Constant", ALWAYS, convert_constant},
     {"Resize|Upsample", ALWAYS, convert_resize},
+    {"QuantizeLinear|DequantizeLinear", ALWAYS, convert_quantization},
+    {"MaxPool|AveragePool|LpPool", ALWAYS, convert_pool},
     {"Scan", 9, copy_if_same},
     {"TopK", 10, convert_top_k},
     {"Clip", 11, convert_clip},
@@ -210,7 +250,6 @@ static const struct change {
     {"Scatter", 11, convert_scatter},
     {"Dropout", 12, convert_dropout},
     {"Softmax|LogSoftmax|Hardmax", 13, convert_softmax},
-    {"QuantizeLinear|DequantizeLinear", 13, convert_quantization},
     {"ReduceSum", 13, convert_reduction},
     {"BatchNormalization", 14, copy_if_same},
     {"Reshape", 14, convert_reshape},
@@ -223,16 +262,14 @@ static const struct change {
     {"Pad", 19, convert_pad},
     {"GridSample", 20, convert_grid_sample},
     {"GroupNormalization", 21, convert_group_norm},
-    {"MaxPool|AveragePool|LpPool", 22, convert_pool},
     {"Attention", 24, convert_attention},
-    {"Cast|CastLike", 24, copy_if_same},
+    {"Cast|CastLike", 24, convert_cast},
 };
 
 conversion *conversion_of(const graft_node *node, int64_t opset)
 {
     for (const struct change *change = changes; change < changes + sizeof changes / sizeof *changes; change++) {
-        bool crosses = (graft_node_version(node) < change->version) != (opset < change->version);
-        if ((crosses || change->version == ALWAYS) && graft_node_is(node, change->ops))
+        if ((crosses(node, opset, change->version) || change->version == ALWAYS) && graft_node_is(node, change->ops))
             return change->convert;
     }
     return respell;

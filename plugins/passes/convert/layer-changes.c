@@ -11,6 +11,20 @@ static const graft_value *on_last_axis(graft_patch *patch, const graft_node *nod
     return graft_draft_output(draft, 0);
 }
 
+/* Softmax or LogSoftmax on one axis, by reductions, which need no rank. */
+static const graft_value *softmax_by_sums(graft_patch *patch, const graft_node *node, int64_t axis)
+{
+    const graft_value *x = graft_node_input(node, 0), *wide = at_least_float(patch, x);
+    const graft_value *shifted =
+        graft_patch_binary(patch, "Sub", wide, over_axes(patch, "ReduceMax", wide, INT_LIST(axis)));
+    const graft_value *powers = graft_patch_unary(patch, "Exp", shifted);
+    const graft_value *sum = over_axes(patch, "ReduceSum", powers, INT_LIST(axis));
+    const graft_value *y = graft_node_is(node, "Softmax")
+                               ? graft_patch_binary(patch, "Div", powers, sum)
+                               : graft_patch_binary(patch, "Sub", shifted, graft_patch_unary(patch, "Log", sum));
+    return round_like(patch, y, x);
+}
+
 /* Before 13 these work on all axes from `axis` on at once; since then on that axis alone. */
 graft_outcome convert_softmax(graft_match *match, graft_patch *patch, const graft_node *node)
 {
@@ -29,8 +43,10 @@ graft_outcome convert_softmax(graft_match *match, graft_patch *patch, const graf
         const graft_value *shape = rank < 0 ? graft_patch_unary(patch, "Shape", x) : extents_of(patch, x, 0, rank);
         return graft_patch_replace_root(patch, reshape_exactly(match, patch, y, shape));
     }
-    if (rank < 0)
+    if (rank < 0 && (graft_node_is(node, "Hardmax") || !graft_value_dtype(x)))
         return graft_decline(match, "the rank is not known");
+    if (rank < 0)
+        return graft_patch_replace_root(patch, softmax_by_sums(patch, node, axis));
     int64_t swap[GRAFT_MAX_RANK];
     axis += axis < 0 ? rank : 0;
     for (int i = 0; i < rank; i++)
@@ -78,17 +94,6 @@ graft_outcome convert_dropout(graft_match *match, graft_patch *patch, const graf
     return graft_patch_replace_root(patch, graft_node_input(node, 0));
 }
 
-graft_outcome convert_quantization(graft_match *match, graft_patch *patch, const graft_node *node)
-{
-    if (is_going_up(match, node))
-        return respell(match, patch, node);
-    if (!graft_dim_is(graft_value_count(graft_node_input(node, 1)), 1))
-        return graft_decline(match, "this opset has only one scale for a tensor");
-    graft_draft *draft = graft_patch_copy(patch, node);
-    graft_draft_set_attr(draft, "axis", NULL);
-    return replace_by(patch, node, draft);
-}
-
 /* Whether the last window starts within the image, whatever its size. */
 static bool windows_start_inside(const graft_node *node)
 {
@@ -103,11 +108,22 @@ static bool windows_start_inside(const graft_node *node)
     return true;
 }
 
-/* From 22 on, a window that would start past the image is left out. */
+static bool is_dilated(const graft_node *node)
+{
+    graft_ints dilations = graft_node_ints(node, "dilations");
+    for (int64_t i = 0; i < dilations.count; i++)
+        if (dilations.items[i] != 1)
+            return true;
+    return false;
+}
+
+/* Older versions lack `dilations`. From 22 on, a window that would start past the image is left out. */
 graft_outcome convert_pool(graft_match *match, graft_patch *patch, const graft_node *node)
 {
     graft_draft *draft = graft_patch_copy(patch, node);
-    if (graft_node_int(node, "ceil_mode") && !windows_start_inside(node) &&
+    if (!is_going_up(match, node) && graft_node_knows(node, "dilations") && !is_dilated(node))
+        graft_draft_set_attr(draft, "dilations", NULL);
+    if (crosses(node, target_opset(match), 22) && graft_node_int(node, "ceil_mode") && !windows_start_inside(node) &&
         !same_shape(graft_draft_output(draft, 0), graft_node_output(node, 0)))
         return graft_decline(match, "with ceil_mode, the two opsets may count its windows differently");
     return replace_by(patch, node, draft);

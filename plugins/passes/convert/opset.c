@@ -1,12 +1,15 @@
 /* Moves a model to another version of ONNX's operator set. A node whose definition differs there is copied, which
  * respells it and refuses what that version cannot say. changes.c has the ops whose meaning changed too, and an op that
- * the version lacks is decomposed. The runtime fails the model if any node is left. */
+ * the version lacks is decomposed. A function that cannot be converted as it stands is inlined, since its calls know
+ * types, ranks and parameters. The runtime fails the model if any node is left. */
 #include "changes.h"
 
 #include <glib.h>
+#include <string.h>
 
 /* Below 11 most ops lose their negative axes and indices. Past 27, changes.c does not know what changed. */
 enum { OLDEST_TARGET = 11, NEWEST_TARGET = 27 };
+enum { FIRST_WITHOUT_EXPERIMENTAL_OPS = 10, MOST_INLINED_NODES = 20000 };
 
 static bool check_version(const graft_config *options, graft_promise *promise, graft_error **error)
 {
@@ -18,14 +21,28 @@ static bool check_version(const graft_config *options, graft_promise *promise, g
                              OLDEST_TARGET, NEWEST_TARGET);
 }
 
-/* graft understands these in every opset, but ONNX has had none of them since 10. */
-static const graft_node *dropped_node(const graft_model *model)
+/* Why the node's op, which ONNX does not have, stands in the way of leaving the opset `present`; or NULL. Any other
+ * such op is a runtime's own, and means the same in every opset. */
+static const char *why_not_portable(const graft_node *node, int64_t present)
+{
+    if (g_strv_contains(GRAFT_NAMES("ImageScaler", "Affine", "Scale"), graft_node_op(node)))
+        return "ONNX has dropped the op; the pipeline `lower` replaces it";
+    bool is_unknown = !graft_node_version(node) && !graft_node_function(node) && !strchr(graft_node_op(node), '.');
+    bool may_be_of_onnx = present < FIRST_WITHOUT_EXPERIMENTAL_OPS || present > NEWEST_TARGET;
+    return is_unknown && may_be_of_onnx ? graft_node_fault(node) : NULL;
+}
+
+static bool check_portable(graft_match *match, const graft_model *model, int64_t present)
 {
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
-        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
-            if (g_strv_contains(GRAFT_NAMES("ImageScaler", "Affine", "Scale"), graft_node_op(node)))
-                return node;
-    return NULL;
+        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
+            const char *reason = why_not_portable(node, present);
+            if (reason) {
+                graft_fail(match, "%s cannot be converted: %s", graft_node_label(node), reason);
+                return false;
+            }
+        }
+    return true;
 }
 
 static graft_outcome set_import(graft_match *match, graft_patch *patch)
@@ -37,18 +54,68 @@ static graft_outcome set_import(graft_match *match, graft_patch *patch)
     int64_t present = graft_graph_opset(graph, "");
     if (!graft_config_bool(graft_match_option(match, "downgrade")) && present > version)
         version = present;
-    const graft_node *dropped = version == present ? NULL : dropped_node(graft_graph_model(graph));
-    if (dropped)
-        return graft_fail(match, "%s cannot be converted: ONNX has dropped the op; the pipeline `lower` replaces it",
-                          graft_node_label(dropped));
+    if (version != present && !check_portable(match, graft_graph_model(graph), present))
+        return GRAFT_FAILED;
     if (!graft_patch_set_opset(patch, "", version))
         return graft_decline(match, "the model needs no other opset");
+    return GRAFT_REWRITTEN;
+}
+
+/* Patterns match no node with a fault, but a body may hold one for shapes with which it is never run. */
+static graft_outcome respell_faulty(graft_match *match, graft_patch *patch)
+{
+    const graft_graph *graph = graft_match_graph(match);
+    if (!graft_graph_owner(graph))
+        return GRAFT_DECLINED;
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
+        if (!graft_node_is_outdated(node) || !graft_node_fault(node) ||
+            conversion_of(node, target_opset(match)) != respell)
+            continue;
+        respell(match, patch, node);
+        graft_patch_commit(patch);
+    }
+    return GRAFT_REWRITTEN;
+}
+
+/* Looks through bodies and calls. The caller has made sure that those come to an end. */
+static bool holds_outdated(const graft_graph *graph)
+{
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
+        const graft_graph *function = graft_node_function(node);
+        if (graft_node_is_outdated(node) || (function && holds_outdated(function)))
+            return true;
+        for (int i = 0; graft_node_body(node, i); i++)
+            if (holds_outdated(graft_node_body(node, i)))
+                return true;
+    }
+    return false;
+}
+
+/* Functions have had their turn by now. One that is left with outdated nodes goes with its last call. */
+static graft_outcome convert_call(graft_match *match, graft_patch *patch, const graft_node *call)
+{
+    const graft_graph *function = graft_node_function(call);
+    if (is_within_function(graft_node_graph(call)) || graft_function_is_outlined(function))
+        return graft_decline(match, "its function is converted as it stands, or not at all");
+    if (count_inlined_nodes(function, MOST_INLINED_NODES) > MOST_INLINED_NODES || !holds_outdated(function))
+        return graft_decline(match, "its function needs no inlining, or is too large for it");
+    inline_call(match, patch, call);
+    if (!graft_patch_commit(patch))
+        return GRAFT_DECLINED;
+    graft_advise(match, "the function '%s' was inlined, since only its calls can be converted",
+                 graft_graph_name(function));
+    if (!graft_function_call_count(function)) {
+        graft_patch_remove_function(patch, function);
+        graft_patch_commit(patch);
+    }
     return GRAFT_REWRITTEN;
 }
 
 static graft_outcome convert_node(graft_match *match, graft_patch *patch)
 {
     const graft_node *node = graft_match_root(match);
+    if (graft_node_function(node))
+        return convert_call(match, patch, node);
     if (!graft_node_is_outdated(node))
         return graft_decline(match, "its definition holds in this opset");
     if (!has_readers(node))
@@ -66,5 +133,6 @@ GRAFT_PASS_PLUGIN("opset", .summary = "Converts the model, its bodies and its fu
                                            GRAFT_OPTION(.name = "downgrade", .type = GRAFT_OPTION_BOOL,
                                                         .fallback = "true",
                                                         .summary = "Whether a model with a newer opset is converted")),
-                  .rules = GRAFT_RULES(GRAFT_RULE(NULL, set_import), GRAFT_RULE("*(...)", convert_node)),
+                  .rules = GRAFT_RULES(GRAFT_RULE(NULL, set_import), GRAFT_RULE(NULL, respell_faulty),
+                                       GRAFT_RULE("*(...)", convert_node)),
                   .run_before = GRAFT_NAMES("require-ops"), .run_after = GRAFT_NAMES("legacy-mul", "image-scaler"))

@@ -52,21 +52,113 @@ static const graft_value *on_all_axes(graft_patch *patch, const graft_node *node
     return graft_value_constant(whole) ? output_or_fold(scatter, given) : graft_draft_output(scatter, 0);
 }
 
+/* NULL if the node goes by its scales. An empty operand counts as omitted. */
+static const graft_value *sizes_of(const graft_node *node)
+{
+    const graft_value *sizes = graft_node_operand(node, "sizes");
+    bool has_scales = graft_dim_at_most(graft_dim_of(1), graft_value_count(graft_node_operand(node, "scales")));
+    return has_scales || graft_dim_is(graft_value_count(sizes), 0) ? NULL : sizes;
+}
+
+/* Whether each extent of the result is exactly the input's times its scale. */
+static bool scales_exactly(const graft_node *node)
+{
+    const graft_value *sizes = sizes_of(node);
+    if (sizes)
+        return !is_function_input(sizes) && strcmp(graft_node_string(node, "keep_aspect_ratio_policy"), "stretch") == 0;
+    graft_floats scales = graft_node_floats(node, "scales");
+    graft_ints axes = graft_node_ints(node, "axes");
+    for (int64_t i = 0; i < scales.count; i++) {
+        graft_dim extent = graft_value_dim(graft_node_input(node, 0), (int)(i < axes.count ? axes.items[i] : i));
+        double product = scales.items[i] * (graft_dim_is_static(extent) ? (double)extent.size : 1);
+        if (product != floor(product))
+            return false;
+    }
+    return true;
+}
+
+/* Whether every scale is a known multiple of 1/64, so that a coordinate is either exactly at a tie or far from one. */
+static bool has_plain_scales(const graft_node *node)
+{
+    const graft_tensor *scales = graft_value_known(graft_node_operand(node, "scales"));
+    for (int64_t i = 0; i < graft_tensor_count(scales); i++)
+        if (fmod(graft_tensor_float(scales, i), 1.0 / 64) != 0)
+            return false;
+    return graft_tensor_count(scales) > 0;
+}
+
+/* The positions floor((i + 1/2) / scale) that the node reads on an axis, computed in float as runtimes do. */
+static const graft_value *positions_read(graft_patch *patch, const graft_node *node, int axis)
+{
+    const graft_value *sizes = sizes_of(node);
+    const graft_value *extent =
+        cast_to(patch, extents_of(patch, graft_node_input(node, 0), axis, axis + 1), GRAFT_FLOAT32);
+    const graft_value *given =
+        slice_along(patch, sizes ? sizes : graft_node_operand(node, "scales"), 0, axis, axis + 1);
+    given = cast_to(patch, given, GRAFT_FLOAT32);
+    const graft_value *scale = sizes ? graft_patch_binary(patch, "Div", given, extent) : given;
+    const graft_value *count =
+        sizes ? given : graft_patch_unary(patch, "Floor", graft_patch_binary(patch, "Mul", extent, given));
+    graft_draft *range = DRAFT(patch, "Range", graft_patch_scalar_like(patch, extent, 0),
+                               reshape_to(patch, count, (graft_ints){0}), graft_patch_scalar_like(patch, extent, 1));
+    const graft_value *centres = with_number(patch, "Add", output_or_fold(range, count), 0.5);
+    const graft_value *positions = graft_patch_binary(patch, "Div", centres, scale);
+    return cast_to(patch, graft_patch_binary(patch, "Min", positions, with_number(patch, "Sub", extent, 1)),
+                   GRAFT_INT64);
+}
+
+/* tf_half_pixel_for_nn, dropped in 13, gives t where half_pixel gives t - 1/2. floor(t) is t - 1/2 rounded with ties
+ * up, and t rounded with ties down is ceil(t - 1/2). But runtimes take what is nearly a tie for one, so where that can
+ * occur each axis is gathered instead. */
+static graft_outcome convert_tf_nearest(graft_match *match, graft_patch *patch, const graft_node *node)
+{
+    const char *rounding = graft_node_string(node, "nearest_mode");
+    bool floors = strcmp(rounding, "floor") == 0, is_nearest = strcmp(graft_node_string(node, "mode"), "nearest") == 0;
+    if (is_nearest && (floors || strcmp(rounding, "round_prefer_floor") == 0) && has_plain_scales(node)) {
+        graft_draft *resize = graft_patch_copy(patch, node);
+        graft_draft_set_string(resize, "coordinate_transformation_mode", "half_pixel");
+        graft_draft_set_string(resize, "nearest_mode", floors ? "round_prefer_ceil" : "ceil");
+        return graft_patch_replace_root(
+            patch, finish(patch, resize, target_opset(match), NULL, graft_node_operand(node, "scales")));
+    }
+    const graft_value *x = graft_node_input(node, 0), *y = graft_node_output(node, 0), *gathered = x;
+    if (!is_nearest || !floors || graft_value_rank(x) < 0)
+        return graft_decline(match, "this opset has no mode 'tf_half_pixel_for_nn'");
+    const graft_tensor *scales = graft_value_known(graft_node_operand(node, "scales"));
+    for (int axis = 0; axis < graft_value_rank(x); axis++) {
+        bool stays = sizes_of(node) ? graft_dim_equal(graft_value_dim(x, axis), graft_value_dim(y, axis))
+                                    : axis < graft_tensor_count(scales) && graft_tensor_float(scales, axis) == 1;
+        if (stays)
+            continue;
+        graft_draft *gather = DRAFT(patch, "Gather", gathered, positions_read(patch, node, axis));
+        graft_draft_set_int(gather, "axis", axis);
+        gathered = graft_draft_output(gather, 0);
+    }
+    return graft_patch_replace_root(patch, gathered);
+}
+
 graft_outcome convert_resize(graft_match *match, graft_patch *patch, const graft_node *node)
 {
     int64_t opset = graft_graph_opset(graft_match_graph(match), "");
     if (graft_node_version(node) < 11)
         return convert_early(patch, node, opset);
     const char *mode = graft_node_string(node, "coordinate_transformation_mode");
-    if ((opset >= 13 && strcmp(mode, "tf_half_pixel_for_nn") == 0) ||
-        (opset < 19 && strcmp(mode, "half_pixel_symmetric") == 0))
-        return graft_decline(match, "this opset has no mode '%s'", mode);
+    if (opset >= 13 && strcmp(mode, "tf_half_pixel_for_nn") == 0)
+        return convert_tf_nearest(match, patch, node);
+    graft_draft *resize = graft_patch_copy(patch, node);
+    if (opset < 19 && strcmp(mode, "half_pixel_symmetric") == 0) { /* which differs only where an extent is rounded */
+        if (!scales_exactly(node))
+            return graft_decline(match, "this opset has no mode '%s'", mode);
+        graft_draft_set_string(resize, "coordinate_transformation_mode", "half_pixel");
+    }
 
     const graft_value *x = graft_node_input(node, 0), *roi = graft_node_operand(node, "roi");
-    const graft_value *scales = graft_node_operand(node, "scales"), *sizes = graft_node_operand(node, "sizes");
-    graft_draft *resize = graft_patch_copy(patch, node);
+    const graft_value *scales = graft_node_operand(node, "scales"), *sizes = sizes_of(node);
+    if (opset < 18 && !sizes)
+        graft_draft_set_attr(resize, "keep_aspect_ratio_policy", NULL);
     int rank = graft_value_rank(x);
-    if (opset < 18 && graft_node_has(node, "axes") && rank > 0 && !roi) {
+    if (opset < 18 && graft_node_has(node, "axes") && rank > 0 && strcmp(mode, "tf_crop_and_resize") != 0) {
+        roi = NULL; /* which no other mode reads */
         double ones[GRAFT_MAX_RANK];
         for (int axis = 0; axis < rank; axis++)
             ones[axis] = 1;

@@ -19,9 +19,12 @@ struct conversion {
     const graft_value *overridable; /* a weight that keeps its type because it is an input */
 };
 
-/* Runtimes want the region of a Resize in float32, whatever its signature allows. */
+/* Runtimes want the region of a Resize in float32, whatever its signature allows. A TreeEnsemble's input must have the
+ * type of the thresholds in its attributes. */
 static bool is_converted(const struct conversion *conversion, const graft_node *node, int input)
 {
+    if (graft_node_is(node, "ai.onnx.ml.TreeEnsemble"))
+        return false;
     return graft_value_dtype(graft_node_input(node, input)) == conversion->precision->from &&
            graft_node_allows(node, input, conversion->precision->to) && !(input && graft_node_is(node, "Resize"));
 }

@@ -5,18 +5,6 @@
 #include <graft/format.h>
 #include <string.h>
 
-/* Counts through bodies and calls, and stops past `most`, so that calls that multiply cost no more than that. */
-static int64_t count_nodes(const graft_graph *graph, int depth, int64_t most)
-{
-    int64_t count = depth > GRAFT_MAX_NESTING ? most + 1 : 0;
-    for (const graft_node *node = graft_graph_first_node(graph); node && count <= most; node = graft_node_next(node)) {
-        count += 1 + count_nodes(graft_node_function(node), depth + 1, graft_node_function(node) ? most - count : 0);
-        for (int i = 0; graft_node_body(node, i) && count <= most; i++)
-            count += count_nodes(graft_node_body(node, i), depth + 1, most - count);
-    }
-    return count;
-}
-
 /* In a format without functions, a call could not be written. */
 static bool keeps_outlined(graft_match *match, const graft_node *call)
 {
@@ -25,7 +13,7 @@ static bool keeps_outlined(graft_match *match, const graft_node *call)
     return is_writable && graft_config_bool(graft_match_option(match, "keep-outlined"));
 }
 
-static graft_outcome inline_call(graft_match *match, graft_patch *patch, const graft_node *call)
+static graft_outcome consider_call(graft_match *match, graft_patch *patch, const graft_node *call)
 {
     const graft_graph *function = graft_node_function(call);
     const graft_config *kept = graft_match_option(match, "keep-domains");
@@ -37,14 +25,9 @@ static graft_outcome inline_call(graft_match *match, graft_patch *patch, const g
     if (graft_node_fault(call))
         return graft_decline(match, "%s: %s", graft_node_label(call), graft_node_fault(call));
     int64_t most = graft_config_int(graft_match_option(match, "max-nodes"));
-    if (count_nodes(function, 0, most) > most)
+    if (count_inlined_nodes(function, most) > most)
         return graft_decline(match, "%s stands for more than max-nodes nodes", graft_node_label(call));
-    const graft_value **inputs = graft_match_scratch(match, graft_graph_input_count(function), sizeof(void *));
-    const graft_value **results = graft_match_scratch(match, graft_graph_output_count(function), sizeof(void *));
-    for (int i = 0; i < graft_graph_input_count(function); i++)
-        inputs[i] = graft_node_input(call, i);
-    graft_patch_inline(patch, call, function, inputs, results);
-    return replace_outputs(patch, call, results);
+    return inline_call(match, patch, call);
 }
 
 /* The nodes that come in stand after the call, so the walk meets their own calls too. */
@@ -54,7 +37,7 @@ static graft_outcome inline_all(graft_match *match, graft_patch *patch)
     if (!graft_model_function_count(graft_graph_model(graph)) || is_within_function(graph))
         return GRAFT_DECLINED;
     for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
-        if (graft_node_function(node) && inline_call(match, patch, node) == GRAFT_REWRITTEN)
+        if (graft_node_function(node) && consider_call(match, patch, node) == GRAFT_REWRITTEN)
             graft_patch_commit(patch);
     return GRAFT_REWRITTEN;
 }
