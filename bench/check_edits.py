@@ -5,7 +5,9 @@
 
 shapes   With every input axis pinned, a transformer keeps no Shape node and gives the same results.
 halves   Two halves made by `extract`, run one after the other, give the whole model's results.
-float16  A float32 model in float16 takes at most 55% of the bytes, and is within 2% of each output's largest value.
+float16  A float32 model in float16 is within 2% of each output's largest value, computes at least 90% of its layers in
+         float16 and takes at most 55% of the bytes. Layers that predict a length, as in a speech model, must stay in
+         float32: they are not counted, and their model may take 75%.
 
 Prints a line for each model and check, and exits 1 if any fails.
 """
@@ -28,9 +30,10 @@ import onnx
 import judge
 
 TRANSFORMERS = {"bert", "gpt2", "vit", "swin", "llama-dynamo", "llama-kv-cache", "minilm-hub", "minilm-int8-hub"}
-# Rounding the weights of piper's text encoder alone moves the waveform by 14%. Blocked, they miss the bound on size.
-BLOCKED_NODES = {"piper-hub": "/enc_p/*"}
+LAYERS = {"Conv", "ConvTranspose", "Gemm", "MatMul", "Einsum", "LSTM", "GRU", "RNN"}
+LEAST_FLOAT16_LAYERS = 0.9
 MOST_FLOAT16_BYTES = 0.55
+MOST_FLOAT16_BYTES_WITH_LENGTHS = 0.75
 MOST_FLOAT16_ERROR = 0.02
 
 Results = dict[str, Any]
@@ -105,17 +108,43 @@ def check_halves(subject: Subject) -> Verdict:
     return fine, f"{counts[0]} + {counts[1]} nodes, cut at {len(cut)}, error {error:.1e}"
 
 
+def sources(graph: onnx.GraphProto, names: Iterable[str]) -> set[str]:
+    """The tensors from whose elements these are computed."""
+    found = set(names)
+    for node in reversed(graph.node):
+        if node.op_type not in ("Shape", "Size") and found.intersection(node.output):
+            found.update(node.input)
+    return found
+
+
+def layers_by_type(path: Path) -> tuple[int, int, int]:
+    """Counts the layers in float16, those in float32 that predict the length of a Range, and the rest."""
+    graph = onnx.shape_inference.infer_shapes(judge.load(path)).graph
+    graphs = [graph, *(attr.g for node in judge.all_nodes(graph.node) for attr in node.attribute if attr.HasField("g"))]
+    values = [value for one in graphs for value in (*one.value_info, *one.output)]
+    halves = {value.name for value in values if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16}
+    lengths = sources(graph, (name for node in graph.node if node.op_type == "Range" for name in node.input))
+    results = [node.output[0] for node in judge.all_nodes(graph.node) if node.op_type in LAYERS]
+    wide = [name for name in results if name not in halves]
+    predicting = sum(name in lengths for name in wide)
+    return len(results) - len(wide), predicting, len(wide) - predicting
+
+
 def check_float16(subject: Subject) -> Verdict:
-    blocked = BLOCKED_NODES.get(subject.path.stem)
-    half = subject.rewrite("half", "--enable=float16", *([f"--set=float16.block-nodes={blocked}"] if blocked else []))
+    half = subject.rewrite("half", "--enable=float16")
     model = judge.load(half)
-    share = judge.stored_bytes(half, model) / judge.stored_bytes(subject.path, subject.model)
-    error = worst_error(subject.expected, run_model(half, subject.feeds))
     invalid = judge.checker_error(half, model)
     if invalid and not judge.checker_error(subject.path, subject.model):
         return False, invalid
-    fine = share <= MOST_FLOAT16_BYTES and error <= MOST_FLOAT16_ERROR
-    return fine, f"{share:.1%} of the size, error {error:.2%}, {judge.count_ops(model, {'Cast'})} Casts"
+    share = judge.stored_bytes(half, model) / judge.stored_bytes(subject.path, subject.model)
+    error = worst_error(subject.expected, run_model(half, subject.feeds))
+    narrow, predicting, wide = layers_by_type(half)
+    is_small = share <= (MOST_FLOAT16_BYTES_WITH_LENGTHS if predicting else MOST_FLOAT16_BYTES)
+    fine = is_small and error <= MOST_FLOAT16_ERROR and narrow >= LEAST_FLOAT16_LAYERS * (narrow + wide)
+    layers = f"{narrow} of {narrow + predicting + wide} layers" + (
+        f" ({predicting} predict a length)" * bool(predicting)
+    )
+    return fine, f"{share:.1%} of the size, error {error:.2%}, {layers}, {judge.count_ops(model, {'Cast'})} Casts"
 
 
 CHECKS: dict[str, Callable[[Subject], Verdict]] = {

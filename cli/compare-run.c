@@ -4,14 +4,20 @@
 
 #include <graft/op.h>
 
+/* What a run of one model gave. */
+struct results {
+    GHashTable *tensors; /* by name */
+    GHashTable *coarse;  /* names */
+};
+
 struct comparison {
     const struct compare_settings *settings;
     const graft_model *a;
     const graft_runtime *runtime;
-    json_t *report;      /* what is known before the second model runs */
-    GHashTable *feeds;   /* tensors by name */
-    GPtrArray *inner;    /* the values of `a` that are compared besides its outputs, in its order */
-    GHashTable *results; /* of `a`, by name */
+    json_t *report;    /* what is known before the second model runs */
+    GHashTable *feeds; /* tensors by name */
+    GPtrArray *inner;  /* the values of `a` that are compared besides its outputs, in its order */
+    struct results of_a;
 };
 
 static GHashTable *tensor_table_new(void)
@@ -172,27 +178,32 @@ struct comparison *comparison_new(const struct compare_settings *settings, const
                                 .feeds = tensor_table_new(),
                                 .inner = g_ptr_array_new()};
     if (self->runtime && prepare(self, host, b, error))
-        self->results = run_model(self, a, graft_model_path_read(a, 0), error);
-    return self->results ? g_steal_pointer(&self) : NULL;
+        self->of_a = (struct results){run_model(self, a, graft_model_path_read(a, 0), error), find_coarse_values(a)};
+    return self->of_a.tensors ? g_steal_pointer(&self) : NULL;
 }
 
 void comparison_free(struct comparison *self)
 {
-    g_clear_pointer(&self->results, g_hash_table_unref);
+    g_clear_pointer(&self->of_a.tensors, g_hash_table_unref);
+    g_clear_pointer(&self->of_a.coarse, g_hash_table_unref);
     g_ptr_array_unref(self->inner);
     g_hash_table_unref(self->feeds);
     json_decref(self->report);
     g_free(self);
 }
 
-/* Returns whether the two agree. */
-static bool add_entry(json_t *entries, const struct comparison *self, const graft_value *value, const graft_tensor *a,
-                      const graft_tensor *b)
+/* Returns whether the two agree. `a` or `b` is NULL if that model lacks the value. */
+static bool add_entry(json_t *entries, const struct comparison *self, const graft_value *value, const struct results *a,
+                      const struct results *b)
 {
+    const char *name = graft_value_name(value);
+    const graft_tensor *first = a ? g_hash_table_lookup(a->tensors, name) : NULL;
+    const graft_tensor *second = b ? g_hash_table_lookup(b->tensors, name) : NULL;
+    int coarse_models = a && b ? g_hash_table_contains(a->coarse, name) + g_hash_table_contains(b->coarse, name) : 0;
     const graft_node *node = graft_value_producer(value);
-    json_t *entry = json_pack("{so so}", "name", json_text(graft_value_name(value)), "node",
-                              json_text(node ? graft_node_label(node) : NULL));
-    json_object_update_new(entry, measure_difference(self->settings, a, b));
+    json_t *entry =
+        json_pack("{so so}", "name", json_text(name), "node", json_text(node ? graft_node_label(node) : NULL));
+    json_object_update_new(entry, measure_difference(self->settings, first, second, coarse_models));
     json_array_append_new(entries, entry);
     return json_is_true(json_object_get(entry, "agrees"));
 }
@@ -206,7 +217,7 @@ static GHashTable *output_names(const graft_graph *graph)
 }
 
 /* Returns how many differ. */
-static int add_outputs(json_t *entries, const struct comparison *self, const graft_graph *b, GHashTable *results)
+static int add_outputs(json_t *entries, const struct comparison *self, const graft_graph *b, const struct results *of_b)
 {
     const graft_graph *a = graft_model_graph(self->a);
     g_autoptr(GHashTable) in_a = output_names(a);
@@ -214,26 +225,26 @@ static int add_outputs(json_t *entries, const struct comparison *self, const gra
     int differing = 0;
     for (int i = 0; i < graft_graph_output_count(a); i++) {
         const char *name = graft_value_name(graft_graph_output(a, i));
-        differing += !add_entry(entries, self, graft_graph_output(a, i), g_hash_table_lookup(self->results, name),
-                                g_hash_table_contains(in_b, name) ? g_hash_table_lookup(results, name) : NULL);
+        differing += !add_entry(entries, self, graft_graph_output(a, i), &self->of_a,
+                                g_hash_table_contains(in_b, name) ? of_b : NULL);
     }
     for (int i = 0; i < graft_graph_output_count(b); i++) {
         const char *name = graft_value_name(graft_graph_output(b, i));
         if (!g_hash_table_contains(in_a, name))
-            differing += !add_entry(entries, self, graft_graph_output(b, i), NULL, g_hash_table_lookup(results, name));
+            differing += !add_entry(entries, self, graft_graph_output(b, i), NULL, of_b);
     }
     return differing;
 }
 
 /* Returns the name of the first that differs, or NULL. */
-static const char *add_inner(json_t *entries, const struct comparison *self, GHashTable *results)
+static const char *add_inner(json_t *entries, const struct comparison *self, const struct results *of_b)
 {
     const char *first = NULL;
     for (guint i = 0; i < self->inner->len; i++) {
         const char *name = graft_value_name(self->inner->pdata[i]);
-        const graft_tensor *b = g_hash_table_lookup(results, name);
-        if (b && !add_entry(entries, self, self->inner->pdata[i], g_hash_table_lookup(self->results, name), b) &&
-            !first)
+        if (!g_hash_table_lookup(of_b->tensors, name))
+            continue;
+        if (!add_entry(entries, self, self->inner->pdata[i], &self->of_a, of_b) && !first)
             first = name;
     }
     return first;
@@ -254,10 +265,12 @@ json_t *comparison_check(const struct comparison *self, const graft_model *b, co
     g_autoptr(GHashTable) results = run_model(self, b, label, error);
     if (!results)
         return NULL;
+    g_autoptr(GHashTable) coarse = find_coarse_values(b);
+    struct results of_b = {results, coarse};
     json_auto_t *outputs = json_array();
     json_auto_t *inner = json_array();
-    int differing = add_outputs(outputs, self, graft_model_graph(b), results);
-    const char *parting = add_inner(inner, self, results);
+    int differing = add_outputs(outputs, self, graft_model_graph(b), &of_b);
+    const char *parting = add_inner(inner, self, &of_b);
     json_t *report = json_pack("{sb so}", "agrees", !differing && !parting, "b", json_text(label));
     json_object_update(report, self->report);
     json_object_set(report, "outputs", outputs);

@@ -46,8 +46,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparison, comparison_free)
 GPtrArray *choose_inputs(const struct compare_settings *settings, const graft_host *host, const graft_graph *a,
                          GHashTable *named, json_t *report, graft_error **error);
 
-/* compare-measure.c: how far `b` is from `a`. Either may be NULL, for an output that a model lacks. */
-json_t *measure_difference(const struct compare_settings *settings, const graft_tensor *a, const graft_tensor *b);
+/* compare-measure.c */
+
+/* The names of the main graph's values that are computed in a float narrower than 32 bits, or from such a value.
+ * The caller frees the set. */
+GHashTable *find_coarse_values(const graft_model *model);
+/* How far `b` is from `a`. Either may be NULL, for an output that a model lacks. `coarse_models` says how many of the
+ * two models compute the value coarsely. */
+json_t *measure_difference(const struct compare_settings *settings, const graft_tensor *a, const graft_tensor *b,
+                           int coarse_models);
 
 /* compare.c */
 void print_comparison(const json_t *report);

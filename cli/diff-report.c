@@ -13,7 +13,7 @@ struct reporter {
 static void add_weight(struct reporter *reporter, const graft_value *a, const graft_value *b)
 {
     const struct compare_settings exact = {0};
-    json_auto_t *measure = measure_difference(&exact, graft_value_constant(a), graft_value_constant(b));
+    json_auto_t *measure = measure_difference(&exact, graft_value_constant(a), graft_value_constant(b), 0);
     json_array_append_new(reporter->weights,
                           json_pack("{so so sO sO sO? sO? sO?}", "a_name", json_text(graft_value_name(a)), "b_name",
                                     json_text(graft_value_name(b)), "a_type", json_object_get(measure, "a_type"),

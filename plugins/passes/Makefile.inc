@@ -130,6 +130,12 @@ plugins_passes_convert_opset_la_SOURCES += plugins/passes/convert/changes.c plug
 plugins_passes_convert_opset_la_SOURCES += plugins/passes/convert/layer-changes.c plugins/passes/convert/type-changes.c
 plugins_passes_convert_opset_la_SOURCES += plugins/passes/convert/resize.c
 
+plugins_passes_edit_float16_la_SOURCES = plugins/passes/edit/float16.c
+plugins_passes_edit_float16_la_SOURCES += plugins/passes/edit/dataflow.c plugins/passes/edit/dataflow.h
+plugins_passes_edit_float16_la_SOURCES += plugins/passes/edit/op-roles.c plugins/passes/edit/op-roles.h
+plugins_passes_edit_float16_la_SOURCES += plugins/passes/edit/ranges.c plugins/passes/edit/ranges.h
+plugins_passes_edit_float16_la_SOURCES += plugins/passes/edit/uses.c plugins/passes/edit/uses.h
+
 plugins_passes_transformer_attention_fuse_la_SOURCES = plugins/passes/transformer/attention-fuse.c
 plugins_passes_transformer_attention_fuse_la_SOURCES += plugins/passes/transformer/attention-operands.c plugins/passes/transformer/attention-operands.h
 plugins_passes_transformer_attention_fuse_la_SOURCES += plugins/passes/transformer/heads.c plugins/passes/transformer/heads.h

@@ -3,6 +3,8 @@
 #include "block-list.h"
 #include "twins.h"
 
+enum { MOST_REPEATED_ELEMENTS = 1024 };
+
 const graft_option *const precision_options[] = {
     GRAFT_OPTION(.name = "block-ops", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
                  .summary = "Ops that keep their type"),
@@ -66,9 +68,33 @@ static bool is_worth_it(const struct conversion *conversion, const graft_node *n
             any_twin |= twins_find(&conversion->twins, graft_node_input(node, i), graft_node_graph(node)) != NULL;
             all_constant &= graft_value_constant(graft_node_input(node, i)) != NULL;
         }
-    if (graft_node_is(node, "Cast|Shape|Size"))
+    bool leaves_type = graft_value_dtype(graft_node_output(node, 0)) != conversion->precision->from;
+    if (graft_node_is(node, "Cast|Shape|Size") || (graft_node_is(node, "CastLike") && leaves_type))
         return any_twin || (all_constant && !narrows);
     return !narrows || !graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) || any_twin || all_constant;
+}
+
+/* NULL if nothing speaks against converting the node. */
+static const char *why_it_stays(const struct conversion *conversion, const graft_node *node)
+{
+    if (is_blocked(conversion->match, node))
+        return "it is on the block list";
+    const char *reason = why_impossible(conversion, node);
+    GHashTable *staying = conversion->precision->staying;
+    return reason || !staying ? reason : g_hash_table_lookup(staying, node);
+}
+
+/* A large constant that a body reads from outside is converted where it is stored, so that all bodies share one twin.
+ * Every reader then sees the converted numbers, so none may be one that stays. */
+static bool is_shared_weight(const struct conversion *conversion, const graft_value *value, const graft_graph *graph)
+{
+    if (graft_value_graph(value) == graph || twins_find(&conversion->twins, value, graph) ||
+        graft_tensor_count(graft_value_constant(value)) <= MOST_REPEATED_ELEMENTS)
+        return false;
+    for (const graft_use *use = graft_value_first_use(value); use; use = graft_use_next(use))
+        if (!graft_use_node(use) || why_it_stays(conversion, graft_use_node(use)))
+            return false;
+    return true;
 }
 
 static bool convert_node(struct conversion *conversion, const graft_node *node)
@@ -76,8 +102,9 @@ static bool convert_node(struct conversion *conversion, const graft_node *node)
     struct twins *twins = &conversion->twins;
     graft_patch *patch = twins->patch;
     for (int i = 0; i < graft_node_input_count(node); i++)
-        if (is_converted(conversion, node, i))
-            twins_share_weight(twins, graft_node_input(node, i), graft_node_graph(node));
+        if (is_converted(conversion, node, i) &&
+            is_shared_weight(conversion, graft_node_input(node, i), graft_node_graph(node)))
+            twins_convert_in_place(twins, graft_node_input(node, i));
     graft_patch_enter(patch, graft_node_graph(node));
     graft_draft *copy = graft_patch_copy(patch, node);
     const graft_value *twin = NULL;
@@ -110,11 +137,9 @@ static bool reads(const graft_node *node, graft_dtype dtype)
 static void visit(struct conversion *conversion, const graft_node *node)
 {
     const struct precision *precision = conversion->precision;
-    const char *objection = precision->why_not ? precision->why_not(node, precision->data) : NULL;
     if (!reads(node, precision->from))
         return;
-    const char *reason = is_blocked(conversion->match, node) ? "it is on the block list" : objection;
-    reason = reason ? reason : why_impossible(conversion, node);
+    const char *reason = why_it_stays(conversion, node);
     if (reason) {
         graft_decline(conversion->match, "%s: %s", graft_node_label(node), reason);
         conversion->left++;

@@ -10,9 +10,7 @@
 
 struct precision {
     graft_dtype from, to;
-    /* Optional. Sees every node, in order and after its bodies; a reason keeps the node as it is. */
-    const char *(*why_not)(const graft_node *node, void *data);
-    void *data;
+    GHashTable *staying; /* optional: from nodes that must keep their type to the reason */
 };
 
 /* The whole of a whole-graph rule, in a pass with these options. */

@@ -2,8 +2,6 @@
 
 #include "block-list.h"
 
-enum { MOST_REPEATED_ELEMENTS = 1024 };
-
 struct pair {
     const graft_value *value, *twin;
 };
@@ -137,17 +135,8 @@ bool twins_commit(struct twins *twins)
     return committed;
 }
 
-void twins_share_weight(struct twins *twins, const graft_value *value, const graft_graph *graph)
+void twins_convert_in_place(struct twins *twins, const graft_value *value)
 {
-    if (graft_value_graph(value) == graph || twins_find(twins, value, graph) ||
-        graft_tensor_count(graft_value_constant(value)) <= MOST_REPEATED_ELEMENTS)
-        return;
-    /* Every reader will see the converted numbers, so none may have been promised the old ones. */
-    for (const graft_use *use = graft_value_first_use(value); use; use = graft_use_next(use)) {
-        const graft_node *reader = graft_use_node(use);
-        if (!reader || graft_node_is_kept(reader) || is_blocked(twins->match, reader))
-            return;
-    }
     graft_patch_enter(twins->patch, graft_value_graph(value));
     twins_replace(twins, value, stage_constant(twins, value));
     twins_commit(twins);

@@ -27,8 +27,8 @@ void twins_replace(struct twins *twins, const graft_value *old, const graft_valu
 /* Commits the patch, and forgets the staged twins if that fails. */
 bool twins_commit(struct twins *twins);
 
-/* If `graph` reads a large constant from outside, converts it where it is stored, so that all bodies share one twin.
- * This commits, and leaves the patch in that graph. */
-void twins_share_weight(struct twins *twins, const graft_value *value, const graft_graph *graph);
+/* Replaces a constant, in the graph that stores it, by a Cast of its twin. This commits, and leaves the patch in that
+ * graph. */
+void twins_convert_in_place(struct twins *twins, const graft_value *value);
 
 #endif
