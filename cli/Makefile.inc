@@ -11,7 +11,7 @@ graft_SOURCES += cli/pipelines.c
 graft_SOURCES += cli/plan.c
 graft_SOURCES += cli/print.c
 graft_SOURCES += cli/run.c cli/run.h
-graft_SOURCES += cli/run-job.c cli/run-journal.c cli/run-list.c cli/run-pool.c cli/run-progress.c
+graft_SOURCES += cli/run-baseline.c cli/run-job.c cli/run-journal.c cli/run-list.c cli/run-pool.c cli/run-progress.c
 graft_SOURCES += cli/test.c cli/test.h cli/test-case.c cli/test-file.c cli/test-match.c
 
 graft_SOURCES += cli/edits.c cli/eval.c cli/feeds.c cli/feeds.h

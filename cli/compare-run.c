@@ -2,8 +2,6 @@
 #include "cli/compare.h"
 #include "plugins/common/captions.h"
 
-#include <graft/op.h>
-
 /* What a run of one model gave. */
 struct results {
     GHashTable *tensors; /* by name */
@@ -250,16 +248,6 @@ static const char *add_inner(json_t *entries, const struct comparison *self, con
     return first;
 }
 
-/* Empty unless the model draws random numbers, which would explain a difference. */
-static char *warn_of_chance(const graft_model *model)
-{
-    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
-        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
-            if (graft_node_has_trait(node, GRAFT_OP_RANDOM))
-                return g_strdup_printf("; %s can draw random numbers, so this may be chance", graft_node_label(node));
-    return g_strdup("");
-}
-
 json_t *comparison_check(const struct comparison *self, const graft_model *b, const char *label, graft_error **error)
 {
     g_autoptr(GHashTable) results = run_model(self, b, label, error);
@@ -278,9 +266,8 @@ json_t *comparison_check(const struct comparison *self, const graft_model *b, co
         json_object_update_new(report, json_pack("{sO so}", "inner", inner, "first_difference", json_text(parting)));
 
     g_autofree char *place = parting ? g_strdup_printf("; they first part at '%s'", parting) : g_strdup("");
-    g_autofree char *chance = warn_of_chance(self->a);
     if (differing || parting)
-        graft_error_set(error, GRAFT_RESULTS_DIFFER, "%s differs from %s in %d of %zu outputs%s%s", label,
-                        graft_model_path_read(self->a, 0), differing, json_array_size(outputs), place, chance);
+        graft_error_set(error, GRAFT_RESULTS_DIFFER, "%s differs from %s in %d of %zu outputs%s", label,
+                        graft_model_path_read(self->a, 0), differing, json_array_size(outputs), place);
     return report;
 }

@@ -9,11 +9,23 @@ struct fact {
     char *what, *text;
     const graft_tensor *tensor; /* the rest of it, if the text does not say all */
     const graft_attr *attr;
+    uint64_t unread;
 };
 
 void add_difference(json_t *list, const char *what, const char *a, const char *b)
 {
     json_array_append_new(list, json_pack("{so so so}", "what", json_text(what), "a", json_text(a), "b", json_text(b)));
+}
+
+uint64_t hash_unread(const graft_model *model, graft_part kind, const void *part)
+{
+    const graft_format *format = graft_model_format(model);
+    return part && format->hash_unread ? format->hash_unread(model, kind, part) : 0;
+}
+
+const char *caption_of_unread(uint64_t hash)
+{
+    return hash ? "data that graft does not read" : NULL;
 }
 
 static bool items_equal(const graft_attr *a, const graft_attr *b, int64_t index)
@@ -66,6 +78,26 @@ static void add_weight(GPtrArray *facts, const char *kind, const graft_value *va
     add_fact(facts, kind, graft_value_name(value), caption_of_tensor(weight_of(value)))->tensor = weight_of(value);
 }
 
+static void add_unread(GPtrArray *facts, const char *kind, const char *name, uint64_t hash)
+{
+    if (hash)
+        add_fact(facts, kind, name, g_strdup(caption_of_unread(hash)))->unread = hash;
+}
+
+/* Such a value is pinned or an input, so its name stands for it. */
+static void list_unread_values(GPtrArray *facts, const graft_graph *graph)
+{
+    const graft_model *model = graft_graph_model(graph);
+    g_autofree char *place = caption_of_graph(graph);
+    g_autofree char *kind = place ? g_strconcat(place, ", value", NULL) : g_strdup("value");
+    const graft_value *value = NULL;
+    for (int i = 0; (value = graft_graph_input(graph, i)); i++)
+        add_unread(facts, kind, graft_value_name(value), hash_unread(model, GRAFT_PART_VALUE, value));
+    while ((value = graft_graph_next_stored(graph, value)))
+        if (!graft_value_is_input(value) && !graft_value_stored(value))
+            add_unread(facts, kind, graft_value_name(value), hash_unread(model, GRAFT_PART_VALUE, value));
+}
+
 static void list_imports(GPtrArray *facts, const char *kind, const graft_graph *graph)
 {
     const char *domain;
@@ -97,10 +129,12 @@ static void list_function(GPtrArray *facts, const graft_graph *function)
              g_strdup_printf("%d in, %d out", graft_graph_input_count(function), graft_graph_output_count(function)));
     list_imports(facts, opset, function);
     const graft_attr *attr;
-    for (int i = 0; (attr = graft_function_parameter(function, i)); i++)
-        add_fact(facts, parameter, graft_attr_name(attr),
-                 graft_attr_kind_of(attr) ? caption_of_attr(attr) : g_strdup("no default"))
-            ->attr = attr;
+    for (int i = 0; (attr = graft_function_parameter(function, i)); i++) {
+        char *text = graft_attr_kind_of(attr) ? caption_of_attr(attr) : g_strdup("no default");
+        struct fact *fact = add_fact(facts, parameter, graft_attr_name(attr), text);
+        fact->attr = attr;
+        fact->unread = hash_unread(graft_graph_model(function), GRAFT_PART_ATTR, attr);
+    }
 }
 
 static GPtrArray *list_facts(const graft_model *model)
@@ -115,7 +149,10 @@ static GPtrArray *list_facts(const graft_model *model)
     const char *key, *value;
     for (int i = 0; graft_model_metadata(model, i, &key, &value); i++)
         add_fact(facts, "metadata", key, g_strdup(value));
+    add_unread(facts, "model", "", hash_unread(model, GRAFT_PART_MODEL, model));
     list_interface(facts, graph);
+    for (const graft_graph *each = NULL; (each = graft_model_next_graph(model, each));)
+        list_unread_values(facts, each);
     for (int i = 0; i < graft_model_function_count(model); i++)
         list_function(facts, graft_model_function(model, i));
     for (const graft_value *stored = NULL; (stored = graft_graph_next_stored(graph, stored));)
@@ -149,8 +186,8 @@ static char *order_of(const GPtrArray *facts, GHashTable *others, const char *ki
 
 static bool facts_equal(const struct fact *a, const struct fact *b)
 {
-    return g_str_equal(a->text, b->text) && (!a->tensor || graft_tensor_equal(a->tensor, b->tensor)) &&
-           (!a->attr || attrs_equal(a->attr, b->attr));
+    return g_str_equal(a->text, b->text) && a->unread == b->unread &&
+           (!a->tensor || graft_tensor_equal(a->tensor, b->tensor)) && (!a->attr || attrs_equal(a->attr, b->attr));
 }
 
 json_t *header_differences(const graft_model *a, const graft_model *b)

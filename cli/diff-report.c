@@ -78,6 +78,11 @@ static void compare_sources(struct reporter *reporter, json_t *changes, const ch
     add_difference(changes, what, before, after);
 }
 
+static uint64_t unread_of(const graft_node *node, graft_part kind, const void *part)
+{
+    return hash_unread(graft_graph_model(graft_node_graph(node)), kind, part);
+}
+
 /* What one node spells and the other leaves at its default is no difference. */
 static void compare_attrs(json_t *changes, const graft_node *a, const graft_node *b)
 {
@@ -93,7 +98,7 @@ static void compare_attrs(json_t *changes, const graft_node *a, const graft_node
                 continue;
             x = x || !graft_node_version(a) ? x : graft_node_attr(a, name);
             y = y || !graft_node_version(b) ? y : graft_node_attr(b, name);
-            if (x && y && attrs_equal(x, y))
+            if (x && y && attrs_equal(x, y) && unread_of(a, GRAFT_PART_ATTR, x) == unread_of(b, GRAFT_PART_ATTR, y))
                 continue;
             g_autofree char *before = x ? caption_of_attr(x) : NULL, *after = y ? caption_of_attr(y) : NULL;
             add_difference(changes, name, before, after);
@@ -114,6 +119,9 @@ static json_t *compare_nodes(struct reporter *reporter, const graft_node *a, con
     if (!g_str_equal(graft_node_overload(a), graft_node_overload(b)))
         add_difference(changes, "overload", graft_node_overload(a), graft_node_overload(b));
     compare_attrs(changes, a, b);
+    uint64_t unread_a = unread_of(a, GRAFT_PART_NODE, a), unread_b = unread_of(b, GRAFT_PART_NODE, b);
+    if (unread_a != unread_b)
+        add_difference(changes, "node", caption_of_unread(unread_a), caption_of_unread(unread_b));
     for (int i = 0; i < MAX(graft_node_input_count(a), graft_node_input_count(b)); i++) {
         g_autofree char *what = g_strdup_printf("input %d", i);
         compare_sources(reporter, changes, what, graft_node_input(a, i), graft_node_input(b, i));

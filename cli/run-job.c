@@ -137,7 +137,7 @@ static bool save_and_compare(struct work *work, graft_error **error)
 {
     const graft_host *host = work->settings->setup.host;
     set_activity(work->activity, "while comparing", "");
-    g_autoptr(graft_model) original = graft_model_load(host, work->job->input, NULL, error);
+    g_autoptr(graft_model) original = load_baseline(&work->settings->setup, work->job->input, work->model, error);
     g_autoptr(comparison) baseline =
         original ? comparison_new(&work->settings->comparing, host, original, work->model, error) : NULL;
     if (!baseline ||

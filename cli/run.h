@@ -28,6 +28,9 @@ struct job {
 /* run-list.c: the jobs of this shard. It refuses any two that clash, in whatever shard. */
 GPtrArray *list_jobs(const struct run_settings *settings, graft_error **error);
 
+/* run-baseline.c: the model at `path`, ready to be compared with `result`. The caller frees it. */
+graft_model *load_baseline(const struct setup *setup, const char *path, const graft_model *result, graft_error **error);
+
 /* run-job.c */
 
 /* What a job is busy with, in memory that outlasts a crash. */

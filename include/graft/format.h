@@ -18,6 +18,14 @@ enum {
     GRAFT_FORMAT_SEPARATE_BIAS = 1 << 1,
 };
 
+/* The parts of a model that may carry data which graft does not read. */
+typedef enum graft_part {
+    GRAFT_PART_MODEL = 0,
+    GRAFT_PART_NODE = 1,
+    GRAFT_PART_VALUE = 2,
+    GRAFT_PART_ATTR = 3,
+} graft_part;
+
 typedef struct graft_format {
     uint32_t size; /* sizeof(graft_format) */
     uint32_t flags;
@@ -31,6 +39,9 @@ typedef struct graft_format {
     /* Optional. Whether a node of a model that this format read means the same in another format's file. Saving the
      * model in one fails if any does not, unless that format is never read, as a drawing is not. */
     bool (*is_portable)(const graft_node *node);
+    /* Optional. A hash of what the file holds for a part of a model that this format read, and the graph does not show,
+     * descriptions aside; 0 if there is nothing. `part` is the model, a node, a value or an attribute. */
+    uint64_t (*hash_unread)(const graft_model *model, graft_part kind, const void *part);
 } graft_format;
 
 /* A property, "up" or "down", once a pass has changed the version of an import. The header may have to follow. */

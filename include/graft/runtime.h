@@ -15,7 +15,7 @@ typedef struct graft_runtime {
     /* Is called before `evaluate`, maybe more than once. Returns the engine's version, or NULL with an error. */
     const char *(*start)(graft_error **error);
     /* As graft_evaluate. The given values are inputs of the main graph, and the wanted ones, at least one, are any
-     * values of that graph, each once. */
+     * values of that graph, each once. Random ops that have no seed should draw the same numbers in every model. */
     bool (*evaluate)(const graft_value *const *given, const graft_tensor *const *tensors, int given_count,
                      const graft_value *const *wanted, graft_tensor **results, int wanted_count, graft_error **error);
 } graft_runtime;

@@ -108,10 +108,32 @@ def test_onnxruntime_is_the_default_and_is_loaded_only_to_compare(runtime, plain
 
 
 @on_onnxruntime
-def test_a_difference_that_may_be_chance(runtime, plain, tmp_path):
-    noisy = save(tmp_path / "noisy.onnx", "g (float[2] x) => (float[2] y) { y = RandomNormalLike(x) }")
-    result = run_graft("compare", noisy, plain, "--runtime", runtime, status=3)
-    assert "RandomNormalLike 'y' can draw random numbers" in result.stderr
+@pytest.mark.parametrize("noise", ["RandomNormalLike(a)", "Dropout(a, ratio, training)"])
+def test_both_models_draw_the_same_numbers(runtime, tmp_path, noise):
+    text = f"""g (float[64] x) => (float[64] y) <float ratio = {{0.5}}, bool training = {{1}}> {{
+        a = Identity(x)  n = {noise}  y = Add(a, n) }}"""
+    noisy = save(tmp_path / "noisy.onnx", text)
+    run_graft("run", noisy, "-o", tmp_path / "out.onnx", "--compare", "--runtime", runtime)
+    assert not any(node.attribute for node in onnx.load(tmp_path / "out.onnx").graph.node)
+    compare(runtime, noisy, save(tmp_path / "other.onnx", text.replace("Add", "Sub")), status=3)
+
+
+EDITS = {
+    "outputs": ["--outputs=r"],
+    "inputs": ["--inputs=r", "--input-shape=r:1,4"],
+    "rename": ["--enable=rename", "--set=rename.names={x: y, y: x}"],
+    "io-types": ["--enable=io-types", "--set=io-types.inputs={x: uint8}", "--set=io-types.outputs={i: int32}"],
+}
+
+
+@pytest.mark.parametrize("flags", EDITS.values(), ids=EDITS)
+def test_a_run_that_edits_the_interface(runtime, tmp_path, flags):
+    text = "g (float[n,4] x) => (float[n,4] y, int64[n,1] i) { r = Tanh(x)  y = Tanh(r)  i = ArgMax<axis=1>(r) }"
+    command = ["run", save(tmp_path / "in.onnx", text), "-o", tmp_path / "out.onnx", "--compare", "--runtime", runtime]
+    run_graft(*command, *flags)
+    wrong = tmp_path / "wrong.yaml"
+    wrong.write_text("passes: [{pass: wrong, match: Tanh(x), replace: Sigmoid(x)}]")
+    run_graft(*command, *flags, "-p", wrong, status=3)
 
 
 @on_onnxruntime

@@ -12,6 +12,7 @@ static const graft_format format = {
     .write = onnx_write,
     .veto_node = onnx_veto_node,
     .veto_constant = onnx_veto_constant,
+    .hash_unread = onnx_hash_unread,
 };
 
 GRAFT_PLUGIN(.name = "format-onnx", .formats = (const graft_format *const[]){&format, NULL})

@@ -21,6 +21,8 @@ struct reading {
 };
 
 bool onnx_read(graft_reader *reader);
+/* unread.c: for graft_format. */
+uint64_t onnx_hash_unread(const graft_model *model, graft_part kind, const void *part);
 
 #define BUILD_NEW(reading, type, count) ((type *)graft_build_alloc((reading)->model, sizeof(type) * (count)))
 

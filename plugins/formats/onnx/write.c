@@ -158,6 +158,7 @@ static enum attempt attempt_write(graft_writer *writer, enum placement placement
                               .model = model,
                               .origin = origin,
                               .has_origins = has_origins,
+                              .seeds = g_strcmp0(graft_writer_setting(writer, "seed"), "true") == 0,
                               .ir_version = onnx_ir_version(model),
                               .wire = {.bytes = graft_file_bytes(origin->file), .file = origin->file},
                               .out = encoder_new(),

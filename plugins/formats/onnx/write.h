@@ -14,6 +14,7 @@ struct writing {
     const struct model_origin *origin;
     bool has_origins;
     bool failed;
+    bool seeds; /* random ops that have no seed are given one */
     int64_t ir_version;
     struct wire wire;
 

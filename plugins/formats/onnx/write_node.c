@@ -113,6 +113,22 @@ void write_attr(struct writing *writing, int number, const graft_attr *attr)
     end_field(&writing->out, field);
 }
 
+/* All nodes get one seed, since neither their names nor their order need be the same in two models. */
+static void write_missing_seed(struct writing *writing, const graft_node *node)
+{
+    bool is_dropout = graft_node_is(node, "Dropout") && graft_node_operand(node, "training_mode");
+    if ((!is_dropout && !graft_node_has_trait(node, GRAFT_OP_RANDOM)) || graft_node_has(node, "seed"))
+        return;
+    struct open_field attr = begin_field(&writing->out, NODE_ATTRIBUTE);
+    put_text(&writing->out, ATTRIBUTE_NAME, "seed");
+    if (is_dropout)
+        put_int(&writing->out, ATTRIBUTE_INT, 1);
+    else
+        put_float(&writing->out, ATTRIBUTE_FLOAT, 1);
+    put_int(&writing->out, ATTRIBUTE_KIND, is_dropout ? GRAFT_ATTR_INT : GRAFT_ATTR_FLOAT);
+    end_field(&writing->out, attr);
+}
+
 void write_node(struct writing *writing, int number, const graft_node *node)
 {
     const struct message *origin = writing->has_origins ? graft_node_origin(node) : NULL;
@@ -131,6 +147,8 @@ void write_node(struct writing *writing, int number, const graft_node *node)
     for (int i = 0; (attr = graft_node_attr_at(node, i)); i++)
         write_attr(writing, NODE_ATTRIBUTE, attr);
     writing->placement = placement;
+    if (writing->seeds)
+        write_missing_seed(writing, node);
     carry(writing, origin, FIELD(NODE_DOC));
     put_optional_name(writing, NODE_DOMAIN, graft_node_domain(node), origin);
     put_optional_name(writing, NODE_OVERLOAD, graft_node_overload(node), origin);

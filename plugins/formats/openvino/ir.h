@@ -74,6 +74,7 @@ struct ir_model {
 struct ir_model *ir_parse(graft_reader *reader);
 bool ir_read(graft_reader *reader);
 bool ir_write(graft_writer *writer);
+uint64_t ir_hash_unread(const graft_model *model, graft_part kind, const void *part);
 
 /* The model's origin, if this format read it. */
 const struct ir_model *ir_source(const graft_model *model);

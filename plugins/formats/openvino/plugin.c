@@ -46,6 +46,7 @@ static const graft_format format = {
     .veto_node = veto_node,
     .veto_constant = veto_constant,
     .is_portable = is_portable,
+    .hash_unread = ir_hash_unread,
 };
 
 GRAFT_PLUGIN(.name = "openvino", .formats = (const graft_format *const[]){&format, NULL})

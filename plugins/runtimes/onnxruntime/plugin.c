@@ -2,6 +2,7 @@
 #include "engine.h"
 
 #include <graft/model.h>
+#include <graft/op.h>
 
 enum { MODEL_GRAPH = 7, GRAPH_OUTPUT = 12, VALUE_NAME = 1, LENGTH_DELIMITED = 2 };
 
@@ -15,11 +16,25 @@ static bool accepts(const graft_model *model)
     return true;
 }
 
-/* The file that holds this very model, if there is one. Running that keeps graft's own writer out of the check. */
+/* ONNX Runtime seeds such a node by its place in the graph, which a rewrite changes. */
+static bool lacks_seeds(const graft_model *model)
+{
+    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
+        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
+            bool may_draw = graft_node_has_trait(node, GRAFT_OP_RANDOM) ||
+                            (graft_node_is(node, "Dropout") && !graft_node_is_pure(node));
+            if (may_draw && !graft_node_has(node, "seed"))
+                return true;
+        }
+    return false;
+}
+
+/* The file that holds this very model, if there is one that can serve. Running that keeps graft's own writer out of the
+ * check. */
 static const char *own_file(const graft_model *model)
 {
     bool is_as_read = g_str_equal(graft_model_format(model)->name, "onnx") && !graft_model_is_changed(model);
-    return is_as_read ? graft_model_path_read(model, 0) : NULL;
+    return is_as_read && !lacks_seeds(model) ? graft_model_path_read(model, 0) : NULL;
 }
 
 static bool append_bytes(const void *bytes, size_t size, void *text)
@@ -30,7 +45,7 @@ static bool append_bytes(const void *bytes, size_t size, void *text)
 static bool append_model(GString *bytes, const graft_model *model, graft_error **error)
 {
     if (!own_file(model))
-        return graft_model_write(model, "onnx", NULL, append_bytes, bytes, error);
+        return graft_model_write(model, "onnx", GRAFT_NAMES("seed", "true"), append_bytes, bytes, error);
     g_autoptr(GError) cause = NULL;
     g_autoptr(GMappedFile) file = g_mapped_file_new(own_file(model), false, &cause);
     return file ? append_bytes(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), bytes)
