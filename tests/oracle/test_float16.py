@@ -62,6 +62,10 @@ CASES = [
     case("rms-by-inverse", """h = MatMul(x, w) q = Mul(h, h) m = ReduceMean(q, last) e = Constant<value_float=1e-12>()
          a = Add(m, e) r = Sqrt(a) i = Reciprocal(r) n = Mul(h, i) y = MatMul(n, v)""", layers=2,
          x=X * np.float32([[0], [1], [300], [1]])),
+    case("cosine", """a = MatMul(x, w) b = MatMul(x, v) p = Mul(a, b) d = ReduceSum(p, last) m = ReduceL2(a, last)
+         n = ReduceL2(b, last) l = Mul(m, n) y = Div(d, l)""", layers=2, x=X * 200),
+    case("scan-sum", """z = ReduceMax<keepdims=0>(x) f, o = Scan<num_scan_inputs=1, body = b (float s, float e) =>
+         (float t, float u) { t = Add(s, e) u = Neg(t) }>(z, x) y = Abs(o)""", x=LARGE[0]),
     case("lp-norm", "r = Relu(x) y = LpNormalization(r)", x=LARGE),
     case("mean-pooling", """h = MatMul(x, w) f = Cast<to=1>(m) p = Mul(h, f) a = Constant<value_ints=[0]>()
          s = ReduceSum(p, a) n = ReduceSum(f, a) e = Constant<value_float=1e-9>() c = Clip(n, e) d = Div(s, c)

@@ -26,6 +26,7 @@ struct need {
 static const struct need for_exactness = {REACH_EXACT, "it computes exact values for a node that stays"};
 static const struct need for_range = {REACH_TO_LAYER, "its result meets a constant that float16 cannot hold"};
 static const struct need for_mask = {REACH_TO_LAYER, "its result is an exponent, which may hold a mask"};
+static const struct need for_dot_product = {REACH_TO_LAYER, "its result goes into a sum of products"};
 static const struct need for_root = {REACH_TO_LAYER, "a root is taken of its result"};
 static const struct need for_choice = {REACH_TO_LAYER, "its result decides something discrete"};
 static const struct need for_coordinates = {REACH_TO_LAYER, "its result serves as coordinates"};
@@ -209,6 +210,16 @@ static struct need need_of_base(struct range base, double exponent)
     return exponent < 1 && !(base.flags & RANGE_STATISTIC) ? for_root : for_exactness;
 }
 
+/* In a dot product, as in a sum of squares, the outliers of both factors may meet. */
+static struct need need_of_terms(const struct analysis *analysis, const graft_value *terms)
+{
+    const graft_node *product = graft_value_producer(terms);
+    if (!graft_node_is(product, "Mul") || graft_node_input(product, 0) == graft_node_input(product, 1))
+        return for_exactness;
+    struct range worst = {.peak = input_range(analysis, product, 0).peak * input_range(analysis, product, 1).peak};
+    return is_too_large(worst) ? for_dot_product : for_exactness;
+}
+
 static struct need need_of_operand(const struct analysis *analysis, const struct flow_step *step, int input)
 {
     const graft_node *node = step->node;
@@ -222,6 +233,9 @@ static struct need need_of_operand(const struct analysis *analysis, const struct
         /* The dividend has the divisor's need: two numbers that float16 loses have an ordinary quotient. */
         return tensor_of(graft_node_input(node, 1)) ? (struct need){0}
                                                     : need_of_divisor(input_range(analysis, node, 1));
+    case ROLE_SUM:
+    case ROLE_MEAN:
+        return need_of_terms(analysis, graft_node_input(node, input));
     case ROLE_LOGARITHM:
         return need_of_divisor(range);
     case ROLE_POWER:
