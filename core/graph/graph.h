@@ -34,9 +34,10 @@ struct graft_value {
     bool pinned_by_format : 1; /* and not just by the user's keep mark */
     bool is_expendable : 1;    /* an input that goes if it is unused when the run ends */
     bool holds_tensors : 1;
-    bool overflowed : 1; /* a staged constant that is not finite, though what it came from was */
-    bool unchecked : 1;  /* a staged constant that is lazy, so that this is not known yet */
-    bool inherits : 1;   /* a patch has promised it the name of what it replaces */
+    bool overflowed : 1;        /* a staged constant that is not finite, though what it came from was */
+    bool unchecked : 1;         /* a staged constant that is lazy, so that this is not known yet */
+    bool has_final_extents : 1; /* an input whose shape an edit has given: see GRAFT_FORMAT_RESHAPABLE */
+    bool inherits : 1;          /* a patch has promised it the name of what it replaces */
 };
 
 /* An op as passes name it. There is one for each name in a model. */

@@ -43,6 +43,7 @@ struct graft_model {
     bool has_kept_nodes;
     bool has_new_interface, is_stripped;
     bool distinct_dims;
+    bool may_be_reshaped; /* the inputs' declared extents count as symbols, unless they are final */
     bool inferred;
     bool has_derived_dims;
 

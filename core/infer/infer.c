@@ -161,7 +161,8 @@ static bool settle(const graft_call *call, graft_value *output, enum inference i
         facts.type = type_map_dims(node_model(node), facts.type, unknown_if_inner, node->graph);
     }
     if (node->fault)
-        facts = (struct facts){node->definition ? facts.type : hinted_type(output), NULL, NULL};
+        facts = (struct facts){node->definition || (facts.type && !node->function) ? facts.type : hinted_type(output),
+                               NULL, NULL};
     else if (node->foreign || graft_tensor_kind(facts.known) != GRAFT_KIND_TENSOR)
         facts = (struct facts){facts.type, node->foreign ? NULL : facts.items, NULL};
     facts.type = with_hinted_dtype(output, facts.type);
@@ -179,6 +180,9 @@ bool node_infer(graft_node *node, enum inference inference, GPtrArray *changed)
         call_infer(&call);
     else if (node->function)
         infer_function_call(&call);
+    const graft_format *format = node_model(node)->format;
+    if (format && format->infer && node->original && node->origin && !call.failure)
+        format->infer(&call);
     if ((node->definition || node->function) && g_strcmp0(node->fault, call.failure) != 0)
         node->fault = arena_text(&node_model(node)->arena, call.failure);
     node->random = call.random;
@@ -206,6 +210,19 @@ static graft_dim as_input_dim(graft_dim dim, bool contained, const void *data)
     return named && !model->distinct_dims ? dim : dim_new_input(model, named ? graft_dim_text(dim) : NULL);
 }
 
+static graft_dim as_unknown(graft_dim dim, bool contained, const void *data)
+{
+    (void)dim, (void)contained, (void)data;
+    return graft_dim_unknown();
+}
+
+static const graft_type *accepted_type(const graft_value *input)
+{
+    const graft_model *model = input->graph->model;
+    bool is_open = model->may_be_reshaped && !input->has_final_extents;
+    return is_open ? type_map_dims(model, input->declared, as_unknown, NULL) : input->declared;
+}
+
 void model_infer_now(graft_model *model)
 {
     if (!model->main || model->main->state != LIVE)
@@ -213,7 +230,7 @@ void model_infer_now(graft_model *model)
     model->inferred = true;
     for (guint i = 0; i < model->main->inputs->len; i++) {
         graft_value *input = model->main->inputs->pdata[i];
-        value_learn(input, (struct facts){.type = type_map_dims(model, input->declared, as_input_dim, model)},
+        value_learn(input, (struct facts){.type = type_map_dims(model, accepted_type(input), as_input_dim, model)},
                     INFER_AFRESH);
     }
     infer_nodes(model->main);

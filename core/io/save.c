@@ -131,6 +131,13 @@ static void commit(graft_writer *writer)
         unlink(g_ptr_array_index(writer->retired, i));
 }
 
+static void list_op(GString *ops, const graft_node *node)
+{
+    g_string_append_printf(ops, "%s%s", ops->len ? ", " : "", graft_node_op(node));
+    if (graft_node_version(node) && graft_node_fault(node))
+        g_string_append_printf(ops, " (%s)", graft_node_fault(node));
+}
+
 /* Names each op, once, that means something only in the format that read the model. */
 static void check_portable(graft_writer *writer, const graft_format *target)
 {
@@ -142,7 +149,7 @@ static void check_portable(graft_writer *writer, const graft_format *target)
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
             if (!model->format->is_portable(node) && g_hash_table_add(seen, (char *)graft_node_op(node)))
-                g_string_append_printf(ops, "%s%s", ops->len ? ", " : "", graft_node_op(node));
+                list_op(ops, node);
     if (ops->len)
         graft_writer_fail(writer, "the format '%s' has no twin for %s", target->name, ops->str);
 }

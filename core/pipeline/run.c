@@ -86,6 +86,18 @@ static void pass_on_explanation(void *data, const graft_rule *rule, const graft_
     run->explainer(run->explainer_data, run->current->pass, rule, node, reason);
 }
 
+static bool is_reshapable(const graft_format *format)
+{
+    return format && (format->flags & GRAFT_FORMAT_RESHAPABLE);
+}
+
+static void allow_for_reshaping(graft_run *run, bool allows)
+{
+    allows &= is_reshapable(run->model->format) && is_reshapable(run->target);
+    run->model->inferred &= run->model->may_be_reshaped == allows;
+    run->model->may_be_reshaped = allows;
+}
+
 static bool run_step(graft_run *run, const struct step *step, int64_t round, graft_error **error)
 {
     bool is_explained = run->explainer && (!run->explained || g_str_equal(run->explained, step->pass->name));
@@ -103,6 +115,7 @@ static bool run_step(graft_run *run, const struct step *step, int64_t round, gra
     for (const struct step *each = plan_last_step(run->plan, step->pass->name); each; each = each->twin)
         g_clear_pointer(&run->tallies[each->index].advice, g_free);
     run->current = step;
+    allow_for_reshaping(run, step->promise < GRAFT_PROMISE_REQUANTIZES);
     if (run->observer)
         run->observer(run->observer_data, GRAFT_PASS_STARTS, step->pass, 0);
     int64_t start = g_get_monotonic_time();
@@ -211,11 +224,13 @@ bool graft_run_apply(graft_run *run, graft_error **error)
         if (!model_keep(run->model, name))
             return graft_error_set(error, GRAFT_MODEL_FAILED, "cannot keep '%s': no node or value has that name", name);
     }
-    for (int i = 0; i < (int)plan->stages->len; i++) {
+    bool fine = true;
+    for (int i = 0; fine && i < (int)plan->stages->len; i++) {
         const struct stage *stage = plan->stages->pdata[i];
-        if (!run_round(run, i, 1, error) || (stage->repeats && !repeat_stage(run, i, error)))
-            return false;
+        fine = run_round(run, i, 1, error) && (!stage->repeats || repeat_stage(run, i, error));
     }
-    rewriting_finish(run->model, run->warnings);
-    return true;
+    allow_for_reshaping(run, false);
+    if (fine)
+        rewriting_finish(run->model, run->warnings);
+    return fine;
 }

@@ -179,6 +179,7 @@ enum trust edits_declare(graft_patch *patch)
         graft_value *value = values->pdata[i];
         const graft_type *given = g_hash_table_lookup(patch->edits->types, value);
         before[i] = value->declared;
+        value->has_final_extents |= given && graft_type_dtype(given) == graft_type_dtype(value->declared);
         if (given)
             value->declared = given;
         else if (!is_typed_by_declaration(value)) /* inference takes hints from these */

@@ -5,6 +5,7 @@
 
 #include <graft/build.h>
 #include <graft/config.h>
+#include <graft/op.h>
 
 typedef struct graft_reader graft_reader;
 typedef struct graft_writer graft_writer;
@@ -16,6 +17,10 @@ enum {
     GRAFT_FORMAT_EXACT_SHAPES = 1 << 0,
     /* A node's bias is written as an addition of its own, so a pass saves nothing by moving one into a bias. */
     GRAFT_FORMAT_SEPARATE_BIAS = 1 << 1,
+    /* Its runtime lets users give an input other extents than the file declares. Where such a format is both read and
+     * written, passes that promise exact or rounding see those extents as symbols, until graft_patch_declare gives
+     * the input a type with the same element type. */
+    GRAFT_FORMAT_RESHAPABLE = 1 << 2,
 };
 
 /* The parts of a model that may carry data which graft does not read. */
@@ -42,6 +47,9 @@ typedef struct graft_format {
     /* Optional. A hash of what the file holds for a part of a model that this format read, and the graph does not show,
      * descriptions aside; 0 if there is nothing. `part` is the model, a node, a value or an attribute. */
     uint64_t (*hash_unread)(const graft_model *model, graft_part kind, const void *part);
+    /* Optional. Runs for each node with an origin that no pass has replaced, after its op's own `infer` has accepted
+     * it. It may say what is known of an opaque node's results, or fail the call, which makes the node opaque. */
+    void (*infer)(graft_call *call);
 } graft_format;
 
 /* A property, "up" or "down", once a pass has changed the version of an import. The header may have to follow. */

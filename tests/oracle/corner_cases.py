@@ -13,6 +13,16 @@ INTEGERS = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")
 SCALES = (0.3, 1 / 3, 0.5, 0.6, 2 / 3, 0.7, 0.75, 0.9, 1, 1, 1.05, 1.1, 1.2, 1.25, 4 / 3, 1.5, 1.7, 2, 2.5, 3)
 
 
+def agree(ours, theirs):
+    if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
+        return False
+    if ours.dtype.kind != "f":
+        return np.array_equal(ours, theirs)
+    share = 2e-3 if ours.dtype == np.float16 else 2e-5
+    largest = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=1))
+    return np.allclose(ours.astype("f8"), theirs.astype("f8"), rtol=0, atol=share * largest, equal_nan=True)
+
+
 def corners(d, dtype, *shape, finite=False):
     """Small numbers with many ties, and now and then the type's special values."""
     if dtype == "?":

@@ -7,17 +7,16 @@ import os
 from collections import defaultdict
 from dataclasses import replace
 
-import numpy as np
 import onnx
 import pytest
 from onnx import helper
 
 from conftest import run_graft, session
-from corner_cases import MAKERS
+from corner_cases import MAKERS, agree
 from nn_cases import Draw
 
 SEEDS = range(*map(int, os.environ.get("GRAFT_CORNERS", "0:200").split(":")))
-FOLD = "--passes constant-folding-dequantize,constant-folding --set constant-folding.max-growth=1000000".split()
+FOLD = ["--passes", "constant-folding-dequantize,constant-folding", "--set", "constant-folding.max-growth=1000000"]
 
 
 def constant_model(case):
@@ -55,16 +54,6 @@ def fold_together(models, folder):
     tensors = {tensor.name: tensor for tensor in graph.initializer}
     tensors |= {node.output[0]: node.attribute[0].t for node in graph.node if node.op_type == "Constant"}
     return {name: onnx.numpy_helper.to_array(tensor) for name, tensor in tensors.items()}
-
-
-def agree(ours, theirs):
-    if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
-        return False
-    if ours.dtype.kind != "f":
-        return np.array_equal(ours, theirs)
-    share = 2e-3 if ours.dtype == np.float16 else 2e-5
-    largest = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=1))
-    return np.allclose(ours.astype("f8"), theirs.astype("f8"), rtol=0, atol=share * largest, equal_nan=True)
 
 
 @pytest.mark.parametrize("make", MAKERS, ids=lambda make: make.__name__)

@@ -185,16 +185,16 @@ def test_compressed_weights_are_folded_only_where_float16_holds_the_result(tmp_p
 
 def test_shapes_left_stale_by_an_edit_are_not_trusted(tmp_path):
     x = parameter([2, 6])
-    source = save(model_of([x], op.shape_of(op.round(x, "half_away_from_zero"))), tmp_path)
-    assert layer_counts(rewrite(source)) == {}
+    source = save(model_of([x], op.shape_of(op.round(x, "half_away_from_zero")), op.shape_of(op.exp(x))), tmp_path)
     source.write_text(source.read_text().replace('shape="2,6"', 'shape="5,6"'))
-    assert layer_counts(rewrite(source))["ShapeOf"] == 1
+    assert layer_counts(rewrite(source, "--input-shape", "x:5,6")) == {"Round": 1, "ShapeOf": 1}
 
 
 def test_layer_without_a_twin_is_not_taken_for_the_op_of_its_name(tmp_path):
     x = parameter([1, 4, 3, 3])
     y = op.group_convolution_backprop_data(x, weights(2, 2, 1, 3, 3), [2, 2], i64([6, 6]), auto_pad="same_upper")
-    assert layer_counts(rewrite(save(model_of([x], op.shape_of(y)), tmp_path))) == {}
+    result = rewrite(save(model_of([x], op.shape_of(y)), tmp_path), "--input-shape", "x:1,4,3,3")
+    assert layer_counts(result) == {"GroupConvolutionBackpropData": 1, "ShapeOf": 1}
 
 
 def test_branches_that_differ_only_in_their_port_maps_are_not_merged(tmp_path):

@@ -166,4 +166,4 @@ def test_shapes_pass_through(name, tmp_path):
     x = parameter([-1, 4, 6, 5])
     target = op.concat([op.gather(op.shape_of(x), i32([0]), i32(0)), i64(rest)], 0)
     source = save(model_of([x], op.sin(op.reshape(build(x), target, False))), tmp_path)
-    assert layer_counts(rewrite(source))["Reshape"] == 0
+    assert layer_counts(rewrite(source, "--input-shape", "x:-1,4,6,5"))["Reshape"] == 0

@@ -37,7 +37,7 @@ def joined(node):
 
 
 UNARY = "abs negative sign floor ceiling exp erf sin cos atan sinh cosh tanh relu sigmoid softplus softsign mish hswish"
-BINARY = "add subtract multiply divide maximum minimum mod equal less less_equal greater greater_equal"
+BINARY = "add subtract multiply divide maximum minimum equal less less_equal greater greater_equal"
 TWINS = {
     **{name: getattr(op, name) for name in [*UNARY.split(), "hsigmoid", "is_nan"]},
     **{name: lambda x, name=name: getattr(op, name)(x, weights(4, 1, 1)) for name in BINARY.split()},
@@ -52,6 +52,7 @@ TWINS = {
         for name in (f"reduce_{kind}" for kind in ("mean", "sum", "prod", "max", "min", "l1", "l2"))
     },
     "power": lambda x: op.power(positive(x), f32(1.5)),
+    "mod": lambda x: op.mod(integers(x), i32(4)),
     "floor_mod": lambda x: op.floor_mod(integers(x), i32(4)),
     "select": lambda x: op.select(op.logical_not(mask(x)), x, f32(3)),
     "round": lambda x: op.round(x, "half_to_even"),
@@ -192,7 +193,7 @@ EXPANDED = [
     "identity",
     "instancenorm_epsilon",
     "leakyrelu",
-    "mod_mixed_sign_float32",
+    "mod_int64_fmod",
     "prelu_broadcast",
     "reciprocal",
     "shape_start_1_end_negative_1",

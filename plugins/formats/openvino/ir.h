@@ -8,6 +8,8 @@
 /* Layers without a twin are in a domain of their own, so that none is taken for the op of the same name. */
 #define LAYER_DOMAIN "openvino"
 #define KEEP_KEY "graft.keep"
+/* OpenVINO names a Result after its output, with this ending. */
+#define RESULT_SUFFIX "/sink_port_0"
 
 struct ir_port {
     const struct xml *element;
@@ -20,6 +22,10 @@ struct ir_port {
     /* On an input */
     struct ir_port *source;
     int operand; /* its place among the node's inputs; -1 for a constant that the node shows in another form */
+    struct assumptions {
+        bool dtype, rank;
+        uint32_t axes; /* a bit for each */
+    } assumed;         /* what the choice of the twin took from the source port, for inference to confirm */
 
     /* On an output */
     const char *value_name;
@@ -49,7 +55,8 @@ struct ir_layer {
     int input_count, output_count;
     struct ir_graph *bodies;
     const struct stand_in *stand_ins;
-    uint64_t offset, size; /* of a Const, in the weights file */
+    const char *output_name; /* of a Result of the main graph, if the file says which of its port's names that is */
+    uint64_t offset, size;   /* of a Const, in the weights file */
 };
 
 struct ir_graph {
@@ -66,8 +73,8 @@ struct ir_model {
     int64_t version;
     const char *path;
     const graft_file *weights;
-    bool has_stale_shapes; /* the two ends of some edge disagree, as after an edit by hand */
-    bool is_compressed;    /* most float weights are stored as float16 */
+    int newest_opset;   /* that any reader of this file must know */
+    bool is_compressed; /* most float weights are stored as float16 */
 };
 
 /* Checks the file's structure. NULL if the reader has failed. */
@@ -75,10 +82,10 @@ struct ir_model *ir_parse(graft_reader *reader);
 bool ir_read(graft_reader *reader);
 bool ir_write(graft_writer *writer);
 uint64_t ir_hash_unread(const graft_model *model, graft_part kind, const void *part);
+void ir_infer(graft_call *call);
 
 /* The model's origin, if this format read it. */
 const struct ir_model *ir_source(const graft_model *model);
-bool ir_shape_is_reliable(const struct ir_model *ir, const struct ir_port *output);
 bool ir_is_sink(const struct ir_layer *layer);
 uint64_t stand_in_hash(const graft_tensor *tensor);
 
@@ -96,8 +103,11 @@ bool parse_bool(const char *text, bool *flag);
 /* The count, or -1 if the text is no list of at most `capacity` integers. */
 int parse_ints(const char *text, int64_t *items, int capacity);
 
-/* Adds the tensor names of a port, as strings to be freed; and the reverse, for one name. */
-void split_names(const struct xml *port, GPtrArray *names);
+/* The axes of a Parameter's shape, such as `3` or `1..8`; one more than the limit at most. Free them. */
+char **split_shape(const char *text);
+
+/* Adds the names of a list, which may be NULL, as strings to be freed; and the reverse, for one name. */
+void split_names(const char *text, GPtrArray *names);
 void join_name(GString *names, const char *name);
 
 /* The name of the weights file, without a folder. Free it. */

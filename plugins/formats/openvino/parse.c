@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 
+/* OpenVINO 2022.1 brought both. */
+enum { FIRST_OPSET_OF_VERSION_11 = 8 };
+
 struct parsing {
     graft_reader *reader;
     graft_model *model;
@@ -68,20 +71,13 @@ static bool parse_ports(struct parsing *p, struct ir_layer *layer, const char *s
     return true;
 }
 
-static bool same_shape(const struct ir_port *a, const struct ir_port *b)
-{
-    int rank = MAX(a->rank, 0);
-    return rank == MAX(b->rank, 0) && (rank == 0 || memcmp(a->dims, b->dims, (size_t)rank * sizeof *a->dims) == 0);
-}
-
 /* OpenVINO goes by <data>, whatever the port says. */
 static bool parse_parameter(struct parsing *p, struct ir_layer *layer)
 {
     const char *shape = xml_attribute(layer->data, "shape"), *type = xml_attribute(layer->data, "element_type");
     if (!shape || !type)
         return layer_fail(p, layer, "a Parameter needs a shape and an element_type");
-    g_autofree char *trimmed = g_strstrip(g_strdelimit(g_strdup(shape), "[]", ' '));
-    g_auto(GStrv) parts = g_strsplit(trimmed, ",", GRAFT_MAX_RANK + 1);
+    g_auto(GStrv) parts = split_shape(shape);
     int rank = (int)g_strv_length(parts);
     if (rank > GRAFT_MAX_RANK)
         return layer_fail(p, layer, "the shape has more than %d axes", GRAFT_MAX_RANK);
@@ -89,10 +85,9 @@ static bool parse_parameter(struct parsing *p, struct ir_layer *layer)
     for (int i = 0; i < rank; i++)
         dims[i] = extent_of(parts[i]);
 
-    struct ir_port *port = layer->outputs, as_listed = *port;
+    struct ir_port *port = layer->outputs;
     port->dtype = dtype_named(type);
-    set_shape(p, port, dims, strcmp(trimmed, "...") == 0 ? GRAFT_UNKNOWN_RANK : rank);
-    p->ir->has_stale_shapes |= !same_shape(port, &as_listed);
+    set_shape(p, port, dims, rank == 1 && strcmp(parts[0], "...") == 0 ? GRAFT_UNKNOWN_RANK : rank);
     return true;
 }
 
@@ -156,14 +151,6 @@ static bool has_rt_info(const struct ir_layer *layer, const char *name)
     return false;
 }
 
-/* OpenVINO works out all shapes anew, but for those of constants and of the model's inputs. */
-bool ir_shape_is_reliable(const struct ir_model *ir, const struct ir_port *output)
-{
-    const struct ir_layer *layer = output->layer;
-    return !ir->has_stale_shapes ||
-           (layer->kind == LAYER_PARAMETER ? layer->graph == ir->main : layer->kind != LAYER_OP);
-}
-
 bool ir_is_sink(const struct ir_layer *layer)
 {
     for (const struct ir_graph *body = layer->bodies; body; body = body->next)
@@ -219,6 +206,7 @@ static bool parse_layer(struct parsing *p, struct ir_layer *layer, int depth)
     int64_t opset;
     if (version && g_str_has_prefix(version, "opset") && parse_int(version + strlen("opset"), &opset))
         layer->opset = (int)CLAMP(opset, 0, INT_MAX);
+    p->ir->newest_opset = MAX(p->ir->newest_opset, layer->opset);
     return required_int(p, element, "id", &layer->id) &&
            parse_ports(p, layer, "input", &layer->inputs, &layer->input_count) &&
            parse_ports(p, layer, "output", &layer->outputs, &layer->output_count) && classify(p, layer) &&
@@ -271,7 +259,6 @@ static bool connect_edges(struct parsing *p, struct ir_graph *graph, GHashTable 
                             to->layer->name);
         to->source = from;
         from->is_read = true;
-        p->ir->has_stale_shapes |= to->rank > 0 && !same_shape(from, to);
     }
     for (struct ir_layer *layer = graph->layers; layer < graph->layers + graph->layer_count; layer++)
         for (int i = 0; i < layer->input_count; i++)
@@ -333,6 +320,7 @@ static bool check_root(struct parsing *p, const struct xml *root)
         return false;
     if (p->ir->version != 10 && p->ir->version != 11)
         return xml_fail(p->reader, root, "IR version %" PRId64 " is not supported, only 10 and 11 are", p->ir->version);
+    p->ir->newest_opset = p->ir->version == 11 ? FIRST_OPSET_OF_VERSION_11 : 1;
     return xml_child(root, "layers") || xml_fail(p->reader, root, "not an OpenVINO IR: <net> has no <layers>");
 }
 

@@ -14,6 +14,9 @@ static const char *veto_node(const graft_node *node)
     output_init(&out, graft_graph_model(graft_node_graph(node)), true);
     struct writing w = {.out = &out, .net = output_add_net(&out, NULL), .node = node};
     translate_node(&w);
+    for (guint i = 0; out.source && i < out.layers->len; i++)
+        insist(&w, ((const struct layer *)out.layers->pdata[i])->opset <= out.source->newest_opset,
+               "it needs a newer opset than the file has");
     output_clear(&out);
     return w.refusal;
 }
@@ -38,7 +41,7 @@ static bool is_portable(const graft_node *node)
 
 static const graft_format format = {
     .size = sizeof(graft_format),
-    .flags = GRAFT_FORMAT_EXACT_SHAPES | GRAFT_FORMAT_SEPARATE_BIAS,
+    .flags = GRAFT_FORMAT_RESHAPABLE | GRAFT_FORMAT_SEPARATE_BIAS,
     .name = "openvino",
     .suffixes = GRAFT_NAMES(".xml"),
     .read = ir_read,
@@ -47,6 +50,7 @@ static const graft_format format = {
     .veto_constant = veto_constant,
     .is_portable = is_portable,
     .hash_unread = ir_hash_unread,
+    .infer = ir_infer,
 };
 
 GRAFT_PLUGIN(.name = "openvino", .formats = (const graft_format *const[]){&format, NULL})

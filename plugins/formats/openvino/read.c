@@ -23,18 +23,62 @@ static void visit_outputs(struct importer *im, const struct ir_graph *graph,
             visit_outputs(im, body, visit);
 }
 
-static void claim_tensor_names(struct importer *im, struct ir_port *port)
+/* Of a port's names, the one that `preferred` spells comes first: OpenVINO lists them in no useful order. */
+static void claim_names(struct importer *im, struct ir_port *port, const char *preferred)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    split_names(port->element, names);
+    split_names(xml_attribute(port->element, "names"), names);
     for (guint i = 0; i < names->len; i++) {
-        if (g_hash_table_contains(im->owners, names->pdata[i]))
+        if (g_hash_table_contains(im->owners, names->pdata[i]) ||
+            (preferred && strcmp(names->pdata[i], preferred) != 0))
             continue;
         const char *name = copy_text(im->model, names->pdata[i]);
         g_hash_table_insert(im->owners, (char *)name, port);
         if (!port->value_name)
             port->value_name = name;
     }
+}
+
+static void claim_tensor_names(struct importer *im, struct ir_port *port)
+{
+    claim_names(im, port, port->layer->name);
+    claim_names(im, port, NULL);
+}
+
+/* Takes one of the port's names for the output, if the Result says which. A port that is an input, or gives an earlier
+ * output, has its name already, and an Identity will give this one. */
+static void claim_output_name(struct importer *im, struct ir_layer *result)
+{
+    struct ir_port *port = result->inputs->source;
+    g_autoptr(GPtrArray) own = g_ptr_array_new_with_free_func(g_free);
+    split_names(xml_attribute(result->element, "output_names"), own);
+    g_autoptr(GPtrArray) listed = g_ptr_array_new_with_free_func(g_free);
+    split_names(xml_attribute(port->element, "names"), listed);
+    size_t suffix = g_str_has_suffix(result->name, RESULT_SUFFIX) ? strlen(RESULT_SUFFIX) : 0;
+    g_autofree char *stem = g_strndup(result->name, strlen(result->name) - suffix);
+
+    const char *name = own->len ? own->pdata[0] : NULL;
+    if (g_ptr_array_find_with_equal_func(own, port->layer->name, g_str_equal, NULL) && !port->value_name)
+        name = port->layer->name;
+    if (g_ptr_array_find_with_equal_func(own->len ? own : listed, stem, g_str_equal, NULL))
+        name = stem;
+    if (!name || g_hash_table_contains(im->owners, name))
+        return;
+    result->output_name = copy_text(im->model, name);
+    g_hash_table_insert(im->owners, (char *)result->output_name, NULL);
+    if (!port->value_name)
+        port->value_name = result->output_name;
+}
+
+static void claim_interface_names(struct importer *im, const struct ir_graph *graph)
+{
+    struct ir_layer *end = graph->layers + graph->layer_count;
+    for (struct ir_layer *layer = graph->layers; layer < end; layer++)
+        if (layer->kind == LAYER_PARAMETER)
+            claim_names(im, layer->outputs, layer->name);
+    for (struct ir_layer *layer = graph->layers; layer < end; layer++)
+        if (layer->kind == LAYER_RESULT)
+            claim_output_name(im, layer);
 }
 
 /* A name for graft's own use, which is never written to an IR file. */
@@ -60,16 +104,23 @@ static void describe_value(struct importer *im, graft_value *value, const struct
 {
     graft_build_value_origin(value, port);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    split_names(port->element, names);
+    split_names(xml_attribute(port->element, "names"), names);
     for (guint i = 0; i < names->len; i++)
         if (g_hash_table_lookup(im->owners, names->pdata[i]) == port && strcmp(names->pdata[i], port->value_name) != 0)
             graft_build_alias(value, names->pdata[i]);
+}
 
-    int rank = ir_shape_is_reliable(im->ir, port) ? port->rank : GRAFT_UNKNOWN_RANK;
+/* Only the model's inputs declare a type. OpenVINO infers all others anew. */
+static void build_input(struct importer *im, graft_graph *graph, const struct ir_port *port)
+{
+    graft_value *value = graft_build_input(graph, port->value_name);
+    describe_value(im, value, port);
+    if (port->layer->graph != im->ir->main)
+        return;
     graft_dim dims[GRAFT_MAX_RANK];
-    for (int i = 0; i < rank; i++)
+    for (int i = 0; i < port->rank; i++)
         dims[i] = port->dims[i] < 0 ? graft_dim_unknown() : graft_dim_of(port->dims[i]);
-    graft_build_declare(value, graft_type_tensor(im->model, port->dtype, rank, dims));
+    graft_build_declare(value, graft_type_tensor(im->model, port->dtype, port->rank, dims));
 }
 
 static struct reading start_reading(const struct importer *im, const struct ir_layer *layer)
@@ -112,6 +163,8 @@ static void gather_inputs(struct importer *im, graft_graph *graph, struct ir_lay
                           GPtrArray *names)
 {
     for (int i = 0; i < layer->input_count; i++) {
+        if (i < MAX_OPERANDS)
+            layer->inputs[i].assumed = r->assumed[i];
         layer->inputs[i].operand = r->operand_count ? -1 : i;
         if (!r->operand_count)
             g_ptr_array_add(names, (char *)use_port(im, graph, layer->inputs[i].source));
@@ -177,14 +230,24 @@ static void build_node(struct importer *im, graft_graph *graph, struct ir_layer 
         describe_value(im, graft_build_find(graph, layer->outputs[i].value_name), &layer->outputs[i]);
 }
 
+static void build_output(struct importer *im, graft_graph *graph, const struct ir_layer *result)
+{
+    const char *name = use_port(im, graph, result->inputs->source);
+    if (result->output_name && result->output_name != name) {
+        graft_build_node_origin(graft_build_node(graph, "", "Identity", "", &name, 1, &result->output_name, 1), result);
+        name = result->output_name;
+    }
+    graft_build_output(graph, name);
+}
+
 static void build_graph(struct importer *im, const struct ir_graph *from, graft_graph *graph)
 {
     graft_build_graph_origin(graph, from);
     for (struct ir_layer *layer = from->layers; layer < from->layers + from->layer_count; layer++) {
         if (layer->kind == LAYER_PARAMETER)
-            describe_value(im, graft_build_input(graph, layer->outputs->value_name), layer->outputs);
+            build_input(im, graph, layer->outputs);
         else if (layer->kind == LAYER_RESULT)
-            graft_build_output(graph, use_port(im, graph, layer->inputs->source));
+            build_output(im, graph, layer);
         else if (layer->kind == LAYER_OP)
             build_node(im, graph, layer);
         else if (!layer->outputs->is_read)
@@ -214,6 +277,7 @@ bool ir_read(graft_reader *reader)
     im.owners = owners;
     g_autoptr(GPtrArray) tensors = g_ptr_array_new_with_free_func((GDestroyNotify)graft_tensor_release);
     im.tensors = tensors;
+    claim_interface_names(&im, im.ir->main);
     visit_outputs(&im, im.ir->main, claim_tensor_names);
     visit_outputs(&im, im.ir->main, name_after_layer);
 

@@ -66,25 +66,34 @@ static const struct ir_port *source_of(const struct reading *r, int port)
     return port < r->layer->input_count ? r->layer->inputs[port].source : NULL;
 }
 
-graft_dtype input_dtype(const struct reading *r, int port)
+graft_dtype input_dtype(struct reading *r, int port)
 {
-    return source_of(r, port) ? source_of(r, port)->dtype : GRAFT_UNTYPED;
+    const struct ir_port *source = source_of(r, port);
+    if (!source)
+        return GRAFT_UNTYPED;
+    r->assumed[port].dtype = true;
+    return source->dtype;
 }
 
-int input_rank(const struct reading *r, int port)
+int input_rank(struct reading *r, int port)
 {
-    return source_of(r, port) ? source_of(r, port)->rank : GRAFT_UNKNOWN_RANK;
+    const struct ir_port *source = source_of(r, port);
+    if (!source || source->rank < 0)
+        return GRAFT_UNKNOWN_RANK;
+    r->assumed[port].rank = true;
+    return source->rank;
 }
 
-int64_t input_extent(const struct reading *r, int port, int64_t axis)
+int64_t input_extent(struct reading *r, int port, int64_t axis)
 {
     int rank = input_rank(r, port);
     if (axis < -rank || axis >= rank)
         return -1;
-    const struct ir_port *source = source_of(r, port);
-    if (!ir_shape_is_reliable(r->ir, source))
-        return -1;
-    return source->dims[axis < 0 ? axis + rank : axis];
+    axis += axis < 0 ? rank : 0;
+    int64_t extent = source_of(r, port)->dims[axis];
+    if (extent >= 0)
+        r->assumed[port].axes |= UINT32_C(1) << axis;
+    return extent;
 }
 
 static const graft_tensor *hold(struct reading *r, graft_tensor *tensor)

@@ -10,7 +10,8 @@ struct reading {
     graft_model *model;
     const struct ir_model *ir;
     const struct ir_layer *layer;
-    GPtrArray *tensors; /* references that last until the layer is built */
+    struct assumptions assumed[MAX_OPERANDS]; /* by port */
+    GPtrArray *tensors;                       /* references that last until the layer is built */
     bool missed;
 
     uint64_t data_used; /* a bit for each attribute of <data>; one left over means that the layer has no twin */
@@ -46,10 +47,11 @@ int64_t data_int(struct reading *r, const char *name);
 double data_float(struct reading *r, const char *name);
 struct list data_list(struct reading *r, const char *name);
 
-/* What the file says of an input; a port that does not exist has no type, rank or contents. */
-graft_dtype input_dtype(const struct reading *r, int port);
-int input_rank(const struct reading *r, int port);
-int64_t input_extent(const struct reading *r, int port, int64_t axis); /* -1 if not known */
+/* What the file says of an input, which is noted as an assumption. A port that does not exist has no type, rank or
+ * contents. */
+graft_dtype input_dtype(struct reading *r, int port);
+int input_rank(struct reading *r, int port);
+int64_t input_extent(struct reading *r, int port, int64_t axis); /* -1 if not known */
 /* NULL unless it is a constant that graft can read. */
 const graft_tensor *constant_of(struct reading *r, const struct ir_port *output);
 const graft_tensor *input_constant(struct reading *r, int port);

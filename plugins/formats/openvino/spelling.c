@@ -107,9 +107,14 @@ bool parse_bool(const char *text, bool *flag)
     return *flag || g_ascii_strcasecmp(text, "false") == 0 || strcmp(text, "0") == 0;
 }
 
-void split_names(const struct xml *port, GPtrArray *names)
+char **split_shape(const char *text)
 {
-    const char *text = xml_attribute(port, "names");
+    g_autofree char *trimmed = g_strstrip(g_strdelimit(g_strdup(text), "[]", ' '));
+    return g_strsplit(trimmed, ",", GRAFT_MAX_RANK + 1);
+}
+
+void split_names(const char *text, GPtrArray *names)
+{
     while (text && *text) {
         GString *name = g_string_new("");
         for (; *text && *text != ','; text++) {

@@ -148,7 +148,7 @@ static const struct twin twins[] = {
     {"Slice", 8, .op = "Slice", .read = read_slice, write_slice},
     {"StridedSlice", 1, .op = "Slice", .read = read_strided_slice},
     {"Gather", 8, .op = "Gather", WITH(LAYER("batch_dims", "0")), read_gather, write_gather},
-    {"Gather", 1, 7, .op = "Gather", WITH(LAYER("batch_dims", "0")), read_gather},
+    {"Gather", 1, 7, .op = "Gather", WITH(LAYER("batch_dims", "0")), read_gather_1},
     {"GatherElements", 6, .op = "GatherElements", WITH(SAME(AS_INT, "axis"))},
     {"GatherND", 8, .op = "GatherND", WITH(SAME(AS_INT, "batch_dims"))},
     {"ScatterNDUpdate", 4, 14, .op = "ScatterND", WITH(CHOICE(NULL, "reduction", "", "none"))},
@@ -286,6 +286,9 @@ void translate_node(struct writing *w)
         !insist(w, !w->twin->op || graft_graph_opset(graft_node_graph(w->node), "") >= OLDEST_ONNX_OPSET,
                 "its opset is older than 7"))
         return;
+    /* What a pass made of an IR was accepted at its commit, by what was known then. */
+    const char *difference = w->out->is_trial || !w->out->source ? why_twins_differ(w->node) : NULL;
+    insist(w, !difference, difference);
     if (w->twin->write)
         w->twin->write(w);
     else

@@ -42,6 +42,11 @@ const struct twin *present_layer(struct reading *r);
 /* Adds layers for the node, or sets `w->refusal`. */
 void translate_node(struct writing *w);
 
+/* Why the node and its twin compute different things from these operands; NULL if they do not. */
+const char *why_twins_differ(const graft_node *node);
+/* Whether the node's auto_pad is SAME_UPPER or SAME_LOWER. */
+bool pads_to_same(const graft_node *node);
+
 /* Adds the twin's own layer, with its attributes. */
 struct layer *add_twin(struct writing *w, struct port *const *inputs, int count);
 struct layer *add_twin_as_is(struct writing *w);
@@ -60,8 +65,8 @@ twin_writer write_two_alike, write_divide, write_mod, write_cast, write_clip, wr
     write_batch_norm, write_instance_norm, write_layer_norm, write_lrn;
 
 /* twins_shape.c */
-twin_reader read_shape_operand, read_reshape, read_transpose, read_squeeze, read_unsqueeze, read_gather, read_tile,
-    read_slice, read_strided_slice, read_split, read_variadic_split, read_pad, read_range;
+twin_reader read_shape_operand, read_reshape, read_transpose, read_squeeze, read_unsqueeze, read_gather, read_gather_1,
+    read_tile, read_slice, read_strided_slice, read_split, read_variadic_split, read_pad, read_range;
 twin_writer write_identity, write_dropout, write_reshape, write_flatten, write_transpose, write_with_axes, write_gather,
     write_shape, write_fill, write_slice, write_split, write_pad, write_range;
 

@@ -228,7 +228,13 @@ void write_softmax(struct writing *w)
     int64_t axis = graft_node_int(w->node, "axis");
     insist(w, graft_node_version(w->node) >= 13 || axis == -1 || axis == graft_value_rank(input(w, 0)) - 1,
            "it spans several axes");
-    add_twin_as_is(w);
+    /* An old file gets SoftMax-1, which counts its axis from the front. */
+    int rank = graft_value_rank(input(w, 0));
+    bool is_old = w->out->source && w->out->source->newest_opset < w->twin->since;
+    if (is_old && strcmp(w->twin->op, "Softmax") == 0 && (axis >= 0 || rank > 0))
+        put_int(ADD_LAYER(w, "SoftMax", 1, input_port(w, 0)), "axis", axis < 0 ? axis + rank : axis);
+    else
+        add_twin_as_is(w);
 }
 
 /* Reductions. With no axes, IR reduces nothing. */

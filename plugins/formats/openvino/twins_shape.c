@@ -79,8 +79,11 @@ void write_flatten(struct writing *w)
     int64_t shape[] = {graft_dim_is_static(rows) ? rows.size : -1, graft_dim_is_static(columns) ? columns.size : -1};
     insist(w, copies_rows || shape[0] > 0 || shape[1] > 0, "neither extent of its result is known");
     insist(w, shape[0] != 0 && shape[1] != 0, "its result is empty");
+    insist(w, copies_rows || !w->out->source, "its extents would not follow a reshape of the model");
     if (copies_rows)
         shape[0] = 0;
+    if (w->out->source)
+        shape[1] = -1;
     struct port *x = input_port(w, 0);
     put_flag(ADD_LAYER(w, "Reshape", 1, x, list_port(w, (graft_ints){shape, 2})), "special_zero", true);
 }
@@ -133,6 +136,19 @@ void read_gather(struct reading *r)
     take(r, 0);
     take(r, 1);
     give_int(r, "axis", input_int(r, 2));
+}
+
+static bool is_natural(double index, void *data G_GNUC_UNUSED)
+{
+    return index >= 0;
+}
+
+/* Before opset 8, a negative index does not count from the end. */
+void read_gather_1(struct reading *r)
+{
+    const graft_tensor *indices = input_constant(r, 1);
+    require(r, !indices || graft_tensor_all(indices, is_natural, NULL));
+    read_gather(r);
 }
 
 void write_gather(struct writing *w)

@@ -18,6 +18,48 @@ static void read_list(struct reading *r, const char *name, const char *as)
         give_list(r, as, &list);
 }
 
+/* ONNX Runtime pads to SAME as IR does only without a dilation, and with a stride within the kernel. Otherwise the pads
+ * are spelled out. They follow from the image only where the windows are both wide and strided. */
+static void read_same_padding(struct reading *r, const struct list *kernel, bool is_upper)
+{
+    struct list strides = data_list(r, "strides"), dilations = data_list(r, "dilations");
+    if (!require(r, strides.count == kernel->count && kernel->count <= GRAFT_MAX_RANK))
+        return;
+    bool is_alike = is_all(ints_of(&dilations), 1);
+    for (int i = 0; i < kernel->count; i++)
+        is_alike &= strides.items[i] <= kernel->items[i];
+    if (is_alike) {
+        give_string(r, "auto_pad", is_upper ? "SAME_UPPER" : "SAME_LOWER");
+        return;
+    }
+    struct list pads = {.count = 2 * kernel->count};
+    for (int i = 0; i < kernel->count; i++) {
+        int64_t stride = strides.items[i], dilation = i < dilations.count ? dilations.items[i] : 1;
+        if (!require(r,
+                     MIN(MIN(stride, dilation), kernel->items[i]) >= 1 && MAX(dilation, kernel->items[i]) <= INT32_MAX))
+            return;
+        int64_t span = (kernel->items[i] - 1) * dilation + 1;
+        int64_t image = stride == 1 || span == 1 ? 1 : input_extent(r, 0, i + 2);
+        if (!require(r, image > 0))
+            return;
+        int64_t total = MAX(span - ((image - 1) % stride + 1), 0);
+        pads.items[i] = is_upper ? total / 2 : total - total / 2;
+        pads.items[kernel->count + i] = total - pads.items[i];
+    }
+    give_list(r, "pads", &pads);
+}
+
+/* A pooling layer lists its kernel, and a convolution has it as the last axes of its weights. */
+static struct list read_kernel(struct reading *r)
+{
+    if (r->layer->input_count == 1)
+        return data_list(r, "kernel");
+    struct list kernel = {.count = data_list(r, "strides").count};
+    for (int i = 0; i < kernel.count; i++)
+        kernel.items[i] = input_extent(r, 1, i - kernel.count);
+    return kernel;
+}
+
 /* Returns whether the pads are explicit. */
 static bool read_window(struct reading *r)
 {
@@ -25,7 +67,8 @@ static bool read_window(struct reading *r)
     read_list(r, "dilations", "dilations");
     struct list pads = data_list(r, "pads_begin"), after = data_list(r, "pads_end");
     if (data_is(r, "auto_pad", "same_upper") || data_is(r, "auto_pad", "same_lower")) {
-        give_string(r, "auto_pad", data_is(r, "auto_pad", "same_upper") ? "SAME_UPPER" : "SAME_LOWER");
+        struct list kernel = read_kernel(r);
+        read_same_padding(r, &kernel, data_is(r, "auto_pad", "same_upper"));
         return false;
     }
     if (data_is(r, "auto_pad", "valid"))
@@ -51,7 +94,7 @@ static void put_part(struct layer *layer, const char *name, graft_ints list, int
     put_ints(layer, name, ints_of(&part));
 }
 
-static bool pads_to_same(const graft_node *node)
+bool pads_to_same(const graft_node *node)
 {
     return g_str_has_prefix(graft_node_string(node, "auto_pad"), "SAME");
 }

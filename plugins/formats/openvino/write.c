@@ -19,7 +19,7 @@ static void collect_names(struct exporter *ex, const struct ir_graph *graph)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (const struct ir_layer *layer = graph->layers; layer < graph->layers + graph->layer_count; layer++) {
         for (int i = 0; i < layer->output_count; i++)
-            split_names(layer->outputs[i].element, names);
+            split_names(xml_attribute(layer->outputs[i].element, "names"), names);
         for (const struct ir_graph *body = layer->bodies; body; body = body->next)
             collect_names(ex, body);
     }
@@ -49,7 +49,7 @@ static void start_names(struct exporter *ex, struct port *port)
     const struct xml *element = port->as_read ? port->as_read->element : NULL;
     port->names = g_string_new(xml_attribute(element, "names"));
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    split_names(element, names);
+    split_names(port->names->str, names);
     for (guint i = 0; i < names->len; i++)
         g_hash_table_remove(ex->unplaced, names->pdata[i]);
 }
@@ -89,7 +89,7 @@ static void note_refusal(struct exporter *ex, const char *what, const char *reas
 
 static bool is_as_read(const graft_node *node, const struct ir_layer *origin)
 {
-    if (!origin || !graft_node_is_original(node))
+    if (!origin || origin->kind != LAYER_OP || !graft_node_is_original(node))
         return false;
     for (const struct stand_in *each = origin->stand_ins; each; each = each->next) {
         const graft_value *now = graft_node_input(node, each->operand);
@@ -97,6 +97,15 @@ static bool is_as_read(const graft_node *node, const struct ir_layer *origin)
             return false;
     }
     return true;
+}
+
+/* The reader's Identity for a port that two ends of the model share. It needs no layer unless a rewrite has led it to
+ * an input, whose names must stay as they are. */
+static bool names_a_result(const graft_node *node, const struct ir_layer *origin)
+{
+    if (!origin || origin->kind != LAYER_RESULT || !graft_node_is_original(node))
+        return false;
+    return !graft_value_is_input(graft_node_input(node, 0)) || origin->inputs->source->layer->kind == LAYER_PARAMETER;
 }
 
 static bool has_new_ports(const struct exporter *ex, const graft_graph *graph)
@@ -142,7 +151,9 @@ static void export_node(struct exporter *ex, struct net *net, const graft_node *
         return;
     const struct ir_layer *origin = ex->out.source ? graft_node_origin(node) : NULL;
     struct writing w = {.out = &ex->out, .net = net, .node = node};
-    if (is_as_read(node, origin))
+    if (names_a_result(node, origin))
+        w.alias = input_port(&w, 0);
+    else if (is_as_read(node, origin))
         write_back(ex, &w, origin);
     else
         translate(&w, origin);
@@ -158,25 +169,35 @@ static void export_node(struct exporter *ex, struct net *net, const graft_node *
         bind_value(ex, net, &w.last->outputs[i], graft_node_output(node, i));
 }
 
+/* An axis that was dynamic and still is keeps its bounds. `was` is the Parameter that gave the input, or NULL. */
+static void put_shape(struct layer *layer, const struct port *port, const struct ir_layer *was)
+{
+    g_auto(GStrv) old = was && was->outputs->rank == port->rank ? split_shape(xml_attribute(was->data, "shape")) : NULL;
+    g_autoptr(GString) shape = g_string_new(port->rank < 0 ? "..." : "");
+    for (int i = 0; i < port->rank; i++) {
+        g_string_append(shape, i ? "," : "");
+        if (port->dims[i] >= 0)
+            g_string_append_printf(shape, "%" G_GINT64_FORMAT, port->dims[i]);
+        else
+            g_string_append(shape, old && was->outputs->dims[i] < 0 ? old[i] : "?");
+    }
+    put_text(layer, "shape", shape->str);
+}
+
 static struct layer *add_parameter(struct writing *w, const graft_value *input)
 {
+    const struct ir_port *origin = w->out->source ? graft_value_origin(input) : NULL;
+    const struct ir_layer *was = origin && origin->layer->kind == LAYER_PARAMETER ? origin->layer : NULL;
     struct layer *layer = add_layer(w, "Parameter", 1, NULL, 0);
     struct port *port = layer->outputs;
-    layer->name = graft_value_name(input);
+    layer->ancestor = was;
+    layer->name = was && strcmp(graft_value_name(input), origin->value_name) == 0 ? was->name : graft_value_name(input);
     set_port_type_of(w, port, input);
     insist(w, !graft_value_stored(input), "IR has no defaults");
     if (!insist(w, graft_type_kind(graft_value_type(input)) == GRAFT_KIND_TENSOR && element_type_of(port->dtype),
                 "IR lacks its type"))
         return layer;
-    g_autoptr(GString) shape = g_string_new(port->rank < 0 ? "..." : "");
-    for (int i = 0; i < port->rank; i++) {
-        g_string_append(shape, i ? "," : "");
-        if (port->dims[i] < 0)
-            g_string_append_c(shape, '?');
-        else
-            g_string_append_printf(shape, "%" G_GINT64_FORMAT, port->dims[i]);
-    }
-    put_text(layer, "shape", shape->str);
+    put_shape(layer, port, was);
     put_text(layer, "element_type", element_type_of(port->dtype));
     return layer;
 }
@@ -210,9 +231,7 @@ static void export_inputs(struct exporter *ex, struct net *net, const graft_grap
             continue;
         struct writing w = {.out = &ex->out, .net = net};
         origin = has_new_ports(ex, graph) ? NULL : next_of_kind(net, origin, LAYER_PARAMETER);
-        const struct ir_port *was = ex->out.source ? graft_value_origin(input) : NULL;
         struct layer *layer = origin ? add_as_read(&w, origin) : add_parameter(&w, input);
-        layer->ancestor = was && was->layer->kind == LAYER_PARAMETER ? was->layer : NULL;
         bind_value(ex, net, layer->outputs, input);
         note_value(ex, &w, "input", input);
     }
@@ -229,6 +248,15 @@ static void keep_implied_name(struct port *port, const struct ir_port *old)
     join_name(port->names, name);
 }
 
+/* Its name tells a reader which of the port's names is the output's. */
+static struct layer *add_result(struct writing *w, struct port *port, const graft_value *output)
+{
+    struct layer *layer = add_layer(w, "Result", 1, &port, 1);
+    layer->name = g_strconcat(graft_value_name(output), RESULT_SUFFIX, NULL);
+    g_ptr_array_add(w->out->blocks, (char *)layer->name);
+    return layer;
+}
+
 static void export_outputs(struct exporter *ex, struct net *net, const graft_graph *graph)
 {
     const struct ir_layer *origin = NULL;
@@ -239,7 +267,7 @@ static void export_outputs(struct exporter *ex, struct net *net, const graft_gra
         if (!port->is_boundary)
             bind_value(ex, net, port, output);
         origin = has_new_ports(ex, graph) ? NULL : next_of_kind(net, origin, LAYER_RESULT);
-        struct layer *layer = origin ? add_as_read(&w, origin) : add_layer(&w, "Result", 1, &port, 1);
+        struct layer *layer = origin ? add_as_read(&w, origin) : add_result(&w, port, output);
         layer->inputs[0] = port;
         layer->output_count = 0;
         if (origin && ex->out.source->version == 10 && !graft_graph_owner(graph))

@@ -67,11 +67,21 @@ void set_port_type(struct writing *w, struct port *port, graft_dtype dtype, int 
     port->dims = copy;
 }
 
+/* No rewrite relies on what the file listed, but viewers show it. -1 if an edit may have outdated it. */
+static int64_t listed_extent(const struct writing *w, const graft_value *value, int axis)
+{
+    const struct ir_port *origin = w->out->source ? graft_value_origin(value) : NULL;
+    if (!origin || graft_model_has_new_interface(graft_graph_model(graft_value_graph(value))))
+        return -1;
+    return origin->rank == graft_value_rank(value) ? origin->dims[axis] : -1;
+}
+
 void set_port_type_of(struct writing *w, struct port *port, const graft_value *value)
 {
     int64_t dims[GRAFT_MAX_RANK];
     for (int i = 0; i < graft_value_rank(value); i++)
-        dims[i] = graft_dim_is_static(graft_value_dim(value, i)) ? graft_value_dim(value, i).size : -1;
+        dims[i] = graft_dim_is_static(graft_value_dim(value, i)) ? graft_value_dim(value, i).size
+                                                                 : listed_extent(w, value, i);
     graft_dtype dtype = graft_value_dtype(value);
     insist(w, !dtype || element_type_of(dtype), "IR lacks the element type");
     set_port_type(w, port, dtype, graft_value_rank(value), dims);

@@ -4,6 +4,8 @@
  * fixed may be baked into its constants, and changes only with `resize`. */
 #include "names.h"
 
+#include <graft/format.h>
+
 static const char *const open_sizes[] = {"?", "-1", "None", NULL};
 
 static bool parse_size(const char *text, int64_t *size)
@@ -115,6 +117,8 @@ static const graft_type *new_type(const struct shaping *shaping, const graft_val
         dims[axis] = text ? parse_dim(shaping->model, text) : was;
         changed |= text && !graft_dim_equal(dims[axis], was);
     }
+    /* Where the runtime could change a fixed size, giving it again makes it final. */
+    changed |= sizes && (graft_model_format(shaping->model)->flags & GRAFT_FORMAT_RESHAPABLE);
     return changed ? graft_type_tensor(shaping->model, graft_value_dtype(input), rank, dims) : NULL;
 }
 

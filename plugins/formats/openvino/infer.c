@@ -1,0 +1,103 @@
+/* What is known of a layer's results. OpenVINO infers all types and shapes anew, so a port's own may be stale, an upper
+ * bound, or true only until the model is reshaped. The reader uses them to guess a twin; here inference confirms the
+ * guess, or the node is left alone as if it had none. */
+#include "twins.h"
+
+#include <graft/op.h>
+
+static bool has_assumed_type(const struct ir_port *input, const graft_value *value)
+{
+    const struct ir_port *source = input->source;
+    if (input->assumed.dtype && graft_value_dtype(value) != source->dtype)
+        return false;
+    if (input->assumed.rank && graft_value_rank(value) != source->rank)
+        return false;
+    for (int axis = 0; axis < source->rank; axis++)
+        if ((input->assumed.axes >> axis & 1) && !graft_dim_is(graft_value_dim(value, axis), source->dims[axis]))
+            return false;
+    return true;
+}
+
+static void confirm_twin(graft_call *call, const graft_node *node, const struct ir_layer *layer)
+{
+    for (int i = 0; i < layer->input_count; i++) {
+        const struct ir_port *input = &layer->inputs[i];
+        if (input->operand < 0 || has_assumed_type(input, graft_node_input(node, input->operand)))
+            continue;
+        for (int output = 0; output < graft_node_output_count(node); output++)
+            graft_call_set_shape(call, output, GRAFT_UNTYPED, GRAFT_UNKNOWN_RANK, NULL);
+        graft_call_fail(call, "its twin holds only for the type and shape that the file lists for input %d", i);
+        return;
+    }
+    const char *difference = why_twins_differ(node);
+    if (difference)
+        graft_call_fail(call, "%s", difference);
+}
+
+/* Whether inference gives each operand what its port lists, as it does unless the file was edited. */
+struct agreement {
+    bool on_dtypes, on_ranks;
+};
+
+static struct agreement compare_with_ports(const graft_node *node, const struct ir_layer *layer)
+{
+    struct agreement agreement = {true, true};
+    for (int i = 0; i < layer->input_count; i++) {
+        const struct xml *listed = layer->inputs[i].source->element;
+        const graft_value *operand = graft_node_input(node, i);
+        agreement.on_dtypes &= graft_value_dtype(operand) == dtype_named(xml_attribute(listed, "precision"));
+        agreement.on_ranks &= graft_value_rank(operand) == xml_count(listed, "dim");
+    }
+    return agreement;
+}
+
+/* A result has the type of an operand, one that an attribute names, or bool. */
+static bool is_plausible(const graft_node *node, const struct ir_layer *layer, graft_dtype dtype)
+{
+    for (const char **pair = layer->data ? layer->data->attributes : NULL; pair && *pair; pair += 2)
+        if (dtype_named(pair[1]) == dtype)
+            return true;
+    for (int i = 0; i < layer->input_count; i++)
+        if (graft_value_dtype(graft_node_input(node, i)) == dtype)
+            return true;
+    return dtype == GRAFT_BOOL || layer->bodies;
+}
+
+/* OpenVINO gives a body's Parameters the types of what the port map feeds them. */
+static void infer_body(graft_call *call, const graft_graph *body, struct agreement agreement)
+{
+    int count = graft_graph_input_count(body);
+    const graft_type **types = (const graft_type **)graft_call_scratch(call, count, sizeof(graft_type *));
+    for (int i = 0; types && i < count; i++) {
+        const struct ir_port *port = graft_value_origin(graft_graph_input(body, i));
+        types[i] = graft_type_tensor(graft_call_model(call), agreement.on_dtypes ? port->dtype : GRAFT_UNTYPED,
+                                     agreement.on_ranks ? port->rank : GRAFT_UNKNOWN_RANK, NULL);
+    }
+    graft_call_infer_body(call, body, types);
+}
+
+/* Claims no extent, and a rank only where the layer keeps that of its data at any size. */
+static void infer_opaque(graft_call *call, const graft_node *node, const struct ir_layer *layer)
+{
+    struct agreement agreement = compare_with_ports(node, layer);
+    for (int i = 0; graft_node_body(node, i); i++)
+        infer_body(call, graft_node_body(node, i), agreement);
+    bool has_fixed_rank = agreement.on_ranks && !layer->bodies && g_ascii_strcasecmp(layer->type, "Squeeze") != 0;
+    for (int i = 0; i < layer->output_count; i++) {
+        const struct ir_port *port = &layer->outputs[i];
+        bool knows_dtype = agreement.on_dtypes && is_plausible(node, layer, port->dtype);
+        bool knows_rank = has_fixed_rank && port->rank == graft_value_rank(graft_node_input(node, 0));
+        graft_call_set_shape(call, i, knows_dtype ? port->dtype : GRAFT_UNTYPED,
+                             knows_rank ? port->rank : GRAFT_UNKNOWN_RANK, NULL);
+    }
+}
+
+void ir_infer(graft_call *call)
+{
+    const graft_node *node = graft_call_node(call);
+    const struct ir_layer *layer = graft_node_origin(node);
+    if (strcmp(graft_node_domain(node), LAYER_DOMAIN) == 0)
+        infer_opaque(call, node, layer);
+    else if (layer->kind == LAYER_OP)
+        confirm_twin(call, node, layer);
+}
