@@ -111,8 +111,11 @@ static char *run_needed(struct evaluation *evaluation, const graft_value *const 
     }
     if (starts->len)
         sort_nodes(node_model(starts->pdata[0]), starts, need_reads, evaluation->frame, order);
-    if ((evaluation->steps_left -= 1 + order->len) < 0)
+    evaluation->steps_left -= 1 + order->len;
+    if (evaluation->steps_left < 0) {
+        evaluation->is_exhausted = true;
         return g_strdup("it takes too many steps");
+    }
     char *failure = NULL;
     for (guint i = 0; i < order->len && !failure; i++)
         failure = run_node(evaluation, order->pdata[i]);

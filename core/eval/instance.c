@@ -99,6 +99,7 @@ char *node_run(const graft_node *node, const graft_tensor *const *inputs, struct
         call.results[0].tensor = recipe_new(instance, &call.failure);
     else if (!answered)
         call_compute(&call);
+    evaluation->is_exhausted |= call.is_exhausted;
     take_results(&call, outputs);
     char *failure = g_steal_pointer(&call.failure);
     call_clear(&call);

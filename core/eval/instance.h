@@ -10,6 +10,7 @@ struct evaluation {
     int64_t steps_left;  /* nodes that may still run */
     uint64_t byte_limit; /* for one kernel */
     bool lazy;           /* large results may be recipes */
+    bool is_exhausted;   /* it has failed for want of steps or memory */
 
     bool allows_disputes, is_repeat; /* see graft_call_dispute */
     char *dispute;                   /* the first, after the label of its node; owned */

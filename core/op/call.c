@@ -124,6 +124,7 @@ static void *allocate(graft_call *call, int64_t count, size_t item_size, size_t 
     if (count >= 0 && count <= GRAFT_MAX_ELEMENTS && g_size_checked_mul(&size, (size_t)count, item_size) &&
         size <= MIN(call->bytes_left, (uint64_t)GRAFT_MAX_ELEMENTS >> 9))
         memory = zeroed ? g_try_malloc0(header + size + 1) : g_try_malloc(header + size + 1);
+    call->is_exhausted = !memory;
     if (memory)
         call->bytes_left -= size;
     else

@@ -24,6 +24,7 @@ struct graft_call {
     int64_t first, count;          /* of output 0; `count` is negative for all of it */
     void *target;                  /* where that range is wanted in the output's own type, or NULL */
     uint64_t bytes_left;
+    bool is_exhausted; /* it has failed for want of memory */
 
     struct scratch *scratch;
     struct result few_results[2];

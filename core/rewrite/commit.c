@@ -19,6 +19,18 @@ static void import_as_spelled(graft_graph *graph, const char *domain, int64_t ve
     graph_add_import(graph, domain, present ? present : version);
 }
 
+int64_t opset_to_import(const graft_graph *graph, const char *domain)
+{
+    const graft_model *model = graph->model;
+    int64_t version = graft_graph_opset(graph, domain);
+    if (!version)
+        version = graft_graph_opset(model->main, domain);
+    for (guint i = 0; !version && i < model->functions->len; i++)
+        version = graft_graph_opset(model->functions->pdata[i], domain);
+    const char *fallback = version || *domain ? NULL : graft_model_property(model, GRAFT_DEFAULT_OPSET);
+    return fallback ? g_ascii_strtoll(fallback, NULL, 10) : version;
+}
+
 void import_domains(graft_graph *graph, const graft_node *node, const graft_node *source)
 {
     graft_graph *main_graph = graph->model->main;
@@ -26,7 +38,9 @@ void import_domains(graft_graph *graph, const graft_node *node, const graft_node
     if (!version && source)
         version = graft_graph_opset(source->graph, node->domain);
     if (!version)
-        version = node->definition ? node->definition->since : MAX(graft_graph_opset(main_graph, node->domain), 1);
+        version = opset_to_import(graph, node->domain);
+    if (!version)
+        version = node->definition ? node->definition->since : 1;
     import_as_spelled(graph, node->domain, version);
     if (graph->root != main_graph &&
         graph->root->state == LIVE) /* runtimes expand functions under the model's imports */

@@ -24,6 +24,9 @@ void commit_apply_additions(struct commit *commit);
 /* Removes those of the values that are unused, and all that only they needed. Empties the array. */
 void remove_loosened(graft_patch *patch, GPtrArray *loosened);
 
+/* The version at which the graph imports a domain. Failing that, the one at which the rest of the model does, or the
+ * format's default; or 0. */
+int64_t opset_to_import(const graft_graph *graph, const char *domain);
 /* Adds the imports that `node` needs, at the versions that `source`, which may be NULL, sees. */
 void import_domains(graft_graph *graph, const graft_node *node, const graft_node *source);
 

@@ -6,6 +6,7 @@
 #include "core/infer/infer.h"
 #include "core/op/conform.h"
 #include "core/plugin/host.h"
+#include "core/rewrite/commit.h"
 
 #include <string.h>
 
@@ -19,7 +20,7 @@ static struct op_table *op_table_of(const graft_patch *patch)
 /* A domain that the model lacks is imported at the version that its newest op needs. */
 const struct op_version *version_in_graph(const graft_patch *patch, const struct op_version *versions)
 {
-    int64_t opset = graft_graph_opset(patch->graph, versions->domain);
+    int64_t opset = opset_to_import(patch->graph, versions->domain);
     const struct op_version *version =
         opset || !*versions->domain ? op_version_at(versions, opset) : signature_newest(versions);
     return version && !version->is_unofficial ? version : NULL;
@@ -222,7 +223,7 @@ static graft_node *stage(graft_draft *draft)
     const struct op_version *version = version_of_draft(draft);
     if (draft->versions && !version)
         return patch_refuse(patch, "opset %" G_GINT64_FORMAT " has no %s",
-                            graft_graph_opset(patch->graph, draft->versions->domain), draft->op);
+                            opset_to_import(patch->graph, draft->versions->domain), draft->op);
     graft_node *node = draft_spell(draft, version);
     if (!node)
         return NULL;

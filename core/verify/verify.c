@@ -25,8 +25,9 @@ struct trial {
     char *finding; /* for DIFFERS how, for CANNOT_RUN why */
     int symbols, sample;
     bool had_integers;
-    int64_t elements; /* of the last inputs */
-    double scale;     /* the largest result so far */
+    bool is_exhausted; /* the last side to run passed a limit */
+    int64_t elements;  /* of the last inputs */
+    double scale;      /* the largest result so far */
 };
 
 static enum verdict find(struct trial *trial, enum verdict verdict, char *finding)
@@ -41,15 +42,17 @@ static void release_tensor(void *tensor)
     graft_tensor_release(tensor);
 }
 
-static char *run_side(const struct trial *trial, const struct feed *feed, const GPtrArray *wanted, GPtrArray **results)
+static char *run_side(struct trial *trial, const struct feed *feed, const GPtrArray *wanted, GPtrArray **results)
 {
     *results = g_ptr_array_new_with_free_func(release_tensor);
     g_ptr_array_set_size(*results, (int)wanted->len);
     struct evaluation evaluation = {.steps_left = STEP_LIMIT, .byte_limit = KERNEL_BYTE_LIMIT, .lazy = true};
-    return evaluate_values(&evaluation, (const graft_value *const *)trial->region->inputs->pdata,
-                           (const graft_tensor *const *)feed->tensors->pdata, (int)feed->tensors->len,
-                           (const graft_value *const *)wanted->pdata, (graft_tensor **)(*results)->pdata,
-                           (int)wanted->len);
+    char *failure = evaluate_values(&evaluation, (const graft_value *const *)trial->region->inputs->pdata,
+                                    (const graft_tensor *const *)feed->tensors->pdata, (int)feed->tensors->len,
+                                    (const graft_value *const *)wanted->pdata, (graft_tensor **)(*results)->pdata,
+                                    (int)wanted->len);
+    trial->is_exhausted = evaluation.is_exhausted;
+    return failure;
 }
 
 static GPtrArray *inner_floats(const struct region *region)
@@ -62,7 +65,7 @@ static GPtrArray *inner_floats(const struct region *region)
     return values;
 }
 
-static double largest_intermediate(const struct trial *trial, const struct feed *feed, const GPtrArray *floats)
+static double largest_intermediate(struct trial *trial, const struct feed *feed, const GPtrArray *floats)
 {
     g_autoptr(GPtrArray) tensors = NULL;
     g_autofree char *failure = run_side(trial, feed, floats, &tensors);
@@ -109,6 +112,8 @@ static enum verdict run_sides(struct trial *trial, const struct feed *feed)
     if (old_failure)
         return find(trial, CANNOT_RUN, g_strdup("the original does not run on made-up inputs, or is too large"));
     g_autofree char *new_failure = run_side(trial, feed, region->news, &news);
+    if (new_failure && trial->is_exhausted)
+        return find(trial, CANNOT_RUN, g_strdup("the replacement is too large to run"));
     if (new_failure)
         return find(trial, DIFFERS, g_strdup_printf("what runs: the replacement fails with %s", new_failure));
     return compare_sides(trial, feed, olds, news);

@@ -55,6 +55,10 @@ typedef struct graft_format {
 /* A property, "up" or "down", once a pass has changed the version of an import. The header may have to follow. */
 #define GRAFT_OPSET_CHANGED "graft.opset_changed"
 
+/* A property that a reader may set: the version at which to import the domain "", if the model lacks that import and a
+ * pass needs one of its ops. */
+#define GRAFT_DEFAULT_OPSET "graft.default_opset"
+
 /* The format that read the model. */
 GRAFT_API const graft_format *graft_model_format(const graft_model *model);
 

@@ -138,3 +138,14 @@ contains stdout "RandomNormalLike is random or not understood"
 promise=changes-model
 try 0 'Relu(x)' '' x "$vector" 'y = Relu(x)'
 contains stdout "the pass changes the model on purpose"
+
+# A right replacement that passes the limit on memory is not verified, and no failure.
+cat >vast.yaml <<'END'
+passes:
+  - pass: vast
+    match: Neg(x)
+    replace: ReduceMax<axes=[0], keepdims=0>(Expand(x * -1, [1000000000, 2]))
+END
+echo '<ir_version: 8, opset_import: ["" : 18]> g (float[2] x) => (float[2] y) { y = Neg(x) }' >vast.onnxtxt
+expect 0 "$GRAFT" run vast.onnxtxt -o vast.onnx -p vast.yaml --verify
+contains stdout "the replacement is too large to run"

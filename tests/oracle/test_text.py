@@ -155,11 +155,13 @@ def test_every_element_type_keeps_its_bits(convert, tmp_path):
     assert meaning(convert((tmp_path / "out.onnxtxt").read_bytes().decode(), ".onnx")) == meaning(model)
 
 
-def test_subnormals_survive_in_graft(convert, graft, tmp_path):
-    model = model_of(initializers=[numpy_helper.from_array(np.array([1e-45, -3e-39], np.float32), "t")])
+def test_subnormals_survive(convert, graft, tmp_path):
+    tiny = {"f": np.array([1e-45, -3e-39], np.float32), "d": np.array([5e-324, -2.2e-308])}
+    model = model_of(initializers=[numpy_helper.from_array(numbers, name) for name, numbers in tiny.items()])
     onnx.save(model, tmp_path / "tiny.onnx")
     graft("run", tmp_path / "tiny.onnx", "-p", "none", "-o", tmp_path / "tiny.onnxtxt")
     assert meaning(convert((tmp_path / "tiny.onnxtxt").read_text(), ".onnx")) == meaning(model)
+    assert meaning(onnx.load(tmp_path / "tiny.onnxtxt")) == meaning(model)
 
 
 EVERY_FORM = r"""<ir_version: 10, opset_import: ["" : 21, "a.b" : 1], producer_name: "p", producer_version: "1",

@@ -325,6 +325,7 @@ static void parse_main(struct parser *parser)
         lexer_expected(lexer, "the graph's name");
     graft_graph *graph = graft_build_main(parser->model, lexer_take_name(lexer));
     build_imports(graph, imports);
+    onnx_set_default_opset(parser->model);
     const char *ir_version = graft_model_property(parser->model, "ir_version");
     parser->ir_version = ir_version ? strtoll(ir_version, NULL, 10) : ONNX_IR_WITH_DEFAULTS;
     parse_graph(parser, graph, true);

@@ -7,7 +7,8 @@
 
 enum { SHOWN_WHEN_ELIDED = 4, ELEMENTS_PER_READ = 4096 };
 
-typedef char number_text[32];
+enum { MOST_EXACT_DIGITS = 767 }; /* of a double */
+typedef char number_text[MOST_EXACT_DIGITS + 16];
 
 /* Lines */
 
@@ -103,9 +104,13 @@ void print_name(struct printer *printer, const char *name)
 
 /* Numbers */
 
-/* The fewest digits that read back as the same number. */
+/* The fewest digits that read back as the same number. onnx.parser rejects a subnormal one unless it is exact. */
 static const char *format_real(number_text text, double number, bool is_double)
 {
+    if (number != 0 && fabs(number) < (is_double ? DBL_MIN : FLT_MIN)) {
+        snprintf(text, sizeof(number_text), "%.*g", MOST_EXACT_DIGITS, number);
+        return text;
+    }
     for (int digits = is_double ? DBL_DIG : FLT_DIG;; digits++) {
         snprintf(text, sizeof(number_text), "%.*g", digits, number);
         if (isnan(number) || (is_double ? strtod(text, NULL) : strtof(text, NULL)) == number)

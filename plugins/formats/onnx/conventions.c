@@ -66,6 +66,17 @@ static int64_t ir_version_of_opset(int64_t opset)
     return ONNX_IR_WITH_DEFAULTS + (int64_t)steps;
 }
 
+void onnx_set_default_opset(graft_model *model)
+{
+    enum { OLDEST = 9, WIDELY_RUN = 17 };
+    const char *declared = graft_model_property(model, "ir_version");
+    int64_t ir_version = declared ? g_ascii_strtoll(declared, NULL, 10) : INT64_MAX, opset = WIDELY_RUN;
+    while (opset > OLDEST && ir_version_of_opset(opset) > ir_version)
+        opset--;
+    g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, opset);
+    graft_build_property(model, GRAFT_DEFAULT_OPSET, text);
+}
+
 /* What the file said, raised to what the opset needs if a pass has changed that. */
 static int64_t declared_ir_version(const graft_model *model, int64_t otherwise)
 {

@@ -21,6 +21,8 @@ const char *onnx_property(const graft_model *model, const char *key);
 /* The version that the model declares. Without one, or once the opset is lowered, the oldest that holds it. That takes
  * a walk: ask once. */
 int64_t onnx_ir_version(const graft_model *model);
+/* For a reader, once it has recorded the header: sets GRAFT_DEFAULT_OPSET to one that the IR version holds. */
+void onnx_set_default_opset(graft_model *model);
 /* Whether ONNX has a number for the element type. */
 bool onnx_has_dtype(graft_dtype dtype);
 

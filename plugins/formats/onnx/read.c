@@ -93,6 +93,7 @@ static bool read_model(struct reading *reading)
     reading->has_defaults =
         !index_count(&model, MODEL_IR_VERSION) || index_int(&model, MODEL_IR_VERSION) >= ONNX_IR_WITH_DEFAULTS;
     read_header(reading, &model);
+    onnx_set_default_opset(reading->model);
 
     graft_graph *graph = NULL;
     if (!read_externals(reading) ||

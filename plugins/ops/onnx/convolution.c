@@ -370,6 +370,13 @@ static void compute_causal_conv(graft_call *call)
     store_output(call, 0, y);
 }
 
+/* What ONNX Runtime's optimiser makes of a Conv with a sum and an activation. */
+#define FUSED_CONV                                                                                                     \
+    "1 (X: T, W: T, B?: T, Z?: T) <activation?: string, activation_params?: floats, "                                  \
+    "auto_pad: string = \"NOTSET\", dilations?: ints, group: int = 1, kernel_shape?: ints, pads?: ints, strides?: "    \
+    "ints> "                                                                                                           \
+    "-> (Y: T) T = float16|float|double"
+
 // clang-format off
 FAMILY(convolution,
     OP(Conv,                0, infer_conv,           compute_conv,           &plain),
@@ -379,4 +386,6 @@ FAMILY(convolution,
     OP(DeformConv,          0, infer_deform_conv,    compute_deform_conv,    &deformable),
     OP(Col2Im,              0, infer_col2im,         compute_col2im),
     OP(CausalConvWithState, 0, infer_causal_conv,    compute_causal_conv));
-// clang-format on
+
+DOMAIN_FAMILY(microsoft_convolution, "com.microsoft", 1,
+    OP_ROW("FusedConv", FUSED_CONV, 0, infer_conv, .data = &plain));

@@ -176,6 +176,55 @@ static void compute_det(graft_call *call)
         y[i] = determinant(x + i * side * side, side);
 }
 
+/* The products that ONNX Runtime's optimiser writes. They have inference, but no kernels. */
+
+/* The dims of an operand of FusedMatMul, with its matrices transposed if that attribute says so. */
+static int factor_dims(graft_call *call, int input, const char *transposes, graft_dim *dims)
+{
+    int rank = copy_operand_dims(call, input, dims);
+    if (rank >= 2 && graft_node_int(graft_call_node(call), transposes)) {
+        dims[rank - 2] = operand_dim(call, input, -1);
+        dims[rank - 1] = operand_dim(call, input, -2);
+    }
+    return rank;
+}
+
+static void infer_fused_matmul(graft_call *call)
+{
+    const graft_node *node = graft_call_node(call);
+    graft_dim a[GRAFT_MAX_RANK], b[GRAFT_MAX_RANK];
+    int a_rank = factor_dims(call, 0, "transA", a), b_rank = factor_dims(call, 1, "transB", b);
+    if (a_rank < 2 || b_rank < 2)
+        return;
+    int rank = MAX(a_rank, b_rank), batch_rank = a_rank - 2;
+    if (graft_node_int(node, "transBatchA") || graft_node_int(node, "transBatchB")) {
+        graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, NULL);
+        return;
+    }
+    graft_dim rows = a[a_rank - 2];
+    if (!broadcast_dims(call, &batch_rank, a, b_rank - 2, b))
+        return;
+    a[rank - 2] = rows;
+    a[rank - 1] = b[b_rank - 1];
+    graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, a);
+}
+
+#define FUSED_MATMUL                                                                                                   \
+    "1 (A: T, B: T) <alpha: float = 1, transA: int = 0, transB: int = 0, transBatchA: int = 0, "                       \
+    "transBatchB: int = 0> -> (Y: T) T = float16|float|double|bfloat16"
+
+#define FUSED_GEMM                                                                                                     \
+    "1 (A: T, B: T, C?: T) <activation?: string, activation_alpha?: float, activation_beta?: float, "                  \
+    "activation_gamma?: float, alpha: float = 1, beta: float = 1, transA: int = 0, transB: int = 0> -> (Y: T) "        \
+    "T = float16|float|double"
+
+#define DYNAMIC_QUANTIZE_MATMUL                                                                                        \
+    "1 (A: float, B: Q, b_scale: float, b_zero_point?: Q, bias?: float) -> (Y: float) Q = int8|uint8"
+
+#define MATMUL_INTEGER_TO_FLOAT                                                                                        \
+    "1 (A: P, B: Q, a_scale: float, b_scale: float, a_zero_point?: P, b_zero_point?: Q, "                              \
+    "bias?: float) -> (Y: float) P = int8|uint8, Q = int8|uint8"
+
 // clang-format off
 FAMILY(matrix,
     OP(MatMul,        0, infer_matmul,         compute_matmul),
@@ -183,4 +232,9 @@ FAMILY(matrix,
     OP(QLinearMatMul, 0, infer_qlinear_matmul, compute_qlinear_matmul),
     OP(Gemm,          0, infer_gemm,           compute_gemm),
     OP(Det,           0, infer_det,            compute_det));
-// clang-format on
+
+DOMAIN_FAMILY(microsoft_matrix, "com.microsoft", 1,
+    OP_ROW("DynamicQuantizeMatMul", DYNAMIC_QUANTIZE_MATMUL, 0, infer_matmul),
+    OP_ROW("FusedGemm",             FUSED_GEMM,              0, infer_gemm),
+    OP_ROW("FusedMatMul",           FUSED_MATMUL,            0, infer_fused_matmul),
+    OP_ROW("MatMulIntegerToFloat",  MATMUL_INTEGER_TO_FLOAT, 0, infer_matmul));

@@ -92,6 +92,31 @@ static void infer_multi_head_attention(graft_call *call)
     graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, DIMS(batch, heads, queries, keys));
 }
 
+static void infer_attention(graft_call *call)
+{
+    enum { WEIGHTS = 1 };
+    graft_ints widths = graft_node_ints(graft_call_node(call), "qkv_hidden_sizes");
+    if (!expect_rank(call, QUERY, 3, 3))
+        return;
+    graft_dim width = widths.count == 3 && widths.items[VALUE] > 0
+                          ? graft_dim_of(widths.items[VALUE])
+                          : share_of_dim(call, "features", operand_dim(call, WEIGHTS, 1), graft_dim_of(3));
+    graft_call_set_shape(call, RESULT, GRAFT_UNTYPED,
+                         DIMS(operand_dim(call, QUERY, 0), operand_dim(call, QUERY, 1), width));
+    graft_call_set_shape(call, 1, GRAFT_UNTYPED, 5, NULL);
+}
+
+static void infer_embed_norm(graft_call *call)
+{
+    enum { IDS, WORDS = 2 };
+    if (!expect_rank(call, IDS, 2, 2) || !expect_rank(call, WORDS, 2, 2))
+        return;
+    graft_dim dims[] = {operand_dim(call, IDS, 0), operand_dim(call, IDS, 1), operand_dim(call, WORDS, 1)};
+    graft_call_set_shape(call, 0, GRAFT_UNTYPED, 3, dims);
+    graft_call_set_shape(call, 1, GRAFT_UNTYPED, 1, dims);
+    graft_call_set_shape(call, 2, GRAFT_UNTYPED, 3, dims);
+}
+
 #define FLOATS "float|float16|bfloat16"
 #define ANY_FLOAT " T = " FLOATS "|double"
 
@@ -132,6 +157,18 @@ static void infer_multi_head_attention(graft_call *call)
     "<mask_filter_value?: float, num_heads: int, scale?: float, unidirectional: int = 0> "                             \
     "-> (output: T, present_key?: T, present_value?: T, qk?: QK) T = " FLOATS ", QK = " FLOATS
 
+#define ATTENTION                                                                                                      \
+    "1 (input: T, weights: T, bias?: T, mask_index?: int32, past?: T, attention_bias?: T, "                            \
+    "past_sequence_length?: int32) <do_rotary?: int, mask_filter_value?: float, num_heads: int, "                      \
+    "past_present_share_buffer?: int, qkv_hidden_sizes?: ints, rotary_embedding_dim?: int, scale?: float, "            \
+    "unidirectional: int = 0> -> (output: T, present?: T) T = " FLOATS
+
+#define EMBED_NORM                                                                                                     \
+    "1 (input_ids: int32, segment_ids?: int32, word_embedding: T, position_embedding: T, "                             \
+    "segment_embedding?: T, gamma: T, beta: T, mask?: int32, position_ids?: int32) "                                   \
+    "<epsilon: float = 9.999999960041972e-13, mask_index_type?: int> "                                                 \
+    "-> (output: T, mask_index?: int32, embedding_sum?: T) T = float|float16"
+
 #define QUICK_GELU "1 (X: T) <alpha: float = 1.7020000219345093> -> (Y: T)" ANY_FLOAT
 
 // clang-format off
@@ -140,6 +177,8 @@ DOMAIN_FAMILY(microsoft, "com.microsoft", 1,
     OP_ROW("FastGelu",                         "1 (X: T, bias?: T) -> (Y: T)" ANY_FLOAT, 0, infer_like_input),
     OP_ROW("Gelu",                             "1 (X: T) -> (Y: T)" ANY_FLOAT,           0, infer_like_input),
     OP_ROW("QuickGelu",                        QUICK_GELU,              0, infer_like_input),
+    OP_ROW("Attention",                        ATTENTION,               0, infer_attention),
+    OP_ROW("EmbedLayerNormalization",          EMBED_NORM,              0, infer_embed_norm),
     OP_ROW("GroupQueryAttention",              GROUP_QUERY_ATTENTION,   0, infer_group_query_attention),
     OP_ROW("MatMulBnb4",                       MATMUL_BNB4,             0, infer_matmul_bnb4),
     OP_ROW("MatMulNBits",                      MATMUL_NBITS,            0, infer_matmul_nbits),
