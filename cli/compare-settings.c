@@ -19,6 +19,8 @@ GOptionEntry *compare_flags(const GOptionEntry *own, struct compare_settings *s)
         {"input", 0, 0, list, &s->inputs, "Compare on this .npy, .npz or .pb file; an .npz needs no NAME", "NAME=FILE"},
         {"shape", 0, 0, list, &s->shapes, "The shape of a random input", "NAME=1,3,224,224"},
         {"dim", 0, 0, list, &s->dims, "The size of a named axis in random inputs", "NAME=SIZE"},
+        {"trust-dim-names", 0, 0, G_OPTION_ARG_NONE, &s->trusts_dim_names,
+         "Take input axes of one name to have one size", NULL},
         {"range", 0, 0, list, &s->ranges, "The values of a random input", "NAME=LOW,HIGH"},
         {"seed", 0, 0, G_OPTION_ARG_INT64, &s->seed, "Draw other random inputs (default: 0)", "N"},
         {"atol", 0, 0, text, &s->atol_text, "Absolute tolerance (default: 1e-4 of a result's mean size)", "X"},

@@ -11,6 +11,7 @@ struct compare_settings {
     char *runtime_name, *atol_text, *rtol_text;
     gint64 seed;
     gboolean inner;
+    gboolean trusts_dim_names; /* of `graft run` too, with or without --compare */
 
     double atol, rtol; /* NaN where the default holds */
 };

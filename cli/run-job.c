@@ -86,6 +86,8 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
         return false;
     if (settings->distinct_dims)
         graft_model_distinguish_dims(work->model);
+    if (settings->comparing.trusts_dim_names)
+        graft_model_trust_dim_names(work->model);
     if (settings->explain)
         graft_run_explain(run, settings->explain, explain, work);
     if (settings->stop_after >= 0)

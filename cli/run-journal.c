@@ -100,8 +100,9 @@ char *journal_fingerprint(const struct run_settings *settings)
 {
     g_autofree char *plan = plan_essence(settings->setup.plan);
     g_autoptr(GString) text = g_string_new(plan);
-    g_string_append_printf(text, "\n%d %d %d %d %" PRId64 "\n", settings->verify, settings->distinct_dims,
-                           settings->external_data, settings->inline_data, (int64_t)settings->stop_after);
+    g_string_append_printf(text, "\n%d %d %d %d %d %" PRId64 "\n", settings->verify, settings->distinct_dims,
+                           settings->comparing.trusts_dim_names, settings->external_data, settings->inline_data,
+                           (int64_t)settings->stop_after);
     json_auto_t *comparing = settings->compare ? compare_settings_json(&settings->comparing) : json_object();
     g_autofree char *flags = json_line(comparing);
     g_string_append_printf(text, "%d %s", settings->compare, flags);

@@ -26,7 +26,7 @@ static bool parse_flags(struct run_settings *s, char **arguments, graft_error **
         {"external-data", 0, 0, toggle, &s->external_data, "Put the weights in a file of their own", NULL},
         {"inline-data", 0, 0, toggle, &s->inline_data, "Put the weights in the model's own file", NULL},
         {"sync", 0, 0, toggle, &s->sync, "Wait until even a new file is on disk", NULL},
-        {"distinct-dims", 0, 0, toggle, &s->distinct_dims, "Let input axes of one name differ in size", NULL},
+        {"distinct-dims", 0, 0, toggle, &s->distinct_dims, "Pin an axis without the others of its name", NULL},
         {"verify", 0, 0, toggle, &s->verify, "Check each rewrite on seeded inputs; exit 3 if one is wrong", NULL},
         {"json", 0, 0, toggle, &s->json, "Print one JSON line for each model", NULL},
         {"report", 0, 0, text, &s->report, "Write those lines to a file, as models finish", "FILE"},
@@ -75,6 +75,8 @@ static bool check_destination(const struct run_settings *s, graft_error **error)
         return graft_error_set(error, GRAFT_BAD_USAGE, "--shard and --relative-to go with --out-dir, not -o");
     if (s->external_data && s->inline_data)
         return graft_error_set(error, GRAFT_BAD_USAGE, "choose one of --external-data and --inline-data");
+    if (s->distinct_dims && s->comparing.trusts_dim_names)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "choose one of --distinct-dims and --trust-dim-names");
     if (s->output && s->resume && !s->report)
         return graft_error_set(error, GRAFT_BAD_USAGE, "--resume goes by a report; with -o, add --report FILE");
     return true;

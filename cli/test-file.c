@@ -50,6 +50,10 @@ static bool read_setting(struct case_reader *reader, const char *key, const char
         g_ptr_array_add(settings->sets, (char *)value);
     } else if (g_str_equal(key, "keep")) {
         g_ptr_array_add(settings->keeps, (char *)value);
+    } else if (g_str_equal(key, "trust-dim-names")) {
+        settings->trusts_dim_names = g_str_equal(value, "true");
+        if (!settings->trusts_dim_names && !g_str_equal(value, "false"))
+            return fail_at(reader, reader->line.line, "write 'trust-dim-names: true' or 'trust-dim-names: false'");
     } else if (g_str_equal(key, "no-oracle")) {
         settings->no_oracle = value;
     } else if (g_str_equal(key, "changes-model")) {
@@ -59,9 +63,10 @@ static bool read_setting(struct case_reader *reader, const char *key, const char
             return fail_at(reader, reader->line.line, "write 'allow: FAULT: REASON'");
         g_ptr_array_add(settings->allowed, (char *)value);
     } else {
-        return fail_at(
-            reader, reader->line.line,
-            "unknown setting '%s'; there are passes, pipeline, set, keep, no-oracle, changes-model and allow", key);
+        return fail_at(reader, reader->line.line,
+                       "unknown setting '%s'; there are passes, pipeline, set, keep, trust-dim-names, no-oracle, "
+                       "changes-model and allow",
+                       key);
     }
     return true;
 }

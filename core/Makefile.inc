@@ -61,6 +61,7 @@ libgraft_la_SOURCES += core/op/signature.c
 libgraft_la_SOURCES += core/op/signature.h
 libgraft_la_SOURCES += core/op/table.c
 libgraft_la_SOURCES += core/op/table.h
+libgraft_la_SOURCES += core/infer/constraints.c
 libgraft_la_SOURCES += core/infer/facts.c
 libgraft_la_SOURCES += core/infer/infer.c
 libgraft_la_SOURCES += core/infer/infer.h

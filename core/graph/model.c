@@ -81,7 +81,18 @@ void graft_model_free(graft_model *model)
 
 void graft_model_distinguish_dims(graft_model *model)
 {
-    model->distinct_dims = true;
+    model->dim_names = NAMES_MEAN_NOTHING;
+    model->inferred = false;
+}
+
+bool graft_model_has_distinct_dims(const graft_model *model)
+{
+    return model->dim_names == NAMES_MEAN_NOTHING;
+}
+
+void graft_model_trust_dim_names(graft_model *model)
+{
+    model->dim_names = NAMES_ARE_TRUSTED;
     model->inferred = false;
 }
 

@@ -7,6 +7,9 @@
 #include <glib.h>
 #include <graft/format.h>
 
+/* What it means that axes of the inputs have one name. */
+enum dim_names { NAMES_PIN_TOGETHER, NAMES_ARE_TRUSTED, NAMES_MEAN_NOTHING };
+
 struct graft_model {
     const graft_host *host;
     const graft_format *format;
@@ -42,10 +45,11 @@ struct graft_model {
     uint32_t last_visit;
     bool has_kept_nodes;
     bool has_new_interface, is_stripped;
-    bool distinct_dims;
     bool may_be_reshaped; /* the inputs' declared extents count as symbols, unless they are final */
+    enum dim_names dim_names;
     bool inferred;
-    bool has_derived_dims;
+    bool may_infer_more; /* a symbol was derived, or a constraint was seen: inferring afresh may prove more */
+    GArray *constraints; /* while the whole model is inferred */
 
     /* The first attribute read since the last reset whose value is not known, and its node. */
     struct doubt {

@@ -112,7 +112,7 @@ static graft_dim symbol_if_unknown(graft_dim dim, bool contained, const void *da
     const graft_graph *graph = data;
     if (!graft_dim_is_unknown(dim) || contained)
         return dim;
-    graph->model->has_derived_dims = true;
+    graph->model->may_infer_more = true;
     return dim_new_derived(graph->model, graph->depth);
 }
 

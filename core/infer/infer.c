@@ -10,6 +10,8 @@
 
 /* Results of up to this many elements are computed during inference, if the inputs are as small and are known. */
 enum { MOST_KNOWN_ELEMENTS = 1024 };
+/* One equality between axes may reveal the next. The limit keeps the time linear. */
+enum { MOST_ROUNDS = 8 };
 
 static graft_dim as_hint(graft_dim dim, bool contained, const void *model)
 {
@@ -207,7 +209,8 @@ static graft_dim as_input_dim(graft_dim dim, bool contained, const void *data)
     if (contained)
         return graft_dim_unknown();
     bool named = dim.expr && !graft_dim_is_unknown(dim);
-    return named && !model->distinct_dims ? dim : dim_new_input(model, named ? graft_dim_text(dim) : NULL);
+    return named && model->dim_names == NAMES_ARE_TRUSTED ? dim
+                                                          : dim_new_input(model, named ? graft_dim_text(dim) : NULL);
 }
 
 static graft_dim as_unknown(graft_dim dim, bool contained, const void *data)
@@ -233,7 +236,20 @@ void model_infer_now(graft_model *model)
         value_learn(input, (struct facts){.type = type_map_dims(model, accepted_type(input), as_input_dim, model)},
                     INFER_AFRESH);
     }
-    infer_nodes(model->main);
+    model_infer_again(model);
+}
+
+void model_infer_again(graft_model *model)
+{
+    g_autoptr(GArray) constraints = g_array_new(false, false, sizeof(struct dim_constraint));
+    model->constraints = constraints;
+    int rounds = 0;
+    do {
+        constraints->len = 0;
+        model->may_infer_more = false;
+        infer_nodes(model->main);
+    } while (++rounds < MOST_ROUNDS && unite_input_dims(model, constraints));
+    model->constraints = NULL;
     for (guint i = 0; i < model->functions->len; i++)
         infer_nodes(model->functions->pdata[i]);
 }

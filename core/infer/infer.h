@@ -10,7 +10,11 @@ enum inference {
     INFER_AFRESH, /* the inputs mean something new: forget the old results */
 };
 
+/* Starts from what the inputs declare. */
 void model_infer_now(graft_model *model);
+/* Infers every node afresh, but keeps the equalities that were found between the inputs' axes: the nodes that required
+ * them may be gone, yet the model is still meant only for the inputs that it accepted. */
+void model_infer_again(graft_model *model);
 
 /* Nothing is inferred until something asks. */
 static inline void model_infer(graft_model *model)
@@ -24,6 +28,16 @@ static inline void model_infer(graft_model *model)
 bool node_infer(graft_node *node, enum inference inference, GPtrArray *changed);
 /* Infers the `nodes` again, and downstream for as long as anything changes. */
 void infer_downstream(const GPtrArray *nodes, enum inference inference);
+
+/* constraints.c */
+struct dim_constraint {
+    graft_node *node;
+    graft_dim_relation relation;
+    graft_dim a, b;
+};
+
+/* Gives one symbol to the axes of inputs that the constraints prove equal. Returns whether there were any. */
+bool unite_input_dims(graft_model *model, const GArray *constraints);
 
 /* facts.c */
 struct facts {

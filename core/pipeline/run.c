@@ -1,6 +1,6 @@
 /* Running a plan's stages on a model. */
 #include "core/pipeline/run.h"
-#include "core/graph/model.h"
+#include "core/infer/infer.h"
 #include "core/rewrite/rewrite.h"
 
 /* A repeated stage may take as many rounds as the graph is deep. It is given up when it keeps growing the graph or
@@ -182,13 +182,14 @@ static bool fail_unsettled(const graft_run *run, int stage, int64_t rounds, graf
                            ((const struct stage *)run->plan->stages->pdata[stage])->name, rounds, names->str);
 }
 
-/* Symbols for unknown extents outlive the nodes that made them, and can hide an equality that a second run would see.
+/* Symbols for unknown extents outlive the nodes that made them, and constraints count only when the whole model is
+ * inferred. Either can hide an equality that a second run would see.
  * Returns whether the passes have something new to look at. */
 static bool infer_afresh(graft_run *run)
 {
-    if (!run->model->has_derived_dims || run->inferred_at == run->rewrites)
+    if (!run->model->may_infer_more || run->inferred_at == run->rewrites)
         return false;
-    run->model->inferred = run->model->has_derived_dims = false;
+    model_infer_again(run->model);
     run->inferred_at = run->rewrites;
     for (guint i = 0; i < run->plan->steps->len; i++)
         run->tallies[i].seen = -1;

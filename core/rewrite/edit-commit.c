@@ -133,7 +133,7 @@ static void strip(graft_model *model, char **kept_keys)
     model->is_stripped = true;
 }
 
-static void apply(struct commit *commit, enum trust trust)
+static void apply(struct commit *commit)
 {
     graft_patch *patch = commit->patch;
     const struct edits *edits = patch->edits;
@@ -157,7 +157,7 @@ static void apply(struct commit *commit, enum trust trust)
     if (edits->inputs || edits->outputs)
         model_infer_now(model);
     if (edits->inputs || edits->outputs || g_hash_table_size(edits->types)) {
-        declarations_update(model, trust);
+        declarations_update(model);
         model->has_new_interface = true;
     }
 }
@@ -169,11 +169,11 @@ bool edits_commit(graft_patch *patch)
     g_autoptr(GPtrArray) reads = g_ptr_array_new();
     struct commit commit = {.patch = patch, .placed = placed, .constants = constants, .reads = reads};
     check(&commit);
-    bool declares = patch_is_sound(patch) && g_hash_table_size(patch->edits->types);
-    enum trust trust = declares ? edits_declare(patch) : TRUST_ALL;
+    if (patch_is_sound(patch) && g_hash_table_size(patch->edits->types))
+        edits_declare(patch);
     if (!patch_is_sound(patch))
         return false;
-    apply(&commit, trust);
+    apply(&commit);
     return true;
 }
 

@@ -7,11 +7,13 @@
 GHashTable *named_input_dims(const graft_model *model)
 {
     GHashTable *named = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < model->main->inputs->len; i++) {
-        const graft_type *type = graft_value_declared_type(model->main->inputs->pdata[i]);
+    for (guint i = model->main->inputs->len; i-- > 0;) {
+        const graft_value *input = model->main->inputs->pdata[i];
+        const graft_type *type = graft_value_declared_type(input);
         for (int axis = 0; axis < graft_type_rank(type); axis++)
             if (graft_dim_form_of(graft_type_dims(type)[axis]) == GRAFT_DIM_INPUT)
-                g_hash_table_add(named, (void *)graft_type_dims(type)[axis].expr);
+                g_hash_table_insert(named, (void *)graft_value_dim(input, axis).expr,
+                                    (void *)graft_type_dims(type)[axis].expr);
     }
     return named;
 }
@@ -19,7 +21,10 @@ GHashTable *named_input_dims(const graft_model *model)
 static graft_dim if_declarable(graft_dim dim, bool contained, const void *named)
 {
     (void)contained;
-    return graft_dim_is_static(dim) || g_hash_table_contains((GHashTable *)named, dim.expr) ? dim : graft_dim_unknown();
+    if (graft_dim_is_static(dim))
+        return dim;
+    graft_dim name = {.expr = g_hash_table_lookup((GHashTable *)named, dim.expr)};
+    return name.expr ? name : graft_dim_unknown();
 }
 
 static graft_dim if_trusted(graft_dim dim, bool contained, const void *data)
@@ -66,14 +71,14 @@ static bool is_typed_by_declaration(const graft_value *value)
     return (value->is_input && !value->graph->owner) || value_is_named_port(value);
 }
 
-void declarations_update(graft_model *model, enum trust trust)
+void declarations_update(graft_model *model)
 {
     g_autoptr(GHashTable) named = named_input_dims(model);
     g_autoptr(GPtrArray) values = values_under_main(model);
     for (guint i = 0; i < values->len; i++) {
         graft_value *value = values->pdata[i];
         if (!is_typed_by_declaration(value) && (value->declared || (value->output_uses && !value->graph->owner)))
-            value->declared = declaration_for(value, named, trust);
+            value->declared = declaration_for(value, named, TRUST_ALL);
     }
 }
 
@@ -165,12 +170,12 @@ static enum trust check_declarations(graft_patch *patch)
     return trust;
 }
 
-enum trust edits_declare(graft_patch *patch)
+void edits_declare(graft_patch *patch)
 {
     graft_model *model = patch->graph->model;
     enum trust trust = check_declarations(patch);
     if (!patch_is_sound(patch))
-        return trust;
+        return;
     g_autoptr(GHashTable) faulty = g_hash_table_new(NULL, NULL);
     note_faults(model->main, faulty);
     g_autoptr(GPtrArray) values = values_under_main(model);
@@ -189,10 +194,9 @@ enum trust edits_declare(graft_patch *patch)
     const graft_node *node = first_new_fault(model->main, faulty);
     model->doubt.node = NULL;
     if (!node)
-        return trust;
+        return;
     patch_refuse(patch, "the graph cannot take these inputs: %s: %s", graft_node_label(node), node->fault);
     for (guint i = 0; i < values->len; i++)
         ((graft_value *)values->pdata[i])->declared = before[i];
     model_infer_now(model);
-    return trust;
 }

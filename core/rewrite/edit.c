@@ -37,15 +37,15 @@ static struct edits *edits_of(graft_patch *patch, bool changes_model)
     return patch->edits;
 }
 
-void graft_patch_declare(graft_patch *patch, const graft_value *input, const graft_type *type)
+void graft_patch_declare(graft_patch *patch, const graft_value *value, const graft_type *type)
 {
     struct edits *edits = edits_of(patch, true);
-    if (!patch_readable(patch, input, "the input to declare"))
+    if (!patch_readable(patch, value, "the value to declare"))
         return;
-    if (!input->is_input || !type)
-        patch_mistake(patch, "'%s' is no input, or is given no type", input->name);
+    if ((!value->is_input && !value->output_uses) || !type)
+        patch_mistake(patch, "'%s' is no input or output, or is given no type", value->name);
     else
-        g_hash_table_insert(edits->types, (void *)input, (void *)type);
+        g_hash_table_insert(edits->types, (void *)value, (void *)type);
 }
 
 static void set_ports(graft_patch *patch, GPtrArray **ports, const graft_value *const *values, int count)

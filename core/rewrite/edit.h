@@ -27,14 +27,16 @@ void edits_check_names(graft_patch *patch);
 void edits_give_names(graft_patch *patch);
 
 /* edit-types.c */
-/* Declares the inputs and infers afresh. If the graph cannot take that, it is undone and the patch becomes unsound. */
-enum trust edits_declare(graft_patch *patch);
+/* Gives the new types, drops the declared extents that they outdate, and infers afresh. If the graph cannot take that,
+ * it is undone and the patch becomes unsound. */
+void edits_declare(graft_patch *patch);
 /* Rewrites the declarations under the main graph from what is proven, and gives one to each new input and output. */
-void declarations_update(graft_model *model, enum trust trust);
+void declarations_update(graft_model *model);
 /* Corrects the declarations that are proven wrong, and adds a text to `warnings` for each output among them. */
 void declarations_correct(graft_model *model, GPtrArray *warnings);
-/* A declaration for the value that holds whatever the inputs' sizes; `named` are the dims that may appear by name. */
+/* A declaration for the value that holds whatever the inputs' sizes; `named` is from named_input_dims. */
 const graft_type *declaration_for(const graft_value *value, GHashTable *named, enum trust trust);
+/* From the symbol of each input's axis to the name that is declared for it. */
 GHashTable *named_input_dims(const graft_model *model);
 
 /* The live values of the main graph and its bodies. */

@@ -10,8 +10,9 @@
 
 #include <graft/patch.h>
 
-/* Gives an input another type. The commit fails, naming the node, if the graph cannot take it. */
-GRAFT_API void graft_patch_declare(graft_patch *patch, const graft_value *input, const graft_type *type);
+/* Gives an input another type. The commit fails, naming the node, if the graph cannot take it. For an output, the type
+ * fills in what inference cannot prove. */
+GRAFT_API void graft_patch_declare(graft_patch *patch, const graft_value *value, const graft_type *type);
 /* All the inputs, in order. A value that is no input yet is cut from what gave it. An input that is left out becomes a
  * constant if it has a default, and else must be unused. */
 GRAFT_API void graft_patch_set_inputs(graft_patch *patch, const graft_value *const *values, int count);

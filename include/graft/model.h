@@ -13,8 +13,14 @@ GRAFT_API graft_model *graft_model_load_bytes(const graft_host *host, const void
                                               const char *format, graft_error **error);
 GRAFT_API void graft_model_free(graft_model *model);
 
-/* Stops equal names on the inputs' axes from meaning equal sizes. */
+/* Exporters give unrelated axes one name, so inference takes equal sizes from dataflow alone. A name counts only when
+ * the user gives an axis a size: the others of its name follow. These two change that, and the last call stands. */
+
+/* Axes of the inputs that have one name have one size. */
+GRAFT_API void graft_model_trust_dim_names(graft_model *model);
+/* A size that is given for one axis does not pass to the others of its name. */
 GRAFT_API void graft_model_distinguish_dims(graft_model *model);
+GRAFT_API bool graft_model_has_distinct_dims(const graft_model *model);
 
 /* `settings` holds keys and values in turn and ends with NULL, or is NULL. The format reads them, but for "sync", which
  * asks that even a new file is on disk before it takes its name. A file that replaces another always is. */

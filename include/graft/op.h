@@ -87,6 +87,15 @@ GRAFT_API void graft_call_set_type(graft_call *call, int output, const graft_typ
 /* Symbolic elements, after the shape. The runtime runs the kernel itself where all inputs are small and known. */
 GRAFT_API void graft_call_set_items(graft_call *call, int output, const graft_dim *items, int64_t count);
 GRAFT_API void graft_call_mark_random(graft_call *call);
+/* Every runtime refuses the node unless the two extents are so related. From that, inference may prove axes of the
+ * model's inputs equal. */
+typedef int32_t graft_dim_relation;
+enum {
+    GRAFT_DIMS_EQUAL = 1,
+    GRAFT_DIMS_BROADCAST = 2, /* they are equal, or one is 1 */
+    GRAFT_DIMS_DIVIDE = 3,    /* a is a multiple of b */
+};
+GRAFT_API void graft_call_require(graft_call *call, graft_dim_relation relation, graft_dim a, graft_dim b);
 /* Infers a body for these input types; read the result from its outputs. The last call for a body must hold for every
  * run of it. Symbols made inside the body turn unknown when they are set on this node's outputs. */
 GRAFT_API void graft_call_infer_body(graft_call *call, const graft_graph *body, const graft_type *const *inputs);

@@ -135,8 +135,11 @@ plugins_passes_edit_float16_la_SOURCES += plugins/passes/edit/dataflow.c plugins
 plugins_passes_edit_float16_la_SOURCES += plugins/passes/edit/op-roles.c plugins/passes/edit/op-roles.h
 plugins_passes_edit_float16_la_SOURCES += plugins/passes/edit/ranges.c plugins/passes/edit/ranges.h
 plugins_passes_edit_float16_la_SOURCES += plugins/passes/edit/uses.c plugins/passes/edit/uses.h
+plugins_passes_edit_input_shapes_la_SOURCES = plugins/passes/edit/input-shapes.c
+plugins_passes_edit_input_shapes_la_SOURCES += plugins/passes/edit/formula.c plugins/passes/edit/formula.h
 
 plugins_passes_transformer_attention_fuse_la_SOURCES = plugins/passes/transformer/attention-fuse.c
+plugins_passes_transformer_attention_fuse_la_SOURCES += plugins/passes/transformer/attention-broadcast.c plugins/passes/transformer/attention-broadcast.h
 plugins_passes_transformer_attention_fuse_la_SOURCES += plugins/passes/transformer/attention-operands.c plugins/passes/transformer/attention-operands.h
 plugins_passes_transformer_attention_fuse_la_SOURCES += plugins/passes/transformer/heads.c plugins/passes/transformer/heads.h
 plugins_passes_transformer_attention_fuse_la_SOURCES += plugins/passes/transformer/masked-rows.c plugins/passes/transformer/masked-rows.h

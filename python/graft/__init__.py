@@ -49,6 +49,7 @@ def run(
     keep: Sequence[str] = ...,
     plugin_path: Sequence[AnyPath] = ...,
     verify: bool = ...,
+    trust_dim_names: bool = ...,
 ) -> Result[Path]: ...
 @overload
 def run(
@@ -61,6 +62,7 @@ def run(
     keep: Sequence[str] = ...,
     plugin_path: Sequence[AnyPath] = ...,
     verify: bool = ...,
+    trust_dim_names: bool = ...,
 ) -> Result[Held]: ...
 def run(
     model: AnyPath | bytes | Message,
@@ -73,6 +75,7 @@ def run(
     keep: Sequence[str] = (),
     plugin_path: Sequence[AnyPath] = (),
     verify: bool = False,
+    trust_dim_names: bool = False,
 ) -> Result[Any]:
     """Returns the rewritten model, of the same kind as `model`, and the report.
 
@@ -95,6 +98,8 @@ def run(
             data = model if isinstance(model, bytes) else model.SerializeToString()
             loaded = checked(lib.graft_model_load_bytes, host, data, len(data), b"the model", b"onnx")
         owned.callback(lib.graft_model_free, loaded)
+        if trust_dim_names:
+            lib.graft_model_trust_dim_names(loaded)
         handle = lib.graft_run_new(plan, loaded)
         owned.callback(lib.graft_run_free, handle)
         if verify:

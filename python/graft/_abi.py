@@ -52,6 +52,7 @@ SIGNATURES: dict[str, list[Any]] = {
     "model_load_bytes": [handle, handle, text, c_size_t, text, text, error_out],
     "model_save": [c_bool, handle, text, text, texts, error_out],
     "model_write": [c_bool, handle, text, texts, Write, c_void_p, error_out],
+    "model_trust_dim_names": [None, handle],
     "model_free": [None, handle],
     "run_new": [handle, handle, handle],
     "run_target": [c_bool, handle, text, text, error_out],

@@ -83,7 +83,16 @@ def feed(batch, new, past):
 def test_a_decoder_layer_becomes_three_nodes_and_keeps_its_masked_rows(graft, tmp_path, opset, raised, weights):
     original = layer(opset, weights)
     onnx.save(original, tmp_path / "layer.onnx")
-    graft("run", tmp_path / "layer.onnx", "-p", "transformer", "--verify", "-o", tmp_path / "fused.onnx")
+    graft(
+        "run",
+        tmp_path / "layer.onnx",
+        "-p",
+        "transformer",
+        "--trust-dim-names",
+        "--verify",
+        "-o",
+        tmp_path / "fused.onnx",
+    )
     fused = onnx.load(tmp_path / "fused.onnx")
     onnx.checker.check_model(fused, full_check=True)
     ops = Counter(node.op_type for node in fused.graph.node)
@@ -93,3 +102,23 @@ def test_a_decoder_layer_becomes_three_nodes_and_keeps_its_masked_rows(graft, tm
         expected = session(original).run(None, values)
         assert np.isnan(expected[0]).any() == (weights == "weights")
         assert judge.difference(expected, session(fused).run(None, values)) < 1e-5
+
+
+def test_operands_that_broadcast_or_an_empty_cache_of_another_batch_keep_their_results(graft, tmp_path):
+    original = layer(18, "guarded")
+    onnx.save(original, tmp_path / "layer.onnx")
+    graft("run", tmp_path / "layer.onnx", "-p", "transformer", "--verify", "-o", tmp_path / "fused.onnx")
+    fused = onnx.load(tmp_path / "fused.onnx")
+    ops = Counter(node.op_type for node in fused.graph.node)
+    assert [ops[op] for op in ("Attention", "RotaryEmbedding", "MatMul")] == [1, 2, 0]
+    usual, alone, empty = feed(2, 4, 3), feed(1, 4, 3), feed(2, 5, 0)
+    for values in (
+        usual,
+        usual | {"q3": alone["q3"]},
+        usual | {"q3": usual["q3"][:, :1]},
+        usual | {"angles": usual["angles"][:, :, :1]},
+        usual | {"k3": usual["k3"][:, :1], "angles": usual["angles"][:, :, :1], "pk": empty["pk"]},
+        alone | {"mask": usual["mask"]},
+        empty | {"pk": empty["pk"][:1], "pv": empty["pv"][:1]},
+    ):
+        assert judge.difference(session(original).run(None, values), session(fused).run(None, values)) < 1e-5

@@ -59,6 +59,7 @@ bool broadcast_dims(graft_call *call, int *rank, graft_dim *dims, int other_rank
             graft_call_fail(call, "extents %" PRId64 " and %" PRId64 " do not broadcast", a.size, b.size);
             return false;
         }
+        graft_call_require(call, GRAFT_DIMS_BROADCAST, a, b);
         aligned[axis] = graft_dim_broadcast(a, b);
     }
     return true;

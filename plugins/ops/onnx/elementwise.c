@@ -9,23 +9,51 @@ bool has_items(graft_dtype dtype)
     return wide_dtype(dtype) == GRAFT_INT64;
 }
 
-static bool has_only_small_numbers(graft_dim item)
+#define INT32_RANGE (INT64_C(1) << 32)
+enum { LARGEST_FACTOR = 16, LARGEST_OFFSET = 1 << 24 };
+
+/* Whether the dim is at most a small multiple of the axes that it names, so that no ordinary tensor overflows it. */
+static bool grows_slowly(graft_dim dim)
 {
-    if (graft_dim_is_static(item))
-        return item.size > -(1 << 30) && item.size < (1 << 30);
-    for (int i = 0; i < graft_dim_operand_count(item); i++)
-        if (!has_only_small_numbers(graft_dim_operand(item, i)))
+    int count = graft_dim_operand_count(dim);
+    graft_dim first = graft_dim_operand(dim, 0);
+    if (graft_dim_form_of(dim) == GRAFT_DIM_PRODUCT && (count > 2 || first.size < 1 || first.size > LARGEST_FACTOR))
+        return false;
+    for (int i = 0; i < count; i++)
+        if (!grows_slowly(graft_dim_operand(dim, i)))
             return false;
-    return true;
+    return !graft_dim_is_unknown(dim) && dim.size > -LARGEST_OFFSET && dim.size < LARGEST_OFFSET;
+}
+
+static bool is_wrap_around(graft_dim term)
+{
+    graft_dim factor = graft_dim_operand(term, 0), turns = graft_dim_operand(term, 1);
+    return graft_dim_form_of(term) == GRAFT_DIM_PRODUCT && factor.size && factor.size % INT32_RANGE == 0 &&
+           graft_dim_form_of(turns) == GRAFT_DIM_QUOTIENT && graft_dim_operand(turns, 1).size >= LARGEST_OFFSET;
+}
+
+graft_dim without_wrap_around(graft_dim item)
+{
+    graft_dim rest = item;
+    for (int i = 0; graft_dim_form_of(item) == GRAFT_DIM_SUM && i < graft_dim_operand_count(item); i++)
+        if (is_wrap_around(graft_dim_operand(item, i)))
+            rest = graft_dim_sub(rest, graft_dim_operand(item, i));
+    return rest;
 }
 
 graft_dim item_within(graft_dim item, graft_dtype dtype)
 {
-    if (dtype == GRAFT_INT64 || (dtype == GRAFT_INT32 && has_only_small_numbers(item)))
+    if (dtype == GRAFT_INT64)
         return item;
-    bool fits = graft_dim_at_most(graft_dim_of((int64_t)graft_dtype_lowest(dtype)), item) &&
-                graft_dim_at_most(item, graft_dim_of((int64_t)graft_dtype_highest(dtype)));
-    return fits ? item : graft_dim_unknown();
+    if (graft_dim_at_most(graft_dim_of((int64_t)graft_dtype_lowest(dtype)), item) &&
+        graft_dim_at_most(item, graft_dim_of((int64_t)graft_dtype_highest(dtype))))
+        return item;
+    item = without_wrap_around(item);
+    if (dtype != GRAFT_INT32 || !grows_slowly(item))
+        return graft_dim_unknown();
+    graft_dim range = graft_dim_of(INT32_RANGE);
+    graft_dim turns = graft_dim_div(graft_dim_add(item, graft_dim_of(INT32_RANGE / 2)), range);
+    return graft_dim_sub(item, graft_dim_mul(range, turns));
 }
 
 /* The number of elements if the shape is static and small, else 0. */

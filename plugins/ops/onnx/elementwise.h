@@ -24,8 +24,11 @@ typedef graft_dim item_rule(graft_call *call, const graft_dim *items, int count)
 
 /* As infer_broadcast, for a result of type `dtype`, whose symbolic contents follow `rule` unless that is NULL. */
 void infer_with_items(graft_call *call, graft_dtype dtype, item_rule *rule);
-/* The item if `dtype` holds it, else unknown. Sizes are taken to fit in 32 bits, as exporters that cast them do. */
+/* The item as `dtype` holds it, or unknown. In int32 a size n is n - 2^32 * ((n + 2^31) / 2^32). */
 graft_dim item_within(graft_dim item, graft_dtype dtype);
+/* That n again, for an operand that gives a shape. TensorFlow's exports compute all shapes in int32, and cannot work on
+ * axes that overflow it. */
+graft_dim without_wrap_around(graft_dim item);
 /* Whether graft_value_item gives the true values of this type. */
 bool has_items(graft_dtype dtype);
 

@@ -10,6 +10,12 @@
 /* Which input is the second factor. */
 enum { PLAIN_B = 1, QLINEAR_B = 3 };
 
+static void require_inner_extents(graft_call *call, graft_dim a, graft_dim b)
+{
+    agreed_dim(call, "inner extents", a, b);
+    graft_call_require(call, GRAFT_DIMS_EQUAL, a, b);
+}
+
 static void infer_product(graft_call *call, int b)
 {
     graft_dim dims[GRAFT_MAX_RANK], b_dims[GRAFT_MAX_RANK];
@@ -17,7 +23,7 @@ static void infer_product(graft_call *call, int b)
     if (!expect_rank(call, 0, 1, GRAFT_MAX_RANK) || !expect_rank(call, b, 1, GRAFT_MAX_RANK) || a_rank < 0 ||
         b_rank < 0)
         return;
-    agreed_dim(call, "inner extents", dims[a_rank - 1], b_dims[MAX(b_rank - 2, 0)]);
+    require_inner_extents(call, dims[a_rank - 1], b_dims[MAX(b_rank - 2, 0)]);
     int rank = MAX(a_rank - 2, 0);
     if (!broadcast_dims(call, &rank, dims, MAX(b_rank - 2, 0), b_dims))
         return;
@@ -102,7 +108,7 @@ static void infer_gemm(graft_call *call)
     int a_flipped = graft_node_int(node, "transA") != 0, b_flipped = graft_node_int(node, "transB") != 0;
     if (!expect_rank(call, 0, 2, 2) || !expect_rank(call, 1, 2, 2))
         return;
-    agreed_dim(call, "inner extents", operand_dim(call, 0, !a_flipped), operand_dim(call, 1, b_flipped));
+    require_inner_extents(call, operand_dim(call, 0, !a_flipped), operand_dim(call, 1, b_flipped));
     graft_dim dims[] = {operand_dim(call, 0, a_flipped), operand_dim(call, 1, !b_flipped)};
     if (expect_broadcasts_to(call, 2, 2, dims))
         graft_call_set_shape(call, 0, GRAFT_UNTYPED, 2, dims);

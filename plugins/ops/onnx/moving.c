@@ -1,5 +1,7 @@
 #include "plugins/ops/onnx/moving.h"
 
+#include "plugins/ops/onnx/elementwise.h"
+
 /* A separate read costs about as much as copying this many elements. */
 enum { READ_COST = 1024 };
 
@@ -30,7 +32,7 @@ struct dims dims_of_list(const graft_call *call, const char *name)
     graft_dim count = operand ? graft_value_count(operand) : graft_dim_of(numbers.count);
     struct dims list = unknown_dims(graft_dim_is_static(count) ? (int)MIN(count.size, INT_MAX) : -1);
     for (int i = 0; i < list.count; i++)
-        list.at[i] = operand ? graft_value_item(operand, i) : graft_dim_of(numbers.items[i]);
+        list.at[i] = operand ? without_wrap_around(graft_value_item(operand, i)) : graft_dim_of(numbers.items[i]);
     return list;
 }
 

@@ -122,6 +122,8 @@ static void solve_extent(graft_call *call, struct dims *shape, int axis, graft_d
     graft_dim others = dims_product(shape, 0, shape->count);
     bool solvable = asked ? ENSURE(call, !graft_dim_is(others, 0), "-1 stands beside an extent of 0")
                           : graft_dim_at_most(graft_dim_of(1), others);
+    if (solvable)
+        graft_call_require(call, GRAFT_DIMS_DIVIDE, count, others);
     shape->at[axis] = solvable ? graft_dim_div(count, others) : graft_dim_unknown();
 }
 

@@ -212,11 +212,20 @@ static bool keeps_axis(graft_call *call)
     return call_input(call, 1) || graft_node_int(graft_call_node(call), "keepdims");
 }
 
+/* The specification ignores keepdims beside a `split`, and ONNX Runtime does not if that is a scalar. */
+static bool runtimes_disagree_on_rank(graft_call *call)
+{
+    const graft_value *split = call_input(call, 1);
+    return split && graft_value_rank(split) != 1 && !graft_node_int(graft_call_node(call), "keepdims");
+}
+
 static void infer_split(graft_call *call)
 {
     const graft_type *whole = input_type(call, 0), *parts[MAX_LISTED_PARTS];
     int64_t axis = graft_node_int(graft_call_node(call), "axis");
     const graft_type *layer = type_without_axis(call, whole, axis);
+    if (runtimes_disagree_on_rank(call))
+        layer = graft_type_tensor(graft_call_model(call), graft_type_dtype(whole), GRAFT_UNKNOWN_RANK, NULL);
     graft_dim extent = graft_value_dim(call_input(call, 0), (int)axis);
     int64_t count = piece_count(call, extent);
     int listed = count <= MAX_LISTED_PARTS ? (int)count : -1;
@@ -238,6 +247,8 @@ static void compute_split(graft_call *call)
     int64_t count = piece_count(call, extent), start = 0;
     if (count < 0 || count > MAX_PIECES)
         graft_call_fail(call, "split must be one value or a list, and give at most %d pieces", MAX_PIECES);
+    if (runtimes_disagree_on_rank(call))
+        graft_call_fail(call, "runtimes disagree on keepdims 0 beside a scalar split");
 
     g_autoptr(GPtrArray) parts = tensor_list_new();
     for (int64_t i = 0; i < count && !graft_call_failed(call); i++) {

@@ -195,6 +195,7 @@ static void infer_split(graft_call *call)
     const graft_dim *sizes = split_sizes(call, extent, parts);
     for (int i = 0; sizes && i < parts; i++)
         total = graft_dim_add(total, sizes[i]);
+    graft_call_require(call, GRAFT_DIMS_EQUAL, total, extent);
     if (!sizes || !merge_extent(call, &total, extent))
         return;
     for (int i = 0; i < parts; i++) {
@@ -249,6 +250,29 @@ static void set_joined_items(graft_call *call, const struct dims *shape, int axi
     graft_call_set_items(call, 0, items, count);
 }
 
+/* The extent of the result on an axis other than the joined one. ONNX Runtime skips the checks for an empty part, and
+ * callers do feed an empty cache of another batch size. So only a part that cannot be empty vouches for the others. */
+static graft_dim shared_extent(graft_call *call, int joined, int axis)
+{
+    graft_dim certain = graft_dim_unknown(), possible = graft_dim_unknown();
+    bool has_certain = false, has_possible = false;
+    for (int input = 0; input < graft_node_input_count(graft_call_node(call)); input++) {
+        graft_dim length = graft_value_dim(call_input(call, input), joined);
+        graft_dim extent = graft_value_dim(call_input(call, input), axis);
+        if (graft_dim_at_most(graft_dim_of(1), length)) {
+            graft_call_require(call, GRAFT_DIMS_EQUAL, certain, extent);
+            merge_extent(call, &certain, extent);
+            has_certain = true;
+        } else if (!graft_dim_is(length, 0)) {
+            possible = !has_possible || graft_dim_equal(possible, extent) ? extent : graft_dim_unknown();
+            has_possible = true;
+        }
+    }
+    if (has_certain)
+        return certain;
+    return has_possible ? possible : graft_value_dim(call_input(call, 0), axis);
+}
+
 static void infer_concat(graft_call *call)
 {
     int inputs = graft_node_input_count(graft_call_node(call)), rank = -1;
@@ -257,20 +281,17 @@ static void infer_concat(graft_call *call)
     int joined = axis_of(call, rank);
     if (joined < 0)
         return;
-    struct dims shape = unknown_dims(rank);
-    shape.at[joined] = graft_dim_of(0);
+    struct dims shape = {.count = rank};
     for (int input = 0; input < inputs; input++) {
         const graft_value *part = call_input(call, input);
         if (!ENSURE(call, part && (graft_value_rank(part) < 0 || graft_value_rank(part) == rank),
                     "input %d does not have rank %d", input, rank))
             return;
-        for (int axis = 0; axis < rank; axis++) {
-            if (axis == joined)
-                shape.at[axis] = graft_dim_add(shape.at[axis], graft_value_dim(part, axis));
-            else if (!merge_extent(call, &shape.at[axis], graft_value_dim(part, axis)))
-                return;
-        }
+        shape.at[joined] = graft_dim_add(shape.at[joined], graft_value_dim(part, joined));
     }
+    for (int axis = 0; axis < rank; axis++)
+        if (axis != joined)
+            shape.at[axis] = shared_extent(call, joined, axis);
     set_dims(call, 0, &shape);
     set_joined_items(call, &shape, joined);
 }

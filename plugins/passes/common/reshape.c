@@ -24,7 +24,10 @@ bool reshape_target(const graft_value *x, int rank, const graft_dim *dims, int f
 
 int reshape_free_axis(const graft_node *reshape)
 {
-    const graft_value *shape = graft_node_is(reshape, "Reshape") ? graft_node_input(reshape, 1) : NULL;
+    /* With allowzero, ONNX Runtime does work out a -1 beside a 0. */
+    if (!graft_node_is(reshape, "Reshape") || graft_node_int(reshape, "allowzero"))
+        return NO_AXIS;
+    const graft_value *shape = graft_node_input(reshape, 1);
     for (int axis = 0; axis < graft_value_rank(graft_node_output(reshape, 0)); axis++)
         if (graft_dim_is(graft_value_item(shape, axis), -1))
             return axis;

@@ -10,7 +10,7 @@
  * -1 is undefined beside an extent that turns out 0. So it is used only where all others are positive numbers, or at
  * `free_axis`, where the graph had a -1 already and would have failed too. */
 bool reshape_target(const graft_value *x, int rank, const graft_dim *dims, int free_axis, int64_t *target);
-/* The axis at which a Reshape's operand is -1, or NO_AXIS. */
+/* The axis at which a Reshape has a -1 that fails beside an extent of 0, or NO_AXIS. */
 int reshape_free_axis(const graft_node *reshape);
 
 /* Remove or insert one axis of extent 1. */

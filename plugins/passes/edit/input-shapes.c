@@ -1,10 +1,12 @@
 /* Pins or renames the axes of inputs. On the inputs that the result accepts, it computes what the original did.
  *
- * Axes of one name have one size, so what is given for one holds for the others. A size that the model has
- * fixed may be baked into its constants, and changes only with `resize`. */
+ * What is given for an axis holds for the others of its name, and for those named by a formula such as "past + 1".
+ * A size that the model has fixed may be baked into its constants, and changes only with `resize`. */
+#include "formula.h"
 #include "names.h"
 
 #include <graft/format.h>
+#include <graft/model.h>
 
 static const char *const open_sizes[] = {"?", "-1", "None", NULL};
 
@@ -21,34 +23,45 @@ static graft_dim parse_dim(const graft_model *model, const char *text)
     return g_strv_contains(open_sizes, text) ? graft_dim_unknown() : graft_dim_named(model, text);
 }
 
-static graft_dim declared_dim(const graft_value *input, int axis)
+static int declared_rank(const graft_value *value)
 {
-    const graft_type *type = graft_value_declared_type(input);
+    return graft_type_rank(graft_value_declared_type(value));
+}
+
+static graft_dim declared_dim(const graft_value *value, int axis)
+{
+    const graft_type *type = graft_value_declared_type(value);
     graft_dim dim = axis < graft_type_rank(type) ? graft_type_dims(type)[axis] : graft_dim_unknown();
     return graft_dim_is_static(dim) && dim.size < 0 ? graft_dim_unknown() : dim;
+}
+
+static const char *declared_name(const graft_value *value, int axis)
+{
+    graft_dim dim = declared_dim(value, axis);
+    return graft_dim_form_of(dim) == GRAFT_DIM_INPUT ? graft_dim_text(dim) : NULL;
 }
 
 struct shaping {
     graft_match *match;
     const graft_graph *graph;
     const graft_model *model;
-    GHashTable *given;   /* from an input to its list of sizes */
-    GHashTable *symbols; /* from the symbol of an axis to the text given for it */
+    GHashTable *given; /* from an input to its list of sizes */
+    GHashTable *named; /* from the name of an axis to the text given for it */
+    bool resized;      /* a fixed size changes */
 };
 
-static bool assign(struct shaping *shaping, const graft_value *input, int axis, const char *text)
+static bool assign(struct shaping *shaping, const char *name, const char *text)
 {
-    graft_dim dim = graft_value_dim(input, axis);
-    if (graft_dim_is_static(dim) || g_strv_contains(open_sizes, text))
+    if (!name || g_strv_contains(open_sizes, text))
         return true;
-    const char *earlier = g_hash_table_lookup(shaping->symbols, dim.expr);
+    const char *earlier = g_hash_table_lookup(shaping->named, name);
     if (earlier && !graft_dim_equal(parse_dim(shaping->model, earlier), parse_dim(shaping->model, text))) {
         graft_fail(shaping->match,
-                   "the axis '%s' cannot be both %s and %s; --distinct-dims lets axes of one name differ",
-                   graft_dim_text(dim), earlier, text);
+                   "the axis '%s' cannot be both %s and %s; --distinct-dims lets axes of one name differ", name,
+                   earlier, text);
         return false;
     }
-    g_hash_table_insert(shaping->symbols, (void *)dim.expr, (void *)text);
+    g_hash_table_insert(shaping->named, (void *)name, (void *)text);
     return true;
 }
 
@@ -57,33 +70,35 @@ static bool assign_by_name(struct shaping *shaping, const char *name, const char
     g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
     for (int i = 0; i < graft_graph_input_count(shaping->graph); i++) {
         const graft_value *input = graft_graph_input(shaping->graph, i);
-        for (int axis = 0; axis < graft_value_rank(input); axis++) {
-            graft_dim dim = declared_dim(input, axis);
-            if (graft_dim_form_of(dim) != GRAFT_DIM_INPUT)
-                continue;
-            g_hash_table_add(known, (void *)graft_dim_text(dim));
-            if (g_str_equal(graft_dim_text(dim), name) && !assign(shaping, input, axis, text))
-                return false;
-        }
+        for (int axis = 0; axis < declared_rank(input); axis++)
+            if (declared_name(input, axis))
+                g_hash_table_add(known, (void *)declared_name(input, axis));
     }
-    if (!g_hash_table_contains(known, name))
-        fail_unknown_key(shaping->match, "input axis", name, known);
-    return g_hash_table_contains(known, name);
+    if (g_hash_table_contains(known, name))
+        return assign(shaping, name, text);
+    fail_unknown_key(shaping->match, "input axis", name, known);
+    return false;
+}
+
+static bool changes_fixed_size(const graft_value *input, const graft_config *sizes)
+{
+    for (int axis = 0; axis < declared_rank(input); axis++) {
+        graft_dim was = declared_dim(input, axis);
+        int64_t size;
+        if (graft_dim_is_static(was) && !(parse_size(text_of_item(sizes, axis), &size) && size == was.size))
+            return true;
+    }
+    return false;
 }
 
 static const char *why_not_fitting(const graft_value *input, const graft_config *sizes, bool resizes)
 {
-    const graft_type *type = graft_value_type(input);
-    if (graft_type_kind(type) != GRAFT_KIND_TENSOR)
+    if (graft_type_kind(graft_value_type(input)) != GRAFT_KIND_TENSOR)
         return "is no tensor";
-    if (graft_type_rank(type) >= 0 && graft_type_rank(type) != graft_config_count(sizes))
+    if (declared_rank(input) >= 0 && declared_rank(input) != graft_config_count(sizes))
         return "has another number of axes";
-    for (int axis = 0; !resizes && axis < graft_type_rank(type); axis++) {
-        graft_dim was = graft_value_dim(input, axis);
-        int64_t size;
-        if (graft_dim_is_static(was) && !(parse_size(text_of_item(sizes, axis), &size) && size == was.size))
-            return "has a fixed size that other nodes may rely on; --set input-shapes.resize=true changes it anyway";
-    }
+    if (!resizes && changes_fixed_size(input, sizes))
+        return "has a fixed size that other nodes may rely on; --set input-shapes.resize=true changes it anyway";
     return NULL;
 }
 
@@ -98,28 +113,77 @@ static bool assign_by_place(struct shaping *shaping, const char *name, const gra
         return false;
     }
     g_hash_table_insert(shaping->given, (void *)input, (void *)sizes);
-    for (int axis = 0; axis < graft_value_rank(input); axis++)
-        if (!assign(shaping, input, axis, text_of_item(sizes, axis)))
+    shaping->resized |= changes_fixed_size(input, sizes);
+    for (int axis = 0; axis < declared_rank(input) && !graft_model_has_distinct_dims(shaping->model); axis++)
+        if (!assign(shaping, declared_name(input, axis), text_of_item(sizes, axis)))
             return false;
     return true;
 }
 
-static const graft_type *new_type(const struct shaping *shaping, const graft_value *input)
+/* What becomes of a declared axis through its name. */
+static graft_dim dim_by_name(const struct shaping *shaping, const graft_value *value, int axis)
+{
+    const char *name = declared_name(value, axis);
+    if (!name)
+        return declared_dim(value, axis);
+    const char *text = g_hash_table_lookup(shaping->named, name);
+    graft_dim dim = text ? parse_dim(shaping->model, text) : graft_dim_unknown();
+    /* A name that is a bare number, or "-1", says nothing about other axes. */
+    if (!text && name[strspn(name, "0123456789+-*/() ")])
+        dim = evaluate_formula(name, shaping->named);
+    return graft_dim_is_unknown(dim) ? declared_dim(value, axis) : dim;
+}
+
+/* NULL if the input stays as it is. */
+static const graft_type *new_input_type(const struct shaping *shaping, const graft_value *input)
 {
     const graft_config *sizes = g_hash_table_lookup(shaping->given, input);
-    int rank = sizes ? graft_config_count(sizes) : graft_value_rank(input);
+    int rank = sizes ? graft_config_count(sizes) : declared_rank(input);
     graft_dim dims[GRAFT_MAX_RANK];
-    bool changed = rank != graft_value_rank(input);
+    bool changed = rank != declared_rank(input);
     for (int axis = 0; axis < rank; axis++) {
-        graft_dim proven = graft_value_dim(input, axis), was = declared_dim(input, axis);
-        bool is_symbol = graft_dim_form_of(proven) == GRAFT_DIM_INPUT;
-        const char *text = is_symbol ? g_hash_table_lookup(shaping->symbols, proven.expr) : text_of_item(sizes, axis);
-        dims[axis] = text ? parse_dim(shaping->model, text) : was;
-        changed |= text && !graft_dim_equal(dims[axis], was);
+        graft_dim was = declared_dim(input, axis);
+        dims[axis] = sizes ? parse_dim(shaping->model, text_of_item(sizes, axis)) : graft_dim_unknown();
+        if (graft_dim_is_unknown(dims[axis]) && !(sizes && graft_dim_is_static(was)))
+            dims[axis] = dim_by_name(shaping, input, axis);
+        changed |= dims[axis].expr != was.expr || dims[axis].size != was.size;
     }
     /* Where the runtime could change a fixed size, giving it again makes it final. */
     changed |= sizes && (graft_model_format(shaping->model)->flags & GRAFT_FORMAT_RESHAPABLE);
     return changed ? graft_type_tensor(shaping->model, graft_value_dtype(input), rank, dims) : NULL;
+}
+
+/* The nodes that inference cannot see through, and all that follow from them. */
+static GHashTable *nodes_past_inference(const graft_graph *graph)
+{
+    GHashTable *found = g_hash_table_new(NULL, NULL);
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
+        bool is_past = graft_node_fault(node) || graft_node_function(node) || graft_node_body(node, 0);
+        for (int i = 0; i < graft_node_input_count(node); i++)
+            is_past |= g_hash_table_contains(found, graft_value_producer(graft_node_input(node, i)));
+        if (is_past)
+            g_hash_table_add(found, (void *)node);
+    }
+    return found;
+}
+
+/* An axis that inference understands and still cannot size depends on the data, whatever its name says. */
+static void declare_outputs(const struct shaping *shaping, graft_patch *patch)
+{
+    g_autoptr(GHashTable) past_inference = nodes_past_inference(shaping->graph);
+    for (int i = 0; i < graft_graph_output_count(shaping->graph); i++) {
+        const graft_value *output = graft_graph_output(shaping->graph, i);
+        if (declared_rank(output) < 0 || graft_value_is_input(output))
+            continue;
+        bool takes_sizes = g_hash_table_contains(past_inference, graft_value_producer(output));
+        graft_dim dims[GRAFT_MAX_RANK];
+        for (int axis = 0; axis < declared_rank(output); axis++) {
+            graft_dim dim = dim_by_name(shaping, output, axis);
+            dims[axis] = takes_sizes || !graft_dim_is_static(dim) ? dim : declared_dim(output, axis);
+        }
+        graft_dtype dtype = graft_type_dtype(graft_value_declared_type(output));
+        graft_patch_declare(patch, output, graft_type_tensor(shaping->model, dtype, declared_rank(output), dims));
+    }
 }
 
 static graft_outcome set_shapes(graft_match *match, graft_patch *patch)
@@ -128,8 +192,8 @@ static graft_outcome set_shapes(graft_match *match, graft_patch *patch)
     if (!is_main_graph(graph))
         return GRAFT_DECLINED;
     g_autoptr(GHashTable) given = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) symbols = g_hash_table_new(NULL, NULL);
-    struct shaping shaping = {match, graph, graft_graph_model(graph), given, symbols};
+    g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
+    struct shaping shaping = {match, graph, graft_graph_model(graph), given, named, false};
     const graft_config *shapes = graft_match_option(match, "shapes"), *dims = graft_match_option(match, "dims");
     for (int i = 0; i < graft_config_count(dims); i++)
         if (!assign_by_name(&shaping, text_of_key(dims, i), text_of_item(dims, i)))
@@ -140,12 +204,16 @@ static graft_outcome set_shapes(graft_match *match, graft_patch *patch)
 
     bool changed = false;
     for (int i = 0; i < graft_graph_input_count(graph); i++) {
-        const graft_type *type = new_type(&shaping, graft_graph_input(graph, i));
+        const graft_type *type = new_input_type(&shaping, graft_graph_input(graph, i));
         if (type)
             graft_patch_declare(patch, graft_graph_input(graph, i), type);
         changed |= type != NULL;
     }
-    return changed ? GRAFT_REWRITTEN : graft_decline(match, "the inputs have these shapes already");
+    if (!changed)
+        return graft_decline(match, "the inputs have these shapes already");
+    if (!shaping.resized)
+        declare_outputs(&shaping, patch);
+    return GRAFT_REWRITTEN;
 }
 
 /* What starts like a number must be a size, or a slip such as 224x224 would become a name. */

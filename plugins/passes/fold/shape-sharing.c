@@ -22,6 +22,7 @@ struct sharing {
     graft_patch *patch;
     GHashTable *holders; /* the first value with these elements */
     GHashTable *shaped;  /* the first tensor with these extents */
+    GHashTable *sources; /* by a dynamic extent: the first tensor that has it. NULL if Shape cannot pick axes */
 };
 
 static size_t size_of(const struct symbolic *key)
@@ -75,8 +76,12 @@ static void remember_shape(struct sharing *sharing, const graft_value *value)
         key.items[axis] = graft_value_dim(value, axis);
         dynamic |= !graft_dim_is_static(key.items[axis]);
     }
-    if (dynamic && !is_between_layer_and_step(value))
-        remember(sharing->shaped, &key, value);
+    if (!dynamic || is_between_layer_and_step(value))
+        return;
+    remember(sharing->shaped, &key, value);
+    for (int axis = 0; sharing->sources && axis < key.count; axis++)
+        if (!graft_dim_is_static(key.items[axis]))
+            remember(sharing->sources, &(struct symbolic){GRAFT_INT64, 0, 1, {key.items[axis]}}, value);
 }
 
 static const graft_value *find_element(const struct sharing *sharing, graft_dtype dtype, int rank, graft_dim item)
@@ -108,41 +113,76 @@ static int count_saved(const graft_value *value, const GPtrArray *kept)
     return count;
 }
 
-/* Fills `parts` with values that hold the elements in turn. A scalar among them costs an Unsqueeze. */
-static bool find_parts(const struct sharing *sharing, const struct symbolic *key, GPtrArray *parts)
+/* The longest run of the elements from `first` on that some value holds, short of all of them; or NULL. */
+static const graft_value *find_run(const struct sharing *sharing, const struct symbolic *key, int64_t first)
 {
-    for (int64_t first = 0, length; first < key->count; first += length) {
-        const graft_value *part = NULL;
-        for (length = key->count - first - (first == 0); !part && length > 0; length -= !part) {
-            struct symbolic run = {key->dtype, 1, length, {{0}}};
-            memcpy(run.items, key->items + first, (size_t)length * sizeof *run.items);
-            part = find(sharing->holders, &run);
-        }
-        if (!part && graft_dim_is_static(key->items[first])) {
-            int64_t numbers[GRAFT_MAX_ITEMS];
-            for (length = 0; first + length < key->count && graft_dim_is_static(key->items[first + length]); length++)
-                numbers[length] = key->items[first + length].size;
-            part = graft_patch_tensor(sharing->patch, key->dtype, (graft_ints){&length, 1}, GRAFT_INT64, numbers);
-        } else if (!part) {
-            part = find_element(sharing, key->dtype, 0, key->items[first]);
-            length = 1;
-        }
-        if (!part)
-            return false;
-        g_ptr_array_add(parts, (void *)part);
+    const graft_value *part = NULL;
+    for (int64_t length = key->count - first - (first == 0); !part && length > 0; length--) {
+        struct symbolic run = {key->dtype, 1, length, {{0}}};
+        memcpy(run.items, key->items + first, (size_t)length * sizeof *run.items);
+        part = find(sharing->holders, &run);
     }
-    return true;
+    return part;
+}
+
+static const graft_value *stage_numbers(const struct sharing *sharing, const struct symbolic *key, int64_t first)
+{
+    int64_t numbers[GRAFT_MAX_ITEMS], length = 0;
+    for (; first + length < key->count && graft_dim_is_static(key->items[first + length]); length++)
+        numbers[length] = key->items[first + length].size;
+    return graft_patch_tensor(sharing->patch, key->dtype, (graft_ints){&length, 1}, GRAFT_INT64, numbers);
+}
+
+/* A Shape of the axes of a tensor that match the dynamic elements from `first` on; or NULL. */
+static const graft_value *stage_extents(const struct sharing *sharing, const struct symbolic *key, int64_t first)
+{
+    const graft_value *source =
+        sharing->sources ? find(sharing->sources, &(struct symbolic){key->dtype, 0, 1, {key->items[first]}}) : NULL;
+    int start = 0, rank = graft_value_rank(source);
+    while (start < rank && !graft_dim_equal(graft_value_dim(source, start), key->items[first]))
+        start++;
+    if (start >= rank)
+        return NULL;
+    int end = start;
+    for (int64_t i = first; i < key->count && key->items[i].expr; i++, end++)
+        if (!graft_dim_equal(graft_value_dim(source, end), key->items[i]))
+            break;
+    graft_draft *shape = DRAFT(sharing->patch, "Shape", source);
+    graft_draft_set_int(shape, "start", start);
+    graft_draft_set_int(shape, "end", end);
+    return graft_draft_output(shape, 0);
+}
+
+/* Fills `parts` with values that hold the elements in turn, and `kept` with the values that they keep in use.
+ * Returns how many new nodes they take, or -1. */
+static int find_parts(const struct sharing *sharing, const struct symbolic *key, GPtrArray *parts, GPtrArray *kept)
+{
+    int cost = 0;
+    for (int64_t first = 0; first < key->count;) {
+        const graft_value *part = find_run(sharing, key, first);
+        if (!part && graft_dim_is_static(key->items[first]))
+            part = stage_numbers(sharing, key, first);
+        cost += !part;
+        const graft_value *extents = part ? NULL : stage_extents(sharing, key, first);
+        if (extents)
+            part = extents;
+        if (!part)
+            part = find_element(sharing, key->dtype, 0, key->items[first]); /* a scalar, which takes an Unsqueeze */
+        if (!part)
+            return -1;
+        g_ptr_array_add(parts, (void *)part);
+        g_ptr_array_add(kept, (void *)(extents ? graft_node_input(graft_value_producer(extents), 0) : part));
+        first += graft_value_count(part).size;
+    }
+    return cost;
 }
 
 static const graft_value *as_concat(const struct sharing *sharing, const graft_value *value, const struct symbolic *key)
 {
     g_autoptr(GPtrArray) parts = g_ptr_array_new();
-    if (key->rank != 1 || !find_parts(sharing, key, parts))
-        return NULL;
-    int cost = parts->len > 1;
-    for (guint i = 0; i < parts->len; i++)
-        cost += graft_value_rank(parts->pdata[i]) == 0;
-    if (cost >= count_saved(value, parts))
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    int cost = key->rank == 1 ? find_parts(sharing, key, parts, kept) : -1;
+    if (cost < 0 || cost + (parts->len > 1) >= count_saved(value, kept))
         return NULL;
     for (guint i = 0; i < parts->len; i++)
         if (graft_value_rank(parts->pdata[i]) == 0)
@@ -181,14 +221,20 @@ static void share(graft_match *match, struct sharing *sharing, const graft_value
         remember(sharing->holders, &key, value);
 }
 
+static GHashTable *symbolic_table_new(void)
+{
+    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+}
+
 static graft_outcome share_all(graft_match *match, graft_patch *patch)
 {
+    enum { FIRST_OPSET_WITH_SHAPE_RANGE = 15 };
     const graft_graph *graph = graft_match_graph(match);
-    g_autoptr(GHashTable) holders =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    g_autoptr(GHashTable) shaped =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    struct sharing sharing = {patch, holders, shaped};
+    g_autoptr(GHashTable) holders = symbolic_table_new();
+    g_autoptr(GHashTable) shaped = symbolic_table_new();
+    g_autoptr(GHashTable) sources =
+        graft_graph_opset(graph, "") >= FIRST_OPSET_WITH_SHAPE_RANGE ? symbolic_table_new() : NULL;
+    struct sharing sharing = {patch, holders, shaped, sources};
     for (int i = 0; i < graft_graph_input_count(graph); i++)
         remember_shape(&sharing, graft_graph_input(graph, i));
     for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))

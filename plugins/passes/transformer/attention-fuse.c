@@ -1,8 +1,10 @@
 /* MatMul(Softmax(scale * MatMul(Q, Kt) + mask), V) = Attention(Q, K, V, mask; scale), from opset 23 on.
  *
  * The scale may be on Q, K or the scores, masks may be added or chosen by Where, and the scores may be capped by Tanh.
- * Needs float or float16 operands of rank 4, or 3 for one head, whose batches, heads and keys are proven to agree, and
- * scores and weights that nothing else reads. Further rules then take in grouped heads, a cache and the Transposes. */
+ * Needs float or float16 operands of rank 4, or 3 for one head, whose heads are proven to agree, and scores and weights
+ * that nothing else reads. Attention does not broadcast Q, K or V, so a dynamic axis that might gets an Expand.
+ * Further rules then take in grouped heads, a cache and the Transposes. */
+#include "attention-broadcast.h"
 #include "attention-operands.h"
 #include "masked-rows.h"
 #include "scores.h"
@@ -64,12 +66,8 @@ static const char *operand_obstacle(const graft_value *q, const graft_value *kt,
         return "Q, K and V are not all of rank 4, or all of rank 3";
     if (!has_kernel_type(q) || graft_value_dtype(v) != graft_value_dtype(q))
         return "Q, K and V are not all float, or all float16";
-    if (!same_dim(q, kt, 0) || !same_dim(q, v, 0))
-        return "the batches of Q, K and V may differ";
     if (rank == 4 && !(same_dim(kt, v, 1) && (same_dim(q, v, 1) || graft_dim_is(graft_value_dim(v, 1), 1))))
         return "the heads of Q, K and V may differ";
-    if (!graft_dim_equal(graft_value_dim(kt, -1), graft_value_dim(v, -2)))
-        return "keys and values may differ in number";
     if (graft_dim_is(graft_value_count(q), 0) || graft_dim_is(graft_value_count(v), 0))
         return "an operand is empty";
     return NULL;
@@ -137,6 +135,8 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, bool is_guarde
     const graft_value *k = keys_from(patch, kt, &terms.scale), *mask = terms.mask;
     if (!isnormal((float)terms.scale) || (terms.softcap > 0 && !isnormal((float)terms.softcap)))
         return graft_decline(match, "the scale is outside the range of float");
+    if ((obstacle = expand_operands(patch, &q, &k, &v, mask)))
+        return graft_decline(match, "%s", obstacle);
 
     if (mask) {
         mask = graft_config_bool(graft_match_option(match, "ignore-masked-rows"))

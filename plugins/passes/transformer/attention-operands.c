@@ -1,5 +1,7 @@
 #include "attention-operands.h"
 
+#include "attention-broadcast.h"
+
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, INPUTS_WITH_CACHE };
 enum { RESULT, PRESENT_KEY, PRESENT_VALUE, OUTPUTS_WITH_CACHE, MOST_OUTPUTS };
 
@@ -34,6 +36,11 @@ static const graft_value *without_copy_axis(graft_patch *patch, const graft_valu
 /* x, if the value is x [batch, heads, tokens, size] with each head several times in a row. */
 static const graft_value *repeated_heads_of(graft_patch *patch, const graft_value *value)
 {
+    const graft_value *shape = expansion_shape(value);
+    if (shape) {
+        const graft_value *inner = repeated_heads_of(patch, input_of(value, "Expand"));
+        return inner ? graft_patch_binary(patch, "Expand", inner, shape) : NULL;
+    }
     const graft_value *copies = before_reshapes(value), *single = input_of(copies, "Expand|Tile");
     graft_dim batch = graft_value_dim(value, 0), tokens = graft_value_dim(value, 2), size = graft_value_dim(value, 3);
     graft_dim one = graft_dim_of(1), all = graft_value_dim(value, 1), heads = graft_value_dim(single, 1);
@@ -69,6 +76,14 @@ static bool appends_tokens(const graft_node *node)
     return graft_node_int(node, "axis") == 2 || graft_node_int(node, "axis") == -2;
 }
 
+/* A Concat takes an empty cache of any shape, and Attention does not. */
+static bool cache_fits(const graft_node *concat)
+{
+    const graft_value *past = graft_node_input(concat, 0), *fresh = graft_node_input(concat, 1);
+    return graft_dim_at_most(graft_dim_of(1), graft_value_dim(past, 2)) ||
+           (same_dim(past, fresh, 0) && same_dim(past, fresh, 1) && same_dim(past, fresh, 3));
+}
+
 /* Another reader might feed the Attention, which would then wait for its own result. */
 static bool is_present(graft_match *match, const graft_value *value)
 {
@@ -89,6 +104,8 @@ graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
         return graft_decline(match, "the joined K and V are not outputs that it alone reads");
     if (!same_dim(graft_node_input(keys, 0), graft_node_input(values, 0), 2))
         return graft_decline(match, "past keys and values may differ in length");
+    if (!cache_fits(keys) || !cache_fits(values))
+        return graft_decline(match, "an empty cache may have another batch size; see --trust-dim-names");
     /* ONNX Runtime refuses a step without new keys. */
     if (!same_dim(graft_node_input(keys, 1), graft_node_input(attention, QUERY), 2))
         return graft_decline(match, "the new keys are not one for each query");
@@ -123,6 +140,12 @@ static bool is_transposed_from_tokens(const graft_value *value)
 /* The operand as [batch, tokens, heads * size], or NULL if that would move data. */
 static const graft_value *packed_operand(graft_patch *patch, const graft_value *value)
 {
+    const graft_value *shape = expansion_shape(value);
+    if (shape) {
+        const graft_value *inner = packed_operand(patch, input_of(value, "Expand"));
+        shape = graft_patch_binary(patch, "Gather", shape, graft_patch_ints(patch, INT_LIST(0, 2, 3)));
+        return inner ? graft_patch_binary(patch, "Expand", inner, shape) : NULL;
+    }
     const graft_node *before = graft_value_producer(value);
     if (swaps_heads_and_tokens(before) && has_fixed_heads(graft_node_input(before, 0)))
         return merge_heads(patch, graft_node_input(before, 0));

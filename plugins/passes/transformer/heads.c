@@ -12,6 +12,14 @@ bool same_dim(const graft_value *a, const graft_value *b, int axis)
     return graft_dim_equal(graft_value_dim(a, axis), graft_value_dim(b, axis));
 }
 
+bool same_rows(const graft_value *a, const graft_value *b)
+{
+    bool same = graft_value_rank(a) > 0 && graft_value_rank(a) == graft_value_rank(b);
+    for (int axis = 0; same && axis < graft_value_rank(a) - 1; axis++)
+        same = same_dim(a, b, axis);
+    return same;
+}
+
 bool acts_on_last_axis(const graft_node *node, int rank)
 {
     int64_t axis = graft_node_int(node, "axis");
@@ -101,14 +109,15 @@ static const graft_value *extent_vector(graft_patch *patch, graft_dim dim, const
         return graft_patch_ints(patch, (graft_ints){&dim.size, 1});
     const graft_value *holder = holder_of(dim, near);
     /* Reading past + new from the joined keys would keep their Concat out of the Attention. */
-    if (graft_dim_form_of(dim) == GRAFT_DIM_SUM && !graft_value_is_input(holder)) {
-        const graft_value *sum = extent_vector(patch, graft_dim_operand(dim, 0), near);
-        for (int i = 1; sum && i < graft_dim_operand_count(dim); i++) {
-            const graft_value *term = extent_vector(patch, graft_dim_operand(dim, i), near);
-            sum = term ? graft_patch_binary(patch, "Add", sum, term) : NULL;
+    graft_dim_form form = graft_dim_form_of(dim);
+    if ((form == GRAFT_DIM_SUM || form == GRAFT_DIM_MAX) && !graft_value_is_input(holder)) {
+        const graft_value *all = extent_vector(patch, graft_dim_operand(dim, 0), near);
+        for (int i = 1; all && i < graft_dim_operand_count(dim); i++) {
+            const graft_value *next = extent_vector(patch, graft_dim_operand(dim, i), near);
+            all = next ? graft_patch_binary(patch, form == GRAFT_DIM_SUM ? "Add" : "Max", all, next) : NULL;
         }
-        if (sum)
-            return sum;
+        if (all)
+            return all;
     }
     if (!holder)
         return NULL;
@@ -140,4 +149,29 @@ const graft_value *spread_to(graft_patch *patch, const graft_value *value, int r
         return graft_draft_output(DRAFT(patch, "Expand", value, graft_patch_ints(patch, (graft_ints){numbers, rank})),
                                   0);
     return graft_patch_binary(patch, "Expand", value, concatenated(patch, 0, extents, rank));
+}
+
+graft_dim extent_of(const graft_value *value, int axis)
+{
+    return value && graft_value_rank(value) >= -axis ? graft_value_dim(value, axis) : graft_dim_of(1);
+}
+
+bool covers(graft_dim own, graft_dim other)
+{
+    return graft_dim_equal(graft_dim_broadcast(own, other), own);
+}
+
+const char *expand_along(graft_patch *patch, const graft_value **operand, int axis, graft_dim own, graft_dim other,
+                         const graft_value *const *near)
+{
+    if (covers(own, other))
+        return NULL;
+    if (graft_dim_is_static(own))
+        return "an operand is broadcast along batches or tokens";
+    int rank = graft_value_rank(*operand);
+    graft_dim dims[GRAFT_MAX_RANK];
+    for (int i = 0; i < rank; i++)
+        dims[i] = i == rank + axis ? other : graft_dim_of(1);
+    *operand = spread_to(patch, *operand, rank, dims, near);
+    return *operand ? NULL : "the number of batches or tokens is unknown";
 }

@@ -10,6 +10,8 @@
 #define NEAR(...) ((const graft_value *const[]){__VA_ARGS__, NULL})
 
 bool same_dim(const graft_value *a, const graft_value *b, int axis);
+/* Whether the two are proven to have one shape, but for the last axis. */
+bool same_rows(const graft_value *a, const graft_value *b);
 /* Whether the node's `axis` is the last of this rank. */
 bool acts_on_last_axis(const graft_node *node, int rank);
 
@@ -33,5 +35,14 @@ const graft_value *split_heads(graft_patch *patch, const graft_value *value, gra
  * the values `near`. NULL if none of them has it. */
 const graft_value *spread_to(graft_patch *patch, const graft_value *value, int rank, const graft_dim *dims,
                              const graft_value *const *near);
+
+/* For a negative axis. A value that lacks it, and NULL, broadcast as if it were 1. */
+graft_dim extent_of(const graft_value *value, int axis);
+/* Whether broadcasting against `other` is proven to leave `own` as it is. */
+bool covers(graft_dim own, graft_dim other);
+/* Broadcasts an operand, whose extent along a negative axis is `own`, against `other`, unless it covers that. Gives the
+ * reason if it cannot, or if `own` is the number 1, which would always be copied; otherwise NULL. */
+const char *expand_along(graft_patch *patch, const graft_value **operand, int axis, graft_dim own, graft_dim other,
+                         const graft_value *const *near);
 
 #endif

@@ -41,9 +41,9 @@ static bool is_shared_along(const graft_value *angles, int axis)
 }
 
 /* As [batch, tokens, pairs]: ONNX Runtime broadcasts none of these. */
-static const graft_value *angle_table(graft_patch *patch, const rotation *r, const graft_value *angles, int heads_axis)
+static const graft_value *angle_table(graft_patch *patch, const rotation *r, const graft_value *x,
+                                      const graft_value *angles, int heads_axis)
 {
-    const graft_value *x = r->turned.source;
     int64_t pairs = r->turned.count / 2;
     if (graft_value_rank(angles) >= 4 - heads_axis)
         angles = squeeze(patch, angles, graft_value_rank(angles) - 4 + heads_axis);
@@ -67,6 +67,22 @@ static const graft_node *appended_rest(const graft_value *result, feature_range 
     return concat;
 }
 
+/* RotaryEmbedding does not broadcast x, so a dynamic batch or token axis that the angles may widen gets an Expand.
+ * Returns whether x then has the extents of the result. */
+static bool expand_to_result(graft_patch *patch, const rotation *r, const graft_value **x, const graft_value *result,
+                             int heads_axis)
+{
+    const int axes[] = {-4, -1 - heads_axis};
+    for (int i = 0; i < 4; i++) {
+        const graft_value *angles = i < 2 ? r->cos : r->sin;
+        int axis = axes[i % 2];
+        if (!same_dim(*x, result, axis) &&
+            expand_along(patch, x, axis, extent_of(*x, axis), extent_of(angles, axis), NEAR(angles)))
+            return false;
+    }
+    return same_rows(*x, result) && graft_dim_is(graft_value_dim(result, -1), r->turned.count);
+}
+
 static graft_outcome fuse(graft_match *match, graft_patch *patch, const rotation *r)
 {
     const graft_value *result = graft_node_output(graft_match_root(match), 0), *source = r->turned.source;
@@ -74,9 +90,6 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, const rotation
         return graft_decline(match, "RotaryEmbedding needs opset 23");
     if (graft_value_rank(source) != 4 || !has_kernel_type(source))
         return graft_decline(match, "x is not float or float16 of rank 4");
-    if (!has_extents(result, SHAPE(graft_value_dim(source, 0), graft_value_dim(source, 1), graft_value_dim(source, 2),
-                                   graft_dim_of(r->turned.count))))
-        return graft_decline(match, "the angles may be larger than x");
     int heads_axis = is_shared_along(r->cos, 1) && is_shared_along(r->sin, 1) ? 1 : 2;
     if (!is_shared_along(r->cos, heads_axis) || !is_shared_along(r->sin, heads_axis))
         return graft_decline(match, "the angles may differ between heads");
@@ -84,8 +97,11 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, const rotation
     feature_range whole = r->turned;
     const graft_node *concat = appended_rest(result, &whole);
     const graft_value *x = r->x && !concat ? r->x : take_features(patch, whole);
-    const graft_value *cos = angle_table(patch, r, r->cos, heads_axis),
-                      *sin = angle_table(patch, r, r->sin, heads_axis);
+    if (!expand_to_result(patch, r, &x, result, heads_axis))
+        return graft_decline(match, "the angles may be larger than x");
+    const graft_value *like = same_rows(source, x) ? source : x;
+    const graft_value *cos = angle_table(patch, r, like, r->cos, heads_axis);
+    const graft_value *sin = angle_table(patch, r, like, r->sin, heads_axis);
     if (!cos || !sin || (heads_axis == 2 && !has_fixed_heads(x)))
         return graft_decline(match, "the number of batches, heads or tokens is unknown");
 
@@ -132,7 +148,9 @@ static graft_outcome fuse_join(graft_match *match, graft_patch *patch, bool is_i
     if (!find_pairs(a, graft_match_value(match, "b"), &r) ||
         !joins_pairs(match, graft_node_output(graft_match_root(match), 0), is_interleaved))
         return graft_decline(match, "the features are not turned in pairs");
-    if (!same_shape(graft_match_value(match, "first"), a) || !same_shape(graft_match_value(match, "second"), a))
+    const graft_value *first = graft_match_value(match, "first");
+    if (!same_shape(first, graft_match_value(match, "second")) || graft_value_rank(first) != graft_value_rank(a) ||
+        !same_dim(first, a, -1))
         return graft_decline(match, "the angles may be larger than x");
     return fuse(match, patch, &r);
 }

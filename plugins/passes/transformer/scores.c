@@ -67,13 +67,18 @@ bool trace_scores(const graft_value *scores, score_path *path)
     return trace_within(scores, MOST_SCORE_STEPS, path);
 }
 
-/* The last axis needs no proof: the product with V fails unless it is as long as the keys. */
-static bool same_rows(const graft_value *a, const graft_value *b)
+/* Along batches, queries and keys the operands can be expanded. */
+static bool same_heads(const graft_value *a, const graft_value *b)
 {
-    bool same = graft_value_rank(a) > 0 && graft_value_rank(a) == graft_value_rank(b);
-    for (int axis = 0; same && axis < graft_value_rank(a) - 1; axis++)
-        same = same_dim(a, b, axis);
-    return same;
+    return graft_value_rank(a) == graft_value_rank(b) && (graft_value_rank(a) < 4 || same_dim(a, b, 1));
+}
+
+static bool is_reshaped(const score_path *path)
+{
+    for (int step = 1; step <= path->steps; step++)
+        if (graft_node_is(graft_value_producer(path->values[step]), "Reshape"))
+            return true;
+    return false;
 }
 
 /* Where(c, scores, fill) = scores + Where(c, 0, fill), if the fill absorbs the scores. */
@@ -119,7 +124,7 @@ static const char *take_step(graft_patch *patch, const score_path *path, int ste
     const graft_node *node = graft_value_producer(result);
     if (graft_node_is(node, "Reshape"))
         return reshape_mask(patch, node, near, terms);
-    if (!same_rows(scores, result))
+    if (is_reshaped(path) ? !same_rows(scores, result) : !same_heads(scores, result))
         return "the mask may be larger than the scores";
     if (graft_node_is(node, "Where"))
         return fill_mask(patch, node, scores, step == path->steps, terms);
@@ -150,7 +155,7 @@ const char *gather_terms(graft_patch *patch, const score_path *path, const graft
     const char *obstacle = NULL;
     for (int step = 1; step <= path->steps && !obstacle; step++)
         obstacle = take_step(patch, path, step, near, terms);
-    if (!obstacle && !same_rows(path->values[0], path->values[path->steps]))
+    if (!obstacle && is_reshaped(path) && !same_rows(path->values[0], path->values[path->steps]))
         return "the scores do not return to the shape of their product";
     return obstacle;
 }
