@@ -88,7 +88,7 @@ contains stdout "4 skipped"
 mkdir heavy
 cat >heavy.onnxtxt <<END
 <ir_version: 10, opset_import: ["" : 21]>
-g (int64[999] x) => (int64[999] y) <int64[999] w = {$(seq -s, 999)}> { y = Add(x, w) }
+g (double[999] x) => (double[999] y) <double[999] w = {$(seq -s, 999)}> { y = Add(x, w) }
 END
 expect 0 "$GRAFT" run heavy.onnxtxt -o heavy/m.onnx -p none --external-data
 heavy() {
