@@ -95,7 +95,7 @@ static GHashTable *nodes_that_outputs_need(const graft_graph *graph)
 struct solver {
     GHashTable *parents; /* union-find over symbols */
     GHashTable *exact;   /* the quotients that leave no remainder */
-    GHashTable *ratios;  /* by x - y: the one value other than 1 that x / y may still have */
+    GHashTable *least;   /* by x - y: the least k / m among the exact quotients k*x / (m*y) */
 };
 
 static graft_dim representative(graft_dim dim, bool contained, const void *parents)
@@ -117,6 +117,24 @@ static void unite(const struct solver *solver, graft_dim x, graft_dim y)
         g_hash_table_insert(solver->parents, (void *)y.expr, (void *)x.expr);
 }
 
+static void *pair_of(struct multiple x, struct multiple y)
+{
+    return (void *)graft_dim_sub(x.symbol, y.symbol).expr;
+}
+
+static void note_exact(const struct solver *solver, const struct dim_constraint *constraint)
+{
+    graft_dim quotient;
+    struct multiple x, y;
+    if (constraint->relation != GRAFT_DIMS_DIVIDE || !read_ratio(constraint->a, &quotient, &x, &y))
+        return;
+    g_hash_table_add(solver->exact, (void *)quotient.expr);
+    double factor = x.factor / y.factor;
+    const double *least = g_hash_table_lookup(solver->least, pair_of(x, y));
+    if (!least || factor < *least)
+        g_hash_table_insert(solver->least, pair_of(x, y), g_memdup2(&factor, sizeof factor));
+}
+
 static void solve(const struct solver *solver, const struct dim_constraint *constraint)
 {
     graft_dim quotient;
@@ -125,22 +143,14 @@ static void solve(const struct solver *solver, const struct dim_constraint *cons
         unite(solver, x.symbol, y.symbol);
         return;
     }
-    if (!read_ratio(constraint->a, &quotient, &x, &y))
+    double number = (double)constraint->b.size;
+    if (constraint->relation == GRAFT_DIMS_DIVIDE || !read_ratio(constraint->a, &quotient, &x, &y) ||
+        !g_hash_table_contains(solver->exact, quotient.expr) || x.factor != y.factor * number)
         return;
-    if (constraint->relation == GRAFT_DIMS_DIVIDE) {
-        g_hash_table_add(solver->exact, (void *)quotient.expr);
-        return;
-    }
-    if (!g_hash_table_contains(solver->exact, quotient.expr) || x.factor != y.factor * (double)constraint->b.size)
-        return;
-    /* An extent that broadcasts may also be 1. Two that are 1 at different ratios leave only the ratio 1. */
-    double other = y.factor / x.factor;
-    void *pair = (void *)graft_dim_sub(x.symbol, y.symbol).expr;
-    const double *earlier = g_hash_table_lookup(solver->ratios, pair);
-    if (constraint->relation == GRAFT_DIMS_EQUAL || (earlier && *earlier != other))
+    /* An extent that broadcasts may also be 1, unless a smaller exact quotient would then be a fraction. */
+    const double *least = g_hash_table_lookup(solver->least, pair_of(x, y));
+    if (constraint->relation == GRAFT_DIMS_EQUAL || *least < number)
         unite(solver, x.symbol, y.symbol);
-    else
-        g_hash_table_insert(solver->ratios, pair, g_memdup2(&other, sizeof other));
 }
 
 bool unite_input_dims(graft_model *model, const GArray *constraints)
@@ -150,12 +160,13 @@ bool unite_input_dims(graft_model *model, const GArray *constraints)
     g_autoptr(GHashTable) needed = nodes_that_outputs_need(model->main);
     g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) exact = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) ratios = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (guint i = 0; i < constraints->len; i++) {
-        const struct dim_constraint *constraint = &g_array_index(constraints, struct dim_constraint, i);
-        if (g_hash_table_contains(needed, constraint->node) && !constraint->node->fault && !constraint->node->foreign)
-            solve(&(struct solver){parents, exact, ratios}, constraint);
-    }
+    g_autoptr(GHashTable) least = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (int round = 0; round < 2; round++)
+        for (guint i = 0; i < constraints->len; i++) {
+            const struct dim_constraint *each = &g_array_index(constraints, struct dim_constraint, i);
+            if (g_hash_table_contains(needed, each->node) && !each->node->fault && !each->node->foreign)
+                (round == 0 ? note_exact : solve)(&(struct solver){parents, exact, least}, each);
+        }
     for (guint i = 0; i < model->main->inputs->len; i++) {
         graft_value *input = model->main->inputs->pdata[i];
         input->type = type_map_dims(model, input->type, representative, parents);

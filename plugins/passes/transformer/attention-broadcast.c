@@ -12,50 +12,61 @@ static bool is_broadcast_of(graft_dim whole, graft_dim part)
     return is_broadcast_of(graft_dim_operand(whole, 0), part) || is_broadcast_of(graft_dim_operand(whole, 1), part);
 }
 
-/* Either part of Concat(past, new) may be empty, so inference cannot tell whose batch the result has. But there is at
- * least one query, so a part whose tokens broadcast to the queries is not empty. */
-static graft_dim batch_of(const graft_value *value, int rank, graft_dim queries)
+/* The extent of K or V along a negative axis. Either part of Concat(past, new) may be empty, so inference cannot tell
+ * whose batch the result has. But there is a query, so a part whose tokens broadcast to the queries is not empty. */
+static graft_dim extent_beside_cache(const graft_value *value, int axis, graft_dim queries)
 {
-    graft_dim batch = extent_of(value, -rank);
-    for (int i = 0; i < LONGEST_CHAIN && graft_dim_equal(graft_value_dim(value, 0), batch); i++) {
+    graft_dim extent = extent_of(value, axis);
+    int place = graft_value_rank(value) + axis;
+    for (int i = 0; i < LONGEST_CHAIN && graft_dim_equal(graft_value_dim(value, place), extent); i++) {
         const graft_node *node = graft_value_producer(value);
         for (int part = 0; graft_node_is(node, "Concat") && part < graft_node_input_count(node); part++) {
             const graft_value *fresh = graft_node_input(node, part);
-            int axis = (int)graft_node_int(node, "axis");
-            if (axis % graft_value_rank(value) != 0 && is_broadcast_of(queries, graft_value_dim(fresh, axis)))
-                return graft_value_dim(fresh, 0);
+            int joined = (int)graft_node_int(node, "axis");
+            bool is_beside = joined != place && joined + graft_value_rank(value) != place;
+            if (extent.expr && is_beside && is_broadcast_of(queries, graft_value_dim(fresh, joined)))
+                return graft_value_dim(fresh, place);
         }
         value = graft_node_input(node, 0);
     }
-    return batch;
+    return extent;
 }
 
-/* No batch is empty, so the largest is the one that all broadcast to. */
-static graft_dim common_batch(const graft_dim batches[OPERANDS])
+/* No operand is empty, so the largest extent is the one that all broadcast to. */
+static graft_dim common_extent(const graft_dim extents[OPERANDS])
 {
-    graft_dim common = batches[QUERY];
+    graft_dim common = extents[QUERY];
     for (int i = KEY; i < OPERANDS; i++)
-        if (!covers(common, batches[i]))
-            common = covers(batches[i], common) ? batches[i] : graft_dim_max(common, batches[i]);
+        if (!covers(common, extents[i]))
+            common = covers(extents[i], common) ? extents[i] : graft_dim_max(common, extents[i]);
     return common;
+}
+
+/* Along batches or heads. `given` holds the operands as they were before any Expand. */
+static const char *expand_all(graft_patch *patch, const graft_value **const operands[], const graft_value *const *given,
+                              int axis)
+{
+    graft_dim queries = extent_of(given[QUERY], TOKENS), extents[OPERANDS];
+    for (int i = 0; i < OPERANDS; i++)
+        extents[i] = i == KEY || i == VALUE ? extent_beside_cache(given[i], axis, queries) : extent_of(given[i], axis);
+    bool is_heads = axis != -graft_value_rank(given[QUERY]);
+    bool shares_one_head = is_heads && graft_dim_is(extents[KEY], 1) && graft_dim_is(extents[VALUE], 1);
+    const char *obstacle = NULL;
+    for (int i = QUERY; i <= (shares_one_head ? QUERY : VALUE) && !obstacle; i++)
+        obstacle = expand_along(patch, operands[i], axis, extents[i], common_extent(extents), given);
+    return obstacle;
 }
 
 const char *expand_operands(graft_patch *patch, const graft_value **q, const graft_value **k, const graft_value **v,
                             const graft_value *mask)
 {
-    const graft_value *const *near = NEAR(*q, *k, *v, mask);
-    const graft_value **operands[] = {q, k, v};
-    int rank = graft_value_rank(*q);
-    graft_dim queries = extent_of(*q, TOKENS), batches[OPERANDS];
-    for (int i = 0; i < OPERANDS; i++)
-        batches[i] = i == KEY || i == VALUE ? batch_of(near[i], rank, queries) : extent_of(near[i], -rank);
-
-    const char *obstacle = expand_along(patch, q, TOKENS, queries, extent_of(mask, TOKENS), near);
+    const graft_value *const *given = NEAR(*q, *k, *v, mask);
+    const char *obstacle = expand_along(patch, q, TOKENS, extent_of(*q, TOKENS), extent_of(mask, TOKENS), given);
     /* The product with V fails unless the scores have a column for each value. */
     if (!obstacle && !same_dim(*k, *v, TOKENS))
-        obstacle = expand_along(patch, k, TOKENS, extent_of(*k, TOKENS), extent_of(mask, -1), near);
-    for (int i = QUERY; i <= VALUE && !obstacle; i++)
-        obstacle = expand_along(patch, operands[i], -rank, batches[i], common_batch(batches), near);
+        obstacle = expand_along(patch, k, TOKENS, extent_of(*k, TOKENS), extent_of(mask, -1), given);
+    for (int axis = -graft_value_rank(given[QUERY]); axis < TOKENS && !obstacle; axis++)
+        obstacle = expand_all(patch, (const graft_value **const[]){q, k, v}, given, axis);
     return obstacle;
 }
 

@@ -1,4 +1,5 @@
-/* MatMul and Add broadcast batches, queries and keys. Attention does not, so its operands are expanded instead. */
+/* MatMul and Add broadcast batches, heads, queries and keys. Attention does not, so its operands are expanded instead.
+ */
 #ifndef TRANSFORMER_ATTENTION_BROADCAST_H
 #define TRANSFORMER_ATTENTION_BROADCAST_H
 

@@ -1,7 +1,7 @@
 /* MatMul(Softmax(scale * MatMul(Q, Kt) + mask), V) = Attention(Q, K, V, mask; scale), from opset 23 on.
  *
  * The scale may be on Q, K or the scores, masks may be added or chosen by Where, and the scores may be capped by Tanh.
- * Needs float or float16 operands of rank 4, or 3 for one head, whose heads are proven to agree, and scores and weights
+ * Needs float or float16 operands of rank 4, or 3 for one head, and scores and weights
  * that nothing else reads. Attention does not broadcast Q, K or V, so a dynamic axis that might gets an Expand.
  * Further rules then take in grouped heads, a cache and the Transposes. */
 #include "attention-broadcast.h"
@@ -66,8 +66,6 @@ static const char *operand_obstacle(const graft_value *q, const graft_value *kt,
         return "Q, K and V are not all of rank 4, or all of rank 3";
     if (!has_kernel_type(q) || graft_value_dtype(v) != graft_value_dtype(q))
         return "Q, K and V are not all float, or all float16";
-    if (rank == 4 && !(same_dim(kt, v, 1) && (same_dim(q, v, 1) || graft_dim_is(graft_value_dim(v, 1), 1))))
-        return "the heads of Q, K and V may differ";
     if (graft_dim_is(graft_value_count(q), 0) || graft_dim_is(graft_value_count(v), 0))
         return "an operand is empty";
     return NULL;

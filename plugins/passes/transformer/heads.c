@@ -167,11 +167,11 @@ const char *expand_along(graft_patch *patch, const graft_value **operand, int ax
     if (covers(own, other))
         return NULL;
     if (graft_dim_is_static(own))
-        return "an operand is broadcast along batches or tokens";
+        return "an operand is broadcast along batches, heads or tokens";
     int rank = graft_value_rank(*operand);
     graft_dim dims[GRAFT_MAX_RANK];
     for (int i = 0; i < rank; i++)
         dims[i] = i == rank + axis ? other : graft_dim_of(1);
     *operand = spread_to(patch, *operand, rank, dims, near);
-    return *operand ? NULL : "the number of batches or tokens is unknown";
+    return *operand ? NULL : "the number of batches, heads or tokens is unknown";
 }

@@ -67,12 +67,6 @@ bool trace_scores(const graft_value *scores, score_path *path)
     return trace_within(scores, MOST_SCORE_STEPS, path);
 }
 
-/* Along batches, queries and keys the operands can be expanded. */
-static bool same_heads(const graft_value *a, const graft_value *b)
-{
-    return graft_value_rank(a) == graft_value_rank(b) && (graft_value_rank(a) < 4 || same_dim(a, b, 1));
-}
-
 static bool is_reshaped(const score_path *path)
 {
     for (int step = 1; step <= path->steps; step++)
@@ -124,7 +118,8 @@ static const char *take_step(graft_patch *patch, const score_path *path, int ste
     const graft_node *node = graft_value_producer(result);
     if (graft_node_is(node, "Reshape"))
         return reshape_mask(patch, node, near, terms);
-    if (is_reshaped(path) ? !same_rows(scores, result) : !same_heads(scores, result))
+    /* Without a Reshape, the operands can be expanded to the mask. */
+    if (is_reshaped(path) ? !same_rows(scores, result) : graft_value_rank(scores) != graft_value_rank(result))
         return "the mask may be larger than the scores";
     if (graft_node_is(node, "Where"))
         return fill_mask(patch, node, scores, step == path->steps, terms);
