@@ -191,6 +191,28 @@ def indexing(d):
     )
 
 
+def layers(d):
+    x, channel = corners(d, "f4", 1, 2, d.int(1, 3), 1), corners(d, "f4", 2, finite=True)
+    dtype = d.pick("f4", "f2", "i4", "i8")
+    a, b, c = (corners(d, dtype, 2, 2) for _ in range(3))
+    boxes, scores = d.integers("f", 1, 6, 4, high=3), d.integers("f", 1, 1, 6, high=2) / 2
+    limits = [np.array([9]), np.array([d.pick(0, 1 / 3, 0.5)], "f"), d.maybe(np.array([0.5], "f"))]
+    spread = {"strides": d.ints(2, 1, 3), **d.pick({"output_shape": d.ints(2, 1, 7)}, {"auto_pad": "SAME_UPPER"})}
+    return d.pick(
+        Case("LpNormalization", 19, [x], {"p": d.int(1, 2)}),
+        Case("MeanVarianceNormalization", 19, [x]),
+        Case("InstanceNormalization", 19, [x, channel, channel], {"epsilon": 0.1}),
+        Case("LayerNormalization", 19, [x, channel[:1]]),
+        Case("Gemm", 19, [a, b, c], {"alpha": d.pick(1.0, 0.0, 0.5), "beta": d.pick(1.0, 0.0, 0.5)}),
+        Case("MatMul", 19, [a, b]),
+        Case("Einsum", 19, [a, b], {"equation": "ij,jk->i"}),
+        Case("Det", 19, [a]),
+        Case("NonMaxSuppression", 19, [boxes, scores, *limits], {"center_point_box": d.int(0, 1)}),
+        Case("Conv", 19, [x, corners(d, "f4", 1, 2, 1, 2)], {"pads": [0, 1, 0, 1]}),
+        Case("ConvTranspose", 19, [ramp(1, 1, 2, 2), ramp(1, 1, *d.ints(2, 1, 3)) + 1], spread),
+    )
+
+
 MAKERS = [
     resize,
     old_resize,
@@ -206,4 +228,5 @@ MAKERS = [
     pool,
     quantization,
     indexing,
+    layers,
 ]

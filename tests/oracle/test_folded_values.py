@@ -7,13 +7,14 @@ import os
 from collections import defaultdict
 from dataclasses import replace
 
+import numpy as np
 import onnx
 import pytest
 from onnx import helper
 
 from conftest import run_graft, session
 from corner_cases import MAKERS, agree
-from nn_cases import Draw
+from nn_cases import Case, Draw
 
 SEEDS = range(*map(int, os.environ.get("GRAFT_CORNERS", "0:200").split(":")))
 FOLD = ["--passes", "constant-folding-dequantize,constant-folding", "--set", "constant-folding.max-growth=1000000"]
@@ -69,4 +70,26 @@ def test_folds_agree_with_onnx_runtime(make, tmp_path):
                 if ours is not None and not agree(ours, theirs):
                     wrong.append(f"seed {seed}: {case.op} {case.attributes} {case.inputs}: {ours}, not {theirs}")
     assert not wrong, "\n".join(" ".join(line.split()) for line in wrong)
-    assert folded > count / 2 > len(SEEDS) / 8
+    assert count > len(SEEDS) / 2
+    assert folded > count / 3
+
+
+def ones(*shape):
+    return np.ones(shape, "f")
+
+
+# ONNX Runtime agrees with graft's kernels on these, and other runtimes do not.
+UNSPECIFIED = [
+    Case("Resize", 10, [ones(5), np.array([0.5], "f")]),
+    Case("RoiAlign", 16, [ones(1, 1, 2, 2), ones(1, 4), np.array([0])], {"mode": "max"}),
+    Case("RNN", 14, [ones(1, 1, 1), ones(1, 1, 1), ones(1, 1, 1), None, np.array([0], "i")], {"hidden_size": 1}),
+    Case("LSTM", 14, [ones(1, 1, 1), ones(1, 4, 1), ones(1, 4, 1)], {"hidden_size": 1, "clip": 0.5}),
+]
+
+
+@pytest.mark.parametrize("case", UNSPECIFIED, ids=lambda case: case.op)
+def test_unspecified_result_is_computed_but_not_folded(case, tmp_path):
+    model = constant_model(case)
+    assert "0/y0" not in fold_together([model], tmp_path)
+    run_graft("eval", tmp_path / "in.onnx", "--out-dir", tmp_path)
+    assert agree(np.load(tmp_path / "output_0.npy"), session(model).run(None, {})[0])

@@ -194,6 +194,7 @@ DIFFERENT = {
     "saturate": (lambda x: op.add(x, op.constant(np.uint8([100, 1]))), np.uint8([200, 3])),
     "no elements": (with_constant(lambda: op.reduce_max(f32(np.zeros((0, 2))), i64([0]))), random(2)),
     "orders NaN": (with_constant(lambda: op.maximum(f32([1, 2]), f32([np.nan, 3]))), random(2)),
+    "a tie": (lambda x: op.interpolate(x, i64([1, 1, 1, 19]), "nearest", "sizes"), random(1, 1, 1, 14)),
     "smaller than the kernel": (lambda x: op.avg_pool(x, ONES, [2, 2], ZEROS, [2, 2], False), random(1, 1, 3, 3)),
 }
 

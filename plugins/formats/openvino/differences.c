@@ -91,7 +91,7 @@ static const char *on_output_padding(const graft_node *node)
 /* Where SAME leaves two or more elements over, ONNX Runtime moves the windows inward, and OpenVINO does not. */
 static bool may_move_windows(const graft_node *node, int axis, graft_dim kernel)
 {
-    int64_t stride = item_or(node, "strides", axis, 1);
+    int64_t stride = MAX(item_or(node, "strides", axis, 1), 1);
     graft_dim image = graft_value_dim(data_of(node), axis + 2);
     int64_t last_window = graft_dim_is_static(image) ? (image.size - 1) % stride + 1 : stride;
     return pads_to_same(node) && last_window - (graft_dim_is_static(kernel) ? kernel.size : 1) >= 2;
@@ -125,6 +125,40 @@ static const char *on_pool_window(const graft_node *node)
     return NULL;
 }
 
+/* Whether single precision moves a sample off an exact tie, to the pixel that the tie would not give. */
+static bool misses_a_tie(int64_t from, int64_t to, bool is_centred, bool prefers_floor)
+{
+    enum { MOST_SAMPLES = 1 << 24 };
+    float scale = (float)to / (float)from, shift = is_centred ? 0.5F : 0;
+    for (int64_t i = 0; from < MOST_SAMPLES && i < MIN(to, MOST_SAMPLES); i++) {
+        int64_t scaled = (2 * i + is_centred) * from, halves = scaled / to - is_centred;
+        float at = ((float)i + shift) / scale - shift;
+        if (scaled % to == 0 && halves % 2 == 1 &&
+            (prefers_floor ? 2.0 * at > (double)halves : 2.0 * at < (double)halves))
+            return true;
+    }
+    return false;
+}
+
+static const char *on_nearest_ties(const graft_node *node)
+{
+    const graft_value *sizes = graft_node_operand(node, "sizes");
+    const char *rounding = graft_node_string(node, "nearest_mode");
+    const char *coordinates = graft_node_string(node, "coordinate_transformation_mode");
+    if (!sizes || strcmp(graft_node_string(node, "mode"), "nearest") != 0 || !g_str_has_prefix(rounding, "round") ||
+        strcmp(coordinates, "align_corners") == 0)
+        return NULL;
+    for (int i = 0; i < MIN(graft_value_count(sizes).size, GRAFT_MAX_RANK); i++) {
+        graft_dim from = graft_value_dim(data_of(node), (int)item_or(node, "axes", i, i));
+        graft_dim to = graft_value_item(sizes, i);
+        if (graft_dim_is_static(from) && graft_dim_is_static(to) &&
+            misses_a_tie(from.size, to.size, g_str_has_suffix(coordinates, "half_pixel"),
+                         g_str_has_suffix(rounding, "floor")))
+            return "runtimes round a tie between two pixels differently";
+    }
+    return NULL;
+}
+
 static const struct difference {
     const char *const *ops;
     const char *(*find)(const graft_node *node);
@@ -133,9 +167,10 @@ static const struct difference {
     {GRAFT_NAMES("PRelu"), on_integers},
     {GRAFT_NAMES("Mod"), on_remainder},
     {GRAFT_NAMES("ReduceMax", "ReduceMin", "ReduceMean", "GlobalMaxPool", "GlobalAveragePool"), on_no_elements},
-    {GRAFT_NAMES("Max", "Min", "Clip"), on_nan},
+    {GRAFT_NAMES("Max", "Min", "Clip", "ReduceMax", "ReduceMin"), on_nan},
     {GRAFT_NAMES("Cast"), on_half_overflow},
     {GRAFT_NAMES("Gather", "GatherElements"), on_indices},
+    {GRAFT_NAMES("Resize"), on_nearest_ties},
     {GRAFT_NAMES("Conv"), on_convolution_window},
     {GRAFT_NAMES("ConvTranspose"), on_output_padding},
     {GRAFT_NAMES("MaxPool", "AveragePool"), on_pool_window},
@@ -143,8 +178,9 @@ static const struct difference {
 
 const char *why_twins_differ(const graft_node *node)
 {
-    for (const struct difference *each = differences; each < differences + G_N_ELEMENTS(differences); each++)
-        if (g_strv_contains(each->ops, graft_node_op(node)))
-            return each->find(node);
-    return NULL;
+    const char *reason = NULL;
+    for (size_t i = 0; !reason && i < G_N_ELEMENTS(differences); i++)
+        if (g_strv_contains(differences[i].ops, graft_node_op(node)))
+            reason = differences[i].find(node);
+    return reason;
 }

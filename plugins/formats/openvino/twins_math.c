@@ -132,6 +132,7 @@ static double known_bound(const graft_node *node, const char *name)
 void write_clip(struct writing *w)
 {
     double low = known_bound(w->node, "min"), high = known_bound(w->node, "max");
+    insist(w, low != INFINITY && high != -INFINITY, "a bound lies beyond every number");
     if (graft_dtype_is_float(graft_value_dtype(input(w, 0))) && isfinite(low) && isfinite(high) && low <= high) {
         struct layer *layer = ADD_TWIN(w, input_port(w, 0));
         put_float(layer, "min", low);

@@ -57,6 +57,8 @@ int64_t shape_product(graft_ints shape, int64_t from, int64_t to);
 /* The type to compute in: double for floats, uint64 for itself, int64 for other integers and bool, else `dtype`. */
 graft_dtype wide_dtype(graft_dtype dtype);
 
+/* Some runtimes add and multiply integers along an axis as doubles, and saturate. Up to this total, all agree. */
+double agreed_total_limit(graft_dtype dtype);
 /* For ops that compare or take a maximum, where runtimes treat NaN each in their own way. */
 void dispute_nan(graft_call *call, int input);
 

@@ -108,6 +108,11 @@ const void *read_broadcast(graft_call *call, int input, graft_dtype as)
     return read_broadcast_as(call, input, as, input_shape(call, input), graft_call_shape(call, 0));
 }
 
+double agreed_total_limit(graft_dtype dtype)
+{
+    return fmin(graft_dtype_highest(dtype), 0x1p53);
+}
+
 static bool is_number(double element, void *data G_GNUC_UNUSED)
 {
     return !isnan(element);

@@ -5,6 +5,7 @@
 #include "plugins/ops/onnx/onnx.h"
 
 #include <glib.h>
+#include <math.h>
 #include <string.h>
 
 /* Labels are ASCII letters. The axes of an ellipsis take the codes below GRAFT_MAX_RANK, aligned at the end. */
@@ -228,6 +229,25 @@ static factor contract(const contraction *c, const factor *left, const factor *r
     return factor_of(result, shape, y);
 }
 
+static bool add_magnitude(double element, void *sum)
+{
+    *(double *)sum += fabs(element);
+    return true;
+}
+
+/* No partial sum passes the product of the operands' summed magnitudes. */
+static void dispute_large_totals(graft_call *call, int operand_count)
+{
+    double bound = 1;
+    for (int input = 0; input < operand_count; input++) {
+        double sum = 0;
+        graft_tensor_all(input_tensor(call, input), add_magnitude, &sum);
+        bound *= fmax(sum, 1);
+    }
+    if (bound > agreed_total_limit(graft_value_dtype(call_input(call, 0))))
+        graft_call_dispute(call, "runtimes differ on an integer total that may reach %g", bound);
+}
+
 static void compute_einsum(graft_call *call)
 {
     contraction c = {.call = call, .wide = wide_dtype(graft_value_dtype(call_input(call, 0)))};
@@ -237,6 +257,8 @@ static void compute_einsum(graft_call *call)
     for (int input = 0; input < c.equation.operand_count; input++)
         if (element_count(input_shape(call, input)) == 0)
             return;
+    if (c.wide != GRAFT_FLOAT64)
+        dispute_large_totals(call, c.equation.operand_count);
     factor product = take_operand(&c, 0);
     for (int input = 1; input < c.equation.operand_count && !graft_call_failed(call); input++) {
         factor next = take_operand(&c, input);

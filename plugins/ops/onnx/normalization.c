@@ -246,6 +246,9 @@ static void compute_mean_variance_norm(graft_call *call)
         y[i] = x[i] - mean[w.at[0]] * share;
         variance[w.at[0]] += y[i] * y[i];
     }
+    for (int64_t i = 0, groups = element_count(kept); i < groups; i++)
+        if (variance[i] == 0)
+            graft_call_dispute(call, "runtimes differ where the variance is 0");
     /* The constant is the one in the op's definition. */
     for (int64_t i = 0; i < count; i++, walk_next(&w))
         y[i] /= sqrt(variance[w.at[0]] * share) + 1e-9;

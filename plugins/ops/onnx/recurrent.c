@@ -295,6 +295,11 @@ static void compute_recurrent(graft_call *call)
     for (int64_t i = 0; l.lengths && i < l.batch; i++)
         if (l.lengths[i] < 0 || l.lengths[i] > l.steps)
             graft_call_fail(call, "a sequence length is outside 0 to %" PRId64, l.steps);
+    for (int64_t i = 0; l.lengths && i < l.batch; i++)
+        if (l.lengths[i] == 0)
+            graft_call_dispute(call, "the last state of a sequence of length 0 is not specified");
+    if (l.kind == &lstm && graft_node_has(node, "clip"))
+        graft_call_dispute(call, "runtimes differ on whether clip applies to the cell state");
     graft_ints state = EXTENTS(batch_first ? l.batch : l.directions, batch_first ? l.directions : l.batch, s.hidden);
     l.h = spread_input(call, INITIAL_H, state, -1);
     l.c = spread_input(call, INITIAL_C, state, -1);

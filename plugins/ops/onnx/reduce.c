@@ -88,12 +88,6 @@ static void infer_with_unknown_axes(graft_call *call)
         graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank - 1, dims);
 }
 
-/* Some runtimes add and multiply integers as doubles, and saturate. Up to here, all agree. */
-static double agreed_limit(graft_dtype dtype)
-{
-    return fmin(graft_dtype_highest(dtype), 0x1p53);
-}
-
 /* The total of a short list, such as the product of a shape. */
 static void reduce_items(graft_call *call, const reduction *op)
 {
@@ -105,7 +99,7 @@ static void reduce_items(graft_call *call, const reduction *op)
         !graft_dim_is_static(count) || count.size == 0 || count.size > GRAFT_MAX_ITEMS)
         return;
     for (int64_t i = 0; op->fold <= PRODUCT && i < count.size; i++)
-        if (fabs((double)graft_value_item(x, i).size) > agreed_limit(graft_value_dtype(x)))
+        if (fabs((double)graft_value_item(x, i).size) > agreed_total_limit(graft_value_dtype(x)))
             return;
     graft_dim total = graft_value_item(x, 0);
     for (int64_t i = 1; i < count.size; i++)
@@ -185,7 +179,7 @@ static void dispute_large_totals(graft_call *call, const reduction *op)
     if (!bounds)
         return;
     reduce_reals(call, &(reduction){.fold = op->fold, .absolute = true, .squared = op->squared}, x, bounds);
-    double limit = agreed_limit(graft_value_dtype(call_input(call, 0)));
+    double limit = agreed_total_limit(graft_value_dtype(call_input(call, 0)));
     for (int64_t i = 0, totals = range_count(call); i < totals; i++)
         if (!(bounds[i] <= limit))
             graft_call_dispute(call, "runtimes differ on an integer total that may reach %g", bounds[i]);

@@ -350,6 +350,8 @@ static void compute_resize(graft_call *call)
             continue;
         if (r.from == r.to)
             graft_call_dispute(call, "some runtimes copy an axis that keeps its extent, and others resample it");
+        if (r.is_old && r.mode == NEAREST && r.scale < 1)
+            graft_call_dispute(call, "this version does not say how to round when it shrinks");
         x = resize_axis(call, &r, x, as);
     }
     if (!graft_call_failed(call))
