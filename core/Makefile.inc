@@ -87,6 +87,7 @@ libgraft_la_SOURCES += core/rewrite/patch.h
 libgraft_la_SOURCES += core/rewrite/ports.c
 libgraft_la_SOURCES += core/rewrite/rewrite.h
 libgraft_la_SOURCES += core/rewrite/spell.c
+libgraft_la_SOURCES += core/rewrite/ties.c
 
 libgraft_la_SOURCES += core/plugin/host.h
 libgraft_la_SOURCES += core/plugin/descriptor.c core/plugin/descriptor.h

@@ -47,6 +47,8 @@ struct op_name {
     int64_t live_nodes;
 };
 
+enum { MOST_STEP_INPUTS = 8 };
+
 struct graft_node {
     const char *name;
     const char *domain, *type, *overload;
@@ -67,8 +69,9 @@ struct graft_node {
     uint32_t id, visit;
     unsigned state : 2;
     bool kept : 1, original : 1, random : 1;
-    bool misversioned : 1; /* plugins know its op, but not at the imported version */
-    bool foreign : 1;      /* it has an attribute that its signature lacks */
+    bool misversioned : 1;                   /* plugins know its op, but not at the imported version */
+    bool foreign : 1;                        /* it has an attribute that its signature lacks */
+    unsigned step_inputs : MOST_STEP_INPUTS; /* a bit for each, from graft_call_mark_step */
     bool queued : 1, awaits_inference : 1;
 };
 

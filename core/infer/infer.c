@@ -188,6 +188,7 @@ bool node_infer(graft_node *node, enum inference inference, GPtrArray *changed)
     if ((node->definition || node->function) && g_strcmp0(node->fault, call.failure) != 0)
         node->fault = arena_text(&node_model(node)->arena, call.failure);
     node->random = call.random;
+    node->step_inputs = call.step_inputs;
     for (int i = 0; i < node->body_count; i++)
         if (!node->bodies[i]->inferred_by_owner || call.failure)
             infer_body(node->bodies[i], NULL, call.afresh && !node->bodies[i]->inferred_by_owner);

@@ -187,6 +187,12 @@ void graft_call_set_items(graft_call *call, int output, const graft_dim *items, 
     result->items = copy;
 }
 
+void graft_call_mark_step(graft_call *call, int input)
+{
+    if (input >= 0 && input < MOST_STEP_INPUTS)
+        call->step_inputs |= 1U << input;
+}
+
 void graft_call_mark_random(graft_call *call)
 {
     call->random = true;

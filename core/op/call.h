@@ -18,6 +18,7 @@ struct graft_call {
     char *failure;
     bool version_lacks; /* the failure is what this opset allows, not an inconsistency */
     bool random;
+    unsigned step_inputs;
     bool afresh; /* inference: forget what was known of the bodies */
 
     struct evaluation *evaluation; /* kernels */

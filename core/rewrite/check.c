@@ -267,6 +267,7 @@ bool commit_check(struct commit *commit)
         commit_check_ports(commit);
     if (patch_is_sound(patch) && model->has_kept_nodes)
         check_kept_nodes(commit);
+    commit_check_ties(commit);
     check_writable(commit);
     return patch_is_sound(patch);
 }

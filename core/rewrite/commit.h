@@ -36,6 +36,9 @@ bool has_name_of_port(const graft_value *value);
 /* Refuses a patch, with its order planned, after which a name would mean another value or be defined twice. */
 void commit_check_ports(const struct commit *commit);
 
+/* ties.c: refuses a change in rounding to a value that decides something discrete. */
+void commit_check_ties(const struct commit *commit);
+
 /* outline.c: makes the function a part of the model, unless it is one already. */
 void commit_function(graft_graph *function);
 

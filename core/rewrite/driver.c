@@ -60,6 +60,11 @@ struct compiled_pass *pass_compile(const graft_pass *pass, const char *plugin, g
     return compiled;
 }
 
+uint32_t compiled_pass_flags(const struct compiled_pass *compiled)
+{
+    return compiled->pass->flags;
+}
+
 void compiled_pass_free(struct compiled_pass *compiled)
 {
     if (compiled)
@@ -319,6 +324,7 @@ bool pass_apply(graft_model *model, struct pass_run *run, graft_error **error)
     g_ptr_array_unref(match->scratch);
     g_ptr_array_unref(match->touched);
     g_hash_table_unref(match->reported);
+    g_clear_pointer(&match->discrete_readers, g_hash_table_unref);
     g_clear_pointer(&match->refusals, g_hash_table_unref);
     g_ptr_array_unref(driver.rules_by_op);
     g_ptr_array_unref(driver.worklist);

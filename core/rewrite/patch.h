@@ -40,8 +40,9 @@ struct graft_match {
     bool deliberate; /* or because the rule said so, in words meant for the user */
     bool called;     /* the pattern has matched this root */
 
-    GPtrArray *touched;   /* nodes near the last commits, which may match anew */
-    GHashTable *reported; /* what has been explained already */
+    GPtrArray *touched;           /* nodes near the last commits, which may match anew */
+    GHashTable *reported;         /* what has been explained already */
+    GHashTable *discrete_readers; /* by value, from the first question in this run of the pass */
     GHashTable *refusals; /* once the pass has changed an opset: why each outdated node was last left as it is */
 };
 

@@ -10,6 +10,7 @@ struct compiled_pass;
 
 /* The descriptors must be of their current size, and last. The error names plugin, rule and column. */
 struct compiled_pass *pass_compile(const graft_pass *pass, const char *plugin, graft_error **error);
+uint32_t compiled_pass_flags(const struct compiled_pass *compiled);
 void compiled_pass_free(struct compiled_pass *compiled);
 
 struct pass_run {

@@ -48,6 +48,11 @@ GRAFT_API const graft_attr *graft_match_attr(graft_match *match, const char *nam
 /* One of the values of `name...`; NULL past the last. */
 GRAFT_API const graft_value *graft_match_item(graft_match *match, const char *name, int index);
 
+/* The node at which the value decides something discrete, such as a size, an index or a mask; or NULL. That is a step
+ * function, a threshold or a quantizer, reached through ops that keep ties exact. The commit asks this of every rewrite
+ * that promises `rounding`. The answer is for the graph as it was at the first question of this run of the pass. */
+GRAFT_API const graft_node *graft_match_discrete_reader(graft_match *match, const graft_value *value);
+
 /* An option of the running pass, or its default; NULL if it has neither. */
 GRAFT_API const graft_config *graft_match_option(graft_match *match, const char *name);
 /* The `data` of the running rule. */

@@ -27,6 +27,12 @@ enum {
     /* With BY_RANGE: the range is either at most 64 elements, or a large run of whole steps along the first axis that
      * is longer than 1. */
     GRAFT_OP_BY_SLAB = 1 << 11,
+
+    /* What a unit of rounding in a float input does: see graft_match_discrete_reader. */
+    GRAFT_OP_STEP = 1 << 12,         /* the result has many steps, as Floor's; see graft_call_mark_step too */
+    GRAFT_OP_THRESHOLD = 1 << 13,    /* it has a few, as a comparison's; or with QUANTIZATION many fine ones */
+    GRAFT_OP_KEEPS_TIES = 1 << 14,   /* round numbers give round numbers, as in Add; MOVES_DATA implies it */
+    GRAFT_OP_WEIGHTED_SUM = 1 << 15, /* the same, unless one of its first two inputs holds trained weights */
 };
 
 /* `signature` has one line for each version, oldest first. A line holds until the next one's version:
@@ -87,6 +93,8 @@ GRAFT_API void graft_call_set_type(graft_call *call, int output, const graft_typ
 /* Symbolic elements, after the shape. The runtime runs the kernel itself where all inputs are small and known. */
 GRAFT_API void graft_call_set_items(graft_call *call, int output, const graft_dim *items, int64_t count);
 GRAFT_API void graft_call_mark_random(graft_call *call);
+/* GRAFT_OP_STEP for just this node and this input, which must be one of the first 8. */
+GRAFT_API void graft_call_mark_step(graft_call *call, int input);
 /* Every runtime refuses the node unless the two extents are so related. From that, inference may prove axes of the
  * model's inputs equal. */
 typedef int32_t graft_dim_relation;

@@ -57,6 +57,8 @@ enum {
     /* Added by --enable or beside `extends`, the pass gets a stage of its own before, or after, the others. */
     GRAFT_PASS_JOINS_FIRST = 1 << 1,
     GRAFT_PASS_JOINS_LAST = 1 << 2,
+    /* Though it promises `rounding`, exact results stay exact, so it may rewrite before a discrete reader. */
+    GRAFT_PASS_IGNORES_TIES = 1 << 3,
 };
 
 typedef struct graft_pass {

@@ -23,6 +23,7 @@ plugins_passes_libcommon_la_SOURCES += plugins/passes/common/normalization.c plu
 plugins_passes_libcommon_la_SOURCES += plugins/passes/common/pads.c plugins/passes/common/pads.h
 plugins_passes_libcommon_la_SOURCES += plugins/passes/common/reshape.c plugins/passes/common/reshape.h
 plugins_passes_libcommon_la_SOURCES += plugins/passes/common/threshold.c plugins/passes/common/threshold.h
+plugins_passes_libcommon_la_SOURCES += plugins/passes/common/ties.c plugins/passes/common/ties.h
 plugins_passes_libcommon_la_SOURCES += plugins/passes/common/values.c plugins/passes/common/values.h
 plugins_passes_libcommon_la_SOURCES += plugins/passes/edit/block-list.c plugins/passes/edit/block-list.h
 plugins_passes_libcommon_la_SOURCES += plugins/passes/edit/names.c plugins/passes/edit/names.h

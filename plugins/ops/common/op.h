@@ -13,6 +13,8 @@
 #define PER_CPU
 #endif
 
+#define KEEPS_TIES GRAFT_OP_KEEPS_TIES
+
 /* One row of a table of ops. The fields that follow are `infer`, `compute` and `data`, as far as the op has them. */
 #define OP_ROW(type_, signature_, flags_, ...)                                                                         \
     &(const graft_op)                                                                                                  \

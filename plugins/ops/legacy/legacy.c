@@ -183,32 +183,32 @@ static void compute_batch_norm(graft_call *call)
 
 /* Exporters went on writing the first three after ONNX dropped them, so they are defined in every opset. */
 static const graft_op *const dropped_ops[] = {
-    OP_ROW("ImageScaler", "1 (input: T) <scale: float = 1, bias?: floats> -> (output: T) " FLOATS, 0, infer_like_input,
-           .compute = compute_image_scaler),
-    OP_ROW("Affine", "1 (X: T) <alpha: float = 1, beta: float = 0> -> (Y: T) " FLOATS, 0, infer_like_input,
+    OP_ROW("ImageScaler", "1 (input: T) <scale: float = 1, bias?: floats> -> (output: T) " FLOATS, KEEPS_TIES,
+           infer_like_input, .compute = compute_image_scaler),
+    OP_ROW("Affine", "1 (X: T) <alpha: float = 1, beta: float = 0> -> (Y: T) " FLOATS, KEEPS_TIES, infer_like_input,
            .compute = compute_affine),
-    OP_ROW("Scale", "1 (input: T) <scale: float = 1> -> (output: T) " FLOATS, 0, infer_like_input,
+    OP_ROW("Scale", "1 (input: T) <scale: float = 1> -> (output: T) " FLOATS, KEEPS_TIES, infer_like_input,
            .compute = compute_mul_by_attribute, .data = "scale"),
     OP_ROW("Mul",
            "1 (A: T, B: T) <axis?: int, broadcast: int = 0, consumed_inputs?: ints> -> (C: T) " FLOATS "\n"
            "6 (A: T, B: T) <axis?: int, broadcast: int = 0> -> (C: T) " NUMBERS "\n"
            "7 removed",
-           0, infer_mul, .compute = compute_mul, .known_as = "MulBeforeOpset7"),
+           KEEPS_TIES, infer_mul, .compute = compute_mul, .known_as = "MulBeforeOpset7"),
     NULL,
 };
 
 static const graft_op *const foreign_ops[] = {
-    OP_ROW("ScaleShift", "1 (X: T, scale?: T, shift?: T) <axis: int = 1> -> (Y: T) " FLOATS, 0, infer_scale_shift,
-           .compute = compute_scale_shift),
+    OP_ROW("ScaleShift", "1 (X: T, scale?: T, shift?: T) <axis: int = 1> -> (Y: T) " FLOATS, KEEPS_TIES,
+           infer_scale_shift, .compute = compute_scale_shift),
     OP_ROW("BatchNorm",
            "1 (X: T, mean: T, variance: T, gamma?: T, beta?: T) <epsilon: float = 1e-5, fix_gamma: int = 0> -> (Y: "
            "T) " FLOATS,
-           0, infer_batch_norm, .compute = compute_batch_norm),
-    OP_ROW("Mul", "1 (A: T, B: T) <axis?: int, broadcast: int = 1> -> (C: T) " NUMBERS, 0, infer_mul,
+           KEEPS_TIES, infer_batch_norm, .compute = compute_batch_norm),
+    OP_ROW("Mul", "1 (A: T, B: T) <axis?: int, broadcast: int = 1> -> (C: T) " NUMBERS, KEEPS_TIES, infer_mul,
            .compute = compute_mul),
-    OP_ROW("ElementwiseMul", "1 (A: T, B: T) -> (C: T) " NUMBERS, 0, infer_elementwise_mul,
+    OP_ROW("ElementwiseMul", "1 (A: T, B: T) -> (C: T) " NUMBERS, KEEPS_TIES, infer_elementwise_mul,
            .compute = compute_elementwise_mul),
-    OP_ROW("MulScalar", "1 (X: T) <scalar: float> -> (Y: T) " FLOATS, 0, infer_like_input,
+    OP_ROW("MulScalar", "1 (X: T) <scalar: float> -> (Y: T) " FLOATS, KEEPS_TIES, infer_like_input,
            .compute = compute_mul_by_attribute, .data = "scalar"),
     NULL,
 };

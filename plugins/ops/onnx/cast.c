@@ -35,6 +35,8 @@ static void infer_cast(graft_call *call)
     const graft_value *x = call_input(call, 0);
     graft_dtype to = target_dtype(call);
     set_shape_like(call, 0, to, x);
+    if (!graft_dtype_is_float(to))
+        graft_call_mark_step(call, 0);
 
     graft_dim count = graft_value_count(x), items[GRAFT_MAX_ITEMS];
     if (!has_items(to) || !graft_dim_is_static(count) || count.size > GRAFT_MAX_ITEMS)
@@ -160,6 +162,6 @@ static void compute_bit_cast(graft_call *call)
 
 // clang-format off
 FAMILY(cast,
-    OP(BitCast,  ALWAYS_MAPS,                                        infer_bit_cast, compute_bit_cast),
-    OP(Cast,     MAPS_FLOATS,                                        infer_cast,     compute_cast),
-    OP(CastLike, GRAFT_OP_BY_RANGE | GRAFT_OP_NEVER_FAILS_ON_FLOATS, infer_cast,     compute_cast));
+    OP(BitCast,  ALWAYS_MAPS,                                                     infer_bit_cast, compute_bit_cast),
+    OP(Cast,     MAPS_FLOATS | KEEPS_TIES,                                        infer_cast,     compute_cast),
+    OP(CastLike, GRAFT_OP_BY_RANGE | GRAFT_OP_NEVER_FAILS_ON_FLOATS | KEEPS_TIES, infer_cast,     compute_cast));

@@ -56,6 +56,7 @@ static void pool_regions(graft_call *call, int batch_input, region_pool *pool)
 static void infer_max_roi_pool(graft_call *call)
 {
     graft_ints bins = graft_node_ints(graft_call_node(call), "pooled_shape");
+    graft_call_mark_step(call, 1); /* the corners are rounded */
     if (bins.count != 2 || bins.items[0] < 1 || bins.items[1] < 1)
         graft_call_fail(call, "pooled_shape must be two positive numbers");
     else
@@ -91,6 +92,8 @@ static void infer_roi_align(graft_call *call)
 {
     graft_dim regions = agreed_dim(call, "region counts", operand_dim(call, 1, 0), operand_dim(call, 2, 0));
     expect_rank(call, 2, 1, 1);
+    if (graft_node_int(graft_call_node(call), "sampling_ratio") == 0)
+        graft_call_mark_step(call, 1); /* the size of a region decides the number of samples */
     set_region_shape(call, regions, 4, positive_attribute(call, "output_height"),
                      positive_attribute(call, "output_width"));
 }

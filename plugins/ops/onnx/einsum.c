@@ -267,4 +267,4 @@ static void compute_einsum(graft_call *call)
     add_rearranged(&c, &product, c.equation.result, y);
 }
 
-FAMILY(einsum, OP(Einsum, 0, infer_einsum, compute_einsum));
+FAMILY(einsum, OP(Einsum, GRAFT_OP_WEIGHTED_SUM, infer_einsum, compute_einsum));

@@ -7,6 +7,7 @@
 #define MAPS (GRAFT_OP_ELEMENTWISE | GRAFT_OP_BY_RANGE)
 #define ALWAYS_MAPS (MAPS | GRAFT_OP_NEVER_FAILS)
 #define COMMUTES (ALWAYS_MAPS | GRAFT_OP_COMMUTATIVE)
+#define COMPARES (ALWAYS_MAPS | GRAFT_OP_THRESHOLD)
 #define MAPS_FLOATS (MAPS | GRAFT_OP_NEVER_FAILS_ON_FLOATS)
 
 /* Holds any int64 or uint64, so that one function serves both. Storing one in 64 bits wraps. */

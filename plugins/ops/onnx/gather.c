@@ -290,6 +290,6 @@ FAMILY(gather,
     OP(GatherND,        GRAFT_OP_MOVES_DATA, infer_gather_nd,       compute_gather_nd),
     OP(ReverseSequence, GRAFT_OP_MOVES_DATA, infer_like_input,      compute_reverse_sequence),
     OP(Scatter,         GRAFT_OP_MOVES_DATA, infer_like_input,      compute_scatter),
-    OP(ScatterElements, 0,                   infer_like_input,      compute_scatter_elements),
-    OP(ScatterND,       0,                   infer_like_input,      compute_scatter_nd),
+    OP(ScatterElements, KEEPS_TIES,          infer_like_input,      compute_scatter_elements),
+    OP(ScatterND,       KEEPS_TIES,          infer_like_input,      compute_scatter_nd),
     OP(TensorScatter,   GRAFT_OP_MOVES_DATA, infer_like_input,      compute_tensor_scatter));

@@ -25,6 +25,8 @@ typedef struct stencil {
 
 static void infer_grid_sample(graft_call *call)
 {
+    if (strcmp(graft_node_string(graft_call_node(call), "mode"), "nearest") == 0)
+        graft_call_mark_step(call, 1);
     int rank = MAX(operand_rank(call, 0), operand_rank(call, 1));
     if (rank < 0 || !expect_rank(call, 0, MAX(rank, 3), MAX(rank, 3)) || !expect_rank(call, 1, rank, rank))
         return;
@@ -156,6 +158,6 @@ static void compute_affine_grid(graft_call *call)
 
 // clang-format off
 FAMILY(grid,
-    OP(GridSample, 0, infer_grid_sample, compute_grid_sample),
-    OP(AffineGrid, 0, infer_affine_grid, compute_affine_grid));
+    OP(GridSample, KEEPS_TIES, infer_grid_sample, compute_grid_sample),
+    OP(AffineGrid, 0,          infer_affine_grid, compute_affine_grid));
 // clang-format on

@@ -135,15 +135,15 @@ static void compute_where(graft_call *call)
 
 // clang-format off
 FAMILY(logic,
-    OP(Equal,          COMMUTES,    infer_comparison, compute_comparison, &(const int){SAME}),
-    OP(Greater,        ALWAYS_MAPS, infer_comparison, compute_comparison, &(const int){ABOVE}),
-    OP(GreaterOrEqual, ALWAYS_MAPS, infer_comparison, compute_comparison, &(const int){ABOVE | SAME}),
-    OP(Less,           ALWAYS_MAPS, infer_comparison, compute_comparison, &(const int){BELOW}),
-    OP(LessOrEqual,    ALWAYS_MAPS, infer_comparison, compute_comparison, &(const int){BELOW | SAME}),
-    OP(And,            COMMUTES,    infer_logic,      compute_logic,      (const truth_table){0, 0, 1}),
-    OP(Not,            ALWAYS_MAPS, infer_logic,      compute_logic,      (const truth_table){1, 0}),
-    OP(Or,             COMMUTES,    infer_logic,      compute_logic,      (const truth_table){0, 1, 1}),
-    OP(Xor,            COMMUTES,    infer_logic,      compute_logic,      (const truth_table){0, 1, 0}),
-    OP(IsInf,          ALWAYS_MAPS, infer_like_input, compute_is_inf),
-    OP(IsNaN,          ALWAYS_MAPS, infer_like_input, compute_is_nan),
-    OP(Where,          ALWAYS_MAPS, infer_where,      compute_where));
+    OP(Equal,          COMPARES | COMMUTES,      infer_comparison, compute_comparison, &(const int){SAME}),
+    OP(Greater,        COMPARES,                 infer_comparison, compute_comparison, &(const int){ABOVE}),
+    OP(GreaterOrEqual, COMPARES,                 infer_comparison, compute_comparison, &(const int){ABOVE | SAME}),
+    OP(Less,           COMPARES,                 infer_comparison, compute_comparison, &(const int){BELOW}),
+    OP(LessOrEqual,    COMPARES,                 infer_comparison, compute_comparison, &(const int){BELOW | SAME}),
+    OP(And,            COMMUTES,                 infer_logic,      compute_logic,      (const truth_table){0, 0, 1}),
+    OP(Not,            ALWAYS_MAPS,              infer_logic,      compute_logic,      (const truth_table){1, 0}),
+    OP(Or,             COMMUTES,                 infer_logic,      compute_logic,      (const truth_table){0, 1, 1}),
+    OP(Xor,            COMMUTES,                 infer_logic,      compute_logic,      (const truth_table){0, 1, 0}),
+    OP(IsInf,          ALWAYS_MAPS,              infer_like_input, compute_is_inf),
+    OP(IsNaN,          ALWAYS_MAPS,              infer_like_input, compute_is_nan),
+    OP(Where,          ALWAYS_MAPS | KEEPS_TIES, infer_where,      compute_where));

@@ -233,11 +233,11 @@ static void infer_fused_matmul(graft_call *call)
 
 // clang-format off
 FAMILY(matrix,
-    OP(MatMul,        0, infer_matmul,         compute_matmul),
-    OP(MatMulInteger, 0, infer_matmul,         compute_matmul_integer),
-    OP(QLinearMatMul, 0, infer_qlinear_matmul, compute_qlinear_matmul),
-    OP(Gemm,          0, infer_gemm,           compute_gemm),
-    OP(Det,           0, infer_det,            compute_det));
+    OP(MatMul,        GRAFT_OP_WEIGHTED_SUM, infer_matmul,         compute_matmul),
+    OP(MatMulInteger, 0,                     infer_matmul,         compute_matmul_integer),
+    OP(QLinearMatMul, 0,                     infer_qlinear_matmul, compute_qlinear_matmul),
+    OP(Gemm,          GRAFT_OP_WEIGHTED_SUM, infer_gemm,           compute_gemm),
+    OP(Det,           0,                     infer_det,            compute_det));
 
 DOMAIN_FAMILY(microsoft_matrix, "com.microsoft", 1,
     OP_ROW("DynamicQuantizeMatMul", DYNAMIC_QUANTIZE_MATMUL, 0, infer_matmul),

@@ -149,27 +149,27 @@ static void infer_zip_map(graft_call *call)
     graft_call_set_type(call, 0, graft_type_container(model, GRAFT_KIND_SEQUENCE, GRAFT_UNTYPED, scores));
 }
 
-#define ML_OP(type, ...) OP_ROW(#type, ML_SIGNATURE_##type, 0, __VA_ARGS__)
+#define ML_OP(type, flags, ...) OP_ROW(#type, ML_SIGNATURE_##type, flags, __VA_ARGS__)
 
 // clang-format off
 DOMAIN_FAMILY(ml, "ai.onnx.ml", NEWEST_ML_OPSET,
-    ML_OP(ArrayFeatureExtractor,  infer_feature_extractor),
-    ML_OP(Binarizer,              infer_like_input),
-    ML_OP(CastMap,                infer_cast_map),
-    ML_OP(CategoryMapper,         infer_category_mapper),
-    ML_OP(DictVectorizer,         infer_dict_vectorizer),
-    ML_OP(FeatureVectorizer,      infer_feature_vectorizer),
-    ML_OP(Imputer,                infer_like_input),
-    ML_OP(LabelEncoder,           infer_label_encoder),
-    ML_OP(LinearClassifier,       infer_linear_classifier),
-    ML_OP(LinearRegressor,        infer_regressor, .data = "targets"),
-    ML_OP(Normalizer,             infer_like_input),
-    ML_OP(OneHotEncoder,          infer_one_hot_encoder),
-    ML_OP(SVMClassifier,          infer_svm_classifier),
-    ML_OP(SVMRegressor,           infer_regressor),
-    ML_OP(Scaler,                 infer_like_input),
-    ML_OP(TreeEnsemble,           infer_regressor, .data = "n_targets"),
-    ML_OP(TreeEnsembleClassifier, infer_tree_classifier),
-    ML_OP(TreeEnsembleRegressor,  infer_regressor, .data = "n_targets"),
-    ML_OP(ZipMap,                 infer_zip_map));
+    ML_OP(ArrayFeatureExtractor,  KEEPS_TIES,         infer_feature_extractor),
+    ML_OP(Binarizer,              GRAFT_OP_THRESHOLD, infer_like_input),
+    ML_OP(CastMap,                0,                  infer_cast_map),
+    ML_OP(CategoryMapper,         0,                  infer_category_mapper),
+    ML_OP(DictVectorizer,         0,                  infer_dict_vectorizer),
+    ML_OP(FeatureVectorizer,      KEEPS_TIES,         infer_feature_vectorizer),
+    ML_OP(Imputer,                GRAFT_OP_THRESHOLD, infer_like_input),
+    ML_OP(LabelEncoder,           GRAFT_OP_STEP,      infer_label_encoder),
+    ML_OP(LinearClassifier,       0,                  infer_linear_classifier),
+    ML_OP(LinearRegressor,        0,                  infer_regressor, .data = "targets"),
+    ML_OP(Normalizer,             KEEPS_TIES,         infer_like_input),
+    ML_OP(OneHotEncoder,          GRAFT_OP_STEP,      infer_one_hot_encoder),
+    ML_OP(SVMClassifier,          0,                  infer_svm_classifier),
+    ML_OP(SVMRegressor,           0,                  infer_regressor),
+    ML_OP(Scaler,                 KEEPS_TIES,         infer_like_input),
+    ML_OP(TreeEnsemble,           GRAFT_OP_THRESHOLD, infer_regressor, .data = "n_targets"),
+    ML_OP(TreeEnsembleClassifier, GRAFT_OP_THRESHOLD, infer_tree_classifier),
+    ML_OP(TreeEnsembleRegressor,  GRAFT_OP_THRESHOLD, infer_regressor, .data = "n_targets"),
+    ML_OP(ZipMap,                 0,                  infer_zip_map));
 // clang-format on

@@ -167,6 +167,6 @@ static void compute_trilu(graft_call *call)
 // clang-format off
 FAMILY(pad,
     OP(Tile,          GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_tile,            compute_tile),
-    OP(Pad,           0,                                          infer_pad,             compute_pad),
-    OP(CenterCropPad, GRAFT_OP_NEVER_FAILS,                       infer_center_crop_pad, compute_center_crop_pad),
-    OP(Trilu,         LAZY,                                       infer_trilu,           compute_trilu));
+    OP(Pad,           KEEPS_TIES,                                 infer_pad,             compute_pad),
+    OP(CenterCropPad, GRAFT_OP_NEVER_FAILS | KEEPS_TIES,          infer_center_crop_pad, compute_center_crop_pad),
+    OP(Trilu,         LAZY | KEEPS_TIES,                          infer_trilu,           compute_trilu));

@@ -323,14 +323,14 @@ static void compute_running(graft_call *call)
 }
 
 #define REDUCE(type, compute, ...)                                                                                     \
-    OP_ROW(#type, SIGNATURE_##type, 0, infer_reduce, compute, &(const reduction){__VA_ARGS__})
+    OP_ROW(#type, SIGNATURE_##type, KEEPS_TIES, infer_reduce, compute, &(const reduction){__VA_ARGS__})
 
 // clang-format off
 FAMILY(reduce,
-    OP(ArgMax, 0, infer_arg, compute_arg, &(const fold){MAXIMUM}),
-    OP(ArgMin, 0, infer_arg, compute_arg, &(const fold){MINIMUM}),
-    OP(CumProd, 0, infer_like_input, compute_running, &(const fold){PRODUCT}),
-    OP(CumSum, 0, infer_like_input, compute_running, &(const fold){SUM}),
+    OP(ArgMax,  0,          infer_arg,        compute_arg,     &(const fold){MAXIMUM}),
+    OP(ArgMin,  0,          infer_arg,        compute_arg,     &(const fold){MINIMUM}),
+    OP(CumProd, KEEPS_TIES, infer_like_input, compute_running, &(const fold){PRODUCT}),
+    OP(CumSum,  KEEPS_TIES, infer_like_input, compute_running, &(const fold){SUM}),
     REDUCE(ReduceL1, compute_reduce, .absolute = true),
     REDUCE(ReduceL2, compute_reduce, .squared = true, .last = sqrt),
     REDUCE(ReduceLogSum, compute_reduce, .last = log),

@@ -158,6 +158,9 @@ static bool plan_resize(graft_call *call, resize_plan *plan, bool is_kernel)
 
 static void infer_resize(graft_call *call)
 {
+    /* The scales and the region decide the extents, and which elements are nearest. */
+    for (int input = 1; input < graft_node_input_count(graft_call_node(call)); input++)
+        graft_call_mark_step(call, input);
     resize_plan plan;
     plan_resize(call, &plan, false);
 }
@@ -360,6 +363,6 @@ static void compute_resize(graft_call *call)
 
 // clang-format off
 FAMILY(resize,
-    OP(Resize,   0, infer_resize, compute_resize),
-    OP(Upsample, 0, infer_resize, compute_resize));
+    OP(Resize,   KEEPS_TIES, infer_resize, compute_resize),
+    OP(Upsample, KEEPS_TIES, infer_resize, compute_resize));
 // clang-format on

@@ -256,6 +256,6 @@ static void compute_unique(graft_call *call)
 // clang-format off
 FAMILY(select,
     OP(Compress, GRAFT_OP_MOVES_DATA, infer_compress, compute_compress),
-    OP(NonZero,  0,                   infer_non_zero, compute_non_zero),
-    OP(TopK,     0,                   infer_top_k,    compute_top_k),
-    OP(Unique,   0,                   infer_unique,   compute_unique));
+    OP(NonZero,  GRAFT_OP_THRESHOLD,  infer_non_zero, compute_non_zero),
+    OP(TopK,     KEEPS_TIES,          infer_top_k,    compute_top_k),
+    OP(Unique,   GRAFT_OP_STEP,       infer_unique,   compute_unique));

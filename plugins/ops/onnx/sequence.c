@@ -324,14 +324,14 @@ static void compute_get(graft_call *call)
 
 // clang-format off
 FAMILY(sequence,
-    OP(ConcatFromSequence, 0, infer_concat,    compute_concat),
-    OP(Optional,           0, infer_optional,  compute_optional),
-    OP(OptionalGetElement, 0, infer_get,       compute_get),
-    OP(OptionalHasElement, 0, infer_count,     compute_count, &(const graft_kind){GRAFT_KIND_OPTIONAL}),
-    OP(SequenceAt,         0, infer_at,        compute_at),
-    OP(SequenceConstruct,  0, infer_construct, compute_construct),
-    OP(SequenceEmpty,      0, infer_empty,     compute_empty),
-    OP(SequenceErase,      0, infer_erase,     compute_erase),
-    OP(SequenceInsert,     0, infer_insert,    compute_insert),
-    OP(SequenceLength,     0, infer_count,     compute_count, &(const graft_kind){GRAFT_KIND_SEQUENCE}),
-    OP(SplitToSequence,    0, infer_split,     compute_split));
+    OP(ConcatFromSequence, KEEPS_TIES, infer_concat,    compute_concat),
+    OP(Optional,           KEEPS_TIES, infer_optional,  compute_optional),
+    OP(OptionalGetElement, KEEPS_TIES, infer_get,       compute_get),
+    OP(OptionalHasElement, 0,          infer_count,     compute_count, &(const graft_kind){GRAFT_KIND_OPTIONAL}),
+    OP(SequenceAt,         KEEPS_TIES, infer_at,        compute_at),
+    OP(SequenceConstruct,  KEEPS_TIES, infer_construct, compute_construct),
+    OP(SequenceEmpty,      0,          infer_empty,     compute_empty),
+    OP(SequenceErase,      KEEPS_TIES, infer_erase,     compute_erase),
+    OP(SequenceInsert,     KEEPS_TIES, infer_insert,    compute_insert),
+    OP(SequenceLength,     0,          infer_count,     compute_count, &(const graft_kind){GRAFT_KIND_SEQUENCE}),
+    OP(SplitToSequence,    KEEPS_TIES, infer_split,     compute_split));

@@ -194,12 +194,15 @@ static void compute_clip(graft_call *call)
         ((double *)y)[i] = clamp(((const double *)x)[i], low, high);
 }
 
-#define UNARY(type, ...)                                                                                               \
-    OP_ROW(#type, SIGNATURE_##type, ALWAYS_MAPS, infer_unary, compute_unary, &(const unary){__VA_ARGS__})
+#define UNARY_WITH(flags, type, ...)                                                                                   \
+    OP_ROW(#type, SIGNATURE_##type, ALWAYS_MAPS | (flags), infer_unary, compute_unary, &(const unary){__VA_ARGS__})
+#define UNARY(...) UNARY_WITH(0, __VA_ARGS__)
+#define EXACT(...) UNARY_WITH(KEEPS_TIES, __VA_ARGS__)
+#define STEPS(...) UNARY_WITH(GRAFT_OP_STEP, __VA_ARGS__)
 
 // clang-format off
 FAMILY(unary,
-    UNARY(Abs, .real = fabs, .whole = abs_whole, .items = abs_item),
+    EXACT(Abs, .real = fabs, .whole = abs_whole, .items = abs_item),
     UNARY(Acos, .real = acos),
     UNARY(Acosh, .real = acosh),
     UNARY(Asin, .real = asin),
@@ -207,35 +210,36 @@ FAMILY(unary,
     UNARY(Atan, .real = atan),
     UNARY(Atanh, .real = atanh),
     UNARY(BitwiseNot, .whole = not_whole),
-    UNARY(Ceil, .real = ceil),
+    STEPS(Ceil, .real = ceil),
     UNARY(Celu, .tuned = celu, "alpha"),
-    OP(Clip, ALWAYS_MAPS, infer_clip, compute_clip),
+    OP(Clip, ALWAYS_MAPS | KEEPS_TIES, infer_clip, compute_clip),
     UNARY(Cos, .real = cos),
     UNARY(Cosh, .real = cosh),
     UNARY(Elu, .tuned = elu, "alpha"),
     UNARY(Erf, .real = erf),
     UNARY(Exp, .real = exp),
-    UNARY(Floor, .real = floor),
+    STEPS(Floor, .real = floor),
     OP(Gelu, ALWAYS_MAPS, infer_gelu, compute_gelu),
-    UNARY(HardSigmoid, .tuned = hard_sigmoid, "alpha", "beta"),
-    UNARY(HardSwish, .real = hard_swish),
-    UNARY(LeakyRelu, .tuned = leaky_relu, "alpha"),
-    UNARY(Log, .real = log),
+    EXACT(HardSigmoid, .tuned = hard_sigmoid, "alpha", "beta"),
+    EXACT(HardSwish, .real = hard_swish),
+    EXACT(LeakyRelu, .tuned = leaky_relu, "alpha"),
+    EXACT(Log, .real = log),
     UNARY(Mish, .real = mish),
-    UNARY(Neg, .real = negate, .whole = negate_whole, .items = negate_item),
-    UNARY(Reciprocal, .real = reciprocal),
-    UNARY(Relu, .real = relu, .whole = relu_whole, .items = relu_item),
-    UNARY(Round, .real = nearbyint),
+    EXACT(Neg, .real = negate, .whole = negate_whole, .items = negate_item),
+    EXACT(Reciprocal, .real = reciprocal),
+    EXACT(Relu, .real = relu, .whole = relu_whole, .items = relu_item),
+    STEPS(Round, .real = nearbyint),
     UNARY(Selu, .tuned = selu, "alpha", "gamma"),
-    OP(Shrink, MAPS_FLOATS, infer_unary, compute_shrink, &(const unary){.tuned = shrink, "lambd", "bias"}),
+    OP(Shrink, MAPS_FLOATS | GRAFT_OP_THRESHOLD, infer_unary, compute_shrink,
+       &(const unary){.tuned = shrink, "lambd", "bias"}),
     UNARY(Sigmoid, .real = sigmoid),
-    OP(Sign, MAPS, infer_unary, compute_sign, &(const unary){.real = sign}),
+    OP(Sign, MAPS | GRAFT_OP_THRESHOLD, infer_unary, compute_sign, &(const unary){.real = sign}),
     UNARY(Sin, .real = sin),
     UNARY(Sinh, .real = sinh),
     UNARY(Softplus, .real = softplus),
-    UNARY(Softsign, .real = softsign),
-    UNARY(Sqrt, .real = sqrt),
+    EXACT(Softsign, .real = softsign),
+    EXACT(Sqrt, .real = sqrt),
     UNARY(Swish, .tuned = swish, "alpha"),
     UNARY(Tan, .real = tan),
     UNARY(Tanh, .real = tanh),
-    UNARY(ThresholdedRelu, .tuned = thresholded_relu, "alpha"));
+    UNARY_WITH(GRAFT_OP_THRESHOLD, ThresholdedRelu, .tuned = thresholded_relu, "alpha"));

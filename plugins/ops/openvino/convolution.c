@@ -158,11 +158,11 @@ static void compute_binary(graft_call *call)
 #define WINDOW "strides?: ints, dilations?: ints, pads_begin?: ints, pads_end?: ints, auto_pad: string = \"explicit\""
 
 OPENVINO_TABLE(convolution_ops,
-               OP_ROW("GroupConvolution", "1 (X: T, W: T) <" WINDOW "> -> (Y: T) T = " FLOATS, 0, infer_convolution,
-                      .compute = compute_grouped, .data = &grouped, .known_as = "GroupConvolution"),
+               OP_ROW("GroupConvolution", "1 (X: T, W: T) <" WINDOW "> -> (Y: T) T = " FLOATS, GRAFT_OP_WEIGHTED_SUM,
+                      infer_convolution, .compute = compute_grouped, .data = &grouped, .known_as = "GroupConvolution"),
                OP_ROW("GroupConvolutionBackpropData",
-                      "1 (X: T, W: T) <" WINDOW ", output_padding?: ints> -> (Y: T) T = " FLOATS, 0, infer_convolution,
-                      .compute = compute_grouped, .data = &grouped_transposed,
+                      "1 (X: T, W: T) <" WINDOW ", output_padding?: ints> -> (Y: T) T = " FLOATS, GRAFT_OP_WEIGHTED_SUM,
+                      infer_convolution, .compute = compute_grouped, .data = &grouped_transposed,
                       .known_as = "GroupConvolutionBackpropData"),
                OP_ROW("BinaryConvolution", "1 (X: T, W: uint1) <" WINDOW ", pad_value: float> -> (Y: T) T = " FLOATS, 0,
                       infer_convolution, .compute = compute_binary, .data = &binary, .known_as = "BinaryConvolution"));

@@ -93,7 +93,7 @@ static void infer_shape_of(graft_call *call)
 OPENVINO_TABLE(math_ops,
                OP_ROW("MatMul",
                       "1 (A: T, B: T) <transpose_a: int = 0, transpose_b: int = 0> -> (Y: T) T = " FLOATS "|" INTEGERS,
-                      0, infer_matmul),
+                      GRAFT_OP_WEIGHTED_SUM, infer_matmul),
                OP_ROW("ScaledDotProductAttention",
                       "1 (query: T, key: T, value: T, mask?: any, scale?: T) <causal: int = 0> -> (Y: T) T = " FLOATS,
                       0, infer_attention),

@@ -69,9 +69,9 @@ static void compute_fake_quantize(graft_call *call)
         y[i] = quantize(in, i, steps, is_double);
 }
 
-OPENVINO_TABLE(quantize_ops,
-               OP_ROW("FakeQuantize",
-                      "1 (X: T, input_low: T, input_high: T, output_low: T, output_high: T)"
-                      " <levels: int, auto_broadcast: string = \"numpy\"> -> (Y: T) T = " FLOATS,
-                      GRAFT_OP_ELEMENTWISE | GRAFT_OP_QUANTIZATION | GRAFT_OP_BY_RANGE | GRAFT_OP_NEVER_FAILS,
-                      infer_fake_quantize, .compute = compute_fake_quantize, .known_as = "FakeQuantize"));
+OPENVINO_TABLE(quantize_ops, OP_ROW("FakeQuantize",
+                                    "1 (X: T, input_low: T, input_high: T, output_low: T, output_high: T)"
+                                    " <levels: int, auto_broadcast: string = \"numpy\"> -> (Y: T) T = " FLOATS,
+                                    GRAFT_OP_ELEMENTWISE | GRAFT_OP_QUANTIZATION | GRAFT_OP_THRESHOLD |
+                                        GRAFT_OP_BY_RANGE | GRAFT_OP_NEVER_FAILS,
+                                    infer_fake_quantize, .compute = compute_fake_quantize, .known_as = "FakeQuantize"));

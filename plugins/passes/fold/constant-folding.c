@@ -50,18 +50,41 @@ static double allowed_bytes(graft_match *match)
     return allowed;
 }
 
+/* Floats, or integers on their way to floats, as when a zero point is subtracted in int32. */
+static bool is_being_dequantized(const graft_value *value)
+{
+    return graft_dtype_is_float(graft_value_dtype(value)) ||
+           (graft_value_dtype(value) == GRAFT_INT32 && is_read_by(value, "Sub|Cast"));
+}
+
 /* Runtimes recognise integer weights by the Cast that starts their dequantization. */
 static bool dequantizes(const graft_node *node)
 {
+    const graft_value *result = graft_node_output(node, 0);
     graft_dtype from = graft_value_dtype(graft_node_input(node, 0));
-    return graft_node_is(node, "Cast|CastLike") && from != GRAFT_BOOL && graft_dtype_bits(from) <= 8 &&
-           from != GRAFT_STRING && graft_dtype_bits(graft_value_dtype(graft_node_output(node, 0))) > 8 &&
-           graft_dtype_is_float(graft_value_dtype(graft_node_output(node, 0)));
+    int bits = graft_dtype_bits(from);
+    bool holds_codes = graft_dtype_is_integer(from) ? bits <= 16 : graft_dtype_is_float(from) && bits <= 8;
+    return graft_node_is(node, "Cast|CastLike") && holds_codes && graft_dtype_bits(graft_value_dtype(result)) > 8 &&
+           is_being_dequantized(result);
+}
+
+/* Inference computes small weights right through that Cast, so what follows it is known too. */
+static bool follows_dequantizing_cast(const graft_node *node, int *visits_left)
+{
+    if (!is_being_dequantized(graft_node_output(node, 0)))
+        return false;
+    if (dequantizes(node) || --*visits_left < 0)
+        return dequantizes(node);
+    for (int i = 0; i < graft_node_input_count(node); i++)
+        if (follows_dequantizing_cast(graft_value_producer(graft_node_input(node, i)), visits_left))
+            return true;
+    return false;
 }
 
 static bool undoes_quantization(const graft_node *node)
 {
-    return graft_node_has_trait(node, GRAFT_OP_QUANTIZATION) || dequantizes(node);
+    enum { MOST_VISITS = 16 };
+    return graft_node_has_trait(node, GRAFT_OP_QUANTIZATION) || follows_dequantizing_cast(node, &(int){MOST_VISITS});
 }
 
 enum { MOST_PASSING_NODES = 32, MOST_PASSING_BYTES = 4 << 20 };
@@ -210,7 +233,8 @@ static graft_outcome fold(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("constant-folding", .summary = "Computes what does not depend on the inputs",
-                  .promise = GRAFT_PROMISE_ROUNDING, .rules = GRAFT_RULES(GRAFT_RULE("*(...)", fold)),
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES,
+                  .rules = GRAFT_RULES(GRAFT_RULE("*(...)", fold)),
                   .options = GRAFT_OPTIONS(
                       GRAFT_OPTION(.name = "max-growth", .type = GRAFT_OPTION_INT, .fallback = "1024",
                                    .summary = "Bytes that one fold may add to the model"),

@@ -114,7 +114,7 @@ static graft_outcome move_down(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("reshape-cancel", .summary = "Moves Reshapes through elementwise ops and MatMul until they cancel",
-                  .promise = GRAFT_PROMISE_ROUNDING,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES,
                   .rules = GRAFT_RULES(GRAFT_RULE(RESHAPE_OPS "(_, ...)", move_up),
                                        GRAFT_RULE(RESHAPE_OPS "(_, ...)", move_down)),
                   .run_after = GRAFT_NAMES("reshape-chains"))

@@ -1,10 +1,14 @@
 /* An Add or Sub of a constant goes into the quantizer that follows it:
  *   FakeQuantize(x + a, low, high, ...) = FakeQuantize(x, low - a, high - a, ...)
  *   QuantizeLinear(x + a, scale, zero)  = QuantizeLinear(x, scale, zero + a / scale), if that is a code
- * Needs a finite `a` that does not enlarge x. A layer's bias stays, since runtimes fuse it into the layer. */
+ * Needs a finite `a` that does not enlarge x, and ties that round as before: so a / scale must be even.
+ * A layer's bias stays, since runtimes fuse it into the layer. */
 #include "plugins/passes/common/common.h"
 #include "plugins/passes/common/dequantization.h"
 #include "plugins/passes/common/fake-quantize.h"
+#include "plugins/passes/common/ties.h"
+
+#include <math.h>
 
 static const char *why_not_an_addend(graft_match *match, graft_patch *patch, linear_step *step)
 {
@@ -28,13 +32,21 @@ static graft_outcome into_fake_quantize(graft_match *match, graft_patch *patch)
         return graft_decline(match, "%s", reason);
     const graft_value *a = collapse_uniform(patch, step.shift);
     limits moved = {graft_patch_binary(patch, "Sub", in.low, a), graft_patch_binary(patch, "Sub", in.high, a)};
-    if ((reason = why_not_usable(patch, fq, in, moved)))
+    if ((reason = why_not_usable(patch, fq, in, moved)) ||
+        (reason = why_not_same_ties(patch, step.x, graft_match_node(match, "add"), read_quantizer(patch, fq),
+                                    quantizer_between(patch, fq, moved))))
         return graft_decline(match, "%s", reason);
 
     graft_draft *fused = graft_patch_copy(patch, fq);
     graft_draft_set_input(fused, 0, step.x);
     set_limits(patch, fused, fq, INPUT_LIMITS, moved);
     return graft_patch_replace_root(patch, graft_draft_output(fused, 0));
+}
+
+static bool is_even(double number, void *unused)
+{
+    (void)unused;
+    return fmod(number, 2) == 0;
 }
 
 static graft_outcome into_quantize_linear(graft_match *match, graft_patch *patch)
@@ -49,12 +61,16 @@ static graft_outcome into_quantize_linear(graft_match *match, graft_patch *patch
     if (!all_normal(scale))
         return graft_decline(match, "the scale is zero, subnormal or not finite");
 
-    const graft_value *moved = as_whole_numbers(patch, graft_patch_binary(patch, "Div", a, widen(patch, scale)));
-    if (moved && zero)
-        moved = graft_patch_binary(patch, "Add", moved, widen(patch, zero));
+    const graft_value *codes = as_whole_numbers(patch, graft_patch_binary(patch, "Div", a, widen(patch, scale)));
+    const graft_value *moved = codes && zero ? graft_patch_binary(patch, "Add", codes, widen(patch, zero)) : codes;
     graft_dtype dtype = graft_value_dtype(graft_node_output(quantize, 0));
     if (!graft_dtype_is_integer(dtype) || !all_within(moved, graft_dtype_lowest(dtype), graft_dtype_highest(dtype)))
         return graft_decline(match, "the new zero point is not an integer in range");
+    if (!graft_tensor_all(graft_value_constant(codes), is_even, NULL))
+        return graft_decline(match, "ties go to the even code, so an odd shift would flip them all");
+    quantizer same = read_quantizer(patch, quantize);
+    if ((reason = why_not_same_ties(patch, step.x, graft_match_node(match, "add"), same, same)))
+        return graft_decline(match, "%s", reason);
 
     graft_draft *fused = graft_patch_copy(patch, quantize);
     graft_draft_set_input(fused, 0, step.x);

@@ -1,11 +1,13 @@
 /* FakeQuantize becomes standard ONNX: [Clip], QuantizeLinear, DequantizeLinear, each with
  *   scale = (high - low) / (levels - 1)      zero point = first code - low / scale
- * for its own pair of limits. That needs low < high, a whole zero point, and limits that vary along one axis at most.
- * Constant weights are stored as codes. Any other FakeQuantize is spelled out in arithmetic, unless that is turned off.
+ * for its own pair of limits. That needs low < high, a whole zero point, limits that vary along one axis at most,
+ * and ties that round as before. Constant weights are stored as codes. Any other FakeQuantize is spelled out in
+ * arithmetic, unless that is turned off.
  */
 #include "plugins/passes/common/common.h"
 #include "plugins/passes/common/dequantization.h"
 #include "plugins/passes/common/fake-quantize.h"
+#include "plugins/passes/common/ties.h"
 
 static const char *why_not_linear(graft_patch *patch, const graft_node *fq, limit_side side, code_grid *grid)
 {
@@ -91,6 +93,9 @@ static graft_outcome to_standard_ops(graft_match *match, graft_patch *patch)
     const char *reason = why_not_linear(patch, fq, OUTPUT_LIMITS, &out);
     if (!reason)
         reason = is_constant ? why_not_finite(patch, fq) : why_not_linear(patch, fq, INPUT_LIMITS, &in);
+    if (!reason && !is_constant)
+        reason = why_not_same_ties(patch, graft_node_input(fq, 0), NULL, read_quantizer(patch, fq),
+                                   (quantizer){NULL, in.scale, 1});
     if (reason && !graft_config_bool(graft_match_option(match, "arithmetic")))
         return graft_decline(match, "%s", reason);
     if (reason)

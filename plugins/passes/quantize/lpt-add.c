@@ -4,10 +4,13 @@
  *   SCf * (Xf - SHf) + SCe * (Xe - SHe)  =  SCe * (SCf / SCe * (Xf - (SHf + SCe * SHe / SCf)) + Xe)
  * With a constant:
  *   SC * (X - SH) + b  =  SC * (X - (SH - b / SC))
- * Needs scales that are normal numbers, and new constants that the type can hold. */
+ * Needs scales that are normal numbers, new constants that the type can hold, and no ties in what reads the sum. */
 #include "plugins/passes/common/common.h"
 #include "plugins/passes/common/dequantization.h"
 #include "plugins/passes/common/fake-quantize.h"
+#include "plugins/passes/common/ties.h"
+
+#include <graft/op.h>
 
 enum { CODE_COUNT = 256 };
 
@@ -177,6 +180,18 @@ static graft_outcome fold_constant(graft_match *match, graft_patch *patch, const
     return graft_patch_replace_root(patch, graft_draft_output(add, 0));
 }
 
+static const char *why_not_rounded_anew(graft_match *match, graft_patch *patch, const dequantization chains[2])
+{
+    const graft_node *reader = graft_match_discrete_reader(match, graft_node_output(graft_match_root(match), 0));
+    if (reader && !graft_node_has_trait(reader, GRAFT_OP_QUANTIZATION))
+        return "the sum decides something discrete";
+    dequantization terms[2] = {chains[0], chains[1]};
+    for (int i = 0; i < 2; i++)
+        if (graft_value_constant(chains[i].data))
+            terms[i] = (dequantization){.data = widen(patch, folded(patch, &chains[i]))};
+    return sum_meets_ties(terms, read_quantizer(patch, reader)) ? "many sums lie halfway between two codes" : NULL;
+}
+
 static graft_outcome move_dequantization(graft_match *match, graft_patch *patch)
 {
     const graft_node *add = graft_match_root(match);
@@ -196,6 +211,10 @@ static graft_outcome move_dequantization(graft_match *match, graft_patch *patch)
         if (chain->scale && !all_normal(round_like(patch, chain->scale, chain->value)))
             return graft_decline(match, "a scale is zero, subnormal or not finite");
     }
+
+    const char *reason = why_not_rounded_anew(match, patch, chains);
+    if (reason)
+        return graft_decline(match, "%s", reason);
 
     int constant = graft_value_constant(chains[0].data) ? 0 : 1;
     if (!graft_value_constant(chains[constant].data))

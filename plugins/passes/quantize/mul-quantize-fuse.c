@@ -1,11 +1,13 @@
 /* A Mul or Div by a constant goes into the quantizer that follows it:
  *   FakeQuantize(x * m, low, high, ...) = FakeQuantize(x, low / m, high / m, ...)
  *   QuantizeLinear(x * m, scale, ...)   = QuantizeLinear(x, scale / m, ...)
- * Needs m > 0 that does not enlarge x. As an option, FakeQuantize takes m < 0 too, by swapping both pairs of limits. */
+ * Needs m > 0 that does not enlarge x, and ties that round as before.
+ * As an option, FakeQuantize takes m < 0 too, by swapping both pairs of limits. */
 #include "plugins/passes/common/common.h"
 #include "plugins/passes/common/dequantization.h"
 #include "plugins/passes/common/fake-quantize.h"
 #include "plugins/passes/common/threshold.h"
+#include "plugins/passes/common/ties.h"
 
 static const char *why_not_a_multiplier(graft_match *match, graft_patch *patch, bool may_be_negative, linear_step *step)
 {
@@ -42,6 +44,9 @@ static graft_outcome into_fake_quantize(graft_match *match, graft_patch *patch)
                                                  collapse_uniform(patch, widen(patch, step.constant)));
     else if (flips && !all_positive(width))
         return graft_decline(match, "inputs on a threshold would change sides");
+    else if (!flips && (reason = why_not_same_ties(patch, step.x, graft_match_node(match, "mul"),
+                                                   read_quantizer(patch, fq), quantizer_between(patch, fq, moved))))
+        return graft_decline(match, "%s", reason);
 
     graft_draft *fused = graft_patch_copy(patch, fq);
     graft_draft_set_input(fused, 0, step.x);
@@ -64,6 +69,9 @@ static graft_outcome into_quantize_linear(graft_match *match, graft_patch *patch
     const graft_value *moved = graft_patch_binary(patch, "Div", widen(patch, scale), m);
     if (!all_normal(moved) || !all_representable(moved, graft_value_dtype(scale)))
         return graft_decline(match, "the new scale overflows or underflows");
+    if ((reason = why_not_same_ties(patch, step.x, graft_match_node(match, "mul"), read_quantizer(patch, quantize),
+                                    (quantizer){NULL, moved, 1})))
+        return graft_decline(match, "%s", reason);
 
     graft_draft *fused = graft_patch_copy(patch, quantize);
     graft_draft_set_input(fused, 0, step.x);
