@@ -115,7 +115,7 @@ static bool run_step(graft_run *run, const struct step *step, int64_t round, gra
     for (const struct step *each = plan_last_step(run->plan, step->pass->name); each; each = each->twin)
         g_clear_pointer(&run->tallies[each->index].advice, g_free);
     run->current = step;
-    allow_for_reshaping(run, step->promise < GRAFT_PROMISE_REQUANTIZES);
+    allow_for_reshaping(run, step->promise != GRAFT_PROMISE_CHANGES_MODEL);
     if (run->observer)
         run->observer(run->observer_data, GRAFT_PASS_STARTS, step->pass, 0);
     int64_t start = g_get_monotonic_time();

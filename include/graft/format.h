@@ -18,8 +18,8 @@ enum {
     /* A node's bias is written as an addition of its own, so a pass saves nothing by moving one into a bias. */
     GRAFT_FORMAT_SEPARATE_BIAS = 1 << 1,
     /* Its runtime lets users give an input other extents than the file declares. Where such a format is both read and
-     * written, passes that promise exact or rounding see those extents as symbols, until graft_patch_declare gives
-     * the input a type with the same element type. */
+     * written, all passes but those that change the model see these extents as symbols, until graft_patch_declare
+     * gives the input a type with the same element type. */
     GRAFT_FORMAT_RESHAPABLE = 1 << 2,
 };
 

@@ -73,6 +73,12 @@ def test_mul_and_add_go_into_fake_quantize(tmp_path):
     assert [user.get_node().get_type_name() for user in model.input(0).get_target_inputs()] == ["FakeQuantize"]
 
 
+def test_mul_goes_into_the_fake_quantize_of_an_input(tmp_path):
+    x = parameter([1, 4, 6, 4])
+    y = op.multiply(op.fake_quantize(x, f32(-2), f32(2), f32(-2), f32(2), 256), weights(1, 4, 1, 1))
+    assert layer_counts(rewrite(save(model_of([x], y), tmp_path), "-p", "low-precision")) == {"FakeQuantize": 1}
+
+
 def test_binary_network_gets_one_bit_for_each_weight(graft, tmp_path):
     source = save(binary_network(np.random.default_rng(0), channels=16, size=8), tmp_path)
     result = rewrite(source, "-p", "binary")

@@ -97,6 +97,12 @@ def test_scalar_output_has_a_shape_of_no_axes(tmp_path):
     assert as_onnx(source).run(None, {"x": np.ones((2, 4), "f")}) == [8]
 
 
+def test_variable_has_its_declared_rank(tmp_path):
+    x, state = parameter([2, 3]), op.read_value("state", np.float32, [2, 3])
+    model = model_of([x], op.shape_of(op.shape_of(state)), sinks=[op.assign(op.add(state, x), "state")])
+    assert layer_counts(rewrite(save(model, tmp_path)))["ShapeOf"] == 0
+
+
 # Model.reshape
 
 
@@ -150,6 +156,15 @@ def test_pinned_input_lets_shapes_fold(tmp_path):
     assert layer_counts(rewrite(source, "--input-shape", "x:1,3,4"))["ShapeOf"] == 0
     as_onnx(source)
     assert "Shape" not in [node.op_type for node in onnx.load(tmp_path / "out.onnx").graph.node]
+
+
+def test_parts_of_one_shape_share_a_shape_of(tmp_path):
+    source = tmp_path / "in.onnxtxt"
+    source.write_text("""<ir_version: 8, opset_import: ["" : 17]>
+        g (float[a,b,c] x) => (int64[1] y, int64[2] z) { y = Shape<end=1>(x) z = Shape<start=1>(x) }""")
+    run_graft("run", source, "-p", "none", "-o", tmp_path / "out.xml")
+    assert layer_counts(tmp_path / "out.xml") == {"ShapeOf": 1, "Slice": 2}
+    assert [y.tolist() for y in run_ir(tmp_path / "out.xml", random(2, 3, 4))] == [[2], [3, 4]]
 
 
 def test_new_layers_list_the_extents_of_the_file(tmp_path):

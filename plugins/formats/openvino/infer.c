@@ -76,19 +76,31 @@ static void infer_body(graft_call *call, const graft_graph *body, struct agreeme
     graft_call_infer_body(call, body, types);
 }
 
-/* Claims no extent, and a rank only where the layer keeps that of its data at any size. */
+/* The rank that the layer's results have at any size, if their ports list it too: a variable's, or that of the data. */
+static int lasting_rank(const graft_node *node, const struct ir_layer *layer)
+{
+    const char *variable_shape = xml_attribute(layer->data, "variable_shape");
+    if (variable_shape) {
+        g_auto(GStrv) axes = split_shape(variable_shape);
+        return (int)g_strv_length(axes);
+    }
+    if (layer->bodies || g_ascii_strcasecmp(layer->type, "Squeeze") == 0)
+        return GRAFT_UNKNOWN_RANK;
+    return graft_value_rank(graft_node_input(node, 0));
+}
+
+/* Claims no extent. */
 static void infer_opaque(graft_call *call, const graft_node *node, const struct ir_layer *layer)
 {
     struct agreement agreement = compare_with_ports(node, layer);
     for (int i = 0; graft_node_body(node, i); i++)
         infer_body(call, graft_node_body(node, i), agreement);
-    bool has_fixed_rank = agreement.on_ranks && !layer->bodies && g_ascii_strcasecmp(layer->type, "Squeeze") != 0;
+    int rank = agreement.on_ranks ? lasting_rank(node, layer) : GRAFT_UNKNOWN_RANK;
     for (int i = 0; i < layer->output_count; i++) {
         const struct ir_port *port = &layer->outputs[i];
         bool knows_dtype = agreement.on_dtypes && is_plausible(node, layer, port->dtype);
-        bool knows_rank = has_fixed_rank && port->rank == graft_value_rank(graft_node_input(node, 0));
         graft_call_set_shape(call, i, knows_dtype ? port->dtype : GRAFT_UNTYPED,
-                             knows_rank ? port->rank : GRAFT_UNKNOWN_RANK, NULL);
+                             port->rank == rank ? rank : GRAFT_UNKNOWN_RANK, NULL);
     }
 }
 

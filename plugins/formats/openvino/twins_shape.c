@@ -35,10 +35,15 @@ void write_shape(struct writing *w)
     const graft_value *x = graft_node_input(w->node, 0);
     int64_t start = graft_node_int(w->node, "start"), length = graft_value_rank(x);
     int64_t end = graft_node_has(w->node, "end") ? graft_node_int(w->node, "end") : INT64_MAX;
-    struct port *shape = add_twin_as_is(w)->outputs;
-    if (start == 0 && end == INT64_MAX)
+    if (start == 0 && end == INT64_MAX) {
+        add_twin_as_is(w);
         return;
-    set_port_type(w, shape, GRAFT_INT64, 1, &length);
+    }
+    struct port *data = port_of(w, x), *shape = data->shape;
+    if (!shape) {
+        shape = data->shape = add_twin_as_is(w)->outputs;
+        set_port_type(w, shape, GRAFT_INT64, 1, &length);
+    }
     struct port *from = one_item_port(w, start), *to = one_item_port(w, end);
     ADD_LAYER(w, "Slice", 8, shape, from, to, one_item_port(w, 1));
 }

@@ -12,8 +12,9 @@ struct port {
     int rank;
     const int64_t *dims;
     GString *names;
-    bool is_resized;  /* it is written back, but with these dims */
-    bool is_boundary; /* a graph's input or output, whose names must stay apart from other values' */
+    struct port *shape; /* a ShapeOf of it, which the nodes that take part of its shape share */
+    bool is_resized;    /* it is written back, but with these dims */
+    bool is_boundary;   /* a graph's input or output, whose names must stay apart from other values' */
 };
 
 struct layer {

@@ -4,7 +4,22 @@
 #include "extents.h"
 #include "values.h"
 
-bool fits(const graft_value *c, const graft_value *x)
+/* The fixed extent that an input declares for this symbol, or else the dim itself. */
+static graft_dim as_declared(const graft_model *model, graft_dim dim)
+{
+    const graft_graph *graph = graft_model_graph(model);
+    for (int i = 0; i < graft_graph_input_count(graph); i++) {
+        const graft_value *input = graft_graph_input(graph, i);
+        const graft_type *declared = graft_value_declared_type(input);
+        for (int axis = 0; axis < graft_type_rank(declared); axis++)
+            if (graft_dim_is_static(graft_type_dims(declared)[axis]) &&
+                graft_dim_equal(graft_value_dim(input, axis), dim))
+                return graft_type_dims(declared)[axis];
+    }
+    return dim;
+}
+
+static bool fits_within(const graft_value *c, const graft_value *x, bool takes_declared)
 {
     int rank = graft_value_rank(c);
     if (!c || rank == 0)
@@ -12,11 +27,23 @@ bool fits(const graft_value *c, const graft_value *x)
     if (rank == GRAFT_UNKNOWN_RANK || rank > graft_value_rank(x))
         return false;
     for (int axis = -rank; axis < 0; axis++) {
-        graft_dim extent = graft_value_dim(c, axis);
-        if (!graft_dim_is(extent, 1) && !graft_dim_equal(extent, graft_value_dim(x, axis)))
+        graft_dim extent = graft_value_dim(c, axis), own = graft_value_dim(x, axis);
+        if (graft_dim_is(extent, 1) || graft_dim_equal(extent, own))
+            continue;
+        if (!takes_declared || !graft_dim_equal(extent, as_declared(graft_graph_model(graft_value_graph(x)), own)))
             return false;
     }
     return true;
+}
+
+bool fits(const graft_value *c, const graft_value *x)
+{
+    return fits_within(c, x, false);
+}
+
+bool fits_channels(const graft_value *c, const graft_value *x)
+{
+    return fits(c, x) || (!all_same(c) && fits_within(c, x, true));
 }
 
 int varying_axis(const graft_value *c, int rank)

@@ -6,6 +6,9 @@
 
 /* Whether broadcasting `c` against `x` is proven to leave the shape of `x` as it is. NULL fits anything. */
 bool fits(const graft_value *c, const graft_value *x);
+/* The same for a quantizer's parameters. In a model that may be reshaped, the axis of an input on which they
+ * differ is taken to keep its declared extent. */
+bool fits_channels(const graft_value *c, const graft_value *x);
 /* Whether the two are proven to have one shape. */
 bool same_shape(const graft_value *a, const graft_value *b);
 bool has_extents(const graft_value *value, int rank, const graft_dim *dims);

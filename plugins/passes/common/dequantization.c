@@ -76,7 +76,7 @@ static const graft_value *quantization_operand(graft_patch *patch, const graft_n
 const char *why_not_like_scale(graft_patch *patch, const graft_node *node, const graft_value *c, const graft_value *x,
                                const graft_value **reshaped)
 {
-    if (!fits(c, x))
+    if (!fits_channels(c, x))
         return "the constant may enlarge the data";
     *reshaped = collapse_uniform(patch, c);
     if (graft_value_rank(*reshaped) == 0)

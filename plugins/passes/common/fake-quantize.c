@@ -33,7 +33,7 @@ const char *why_not_precise(const graft_value *data)
 
 const char *why_not_absorbable(const graft_node *root, const graft_value *c, const graft_value *x)
 {
-    if (!fits(c, x))
+    if (!fits_channels(c, x))
         return "the constant may enlarge the data";
     if (all_same(c))
         return NULL;

@@ -128,7 +128,8 @@ static const graft_value *with_zero_point(graft_patch *patch, const dequantizati
 {
     const graft_node *node = graft_value_producer(chain->value);
     graft_dtype dtype = graft_value_dtype(chain->data);
-    if (!graft_node_is(node, "DequantizeLinear") || !graft_dtype_is_integer(dtype) || !fits(shift, chain->data))
+    if (!graft_node_is(node, "DequantizeLinear") || !graft_dtype_is_integer(dtype) ||
+        !fits_channels(shift, chain->data))
         return NULL;
     const graft_value *whole = as_whole_numbers(patch, shift), *zero_point;
     if (!all_within(whole, graft_dtype_lowest(dtype), graft_dtype_highest(dtype)) ||
