@@ -13,6 +13,9 @@ struct chooser {
     const struct compare_settings *settings;
     GHashTable *shapes, *ranges, *dims; /* from a name to the text after its "=" */
     GHashTable *sizes;                  /* from an axis's name to its int64_t */
+    GHashTable *given;                  /* the names whose size was not chosen here */
+    GHashTable *namesakes;              /* see index_namesakes */
+    enum spread spread;
 };
 
 static bool has_input(const graft_graph *graph, const char *name)
@@ -25,8 +28,39 @@ static bool has_input(const graft_graph *graph, const char *name)
 
 static const char *axis_name(const graft_value *input, int axis)
 {
-    graft_dim dim = graft_value_dim(input, axis);
+    const graft_type *declared = graft_value_declared_type(input);
+    graft_dim dim = axis < graft_type_rank(declared) ? graft_type_dims(declared)[axis] : graft_dim_unknown();
+    if (graft_dim_form_of(dim) != GRAFT_DIM_INPUT)
+        dim = graft_value_dim(input, axis);
     return graft_dim_form_of(dim) == GRAFT_DIM_INPUT ? graft_dim_text(dim) : NULL;
+}
+
+/* From the name of an axis to the symbols that bear it, in order. Axes that are proven equal have one symbol. */
+static GHashTable *index_namesakes(const graft_graph *graph)
+{
+    GHashTable *namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (int i = 0; i < graft_graph_input_count(graph); i++)
+        for (int axis = 0; axis < graft_value_rank(graft_graph_input(graph, i)); axis++) {
+            const char *name = axis_name(graft_graph_input(graph, i), axis);
+            void *symbol = (void *)graft_value_dim(graft_graph_input(graph, i), axis).expr;
+            if (name && !g_hash_table_contains(namesakes, name))
+                g_hash_table_insert(namesakes, (char *)name, g_ptr_array_new());
+            if (name && !g_ptr_array_find(g_hash_table_lookup(namesakes, name), symbol, NULL))
+                g_ptr_array_add(g_hash_table_lookup(namesakes, name), symbol);
+        }
+    return namesakes;
+}
+
+static gboolean has_several(void *name, void *symbols, void *unused)
+{
+    (void)name, (void)unused;
+    return ((const GPtrArray *)symbols)->len > 1;
+}
+
+bool has_namesakes(const graft_graph *graph)
+{
+    g_autoptr(GHashTable) namesakes = index_namesakes(graph);
+    return g_hash_table_find(namesakes, has_several, NULL);
 }
 
 static bool has_axis(const graft_graph *graph, const char *name)
@@ -112,6 +146,39 @@ static bool bind_input(struct chooser *chooser, const graft_value *input, const 
     return shape.count >= 0;
 }
 
+/* A multiple of the usual size, which suits the same strides; or 1. */
+static int64_t spread_size(const struct chooser *chooser, const graft_value *input, int axis, int64_t usual)
+{
+    enum { MULTIPLES = 3 };
+    const char *name = axis_name(input, axis);
+    GPtrArray *symbols = name ? g_hash_table_lookup(chooser->namesakes, name) : NULL;
+    guint place = 0, place_in_input = 0;
+    if (!symbols || symbols->len < 2 || g_hash_table_contains(chooser->given, name))
+        return usual;
+    g_ptr_array_find(symbols, graft_value_dim(input, axis).expr, &place);
+    for (int before = 0; before < axis; before++)
+        place_in_input += g_strcmp0(axis_name(input, before), name) == 0;
+    int64_t rising = usual * (1 + place % MULTIPLES), falling = usual * (1 + (symbols->len - 1 - place) % MULTIPLES);
+    switch (chooser->spread) {
+    case SPREAD_WITHIN_INPUTS:
+        return usual * (1 + place_in_input % MULTIPLES);
+    case SPREAD_RISING:
+        return rising;
+    case SPREAD_FALLING:
+        return falling;
+    case SPREAD_RISING_IN_ONE_BATCH:
+        return axis ? rising : usual;
+    case SPREAD_FALLING_IN_ONE_BATCH:
+        return axis ? falling : usual;
+    case SPREAD_FIRST_IS_ONE:
+        return place ? usual : 1;
+    case SPREAD_OTHERS_ARE_ONE:
+        return place ? 1 : usual;
+    default:
+        return usual;
+    }
+}
+
 static int choose_shape(struct chooser *chooser, const graft_value *input, int64_t *extents, graft_error **error)
 {
     const char *name = graft_value_name(input), *text = g_hash_table_lookup(chooser->shapes, name);
@@ -122,9 +189,8 @@ static int choose_shape(struct chooser *chooser, const graft_value *input, int64
         graft_error_set(error, GRAFT_BAD_USAGE, "input '%s' has no known rank: add --shape %s=SIZES", name, name);
     for (int axis = 0; axis < rank; axis++) {
         graft_dim dim = graft_value_dim(input, axis);
-        extents[axis] = graft_dim_is_static(dim)
-                            ? dim.size
-                            : settle_size(chooser, axis_name(input, axis), axis ? OTHER_AXES : FIRST_AXIS);
+        int64_t usual = settle_size(chooser, axis_name(input, axis), axis ? OTHER_AXES : FIRST_AXIS);
+        extents[axis] = graft_dim_is_static(dim) ? dim.size : spread_size(chooser, input, axis, usual);
     }
     return rank;
 }
@@ -215,13 +281,15 @@ static bool complete_input(struct chooser *chooser, const graft_value *input, vo
 }
 
 GPtrArray *choose_inputs(const struct compare_settings *settings, const graft_host *host, const graft_graph *a,
-                         GHashTable *named, json_t *report, graft_error **error)
+                         GHashTable *named, enum spread spread, json_t *report, graft_error **error)
 {
     g_autoptr(GHashTable) shapes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) ranges = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) dims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) sizes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    struct chooser chooser = {settings, shapes, ranges, dims, sizes};
+    g_autoptr(GHashTable) given = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) namesakes = index_namesakes(a);
+    struct chooser chooser = {settings, shapes, ranges, dims, sizes, given, namesakes, spread};
     g_autoptr(GPtrArray) feeds = feeds_read(host, a, settings->inputs, error);
     bool ok = feeds && index_flags(shapes, settings->shapes, "--shape", a, has_input, error) &&
               index_flags(ranges, settings->ranges, "--range", a, has_input, error) &&
@@ -230,6 +298,10 @@ GPtrArray *choose_inputs(const struct compare_settings *settings, const graft_ho
         const graft_value *input = graft_graph_input(a, i);
         ok = bind_input(&chooser, input, feeds->pdata[i], g_hash_table_lookup(named, graft_value_name(input)), error);
     }
+    GHashTableIter each;
+    void *name;
+    for (g_hash_table_iter_init(&each, sizes); g_hash_table_iter_next(&each, &name, NULL);)
+        g_hash_table_add(given, name);
     for (int i = 0; ok && i < graft_graph_input_count(a); i++)
         ok = complete_input(&chooser, graft_graph_input(a, i), &feeds->pdata[i], report, error);
     return ok ? g_steal_pointer(&feeds) : NULL;

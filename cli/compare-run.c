@@ -16,6 +16,8 @@ struct comparison {
     GHashTable *feeds; /* tensors by name */
     GPtrArray *inner;  /* the values of `a` that are compared besides its outputs, in its order */
     struct results of_a;
+    enum spread spread;
+    struct comparison *next; /* the same with other sizes for the axes of one name */
 };
 
 static GHashTable *tensor_table_new(void)
@@ -144,7 +146,7 @@ static bool prepare(struct comparison *self, const graft_host *host, const graft
     const graft_graph *graph = graft_model_graph(self->a);
     g_autoptr(GHashTable) named = values_by_name(graft_model_graph(b));
     json_auto_t *inputs = json_array();
-    g_autoptr(GPtrArray) feeds = choose_inputs(self->settings, host, graph, named, inputs, error);
+    g_autoptr(GPtrArray) feeds = choose_inputs(self->settings, host, graph, named, self->spread, inputs, error);
     if (!feeds)
         return false;
     for (guint i = 0; i < feeds->len; i++)
@@ -166,18 +168,41 @@ static bool prepare(struct comparison *self, const graft_host *host, const graft
     return true;
 }
 
+static bool repeats_inputs(const struct comparison *self, const struct comparison *earlier)
+{
+    for (; earlier; earlier = earlier->next)
+        if (json_equal(json_object_get(self->report, "inputs"), json_object_get(earlier->report, "inputs")))
+            return true;
+    return false;
+}
+
+/* NULL without an error if an earlier round has the same inputs. */
+static struct comparison *round_new(struct comparison settled, const graft_host *host, const graft_model *b,
+                                    const struct comparison *earlier, graft_error **error)
+{
+    g_autoptr(comparison) self = g_memdup2(&settled, sizeof settled);
+    self->feeds = tensor_table_new();
+    self->inner = g_ptr_array_new();
+    if (self->runtime && prepare(self, host, b, error) && !repeats_inputs(self, earlier))
+        self->of_a = (struct results){run_model(self, self->a, graft_model_path_read(self->a, 0), error),
+                                      find_coarse_values(self->a)};
+    return self->of_a.tensors ? g_steal_pointer(&self) : NULL;
+}
+
 struct comparison *comparison_new(const struct compare_settings *settings, const graft_host *host, const graft_model *a,
                                   const graft_model *b, graft_error **error)
 {
-    g_autoptr(comparison) self = g_new(struct comparison, 1);
-    *self = (struct comparison){.settings = settings,
-                                .a = a,
-                                .runtime = choose_runtime(host, settings->runtime_name, a, b, error),
-                                .feeds = tensor_table_new(),
-                                .inner = g_ptr_array_new()};
-    if (self->runtime && prepare(self, host, b, error))
-        self->of_a = (struct results){run_model(self, a, graft_model_path_read(a, 0), error), find_coarse_values(a)};
-    return self->of_a.tensors ? g_steal_pointer(&self) : NULL;
+    struct comparison settled = {
+        .settings = settings, .a = a, .runtime = choose_runtime(host, settings->runtime_name, a, b, error)};
+    struct comparison *first = round_new(settled, host, b, NULL, error), *last = first;
+    if (!first || settings->trusts_dim_names || !has_namesakes(graft_model_graph(a)))
+        return first;
+    /* Sizes on which the first model does not run say nothing. */
+    while (++settled.spread < SPREAD_COUNT) {
+        last->next = round_new(settled, host, b, first, NULL);
+        last = last->next ? last->next : last;
+    }
+    return first;
 }
 
 void comparison_free(struct comparison *self)
@@ -187,6 +212,7 @@ void comparison_free(struct comparison *self)
     g_ptr_array_unref(self->inner);
     g_hash_table_unref(self->feeds);
     json_decref(self->report);
+    g_clear_pointer(&self->next, comparison_free);
     g_free(self);
 }
 
@@ -248,7 +274,7 @@ static const char *add_inner(json_t *entries, const struct comparison *self, con
     return first;
 }
 
-json_t *comparison_check(const struct comparison *self, const graft_model *b, const char *label, graft_error **error)
+static json_t *check_round(const struct comparison *self, const graft_model *b, const char *label, graft_error **error)
 {
     g_autoptr(GHashTable) results = run_model(self, b, label, error);
     if (!results)
@@ -269,5 +295,22 @@ json_t *comparison_check(const struct comparison *self, const graft_model *b, co
     if (differing || parting)
         graft_error_set(error, GRAFT_RESULTS_DIFFER, "%s differs from %s in %d of %zu outputs%s", label,
                         graft_model_path_read(self->a, 0), differing, json_array_size(outputs), place);
+    return report;
+}
+
+json_t *comparison_check(const struct comparison *self, const graft_model *b, const char *label, graft_error **error)
+{
+    json_t *report = check_round(self, b, label, error);
+    while (json_is_true(json_object_get(report, "agrees")) && (self = self->next)) {
+        g_autoptr(graft_error) cause = NULL;
+        json_auto_t *further = check_round(self, b, label, &cause);
+        if (!cause)
+            continue;
+        graft_error_set(error, GRAFT_RESULTS_DIFFER,
+                        "where axes of one name differ in size, which --trust-dim-names rules out: %s",
+                        graft_error_message(cause));
+        json_decref(report);
+        return g_steal_pointer(&further);
+    }
     return report;
 }

@@ -42,10 +42,27 @@ void comparison_free(struct comparison *self);
 typedef struct comparison comparison;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(comparison, comparison_free)
 
-/* compare-inputs.c: a tensor for each input of `a`, from a file or at random, or NULL where its default serves.
+/* compare-inputs.c */
+
+/* How the open axes that share a name get their sizes. */
+enum spread {
+    SPREAD_NONE,
+    SPREAD_WITHIN_INPUTS, /* they differ within each input, and agree between inputs */
+    SPREAD_RISING,
+    SPREAD_FALLING,
+    SPREAD_RISING_IN_ONE_BATCH, /* first axes agree */
+    SPREAD_FALLING_IN_ONE_BATCH,
+    SPREAD_FIRST_IS_ONE, /* these two broadcast */
+    SPREAD_OTHERS_ARE_ONE,
+    SPREAD_COUNT,
+};
+
+/* A tensor for each input of `a`, from a file or at random, or NULL where its default serves.
  * `named` has the values of the other model by name. Each tensor is described in `report`. */
 GPtrArray *choose_inputs(const struct compare_settings *settings, const graft_host *host, const graft_graph *a,
-                         GHashTable *named, json_t *report, graft_error **error);
+                         GHashTable *named, enum spread spread, json_t *report, graft_error **error);
+/* Whether open axes share a name without being proven equal. If not, a spread changes nothing. */
+bool has_namesakes(const graft_graph *graph);
 
 /* compare-measure.c */
 

@@ -120,3 +120,19 @@ warm 0 --out-dir many --report report --resume
 warm 3 --out-dir many --report report --resume --compare --runtime reference
 warm 0 --out-dir many --report report --resume --compare --runtime reference --atol 1
 warm 3 --out-dir many --report report --resume --compare --runtime reference
+
+# Random inputs show a rewrite that trusts the names of axes, unless the user does.
+for case in same-axis-name same-axis-name-across-inputs; do
+    named=$TOP/tests/regressions/$case.onnxtxt
+    expect 0 "$GRAFT" run "$named" -o trusting.onnx --trust-dim-names --verify --compare --runtime reference
+    expect 3 "$GRAFT" compare "$named" trusting.onnx --runtime reference
+    contains stderr "where axes of one name differ in size"
+    contains stdout "the shapes differ"
+    expect 0 "$GRAFT" compare "$named" trusting.onnx --runtime reference --trust-dim-names
+    expect 0 "$GRAFT" run "$named" -o careful.onnx --verify --compare --runtime reference
+    echo 'passes: [{pass: trusting, match: "Reshape|Slice(x, ...)", replace: x}]' >trusting.yaml
+    expect 3 "$GRAFT" run "$named" -o wrong.onnx -p trusting.yaml --verify
+    expect 3 "$GRAFT" run "$named" -o wrong.onnx -p trusting.yaml --compare --runtime reference
+done
+expect 0 "$GRAFT" compare "$named" trusting.onnx --runtime reference --dim n=3
+expect 2 "$GRAFT" run "$named" -o out.onnx --trust-dim-names --distinct-dims
