@@ -75,7 +75,7 @@ static bool apply_passes(struct trial *trial, struct case_result *result, graft_
     result->before = trial->model ? text_of(trial->model, error) : NULL;
     if (!result->before)
         return false;
-    if (settings->trusts_dim_names)
+    if (!settings->doubts_dim_names)
         graft_model_trust_dim_names(trial->model);
     trial->run = graft_run_new(trial->plan, trial->model);
     graft_run_verify(trial->run);

@@ -51,8 +51,8 @@ static bool read_setting(struct case_reader *reader, const char *key, const char
     } else if (g_str_equal(key, "keep")) {
         g_ptr_array_add(settings->keeps, (char *)value);
     } else if (g_str_equal(key, "trust-dim-names")) {
-        settings->trusts_dim_names = g_str_equal(value, "true");
-        if (!settings->trusts_dim_names && !g_str_equal(value, "false"))
+        settings->doubts_dim_names = g_str_equal(value, "false");
+        if (!settings->doubts_dim_names && !g_str_equal(value, "true"))
             return fail_at(reader, reader->line.line, "write 'trust-dim-names: true' or 'trust-dim-names: false'");
     } else if (g_str_equal(key, "no-oracle")) {
         settings->no_oracle = value;

@@ -15,7 +15,7 @@ struct case_settings {
     const char *passes, *pipeline;
     int passes_line;
     GPtrArray *sets, *keeps, *allowed;
-    bool trusts_dim_names;
+    bool doubts_dim_names;
     const char *no_oracle, *changes_model;
 };
 

@@ -8,10 +8,22 @@
 /* Every model has a format. This one tells each writer that there are no origins to follow. */
 static const graft_format unread = {.size = sizeof unread, .name = "reproducer"};
 
-static graft_dim as_named(graft_dim dim, bool contained, const void *model)
+/* Each symbol gets a name of its own, though several may bear one. While it is built, the copy's origin maps them. */
+static graft_dim as_named(graft_dim dim, bool contained, const void *data)
 {
     (void)contained;
-    return dim.expr && !graft_dim_is_unknown(dim) ? graft_dim_named(model, graft_dim_text(dim)) : dim;
+    const graft_model *copy = data;
+    GHashTable *bearers = (GHashTable *)copy->origin;
+    if (!dim.expr || graft_dim_is_unknown(dim))
+        return dim;
+    graft_dim name = graft_dim_named(copy, graft_dim_text(dim));
+    for (int number = 2;
+         g_hash_table_contains(bearers, name.expr) && g_hash_table_lookup(bearers, name.expr) != dim.expr; number++) {
+        g_autofree char *text = g_strdup_printf("%s_%d", graft_dim_text(dim), number);
+        name = graft_dim_named(copy, text);
+    }
+    g_hash_table_insert(bearers, (void *)name.expr, (void *)dim.expr);
+    return name;
 }
 
 static void declare(graft_graph *graph, const graft_value *value)
@@ -115,6 +127,8 @@ graft_model *region_as_model(const struct region *region)
 {
     const graft_graph *graph = graft_value_graph(region->olds->pdata[0]);
     graft_model *copy = model_new(graph->model->host, &unread);
+    g_autoptr(GHashTable) bearers = g_hash_table_new(NULL, NULL);
+    copy->origin = bearers;
     GHashTableIter properties;
     g_hash_table_iter_init(&properties, graph->model->properties);
     for (void *key, *value; g_hash_table_iter_next(&properties, &key, &value);)
@@ -139,6 +153,7 @@ graft_model *region_as_model(const struct region *region)
     }
     if (calls)
         copy_functions(copy, graph->model);
+    copy->origin = NULL;
     if (!model_finish(copy, NULL))
         g_clear_pointer(&copy, graft_model_free);
     return copy;

@@ -303,3 +303,11 @@ def test_old_file_gains_no_newer_opset(version, opsets, tmp_path):
     result = rewrite(single(tmp_path, [2, 6], lambda x: hard_swish(softmax(x)), version=version))
     assert layer_counts(result)["SoftMax"] == 1
     assert set(re.findall(r'version="opset(\d+)"', result.read_text())) == opsets
+
+
+@pytest.mark.parametrize(
+    "step", [op.ceiling, lambda v: op.round(v, "half_away_from_zero"), lambda v: op.floor_mod(v, f32(3))]
+)
+def test_factors_stay_apart_before_a_step_with_or_without_a_twin(tmp_path, step):
+    source = single(tmp_path, [200], lambda x: step(op.divide(op.multiply(x, f32(3)), f32(10))))
+    assert layer_counts(assert_ir_agrees(source, np.arange(200, dtype=np.float32)))["Divide"] == 1

@@ -104,12 +104,24 @@ static void infer_opaque(graft_call *call, const graft_node *node, const struct 
     }
 }
 
+/* These have a twin only for some types or modes, and are step functions without one too. */
+static void mark_steps(graft_call *call, const graft_node *node, const struct ir_layer *layer)
+{
+    static const char *const steps[] = {"Round", "Mod", "FloorMod", "NotEqual", "Convert", "Range", "Bucketize", NULL};
+    static const char *const samplers[] = {"Interpolate", "GridSample", "ROIPooling", NULL};
+    bool samples = g_strv_contains(samplers, layer->type);
+    for (int i = samples; (samples || g_strv_contains(steps, layer->type)) && i < graft_node_input_count(node); i++)
+        graft_call_mark_step(call, i);
+}
+
 void ir_infer(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
     const struct ir_layer *layer = graft_node_origin(node);
-    if (strcmp(graft_node_domain(node), LAYER_DOMAIN) == 0)
+    if (strcmp(graft_node_domain(node), LAYER_DOMAIN) == 0) {
         infer_opaque(call, node, layer);
-    else if (layer->kind == LAYER_OP)
+        mark_steps(call, node, layer);
+    } else if (layer->kind == LAYER_OP) {
         confirm_twin(call, node, layer);
+    }
 }
