@@ -48,7 +48,7 @@ struct graft_model {
     bool may_be_reshaped; /* the inputs' declared extents count as symbols, unless they are final */
     enum dim_names dim_names;
     bool inferred;
-    bool may_infer_more; /* a symbol was derived, or a constraint was seen: inferring afresh may prove more */
+    bool may_infer_more; /* a symbol was derived, a type refined or a constraint seen: see model_infer_again */
     GArray *constraints; /* while the whole model is inferred */
 
     /* The first attribute read since the last reset whose value is not known, and its node. */

@@ -144,8 +144,11 @@ bool value_learn(graft_value *value, struct facts facts, enum inference inferenc
     const graft_type *before = value->type;
     if (inference == INFER_REFINE && types_clash(before, facts.type))
         inference = INFER_AFRESH; /* only a declaration, or code that cannot run, is ever contradicted */
-    if (inference == INFER_REFINE)
+    if (inference == INFER_REFINE) {
+        /* One size may have two expressions. The one that is kept need not be what the graph now leads to. */
+        value->graph->model->may_infer_more |= before && facts.type && before != facts.type;
         facts.type = refined(model, before, facts.type);
+    }
     value->type = type_map_dims(model, facts.type, symbol_if_unknown, value->graph);
     if (value->pinned || graft_node_is_kept(value->producer)) {
         facts = (struct facts){0}; /* or its readers would be folded without it */

@@ -67,6 +67,20 @@ static bool is_plain_extent(graft_dim entry, const struct dims *input, bool zero
            !graft_dim_is_unknown(exact_quotient(dims_product(input, 0, input->count), entry));
 }
 
+/* Whether a 0 at `axis` that copies an extent may go unnoticed, because another entry is 0 as well: [6, n] reshaped to
+ * [n, n] is [6, 0] for n = 0. It cannot if the entries together are 0 no more often than the input's extents are. */
+static bool may_copy_unnoticed(const struct dims *entries, const struct dims *input, int axis)
+{
+    if (axis >= input->count)
+        return false;
+    graft_dim product = graft_dim_of(1);
+    for (int i = 0; i < entries->count; i++) {
+        bool copies = graft_dim_is(entries->at[i], 0) && i < input->count;
+        product = graft_dim_mul(product, copies ? input->at[i] : entries->at[i]);
+    }
+    return !is_plain_extent(product, input, false);
+}
+
 /* Whether a Reshape of this value fails if `entry` is 0, because it has the entry where there is no axis to copy. */
 static bool forbids_zero(const graft_node *reshape, graft_dim entry, int rank)
 {
@@ -100,8 +114,10 @@ static bool copies_harmlessly(const graft_node *node, graft_dim entry, const str
            forbids_zero(graft_use_node(use), entry, (int)graft_value_count(graft_node_input(node, 1)).size);
 }
 
-static graft_dim extent_from_entry(graft_call *call, graft_dim entry, const struct dims *input, int axis, bool has_rest)
+static graft_dim extent_from_entry(graft_call *call, const struct dims *entries, const struct dims *input, int axis,
+                                   bool has_rest)
 {
+    graft_dim entry = entries->at[axis];
     bool zero_is_plain = graft_node_int(graft_call_node(call), "allowzero") != 0;
     if (graft_dim_is(entry, 0) && !zero_is_plain) {
         bool exists = input->count >= 0 && ENSURE(call, axis < input->count, "there is no axis %d to copy", axis);
@@ -109,8 +125,11 @@ static graft_dim extent_from_entry(graft_call *call, graft_dim entry, const stru
     }
     if (graft_dim_is_static(entry) || (axis < input->count && graft_dim_equal(entry, input->at[axis])))
         return entry;
-    if (has_rest && !graft_dim_at_most(graft_dim_of(zero_is_plain ? 0 : 1), entry) &&
-        !copies_harmlessly(graft_call_node(call), entry, input, axis))
+    if (graft_dim_at_most(graft_dim_of(zero_is_plain ? 0 : 1), entry))
+        return entry;
+    if (has_rest && !copies_harmlessly(graft_call_node(call), entry, input, axis))
+        return graft_dim_unknown();
+    if (!has_rest && may_copy_unnoticed(entries, input, axis))
         return graft_dim_unknown();
     return is_plain_extent(entry, input, zero_is_plain) ? entry : graft_dim_unknown();
 }
@@ -129,7 +148,7 @@ static void solve_extent(graft_call *call, struct dims *shape, int axis, graft_d
 
 static void infer_reshape(graft_call *call)
 {
-    struct dims input = dims_of_input(call, 0), shape = dims_of_list(call, "shape");
+    struct dims input = dims_of_input(call, 0), entries = dims_of_list(call, "shape"), shape = entries;
     graft_dim count = dims_product(&input, 0, input.count);
     /* Entries that multiply to the count leave no room for a -1, and a 0 among them means an empty input. */
     bool fits = !graft_dim_is(count, 0) && graft_dim_equal(dims_product(&shape, 0, shape.count), count);
@@ -143,7 +162,7 @@ static void infer_reshape(graft_call *call)
     }
     for (int axis = 0; axis < shape.count; axis++) {
         if (!fits)
-            shape.at[axis] = extent_from_entry(call, shape.at[axis], &input, axis, asked >= 0);
+            shape.at[axis] = extent_from_entry(call, &entries, &input, axis, asked >= 0);
         if (graft_dim_is_unknown(shape.at[axis]))
             open = axis;
     }

@@ -153,6 +153,16 @@ static const graft_value *compute(graft_patch *patch, struct passage *passage, c
     return passage->results[place];
 }
 
+/* Runtimes check constant operands when they load a model, and more strictly than when they run it. */
+static const graft_node *faulty_reader(const graft_node *node)
+{
+    for (int i = 0; i < graft_node_output_count(node); i++)
+        for (const graft_use *use = graft_value_first_use(graft_node_output(node, i)); use; use = graft_use_next(use))
+            if (graft_node_fault(graft_use_node(use)) && graft_node_has_trait(graft_use_node(use), GRAFT_OP_MOVES_DATA))
+                return graft_use_node(use);
+    return NULL;
+}
+
 static graft_outcome replace_results(graft_match *match, graft_patch *patch, graft_draft *draft)
 {
     const graft_node *node = graft_match_root(match);
@@ -160,6 +170,10 @@ static graft_outcome replace_results(graft_match *match, graft_patch *patch, gra
         return graft_decline(match, "folding it would undo quantization");
     if (!graft_node_is_pure(node))
         return graft_decline(match, "it is random, or graft does not know what it does");
+    const graft_node *reader = faulty_reader(node);
+    if (reader)
+        return graft_decline(match, "runtimes might no longer load %s: %s", graft_node_label(reader),
+                             graft_node_fault(reader));
     double allowed = allowed_bytes(match), expected = 0, added = 0;
     for (int i = 0; i < graft_node_output_count(node); i++)
         expected +=

@@ -44,6 +44,8 @@ static graft_outcome fold_expand(graft_match *match, graft_patch *patch)
         graft_dim dim = graft_value_dim(y, axis);
         if (!graft_dim_is_static(dim) && !graft_dim_equal(dim, graft_value_dim(x, axis)))
             return graft_decline(match, "axis %d grows to the dynamic size %s", rank + axis, graft_dim_text(dim));
+        if (graft_dim_is(dim, 0) && !graft_dim_is(graft_value_dim(x, axis), 0))
+            return graft_decline(match, "ONNX Runtime's optimiser drops an Expand to a constant 0");
         target[rank + axis] = graft_dim_is_static(dim) ? dim.size : 1;
     }
     return replace_operand(patch, graft_patch_copy(patch, graft_match_root(match)), "shape",

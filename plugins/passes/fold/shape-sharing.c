@@ -8,7 +8,7 @@
 #include <glib.h>
 #include <string.h>
 
-enum { MOST_SAVED = 64 };
+enum { MOST_SAVED = 64, MOST_SWEEPS = 4 };
 
 /* The key of a table: an element type, a rank of 0 or 1, and the elements. */
 struct symbolic {
@@ -23,6 +23,7 @@ struct sharing {
     GHashTable *holders; /* the first value with these elements */
     GHashTable *shaped;  /* the first tensor with these extents */
     GHashTable *sources; /* by a dynamic extent: the first tensor that has it. NULL if Shape cannot pick axes */
+    bool changed;
 };
 
 static size_t size_of(const struct symbolic *key)
@@ -217,7 +218,9 @@ static void share(graft_match *match, struct sharing *sharing, const graft_value
     else
         graft_decline(match, "'%s' is the first of its kind, and no shorter way to it is known",
                       graft_value_name(value));
-    if (!better || !graft_patch_commit(sharing->patch))
+    if (better && graft_patch_commit(sharing->patch))
+        sharing->changed = true;
+    else
         remember(sharing->holders, &key, value);
 }
 
@@ -226,7 +229,8 @@ static GHashTable *symbolic_table_new(void)
     return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
 }
 
-static graft_outcome share_all(graft_match *match, graft_patch *patch)
+/* Returns whether it changed the graph. */
+static bool sweep(graft_match *match, graft_patch *patch)
 {
     enum { FIRST_OPSET_WITH_SHAPE_RANGE = 15 };
     const graft_graph *graph = graft_match_graph(match);
@@ -234,7 +238,7 @@ static graft_outcome share_all(graft_match *match, graft_patch *patch)
     g_autoptr(GHashTable) shaped = symbolic_table_new();
     g_autoptr(GHashTable) sources =
         graft_graph_opset(graph, "") >= FIRST_OPSET_WITH_SHAPE_RANGE ? symbolic_table_new() : NULL;
-    struct sharing sharing = {patch, holders, shaped, sources};
+    struct sharing sharing = {patch, holders, shaped, sources, false};
     for (int i = 0; i < graft_graph_input_count(graph); i++)
         remember_shape(&sharing, graft_graph_input(graph, i));
     for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
@@ -242,6 +246,15 @@ static graft_outcome share_all(graft_match *match, graft_patch *patch)
             share(match, &sharing, graft_node_output(node, i));
             remember_shape(&sharing, graft_node_output(node, i));
         }
+    return sharing.changed;
+}
+
+/* Once a tensor has lost one reader, rebuilding an earlier reader may save the tensor too. */
+static graft_outcome share_all(graft_match *match, graft_patch *patch)
+{
+    for (int i = 0; i < MOST_SWEEPS; i++)
+        if (!sweep(match, patch))
+            break;
     return GRAFT_REWRITTEN;
 }
 

@@ -17,6 +17,20 @@ static const graft_value *part_at(const graft_node *concat, const piece *wanted)
     return NULL;
 }
 
+/* Runtimes skip an empty part without checking its other extents, and cutting it out again gives it those of the rest.
+ */
+static bool comes_back_unchanged(const graft_node *concat, const graft_value *part)
+{
+    int joined = front_axis(concat);
+    if (graft_dim_at_most(graft_dim_of(1), graft_value_dim(part, joined)))
+        return true;
+    const graft_value *whole = graft_node_output(concat, 0);
+    for (int axis = 0; axis < graft_value_rank(whole); axis++)
+        if (axis != joined && !graft_dim_equal(graft_value_dim(part, axis), graft_value_dim(whole, axis)))
+            return false;
+    return graft_value_rank(whole) >= 0;
+}
+
 static graft_outcome pick_one(graft_match *match, graft_patch *patch)
 {
     const graft_node *concat = graft_match_node(match, "concat");
@@ -26,6 +40,8 @@ static graft_outcome pick_one(graft_match *match, graft_patch *patch)
     const graft_value *part = part_at(concat, &wanted);
     if (!part)
         return graft_decline(match, "its range is not that of a part");
+    if (!comes_back_unchanged(concat, part))
+        return graft_decline(match, "the part may be empty, and then have other extents");
     return graft_patch_replace_root(patch, wanted.drops_axis ? squeeze(patch, part, wanted.axis) : part);
 }
 
@@ -40,6 +56,8 @@ static graft_outcome pick_all(graft_match *match, graft_patch *patch)
         parts[i] = graft_node_input(concat, i);
         if (!graft_dim_equal(graft_value_dim(parts[i], axis), graft_value_dim(graft_node_output(split, i), axis)))
             return graft_decline(match, "part %d may have another size", i);
+        if (!comes_back_unchanged(concat, parts[i]))
+            return graft_decline(match, "part %d may be empty, and then have other extents", i);
     }
     return replace_outputs(patch, split, parts);
 }

@@ -6,13 +6,27 @@
 /* A longer step may be possible where a shorter one is not. */
 enum { LOOK_BACK = 4 };
 
+/* With allowzero, ONNX Runtime works out a -1 beside a 0 from those extents of the input that are not 0. */
+static bool may_infer_beside_zero(const graft_value *shape)
+{
+    graft_dim count = graft_value_count(shape);
+    bool may_infer = false;
+    int open = 0;
+    for (int axis = 0; axis < count.size; axis++) {
+        graft_dim entry = graft_value_item(shape, axis);
+        may_infer |= !graft_dim_at_most(graft_dim_of(0), entry);
+        open += !graft_dim_at_most(graft_dim_of(1), entry);
+    }
+    return !graft_dim_is_static(count) || (may_infer && open > 1);
+}
+
 /* Whether the Reshape's operand says the same when it is applied to `x`. */
 static bool shape_carries_over(const graft_node *reshape, const graft_value *x)
 {
     const graft_value *shape = graft_node_input(reshape, 1);
     graft_dim count = graft_value_count(shape);
     if (graft_node_int(reshape, "allowzero"))
-        return true;
+        return !may_infer_beside_zero(shape);
     for (int axis = 0; axis < count.size; axis++) {
         graft_dim entry = graft_value_item(shape, axis);
         if (!graft_dim_differ(entry, graft_dim_of(0)) &&
