@@ -28,7 +28,7 @@ def graft():
     return run_graft
 
 
-def session(model, optimise=False):
+def session(model, optimise=False, without=(), **settings):
     """ONNX Runtime on one thread, for a ModelProto or a path. Its own optimiser is off unless asked for."""
     if not isinstance(model, onnx.ModelProto) and Path(model).suffix == ".onnxtxt":
         model = onnx.load(model)
@@ -37,8 +37,10 @@ def session(model, optimise=False):
         options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    for name, value in settings.items():
+        setattr(options, name, value)
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
-    return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+    return ort.InferenceSession(source, options, providers=["CPUExecutionProvider"], disabled_optimizers=set(without))
 
 
 def backend_cases(suite="node"):

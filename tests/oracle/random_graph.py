@@ -1,6 +1,12 @@
-"""A builder of small random graphs. It tracks shapes, with a string for a dynamic extent; random_motifs.py fills it."""
+"""A builder of small random graphs, which the motifs fill.
 
+It tracks shapes, with a Python expression over the inputs' axes for a dynamic extent. They only make it likely that a
+graph runs: the expected results come from running it.
+"""
+
+import functools
 import itertools
+import math
 import random
 from dataclasses import dataclass
 
@@ -8,6 +14,9 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+FLOAT, BOOL = onnx.TensorProto.FLOAT, onnx.TensorProto.BOOL
+INT32, INT64 = onnx.TensorProto.INT32, onnx.TensorProto.INT64
+ROUND_NUMBERS = [3, 3, 5, 6, 7, 9, 10, 25, 0.1, 0.2, 0.5, 0.6, 1.5, 1 / 3, -3]
 IR_VERSIONS = {9: 4, 10: 5, 11: 6, 12: 7, 13: 7, 14: 7, 15: 8, 17: 8, 18: 8, 19: 9, 20: 9, 21: 10, 23: 11, 24: 12}
 # The opset from which each op takes these as inputs.
 MOVED = {
@@ -25,6 +34,7 @@ MOVED = {
 class Value:
     name: str
     dims: tuple
+    dtype: int = FLOAT
 
     @property
     def rank(self):
@@ -36,12 +46,25 @@ class Value:
 
 def product(dims):
     dynamic = sorted(dim for dim in dims if isinstance(dim, str))
-    number = int(np.prod([dim for dim in dims if isinstance(dim, int)]))
+    number = math.prod(dim for dim in dims if isinstance(dim, int))
     return "*".join(dynamic + [str(number)] * (number != 1)) if dynamic else number
 
 
-def declare(value, dtype=onnx.TensorProto.FLOAT):
-    return helper.make_tensor_value_info(value.name, dtype, [None] * value.rank)
+def with_dim(x, axis, dim):
+    return (*x.dims[:axis], dim, *x.dims[axis + 1 :])
+
+
+@functools.lru_cache(4096)
+def compiled(dim):
+    return compile(dim, "extent", "eval")
+
+
+def evaluate(dim, sizes):
+    return dim if isinstance(dim, int) else max(eval(compiled(dim), None, sizes), 0)
+
+
+def declare(value):
+    return helper.make_tensor_value_info(value.name, value.dtype, [None] * value.rank)
 
 
 class Builder:
@@ -53,8 +76,15 @@ class Builder:
         self.nodes, self.initializers, self.inputs, self.functions = [], [], [], []
         self.values = []  # float tensors in scope
         self.constants = {}
+        self.domains = {}  # versions, beside the standard domain's
         self.depth = 0
         self.in_function = False
+        self.fed = []  # the inputs, with the builder's own symbols for their axes
+        self.axes = {}  # for each symbol, the extents that it is likely to be fed; none if any will do
+        self.naming = self.pick("own", "same", "same", "by position", "by position", "none")
+        self.results = []  # further outputs
+        # While this holds, motifs use round numbers and only ops that keep ties exact, and may read values discretely.
+        self.keeps_ties = False
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -65,9 +95,27 @@ class Builder:
     def spell_axis(self, axis, rank):
         return axis - rank if self.opset >= 11 and self.chance(0.4) else axis
 
-    def add_input(self, dims, dtype=onnx.TensorProto.FLOAT):
-        self.inputs.append(helper.make_tensor_value_info(name := next(self.names), dtype, dims))
-        return Value(name, tuple(dims))
+    def add_axis(self, *likely):
+        self.axes[symbol := f"n{len(self.axes)}"] = likely
+        return symbol
+
+    def add_input(self, dims, dtype=FLOAT):
+        """Each dynamic extent must be a symbol from `add_axis`. The declared names say nothing of which are equal."""
+        declared = [
+            {"own": dim, "same": "size", "by position": f"axis{axis}", "none": None}[self.naming]
+            if isinstance(dim, str)
+            else dim
+            for axis, dim in enumerate(dims)
+        ]
+        self.fed.append(value := Value(next(self.names), tuple(dims), dtype))
+        self.inputs.append(helper.make_tensor_value_info(value.name, dtype, declared))
+        if dtype == FLOAT:
+            self.values.append(value)
+        return value
+
+    def add_result(self, name, dims, dtype):
+        if not self.depth:
+            self.results.append(Value(name, tuple(dims), dtype))
 
     def constant(self, data, dtype=np.float32):
         data = np.asarray(data, dtype)
@@ -80,15 +128,25 @@ class Builder:
         else:
             self.initializers.append(tensor)
             if dtype == np.float32 and data.size > 1 and not self.depth and self.chance(0.03):
-                self.inputs.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, data.shape))
+                self.inputs.append(helper.make_tensor_value_info(name, FLOAT, data.shape))
+                self.fed.append(Value(name, data.shape))
         self.constants[key] = name
         return name
 
     def ints(self, data):
         return self.constant(data, np.int64)
 
-    def weights(self, *dims, positive=False):
-        """Away from zero, and often the same as earlier ones of this shape."""
+    def weights(self, *dims):
+        """For an elementwise op."""
+        if self.keeps_ties:
+            return self.constant(np.reshape(self.random.choices(ROUND_NUMBERS, k=math.prod(dims)), dims))
+        return self.layer_weights(*dims)
+
+    def layer_weights(self, *dims, positive=False):
+        """Away from zero and often the same as earlier ones of this shape, or else a kernel as one writes by hand."""
+        if self.keeps_ties:
+            entries = self.pick([1], [1], [0, 1], [-1, 0, 1], [1, 2, 4], [-2, -1, 0, 1, 2], [0.25], [0.5, 1])
+            return self.constant(np.reshape(self.random.choices(entries, k=math.prod(dims)), dims))
         numbers = np.random.default_rng(sum(dims)) if self.chance(0.3) else self.numbers
         return self.constant(numbers.uniform(0.3, 1.3, dims) * (1 if positive else numbers.choice([-1, 1], dims)))
 
@@ -96,7 +154,7 @@ class Builder:
         """Adds a node as this opset spells it, and returns the names of its results."""
         attributes = {name: value for name, value in attributes.items() if value is not None}
         inputs = [getattr(value, "name", value) for value in inputs]
-        since, moved = MOVED.get(op, (0, []))
+        since, moved = MOVED.get(op, (0, [])) if len(inputs) == 1 else (0, [])
         for name in moved if self.opset >= since else []:
             data = attributes.pop(name, None)
             inputs.append("" if data is None else self.constant(data) if isinstance(data, float) else self.ints(data))
@@ -120,6 +178,8 @@ class Builder:
         if isinstance(dim, int) and self.chance(0.6):
             return self.ints([dim])
         x, axis = self.pick(*[(v, v.dims.index(dim)) for v in self.values if dim in v.dims], (x, axis))
+        if self.chance(0.1):
+            return self.raw("Cast", self.raw("Cast", self.extent(x, axis), to=INT32), to=INT64)
         if self.opset >= 15 and self.chance(0.3):
             return self.raw("Shape", x, start=axis, end=axis + 1)
         if self.chance(0.3):
@@ -139,10 +199,11 @@ class Builder:
         return inner
 
     def imports(self):
-        return [helper.make_opsetid("", self.opset)] + [helper.make_opsetid("local", 1)] * bool(self.functions)
+        return [helper.make_opsetid(*entry) for entry in {"": self.opset, **self.domains}.items()]
 
     def finish(self, outputs):
-        graph = helper.make_graph(self.nodes, "random", self.inputs, [*map(declare, outputs)], self.initializers)
+        declared = [*map(declare, outputs + self.results)]
+        graph = helper.make_graph(self.nodes, "random", self.inputs, declared, self.initializers)
         return helper.make_model(
             graph, ir_version=IR_VERSIONS[self.opset], opset_imports=self.imports(), functions=self.functions
         )

@@ -7,14 +7,10 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from random_graph import Builder, Value, declare, product
+from random_graph import BOOL, FLOAT, INT64, Value, declare, product, with_dim
+from random_ties import read_discretely, rescale
 
-FLOAT, BOOL, INT64 = onnx.TensorProto.FLOAT, onnx.TensorProto.BOOL, onnx.TensorProto.INT64
 END = 2**63 - 1
-
-
-def with_dim(x, axis, dim):
-    return (*x.dims[:axis], dim, *x.dims[axis + 1 :])
 
 
 def broadcast_operand(b, x, fill=None):
@@ -39,7 +35,8 @@ def arithmetic(b, x):
 
 
 def unary(b, x):
-    return b.node(b.pick("Relu", "Relu", "Tanh", "Sigmoid", "Neg", "Abs", "Identity", "Dropout", "Sin", "Erf"), x)
+    smooth = [] if b.keeps_ties else ["Tanh", "Sigmoid", "Sin", "Erf"]
+    return b.node(b.pick("Relu", "Relu", "Neg", "Abs", "Identity", "Dropout", *smooth), x)
 
 
 def binary(b, x):
@@ -58,18 +55,19 @@ def cast(b, x):
     name = x
     for _ in range(b.pick(0, 1, 1, 2)):
         name = b.raw("Cast", name, to=b.pick(onnx.TensorProto.DOUBLE, FLOAT, FLOAT))
-    if b.chance(0.3):  # A node between the casts keeps ONNX Runtime from merging them wrongly.
-        name = b.raw("Neg", b.raw("Cast", b.raw("Sin", b.raw("Cast", name, to=FLOAT)), to=onnx.TensorProto.INT32))
     return b.node("Cast", name, to=FLOAT, dims=x.dims)
 
 
 def choose(b, x):
-    condition = b.raw(b.pick("Less", "Greater"), x, b.constant(0.1234))
+    bound = b.constant(b.pick(0, 0.5, 1))
+    condition = b.raw(b.pick("Less", "Greater"), x, bound)
     for _ in range(b.pick(0, 1, 2)):
         condition = b.raw("Not", condition)
     if b.chance(0.2):
         condition = b.constant(b.chance(0.5), bool)
-    return b.node("Where", condition, x, b.pick(b.weights(), unary(b, x)), dims=x.dims)
+    # Where rounding may change x, the two choices meet at the bound, so that there is no step.
+    other = b.pick(b.weights(), unary(b, x)) if b.keeps_ties else bound
+    return b.node("Where", condition, x, other, dims=x.dims)
 
 
 def transpose(b, x):
@@ -96,13 +94,14 @@ def reshape(b, x):
     elif b.chance(0.2):
         b.random.shuffle(groups)
     dims, parts = [], []
+    allowzero = 1 if b.opset >= 14 and b.chance(0.3) else None
     for group in groups:
         dim = product([x.dims[index] for index in group])
         if dim in (4, 6, 8, 12) and x.rank < 5 and b.chance(0.4):
             dims += [2, dim // 2]
             parts += [[2], [dim // 2]]
             continue
-        if group == [len(dims)] and b.chance(0.3):
+        if group == [len(dims)] and not allowzero and b.chance(0.3):
             parts.append([0])
         elif [-1] not in parts and b.chance(0.3):
             parts.append([-1])
@@ -113,9 +112,9 @@ def reshape(b, x):
             parts.append(b.raw("Mul", *extents) if len(extents) > 1 else extents[0])
         dims.append(dim)
     if all(isinstance(part, list) for part in parts):
-        return b.node("Reshape", x, b.ints([part[0] for part in parts]), dims=dims)
+        return b.node("Reshape", x, b.ints([part[0] for part in parts]), allowzero=allowzero, dims=dims)
     target = b.raw("Concat", *[b.ints(part) if isinstance(part, list) else part for part in parts], axis=0)
-    return b.node("Reshape", x, target, dims=dims)
+    return b.node("Reshape", x, target, allowzero=allowzero, dims=dims)
 
 
 def squeeze(b, x):
@@ -131,7 +130,7 @@ def squeeze(b, x):
 def expand(b, x):
     if not x.rank:
         return None
-    dims = [b.pick(1, 2) if dim == 1 else dim for dim in x.dims]
+    dims = [b.pick(1, 1, 1, 2, 2, 2, 0) if dim == 1 else dim for dim in x.dims]
     parts = [b.ints([dims[axis]]) if dim == 1 else b.extent(x, axis) for axis, dim in enumerate(x.dims)]
     shape = b.raw("Concat", *parts, axis=0)
     if b.chance(0.3):
@@ -146,25 +145,26 @@ def cut(b, x):
     axis = b.random.randrange(x.rank)
     dim, spelled = x.dims[axis], [b.spell_axis(axis, x.rank)]
     if isinstance(dim, str) and b.opset >= 10 and b.chance(0.4):
-        name = next(b.names)
-        inputs = [x.name, b.ints([0]), b.extent(x, axis), b.ints(spelled)]
-        b.nodes.append(helper.make_node("Slice", inputs, [name]))
-        return b.value(name, x.dims)
+        return b.node("Slice", x, b.ints([0]), b.extent(x, axis), b.ints(spelled))
     step = b.pick(1, 1, 1, 2, -1) if b.opset >= 10 else 1
     start, end = (b.pick(0, 0, 1, -2, -9), b.pick(END, END, -1, 2, 3)) if step > 0 else (-1, b.pick(-END, 0))
-    size = len(range(dim)[start:end:step]) if isinstance(dim, int) else f"({dim})[{start}:{end}:{step}]"
-    if size == 0:
+    size = len(range(dim)[start:end:step]) if isinstance(dim, int) else f"len(range({dim})[{start}:{end}:{step}])"
+    if size == 0 and b.chance(0.8):
         return None
     steps = [step] if b.opset >= 10 and (step != 1 or b.chance(0.5)) else None
     return b.node("Slice", x, starts=[start], ends=[end], axes=spelled, steps=steps, dims=with_dim(x, axis, size))
 
 
 def take_apart(b, x):
-    axes = [axis for axis in x.static_axes() if 1 < x.dims[axis] < 7]
+    axes = [axis for axis in x.static_axes() if x.dims[axis] > 1]
     if not axes:
         return None
     axis, way = b.pick(*axes), b.pick("Gather", "Slice", "Split", "Sequence")
     count, spelled, one = x.dims[axis], b.spell_axis(axis, x.rank), with_dim(x, axis, 1)
+    if count > 6 and (b.opset < 11 or count > 200):
+        return None
+    if count > 6:  # From 128 parts on, the sizes of a Split are large enough for a data file.
+        return b.node("SequenceAt", b.raw("SplitToSequence", x, axis=spelled), b.ints(b.pick(0, 5, -1)), dims=one)
     if way == "Gather":
         scalar = b.chance(0.5)
         dims = x.dims[:axis] + x.dims[axis + 1 :] if scalar else one
@@ -189,7 +189,8 @@ def reshape_to(b, x, dims):
     for dim in dims:
         owner = next((value for value in b.values if dim in value.dims), None)
         parts.append(b.ints([dim]) if isinstance(dim, int) else b.extent(owner, owner.dims.index(dim)))
-    return b.node("Reshape", x, b.raw("Concat", *parts, axis=0) if parts else b.ints([]), dims=dims)
+    target = b.raw("Concat", *parts, axis=0) if parts else b.ints([])
+    return b.node("Reshape", x, target, allowzero=b.pick(None, 1) if b.opset >= 14 else None, dims=dims)
 
 
 def there_and_back(b, x):
@@ -267,7 +268,7 @@ def window(b, x, transposed=False):
     dims = []
     for dim, size, stride, before, after in zip(spatial, kernel, strides, pads, pads[len(kernel) :], strict=False):
         if isinstance(dim, str):
-            dims.append(dim if stride == 1 else f"({dim} by {stride}{transposed})")
+            dims.append(dim if stride == 1 else f"(2*{dim}-1)" if transposed else f"(({dim}+1)//2)")
         elif transposed:
             dims.append((dim - 1) * stride + size - before - after)
         else:
@@ -284,7 +285,7 @@ def convolve(b, x):
     attributes, spatial = window(b, x, transposed)
     shape = (channels, filters // group) if transposed else (filters, channels // group)
     bias = b.pick("", b.weights(filters), b.constant(np.zeros(filters)))
-    op, w = "ConvTranspose" if transposed else "Conv", b.weights(*shape, *attributes["kernel_shape"])
+    op, w = "ConvTranspose" if transposed else "Conv", b.layer_weights(*shape, *attributes["kernel_shape"])
     y = b.node(op, x, w, bias, group=group, dims=[x.dims[0], filters, *spatial], **attributes)
     return b.pick(normalize_batch, arithmetic, unary)(b, y)
 
@@ -300,18 +301,18 @@ def pool(b, x):
 
 
 def normalize_batch(b, x):
-    if x.rank < 2 or 1 not in x.static_axes():
+    if b.keeps_ties or x.rank < 2 or 1 not in x.static_axes():
         return None
-    parameters = [b.weights(x.dims[1], positive=index == 3) for index in range(4)]
+    parameters = [b.layer_weights(x.dims[1], positive=index == 3) for index in range(4)]
     return b.node("BatchNormalization", x, *parameters, epsilon=b.pick(None, 0.5))
 
 
 def multiply(b, x):
-    if x.rank - 1 not in x.static_axes() or x.dims[-1] > 40:
+    if x.rank - 1 not in x.static_axes() or x.dims[-1] > 130:
         return None
-    inner, columns = x.dims[-1], b.pick(x.dims[-1], 1, 3)
+    inner, columns = x.dims[-1], b.pick(min(x.dims[-1], 40), 1, 3)
     flipped = b.chance(0.4)
-    w = b.weights(columns, inner) if flipped else b.weights(inner, columns)
+    w = b.layer_weights(columns, inner) if flipped else b.layer_weights(inner, columns)
     if x.rank == 2 and b.chance(0.5):
         bias = b.pick(b.weights(columns), b.weights(), b.weights(1, columns), "" if b.opset >= 11 else b.weights())
         factors = {"alpha": b.pick(None, 1.5), "beta": b.pick(None, 0.25), "transB": int(flipped)}
@@ -345,7 +346,8 @@ def activate(b, x):
     def near(number):
         return b.constant(number if b.chance(0.9) else number * 1.1)
 
-    kind = b.pick("gelu", "tanh-gelu", "hard-swish", "swish", "mish", "log-softmax", "softmax", "leaky")
+    smooth = [] if b.keeps_ties else ["gelu", "tanh-gelu", "swish", "mish", "log-softmax", "softmax"]
+    kind = b.pick("hard-swish", "leaky", *smooth)
     if kind == "gelu":
         gate = b.node("Add", b.node("Erf", b.node("Div", x, near(2**0.5))), near(1))
         return b.node("Mul", b.node("Mul", x, gate), near(0.5))
@@ -371,9 +373,10 @@ def activate(b, x):
 
 def same_shape_steps(b, x):
     for _ in range(b.pick(1, 2, 3)):
-        y = b.pick(unary, arithmetic, binary, clamp, transpose, activate, branch, call)(b, x)
+        discrete = [rescale, rescale, rescale, read_discretely, read_discretely] if b.keeps_ties else []
+        y = b.pick(unary, arithmetic, binary, clamp, transpose, activate, branch, call, *discrete)(b, x)
         x = y if y and y.dims == x.dims else x
-    return b.node(b.pick("Tanh", "Identity"), x)
+    return b.node("Identity" if b.keeps_ties else b.pick("Tanh", "Identity"), x)
 
 
 def branch(b, x):
@@ -390,14 +393,15 @@ def branch(b, x):
 def loop(b, x):
     if b.depth or b.opset < 11:
         return None
-    counter, going, carried = Value(next(b.names), ()), Value(next(b.names), ()), Value(next(b.names), x.dims)
+    counter, going = Value(next(b.names), (), INT64), Value(next(b.names), (), BOOL)
+    carried = Value(next(b.names), x.dims)
 
     def fill():
-        return Value(b.raw("Identity", going), ()), b.node("Add", same_shape_steps(b, carried), x)
+        return Value(b.raw("Identity", going), (), BOOL), b.node("Add", same_shape_steps(b, carried), x)
 
     (goes_on, y), nodes, initializers = b.scope(fill)
-    formals = [declare(counter, INT64), declare(going, BOOL), declare(carried)]
-    body = helper.make_graph(nodes, "body", formals, [declare(goes_on, BOOL), declare(y)], initializers)
+    formals = [declare(counter), declare(going), declare(carried)]
+    body = helper.make_graph(nodes, "body", formals, [declare(goes_on), declare(y)], initializers)
     return b.node("Loop", b.ints(b.pick(0, 1, 1, 3)), b.constant(b.chance(0.9), bool), x, body=body, dims=x.dims)
 
 
@@ -413,31 +417,8 @@ def call(b, x):
 
     y, nodes, _ = b.scope(fill, in_function=True)
     name, imports = next(b.names), [helper.make_opsetid("", b.opset)]
+    b.domains["local"] = 1
     b.functions.append(helper.make_function("local", name, [formal.name], [y.name], nodes, imports, ["slope"]))
     for _ in range(b.pick(1, 2)):
         x = b.node(name, x, domain="local", slope=b.pick(0.5, -2.0))
     return x
-
-
-ELEMENTWISE = [arithmetic, arithmetic, unary, binary, clamp, cast, choose, activate]
-LAYOUT = [transpose, reshape, reshape, squeeze, expand, cut, take_apart, join, there_and_back, unstack]
-LAYERS = [reduce, pad, convolve, convolve, pool, normalize_batch, multiply, multiply, normalize_layer]
-MOTIFS = [*ELEMENTWISE, *LAYOUT, *LAYERS, branch, loop, call]
-
-
-def random_model(seed):
-    b = Builder(seed)
-    dims = [b.pick(1, 2, 3, 4, 4, 6) for _ in range(b.pick(1, 2, 2, 3, 3, 4, 4, 4))]
-    for axis, name in ((0, "N"), (len(dims) - 1, "M"), (len(dims) // 2, "K")):
-        dims[axis] = name if b.chance(0.5 if axis == 0 else 0.15) else dims[axis]
-    b.values += [b.add_input(dims) for _ in range(b.pick(1, 1, 2))]
-    x, motif = b.values[0], b.pick(*MOTIFS)
-    # Some graphs only move data, since only those can be run on empty tensors.
-    motifs = LAYOUT + ELEMENTWISE[:4] if b.chance(0.25) else MOTIFS
-    for _ in range(b.random.randint(2, 9)):
-        motif = motif if motif in motifs and b.chance(0.35) else b.pick(*motifs)
-        x = motif(b, x if b.chance(0.9) else b.pick(*b.values)) or x
-    extra = [value for value in b.values if b.chance(0.04) and value != x]
-    model = b.finish([x, *extra])
-    model.doc_string = "any size" if motifs is not MOTIFS else ""
-    return model

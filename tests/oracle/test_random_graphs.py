@@ -2,80 +2,62 @@
 
 import json
 import os
+from collections import Counter
+from pathlib import Path
 
 import no_telemetry  # noqa: F401
-import numpy as np
-import onnx
 import pytest
 
-import judge
-from conftest import session
-from random_motifs import random_model
+from onnx_helpers import save_external
+from random_judge import Original
+from random_models import random_case
 
-FIRST, END = map(int, os.environ.get("GRAFT_RANDOM_GRAPHS", "0:400").split(":"))
-CHUNK = 100
-SIZES = [(2, 3, 5), (5, 4, 3), (1, 1, 1), (4, 4, 4)]
-EMPTY_SIZES = [(0, 3, 2), (2, 0, 3)]
+FIRST, END = map(int, os.environ.get("GRAFT_RANDOM_GRAPHS", "0:1000").split(":"))
+CHUNK = 500
 
 
-def expected_runs(model):
-    """The feeds that the original accepts, with its results."""
-    try:
-        runtime = session(model)
-    except Exception:  # ONNX Runtime raises many unrelated classes.
-        return []
-    runs = []
-    for seed, sizes in enumerate(SIZES + EMPTY_SIZES * (model.doc_string == "any size")):
-        feed = judge.random_feed(judge.fed_inputs(model), sizes, seed)
-        try:
-            results = runtime.run(None, feed)
-        except Exception:
-            continue
-        if all(np.isfinite(result).all() for result in results):
-            runs.append((feed, results))
-    return runs
+def run_folder(graft, source, target, *flags):
+    done = graft("run", source, "--out-dir", target, "--json", *flags, status=None)
+    return {int(Path(record["input"]).stem): record for record in map(json.loads, done.stdout.splitlines())}
 
 
-def faults(before, path, runs):
-    after = onnx.load(path)
-    yield from judge.structure_faults(before, after)
-    text = path.with_suffix(".onnxtxt")  # makes the judge check the message, not a file
-    if (invalid := judge.checker_error(text, after)) and not judge.checker_error(text, before):
-        yield invalid
-    try:
-        runtime = session(after)
-        for feed, expected in runs:
-            for wanted, got in zip(expected, runtime.run(None, feed), strict=True):
-                if wanted.shape != got.shape:
-                    yield f"shape {wanted.shape} became {got.shape}"
-                elif not np.allclose(got, wanted, rtol=0, atol=2e-4 * np.abs(wanted).max(initial=0.1)):
-                    yield f"results differ by {np.abs(got - wanted).max()}"
-    except Exception as error:
-        yield f"does not run: {error}"
+def save(model, seed, folder):
+    """One model in eight has its data in a file already, and another is for `--external-data`."""
+    path = folder / ("external" if seed % 8 == 0 else "plain") / f"{seed}.onnx"
+    if seed % 8 == 1:
+        save_external(model, path, location=f"{seed}.bin", size_threshold=0)
+    else:
+        path.write_bytes(model.SerializeToString())
 
 
 @pytest.mark.parametrize("first", range(FIRST, END, CHUNK))
 def test_results_stay_and_a_second_run_changes_nothing(graft, tmp_path, first):
-    (tmp_path / "in").mkdir()
-    models = {}
+    for folder in ("plain", "external"):
+        (tmp_path / folder).mkdir()
+    originals, skipped = {}, Counter()
     for seed in range(first, first + CHUNK):
-        model = random_model(seed)
-        if runs := expected_runs(model):
-            models[f"{seed}.onnx"] = model, runs
-            onnx.save(model, tmp_path / "in" / f"{seed}.onnx")
-    assert len(models) >= 0.85 * CHUNK, "the generator makes too many graphs that do not run"
+        original = Original(*random_case(seed), skipped)
+        if original.runs:
+            originals[seed] = original
+            save(original.model, seed, tmp_path)
 
-    once = graft("run", tmp_path / "in", "--out-dir", tmp_path / "once", "--verify", "--json", status=None)
-    twice = graft("run", tmp_path / "once", "--out-dir", tmp_path / "twice", "--json", status=None)
-    records = [json.loads(line) for line in once.stdout.splitlines()]
-    assert len(records) == len(models)
-    assert sum(record.get("rewrites", 0) > 0 for record in records) > len(models) / 2
-    found = [record["error"] for record in records if record["error"]]
-    for record in map(json.loads, twice.stdout.splitlines()):
+    out = tmp_path / "once"
+    once = run_folder(graft, tmp_path / "plain", out, "--verify")
+    once |= run_folder(graft, tmp_path / "external", out, "--verify", "--external-data")
+    assert once.keys() == originals.keys()
+    found = [f"{seed}: {record['error']}" for seed, record in once.items() if record["error"]]
+    for seed, record in run_folder(graft, out, tmp_path / "twice").items():
         if record["error"] or record["rewrites"]:
             again = [step["pass"] for step in record.get("passes", []) if step["rewrites"]]
-            found.append(f"{record['input']}: a second run: {record['error'] or again}")
-    for name, (model, runs) in models.items():
-        if (tmp_path / "once" / name).exists():
-            found += [f"{name}: {fault[:300]}" for fault in set(faults(model, tmp_path / "once" / name, runs))]
+            found.append(f"{seed}: a second run: {record['error'] or again}")
+    for seed, original in originals.items():
+        if not once[seed]["error"]:
+            found += [f"{seed}: {fault[:400]}" for fault in original.faults(out / f"{seed}.onnx")]
+    feeds = [feed for original in originals.values() for feed, _ in original.runs]
+    print(len(originals), "graphs,", len(feeds), "runs, excused:", dict(skipped))
     assert not found, "\n".join(found)
+
+    assert len(originals) >= 0.85 * CHUNK, "the generator makes too many graphs that do not run"
+    assert sum(record["rewrites"] > 0 for record in once.values()) > CHUNK / 2
+    assert sum(any(not data.size for data in feed.values()) for feed in feeds) > CHUNK / 2
+    assert skipped.total() <= 0.02 * len(feeds), skipped

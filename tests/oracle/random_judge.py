@@ -1,0 +1,140 @@
+"""Judges the rewritten form of a random model by what ONNX Runtime makes of the original."""
+
+import functools
+
+import no_telemetry  # noqa: F401
+import numpy as np
+import onnx
+
+import judge
+from conftest import session
+
+# With memory reuse, ONNX Runtime gives two tensors one buffer if their axes have the same names, and then stops
+# because the sizes differ. The arena and the patterns only cost time on graphs this small.
+OPTIONS = {"enable_mem_reuse": False, "enable_mem_pattern": False, "enable_cpu_mem_arena": False}
+# A mismatch is ONNX Runtime's own if it goes away without just one of these, each of which breaks models that graft
+# never saw.
+#   ExpandElimination  drops an Expand of [n, 1] to the constant [1, 0].
+#   ReshapeFusion      writes -1 for a computed extent, which fails beside one of 0, and trusts the names of axes.
+WRONG_OPTIMISERS = ["ExpandElimination", "ReshapeFusion"]
+
+
+def start(model, optimise=False, without=()):
+    """A function from a feed to the results, or to the error as text. ONNX Runtime raises many unrelated classes."""
+    try:
+        runtime = session(model, optimise, without, **OPTIONS)
+    except Exception as error:
+        message = f"does not load: {error}"
+        return lambda _: message
+
+    def run(feed):
+        try:
+            return runtime.run(None, feed)
+        except Exception as error:
+            return f"does not run: {error}"
+
+    return run
+
+
+def mismatch(expected, results):
+    if isinstance(results, str):
+        return results
+    for wanted, got in zip(expected, results, strict=True):
+        if wanted.shape != got.shape:
+            return f"shape {wanted.shape} became {got.shape}"
+        if wanted.tobytes() == got.tobytes():
+            continue
+        if wanted.dtype.kind != "f":
+            return "integers differ"
+        finite = np.isfinite(wanted)  # Where the original overflows or gives NaN, the result need not.
+        error = np.abs(got[finite] - wanted[finite]).max(initial=0)
+        if not error <= 2e-4 * np.abs(wanted[finite]).max(initial=0.1):
+            return f"results differ by {error}"
+    return None
+
+
+def is_undefined_concat(shapes, axis):
+    """ONNX Runtime skips empty parts without checking them. Only an empty cache beside real data may rely on that."""
+    others = [np.delete(shape, axis).tolist() for shape in shapes]
+    if all(other == others[0] for other in others):
+        return False
+    return all(0 in shape for shape in shapes) or any(0 in other for other in others)
+
+
+class Original:
+    """A model, with the feeds on which it runs. `skipped` counts the excused mismatches."""
+
+    def __init__(self, model, feeds, skipped):
+        self.model, self.skipped = model, skipped
+        run = start(model)
+        self.runs = [
+            (feed, results)
+            for feed, results in zip(feeds, map(run, feeds), strict=True)
+            if not isinstance(results, str)
+        ]
+
+    @functools.cached_property
+    def optimised(self):
+        return start(self.model, optimise=True)
+
+    def values(self, feed):
+        """Every tensor of the main graph."""
+        probed = onnx.ModelProto()
+        probed.CopyFrom(self.model)
+        names = [name for node in probed.graph.node for name in node.output]
+        probed.graph.ClearField("output")
+        probed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+        constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in probed.graph.initializer}
+        results = start(probed)(feed)
+        return {} if isinstance(results, str) else constants | feed | dict(zip(names, results, strict=True))
+
+    def undefined_step(self, feed, fault):
+        """Names a node whose result on this feed is not defined, and may thus explain the fault."""
+        values, runs = self.values(feed), "does not run" not in fault
+        for node in self.model.graph.node if values else []:
+            attributes = {attribute.name: attribute.i for attribute in node.attribute}
+            if node.op_type in ("Concat", "ConcatFromSequence"):
+                parts = [values[name] for name in node.input] if node.op_type == "Concat" else values[node.input[0]]
+                if is_undefined_concat([part.shape for part in parts], attributes["axis"]):
+                    return "Concat of mismatched empty parts"
+            if node.op_type != "Reshape":
+                continue
+            # The one limit that docs/runtime-differences.md states for empty tensors.
+            if runs and values[node.input[0]].shape.count(0) > 1:
+                return "Reshape of two empty axes"
+            # The specification forbids this. ONNX Runtime picks some extent, so the result must still run.
+            if runs and attributes.get("allowzero") and {0, -1} <= set(values[node.input[1]].tolist()):
+                return "Reshape with -1 beside 0"
+        return None
+
+    def fault_in_run(self, path, plain, optimised, feed, expected):
+        if fault := mismatch(expected, plain(feed)):
+            fault, excuse = f"optimiser off: {fault}", None
+        elif fault := mismatch(expected, optimised(feed)):
+            fault, excuse = f"optimiser on: {fault}", self.blame_optimiser(path, feed, expected)
+        else:
+            return None
+        if excuse := excuse or self.undefined_step(feed, fault):
+            self.skipped[excuse] += 1
+            return None
+        return fault
+
+    def blame_optimiser(self, path, feed, expected):
+        if mismatch(expected, self.optimised(feed)):
+            return "the optimiser changes the original"
+        for name in WRONG_OPTIMISERS:
+            if not mismatch(expected, start(path, optimise=True, without=[name])(feed)):
+                return name
+        return None
+
+    def faults(self, path):
+        after = judge.load(path)
+        yield from judge.structure_faults(self.model, after)
+        text = path.with_suffix(".onnxtxt")  # makes the judge check the message, not a file
+        if (invalid := judge.checker_error(path, after)) and not judge.checker_error(text, self.model):
+            yield invalid
+        plain, optimised = start(path), start(path, optimise=True)
+        for feed, expected in self.runs:
+            if fault := self.fault_in_run(path, plain, optimised, feed, expected):
+                yield f"on {[data.shape for data in feed.values()]}, {fault}"
+                return
