@@ -68,29 +68,52 @@ static float apply_step(char op, float x, float c)
     }
 }
 
+/* The numbers that a value holds: origin + code * width / steps. Its `width` is NULL for whole numbers. */
+static quantizer levels_of(graft_patch *patch, const graft_value *value)
+{
+    const graft_node *fq = graft_value_producer(value);
+    limits out;
+    if (!graft_node_is(fq, "FakeQuantize") || why_not_readable(patch, fq, OUTPUT_LIMITS, &out))
+        return (quantizer){.steps = 1};
+    return quantizer_between(patch, fq, out);
+}
+
+static bool holds_whole_numbers(const graft_value *value)
+{
+    const graft_node *producer = graft_value_producer(value);
+    if (graft_node_is(producer, "Cast"))
+        value = graft_node_input(producer, 0);
+    return graft_dtype_is_integer(graft_value_dtype(value)) || graft_node_is(producer, "Floor|Ceil|Round");
+}
+
 const char *why_not_same_ties(graft_patch *patch, const graft_value *x, const graft_node *step, quantizer before,
                               quantizer after)
 {
-    const graft_value *constant = graft_node_input(step, graft_node_input(step, 0) == x);
-    /* A layer's result is spread evenly, but for the zeros of an empty or padded input. */
+    /* One code in hundreds may flip by chance. Other floats may be pixels, which matters if many of those would. */
+    enum { MOST_FLIPS_OF_CODES = 1, MOST_FLIPS_OF_FLOATS = 15 };
     dequantization chain = find_dequantization(patch, x);
-    bool is_spread = takes_bias(chain.data);
+    if (takes_bias(chain.data))
+        return NULL; /* a layer's result is spread evenly */
+    quantizer levels = levels_of(patch, chain.data);
+    int most_flips = levels.width || holds_whole_numbers(chain.data) ? MOST_FLIPS_OF_CODES : MOST_FLIPS_OF_FLOATS;
+    int first = levels.width ? 0 : FIRST_CODE, last = levels.width ? (int)MIN(levels.steps, LAST_CODE) : LAST_CODE;
+    const graft_value *constant = graft_node_input(step, graft_node_input(step, 0) == x);
     const char op = *(step ? graft_node_op(step) : "Mul");
-    int64_t channels = MAX(MAX(count_of(before.width), count_of(after.width)), count_of(chain.scale));
+    int64_t channels = MAX(count_of(before.width), count_of(after.width));
+    channels = MAX(channels, MAX(count_of(chain.scale), count_of(levels.width)));
     for (int64_t channel = 0; channel < channels; channel++) {
         struct channel_quantizer old = quantizer_at(before, channel), moved = quantizer_at(after, channel);
+        struct channel_quantizer source = quantizer_at(levels, channel);
         float scale = at_channel(chain.scale, channel, 1), shift = at_channel(chain.shift, channel, 0);
         float c = at_channel(constant, channel, 1);
         int flips = 0;
-        for (int code = is_spread ? 0 : FIRST_CODE; code <= (is_spread ? 0 : LAST_CODE); code++) {
-            float number = ((float)code - shift) * scale;
+        for (int code = first; code <= last; code++) {
+            float number = ((float)code / source.steps * source.width + source.origin - shift) * scale;
             float was = position(old, apply_step(op, number, c)), is = position(moved, number);
             bool saturates = old.steps > 1 ? was < 0 || was > old.steps : fabsf(was) > LAST_CODE;
-            /* One value in hundreds may flip by chance, but zero is too common for that. */
-            if (!saturates && fabsf(nearbyintf(was) - was - (nearbyintf(is) - is)) > 0.5F)
-                flips += number == 0 ? 2 : 1;
+            flips += !saturates && fabsf(nearbyintf(was) - was - (nearbyintf(is) - is)) > 0.5F;
         }
-        if (flips > 1)
+        if (flips > most_flips)
             return "values halfway between two codes would be rounded the other way";
     }
     return NULL;
