@@ -65,6 +65,10 @@ bool model_finish(graft_model *model, graft_error **error);
 /* Puts the keep mark on the nodes of that name, or else on whatever gives the value of that name. False if none. */
 bool model_keep(graft_model *model, const char *name);
 
+/* Infers every node afresh, but keeps the equalities that were found between the inputs' axes: the nodes that required
+ * them may be gone, yet the model is still meant only for the inputs that it accepted. */
+void model_infer_again(graft_model *model);
+
 /* Drops the references of what has been removed. */
 void model_release_retired(graft_model *model);
 

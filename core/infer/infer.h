@@ -12,9 +12,6 @@ enum inference {
 
 /* Starts from what the inputs declare. */
 void model_infer_now(graft_model *model);
-/* Infers every node afresh, but keeps the equalities that were found between the inputs' axes: the nodes that required
- * them may be gone, yet the model is still meant only for the inputs that it accepted. */
-void model_infer_again(graft_model *model);
 
 /* Nothing is inferred until something asks. */
 static inline void model_infer(graft_model *model)

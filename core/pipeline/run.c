@@ -1,6 +1,6 @@
 /* Running a plan's stages on a model. */
 #include "core/pipeline/run.h"
-#include "core/infer/infer.h"
+#include "core/graph/model.h"
 #include "core/rewrite/rewrite.h"
 
 /* A repeated stage may take as many rounds as the graph is deep. It is given up when it keeps growing the graph or
