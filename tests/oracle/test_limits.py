@@ -88,3 +88,13 @@ def test_refused(graft, tmp_path, name):
     assert name in line
     assert cause in line.replace(name, "")
     assert not (tmp_path / "out.onnx").exists()
+
+
+@pytest.mark.parametrize("step", ["Mul({}, c)", "BatchNormalization({}, c, c, c, c)"])
+def test_a_long_run_before_a_step_is_left_alone(graft, tmp_path, step):
+    length = 20_000
+    body = " ".join(f"v{i + 1} = {step.format(f'v{i}')}" for i in range(length))
+    text = f"{HEADER}g (float[2,1] v0) => (float[2,1] y) <float[1] c = {{1.001}}> {{ {body} y = Floor(v{length}) }}"
+    (tmp_path / "in.onnxtxt").write_text(text)
+    graft("run", tmp_path / "in.onnxtxt", "-o", tmp_path / "out.onnx", preexec_fn=capped)
+    assert len(onnx.load(tmp_path / "out.onnx").graph.node) == length + 1

@@ -168,6 +168,8 @@ graft_outcome absorb_following_steps(graft_match *match, graft_patch *patch)
     const graft_value *end = graft_node_output(node, 0), *weights;
     if (!graft_node_is(only_reader(end), "Mul|Div|Add|Sub|BatchNormalization"))
         return graft_decline(match, "its result does not go to one linear step alone");
+    if (graft_node_is(node, "BatchNormalization") && decline_before_discrete_reader(match, end))
+        return GRAFT_DECLINED;
     layer found;
     const char *reason = why_not_layer(patch, node, &found);
     if (reason)

@@ -50,6 +50,15 @@ double largest_movable_shift(graft_dtype dtype)
     return graft_dtype_bits(dtype) < 32 ? 8 : 128;
 }
 
+bool decline_before_discrete_reader(graft_match *match, const graft_value *value)
+{
+    const graft_node *reader = graft_match_discrete_reader(match, value);
+    if (reader)
+        graft_decline(match, "it reaches %s, where a change in rounding could be a whole step",
+                      graft_node_label(reader));
+    return reader;
+}
+
 /* The producer of either operand that is one of `ops`, or NULL. */
 static const graft_node *fed_by(const graft_node *node, const char *ops)
 {

@@ -22,6 +22,10 @@ linear_step followed_by(graft_patch *patch, linear_step first, linear_step secon
 /* How large a shift may be before moving it across a product or another shift drowns data of ordinary size. */
 double largest_movable_shift(graft_dtype dtype);
 
+/* Declines, and returns true, if a run of steps that starts at the value ends in something discrete. The commit would
+ * decline too, but only after the whole run had been merged once from each of its nodes. */
+bool decline_before_discrete_reader(graft_match *match, const graft_value *value);
+
 /* Whether the node is the 0.5 of a spelled-out Gelu, or the + 1. Runtimes look for just those numbers. */
 bool is_part_of_gelu(const graft_node *node);
 

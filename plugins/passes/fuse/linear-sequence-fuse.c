@@ -66,6 +66,8 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch)
         return graft_decline(match, "its result does not go to one linear step alone");
     if (!graft_value_constant(graft_node_input(second, 0)) && !graft_value_constant(graft_node_input(second, 1)))
         return graft_decline(match, "no step with a finite float constant follows");
+    if (decline_before_discrete_reader(match, graft_node_output(first, 0)))
+        return GRAFT_DECLINED;
     run found = {0};
     const char *reason;
     while (!(reason = why_not_extended(patch, &found, node)))
