@@ -90,15 +90,28 @@ static bool knows_more(const graft_value *value, const graft_value *old)
 }
 
 /* Adds to `stale` the users that inference should see again. */
+/* Of two expressions for a size that are as good, the old one stays: what is known of the readers is said in its terms.
+ */
+static void inherit(graft_value *value, struct facts facts, bool same_meaning)
+{
+    if (value->state != STAGED || !value->producer)
+        return;
+    if (same_meaning && !types_clash(value->type, facts.type)) {
+        const graft_type *own = value->type;
+        value->type = facts.type;
+        facts.type = own;
+    }
+    value_learn(value, facts, INFER_REFINE);
+}
+
 static void move_uses(graft_patch *patch, const struct replacement *replacement, bool same_meaning, GPtrArray *stale)
 {
     graft_value *old = replacement->old, *value = replacement->value;
     struct facts facts = {graft_value_type(old), same_meaning ? old->items : NULL,
                           same_meaning ? graft_value_known(old) : NULL};
-    if (value->state == STAGED && value->producer)
-        value_learn(value, facts, INFER_REFINE);
-    if (replacement->output && replacement->output->state == STAGED && replacement->output->producer)
-        value_learn(replacement->output, facts, INFER_REFINE);
+    inherit(value, facts, same_meaning);
+    if (replacement->output)
+        inherit(replacement->output, facts, same_meaning);
     bool reinfer = !same_meaning || knows_more(value, old);
     for (graft_use *use = old->first_use, *next; use; use = next) {
         next = use->next;

@@ -99,6 +99,9 @@ class Builder:
         self.axes[symbol := f"n{len(self.axes)}"] = likely
         return symbol
 
+    def usual_count(self, *dims):
+        return math.prod(evaluate(dim, dict.fromkeys(self.axes, 4)) for dim in dims)
+
     def add_input(self, dims, dtype=FLOAT):
         """Each dynamic extent must be a symbol from `add_axis`. The declared names say nothing of which are equal."""
         declared = [
@@ -165,7 +168,7 @@ class Builder:
         return names if outputs > 1 else names[0]
 
     def value(self, name, dims):
-        self.values.append(value := Value(name, tuple(dims)))
+        self.values.append(value := Value(name, tuple(max(dim, 0) if isinstance(dim, int) else dim for dim in dims)))
         return value
 
     def node(self, op, x, *others, dims=None, **attributes):

@@ -12,11 +12,18 @@ from conftest import session
 # With memory reuse, ONNX Runtime gives two tensors one buffer if their axes have the same names, and then stops
 # because the sizes differ. The arena and the patterns only cost time on graphs this small.
 OPTIONS = {"enable_mem_reuse": False, "enable_mem_pattern": False, "enable_cpu_mem_arena": False}
-# A mismatch is ONNX Runtime's own if it goes away without just one of these, each of which breaks models that graft
-# never saw.
+# A mismatch is ONNX Runtime's own if it goes away without just one of these. They meet a pattern that was
+# hidden in the original.
 #   ExpandElimination  drops an Expand of [n, 1] to the constant [1, 0].
 #   ReshapeFusion      writes -1 for a computed extent, which fails beside one of 0, and trusts the names of axes.
-WRONG_OPTIMISERS = ["ExpandElimination", "ReshapeFusion"]
+#   LayerNormFusion    takes any Pow for a square.
+#   MatMulScaleFusion  turns a Div into a factor of the MatMul, even before a Floor.
+WRONG_OPTIMISERS = {
+    "ExpandElimination": ["ExpandElimination"],
+    "ReshapeFusion": ["ReshapeFusion"],
+    "MatMulScaleFusion": ["MatMulScaleFusion"],
+    "LayerNormFusion": ["LayerNormFusionL1", "LayerNormFusionL2", "SimplifiedLayerNormFusion"],
+}
 
 
 def start(model, optimise=False, without=()):
@@ -47,7 +54,8 @@ def mismatch(expected, results):
         if wanted.dtype.kind != "f":
             return "integers differ"
         finite = np.isfinite(wanted)  # Where the original overflows or gives NaN, the result need not.
-        error = np.abs(got[finite] - wanted[finite]).max(initial=0)
+        with np.errstate(all="ignore"):
+            error = np.abs(got[finite] - wanted[finite]).max(initial=0)
         if not error <= 2e-4 * np.abs(wanted[finite]).max(initial=0.1):
             return f"results differ by {error}"
     return None
@@ -102,8 +110,12 @@ class Original:
             # The one limit that docs/runtime-differences.md states for empty tensors.
             if runs and values[node.input[0]].shape.count(0) > 1:
                 return "Reshape of two empty axes"
-            # The specification forbids this. ONNX Runtime picks some extent, so the result must still run.
-            if runs and attributes.get("allowzero") and {0, -1} <= set(values[node.input[1]].tolist()):
+            # The specification forbids this. ONNX Runtime runs it, but its optimiser may not.
+            if (
+                "optimiser on" in fault
+                and attributes.get("allowzero")
+                and {0, -1} <= set(values[node.input[1]].tolist())
+            ):
                 return "Reshape with -1 beside 0"
         return None
 
@@ -122,8 +134,8 @@ class Original:
     def blame_optimiser(self, path, feed, expected):
         if mismatch(expected, self.optimised(feed)):
             return "the optimiser changes the original"
-        for name in WRONG_OPTIMISERS:
-            if not mismatch(expected, start(path, optimise=True, without=[name])(feed)):
+        for name, passes in WRONG_OPTIMISERS.items():
+            if not mismatch(expected, start(path, optimise=True, without=passes)(feed)):
                 return name
         return None
 
@@ -131,8 +143,13 @@ class Original:
         after = judge.load(path)
         yield from judge.structure_faults(self.model, after)
         text = path.with_suffix(".onnxtxt")  # makes the judge check the message, not a file
-        if (invalid := judge.checker_error(path, after)) and not judge.checker_error(text, self.model):
-            yield invalid
+        invalid = judge.checker_error(path, after)
+        # Folding can show the checker a node that was undefined all along.
+        if invalid and not judge.checker_error(text, self.model):
+            if not all(self.undefined_step(feed, invalid) for feed, _ in self.runs):
+                yield invalid
+                return
+            self.skipped["undefined for every feed"] += 1
         plain, optimised = start(path), start(path, optimise=True)
         for feed, expected in self.runs:
             if fault := self.fault_in_run(path, plain, optimised, feed, expected):

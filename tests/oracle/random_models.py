@@ -1,7 +1,5 @@
 """Whole random models, each with its feeds. A seed decides both."""
 
-import math
-
 import numpy as np
 
 import random_motifs as m
@@ -15,9 +13,9 @@ LAYOUT += [m.there_and_back, m.unstack]
 SUMS = [m.reduce, m.pad, m.convolve, m.convolve, m.pool, m.multiply, m.multiply]
 BODIES = [m.branch, m.loop, m.call]
 SIZES = [sizes.broadcast_with_input, sizes.multiply_by_input, sizes.append_to_cache]
-SIZES += [sizes.resize_by_other, sizes.reshape_by_other, sizes.report_size]
+SIZES += [sizes.resize_by_other, sizes.reshape_by_other, sizes.report_size, sizes.steer_by_size, sizes.overwrite]
 ALL = [*ELEMENTWISE, *LAYOUT, *SUMS, m.normalize_batch, m.normalize_layer, *BODIES, *SIZES[:3]]
-KEEPING_TIES = [*ELEMENTWISE, *LAYOUT[:7], *SUMS, m.reduce, *BODIES, *[ties.rescale] * 6]
+KEEPING_TIES = [*ELEMENTWISE, *LAYOUT[:7], *SUMS, m.reduce, *BODIES, *[ties.rescale] * 6, ties.compute_in_integers]
 KEEPING_TIES += [ties.average, ties.size_in_floats] * 3
 LARGEST = 20_000  # elements; a graph stops growing at a larger value
 
@@ -25,10 +23,11 @@ LARGEST = 20_000  # elements; a graph stops growing at a larger value
 def grow(b, x, motifs, count):
     motif = None
     for _ in range(count):
-        if math.prod(evaluate(dim, dict.fromkeys(b.axes, 4)) for dim in x.dims) > LARGEST:
+        operand = x if b.chance(0.9) else b.pick(*b.values)
+        if b.usual_count(*operand.dims) > LARGEST:
             break
         motif = motif if motif and b.chance(0.35) else b.pick(*motifs)
-        x = motif(b, x if b.chance(0.9) else b.pick(*b.values)) or x
+        x = motif(b, operand) or x
     return x
 
 

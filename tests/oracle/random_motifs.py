@@ -136,6 +136,11 @@ def expand(b, x):
     if b.chance(0.3):
         fill = onnx.numpy_helper.from_array(np.float32([b.pick(0, 1)]))
         return b.node(b.pick("Add", "Mul"), x, b.raw("ConstantOfShape", shape, value=fill), dims=dims)
+    if b.chance(0.2):
+        repeats = [new if old == 1 else 1 for old, new in zip(x.dims, dims, strict=True)]
+        return b.node("Tile", x, b.ints(repeats), dims=dims)
+    if b.opset >= 11 and b.chance(0.3):  # how PyTorch spells "-1 keeps the extent"
+        shape = b.raw("Where", b.raw("Equal", shape, b.ints([-1] * x.rank)), b.ints([1] * x.rank), shape)
     return b.node("Expand", x, shape, dims=dims)
 
 
@@ -293,6 +298,8 @@ def convolve(b, x):
 def pool(b, x):
     if x.rank not in (3, 4):
         return None
+    if b.chance(0.15):
+        return b.node(b.pick("GlobalAveragePool", "GlobalMaxPool"), x, dims=[*x.dims[:2], *[1] * (x.rank - 2)])
     attributes, spatial = window(b, x)
     if b.chance(0.6):
         counts = b.pick(None, 1)
@@ -317,7 +324,7 @@ def multiply(b, x):
         bias = b.pick(b.weights(columns), b.weights(), b.weights(1, columns), "" if b.opset >= 11 else b.weights())
         factors = {"alpha": b.pick(None, 1.5), "beta": b.pick(None, 0.25), "transB": int(flipped)}
         y = b.node("Gemm", x, w, bias, dims=[x.dims[0], columns], **factors)
-    elif x.rank >= 2 and b.chance(0.25):
+    elif x.rank >= 2 and b.usual_count(x.dims[-2]) < 40 and b.chance(0.25):
         swapped = b.raw("Transpose", x, perm=[*range(x.rank - 2), x.rank - 1, x.rank - 2])
         y = b.node("MatMul", x, swapped, dims=[*x.dims[:-1], x.dims[-2]])
     else:
@@ -347,7 +354,9 @@ def activate(b, x):
         return b.constant(number if b.chance(0.9) else number * 1.1)
 
     smooth = [] if b.keeps_ties else ["gelu", "tanh-gelu", "swish", "mish", "log-softmax", "softmax"]
-    kind = b.pick("hard-swish", "leaky", *smooth)
+    kind = b.pick("hard-swish", "leaky", "softsign", *smooth)
+    if kind == "softsign":
+        return b.node("Div", x, b.raw("Add", b.raw("Abs", x), near(1)))
     if kind == "gelu":
         gate = b.node("Add", b.node("Erf", b.node("Div", x, near(2**0.5))), near(1))
         return b.node("Mul", b.node("Mul", x, gate), near(0.5))
@@ -379,10 +388,11 @@ def same_shape_steps(b, x):
     return b.node("Identity" if b.keeps_ties else b.pick("Tanh", "Identity"), x)
 
 
-def branch(b, x):
+def branch(b, x, condition=None):
     if b.depth > 1:
         return None
-    condition = b.constant(b.chance(0.5), bool) if b.in_function or b.chance(0.5) else b.add_input([], BOOL)
+    if not condition:
+        condition = b.constant(b.chance(0.5), bool) if b.in_function or b.chance(0.5) else b.add_input([], BOOL)
     bodies = {}
     for name in ("then_branch", "else_branch"):
         y, nodes, initializers = b.scope(lambda: same_shape_steps(b, x))
@@ -390,7 +400,7 @@ def branch(b, x):
     return b.node("If", condition, dims=x.dims, **bodies)
 
 
-def loop(b, x):
+def loop(b, x, trips=None):
     if b.depth or b.opset < 11:
         return None
     counter, going = Value(next(b.names), (), INT64), Value(next(b.names), (), BOOL)
@@ -402,7 +412,8 @@ def loop(b, x):
     (goes_on, y), nodes, initializers = b.scope(fill)
     formals = [declare(counter), declare(going), declare(carried)]
     body = helper.make_graph(nodes, "body", formals, [declare(goes_on), declare(y)], initializers)
-    return b.node("Loop", b.ints(b.pick(0, 1, 1, 3)), b.constant(b.chance(0.9), bool), x, body=body, dims=x.dims)
+    trips = trips or b.ints(b.pick(0, 1, 1, 3))
+    return b.node("Loop", trips, b.constant(b.chance(0.9), bool), x, body=body, dims=x.dims)
 
 
 def call(b, x):

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 
 from random_graph import BOOL, FLOAT, INT64, with_dim
+from random_motifs import branch, loop
 
 
 def similar_dims(b, dims):
@@ -36,6 +37,8 @@ def broadcast_with_input(b, x):
 
 def multiply_by_input(b, x):
     if x.rank < 2:
+        return None
+    if b.usual_count(x.dims[-2]) > 40:
         return None
     y = b.add_input(similar_dims(b, [*x.dims[:-2], x.dims[-1], x.dims[-2]]))
     z = b.node("MatMul", x, y, dims=[*broadcast_dims(x, y)[:-2], x.dims[-2], y.dims[-1]])
@@ -106,6 +109,27 @@ def reshape_by_other(b, x):
         if b.chance(0.7):
             parts[second], dims[second] = b.ints([-1]), f"({x.dims[first]}*{dims[second]}//({dims[first]} or 1))"
     return b.node("Reshape", x, b.raw("Concat", *parts, axis=0), allowzero=allowzero, dims=dims)
+
+
+def steer_by_size(b, x):
+    """An If that compares two sizes, or a Loop with as many trips as one."""
+    if not x.rank or b.opset < 11:
+        return None
+    axis = b.random.randrange(x.rank)
+    other = other_extent(b, x, axis)[0] if b.chance(0.6) else b.ints([b.pick(0, 1)])
+    if b.chance(0.3):
+        return loop(b, x, trips=b.raw("Squeeze", b.raw("Div", b.extent(x, axis), b.ints([4])), axes=[0]))
+    return branch(b, x, condition=b.raw(b.pick("Equal", "Less", "Greater"), b.extent(x, axis), other))
+
+
+def overwrite(b, x):
+    """As in `x[:n] = y[:n]`."""
+    if not x.rank or b.opset < 11:
+        return None
+    count = other_extent(b, x, 0)[0] if b.chance(0.5) else b.extent(x, 0)
+    rows = b.raw("Range", b.ints(0), b.raw("Squeeze", count, axes=[0]), b.ints(1))
+    updates = b.raw("Slice", b.raw("Neg", x), b.ints([0]), count)
+    return b.node("ScatterND", x, b.raw("Unsqueeze", rows, axes=[1]), updates)
 
 
 def report_size(b, x):

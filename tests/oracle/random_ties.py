@@ -98,6 +98,15 @@ def read_discretely(b, x):
     return b.node("Cast", b.raw("Not" if dtype == BOOL else "Neg", name), to=FLOAT, dims=x.dims)
 
 
+def compute_in_integers(b, x):
+    """Here Div truncates, so factors do not merge as they do in floats."""
+    name = b.raw("Cast", b.raw("Clip", x, min=-1e4, max=1e4), to=INT64)
+    for _ in range(b.pick(1, 2, 3)):
+        name = b.raw(b.pick("Mul", "Div", "Div", "Add", "Sub"), name, b.ints(b.pick(1, 2, 3, -1, -2, 6)))
+    b.add_result(name, x.dims, INT64)
+    return b.node("Cast", name, to=FLOAT, dims=x.dims)
+
+
 def size_in_floats(b, x):
     """As in `x[: int(n * 3 / 5)]`."""
     if not x.rank or b.opset < 11:

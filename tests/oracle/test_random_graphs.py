@@ -18,7 +18,8 @@ CHUNK = 500
 
 def run_folder(graft, source, target, *flags):
     done = graft("run", source, "--out-dir", target, "--json", *flags, status=None)
-    return {int(Path(record["input"]).stem): record for record in map(json.loads, done.stdout.splitlines())}
+    records = [record for record in map(json.loads, done.stdout.splitlines()) if record["input"].endswith(".onnx")]
+    return {int(Path(record["input"]).stem): record for record in records}  # not the reproducers of --verify
 
 
 def save(model, seed, folder):

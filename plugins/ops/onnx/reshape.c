@@ -146,6 +146,25 @@ static void solve_extent(graft_call *call, struct dims *shape, int axis, graft_d
     shape->at[axis] = solvable ? graft_dim_div(count, others) : graft_dim_unknown();
 }
 
+/* With allowzero, ONNX Runtime works out a -1 beside a 0 from those entries and extents that are not 0. That is the
+ * usual quotient unless the 0 stands for different factors on the two sides, as from [n, 3, 4] to [3*n, -1]. */
+static bool regroups_a_zero(const struct dims *entries, const struct dims *input)
+{
+    for (int i = 0; i < entries->count; i++) {
+        graft_dim entry = entries->at[i];
+        bool is_kept = graft_dim_is_static(entry) || graft_dim_at_most(graft_dim_of(1), entry), is_regrouped = false;
+        for (int axis = 0; !is_kept && axis < input->count; axis++) {
+            graft_dim extent = input->at[axis];
+            is_kept = graft_dim_equal(entry, extent);
+            is_regrouped |= !graft_dim_is_static(extent) && (!graft_dim_is_unknown(exact_quotient(entry, extent)) ||
+                                                             !graft_dim_is_unknown(exact_quotient(extent, entry)));
+        }
+        if (is_regrouped && !is_kept)
+            return true;
+    }
+    return false;
+}
+
 static void infer_reshape(graft_call *call)
 {
     struct dims input = dims_of_input(call, 0), entries = dims_of_list(call, "shape"), shape = entries;
@@ -168,6 +187,8 @@ static void infer_reshape(graft_call *call)
     }
     if (asked >= 0 || open >= 0)
         solve_extent(call, &shape, asked >= 0 ? asked : open, count, asked >= 0);
+    if (asked >= 0 && graft_node_int(graft_call_node(call), "allowzero") && regroups_a_zero(&entries, &input))
+        shape.at[asked] = graft_dim_unknown();
     graft_dim new_count = dims_product(&shape, 0, shape.count);
     if (ENSURE(call, !graft_dim_is_static(count) || !graft_dim_is_static(new_count) || count.size == new_count.size,
                "%" PRId64 " elements do not fit the new shape", count.size))
