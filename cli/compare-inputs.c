@@ -2,8 +2,11 @@
 #include "cli/compare.h"
 #include "cli/feeds.h"
 #include "plugins/common/captions.h"
+#include "plugins/common/formula.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 /* Not 1, at which a wrong broadcast or a wrong axis gives the right result. */
 enum { FIRST_AXIS = 2, OTHER_AXES = 32 };
@@ -146,6 +149,44 @@ static bool bind_input(struct chooser *chooser, const graft_value *input, const 
     return shape.count >= 0;
 }
 
+static int64_t default_size(int axis)
+{
+    return axis ? OTHER_AXES : FIRST_AXIS;
+}
+
+/* Sizes are settled in this order, since a later kind may follow from an earlier one. */
+enum axis_kind { AXIS_GIVEN, AXIS_PLAIN, AXIS_FORMULA, AXIS_KINDS };
+
+static enum axis_kind kind_of_axis(const struct chooser *chooser, const char *name)
+{
+    if (g_hash_table_contains(chooser->given, name))
+        return AXIS_GIVEN;
+    return strpbrk(name, "+-*/") ? AXIS_FORMULA : AXIS_PLAIN;
+}
+
+/* Axes that are proven equal get one size whatever their names, and "past + sequence" gets the sum. */
+static void settle_related_sizes(struct chooser *chooser, const graft_graph *graph)
+{
+    g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) first_names = g_hash_table_new(NULL, NULL); /* by symbol */
+    for (enum axis_kind kind = AXIS_GIVEN; kind < AXIS_KINDS; kind++)
+        for (int i = 0; i < graft_graph_input_count(graph); i++) {
+            const graft_value *input = graft_graph_input(graph, i);
+            for (int axis = 0; axis < graft_value_rank(input); axis++) {
+                const char *name = axis_name(input, axis);
+                if (!name || kind_of_axis(chooser, name) != kind)
+                    continue;
+                void *symbol = (void *)graft_value_dim(input, axis).expr;
+                const char *equal = g_hash_table_lookup(first_names, symbol);
+                graft_dim sum = kind == AXIS_FORMULA ? evaluate_formula(name, texts) : graft_dim_unknown();
+                int64_t size = settle_size(chooser, equal, graft_dim_is_static(sum) ? sum.size : default_size(axis));
+                g_hash_table_insert(texts, (char *)name, g_strdup_printf("%" PRId64, settle_size(chooser, name, size)));
+                if (symbol && !equal)
+                    g_hash_table_insert(first_names, symbol, (char *)name);
+            }
+        }
+}
+
 /* A multiple of the usual size, which suits the same strides; or 1. */
 static int64_t spread_size(const struct chooser *chooser, const graft_value *input, int axis, int64_t usual)
 {
@@ -189,7 +230,7 @@ static int choose_shape(struct chooser *chooser, const graft_value *input, int64
         graft_error_set(error, GRAFT_BAD_USAGE, "input '%s' has no known rank: add --shape %s=SIZES", name, name);
     for (int axis = 0; axis < rank; axis++) {
         graft_dim dim = graft_value_dim(input, axis);
-        int64_t usual = settle_size(chooser, axis_name(input, axis), axis ? OTHER_AXES : FIRST_AXIS);
+        int64_t usual = settle_size(chooser, axis_name(input, axis), default_size(axis));
         extents[axis] = graft_dim_is_static(dim) ? dim.size : spread_size(chooser, input, axis, usual);
     }
     return rank;
@@ -302,6 +343,7 @@ GPtrArray *choose_inputs(const struct compare_settings *settings, const graft_ho
     void *name;
     for (g_hash_table_iter_init(&each, sizes); g_hash_table_iter_next(&each, &name, NULL);)
         g_hash_table_add(given, name);
+    settle_related_sizes(&chooser, a);
     for (int i = 0; ok && i < graft_graph_input_count(a); i++)
         ok = complete_input(&chooser, graft_graph_input(a, i), &feeds->pdata[i], report, error);
     return ok ? g_steal_pointer(&feeds) : NULL;

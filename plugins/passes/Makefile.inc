@@ -137,7 +137,7 @@ plugins_passes_edit_float16_la_SOURCES += plugins/passes/edit/op-roles.c plugins
 plugins_passes_edit_float16_la_SOURCES += plugins/passes/edit/ranges.c plugins/passes/edit/ranges.h
 plugins_passes_edit_float16_la_SOURCES += plugins/passes/edit/uses.c plugins/passes/edit/uses.h
 plugins_passes_edit_input_shapes_la_SOURCES = plugins/passes/edit/input-shapes.c
-plugins_passes_edit_input_shapes_la_SOURCES += plugins/passes/edit/formula.c plugins/passes/edit/formula.h
+plugins_passes_edit_input_shapes_la_LIBADD = plugins/common/libformula.la
 
 plugins_passes_transformer_attention_fuse_la_SOURCES = plugins/passes/transformer/attention-fuse.c
 plugins_passes_transformer_attention_fuse_la_SOURCES += plugins/passes/transformer/attention-broadcast.c plugins/passes/transformer/attention-broadcast.h

@@ -97,6 +97,15 @@ model opaque 'y = Mystery(x)'
 compare 1 plain opaque
 contains stderr "opaque.onnxtxt does not run"
 
+# Random sizes respect what the model proves equal, and names that are formulas.
+model product 'y = MatMul(x, w)' 'float[n,k] x, float[rows,m] w' 'float[n,m] y'
+compare 0 product product
+compare 0 product product --dim rows=5
+contains stdout "float[2,5]"
+model cached 'all = Concat<axis=0>(past, x) y = Add(all, mask)' 'float["p + n"] mask, float[p] past, float[n] x' 'float[?] y'
+compare 0 cached cached --dim p=7
+contains stdout "float[9]"
+
 # run --compare
 model softmax 'y = Softmax(x)'
 cp softmax.onnxtxt original

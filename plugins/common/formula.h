@@ -1,6 +1,6 @@
 /* Exporters name an axis by a formula over others, such as "past + sequence" or "2*(s0//4)". */
-#ifndef PASSES_EDIT_FORMULA_H
-#define PASSES_EDIT_FORMULA_H
+#ifndef PLUGINS_COMMON_FORMULA_H
+#define PLUGINS_COMMON_FORMULA_H
 
 #include <glib.h>
 #include <graft/dim.h>

@@ -1,4 +1,4 @@
-#include "formula.h"
+#include "plugins/common/formula.h"
 
 #include <string.h>
 
