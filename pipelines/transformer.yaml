@@ -4,7 +4,7 @@ stages:
   - name: raise
     passes:
       - inline-functions
-      - {pass: opset, options: {version: 23, downgrade: false}}
+      - {pass: opset, options: {version: 23, downgrade: false, keep-loadable: true}}
   - include: simplify
   - name: fuse
     repeat: true

@@ -45,6 +45,20 @@ static bool check_portable(graft_match *match, const graft_model *model, int64_t
     return true;
 }
 
+/* A node for which ONNX Runtime has a kernel in the opset `present`, but none in `version`; or NULL. */
+static const graft_node *find_losing_kernel(const graft_model *model, int64_t present, int64_t version)
+{
+    enum { LAST_WITH_KERNELS = 21 };
+    if (present > LAST_WITH_KERNELS || version <= LAST_WITH_KERNELS)
+        return NULL;
+    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
+        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+            if (has_readers(node) && graft_node_is(node, "GlobalLpPool|MaxRoiPool|Multinomial|RandomNormal|"
+                                                         "RandomNormalLike|RandomUniform|RandomUniformLike|RoiAlign"))
+                return node;
+    return NULL;
+}
+
 static graft_outcome set_import(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
@@ -54,6 +68,13 @@ static graft_outcome set_import(graft_match *match, graft_patch *patch)
     int64_t present = graft_graph_opset(graph, "");
     if (!graft_config_bool(graft_match_option(match, "downgrade")) && present > version)
         version = present;
+    const graft_node *loser = find_losing_kernel(graft_graph_model(graph), present, version);
+    bool stays = loser && graft_config_bool(graft_match_option(match, "keep-loadable"));
+    if (loser)
+        graft_advise(match, "ONNX Runtime cannot run %s in opset %d%s", graft_node_label(loser), (int)version,
+                     stays ? ", so the opset stays; --set opset.keep-loadable=false converts it all the same" : "");
+    if (stays)
+        return graft_decline(match, "ONNX Runtime would lack a kernel for %s", graft_node_label(loser));
     if (version != present && !check_portable(match, graft_graph_model(graph), present))
         return GRAFT_FAILED;
     if (!graft_patch_set_opset(patch, "", version))
@@ -128,11 +149,13 @@ static graft_outcome convert_node(graft_match *match, graft_patch *patch)
 
 GRAFT_PASS_PLUGIN("opset", .summary = "Converts the model, its bodies and its functions to another ONNX opset",
                   .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES, .configure = check_version,
-                  .options = GRAFT_OPTIONS(GRAFT_OPTION(.name = "version", .type = GRAFT_OPTION_INT,
-                                                        .summary = "The opset to convert to, from 11 to 27"),
-                                           GRAFT_OPTION(.name = "downgrade", .type = GRAFT_OPTION_BOOL,
-                                                        .fallback = "true",
-                                                        .summary = "Whether a model with a newer opset is converted")),
+                  .options = GRAFT_OPTIONS(
+                      GRAFT_OPTION(.name = "version", .type = GRAFT_OPTION_INT,
+                                   .summary = "The opset to convert to, from 11 to 27"),
+                      GRAFT_OPTION(.name = "downgrade", .type = GRAFT_OPTION_BOOL, .fallback = "true",
+                                   .summary = "Whether a model with a newer opset is converted"),
+                      GRAFT_OPTION(.name = "keep-loadable", .type = GRAFT_OPTION_BOOL, .fallback = "false",
+                                   .summary = "Whether a model stays as it is if ONNX Runtime would lack a kernel")),
                   .rules = GRAFT_RULES(GRAFT_RULE(NULL, set_import), GRAFT_RULE(NULL, respell_faulty),
                                        GRAFT_RULE("*(...)", convert_node)),
                   .run_before = GRAFT_NAMES("require-ops"), .run_after = GRAFT_NAMES("legacy-mul", "image-scaler"))
