@@ -2,7 +2,8 @@
  *
  * The node must be pure and must not be part of a quantization scheme. Each fold may add only so many bytes, counting
  * as freed just the inputs that nothing else reads, so a large weight with a second user is never copied. A result
- * that is too large to keep may still lead to a small one, which is then computed through it. */
+ * that is too large to keep may still lead to a small one, which is then computed through it. A result that runtimes
+ * round differently, such as a logarithm or a long sum, stays if it reaches a step or a threshold. */
 #include "plugins/passes/common/common.h"
 
 #include <glib.h>
@@ -50,11 +51,22 @@ static double allowed_bytes(graft_match *match)
     return allowed;
 }
 
+static bool becomes_float(const graft_value *value, int nodes_left)
+{
+    if (graft_dtype_is_float(graft_value_dtype(value)))
+        return true;
+    for (const graft_use *use = graft_value_first_use(value); use && nodes_left; use = graft_use_next(use))
+        if (graft_node_is(graft_use_node(use), "Add|Sub|Cast|CastLike") &&
+            becomes_float(graft_node_output(graft_use_node(use), 0), nodes_left - 1))
+            return true;
+    return false;
+}
+
 /* Floats, or integers on their way to floats, as when a zero point is subtracted in int32. */
 static bool is_being_dequantized(const graft_value *value)
 {
-    return graft_dtype_is_float(graft_value_dtype(value)) ||
-           (graft_value_dtype(value) == GRAFT_INT32 && is_read_by(value, "Sub|Cast"));
+    enum { SHIFT_AND_CAST = 2 };
+    return becomes_float(value, SHIFT_AND_CAST);
 }
 
 /* Runtimes recognise integer weights by the Cast that starts their dequantization. */
@@ -71,10 +83,10 @@ static bool dequantizes(const graft_node *node)
 /* Inference computes small weights right through that Cast, so what follows it is known too. */
 static bool follows_dequantizing_cast(const graft_node *node, int *visits_left)
 {
-    if (!is_being_dequantized(graft_node_output(node, 0)))
+    if (dequantizes(node))
+        return true;
+    if (--*visits_left < 0 || !is_being_dequantized(graft_node_output(node, 0)))
         return false;
-    if (dequantizes(node) || --*visits_left < 0)
-        return dequantizes(node);
     for (int i = 0; i < graft_node_input_count(node); i++)
         if (follows_dequantizing_cast(graft_value_producer(graft_node_input(node, i)), visits_left))
             return true;

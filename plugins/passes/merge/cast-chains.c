@@ -24,7 +24,8 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
     if (graft_dtype_is_integer(from) && graft_dtype_is_float(middle) && graft_dtype_is_integer(to) &&
         !holds_all_of(to, from))
         return graft_decline(match, "out of range, an integer wraps and a float does not");
-    return graft_patch_replace_root(patch, cast_to(patch, x, to));
+    /* A constant is left to constant-folding, which knows a quantized weight when it sees one. */
+    return graft_patch_replace_root(patch, from == to ? x : stage_cast(patch, x, to));
 }
 
 static bool same_number(const graft_value *a, const graft_value *b)
