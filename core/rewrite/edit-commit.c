@@ -177,6 +177,15 @@ bool edits_commit(graft_patch *patch)
     return true;
 }
 
+static void warn_of_missing_rank(const graft_value *port, const char *role, GPtrArray *warnings)
+{
+    if (graft_type_kind(port->declared) == GRAFT_KIND_TENSOR && graft_type_rank(port->declared) < 0)
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("the %s '%s' is declared without a shape, since its rank is not known; "
+                                        "runtimes accept that, but a strict checker does not",
+                                        role, port->name));
+}
+
 void rewriting_finish(graft_model *model, GPtrArray *warnings)
 {
     if (!model->commits)
@@ -195,4 +204,8 @@ void rewriting_finish(graft_model *model, GPtrArray *warnings)
     }
     g_ptr_array_set_size(inputs, (int)kept);
     declarations_correct(model, warnings);
+    for (guint i = 0; model->has_new_interface && i < inputs->len; i++)
+        warn_of_missing_rank(inputs->pdata[i], "input", warnings);
+    for (int i = 0; model->has_new_interface && i < graft_graph_output_count(model->main); i++)
+        warn_of_missing_rank(graft_graph_output(model->main, i), "output", warnings);
 }

@@ -23,6 +23,11 @@ static graft_dim if_declarable(graft_dim dim, bool contained, const void *named)
     (void)contained;
     if (graft_dim_is_static(dim))
         return dim;
+    /* A declaration proves nothing, so axes of one name may broadcast to that name. */
+    if (graft_dim_form_of(dim) == GRAFT_DIM_BROADCAST) {
+        graft_dim a = if_declarable(graft_dim_operand(dim, 0), false, named);
+        return graft_dim_equal(a, if_declarable(graft_dim_operand(dim, 1), false, named)) ? a : graft_dim_unknown();
+    }
     graft_dim name = {.expr = g_hash_table_lookup((GHashTable *)named, dim.expr)};
     return name.expr ? name : graft_dim_unknown();
 }
