@@ -107,11 +107,16 @@ char *node_run(const graft_node *node, const graft_tensor *const *inputs, struct
     return failure;
 }
 
-char *node_fold(const graft_node *node, graft_tensor **outputs)
+char *node_fold_with(const graft_node *node, int input, const graft_tensor *tensor, graft_tensor **outputs)
 {
     g_autofree const graft_tensor **inputs = g_new(const graft_tensor *, node->input_count + 1);
     for (int i = 0; i < node->input_count; i++)
-        inputs[i] = graft_value_known(node->inputs[i].value);
+        inputs[i] = i == input ? tensor : graft_value_known(node->inputs[i].value);
     struct evaluation evaluation = {.steps_left = FOLD_STEP_LIMIT, .byte_limit = FOLD_BYTE_LIMIT, .lazy = true};
     return node_run(node, inputs, &evaluation, outputs);
+}
+
+char *node_fold(const graft_node *node, graft_tensor **outputs)
+{
+    return node_fold_with(node, -1, NULL, outputs);
 }

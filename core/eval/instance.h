@@ -26,6 +26,8 @@ char *node_run(const graft_node *node, const graft_tensor *const *inputs, struct
                graft_tensor **outputs);
 /* From the known tensors of its inputs, lazily, and within limits of time and memory. */
 char *node_fold(const graft_node *node, graft_tensor **outputs);
+/* The same, with `tensor` in place of one input. */
+char *node_fold_with(const graft_node *node, int input, const graft_tensor *tensor, graft_tensor **outputs);
 
 /* evaluate.c: as graft_evaluate. */
 char *evaluate_values(struct evaluation *evaluation, const graft_value *const *given,

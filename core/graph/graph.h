@@ -37,6 +37,7 @@ struct graft_value {
     bool overflowed : 1;        /* a staged constant that is not finite, though what it came from was */
     bool unchecked : 1;         /* a staged constant that is lazy, so that this is not known yet */
     bool has_final_extents : 1; /* an input whose shape an edit has given: see GRAFT_FORMAT_RESHAPABLE */
+    bool is_approximate : 1;    /* a runtime may get other last digits than `known` */
     bool inherits : 1;          /* a patch has promised it the name of what it replaces */
 };
 

@@ -3,6 +3,7 @@
 
 #include "core/eval/instance.h"
 #include "core/graph/clone.h"
+#include "core/infer/rounding.h"
 #include "core/op/call.h"
 #include "core/shape/shape.h"
 
@@ -130,15 +131,19 @@ static bool is_worth_computing(const graft_call *call)
 static void find_known_results(graft_call *call)
 {
     graft_node *node = call->node;
-    for (int i = 0; i < node->output_count; i++)
+    for (int i = 0; i < node->output_count; i++) {
+        if (call->results[i].items && reads_approximation(node))
+            call->results[i].items = NULL; /* only the kernel can be tried on nearby inputs */
         if (call->results[i].items && !call->results[i].tensor)
             call->results[i].tensor = call_take_tensor(call, i);
+    }
     if (!is_worth_computing(call))
         return;
     g_autofree graft_tensor **tensors = g_new0(graft_tensor *, node->output_count);
     g_free(node_fold(node, tensors)); /* a kernel that refuses leaves the results unknown */
+    bool is_certain = !hinges_on_rounding(node, tensors);
     for (int i = 0; i < node->output_count; i++) {
-        graft_call_set_tensor(call, i, tensors[i]);
+        graft_call_set_tensor(call, i, is_certain ? tensors[i] : NULL);
         g_clear_pointer(&tensors[i], graft_tensor_release);
     }
 }
@@ -168,7 +173,9 @@ static bool settle(const graft_call *call, graft_value *output, enum inference i
     else if (node->foreign || graft_tensor_kind(facts.known) != GRAFT_KIND_TENSOR)
         facts = (struct facts){facts.type, node->foreign ? NULL : facts.items, NULL};
     facts.type = with_hinted_dtype(output, facts.type);
-    return value_learn(output, facts, inference);
+    bool changed = value_learn(output, facts, inference);
+    note_approximation(output);
+    return changed;
 }
 
 bool node_infer(graft_node *node, enum inference inference, GPtrArray *changed)

@@ -330,6 +330,8 @@ static graft_value **fold(graft_draft *draft)
         if (graft_tensor_kind(tensors[i]) == GRAFT_KIND_TENSOR) {
             constants[i] = patch_add_constant(patch, tensors[i], name_of_largest_input(node));
             note_overflow(constants[i], node, node != draft->source);
+            if (draft->source)
+                patch_check_fold(patch, graft_node_output(draft->source, i), node, tensors[i]);
             g_hash_table_insert(patch->sources, constants[i], (void *)node);
         } else if (tensors[i]) {
             patch_refuse(patch, "the result of %s is not a tensor", draft->op);

@@ -63,6 +63,10 @@ void patch_clear(graft_patch *patch);
 graft_value *patch_readable(graft_patch *patch, const graft_value *value, const char *role);
 graft_value *patch_add_constant(graft_patch *patch, const graft_tensor *tensor, const char *name);
 
+/* ties.c: refuses `node`'s `result` as the fold of `value`, which may be NULL, if runtimes round it differently and it
+ * reaches a step or a threshold. */
+void patch_check_fold(graft_patch *patch, const graft_value *value, const graft_node *node, const graft_tensor *result);
+
 /* opset.c. The outdated nodes with their reasons, as a text to free; NULL if there are none. */
 char *outdated_nodes(const graft_match *match);
 

@@ -2,72 +2,11 @@
  *
  * 25 * 3 / 5 is exactly 15, and 25 * 0.6 is a little more. Before a Ceil, that unit of rounding is a whole step. So a
  * rewrite that changes rounding must leave alone whatever reaches a step function through ops that keep ties exact. */
+#include "core/infer/rounding.h"
 #include "core/rewrite/commit.h"
 
-#include <math.h>
-
-/* A number with no more significant bits than this is one that a person chose. */
-enum { ROUND_BITS = 8 };
 /* How far a replaced computation is searched for an op that leaves no ties. */
 enum { MOST_SEARCHED_NODES = 64 };
-
-/* How much a reader magnifies, in rising order. */
-enum sensitivity { SMOOTH, QUANTIZER, THRESHOLD, STEP };
-
-static bool may_hold_floats(const graft_value *value)
-{
-    const graft_type *type = graft_value_type(value);
-    return value && (graft_type_kind(type) != GRAFT_KIND_TENSOR || !graft_type_dtype(type) ||
-                     graft_dtype_is_float(graft_type_dtype(type)));
-}
-
-static enum sensitivity sensitivity_of(const graft_node *node)
-{
-    if (graft_node_has_trait(node, GRAFT_OP_THRESHOLD))
-        return graft_node_has_trait(node, GRAFT_OP_QUANTIZATION) ? QUANTIZER : THRESHOLD;
-    return graft_node_has_trait(node, GRAFT_OP_STEP) || (node && node->step_inputs) ? STEP : SMOOTH;
-}
-
-struct weight_survey {
-    double magnitude;
-    bool has_negative, has_positive, has_several_magnitudes, has_long_fraction;
-};
-
-static bool may_be_hand_made(double weight, void *data)
-{
-    struct weight_survey *survey = data;
-    int exponent;
-    double digits = ldexp(frexp(weight, &exponent), ROUND_BITS);
-    survey->magnitude = survey->magnitude ? survey->magnitude : fabs(weight);
-    survey->has_negative |= weight < 0;
-    survey->has_positive |= weight > 0;
-    survey->has_several_magnitudes |= weight != 0 && fabs(weight) != survey->magnitude;
-    survey->has_long_fraction |= digits != trunc(digits);
-    return !(survey->has_negative && survey->has_positive && survey->has_several_magnitudes &&
-             survey->has_long_fraction);
-}
-
-/* A sum with trained weights meets a tie only by chance. Filters for averages, edges and counts meet them all the time.
- * Weights that come out of a quantizer are trained ones. */
-static bool has_trained_weights(const graft_node *node)
-{
-    for (int i = 0; i < MIN(node->input_count, 2); i++) {
-        const graft_value *operand = node->inputs[i].value;
-        const graft_tensor *weights = graft_value_stored(operand) ? operand->stored : graft_value_constant(operand);
-        if (weights && !graft_tensor_all(weights, may_be_hand_made, &(struct weight_survey){0}))
-            return true;
-        if (i == 1 && graft_node_has_trait(graft_value_producer(operand), GRAFT_OP_QUANTIZATION))
-            return true;
-    }
-    return false;
-}
-
-static bool keeps_ties(const graft_node *node)
-{
-    if (graft_node_has_trait(node, GRAFT_OP_WEIGHTED_SUM))
-        return !has_trained_weights(node);
-    return graft_node_has_trait(node, GRAFT_OP_KEEPS_TIES) || graft_node_has_trait(node, GRAFT_OP_MOVES_DATA);
-}
 
 /* A search backwards from the discrete readers. */
 struct search {
@@ -117,7 +56,7 @@ static void reach_sources(const struct search *search, const graft_value *value)
         reach(search, graft_graph_output(producer->function, (int)value->index), reader);
     } else if (producer->body_count) {
         reach_through_bodies(search, producer, reader);
-    } else if (keeps_ties(producer)) {
+    } else if (keeps_ties(producer) || value->known) { /* constants such as Exp(Log(5)) meet ties by design */
         reach_inputs(search, producer, reader);
     }
 }
@@ -138,8 +77,8 @@ static GHashTable *find_discrete_readers(const graft_model *model)
         FOR_EACH_NODE(node, graph) {
             if (node->function)
                 note_call(&search, node);
-            for (int i = 0; sensitivity_of(node) != SMOOTH && i < node->input_count; i++)
-                if (!node->step_inputs || (i < MOST_STEP_INPUTS && node->step_inputs >> i & 1))
+            for (int i = 0; i < node->input_count; i++)
+                if (input_sensitivity(node, i) != SMOOTH)
                     reach(&search, node->inputs[i].value, node);
         }
     while (pending->len)
@@ -152,13 +91,6 @@ const graft_node *graft_match_discrete_reader(graft_match *match, const graft_va
     if (!match->discrete_readers)
         match->discrete_readers = find_discrete_readers(match->model);
     return g_hash_table_lookup(match->discrete_readers, value);
-}
-
-/* Whether the node rounds nearly every result, as Exp and a trained layer do. */
-static bool leaves_no_ties(const graft_node *node)
-{
-    return may_hold_floats(graft_node_input(node, 0)) && may_hold_floats(graft_node_output(node, 0)) &&
-           sensitivity_of(node) == SMOOTH && !keeps_ties(node);
 }
 
 /* The nodes that compute `old` from what the patch reads. */
@@ -203,15 +135,35 @@ static bool may_flip(const struct commit *commit, const struct replacement *repl
     return true;
 }
 
+static bool reaches_step_or_threshold(graft_patch *patch, const graft_value *value)
+{
+    return sensitivity_of(graft_match_discrete_reader(patch->match, value)) > QUANTIZER;
+}
+
+static void refuse_approximation(graft_patch *patch, const graft_value *value)
+{
+    patch_refuse(patch, "runtimes round '%s' differently, and at %s that could be a whole step", value->name,
+                 graft_node_label(graft_match_discrete_reader(patch->match, value)));
+}
+
+void patch_check_fold(graft_patch *patch, const graft_value *value, const graft_node *node, const graft_tensor *result)
+{
+    if (may_hold_floats(value) && reaches_step_or_threshold(patch, value) && node_approximates(node, result))
+        refuse_approximation(patch, value);
+}
+
 void commit_check_ties(const struct commit *commit)
 {
     graft_patch *patch = commit->patch;
     const struct pass_run *run = patch->match->run;
-    if (run->promise != GRAFT_PROMISE_ROUNDING || (compiled_pass_flags(run->pass) & GRAFT_PASS_IGNORES_TIES))
-        return;
+    bool minds_ties =
+        run->promise == GRAFT_PROMISE_ROUNDING && !(compiled_pass_flags(run->pass) & GRAFT_PASS_IGNORES_TIES);
     for (guint i = 0; i < patch->replacements->len && patch_is_sound(patch); i++) {
         const struct replacement *replacement = replacement_at(patch, i);
-        const graft_node *reader = graft_match_discrete_reader(patch->match, replacement->old);
+        if (replacement->old->is_approximate && graft_value_constant(replacement->value) &&
+            reaches_step_or_threshold(patch, replacement->old))
+            refuse_approximation(patch, replacement->old);
+        const graft_node *reader = minds_ties ? graft_match_discrete_reader(patch->match, replacement->old) : NULL;
         if (may_flip(commit, replacement, sensitivity_of(reader)))
             patch_refuse(patch, "'%s' reaches %s, where a change in rounding could be a whole step",
                          replacement->old->name, graft_node_label(reader));

@@ -33,6 +33,7 @@ enum {
     GRAFT_OP_THRESHOLD = 1 << 13,    /* it has a few, as a comparison's; or with QUANTIZATION many fine ones */
     GRAFT_OP_KEEPS_TIES = 1 << 14,   /* round numbers give round numbers, as in Add; MOVES_DATA implies it */
     GRAFT_OP_WEIGHTED_SUM = 1 << 15, /* the same, unless one of its first two inputs holds trained weights */
+    GRAFT_OP_APPROXIMATES = 1 << 16, /* exact on round numbers, but on others runtimes differ in the last digits */
 };
 
 /* `signature` has one line for each version, oldest first. A line holds until the next one's version:

@@ -14,6 +14,7 @@
 #endif
 
 #define KEEPS_TIES GRAFT_OP_KEEPS_TIES
+#define APPROXIMATES (GRAFT_OP_KEEPS_TIES | GRAFT_OP_APPROXIMATES)
 
 /* One row of a table of ops. The fields that follow are `infer`, `compute` and `data`, as far as the op has them. */
 #define OP_ROW(type_, signature_, flags_, ...)                                                                         \

@@ -158,6 +158,6 @@ static void compute_affine_grid(graft_call *call)
 
 // clang-format off
 FAMILY(grid,
-    OP(GridSample, KEEPS_TIES, infer_grid_sample, compute_grid_sample),
-    OP(AffineGrid, 0,          infer_affine_grid, compute_affine_grid));
+    OP(GridSample, APPROXIMATES, infer_grid_sample, compute_grid_sample),
+    OP(AffineGrid, 0,            infer_affine_grid, compute_affine_grid));
 // clang-format on

@@ -144,6 +144,6 @@ FAMILY(logic,
     OP(Not,            ALWAYS_MAPS,              infer_logic,      compute_logic,      (const truth_table){1, 0}),
     OP(Or,             COMMUTES,                 infer_logic,      compute_logic,      (const truth_table){0, 1, 1}),
     OP(Xor,            COMMUTES,                 infer_logic,      compute_logic,      (const truth_table){0, 1, 0}),
-    OP(IsInf,          ALWAYS_MAPS,              infer_like_input, compute_is_inf),
-    OP(IsNaN,          ALWAYS_MAPS,              infer_like_input, compute_is_nan),
+    OP(IsInf,          COMPARES,                 infer_like_input, compute_is_inf),
+    OP(IsNaN,          COMPARES,                 infer_like_input, compute_is_nan),
     OP(Where,          ALWAYS_MAPS | KEEPS_TIES, infer_where,      compute_where));

@@ -294,13 +294,13 @@ static void compute_lrn(graft_call *call)
 
 // clang-format off
 FAMILY(normalization,
-    OP(BatchNormalization,        KEEPS_TIES, infer_batch_norm,    compute_batch_norm),
-    OP(InstanceNormalization,     0,          infer_instance_norm, compute_instance_norm),
-    OP(GroupNormalization,        0,          infer_group_norm,    compute_group_norm),
+    OP(BatchNormalization,        APPROXIMATES, infer_batch_norm,    compute_batch_norm),
+    OP(InstanceNormalization,     0,            infer_instance_norm, compute_instance_norm),
+    OP(GroupNormalization,        0,            infer_group_norm,    compute_group_norm),
     OP_ROW("LayerNormalization", EARLY_LAYER_NORM SIGNATURE_LayerNormalization, 0, infer_layer_norm, compute_layer_norm),
-    OP(RMSNormalization,          0,          infer_layer_norm,    compute_rms_norm),
+    OP(RMSNormalization,          0,            infer_layer_norm,    compute_rms_norm),
     OP_ROW("SimplifiedLayerNormalization", SIMPLIFIED_LAYER_NORM, 0, infer_layer_norm, compute_rms_norm),
-    OP(LpNormalization,           0,          infer_lp_norm,       compute_lp_norm),
-    OP(MeanVarianceNormalization, 0,          infer_like_input,    compute_mean_variance_norm),
-    OP(LRN,                       0,          infer_lrn,           compute_lrn));
+    OP(LpNormalization,           0,            infer_lp_norm,       compute_lp_norm),
+    OP(MeanVarianceNormalization, 0,            infer_like_input,    compute_mean_variance_norm),
+    OP(LRN,                       0,            infer_lrn,           compute_lrn));
 // clang-format on

@@ -234,11 +234,11 @@ static void compute_max_unpool(graft_call *call)
 
 // clang-format off
 FAMILY(pooling,
-    OP(MaxPool,           KEEPS_TIES, infer_pool,        compute_pool,        &maximum),
-    OP(AveragePool,       KEEPS_TIES, infer_pool,        compute_pool,        &average),
-    OP(LpPool,            0,          infer_pool,        compute_pool,        &lp_norm),
-    OP(GlobalMaxPool,     KEEPS_TIES, infer_global_pool, compute_global_pool, &maximum),
-    OP(GlobalAveragePool, KEEPS_TIES, infer_global_pool, compute_global_pool, &average),
-    OP(GlobalLpPool,      0,          infer_global_pool, compute_global_pool, &lp_norm),
-    OP(MaxUnpool,         KEEPS_TIES, infer_max_unpool,  compute_max_unpool));
+    OP(MaxPool,           KEEPS_TIES,   infer_pool,        compute_pool,        &maximum),
+    OP(AveragePool,       APPROXIMATES, infer_pool,        compute_pool,        &average),
+    OP(LpPool,            APPROXIMATES, infer_pool,        compute_pool,        &lp_norm),
+    OP(GlobalMaxPool,     KEEPS_TIES,   infer_global_pool, compute_global_pool, &maximum),
+    OP(GlobalAveragePool, APPROXIMATES, infer_global_pool, compute_global_pool, &average),
+    OP(GlobalLpPool,      APPROXIMATES, infer_global_pool, compute_global_pool, &lp_norm),
+    OP(MaxUnpool,         KEEPS_TIES,   infer_max_unpool,  compute_max_unpool));
 // clang-format on

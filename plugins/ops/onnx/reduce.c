@@ -322,22 +322,23 @@ static void compute_running(graft_call *call)
         }
 }
 
-#define REDUCE(type, compute, ...)                                                                                     \
-    OP_ROW(#type, SIGNATURE_##type, KEEPS_TIES, infer_reduce, compute, &(const reduction){__VA_ARGS__})
+#define REDUCE_WITH(flags, type, compute, ...)                                                                         \
+    OP_ROW(#type, SIGNATURE_##type, flags, infer_reduce, compute, &(const reduction){__VA_ARGS__})
+#define REDUCE(...) REDUCE_WITH(APPROXIMATES, __VA_ARGS__)
 
 // clang-format off
 FAMILY(reduce,
-    OP(ArgMax,  0,          infer_arg,        compute_arg,     &(const fold){MAXIMUM}),
-    OP(ArgMin,  0,          infer_arg,        compute_arg,     &(const fold){MINIMUM}),
-    OP(CumProd, KEEPS_TIES, infer_like_input, compute_running, &(const fold){PRODUCT}),
-    OP(CumSum,  KEEPS_TIES, infer_like_input, compute_running, &(const fold){SUM}),
+    OP(ArgMax,  0,            infer_arg,        compute_arg,     &(const fold){MAXIMUM}),
+    OP(ArgMin,  0,            infer_arg,        compute_arg,     &(const fold){MINIMUM}),
+    OP(CumProd, APPROXIMATES, infer_like_input, compute_running, &(const fold){PRODUCT}),
+    OP(CumSum,  APPROXIMATES, infer_like_input, compute_running, &(const fold){SUM}),
     REDUCE(ReduceL1, compute_reduce, .absolute = true),
     REDUCE(ReduceL2, compute_reduce, .squared = true, .last = sqrt),
     REDUCE(ReduceLogSum, compute_reduce, .last = log),
     REDUCE(ReduceLogSumExp, compute_log_sum_exp, .last = log),
-    REDUCE(ReduceMax, compute_reduce, .fold = MAXIMUM),
+    REDUCE_WITH(KEEPS_TIES, ReduceMax, compute_reduce, .fold = MAXIMUM),
     REDUCE(ReduceMean, compute_reduce, .averaged = true),
-    REDUCE(ReduceMin, compute_reduce, .fold = MINIMUM),
+    REDUCE_WITH(KEEPS_TIES, ReduceMin, compute_reduce, .fold = MINIMUM),
     REDUCE(ReduceProd, compute_reduce, .fold = PRODUCT),
     REDUCE(ReduceSum, compute_reduce, .fold = SUM),
     REDUCE(ReduceSumSquare, compute_reduce, .squared = true));

@@ -363,6 +363,6 @@ static void compute_resize(graft_call *call)
 
 // clang-format off
 FAMILY(resize,
-    OP(Resize,   KEEPS_TIES, infer_resize, compute_resize),
-    OP(Upsample, KEEPS_TIES, infer_resize, compute_resize));
+    OP(Resize,   APPROXIMATES, infer_resize, compute_resize),
+    OP(Upsample, APPROXIMATES, infer_resize, compute_resize));
 // clang-format on
