@@ -151,6 +151,13 @@ def test_short_forms_take_any_name_and_run_first(tmp_path):
     assert ports(model.graph.output) == ["%é, [d]:1[FLOAT, 2xwidth]"]
 
 
+@pytest.mark.parametrize("role", ["input", "output"])
+def test_a_cut_at_an_unknown_rank_warns(tmp_path, role):
+    source = save(tmp_path, "g (float[N,3] x) => (float[1,?] y) { r = Squeeze(x) y = Flatten<axis=0>(r) }")
+    done = run_graft("run", source, "-o", tmp_path / "cut.onnx", f"--{role}s", "r")
+    assert f"the {role} 'r' is declared without a shape" in done.stderr
+
+
 def test_passes_join_before_and_after_the_repeated_stage():
     flags = ["--enable=float16,freeze-initializers,lrn-bias", "--outputs=y", "--input-shape=x:1"]
     stages = json.loads(run_graft("plan", "--json", *flags).stdout)["stages"]
