@@ -156,8 +156,9 @@ void commit_check_ties(const struct commit *commit)
 {
     graft_patch *patch = commit->patch;
     const struct pass_run *run = patch->match->run;
-    bool minds_ties =
-        run->promise == GRAFT_PROMISE_ROUNDING && !(compiled_pass_flags(run->pass) & GRAFT_PASS_IGNORES_TIES);
+    /* A function that is made of the matched nodes computes just as they did. */
+    bool minds_ties = run->promise == GRAFT_PROMISE_ROUNDING && !patch->outlined &&
+                      !(compiled_pass_flags(run->pass) & GRAFT_PASS_IGNORES_TIES);
     for (guint i = 0; i < patch->replacements->len && patch_is_sound(patch); i++) {
         const struct replacement *replacement = replacement_at(patch, i);
         if (replacement->old->is_approximate && graft_value_constant(replacement->value) &&
