@@ -265,12 +265,15 @@ static void compute_one_hot(graft_call *call)
     }
 }
 
+/* The length of a Range is a step function of its bounds, and runtimes add up its steps differently. */
+#define COUNTS (LAZY | GRAFT_OP_STEP | GRAFT_OP_APPROXIMATES)
+
 // clang-format off
 FAMILY(generate,
-    OP(Constant,        GRAFT_OP_CONSTANT,                            give_constant,           give_constant),
-    OP(Shape,           0,                                            infer_shape,             compute_shape),
-    OP(Size,            0,                                            infer_size,              compute_size),
-    OP(ConstantOfShape, LAZY,                                         infer_constant_of_shape, compute_constant_of_shape),
-    OP(Range,           LAZY | GRAFT_OP_STEP | GRAFT_OP_APPROXIMATES, infer_range,             compute_range),
-    OP(EyeLike,         KEEPS_TIES,                                   infer_eye_like,          compute_eye_like),
-    OP(OneHot,          GRAFT_OP_STEP,                                infer_one_hot,           compute_one_hot));
+    OP(Constant,        GRAFT_OP_CONSTANT, give_constant,           give_constant),
+    OP(Shape,           0,                 infer_shape,             compute_shape),
+    OP(Size,            0,                 infer_size,              compute_size),
+    OP(ConstantOfShape, LAZY,              infer_constant_of_shape, compute_constant_of_shape),
+    OP(Range,           COUNTS,            infer_range,             compute_range),
+    OP(EyeLike,         KEEPS_TIES,        infer_eye_like,          compute_eye_like),
+    OP(OneHot,          GRAFT_OP_STEP,     infer_one_hot,           compute_one_hot));
