@@ -21,6 +21,15 @@ static bool means_the_same(graft_patch *patch, const graft_graph *graph)
     return true;
 }
 
+static int faults_in_bodies(const graft_node *owner)
+{
+    int count = 0;
+    for (int i = 0; i < owner->body_count; i++)
+        FOR_EACH_NODE(node, owner->bodies[i])
+            count += (node->definition && node->fault) + faults_in_bodies(node);
+    return count;
+}
+
 static void stage_contents(graft_patch *patch, struct cloning *cloning, const graft_graph *graph)
 {
     for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));) {
@@ -43,6 +52,9 @@ static void stage_contents(graft_patch *patch, struct cloning *cloning, const gr
         node_infer(copy, INFER_AFRESH, NULL);
         if (copy->definition && copy->fault && !node->fault)
             patch_refuse(patch, "%s would be invalid here: %s", graft_node_label(node), copy->fault);
+        /* A loop hides its shapes from runtimes. Once they see them, a branch that is never taken may fail to load. */
+        if (graph->owner && faults_in_bodies(copy) > faults_in_bodies(node))
+            patch_refuse(patch, "a body of %s would be invalid here", graft_node_label(node));
     }
 }
 

@@ -100,6 +100,21 @@ static enum verdict compare_sides(struct trial *trial, const struct feed *feed, 
     return compared ? AGREES : NOTHING_COMPARED;
 }
 
+/* The replacement may read nodes that the old side does not, and the feed has to suit those too. */
+static bool existing_nodes_run(struct trial *trial, const struct feed *feed)
+{
+    g_autoptr(GPtrArray) values = g_ptr_array_new();
+    for (guint i = 0; i < trial->region->nodes->len; i++) {
+        const graft_node *node = trial->region->nodes->pdata[i];
+        for (int k = 0; node->state != STAGED && k < node->output_count; k++)
+            if (node->outputs[k])
+                g_ptr_array_add(values, node->outputs[k]);
+    }
+    g_autoptr(GPtrArray) tensors = NULL;
+    g_autofree char *failure = run_side(trial, feed, values, &tensors);
+    return !failure;
+}
+
 static enum verdict run_sides(struct trial *trial, const struct feed *feed)
 {
     const struct region *region = trial->region;
@@ -114,6 +129,8 @@ static enum verdict run_sides(struct trial *trial, const struct feed *feed)
     g_autofree char *new_failure = run_side(trial, feed, region->news, &news);
     if (new_failure && trial->is_exhausted)
         return find(trial, CANNOT_RUN, g_strdup("the replacement is too large to run"));
+    if (new_failure && !existing_nodes_run(trial, feed))
+        return find(trial, CANNOT_RUN, g_strdup("the original does not run on made-up inputs, or is too large"));
     if (new_failure)
         return find(trial, DIFFERS, g_strdup_printf("what runs: the replacement fails with %s", new_failure));
     return compare_sides(trial, feed, olds, news);

@@ -17,11 +17,13 @@ OPTIONS = {"enable_mem_reuse": False, "enable_mem_pattern": False, "enable_cpu_m
 #   ExpandElimination  drops an Expand of [n, 1] to the constant [1, 0].
 #   ReshapeFusion      writes -1 for a computed extent, which fails beside one of 0, and trusts the names of axes.
 #   LayerNormFusion    takes any Pow for a square.
-#   MatMulScaleFusion  turns a Div into a factor of the MatMul, even before a Floor.
+#   MatMulAddFusion    trusts the names of axes, and makes a Gemm whose bias does not fit.
+#   scale fusions      move factors and shifts into layers, even before a step.
 WRONG_OPTIMISERS = {
     "ExpandElimination": ["ExpandElimination"],
     "ReshapeFusion": ["ReshapeFusion"],
-    "MatMulScaleFusion": ["MatMulScaleFusion"],
+    "MatMulAddFusion": ["MatMulAddFusion"],
+    "scale fusions": ["MatMulScaleFusion", "ConvMulFusion", "ConvAddFusion"],
     "LayerNormFusion": ["LayerNormFusionL1", "LayerNormFusionL2", "SimplifiedLayerNormFusion"],
 }
 
@@ -43,7 +45,7 @@ def start(model, optimise=False, without=()):
     return run
 
 
-def mismatch(expected, results):
+def mismatch(expected, results, noise=0):
     if isinstance(results, str):
         return results
     for wanted, got in zip(expected, results, strict=True):
@@ -56,7 +58,7 @@ def mismatch(expected, results):
         finite = np.isfinite(wanted)  # Where the original overflows or gives NaN, the result need not.
         with np.errstate(all="ignore"):
             error = np.abs(got[finite] - wanted[finite]).max(initial=0)
-        if not error <= 2e-4 * np.abs(wanted[finite]).max(initial=0.1):
+        if not error <= max(2e-4 * np.abs(wanted[finite]).max(initial=0.1), noise):
             return f"results differ by {error}"
     return None
 
@@ -96,6 +98,14 @@ class Original:
         results = start(probed)(feed)
         return {} if isinstance(results, str) else constants | feed | dict(zip(names, results, strict=True))
 
+    def noise(self, feed):
+        """A few units of rounding of the largest value that is computed, which Sin or a difference passes on whole."""
+        values = self.values(feed)
+        computed = [values.get(node.output[0]) for node in self.model.graph.node if node.op_type != "Constant"]
+        floats = [data for data in computed if isinstance(data, np.ndarray) and data.dtype.kind == "f"]
+        largest = max((np.abs(data[np.isfinite(data)]).max(initial=0) for data in floats), default=0)
+        return min(1e-6 * largest, 0.01)  # well below any step
+
     def undefined_step(self, feed, fault):
         """Names a node whose result on this feed is not defined, and may thus explain the fault."""
         values, runs = self.values(feed), "does not run" not in fault
@@ -120,12 +130,14 @@ class Original:
         return None
 
     def fault_in_run(self, path, plain, optimised, feed, expected):
-        if fault := mismatch(expected, plain(feed)):
+        if fault := mismatch(expected, results := plain(feed)):
             fault, excuse = f"optimiser off: {fault}", None
-        elif fault := mismatch(expected, optimised(feed)):
+        elif fault := mismatch(expected, results := optimised(feed)):
             fault, excuse = f"optimiser on: {fault}", self.blame_optimiser(path, feed, expected)
         else:
             return None
+        if not excuse and not mismatch(expected, results, self.noise(feed)):
+            excuse = "rounding of a large value on the way"
         if excuse := excuse or self.undefined_step(feed, fault):
             self.skipped[excuse] += 1
             return None

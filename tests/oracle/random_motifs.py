@@ -327,6 +327,8 @@ def multiply(b, x):
     elif x.rank >= 2 and b.usual_count(x.dims[-2]) < 40 and b.chance(0.25):
         swapped = b.raw("Transpose", x, perm=[*range(x.rank - 2), x.rank - 1, x.rank - 2])
         y = b.node("MatMul", x, swapped, dims=[*x.dims[:-1], x.dims[-2]])
+    elif flipped and b.keeps_ties:  # ONNX Runtime sums in another order once the weight is a constant.
+        return None
     else:
         y = b.node("MatMul", x, b.raw("Transpose", w) if flipped else w, dims=[*x.dims[:-1], columns])
     return b.pick(arithmetic, arithmetic, normalize_batch, transpose)(b, y)
