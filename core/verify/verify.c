@@ -100,8 +100,27 @@ static enum verdict compare_sides(struct trial *trial, const struct feed *feed, 
     return compared ? AGREES : NOTHING_COMPARED;
 }
 
-/* The replacement may read nodes that the old side does not, and the feed has to suit those too. */
-static bool existing_nodes_run(struct trial *trial, const struct feed *feed)
+/* Whether the axes that inference proved equal have one size in these tensors. */
+static bool sizes_are_consistent(const GPtrArray *values, const GPtrArray *tensors)
+{
+    g_autoptr(GHashTable) sizes = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < values->len; i++) {
+        graft_ints shape = graft_tensor_shape(tensors->pdata[i]);
+        for (int axis = 0; axis < MIN(shape.count, graft_value_rank(values->pdata[i])); axis++) {
+            graft_dim dim = graft_value_dim(values->pdata[i], axis);
+            if (graft_dim_is_static(dim) || graft_dim_is_unknown(dim))
+                continue;
+            const int64_t *earlier = g_hash_table_lookup(sizes, dim.expr);
+            if (earlier && *earlier != shape.items[axis])
+                return false;
+            g_hash_table_insert(sizes, (void *)dim.expr, (void *)&shape.items[axis]);
+        }
+    }
+    return true;
+}
+
+/* The replacement may read nodes that the old side does not, and rely on sizes that a node since rewritten required. */
+static bool suits_existing_nodes(struct trial *trial, const struct feed *feed)
 {
     g_autoptr(GPtrArray) values = g_ptr_array_new();
     for (guint i = 0; i < trial->region->nodes->len; i++) {
@@ -112,7 +131,7 @@ static bool existing_nodes_run(struct trial *trial, const struct feed *feed)
     }
     g_autoptr(GPtrArray) tensors = NULL;
     g_autofree char *failure = run_side(trial, feed, values, &tensors);
-    return !failure;
+    return !failure && sizes_are_consistent(values, tensors);
 }
 
 static enum verdict run_sides(struct trial *trial, const struct feed *feed)
@@ -129,7 +148,7 @@ static enum verdict run_sides(struct trial *trial, const struct feed *feed)
     g_autofree char *new_failure = run_side(trial, feed, region->news, &news);
     if (new_failure && trial->is_exhausted)
         return find(trial, CANNOT_RUN, g_strdup("the replacement is too large to run"));
-    if (new_failure && !existing_nodes_run(trial, feed))
+    if (new_failure && !suits_existing_nodes(trial, feed))
         return find(trial, CANNOT_RUN, g_strdup("the original does not run on made-up inputs, or is too large"));
     if (new_failure)
         return find(trial, DIFFERS, g_strdup_printf("what runs: the replacement fails with %s", new_failure));

@@ -117,16 +117,13 @@ class Original:
                     return "Concat of mismatched empty parts"
             if node.op_type != "Reshape":
                 continue
-            # The one limit that docs/runtime-differences.md states for empty tensors.
-            if runs and values[node.input[0]].shape.count(0) > 1:
-                return "Reshape of two empty axes"
             # The specification forbids this. ONNX Runtime runs it, but its optimiser may not.
-            if (
-                "optimiser on" in fault
-                and attributes.get("allowzero")
-                and {0, -1} <= set(values[node.input[1]].tolist())
-            ):
+            infers_beside_zero = attributes.get("allowzero") and {0, -1} <= set(values[node.input[1]].tolist())
+            if infers_beside_zero and "optimiser on" in fault:
                 return "Reshape with -1 beside 0"
+            # The limit that docs/runtime-differences.md states. Such a -1 may even become 1, which later nodes rely on.
+            if values[node.input[0]].shape.count(0) > 1 and (runs or infers_beside_zero):
+                return "Reshape of two empty axes"
         return None
 
     def fault_in_run(self, path, plain, optimised, feed, expected):
