@@ -44,7 +44,7 @@ static graft_dim pooled_extent(graft_call *call, const window *w, int i)
         return graft_node_version(node) >= DROPS_EMPTY_WINDOWS ? kept : if_agreed(kept, partial);
     }
     /* ONNX's own inference and ONNX Runtime divide towards zero, so a window a little too large still counts once. */
-    if (slack >= -1 || stride == 1)
+    if (stride == 1 || graft_dim_at_most(graft_dim_of(-slack), image))
         return whole;
     graft_dim at_least_one = graft_dim_max(whole, graft_dim_of(1));
     return slack >= -stride ? at_least_one : graft_dim_min(partial, at_least_one);
