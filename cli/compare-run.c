@@ -185,7 +185,7 @@ static struct comparison *round_new(struct comparison settled, const graft_host 
     self->inner = g_ptr_array_new();
     if (self->runtime && prepare(self, host, b, error) && !repeats_inputs(self, earlier))
         self->of_a = (struct results){run_model(self, self->a, graft_model_path_read(self->a, 0), error),
-                                      find_coarse_values(self->a)};
+                                      earlier ? g_hash_table_ref(earlier->of_a.coarse) : find_coarse_values(self->a)};
     return self->of_a.tensors ? g_steal_pointer(&self) : NULL;
 }
 
@@ -274,12 +274,12 @@ static const char *add_inner(json_t *entries, const struct comparison *self, con
     return first;
 }
 
-static json_t *check_round(const struct comparison *self, const graft_model *b, const char *label, graft_error **error)
+static json_t *check_round(const struct comparison *self, const graft_model *b, GHashTable *coarse, const char *label,
+                           graft_error **error)
 {
     g_autoptr(GHashTable) results = run_model(self, b, label, error);
     if (!results)
         return NULL;
-    g_autoptr(GHashTable) coarse = find_coarse_values(b);
     struct results of_b = {results, coarse};
     json_auto_t *outputs = json_array();
     json_auto_t *inner = json_array();
@@ -300,10 +300,11 @@ static json_t *check_round(const struct comparison *self, const graft_model *b, 
 
 json_t *comparison_check(const struct comparison *self, const graft_model *b, const char *label, graft_error **error)
 {
-    json_t *report = check_round(self, b, label, error);
+    g_autoptr(GHashTable) coarse = find_coarse_values(b);
+    json_t *report = check_round(self, b, coarse, label, error);
     while (json_is_true(json_object_get(report, "agrees")) && (self = self->next)) {
         g_autoptr(graft_error) cause = NULL;
-        json_auto_t *further = check_round(self, b, label, &cause);
+        json_auto_t *further = check_round(self, b, coarse, label, &cause);
         if (!cause)
             continue;
         graft_error_set(error, GRAFT_RESULTS_DIFFER,

@@ -113,9 +113,9 @@ void graph_for_each_value(const graft_graph *graph, void (*visit)(graft_value *,
 {
     for (guint i = 0; i < graph->inputs->len; i++)
         visit(graph->inputs->pdata[i], data);
-    for (graft_value *value = graph->first_stored; value; value = value->next_stored)
+    for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
         if (!value->is_input)
-            visit(value, data);
+            visit((graft_value *)value, data);
     FOR_EACH_NODE(node, graph)
         for (int i = 0; i < node->output_count; i++)
             if (node->outputs[i])

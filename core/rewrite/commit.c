@@ -89,9 +89,7 @@ static bool knows_more(const graft_value *value, const graft_value *old)
            (value->items && !old->items);
 }
 
-/* Adds to `stale` the users that inference should see again. */
-/* Of two expressions for a size that are as good, the old one stays: what is known of the readers is said in its terms.
- */
+/* Of two equally good expressions for a size, the old one stays, since the readers' types are written in it. */
 static void inherit(graft_value *value, struct facts facts, bool same_meaning)
 {
     if (value->state != STAGED || !value->producer)
@@ -104,6 +102,7 @@ static void inherit(graft_value *value, struct facts facts, bool same_meaning)
     value_learn(value, facts, INFER_REFINE);
 }
 
+/* Adds to `stale` the users that inference should see again. */
 static void move_uses(graft_patch *patch, const struct replacement *replacement, bool same_meaning, GPtrArray *stale)
 {
     graft_value *old = replacement->old, *value = replacement->value;

@@ -1,20 +1,17 @@
 /* Renaming values. */
 #include "core/rewrite/edit.h"
 
+static void list_value(graft_value *value, void *values)
+{
+    g_ptr_array_add(values, value);
+}
+
 GPtrArray *values_under_main(const graft_model *model)
 {
     GPtrArray *values = g_ptr_array_new();
     for (const graft_graph *graph = model->main; graph && graph->root == model->main;
-         graph = graft_model_next_graph(model, graph)) {
-        g_ptr_array_extend(values, graph->inputs, NULL, NULL);
-        for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
-            if (!value->is_input)
-                g_ptr_array_add(values, (void *)value);
-        FOR_EACH_NODE(node, graph)
-            for (int i = 0; i < node->output_count; i++)
-                if (node->outputs[i])
-                    g_ptr_array_add(values, node->outputs[i]);
-    }
+         graph = graft_model_next_graph(model, graph))
+        graph_for_each_value(graph, list_value, values);
     return values;
 }
 

@@ -6,7 +6,7 @@ Unlike those of nn_cases.py, a case may be one that ONNX Runtime or graft's kern
 import numpy as np
 from onnx import helper
 
-from nn_cases import Case
+from nn_cases import Case, resize_attributes
 
 FLOATS = ("f4", "f4", "f2", "f8")
 INTEGERS = ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")
@@ -46,11 +46,7 @@ def resize(d):
     opset, mode = d.pick(11, 13, 19), d.pick("nearest", "nearest", "linear", "cubic")
     only_here = {11: "tf_half_pixel_for_nn", 13: "tf_crop_and_resize", 19: "half_pixel_symmetric"}[opset]
     coordinates = d.pick("half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners", only_here)
-    attributes = {"mode": mode, "coordinate_transformation_mode": coordinates}
-    if mode == "nearest":
-        attributes["nearest_mode"] = d.pick("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
-    elif opset == 19:
-        attributes["antialias"] = d.int(0, 1)
+    attributes = resize_attributes(d, opset, mode, coordinates)
     if mode == "cubic":
         attributes["exclude_outside"] = d.int(0, 1)
     x = ramp(1, 1, d.int(1, 5), d.int(1, 30))

@@ -240,17 +240,22 @@ def old_resize(d):
     return Case(op, opset, [x, np.array(scales, "f")], attributes, constants=(1,))
 
 
+def resize_attributes(d, opset, mode, coordinates):
+    attributes = {"mode": mode, "coordinate_transformation_mode": coordinates}
+    if mode == "nearest":
+        attributes["nearest_mode"] = d.pick("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
+    elif opset == 19:
+        attributes["antialias"] = d.int(0, 1)
+    return attributes
+
+
 def resize(d):
     x, opset, mode = d.floats(1, 2, *d.ints(2, 4, 9)), d.pick(11, 13, 19), d.pick("nearest", "linear", "cubic")
     only_here = {11: "tf_half_pixel_for_nn", 13: "half_pixel", 19: "half_pixel_symmetric"}[opset]
     coordinates = d.pick("half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners", only_here)
     if coordinates == "tf_half_pixel_for_nn":
         mode = "nearest"
-    attributes = {"mode": mode, "coordinate_transformation_mode": coordinates}
-    if mode == "nearest":
-        attributes["nearest_mode"] = d.pick("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
-    elif opset == 19:
-        attributes["antialias"] = d.int(0, 1)
+    attributes = resize_attributes(d, opset, mode, coordinates)
     if mode == "cubic":
         attributes |= {"exclude_outside": d.int(0, 1), "cubic_coeff_a": d.pick(-0.5, -0.75)}
     empty = np.zeros(0, "f") if opset == 11 else None

@@ -144,7 +144,7 @@ static graft_outcome convert_node(graft_match *match, graft_patch *patch)
     conversion *decomposition = decomposition_of(graft_node_op(node));
     if (decomposition && !graft_patch_has_op(patch, graft_node_op(node)))
         return decomposition(match, patch, node);
-    return conversion_of(node, graft_graph_opset(graft_match_graph(match), ""))(match, patch, node);
+    return conversion_of(node, target_opset(match))(match, patch, node);
 }
 
 GRAFT_PASS_PLUGIN("opset", .summary = "Converts the model, its bodies and its functions to another ONNX opset",

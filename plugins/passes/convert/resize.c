@@ -139,7 +139,7 @@ static graft_outcome convert_tf_nearest(graft_match *match, graft_patch *patch, 
 
 graft_outcome convert_resize(graft_match *match, graft_patch *patch, const graft_node *node)
 {
-    int64_t opset = graft_graph_opset(graft_match_graph(match), "");
+    int64_t opset = target_opset(match);
     if (graft_node_version(node) < 11)
         return convert_early(patch, node, opset);
     const char *mode = graft_node_string(node, "coordinate_transformation_mode");

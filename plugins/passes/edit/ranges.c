@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define FLOAT16_HIGHEST 65504.0
-#define FLOAT16_SMALLEST_NORMAL 0x1p-14
 #define OUTLIER 256.0
 #define UNKNOWN_EXTENT 4096.0
 
@@ -16,12 +14,12 @@ static const struct range unbounded = {INFINITY, INFINITY, FROM_CONSTANTS, 0};
 
 bool is_too_large(struct range range)
 {
-    return range.typical > OUTLIER || range.peak > FLOAT16_HIGHEST || range.flags & RANGE_INVERSE;
+    return range.typical > OUTLIER || range.peak > graft_dtype_highest(GRAFT_FLOAT16) || range.flags & RANGE_INVERSE;
 }
 
 bool is_too_small(struct range range)
 {
-    return range.typical > 0 && range.typical < FLOAT16_SMALLEST_NORMAL;
+    return range.typical > 0 && range.typical < graft_dtype_smallest_normal(GRAFT_FLOAT16);
 }
 
 bool is_safe_divisor(struct range range)
@@ -94,7 +92,7 @@ static struct range range_of_tally(const struct tally *tally)
 {
     double typical = sqrt(tally->squares / (double)MAX(tally->count, 1));
     struct range range = {typical, fmax(tally->highest, -tally->lowest), FROM_CONSTANTS, 0};
-    range.flags |= tally->least < FLOAT16_SMALLEST_NORMAL ? RANGE_TINY_PARTS : 0;
+    range.flags |= tally->least < graft_dtype_smallest_normal(GRAFT_FLOAT16) ? RANGE_TINY_PARTS : 0;
     range.flags |= (tally->highest > 0) != (tally->lowest < 0) ? RANGE_ONE_SIGN : 0;
     return range;
 }
@@ -132,9 +130,7 @@ struct range range_of_attrs(const graft_node *node)
 
 static void set_range(GHashTable *ranges, const graft_value *value, struct range range)
 {
-    struct range *entry = g_new(struct range, 1);
-    *entry = range;
-    g_hash_table_insert(ranges, (void *)value, entry);
+    g_hash_table_insert(ranges, (void *)value, g_memdup2(&range, sizeof range));
 }
 
 struct range range_of(GHashTable *ranges, const graft_value *value)

@@ -64,9 +64,7 @@ static void add_need(struct analysis *analysis, const graft_value *value, struct
         return;
     if (need.reach == REACH_EXACT && range_of(analysis->ranges, value).origin == FROM_LAYERS)
         return;
-    struct need *entry = g_new(struct need, 1);
-    *entry = need;
-    g_hash_table_insert(analysis->needs, (void *)value, entry);
+    g_hash_table_insert(analysis->needs, (void *)value, g_memdup2(&need, sizeof need));
     analysis->changed = true;
 }
 

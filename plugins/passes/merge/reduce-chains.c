@@ -29,9 +29,9 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
         return graft_decline(match, "a rank is 0 or not known");
     if (graft_node_is(first, "ReduceMean") && !graft_dtype_is_float(graft_value_dtype(x)))
         return graft_decline(match, "each mean of integers is rounded");
-    const graft_node *reader = graft_match_discrete_reader(match, graft_node_output(second, 0));
-    if (reader && !graft_node_is(first, "ReduceMax|ReduceMin"))
-        return graft_decline(match, "at %s, a change in rounding could be a whole step", graft_node_label(reader));
+    if (!graft_node_is(first, "ReduceMax|ReduceMin") &&
+        decline_before_discrete_reader(match, graft_node_output(second, 0)))
+        return GRAFT_DECLINED;
     uint64_t earlier = reduced_axes(first), later = reduced_axes(second);
     bool first_keeps = graft_node_int(first, "keepdims"), second_keeps = graft_node_int(second, "keepdims");
     if (first_keeps != second_keeps && (second_keeps || (earlier & ~later)))

@@ -1,8 +1,8 @@
 /* MatMul(Softmax(scale * MatMul(Q, Kt) + mask), V) = Attention(Q, K, V, mask; scale), from opset 23 on.
  *
  * The scale may be on Q, K or the scores, masks may be added or chosen by Where, and the scores may be capped by Tanh.
- * Needs float or float16 operands of rank 4, or 3 for one head, and scores and weights
- * that nothing else reads. Attention does not broadcast Q, K or V, so a dynamic axis that might gets an Expand.
+ * Needs float or float16 operands of rank 4, or 3 for one head, and scores and weights that nothing else reads.
+ * Attention does not broadcast Q, K or V, so a dynamic axis that might gets an Expand.
  * Further rules then take in grouped heads, a cache and the Transposes. */
 #include "attention-broadcast.h"
 #include "attention-operands.h"
