@@ -4,7 +4,7 @@ graft_LDADD += $(XXHASH_LIBS)
 # The library lies beside the program in the build tree, and in libdir under a prefix, moved or not.
 graft_LDFLAGS = -Wl,-rpath,'$$ORIGIN:$$ORIGIN/$(call relative,$(bindir),$(libdir))'
 graft_SOURCES = cli/main.c
-graft_SOURCES += cli/cli.h cli/output.c cli/setup.c cli/table.c
+graft_SOURCES += cli/cli.h cli/lines.c cli/lines.h cli/output.c cli/setup.c cli/table.c
 graft_SOURCES += cli/info.c
 graft_SOURCES += cli/passes.c
 graft_SOURCES += cli/pipelines.c

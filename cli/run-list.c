@@ -1,7 +1,9 @@
 /* From files, folders and lists to jobs. */
+#include "cli/lines.h"
 #include "cli/run.h"
 
 #include <errno.h>
+#include <graft/format.h>
 #include <sys/stat.h>
 
 struct lister {
@@ -36,12 +38,11 @@ static void add_job(GPtrArray *jobs, const char *input, const char *output, cons
 
 static bool is_model_name(const graft_host *host, const char *name)
 {
-    g_autofree char *lowered = g_ascii_strdown(name, -1);
     const graft_plugin *plugin;
     for (int i = 0; (plugin = graft_host_plugin(host, i, NULL)); i++)
         for (const graft_format *const *format = plugin->formats; *format; format++)
             for (const char *const *suffix = (*format)->suffixes; (*format)->read && *suffix; suffix++)
-                if (g_str_has_suffix(lowered, *suffix))
+                if (graft_has_suffix(name, *suffix))
                     return true;
     return false;
 }
@@ -90,6 +91,9 @@ static bool add_input(const struct lister *lister, const char *path, graft_error
     struct ancestor top = {0};
     bool is_folder = stat(path, &top.identity) == 0 && S_ISDIR(top.identity.st_mode);
     g_autofree char *part = mirrored_part(lister->settings, path, is_folder);
+    const char *fault = why_mistyped(path);
+    if (!part && fault)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "%s: %s", path, fault);
     if (!part)
         return graft_error_set(error, GRAFT_BAD_USAGE, "%s does not lie under --relative-to %s", path,
                                lister->settings->relative_to);
@@ -97,40 +101,17 @@ static bool add_input(const struct lister *lister, const char *path, graft_error
     if (is_folder)
         add_folder(lister, path, output, &top);
     else
-        add_job(lister->jobs, path, output, NULL);
+        add_job(lister->jobs, path, output, fault);
     return true;
-}
-
-static bool add_lines(const struct lister *lister, FILE *list, graft_error **error)
-{
-    const char *name = lister->settings->files_from;
-    g_autofree char *line = NULL;
-    size_t capacity = 0;
-    ssize_t length;
-    for (long number = 1; (length = getline(&line, &capacity, list)) >= 0; number++) {
-        if (strlen(line) != (size_t)length)
-            return graft_error_set(error, GRAFT_BAD_USAGE,
-                                   "%s:%ld: a NUL byte; the list must be UTF-8 text with one path a line", name,
-                                   number);
-        line[strcspn(line, "\r\n")] = '\0';
-        const char *path = number == 1 && g_str_has_prefix(line, "\xEF\xBB\xBF") ? line + 3 : line;
-        if (path[strspn(path, " \t")] && !add_input(lister, path, error))
-            return false;
-    }
-    return !ferror(list) || graft_error_set(error, GRAFT_BAD_USAGE, "%s: %s", name, g_strerror(errno));
 }
 
 static bool add_listed(const struct lister *lister, graft_error **error)
 {
-    const char *name = lister->settings->files_from;
-    if (g_str_equal(name, "-"))
-        return add_lines(lister, stdin, error);
-    FILE *list = fopen(name, "re");
-    if (!list)
-        return graft_error_set(error, GRAFT_BAD_USAGE, "%s: %s", name, g_strerror(errno));
-    bool fine = add_lines(lister, list, error);
-    fclose(list);
-    return fine;
+    g_auto(GStrv) paths = read_listed_paths(lister->settings->files_from, error);
+    for (char **path = paths; path && *path; path++)
+        if (!add_input(lister, *path, error))
+            return false;
+    return paths != NULL;
 }
 
 /* One spelling for a name in a folder. The name itself is not followed, since saving replaces a link. */

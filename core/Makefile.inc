@@ -9,7 +9,7 @@ EXTRA_DIST += core/libgraft.map
 libgraft_la_SOURCES =
 libgraft_la_SOURCES += core/support/arena.c core/support/arena.h core/support/error.c
 libgraft_la_SOURCES += core/plugin/shelf.c core/plugin/shelf.h
-libgraft_la_SOURCES += core/support/scanner.c core/support/scanner.h
+libgraft_la_SOURCES += core/support/scanner.c core/support/scanner.h core/support/text.c
 
 libgraft_la_SOURCES += core/tensor/tensor.h
 libgraft_la_SOURCES += core/tensor/view.c

@@ -329,12 +329,6 @@ const graft_pass *graft_host_pass(const graft_host *host, const char *name, graf
     return offer ? offer->descriptor : NULL;
 }
 
-static bool ends_with(const char *path, const char *suffix)
-{
-    size_t length = strlen(path);
-    return length >= strlen(suffix) && g_ascii_strcasecmp(path + length - strlen(suffix), suffix) == 0;
-}
-
 const graft_format *host_find_format(const graft_host *host, const char *name, const char *path, graft_error **error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
@@ -346,7 +340,7 @@ const graft_format *host_find_format(const graft_host *host, const char *name, c
             if (name)
                 g_string_append_printf(known, "%s%s", known->len ? ", " : "", (*format)->name);
             for (const char *const *suffix = (*format)->suffixes; !name && *suffix; suffix++) {
-                if (path && ends_with(path, *suffix))
+                if (path && graft_has_suffix(path, *suffix))
                     return *format;
                 g_string_append_printf(known, "%s%s", known->len ? ", " : "", *suffix);
             }

@@ -62,6 +62,12 @@ typedef struct graft_format {
 /* The format that read the model. */
 GRAFT_API const graft_format *graft_model_format(const graft_model *model);
 
+/* Whether a path ends with `suffix`, such as ".onnx", in upper or lower case. */
+GRAFT_API bool graft_has_suffix(const char *path, const char *suffix);
+/* Moves `text` past the byte order mark of UTF-8, if it starts with one, and returns NULL. For that of UTF-16 it
+ * returns a message for the user. */
+GRAFT_API const char *graft_skip_bom(graft_string *text);
+
 /* Reading */
 
 GRAFT_API graft_model *graft_reader_model(const graft_reader *reader);
