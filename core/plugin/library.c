@@ -30,14 +30,6 @@ static const char *find_damage(const char *path)
     return NULL;
 }
 
-static void fail_to_open(const char *path, const char *reason, graft_error **error)
-{
-    if (g_str_has_prefix(reason, path) && g_str_has_prefix(reason + strlen(path), ": "))
-        reason += strlen(path) + 2;
-    bool is_newer = strstr(reason, "undefined symbol: graft_") || strstr(reason, "version `GRAFT_");
-    graft_error_set(error, GRAFT_BAD_USAGE, "%s%s", is_newer ? "needs a newer graft: " : "", reason);
-}
-
 static void fail_without_entry(void *library, graft_error **error)
 {
     for (int major = GRAFT_ABI_MAJOR + 1; major <= GRAFT_ABI_MAJOR + LATER_MAJORS; major++) {
@@ -55,7 +47,7 @@ const graft_plugin *library_open(const char *path, graft_error **error)
     const char *damage = find_damage(path);
     void *library = damage ? NULL : dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library) {
-        fail_to_open(path, damage ? damage : dlerror(), error);
+        graft_error_set(error, GRAFT_BAD_USAGE, "%s", damage ? damage : dlerror());
         return NULL;
     }
     const graft_plugin *(*entry)(void) = dlsym(library, "graft_plugin_v" G_STRINGIFY(GRAFT_ABI_MAJOR));

@@ -19,7 +19,7 @@ contains stderr "broken/short.so: not loaded: the file is cut short"
 contains stderr "broken/dangling.so: not loaded: No such file"
 contains stderr "broken/library.so: not loaded: it is not a graft plugin"
 contains stderr "broken/next-major.so: not loaded: needs a newer graft: it is made for ABI 2"
-contains stderr "broken/next-symbol.so: not loaded: needs a newer graft: undefined symbol: graft_function_of_the_future"
+contains stderr "broken/next-symbol.so: undefined symbol: graft_function_of_the_future"
 lines_are 6 stderr
 
 ln -s "$BUILT_PLUGINS/faulty.so" faulty/
