@@ -72,6 +72,8 @@ libgraft_la_SOURCES += core/eval/instance.c
 libgraft_la_SOURCES += core/eval/instance.h
 libgraft_la_SOURCES += core/eval/recipe.c
 libgraft_la_SOURCES += core/eval/recipe.h
+libgraft_la_SOURCES += core/eval/work.c
+libgraft_la_SOURCES += core/eval/work.h
 
 libgraft_la_SOURCES += core/match/matcher.c core/match/matcher.h core/match/pattern.c core/match/pattern.h
 libgraft_la_SOURCES += core/rewrite/check.c

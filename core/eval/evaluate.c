@@ -81,6 +81,8 @@ static char *run_call(struct evaluation *evaluation, const graft_node *node, con
 static char *run_node(struct evaluation *evaluation, const graft_node *node)
 {
     struct frame *frame = evaluation->frame;
+    if (!work_charge(node_model(node), NODE_WORK + (double)OPERAND_WORK * (node->input_count + node->output_count)))
+        return g_strdup(TOO_MUCH_WORK);
     g_autofree const graft_tensor **inputs = g_new0(const graft_tensor *, node->input_count + 1);
     g_autofree graft_tensor **outputs = g_new0(graft_tensor *, node->output_count + 1);
     for (int i = 0; i < node->input_count; i++)
@@ -111,11 +113,6 @@ static char *run_needed(struct evaluation *evaluation, const graft_value *const 
     }
     if (starts->len)
         sort_nodes(node_model(starts->pdata[0]), starts, need_reads, evaluation->frame, order);
-    evaluation->steps_left -= 1 + order->len;
-    if (evaluation->steps_left < 0) {
-        evaluation->is_exhausted = true;
-        return g_strdup("it takes too many steps");
-    }
     char *failure = NULL;
     for (guint i = 0; i < order->len && !failure; i++)
         failure = run_node(evaluation, order->pdata[i]);
@@ -151,6 +148,8 @@ static char *run_graph(struct evaluation *evaluation, const graft_graph *graph, 
                        graft_tensor **outputs)
 {
     int count = graph->sink->input_count;
+    if (!work_charge(graph->model, NODE_WORK + (double)OPERAND_WORK * (graph->inputs->len + count)))
+        return g_strdup(TOO_MUCH_WORK);
     g_autofree const graft_value **wanted = g_new(const graft_value *, count + 1);
     for (int i = 0; i < count; i++)
         wanted[i] = graph->sink->inputs[i].value;
@@ -190,7 +189,7 @@ bool graft_evaluate(const graft_value *const *given, const graft_tensor *const *
 {
     if (wanted_count && wanted[0])
         model_infer(wanted[0]->graph->model);
-    struct evaluation evaluation = {.steps_left = INT64_MAX, .byte_limit = UINT64_MAX, .allows_disputes = true};
+    struct evaluation evaluation = {.byte_limit = UINT64_MAX, .allows_disputes = true};
     g_autofree char *failure = evaluate_values(&evaluation, given, tensors, given_count, wanted, results, wanted_count);
     if (!failure && evaluation.dispute) {
         evaluation.is_repeat = true;

@@ -4,7 +4,6 @@
 #include "core/op/signature.h"
 
 #define FOLD_BYTE_LIMIT (UINT64_C(1) << 30)
-enum { FOLD_STEP_LIMIT = 20000 };
 
 graft_node *instance_new(const graft_node *node, const graft_tensor *const *inputs)
 {
@@ -81,6 +80,28 @@ static void take_results(graft_call *call, graft_tensor **outputs)
         g_clear_pointer(&outputs[i], graft_tensor_release);
 }
 
+/* An empty tensor takes no memory, yet a kernel may walk along its other axes. */
+static void charge_if_empty(graft_call *call, const graft_value *operand)
+{
+    int64_t shape[GRAFT_MAX_RANK];
+    if (!operand || type_static_shape(graft_value_type(operand), shape) != 0)
+        return;
+    double positions = 1;
+    for (int axis = 0; axis < graft_value_rank(operand); axis++)
+        positions *= (double)MAX(shape[axis], 1);
+    graft_call_charge(call, positions);
+}
+
+static void compute_now(graft_call *call)
+{
+    for (int i = 0; i < call->node->input_count; i++)
+        charge_if_empty(call, call->node->inputs[i].value);
+    for (int i = 0; i < call->node->output_count; i++)
+        charge_if_empty(call, call->node->outputs[i]);
+    if (!call->failure)
+        call_compute(call);
+}
+
 char *node_run(const graft_node *node, const graft_tensor *const *inputs, struct evaluation *evaluation,
                graft_tensor **outputs)
 {
@@ -98,7 +119,7 @@ char *node_run(const graft_node *node, const graft_tensor *const *inputs, struct
     else if (!answered && evaluation->lazy && recipe_suits(instance))
         call.results[0].tensor = recipe_new(instance, &call.failure);
     else if (!answered)
-        call_compute(&call);
+        compute_now(&call);
     evaluation->is_exhausted |= call.is_exhausted;
     take_results(&call, outputs);
     char *failure = g_steal_pointer(&call.failure);
@@ -112,7 +133,7 @@ char *node_fold_with(const graft_node *node, int input, const graft_tensor *tens
     g_autofree const graft_tensor **inputs = g_new(const graft_tensor *, node->input_count + 1);
     for (int i = 0; i < node->input_count; i++)
         inputs[i] = i == input ? tensor : graft_value_known(node->inputs[i].value);
-    struct evaluation evaluation = {.steps_left = FOLD_STEP_LIMIT, .byte_limit = FOLD_BYTE_LIMIT, .lazy = true};
+    struct evaluation evaluation = {.byte_limit = FOLD_BYTE_LIMIT, .lazy = true};
     return node_run(node, inputs, &evaluation, outputs);
 }
 

@@ -7,10 +7,9 @@
 /* What holds throughout one evaluation, and the values of the graph that is running. */
 struct evaluation {
     struct frame *frame;
-    int64_t steps_left;  /* nodes that may still run */
     uint64_t byte_limit; /* for one kernel */
     bool lazy;           /* large results may be recipes */
-    bool is_exhausted;   /* it has failed for want of steps or memory */
+    bool is_exhausted;   /* it has failed for want of memory */
 
     bool allows_disputes, is_repeat; /* see graft_call_dispute */
     char *dispute;                   /* the first, after the label of its node; owned */
@@ -24,7 +23,7 @@ void instance_free(graft_node *instance);
  * that the node has; the caller releases them. */
 char *node_run(const graft_node *node, const graft_tensor *const *inputs, struct evaluation *evaluation,
                graft_tensor **outputs);
-/* From the known tensors of its inputs, lazily, and within limits of time and memory. */
+/* From the known tensors of its inputs, lazily, and within a limit of memory. The caller meters the work. */
 char *node_fold(const graft_node *node, graft_tensor **outputs);
 /* The same, with `tensor` in place of one input. */
 char *node_fold_with(const graft_node *node, int input, const graft_tensor *tensor, graft_tensor **outputs);

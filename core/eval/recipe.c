@@ -25,9 +25,10 @@ struct recipe {
     struct recipe_cache *cache;
     graft_dtype dtype;
     int64_t count;
-    int ops;
-    int64_t streamed; /* how far it has been read in order from the start */
-    char *slab;       /* of an op that does not stream: all of its result, or a large part */
+    double ops;             /* that run for each of its elements, or of its largest source's */
+    int64_t largest_source; /* the most elements in a tensor behind it that is no recipe */
+    int64_t streamed;       /* how far it has been read in order from the start */
+    char *slab;             /* of an op that does not stream: all of its result, or a large part */
     int64_t slab_first;
     const struct recipe *slab_reader;
 };
@@ -76,7 +77,8 @@ static char *compute_block(const struct recipe *recipe, int64_t first, int64_t c
     call.first = first;
     call.count = count;
     call.target = target;
-    call_compute(&call);
+    if (graft_call_charge(&call, BLOCK_WORK + (double)count * (double)graft_dtype_size(recipe->dtype)))
+        call_compute(&call);
     const struct result *result = &call.results[0];
     bool filled =
         call.failure || result->buffer == target ||
@@ -211,13 +213,32 @@ static void free_recipe(void *data)
 
 static const struct tensor_source recipe_source = {read_recipe, same_recipe, free_recipe};
 
-static int ops_behind(const graft_node *instance)
+static const struct recipe *input_recipe(const graft_node *instance, int input)
 {
-    int ops = 1;
+    return tensor_source_data(graft_value_stored(instance->inputs[input].value), &recipe_source);
+}
+
+static int64_t largest_source(const graft_node *instance)
+{
+    int64_t largest = 0;
     for (int i = 0; i < instance->input_count; i++) {
-        const graft_tensor *input = graft_value_stored(instance->inputs[i].value);
-        const struct recipe *recipe = input ? tensor_source_data(input, &recipe_source) : NULL;
-        ops += recipe ? recipe->ops : 0;
+        const struct recipe *recipe = input_recipe(instance, i);
+        int64_t count =
+            recipe ? recipe->largest_source : graft_tensor_count(graft_value_stored(instance->inputs[i].value));
+        largest = MAX(largest, count);
+    }
+    return largest;
+}
+
+/* A recipe is read when no budget can stop it any more, so its work must be linear in its result and in real data. An
+ * input that is larger than both, such as a huge fill behind a strided slice, counts that many times over. */
+static double ops_behind(const graft_node *instance, int64_t count)
+{
+    int64_t source = largest_source(instance);
+    double ops = 1, size = (double)MAX(count, source);
+    for (int i = 0; i < instance->input_count; i++) {
+        const struct recipe *recipe = input_recipe(instance, i);
+        ops += recipe ? recipe->ops * MAX((double)recipe->count / size, 1) : 0;
     }
     return ops;
 }
@@ -234,7 +255,8 @@ bool recipe_suits(const graft_node *instance)
                  graft_dtype_is_float(graft_type_dtype(type)));
     for (int i = 0; i < instance->input_count; i++)
         safe &= graft_value_dtype(instance->inputs[i].value) != GRAFT_STRING;
-    return safe && graft_type_dtype(type) != GRAFT_STRING && bytes > EAGER_BYTES && ops_behind(instance) <= MOST_OPS &&
+    return safe && graft_type_dtype(type) != GRAFT_STRING && bytes > EAGER_BYTES &&
+           ops_behind(instance, count) <= MOST_OPS &&
            (graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) || bytes <= LARGEST_WHOLE_BYTES);
 }
 
@@ -244,13 +266,14 @@ graft_tensor *recipe_new(const graft_node *instance, char **failure)
     for (int i = 0; i < instance->input_count; i++)
         inputs[i] = graft_value_stored(instance->inputs[i].value);
     const graft_type *type = instance->outputs[0]->type;
-    int64_t shape[GRAFT_MAX_RANK];
+    int64_t shape[GRAFT_MAX_RANK], count = type_static_shape(type, shape);
     struct recipe *recipe = g_new(struct recipe, 1);
     *recipe = (struct recipe){.instance = instance_new(instance, inputs),
                               .cache = node_model(instance)->recipe_cache,
                               .dtype = graft_type_dtype(type),
-                              .count = type_static_shape(type, shape),
-                              .ops = ops_behind(instance)};
+                              .count = count,
+                              .ops = ops_behind(instance, count),
+                              .largest_source = largest_source(instance)};
     recipe->instance->outputs[0]->type = type;
     double first_element[2]; /* shows now whether the kernel covers this case */
     if (graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) && (*failure = compute_block(recipe, 0, 1, first_element))) {

@@ -68,6 +68,7 @@ struct graft_node {
     const void *origin;
     int input_count, output_count, attr_count, body_count;
     uint32_t id, visit;
+    float too_little_work; /* an allowance that did not suffice to fold it as it is now, or 0 */
     unsigned state : 2;
     bool kept : 1, original : 1, random : 1;
     bool misversioned : 1;                   /* plugins know its op, but not at the imported version */

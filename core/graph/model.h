@@ -2,6 +2,7 @@
 #ifndef GRAFT_CORE_MODEL_H
 #define GRAFT_CORE_MODEL_H
 
+#include "core/eval/work.h"
 #include "core/support/arena.h"
 
 #include <glib.h>
@@ -35,6 +36,8 @@ struct graft_model {
     GPtrArray *graphs;      /* every graph ever made, staged and removed ones too */
 
     struct recipe_cache *recipe_cache;
+    struct work_meter *meter; /* of the evaluation that is running, if it has a budget */
+    struct work_account folding_work;
     const char *build_fault;
 
     uint32_t last_node_id, last_value_id;

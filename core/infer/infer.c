@@ -140,8 +140,11 @@ static void find_known_results(graft_call *call)
     if (!is_worth_computing(call))
         return;
     g_autofree graft_tensor **tensors = g_new0(graft_tensor *, node->output_count);
+    struct work_meter meter;
+    work_start_fold(&meter, node, node, FOLD_WORK_LIMIT);
     g_free(node_fold(node, tensors)); /* a kernel that refuses leaves the results unknown */
     bool is_certain = !hinges_on_rounding(node, tensors);
+    is_certain &= work_stop(&meter);
     for (int i = 0; i < node->output_count; i++) {
         graft_call_set_tensor(call, i, is_certain ? tensors[i] : NULL);
         g_clear_pointer(&tensors[i], graft_tensor_release);

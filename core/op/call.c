@@ -115,6 +115,13 @@ bool graft_call_failed(const graft_call *call)
     return call->failure != NULL;
 }
 
+bool graft_call_charge(graft_call *call, double work)
+{
+    if (!call->failure && !work_charge(node_model(call->node), work))
+        graft_call_fail(call, TOO_MUCH_WORK);
+    return !call->failure;
+}
+
 static void *allocate(graft_call *call, int64_t count, size_t item_size, size_t header, bool zeroed)
 {
     if (call->failure)
@@ -122,7 +129,7 @@ static void *allocate(graft_call *call, int64_t count, size_t item_size, size_t 
     size_t size = 0;
     void *memory = NULL;
     if (count >= 0 && count <= GRAFT_MAX_ELEMENTS && g_size_checked_mul(&size, (size_t)count, item_size) &&
-        size <= MIN(call->bytes_left, (uint64_t)GRAFT_MAX_ELEMENTS >> 9))
+        size <= MIN(call->bytes_left, (uint64_t)GRAFT_MAX_ELEMENTS >> 9) && graft_call_charge(call, (double)size))
         memory = zeroed ? g_try_malloc0(header + size + 1) : g_try_malloc(header + size + 1);
     call->is_exhausted = !memory;
     if (memory)
@@ -215,9 +222,9 @@ const void *graft_call_input(graft_call *call, int input, graft_dtype as)
     const graft_tensor *tensor = graft_value_known(graft_node_input(call->node, input));
     if (!tensor || call->failure)
         return NULL;
-    if (graft_tensor_dtype(tensor) == as && tensor_memory(tensor))
-        return tensor_memory(tensor);
     int64_t count = graft_tensor_count(tensor);
+    if (graft_tensor_dtype(tensor) == as && tensor_memory(tensor))
+        return graft_call_charge(call, (double)count * (double)graft_dtype_size(as)) ? tensor_memory(tensor) : NULL;
     void *buffer = scratch(call, count, graft_dtype_size(as), false);
     if (buffer && !graft_tensor_read(tensor, 0, count, as, buffer))
         graft_call_fail(call, "input %d, of type %s, cannot be read as %s", input,
@@ -288,6 +295,15 @@ static graft_tensor *tensor_of_items(const struct result *result, graft_ints sha
     return graft_tensor_new(graft_type_dtype(result->type), shape, GRAFT_INT64, numbers);
 }
 
+/* A kernel gives strings by reference, so it can repeat a long one at no cost until they are copied. */
+static void charge_for_strings(graft_call *call, const graft_string *strings, int64_t count)
+{
+    double bytes = 0;
+    for (int64_t i = 0; i < count; i++)
+        bytes += (double)strings[i].size;
+    graft_call_charge(call, bytes);
+}
+
 graft_tensor *call_take_tensor(graft_call *call, int output)
 {
     struct result *result = &call->results[output];
@@ -296,6 +312,8 @@ graft_tensor *call_take_tensor(graft_call *call, int output)
     int64_t extents[GRAFT_MAX_RANK], count = output_count(call, output, extents);
     graft_ints shape = {extents, graft_type_rank(result->type)};
     graft_dtype dtype = graft_type_dtype(result->type);
+    if (result->buffer && result->buffer_dtype == GRAFT_STRING)
+        charge_for_strings(call, result->buffer, count);
     if (call->failure)
         return NULL;
     if (!result->buffer && result->items)

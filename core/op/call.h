@@ -36,6 +36,8 @@ void call_clear(graft_call *call);
 /* Checks the node against its signature, and runs `infer`. */
 void call_infer(graft_call *call);
 void call_compute(graft_call *call);
+/* The failure of a call that the budget of work has stopped. */
+#define TOO_MUCH_WORK "it takes more work than the budget allows"
 /* Moves a computed output out of the call, in its own type. NULL if the call fails on that. */
 graft_tensor *call_take_tensor(graft_call *call, int output);
 

@@ -205,6 +205,8 @@ void commit_apply(struct commit *commit)
     place_nodes(commit);
     remove_dead(commit);
     commit_name(commit);
+    for (graft_node *owner = patch->graph->owner; owner; owner = owner->graph->owner)
+        owner->too_little_work = 0; /* its body may be cheaper now */
     infer_downstream(stale, same_meaning ? INFER_REFINE : INFER_AFRESH);
 }
 

@@ -310,17 +310,9 @@ static const char *name_of_largest_input(const graft_node *node)
     return graft_value_name(largest);
 }
 
-/* No node remains of a fold, so new arithmetic is not bound to the model's opset. */
-static graft_value **fold(graft_draft *draft)
+static graft_value **compute_constants(const graft_draft *draft, const graft_node *node)
 {
     graft_patch *patch = draft->patch;
-    const graft_node *node = draft->source;
-    if (!draft->versions)
-        return patch_refuse(patch, "%s has no kernel", draft->op);
-    if (!node || draft->edited)
-        node = draft_spell(draft, node ? node->definition : signature_newest(draft->versions));
-    if (!node || !reads_only_constants(patch, node))
-        return NULL;
     graft_tensor **tensors = ARENA_NEW(&patch->arena, graft_tensor *, node->output_count);
     graft_value **constants = ARENA_NEW(&patch->arena, graft_value *, node->output_count);
     g_autofree char *failure = node_fold(node, tensors);
@@ -339,6 +331,26 @@ static graft_value **fold(graft_draft *draft)
         g_clear_pointer(&tensors[i], graft_tensor_release);
     }
     return constants;
+}
+
+/* No node remains of a fold, so new arithmetic is not bound to the model's opset. */
+static graft_value **fold(graft_draft *draft)
+{
+    graft_patch *patch = draft->patch;
+    const graft_node *node = draft->source;
+    if (!draft->versions)
+        return patch_refuse(patch, "%s has no kernel", draft->op);
+    if (!node || draft->edited)
+        node = draft_spell(draft, node ? node->definition : signature_newest(draft->versions));
+    if (!node || !reads_only_constants(patch, node))
+        return NULL;
+    struct work_meter meter;
+    work_start_fold(&meter, node, draft->source ? draft->source : node, patch->work_limit);
+    graft_value **constants = compute_constants(draft, node);
+    if (work_stop(&meter))
+        return constants;
+    g_clear_pointer(&patch->refusal, g_free); /* any other reason may stem from a recipe that could not be read */
+    return patch_refuse(patch, "%s cannot be computed: " TOO_MUCH_WORK, draft->op);
 }
 
 const graft_value *graft_draft_fold(graft_draft *draft, int index)

@@ -88,6 +88,7 @@ void patch_reset(graft_patch *patch)
     g_hash_table_remove_all(patch->sources);
     patch->replaces_root = false;
     patch->outlined = NULL;
+    patch->work_limit = FOLD_WORK_LIMIT;
     patch->first_value_id = patch->match->model->last_value_id + 1;
     arena_clear(&patch->arena);
 }
@@ -102,6 +103,11 @@ void patch_clear(graft_patch *patch)
     g_ptr_array_unref(patch->dropped_values);
     g_ptr_array_unref(patch->dropped_functions);
     g_hash_table_unref(patch->sources);
+}
+
+void graft_patch_limit_work(graft_patch *patch, double work)
+{
+    patch->work_limit = MAX(work, 0);
 }
 
 graft_value *patch_readable(graft_patch *patch, const graft_value *value, const char *role)

@@ -20,6 +20,7 @@ struct graft_patch {
     GPtrArray *dropped_nodes, *dropped_values, *dropped_functions;
     GHashTable *sources;     /* for a staged copy or a fold, the node that it was made from */
     uint32_t first_value_id; /* that this patch may have made */
+    double work_limit;       /* of each fold */
     graft_graph *outlined;
     bool replaces_root;
     struct edits *edits; /* of the interface, or NULL */

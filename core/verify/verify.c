@@ -10,7 +10,6 @@
 
 #define KERNEL_BYTE_LIMIT (UINT64_C(1) << 30)
 enum {
-    STEP_LIMIT = 20000,
     SHRINK_ABOVE_ELEMENTS = 1 << 14,
     ENOUGH_ELEMENTS = 64,
     MOST_SAMPLES = 16,
@@ -21,11 +20,13 @@ enum verdict { AGREES, DIFFERS, CANNOT_RUN, NOTHING_COMPARED };
 
 struct trial {
     const struct region *region;
+    graft_model *model;
+    struct work_account *work;
     graft_promise promise;
     char *finding; /* for DIFFERS how, for CANNOT_RUN why */
     int symbols, sample;
     bool had_integers;
-    bool is_exhausted; /* the last side to run passed a limit */
+    bool is_exhausted; /* the last side to run ran out of memory */
     int64_t elements;  /* of the last inputs */
     double scale;      /* the largest result so far */
 };
@@ -46,7 +47,7 @@ static char *run_side(struct trial *trial, const struct feed *feed, const GPtrAr
 {
     *results = g_ptr_array_new_with_free_func(release_tensor);
     g_ptr_array_set_size(*results, (int)wanted->len);
-    struct evaluation evaluation = {.steps_left = STEP_LIMIT, .byte_limit = KERNEL_BYTE_LIMIT, .lazy = true};
+    struct evaluation evaluation = {.byte_limit = KERNEL_BYTE_LIMIT, .lazy = true};
     char *failure = evaluate_values(&evaluation, (const graft_value *const *)trial->region->inputs->pdata,
                                     (const graft_tensor *const *)feed->tensors->pdata, (int)feed->tensors->len,
                                     (const graft_value *const *)wanted->pdata, (graft_tensor **)(*results)->pdata,
@@ -134,7 +135,7 @@ static bool suits_existing_nodes(struct trial *trial, const struct feed *feed)
     return !failure && sizes_are_consistent(values, tensors);
 }
 
-static enum verdict run_sides(struct trial *trial, const struct feed *feed)
+static enum verdict run_and_compare(struct trial *trial, const struct feed *feed)
 {
     const struct region *region = trial->region;
     g_autoptr(GPtrArray) olds = NULL;
@@ -153,6 +154,18 @@ static enum verdict run_sides(struct trial *trial, const struct feed *feed)
     if (new_failure)
         return find(trial, DIFFERS, g_strdup_printf("what runs: the replacement fails with %s", new_failure));
     return compare_sides(trial, feed, olds, news);
+}
+
+/* Results are lazy, so the budget covers their comparison too. */
+static enum verdict run_sides(struct trial *trial, const struct feed *feed)
+{
+    double elements = 0;
+    for (guint i = 0; i < trial->region->nodes->len; i++)
+        elements += work_elements_read(trial->region->nodes->pdata[i]);
+    struct work_meter meter;
+    work_start(&meter, trial->model, trial->work, VERIFY_WORK_LIMIT, elements);
+    enum verdict verdict = run_and_compare(trial, feed);
+    return work_stop(&meter) ? verdict : find(trial, CANNOT_RUN, g_strdup(TOO_MUCH_WORK));
 }
 
 static enum verdict try_style(struct trial *trial, struct feed_style style)
@@ -306,7 +319,8 @@ char *verify_patch(const graft_patch *patch, struct verification *verification)
     bool agrees = !patch->replacements->len, can_deepen = true;
     for (size_t i = 0; !agrees && can_deepen && i < G_N_ELEMENTS(depths); i++) {
         struct region region;
-        struct trial trial = {.region = &region, .promise = promise};
+        struct trial trial = {
+            .region = &region, .model = patch->graph->model, .work = &verification->work, .promise = promise};
         enum verdict verdict = cut_and_try(&region, &trial, patch, depths[i]);
         agrees = verdict == AGREES;
         can_deepen = region.can_deepen;

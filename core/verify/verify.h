@@ -2,6 +2,8 @@
 #ifndef GRAFT_CORE_VERIFY_H
 #define GRAFT_CORE_VERIFY_H
 
+#include "core/eval/work.h"
+
 #include <glib.h>
 #include <graft/base.h>
 
@@ -11,6 +13,7 @@ struct verification {
     int64_t evaluated;      /* constant folds, which the kernels could only check against themselves */
     GHashTable *unverified; /* counts by reason */
     graft_model *reproducer;
+    struct work_account work; /* apart from that of the folds, so that checking changes no result */
 };
 
 void verification_init(struct verification *verification);

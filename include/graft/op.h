@@ -83,6 +83,11 @@ GRAFT_API bool graft_call_failed(const graft_call *call);
  * except on their first element. */
 GRAFT_API bool graft_call_dispute(graft_call *call, const char *format, ...) GRAFT_PRINTF(2, 3);
 
+/* For kernels that do much more than go over their memory, as a matrix product does: call this before such work. A unit
+ * is about a nanosecond, but must follow from the operands alone. Returns false if the call has failed, which passing
+ * the budget of a fold does to it. Memory that the call hands out, and the nodes of bodies, are charged already. */
+GRAFT_API bool graft_call_charge(graft_call *call, double work);
+
 /* Zeroed memory for `count` items. This and the other functions that give memory return NULL once the call has failed,
  * which running out of memory does to it. */
 GRAFT_API void *graft_call_scratch(graft_call *call, int64_t count, size_t item_size);

@@ -71,6 +71,9 @@ GRAFT_API void graft_draft_outline(graft_draft *draft, const graft_value *const 
 GRAFT_API const graft_value *graft_draft_output(graft_draft *draft, int index);
 /* The output computed to a constant, with no node. The rule declines if that cannot be done. */
 GRAFT_API const graft_value *graft_draft_fold(graft_draft *draft, int index);
+/* Until the patch is committed or dropped, each fold may take this much work, in the units of graft_call_charge, beyond
+ * what the size of its constants allows. */
+GRAFT_API void graft_patch_limit_work(graft_patch *patch, double work);
 
 /* Stages a copy of a body of `node`, or of the function that it calls, reading `inputs` in place of the graph's own.
  * Fills `outputs`, one for each of the graph's. */

@@ -144,7 +144,7 @@ cat >vast.yaml <<'END'
 passes:
   - pass: vast
     match: Neg(x)
-    replace: ReduceMax<axes=[0], keepdims=0>(Expand(x * -1, [1000000000, 2]))
+    replace: ReduceMax<axes=[0], keepdims=0>(Expand(x * -1, [100000000, 2]))
 END
 echo '<ir_version: 8, opset_import: ["" : 18]> g (float[2] x) => (float[2] y) { y = Neg(x) }' >vast.onnxtxt
 expect 0 "$GRAFT" run vast.onnxtxt -o vast.onnx -p vast.yaml --verify

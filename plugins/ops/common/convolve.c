@@ -30,10 +30,12 @@ static bool start_unfolding(graft_call *call, const convolution *c, int64_t chan
     return !graft_call_failed(call);
 }
 
-static bool next_run(const window *w, unfolded *u)
+static bool next_run(graft_call *call, const window *w, unfolded *u)
 {
     u->first += u->count;
     u->count = MIN(u->room, u->positions - u->first);
+    if (!graft_call_charge(call, (double)u->taps * (double)u->count * w->rank))
+        return false;
     window_offsets(w, u->first, u->count, u->offsets);
     return u->count > 0;
 }
@@ -62,11 +64,11 @@ void add_convolution(graft_call *call, const convolution *c, const double *x, co
     if (!start_unfolding(call, c, c->inputs, &u))
         return;
     int64_t depth = c->inputs * u.taps;
-    while (next_run(&c->window, &u))
-        for (int64_t part = 0; part < c->batch * c->groups; part++) {
+    while (next_run(call, &c->window, &u))
+        for (int64_t part = 0; part < c->batch * c->groups && !graft_call_failed(call); part++) {
             gather(&u, x + part * c->inputs * u.image);
             matrix filters = {w + part % c->groups * c->outputs * depth, depth, 1};
-            add_product((product_size){c->outputs, u.count, depth}, filters, (matrix){u.columns, u.count, 1},
+            add_product(call, (product_size){c->outputs, u.count, depth}, filters, (matrix){u.columns, u.count, 1},
                         y + part * c->outputs * u.positions + u.first, u.positions);
         }
 }
@@ -77,12 +79,12 @@ void add_transposed_convolution(graft_call *call, const convolution *c, const do
     if (!start_unfolding(call, c, c->outputs, &u))
         return;
     int64_t rows = c->outputs * u.taps;
-    while (next_run(&c->window, &u))
-        for (int64_t part = 0; part < c->batch * c->groups; part++) {
+    while (next_run(call, &c->window, &u))
+        for (int64_t part = 0; part < c->batch * c->groups && !graft_call_failed(call); part++) {
             matrix filters = {w + part % c->groups * c->inputs * rows, 1, rows};
             matrix input = {x + part * c->inputs * u.positions + u.first, u.positions, 1};
             memset(u.columns, 0, rows * u.count * sizeof(double));
-            add_product((product_size){rows, u.count, c->inputs}, filters, input, u.columns, u.count);
+            add_product(call, (product_size){rows, u.count, c->inputs}, filters, input, u.columns, u.count);
             scatter(&u, y + part * c->outputs * u.image);
         }
 }

@@ -52,6 +52,9 @@ bool mark_axes(graft_call *call, graft_ints axes, int rank, bool *marks);
 
 /* Kernels */
 
+/* For graft_call_charge: a step of a plain loop, and one that calls a function such as pow or a comparison. */
+enum { STEP_WORK = 4, CALL_WORK = 32 };
+
 /* NULL, or an empty shape, for an omitted input. */
 const graft_tensor *input_tensor(const graft_call *call, int input);
 graft_ints input_shape(const graft_call *call, int input);
@@ -59,6 +62,9 @@ graft_ints input_shape(const graft_call *call, int input);
 int64_t shape_product(graft_ints shape, int64_t from, int64_t to);
 /* The type to compute in: double for floats, uint64 for itself, int64 for other integers and bool, else `dtype`. */
 graft_dtype wide_dtype(graft_dtype dtype);
+
+/* Charges for sorting `count` items, each of `width` elements. False if the call has failed. */
+bool charge_for_sorting(graft_call *call, int64_t count, int64_t width);
 
 /* Some runtimes add and multiply integers along an axis as doubles, and saturate. Up to this total, all agree. */
 double agreed_total_limit(graft_dtype dtype);

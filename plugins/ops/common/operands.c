@@ -108,6 +108,11 @@ const void *read_broadcast(graft_call *call, int input, graft_dtype as)
     return read_broadcast_as(call, input, as, input_shape(call, input), graft_call_shape(call, 0));
 }
 
+bool charge_for_sorting(graft_call *call, int64_t count, int64_t width)
+{
+    return graft_call_charge(call, (double)count * g_bit_storage((gulong)count) * (double)(CALL_WORK + width));
+}
+
 double agreed_total_limit(graft_dtype dtype)
 {
     return fmin(graft_dtype_highest(dtype), 0x1p53);

@@ -61,9 +61,17 @@ static void add_panel(product_size size, matrix a, matrix b, double *c, int64_t 
     }
 }
 
-void add_product(product_size size, matrix a, matrix b, double *c, int64_t c_step)
+/* Tiles are computed whole, four terms to a unit of work, and packing a panel costs as much as a few more rows. */
+static double tiled_work(product_size size)
 {
-    if (size.rows == 0 || size.columns == 0)
+    enum { TERMS_PER_UNIT = 4, PACKING_ROWS = 8, TILE_SETUP_TERMS = 8 };
+    return (double)(size.rows + TILE_ROWS + PACKING_ROWS) * (double)(size.columns + TILE_COLUMNS) *
+           (double)(size.depth + TILE_SETUP_TERMS) / TERMS_PER_UNIT;
+}
+
+void add_product(graft_call *call, product_size size, matrix a, matrix b, double *c, int64_t c_step)
+{
+    if (size.rows == 0 || size.columns == 0 || !graft_call_charge(call, tiled_work(size)))
         return;
     for (int64_t k = 0; k < size.depth; k += BLOCK_DEPTH)
         for (int64_t i = 0; i < size.rows; i += BLOCK_ROWS)
@@ -74,15 +82,17 @@ void add_product(product_size size, matrix a, matrix b, double *c, int64_t c_ste
             }
 }
 
-void add_wide_product(graft_dtype wide, product_size size, const void *a, bool a_transposed, const void *b,
-                      bool b_transposed, void *c)
+void add_wide_product(graft_call *call, graft_dtype wide, product_size size, const void *a, bool a_transposed,
+                      const void *b, bool b_transposed, void *c)
 {
     matrix left = a_transposed ? (matrix){a, 1, size.rows} : (matrix){a, size.depth, 1};
     matrix right = b_transposed ? (matrix){b, 1, size.depth} : (matrix){b, size.columns, 1};
     if (wide == GRAFT_FLOAT64) {
-        add_product(size, left, right, c, size.columns);
+        add_product(call, size, left, right, c, size.columns);
         return;
     }
+    if (!graft_call_charge(call, (double)size.rows * (double)size.depth * (double)(size.columns + 1)))
+        return;
     const uint64_t *x = a, *y = b;
     uint64_t *sum = c;
     for (int64_t i = 0; i < size.rows; i++)

@@ -2,7 +2,7 @@
 #ifndef GRAFT_OPS_COMMON_PRODUCT_H
 #define GRAFT_OPS_COMMON_PRODUCT_H
 
-#include <graft/dtype.h>
+#include <graft/op.h>
 
 /* Element (i, j) is data[i * row_step + j * column_step]. */
 typedef struct matrix {
@@ -15,11 +15,12 @@ typedef struct product_size {
     int64_t rows, columns, depth;
 } product_size;
 
-/* c += a b, where the rows of c are `c_step` apart. Terms are added in order, so every CPU gives the same bits. */
-void add_product(product_size size, matrix a, matrix b, double *c, int64_t c_step);
+/* c += a b, where the rows of c are `c_step` apart. Terms are added in order, so every CPU gives the same bits. This
+ * charges the call for the work, and does nothing once the call has failed. */
+void add_product(graft_call *call, product_size size, matrix a, matrix b, double *c, int64_t c_step);
 
 /* The same for whole row-major matrices of a wide_dtype, either of which may be stored transposed. Integers wrap. */
-void add_wide_product(graft_dtype wide, product_size size, const void *a, bool a_transposed, const void *b,
-                      bool b_transposed, void *c);
+void add_wide_product(graft_call *call, graft_dtype wide, product_size size, const void *a, bool a_transposed,
+                      const void *b, bool b_transposed, void *c);
 
 #endif

@@ -118,7 +118,7 @@ static double *scaled_scores(graft_call *call, const attention_dims *d, const do
     product_size size = {d->queries.size, d->keys.size, d->key_size.size};
     for (int64_t head = 0; head < d->batch.size * d->heads.size; head++) {
         head_rows rows = rows_of(d, head, d->heads.size, size.rows, size.depth);
-        add_product(size, (matrix){queries + rows.first, rows.step, 1},
+        add_product(call, size, (matrix){queries + rows.first, rows.step, 1},
                     (matrix){keys + head / sharing * size.columns * size.depth, 1, size.depth},
                     scores + head * size.rows * size.columns, size.columns);
     }
@@ -138,7 +138,7 @@ static void store_weighted_values(graft_call *call, const attention_dims *d, con
     int64_t sharing = d->heads.size / d->key_heads.size;
     for (int64_t head = 0; y && head < d->batch.size * d->heads.size; head++) {
         head_rows rows = rows_of(d, head, d->heads.size, size.rows, size.columns);
-        add_product(size, (matrix){weights + head * size.rows * size.depth, size.depth, 1},
+        add_product(call, size, (matrix){weights + head * size.rows * size.depth, size.depth, 1},
                     (matrix){values + head / sharing * size.depth * size.columns, size.columns, 1}, y + rows.first,
                     rows.step);
     }

@@ -4,9 +4,8 @@
 #define ATTEMPTS 3
 #define LEVELS_WITH_ATTEMPTS 3
 
-/* Folding must end even where the loop does not. */
-#define MAX_RUNS 100000
-static _Thread_local int open_repetitions, runs_made;
+/* Runs of any body so far, and the count at which the outermost open-ended loop is taken to be endless. */
+static _Thread_local int64_t runs_made, last_run = INT64_MAX;
 
 const graft_graph *find_body(graft_call *call, const char *name, int inputs, int outputs)
 {
@@ -79,14 +78,17 @@ void infer_repeated(graft_call *call, const graft_graph *body, const graft_type 
 
 repetition repetition_begin(graft_call *call, const graft_graph *body, int first, int carried)
 {
-    if (open_repetitions++ == 0)
-        runs_made = 0;
-    repetition runs = {call, body, first, carried, tensor_list_new(), g_ptr_array_new()};
+    repetition runs = {call, body, first, carried, tensor_list_new(), g_ptr_array_new(), last_run};
     g_ptr_array_set_size(runs.inputs, graft_graph_input_count(body));
     g_ptr_array_set_free_func(runs.collected, (GDestroyNotify)g_ptr_array_unref);
     for (int i = carried; i < graft_graph_output_count(body); i++)
         g_ptr_array_add(runs.collected, tensor_list_new());
     return runs;
+}
+
+void repetition_limit_runs(void)
+{
+    last_run = MIN(last_run, runs_made + MOST_OPEN_ENDED_RUNS);
 }
 
 void repetition_feed(repetition *runs, int input, graft_tensor *tensor)
@@ -111,8 +113,8 @@ static void feed_back(repetition *runs, int input, graft_tensor *result)
 
 bool repetition_run(repetition *runs)
 {
-    if (++runs_made > MAX_RUNS)
-        graft_call_fail(runs->call, "it runs more than %d times", MAX_RUNS);
+    if (++runs_made > last_run)
+        graft_call_fail(runs->call, "a loop with no fixed end has not stopped after %d trips", MOST_OPEN_ENDED_RUNS);
     int count = graft_graph_output_count(runs->body);
     g_autofree graft_tensor **outputs = g_new0(graft_tensor *, count);
     if (graft_call_failed(runs->call) ||
@@ -140,7 +142,7 @@ void repetition_stack(repetition *runs, int index, int output, int64_t axis)
 
 void repetition_end(repetition *runs)
 {
-    open_repetitions--;
+    last_run = runs->outer_last_run;
     g_ptr_array_unref(runs->inputs);
     g_ptr_array_unref(runs->collected);
 }

@@ -19,12 +19,16 @@ typedef struct repetition {
     int first, carried;
     GPtrArray *inputs;    /* of the next run; set them with repetition_feed */
     GPtrArray *collected; /* for each output after the carried ones, a list of what the runs gave */
+    int64_t outer_last_run;
 } repetition;
 
 repetition repetition_begin(graft_call *call, const graft_graph *body, int first, int carried);
+/* For a loop that may never end: until its repetition_end, it and those within it may run only so often. */
+enum { MOST_OPEN_ENDED_RUNS = 3000000 };
+void repetition_limit_runs(void);
 /* Takes the tensor over; NULL fails the call. */
 void repetition_feed(repetition *runs, int input, graft_tensor *tensor);
-/* False once the call has failed, as it does when a loop and those within it have run too often. */
+/* False once the call has failed. */
 bool repetition_run(repetition *runs);
 /* Gives list `index` of `collected` as an output, stacked along a new axis. */
 void repetition_stack(repetition *runs, int index, int output, int64_t axis);

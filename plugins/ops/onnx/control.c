@@ -56,6 +56,8 @@ static void compute_if(graft_call *call)
 /* Loop. The body takes (iteration, condition, states...) and gives (condition, states..., layers...). */
 
 enum { TRIPS, CONDITION, FIRST_STATE };
+/* Exporters give a while loop a huge trip count, such as the largest int32 or int64. */
+enum { MOST_TRIPS = 100000000 };
 
 static const graft_graph *loop_body(graft_call *call, int *states)
 {
@@ -134,7 +136,15 @@ static void compute_loop(graft_call *call)
         (call_input(call, CONDITION) && !read_single(call, input_tensor(call, CONDITION), "condition", &going)))
         return;
 
+    bool is_open_ended = going && trips > MOST_TRIPS;
+    if (is_open_ended && never_breaks(body)) {
+        graft_call_fail(call, "its condition stays true, and it has no trip count of at most %d", MOST_TRIPS);
+        return;
+    }
+
     repetition runs = repetition_begin(call, body, CONDITION, 1 + states);
+    if (is_open_ended)
+        repetition_limit_runs();
     repetition_feed(&runs, CONDITION, new_counter(body, CONDITION, GRAFT_BOOL, going));
     for (int i = FIRST_STATE; i < FIRST_STATE + states; i++)
         repetition_feed(&runs, i, graft_tensor_retain(input_tensor(call, i)));

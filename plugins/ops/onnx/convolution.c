@@ -259,6 +259,9 @@ static void add_deformed(graft_call *call, const convolution *c, double *y)
     double *columns = scratch_tensor(call, EXTENTS(c->inputs, taps, positions));
     if (!columns || c->inputs == 0 || image == 0)
         return;
+    double samples = (double)element_count(EXTENTS(c->batch, c->groups, c->inputs, taps, positions));
+    if (!graft_call_charge(call, ldexp(samples, w->rank) * CALL_WORK)) /* each has two neighbours along each axis */
+        return;
     int64_t sharing = c->groups * c->inputs / positive_attribute(call, "offset_group"), depth = c->inputs * taps;
     for (int64_t part = 0; part < c->batch * c->groups; part++) {
         for (int64_t i = 0; i < c->inputs; i++) {
@@ -267,7 +270,7 @@ static void add_deformed(graft_call *call, const convolution *c, double *y)
                             columns + i * taps * positions);
         }
         matrix filters = {weights + part % c->groups * c->outputs * depth, depth, 1};
-        add_product((product_size){c->outputs, positions, depth}, filters, (matrix){columns, positions, 1},
+        add_product(call, (product_size){c->outputs, positions, depth}, filters, (matrix){columns, positions, 1},
                     y + part * c->outputs * positions, positions);
     }
 }
@@ -355,13 +358,13 @@ static void compute_causal_conv(graft_call *call)
     double *y = spread_input(call, 2, shape, 1), *state = real_output(call, 1);
     int64_t lines = state || length > 0 ? shape_product(shape, 0, 2) : 0;
     double *line = scratch_tensor(call, EXTENTS(lines > 0 ? kept + length : 0));
-    for (int64_t i = 0; line && i < lines; i++) {
+    for (int64_t i = 0; i < lines && !graft_call_failed(call); i++) {
         if (past)
             memcpy(line, past + i * kept, kept * sizeof(double));
         memcpy(line + kept, x + i * length, length * sizeof(double));
         double *out = y + i * length;
         matrix filter = {w + i % channels * (kept + 1), 0, 1};
-        add_product((product_size){1, length, kept + 1}, filter, (matrix){line, 1, 1}, out, length);
+        add_product(call, (product_size){1, length, kept + 1}, filter, (matrix){line, 1, 1}, out, length);
         for (int64_t t = 0; has_silu && t < length; t++)
             out[t] /= 1 + exp(-out[t]);
         if (state)

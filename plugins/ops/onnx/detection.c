@@ -72,10 +72,11 @@ static int64_t bin_edge(const region *r, int axis, int64_t bin, float (*to_whole
 
 static void max_pool_region(graft_call *call, const region *r, const double *x, double *y)
 {
-    (void)call;
     for (int64_t bin = 0; bin < r->bins[0] * r->bins[1]; bin++) {
         int64_t top = bin_edge(r, 0, bin / r->bins[1], floorf), bottom = bin_edge(r, 0, bin / r->bins[1] + 1, ceilf);
         int64_t left = bin_edge(r, 1, bin % r->bins[1], floorf), right = bin_edge(r, 1, bin % r->bins[1] + 1, ceilf);
+        if (!graft_call_charge(call, (double)(bottom - top) * (double)(right - left) * STEP_WORK))
+            return;
         y[bin] = top < bottom && left < right ? -INFINITY : 0;
         for (int64_t i = top; i < bottom; i++)
             for (int64_t j = left; j < right; j++)
@@ -139,6 +140,8 @@ static void align_region(graft_call *call, const region *r, const double *x, dou
         return;
     }
     int64_t count = samples[0] * samples[1];
+    if (!graft_call_charge(call, (double)(count * r->bins[0] * r->bins[1] + 1) * 2 * CALL_WORK))
+        return;
     for (int64_t bin = 0; bin < r->bins[0] * r->bins[1]; bin++)
         for (int64_t i = 0; i < count; i++) {
             int64_t cell[] = {bin / r->bins[1], bin % r->bins[1]}, step[] = {i / samples[1], i % samples[1]};
@@ -201,11 +204,13 @@ static bool overlaps(const candidate *a, const candidate *b, float threshold)
 }
 
 /* Moves the survivors to the front, best first, and gives their number. */
-static int64_t suppress(candidate *list, int64_t count, int64_t limit, float threshold)
+static int64_t suppress(graft_call *call, candidate *list, int64_t count, int64_t limit, float threshold)
 {
+    if (!charge_for_sorting(call, count, 1))
+        return 0;
     qsort(list, count, sizeof *list, best_first);
     int64_t kept = 0;
-    for (int64_t i = 0; i < count && kept < limit; i++) {
+    for (int64_t i = 0; i < count && kept < limit && graft_call_charge(call, (double)kept * CALL_WORK); i++) {
         int64_t rival = 0;
         while (rival < kept && !overlaps(&list[rival], &list[i], threshold))
             rival++;
@@ -233,7 +238,7 @@ static void compute_suppression(graft_call *call)
             if (least_score ? score > *least_score : !isnan(score))
                 list[listed++] = candidate_of(i, score, boxes + (batch * count + i) * 4, is_centred);
         }
-        int64_t kept = suppress(list, listed, limit, threshold ? (float)*threshold : 0);
+        int64_t kept = suppress(call, list, listed, limit, threshold ? (float)*threshold : 0);
         for (int64_t i = 0; i < kept; i++)
             memcpy(rows[found++], (int64_t[]){batch, line % classes, list[i].index}, sizeof *rows);
     }

@@ -224,8 +224,8 @@ static factor contract(const contraction *c, const factor *left, const factor *r
         return *left;
     product_size size = {term_count(c, &rows), term_count(c, &columns), term_count(c, &depth)};
     for (int64_t i = 0, batches = term_count(c, &batch); i < batches; i++)
-        add_wide_product(c->wide, size, a + i * size.rows * size.depth, false, b + i * size.depth * size.columns, false,
-                         y + i * size.rows * size.columns);
+        add_wide_product(call, c->wide, size, a + i * size.rows * size.depth, false, b + i * size.depth * size.columns,
+                         false, y + i * size.rows * size.columns);
     return factor_of(result, shape, y);
 }
 

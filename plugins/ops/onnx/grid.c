@@ -100,10 +100,11 @@ static void compute_grid_sample(graft_call *call)
     const double *x = real_input(call, 0), *grid = real_input(call, 1);
     double *y = real_output(call, 0);
     int64_t points = shape_product(input_shape(call, 1), 1, axes + 1);
-    for (int64_t p = 0; y && p < shape.items[0] * points; p++) {
+    for (int64_t p = 0; y && p < shape.items[0] * points && !graft_call_failed(call); p++) {
         stencil taps = {.count = 1, .weights = {1}};
         for (int axis = 0; axis < axes; axis++)
             taps = widened(call, &s, &taps, grid[p * axes + axes - 1 - axis], shape.items[axis + 2]);
+        graft_call_charge(call, (double)taps.count * (double)(CALL_WORK + channels * STEP_WORK));
         for (int64_t plane = p / points * channels; plane < (p / points + 1) * channels; plane++)
             for (int i = 0; i < taps.count; i++)
                 y[plane * points + p % points] += taps.weights[i] * x[plane * image + taps.offsets[i]];

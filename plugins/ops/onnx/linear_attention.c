@@ -38,7 +38,7 @@ typedef struct update {
     double *written;
 } update;
 
-static void update_state(const update *u, double *state)
+static void update_state(graft_call *call, const update *u, double *state)
 {
     int64_t width = u->value_size;
     for (int64_t row = 0; u->decay && row < u->key_size; row++) {
@@ -48,11 +48,12 @@ static void update_state(const update *u, double *state)
     }
     if (u->beta) {
         memset(u->written, 0, width * sizeof(double));
-        add_wide_product(GRAFT_FLOAT64, (product_size){1, width, u->key_size}, u->key, false, state, false, u->written);
+        add_wide_product(call, GRAFT_FLOAT64, (product_size){1, width, u->key_size}, u->key, false, state, false,
+                         u->written);
         for (int64_t i = 0; i < width; i++)
             u->written[i] = *u->beta * (u->value[i] - u->written[i]);
     }
-    add_wide_product(GRAFT_FLOAT64, (product_size){u->key_size, width, 1}, u->key, false,
+    add_wide_product(call, GRAFT_FLOAT64, (product_size){u->key_size, width, 1}, u->key, false,
                      u->beta ? u->written : u->value, false, state);
 }
 
@@ -77,15 +78,15 @@ static void compute_linear_attention(graft_call *call)
     double *y = real_output(call, 0), scale = graft_node_float(graft_call_node(call), "scale");
     scale = scale == 0 ? 1 / sqrt((double)u.key_size) : scale;
 
-    for (int64_t i = 0; y && i < batch * steps * heads; i++) {
+    for (int64_t i = 0; y && i < batch * steps * heads && !graft_call_failed(call); i++) {
         double *state = states + (i / heads / steps * heads + i % heads) * u.key_size * u.value_size;
         u.key = key + i * u.key_size;
         u.value = value + i * u.value_size;
         u.decay = decay ? decay + i * u.decay_count : NULL;
         u.beta = beta ? beta + i : NULL;
-        update_state(&u, state);
+        update_state(call, &u, state);
         double *out = y + i * sharing * u.value_size;
-        add_wide_product(GRAFT_FLOAT64, (product_size){sharing, u.value_size, u.key_size},
+        add_wide_product(call, GRAFT_FLOAT64, (product_size){sharing, u.value_size, u.key_size},
                          query + i * sharing * u.key_size, false, state, false, out);
         for (int64_t j = 0; j < sharing * u.value_size; j++)
             out[j] *= scale;

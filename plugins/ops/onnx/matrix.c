@@ -69,7 +69,7 @@ static void multiply_batches(graft_call *call, int b_input, graft_dtype wide, co
     walk_start(&w, batch);
     int left = walk_add_broadcast(&w, batch_axes(a_shape)), right = walk_add_broadcast(&w, batch_axes(b_shape));
     for (int64_t i = 0; i < batches; i++, walk_next(&w))
-        add_wide_product(wide, size, a + w.at[left] * size.rows * size.depth, false,
+        add_wide_product(call, wide, size, a + w.at[left] * size.rows * size.depth, false,
                          b + w.at[right] * size.depth * size.columns, false, y + i * size.rows * size.columns);
 }
 
@@ -130,7 +130,7 @@ static void compute_gemm(graft_call *call)
     bool a_flipped = graft_node_int(node, "transA") != 0, b_flipped = graft_node_int(node, "transB") != 0;
     graft_ints shape = graft_call_shape(call, 0);
     product_size size = {shape.items[0], shape.items[1], input_shape(call, 0).items[!a_flipped]};
-    add_wide_product(wide, size, a, a_flipped, b, b_flipped, y);
+    add_wide_product(call, wide, size, a, a_flipped, b, b_flipped, y);
     for (int64_t i = 0; i < size.rows * size.columns; i++) {
         if (wide == GRAFT_FLOAT64)
             ((double *)y)[i] = alpha * ((double *)y)[i] + (c ? beta * ((const double *)c)[i] : 0);
@@ -178,7 +178,9 @@ static void compute_det(graft_call *call)
     graft_ints shape = input_shape(call, 0);
     double *x = spread_input(call, 0, shape, -1), *y = real_output(call, 0);
     int64_t side = shape.items[shape.count - 1];
-    for (int64_t i = 0, count = element_count(batch_axes(shape)); y && i < count; i++)
+    if (!y || !graft_call_charge(call, (double)element_count(shape) * (double)side / 2))
+        return;
+    for (int64_t i = 0, count = element_count(batch_axes(shape)); i < count; i++)
         y[i] = determinant(x + i * side * side, side);
 }
 

@@ -270,7 +270,9 @@ static void compute_lrn(graft_call *call)
     double *y = real_output(call, 0);
     graft_ints shape = input_shape(call, 0);
     int64_t channels = shape.items[1], image = shape_product(shape, 2, shape.count);
-    for (int64_t plane = 0; y && plane < shape_product(shape, 0, 2); plane++) {
+    if (!y || !graft_call_charge(call, (double)element_count(shape) * (double)MIN(size, channels) * STEP_WORK))
+        return;
+    for (int64_t plane = 0; plane < shape_product(shape, 0, 2); plane++) {
         int64_t channel = plane % channels;
         int64_t below = MIN((size - 1) / 2, channel), above = MIN(size / 2, channels - 1 - channel);
         for (int64_t i = plane * image; i < (plane + 1) * image; i++) {

@@ -1,5 +1,7 @@
 #include "plugins/ops/onnx/pieces.h"
 
+enum { PIECE_WORK = 256 }; /* for making a tensor, however small */
+
 static void release(void *tensor)
 {
     graft_tensor_release(tensor);
@@ -29,6 +31,7 @@ static graft_tensor *cut(graft_call *call, const graft_tensor *whole, int axis, 
     int64_t inner = shape_product(shape, axis + 1, shape.count);
 
     size_t size = graft_dtype_size(dtype);
+    graft_call_charge(call, PIECE_WORK);
     char *elements = graft_call_scratch(call, count, size);
     for (int64_t done = 0, row = start; elements && done < count; done += length * inner, row += shape.items[axis])
         read_run(call, whole, row * inner, length * inner, elements + done * size);
@@ -85,7 +88,8 @@ void output_joined(graft_call *call, int output, const GPtrArray *pieces, int64_
     char *y = graft_call_output(call, output, dtype);
     if (!y || shape_product(graft_call_shape(call, output), 0, rank) == 0)
         return;
-    for (int64_t row = 0, rows = shape_product(shape, 0, axis); row < rows; row++)
+    int64_t rows = shape_product(shape, 0, axis);
+    for (int64_t row = 0; row < rows && graft_call_charge(call, (double)pieces->len * CALL_WORK); row++)
         for (guint i = 0; i < pieces->len; i++) {
             int64_t run = graft_tensor_count(pieces->pdata[i]) / rows;
             read_run(call, pieces->pdata[i], row * run, run, y);
@@ -95,7 +99,7 @@ void output_joined(graft_call *call, int output, const GPtrArray *pieces, int64_
 
 void output_container(graft_call *call, int output, graft_kind kind, graft_dtype dtype, const GPtrArray *parts)
 {
-    if (graft_call_failed(call))
+    if (!graft_call_charge(call, (double)parts->len * CALL_WORK))
         return;
     graft_tensor *container =
         graft_tensor_new_container(kind, dtype, (const graft_tensor *const *)parts->pdata, parts->len);

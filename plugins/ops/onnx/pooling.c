@@ -146,6 +146,8 @@ static void compute_pool(graft_call *call)
             graft_call_fail(call, "a window holds nothing but padding");
             return;
         }
+        if (!graft_call_charge(call, (double)count * (double)planes * (p.kind == POOL_LP ? CALL_WORK : STEP_WORK)))
+            return;
         double divisor = counts_padding ? window_padded_tap_count(&w, position) : (double)count;
         for (int64_t plane = 0; plane < planes; plane++)
             y[plane * positions + position] = pooled(call, p, x + plane * image, offsets, count, divisor);

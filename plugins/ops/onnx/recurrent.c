@@ -85,6 +85,7 @@ typedef struct cell {
     int64_t hidden;
     double clip;
     bool resets_late, couples_gates;
+    graft_call *call;
     const function *functions;
     const double *recurrence, *recurrence_bias, *peepholes; /* the first is transposed: [hidden, gates * hidden] */
     int64_t row;                                            /* gates * hidden */
@@ -108,7 +109,7 @@ static void add_recurrence(const cell *s, const double *state, int gate, int cou
 {
     for (int64_t i = 0; i < count * s->hidden; i++)
         sums[i] += s->recurrence_bias[gate * s->hidden + i];
-    add_product((product_size){1, count * s->hidden, s->hidden}, (matrix){state, 0, 1},
+    add_product(s->call, (product_size){1, count * s->hidden, s->hidden}, (matrix){state, 0, 1},
                 (matrix){s->recurrence + gate * s->hidden, s->row, 1}, sums, 0);
 }
 
@@ -234,7 +235,7 @@ static void run_sequence(const layer *l, cell s, int64_t direction, bool is_reve
     int64_t length = l->lengths ? l->lengths[item] : l->steps;
     s.h = l->h + state * s.hidden;
     s.c = l->c + state * s.hidden;
-    for (int64_t i = 0; i < length; i++) {
+    for (int64_t i = 0; i < length && graft_call_charge(s.call, (double)s.row * CALL_WORK); i++) {
         int64_t t = is_reversed ? length - 1 - i : i, row = l->batch_first ? item * l->steps + t : t * l->batch + item;
         l->kind->step(&s, l->sums + row * s.row);
         int64_t out = l->batch_first ? row * l->directions + direction : t * l->directions * l->batch + state;
@@ -265,8 +266,8 @@ static void run_direction(graft_call *call, const layer *l, cell s, int64_t dire
     s.functions += direction * l->kind->function_count;
     for (int64_t i = 0; i < rows; i++)
         memcpy(l->sums + i * s.row, bias, s.row * sizeof(double));
-    add_wide_product(GRAFT_FLOAT64, (product_size){rows, s.row, width}, x, false, w + direction * s.row * width, true,
-                     l->sums);
+    add_wide_product(call, GRAFT_FLOAT64, (product_size){rows, s.row, width}, x, false, w + direction * s.row * width,
+                     true, l->sums);
     for (int64_t item = 0; item < l->batch; item++)
         run_sequence(l, s, direction, direction == 1 || read_direction(call) == REVERSE, item);
 }
@@ -277,7 +278,8 @@ static void compute_recurrent(graft_call *call)
     const int64_t *x_shape = input_shape(call, X).items, *r_shape = input_shape(call, R).items;
     bool batch_first = graft_node_int(node, "layout") != 0;
     function functions[2 * MOST_FUNCTIONS] = {0};
-    cell s = {.hidden = r_shape[2],
+    cell s = {.call = call,
+              .hidden = r_shape[2],
               .row = r_shape[1],
               .clip = graft_node_has(node, "clip") ? graft_node_float(node, "clip") : INFINITY,
               .resets_late = graft_node_int(node, "linear_before_reset") != 0,

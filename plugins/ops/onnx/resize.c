@@ -258,12 +258,15 @@ static double filter_weight(const resampler *r, double distance)
 }
 
 /* `weights` has room for the whole axis. */
-static void interpolate(const resampler *r, int64_t index, const double *x, double *y, double *weights)
+static void interpolate(graft_call *call, const resampler *r, int64_t index, const double *x, double *y,
+                        double *weights)
 {
     double at = source_coordinate(r, index, false), density = r->antialias ? fmin(r->scale, 1) : 1, total = 0;
     double radius = (r->mode == CUBIC ? 2 : 1) / density;
     int64_t low = (int64_t)ceil(at - radius), high = (int64_t)floor(at + radius);
     int64_t first = CLAMP(low, 0, r->from - 1), last = CLAMP(high, 0, r->from - 1);
+    if (!graft_call_charge(call, 2 * radius * (CALL_WORK + (double)r->outer * (double)r->inner)))
+        return;
     memset(weights + first, 0, (last - first + 1) * sizeof *weights);
     for (int64_t tap = low; tap <= high; tap++) {
         bool is_excluded = r->exclude_outside && (tap < 0 || tap >= r->from);
@@ -291,7 +294,7 @@ static const void *resize_axis(graft_call *call, const resampler *r, const void 
         } else if (r->mode == NEAREST) {
             copy_nearest(r, nearest_source(call, r, index), index, x, y, size);
         } else {
-            interpolate(r, index, x, y, weights);
+            interpolate(call, r, index, x, y, weights);
         }
     }
     return y;

@@ -175,7 +175,7 @@ static void compute_top_k(graft_call *call)
         graft_call_dispute(call, "without `sorted`, each runtime has its own order");
     int64_t *order = graft_call_scratch(call, x.extent, sizeof *order);
     int64_t *offsets = graft_call_scratch(call, count, sizeof *offsets);
-    for (int64_t line = 0; offsets && k && line < x.outer * x.inner; line++) {
+    for (int64_t line = 0; offsets && k && line < x.outer * x.inner && charge_for_sorting(call, x.extent, 1); line++) {
         int64_t outer = line / x.inner, inner = line % x.inner;
         for (int64_t i = 0; i < x.extent; i++)
             order[i] = (outer * x.extent + i) * x.inner + inner;
@@ -234,7 +234,7 @@ static void compute_unique(graft_call *call)
     struct slices x = read_slices(call, &shape, axis);
     int64_t *order = graft_call_scratch(call, x.extent, sizeof *order);
     int64_t *leaders = graft_call_scratch(call, x.extent, sizeof *leaders); /* each slice's first equal */
-    if (!leaders)
+    if (!charge_for_sorting(call, x.extent, x.outer * x.inner))
         return;
     for (int64_t i = 0; i < x.extent; i++)
         order[i] = i;

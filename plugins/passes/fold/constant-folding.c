@@ -3,7 +3,8 @@
  * The node must be pure and must not be part of a quantization scheme. Each fold may add only so many bytes, counting
  * as freed just the inputs that nothing else reads, so a large weight with a second user is never copied. A result
  * that is too large to keep may still lead to a small one, which is then computed through it. A result that runtimes
- * round differently, such as a logarithm or a long sum, stays if it reaches a step or a threshold. */
+ * round differently, such as a logarithm or a long sum, stays if it reaches a step or a threshold. So does
+ * a node that takes more work than its budget. */
 #include "plugins/passes/common/common.h"
 
 #include <glib.h>
@@ -255,6 +256,7 @@ static graft_outcome fold(graft_match *match, graft_patch *patch)
         advise_on_defaults(match, node);
         return graft_decline(match, "not all of its inputs are constants");
     }
+    graft_patch_limit_work(patch, graft_config_float(graft_match_option(match, "max-work")) * 1e9);
     return replace_results(match, patch, graft_patch_copy(patch, node));
 }
 
@@ -265,4 +267,7 @@ GRAFT_PASS_PLUGIN("constant-folding", .summary = "Computes what does not depend 
                       GRAFT_OPTION(.name = "max-growth", .type = GRAFT_OPTION_INT, .fallback = "1024",
                                    .summary = "Bytes that one fold may add to the model"),
                       GRAFT_OPTION(.name = "max-growth-percent", .type = GRAFT_OPTION_FLOAT, .fallback = "0.2",
-                                   .summary = "The same as a share of the input file's size; the larger limit holds")))
+                                   .summary = "The same as a share of the input file's size; the larger limit holds"),
+                      GRAFT_OPTION(.name = "max-work", .type = GRAFT_OPTION_FLOAT, .fallback = "2",
+                                   .summary = "Billions of units of work for one fold, beyond what the size of its "
+                                              "constants allows; a billion takes up to about a second")))
