@@ -64,6 +64,7 @@ include include/Makefile.inc
 include core/Makefile.inc
 include cli/Makefile.inc
 include plugins/common/Makefile.inc
+include plugins/kit/Makefile.inc
 include plugins/formats/Makefile.inc
 include plugins/ops/Makefile.inc
 include plugins/passes/Makefile.inc

@@ -134,6 +134,13 @@ graft_dtype graft_value_dtype(const graft_value *value)
     return graft_type_dtype(tensor_type(value));
 }
 
+bool graft_value_may_be_float(const graft_value *value)
+{
+    const graft_type *type = graft_value_type(value);
+    return value && (graft_type_kind(type) != GRAFT_KIND_TENSOR || !graft_type_dtype(type) ||
+                     graft_dtype_is_float(graft_type_dtype(type)));
+}
+
 int graft_value_rank(const graft_value *value)
 {
     return graft_type_rank(tensor_type(value));

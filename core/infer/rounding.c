@@ -9,20 +9,13 @@
 /* A number with no more significant bits than this is one that a person chose. */
 enum { ROUND_BITS = 8 };
 
-bool may_hold_floats(const graft_value *value)
-{
-    const graft_type *type = graft_value_type(value);
-    return value && (graft_type_kind(type) != GRAFT_KIND_TENSOR || !graft_type_dtype(type) ||
-                     graft_dtype_is_float(graft_type_dtype(type)));
-}
-
 /* An op that no plugin defines shows that it decides something by giving integers. */
 static bool is_unknown_decision(const graft_node *node)
 {
     if (!node || node->definition || node->function || node->body_count)
         return false;
     const graft_value *result = graft_node_output(node, 0);
-    return result && !may_hold_floats(result);
+    return result && !graft_value_may_be_float(result);
 }
 
 enum sensitivity sensitivity_of(const graft_node *node)
@@ -88,8 +81,8 @@ bool keeps_ties(const graft_node *node)
 
 bool leaves_no_ties(const graft_node *node)
 {
-    return may_hold_floats(graft_node_input(node, 0)) && may_hold_floats(graft_node_output(node, 0)) &&
-           sensitivity_of(node) == SMOOTH && !keeps_ties(node);
+    return graft_value_may_be_float(graft_node_input(node, 0)) &&
+           graft_value_may_be_float(graft_node_output(node, 0)) && sensitivity_of(node) == SMOOTH && !keeps_ties(node);
 }
 
 static bool is_round(double number, void *unused)
@@ -107,7 +100,7 @@ bool node_approximates(const graft_node *node, const graft_tensor *result)
         return false;
     for (int i = 0; is_exact_on_round_numbers && i < node->input_count; i++) {
         const graft_value *input = node->inputs[i].value;
-        if (may_hold_floats(input) && !graft_tensor_all(graft_value_known(input), is_round, NULL))
+        if (graft_value_may_be_float(input) && !graft_tensor_all(graft_value_known(input), is_round, NULL))
             return true;
     }
     return !is_exact_on_round_numbers || !graft_tensor_all(result, is_round, NULL);
@@ -122,7 +115,7 @@ void note_approximation(graft_value *output)
 {
     const graft_node *node = output->producer;
     output->is_approximate = false;
-    if (!output->known || !may_hold_floats(output))
+    if (!output->known || !graft_value_may_be_float(output))
         return;
     for (int i = 0; i < node->input_count; i++)
         if (is_approximate(node, i) && input_sensitivity(node, i) == SMOOTH)

@@ -11,8 +11,6 @@ enum sensitivity { SMOOTH, QUANTIZER, THRESHOLD, STEP };
 enum sensitivity sensitivity_of(const graft_node *node);
 enum sensitivity input_sensitivity(const graft_node *node, int input);
 
-/* False for NULL. */
-bool may_hold_floats(const graft_value *value);
 /* Whether round numbers give round numbers. */
 bool keeps_ties(const graft_node *node);
 /* Whether the node rounds nearly every result, as Exp and a trained layer do. */

@@ -17,7 +17,7 @@ struct search {
 
 static void reach(const struct search *search, const graft_value *value, const graft_node *reader)
 {
-    if (!may_hold_floats(value) || graft_value_constant(value) ||
+    if (!graft_value_may_be_float(value) || graft_value_constant(value) ||
         sensitivity_of(g_hash_table_lookup(search->readers, value)) >= sensitivity_of(reader))
         return;
     g_hash_table_insert(search->readers, (void *)value, (void *)reader);
@@ -107,7 +107,7 @@ static GPtrArray *replaced_nodes(const struct commit *commit, const struct repla
     for (guint next = 0; next < nodes->len && nodes->len < MOST_SEARCHED_NODES; next++)
         for (int i = 0; i < graft_node_input_count(nodes->pdata[next]); i++) {
             const graft_value *input = graft_node_input(nodes->pdata[next], i);
-            if (may_hold_floats(input) && input->producer && !graft_value_constant(input) &&
+            if (graft_value_may_be_float(input) && input->producer && !graft_value_constant(input) &&
                 g_hash_table_add(seen, input->producer))
                 g_ptr_array_add(nodes, input->producer);
         }
@@ -148,7 +148,7 @@ static void refuse_approximation(graft_patch *patch, const graft_value *value)
 
 void patch_check_fold(graft_patch *patch, const graft_value *value, const graft_node *node, const graft_tensor *result)
 {
-    if (may_hold_floats(value) && reaches_step_or_threshold(patch, value) && node_approximates(node, result))
+    if (graft_value_may_be_float(value) && reaches_step_or_threshold(patch, value) && node_approximates(node, result))
         refuse_approximation(patch, value);
 }
 

@@ -127,6 +127,8 @@ GRAFT_API graft_dtype graft_value_dtype(const graft_value *value);
 GRAFT_API int graft_value_rank(const graft_value *value);
 GRAFT_API graft_dim graft_value_dim(const graft_value *value, int axis); /* a negative axis counts from the end */
 GRAFT_API graft_dim graft_value_count(const graft_value *value);         /* of elements */
+/* Whether the value may hold floats. So may a container, and a value whose type is not known. */
+GRAFT_API bool graft_value_may_be_float(const graft_value *value);
 
 /* An element of an integer or bool tensor, in row-major order. Tensors of up to GRAFT_MAX_ITEMS elements can have
  * symbolic ones. */

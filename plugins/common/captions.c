@@ -29,9 +29,11 @@ char *caption_of_form(const graft_tensor *tensor)
 bool is_spelled_out(const graft_tensor *tensor)
 {
     graft_dtype dtype = graft_tensor_dtype(tensor);
-    int64_t most = graft_dtype_is_float(dtype)                            ? 1
-                   : graft_dtype_is_integer(dtype) || dtype == GRAFT_BOOL ? MOST_ITEMS
-                                                                          : -1;
+    int64_t most = -1;
+    if (graft_dtype_is_float(dtype))
+        most = 1;
+    else if (graft_dtype_is_integer(dtype) || dtype == GRAFT_BOOL)
+        most = MOST_ITEMS;
     return graft_tensor_shape(tensor).count <= 1 && graft_tensor_count(tensor) <= most;
 }
 
@@ -98,10 +100,11 @@ char *caption_of_graph(const graft_graph *graph)
                            overload && *overload ? ":" : NULL, overload, NULL);
     }
     const graft_node *owner = graft_graph_owner(graph);
-    const graft_attr *attr;
-    for (int i = 0; (attr = graft_node_attr_at(owner, i)); i++)
+    for (int i = 0; graft_node_attr_at(owner, i); i++) {
+        const graft_attr *attr = graft_node_attr_at(owner, i);
         if (graft_attr_graph(attr, 0) == graph)
             return g_strconcat(graft_attr_name(attr), " of ", graft_node_label(owner), NULL);
+    }
     return owner ? g_strconcat("a body of ", graft_node_label(owner), NULL) : NULL;
 }
 

@@ -10,6 +10,7 @@
 char *caption_of_form(const graft_tensor *tensor);
 /* The elements, if there are few, and else the form. */
 char *caption_of_tensor(const graft_tensor *tensor);
+/* Whether caption_of_tensor gives the elements. */
 bool is_spelled_out(const graft_tensor *tensor);
 /* "function local.F", "then_branch of If 'choose'", or NULL for the main graph. */
 char *caption_of_graph(const graft_graph *graph);

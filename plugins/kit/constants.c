@@ -1,4 +1,5 @@
-#include "elements.h"
+#include <graft/kit/constants.h>
+#include <graft/kit/shapes.h>
 
 #include <float.h>
 #include <math.h>
@@ -29,54 +30,60 @@ static bool all_pass(const graft_value *value, bool (*test)(double element, void
     return tensor && graft_tensor_all(tensor, test, &range);
 }
 
-bool all_within(const graft_value *value, double lowest, double highest)
+bool kit_all_within(const graft_value *value, double lowest, double highest)
 {
     return all_pass(value, is_within, (interval){lowest, highest});
 }
 
-bool all_equal_to(const graft_value *value, double number)
+bool kit_all_equal_to(const graft_value *value, double number)
 {
-    return all_within(value, number, number);
+    return kit_all_within(value, number, number);
 }
 
-bool all_finite(const graft_value *value)
+bool kit_all_finite(const graft_value *value)
 {
-    return all_within(value, -DBL_MAX, DBL_MAX);
+    return kit_all_within(value, -DBL_MAX, DBL_MAX);
 }
 
-bool all_positive(const graft_value *value)
+bool kit_all_positive(const graft_value *value)
 {
-    return all_within(value, DBL_TRUE_MIN, DBL_MAX);
+    return kit_all_within(value, DBL_TRUE_MIN, DBL_MAX);
 }
 
-bool all_normal(const graft_value *value)
+bool kit_all_normal(const graft_value *value)
 {
     graft_dtype dtype = graft_value_dtype(value);
     double smallest = graft_dtype_is_float(dtype) ? graft_dtype_smallest_normal(dtype) : 1;
     return all_pass(value, magnitude_is_within, (interval){smallest, DBL_MAX});
 }
 
-bool all_representable(const graft_value *value, graft_dtype dtype)
+bool kit_all_representable(const graft_value *value, graft_dtype dtype)
 {
     interval normal = {graft_dtype_smallest_normal(dtype), graft_dtype_highest(dtype)};
     return all_pass(value, is_zero_or_within, normal);
 }
 
-bool all_same(const graft_value *value)
-{
-    double first = first_element(value);
-    /* From 2^53 on, different integers read as one double. */
-    bool is_exact = !graft_dtype_is_integer(graft_value_dtype(value)) || fabs(first) < 0x1p53;
-    return !isnan(first) && is_exact && all_equal_to(value, first);
-}
-
-double first_element(const graft_value *value)
+/* NaN if there is none. */
+static double first_element(const graft_value *value)
 {
     const graft_tensor *tensor = graft_value_constant(value);
     return graft_tensor_count(tensor) > 0 ? graft_tensor_float(tensor, 0) : NAN;
 }
 
-bool holds_all_of(graft_dtype wide, graft_dtype narrow)
+bool kit_all_same(const graft_value *value)
+{
+    double first = first_element(value);
+    /* From 2^53 on, different integers read as one double. */
+    bool is_exact = !graft_dtype_is_integer(graft_value_dtype(value)) || fabs(first) < 0x1p53;
+    return !isnan(first) && is_exact && kit_all_equal_to(value, first);
+}
+
+double kit_single_number(const graft_value *constant, const graft_value *x)
+{
+    return graft_dim_is(graft_value_count(constant), 1) && kit_fits(constant, x) ? first_element(constant) : NAN;
+}
+
+bool kit_dtype_holds(graft_dtype wide, graft_dtype narrow)
 {
     if (narrow == GRAFT_BOOL || wide == narrow)
         return true;
@@ -88,7 +95,7 @@ bool holds_all_of(graft_dtype wide, graft_dtype narrow)
     return graft_dtype_highest(narrow) * graft_dtype_epsilon(wide) <= 2;
 }
 
-bool all_are(graft_ints list, int64_t number)
+bool kit_ints_all_equal_to(graft_ints list, int64_t number)
 {
     for (int64_t i = 0; i < list.count; i++)
         if (list.items[i] != number)

@@ -1,8 +1,8 @@
-#include "broadcast.h"
+#include "private.h"
 
-#include "elements.h"
-#include "extents.h"
-#include "values.h"
+#include <graft/attr.h>
+#include <graft/kit/constants.h>
+#include <graft/kit/shapes.h>
 
 /* The fixed extent that an input declares for this symbol, or else the dim itself. */
 static graft_dim as_declared(const graft_model *model, graft_dim dim)
@@ -36,73 +36,75 @@ static bool fits_within(const graft_value *c, const graft_value *x, bool takes_d
     return true;
 }
 
-bool fits(const graft_value *c, const graft_value *x)
+bool kit_fits(const graft_value *c, const graft_value *x)
 {
     return fits_within(c, x, false);
 }
 
-bool fits_channels(const graft_value *c, const graft_value *x)
+bool kit_private_fits_channels(const graft_value *c, const graft_value *x)
 {
-    return fits(c, x) || (!all_same(c) && fits_within(c, x, true));
+    return kit_fits(c, x) || (!kit_all_same(c) && fits_within(c, x, true));
 }
 
-int varying_axis(const graft_value *c, int rank)
+int kit_varying_axis(const graft_value *c, int rank)
 {
     int own_rank = graft_value_rank(c);
     if (own_rank == 0)
-        return NO_AXIS;
+        return KIT_NO_AXIS;
     if (own_rank == GRAFT_UNKNOWN_RANK || own_rank > rank)
-        return SEVERAL_AXES;
-    int found = NO_AXIS;
+        return KIT_SEVERAL_AXES;
+    int found = KIT_NO_AXIS;
     for (int axis = 0; axis < own_rank; axis++) {
         if (graft_dim_is(graft_value_dim(c, axis), 1))
             continue;
-        if (found != NO_AXIS)
-            return SEVERAL_AXES;
+        if (found != KIT_NO_AXIS)
+            return KIT_SEVERAL_AXES;
         found = rank - own_rank + axis;
     }
     return found;
 }
 
-const graft_value *align_at(graft_patch *patch, const graft_value *c, int axis, int rank)
+bool kit_same_shape(const graft_value *a, const graft_value *b)
 {
-    int own_rank = graft_value_rank(c);
-    if (!c || own_rank == 0 || axis + own_rank >= rank)
-        return c;
-
-    int64_t axes[GRAFT_MAX_RANK];
-    int count = 0;
-    for (int added = own_rank; added < rank - axis && count < GRAFT_MAX_RANK; added++)
-        axes[count++] = added;
-    return over_axes(patch, "Unsqueeze", c, (graft_ints){axes, count});
+    return graft_value_rank(b) >= 0 && kit_has_shape(a, graft_value_rank(b), graft_type_dims(graft_value_type(b)));
 }
 
-const graft_value *per_channel(graft_patch *patch, const graft_value *vector, int rank)
-{
-    return align_at(patch, vector, 1, rank);
-}
-
-const graft_value *as_vector(graft_patch *patch, const graft_value *c)
-{
-    graft_dim count = graft_value_count(c);
-    int64_t extent = graft_dim_is_static(count) ? count.size : -1;
-    return reshape_to(patch, c, (graft_ints){&extent, 1});
-}
-
-const graft_value *collapse_uniform(graft_patch *patch, const graft_value *c)
-{
-    return graft_value_rank(c) > 0 && all_same(c) ? graft_patch_scalar_like(patch, c, first_element(c)) : c;
-}
-
-bool same_shape(const graft_value *a, const graft_value *b)
-{
-    return graft_value_rank(b) >= 0 && has_extents(a, graft_value_rank(b), graft_type_dims(graft_value_type(b)));
-}
-
-bool has_extents(const graft_value *value, int rank, const graft_dim *dims)
+bool kit_has_shape(const graft_value *value, int rank, const graft_dim *dims)
 {
     bool same = graft_value_rank(value) == rank;
     for (int axis = 0; same && axis < rank; axis++)
         same = graft_dim_equal(graft_value_dim(value, axis), dims[axis]);
     return same;
+}
+
+bool kit_reshape_target(const graft_value *x, int rank, const graft_dim *dims, int free_axis, int64_t *target)
+{
+    int inferred = KIT_NO_AXIS;
+    bool others_may_be_zero = false;
+    for (int axis = 0; axis < rank; axis++) {
+        if (dims[axis].size > 0) {
+            target[axis] = dims[axis].size;
+        } else if (graft_dim_equal(dims[axis], graft_value_dim(x, axis))) {
+            target[axis] = 0;
+            others_may_be_zero |= !graft_dim_at_most(graft_dim_of(1), dims[axis]);
+        } else if (inferred == KIT_NO_AXIS) {
+            target[axis] = -1;
+            inferred = axis;
+        } else {
+            return false;
+        }
+    }
+    return inferred == KIT_NO_AXIS || inferred == free_axis || !others_may_be_zero;
+}
+
+int kit_reshape_free_axis(const graft_node *reshape)
+{
+    /* With allowzero, ONNX Runtime does work out a -1 beside a 0. */
+    if (!graft_node_is(reshape, "Reshape") || graft_node_int(reshape, "allowzero"))
+        return KIT_NO_AXIS;
+    const graft_value *shape = graft_node_input(reshape, 1);
+    for (int axis = 0; axis < graft_value_rank(graft_node_output(reshape, 0)); axis++)
+        if (graft_dim_is(graft_value_item(shape, axis), -1))
+            return axis;
+    return KIT_NO_AXIS;
 }

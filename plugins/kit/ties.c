@@ -1,35 +1,39 @@
-#include "ties.h"
+#include <graft/kit/ties.h>
+#include <graft/kit/values.h>
 
-#include "values.h"
-
-#include <glib.h>
+#include <limits.h>
 #include <math.h>
 
 /* The codes of both 8-bit types, and so the values of pixels too. */
 enum { FIRST_CODE = -128, LAST_CODE = 255 };
 
-quantizer read_quantizer(graft_patch *patch, const graft_node *node)
+kit_quantizer kit_read_quantizer(graft_patch *patch, const graft_node *node)
 {
     if (!graft_node_is(node, "QuantizeLinear|FakeQuantize"))
-        return (quantizer){0};
-    const graft_value *first = constant_behind_cast(patch, graft_node_input(node, 1));
+        return (kit_quantizer){0};
+    const graft_value *first = kit_fold_cast(patch, graft_node_input(node, 1));
     if (graft_node_is(node, "QuantizeLinear"))
-        return (quantizer){NULL, first, 1};
-    const graft_value *high = constant_behind_cast(patch, graft_node_input(node, 2));
-    return (quantizer){first, first && high ? graft_patch_binary(patch, "Sub", high, first) : NULL,
-                       (double)graft_node_int(node, "levels") - 1};
+        return (kit_quantizer){NULL, first, 1};
+    const graft_value *high = kit_fold_cast(patch, graft_node_input(node, 2));
+    return (kit_quantizer){first, first && high ? graft_patch_binary(patch, "Sub", high, first) : NULL,
+                           (double)graft_node_int(node, "levels") - 1};
 }
 
-quantizer quantizer_between(graft_patch *patch, const graft_node *fq, limits pair)
+kit_quantizer kit_quantizer_between(graft_patch *patch, const graft_node *fq, kit_limits pair)
 {
-    const graft_value *low = round_like(patch, pair.low, graft_node_input(fq, 0));
-    const graft_value *high = round_like(patch, pair.high, graft_node_input(fq, 0));
-    return (quantizer){low, graft_patch_binary(patch, "Sub", high, low), read_quantizer(patch, fq).steps};
+    const graft_value *low = kit_round_like(patch, pair.low, graft_node_input(fq, 0));
+    const graft_value *high = kit_round_like(patch, pair.high, graft_node_input(fq, 0));
+    return (kit_quantizer){low, graft_patch_binary(patch, "Sub", high, low), kit_read_quantizer(patch, fq).steps};
 }
 
 static int64_t count_of(const graft_value *constant)
 {
     return graft_tensor_count(graft_value_constant(constant));
+}
+
+static int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
 }
 
 static float at_channel(const graft_value *constant, int64_t channel, float otherwise)
@@ -43,7 +47,7 @@ struct channel_quantizer {
     float origin, width, steps;
 };
 
-static struct channel_quantizer quantizer_at(quantizer all, int64_t channel)
+static struct channel_quantizer quantizer_at(kit_quantizer all, int64_t channel)
 {
     return (struct channel_quantizer){at_channel(all.origin, channel, 0), at_channel(all.width, channel, 1),
                                       (float)all.steps};
@@ -69,13 +73,13 @@ static float apply_step(char op, float x, float c)
 }
 
 /* The numbers that a value holds: origin + code * width / steps. Its `width` is NULL for whole numbers. */
-static quantizer levels_of(graft_patch *patch, const graft_value *value)
+static kit_quantizer levels_of(graft_patch *patch, const graft_value *value)
 {
     const graft_node *fq = graft_value_producer(value);
-    limits out;
-    if (!graft_node_is(fq, "FakeQuantize") || why_not_readable(patch, fq, OUTPUT_LIMITS, &out))
-        return (quantizer){.steps = 1};
-    return quantizer_between(patch, fq, out);
+    kit_limits out;
+    if (!graft_node_is(fq, "FakeQuantize") || kit_read_limits(patch, fq, KIT_OUTPUT_LIMITS, &out))
+        return (kit_quantizer){.steps = 1};
+    return kit_quantizer_between(patch, fq, out);
 }
 
 static bool holds_whole_numbers(const graft_value *value)
@@ -86,21 +90,21 @@ static bool holds_whole_numbers(const graft_value *value)
     return graft_dtype_is_integer(graft_value_dtype(value)) || graft_node_is(producer, "Floor|Ceil|Round");
 }
 
-const char *why_not_same_ties(graft_patch *patch, const graft_value *x, const graft_node *step, quantizer before,
-                              quantizer after)
+kit_refusal kit_check_same_ties(graft_patch *patch, const graft_value *x, const graft_node *step, kit_quantizer before,
+                                kit_quantizer after)
 {
     /* One code in hundreds may flip by chance. Other floats may be pixels, which matters if many of those would. */
     enum { MOST_FLIPS_OF_CODES = 1, MOST_FLIPS_OF_FLOATS = 15 };
-    dequantization chain = find_dequantization(patch, x);
-    if (takes_bias(chain.data))
+    kit_dequantization chain = kit_read_dequantization(patch, x);
+    if (kit_takes_bias(chain.data))
         return NULL; /* a layer's result is spread evenly */
-    quantizer levels = levels_of(patch, chain.data);
+    kit_quantizer levels = levels_of(patch, chain.data);
     int most_flips = levels.width || holds_whole_numbers(chain.data) ? MOST_FLIPS_OF_CODES : MOST_FLIPS_OF_FLOATS;
-    int first = levels.width ? 0 : FIRST_CODE, last = levels.width ? (int)MIN(levels.steps, LAST_CODE) : LAST_CODE;
+    int first = levels.width ? 0 : FIRST_CODE, last = levels.width ? (int)fmin(levels.steps, LAST_CODE) : LAST_CODE;
     const graft_value *constant = graft_node_input(step, graft_node_input(step, 0) == x);
     const char op = *(step ? graft_node_op(step) : "Mul");
-    int64_t channels = MAX(count_of(before.width), count_of(after.width));
-    channels = MAX(channels, MAX(count_of(chain.scale), count_of(levels.width)));
+    int64_t channels = larger(count_of(before.width), count_of(after.width));
+    channels = larger(channels, larger(count_of(chain.scale), count_of(levels.width)));
     for (int64_t channel = 0; channel < channels; channel++) {
         struct channel_quantizer old = quantizer_at(before, channel), moved = quantizer_at(after, channel);
         struct channel_quantizer source = quantizer_at(levels, channel);
@@ -124,7 +128,7 @@ struct channel_term {
     float first, scale;
 };
 
-static struct channel_term term_at(const dequantization *chain, int64_t channel)
+static struct channel_term term_at(const kit_dequantization *chain, int64_t channel)
 {
     if (graft_value_constant(chain->data))
         return (struct channel_term){at_channel(chain->data, channel, 0), 0};
@@ -141,10 +145,10 @@ static bool is_exact(struct channel_term term)
     return has_exact_scale && digits == truncf(digits);
 }
 
-bool sum_meets_ties(const dequantization terms[2], quantizer reader)
+kit_refusal kit_check_sum_avoids_ties(const kit_dequantization terms[2], kit_quantizer reader)
 {
     enum { SIDE = 32, MOST_TIES = SIDE * SIDE / 64 };
-    int64_t channels = MAX(MAX(count_of(terms[0].scale), count_of(terms[1].scale)), count_of(reader.width));
+    int64_t channels = larger(larger(count_of(terms[0].scale), count_of(terms[1].scale)), count_of(reader.width));
     for (int64_t channel = 0; reader.width && channel < channels; channel++) {
         struct channel_term a = term_at(&terms[0], channel), b = term_at(&terms[1], channel);
         struct channel_quantizer q = quantizer_at(reader, channel);
@@ -155,7 +159,7 @@ bool sum_meets_ties(const dequantization terms[2], quantizer reader)
                 ties += fabsf(nearbyintf(at) - at) > 0.4999F;
             }
         if (ties > MOST_TIES)
-            return true;
+            return "many sums lie halfway between two codes";
     }
-    return false;
+    return NULL;
 }

@@ -98,7 +98,7 @@ def test_links_lead_somewhere():
 
 def test_the_plugin_guide_is_true_to_the_headers():
     guide = (ROOT / "docs/plugins.md").read_text()
-    headers = {path.name: path.read_text() for path in (ROOT / "include/graft").iterdir()}
+    headers = {path.name: path.read_text() for path in (ROOT / "include/graft").glob("*.h")}
     assert not [name for name in headers if f"`{name}`" not in guide]
     declared = set(re.findall(r"\w+", "".join(headers.values())))
     assert set(re.findall(r"\b(?:graft|GRAFT)_\w+", guide)) <= declared

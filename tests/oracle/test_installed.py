@@ -31,7 +31,7 @@ def test_everything_is_found_within_the_prefix(shell, installed, pkgconfig):
 @pytest.mark.parametrize("compiler", ["cc -x c -std=c11", "c++ -x c++ -std=c++17"])
 def test_each_header_compiles_alone(shell, installed, pkgconfig, compiler):
     folder = installed.parents[1] / "include/graft"
-    assert {path.name for path in folder.iterdir()} == {path.name for path in (ROOT / "include/graft").iterdir()}
+    assert {path.name for path in folder.iterdir()} == {path.name for path in (ROOT / "include/graft").glob("*.h")}
     shell(f"{compiler} $CFLAGS -fsyntax-only $(pkg-config --cflags graft) {folder}/*.h", **pkgconfig)
 
 

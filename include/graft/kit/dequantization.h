@@ -1,44 +1,40 @@
-/* A dequantization chain: data -> [Cast] -> [Sub shift] -> [Mul scale], or one DequantizeLinear.
+/* From integer codes to floats: a chain data -> [Cast] -> [Sub shift] -> [Mul scale], or one DequantizeLinear.
  * Its value is (data - shift) * scale. */
-#ifndef PASSES_DEQUANTIZATION_H
-#define PASSES_DEQUANTIZATION_H
+#ifndef GRAFT_KIT_DEQUANTIZATION_H
+#define GRAFT_KIT_DEQUANTIZATION_H
 
+#include <graft/kit/refusal.h>
 #include <graft/patch.h>
 
-typedef struct dequantization {
-    const graft_value *value; /* where the chain ends; the same as `data` if it is empty */
+/* One such chain. It is empty if `data` is `value`. */
+typedef struct kit_dequantization {
+    const graft_value *value; /* where the chain ends */
     const graft_value *data;
     const graft_value *converted; /* the Cast's output, or NULL */
     const graft_value *shift;     /* constants in double that broadcast against `data`, or NULL */
     const graft_value *scale;
     bool is_shared; /* something else reads `data` or a step of the chain */
-} dequantization;
+} kit_dequantization;
 
-/* Walks up from a float value. Kept nodes, a Cast that loses something and blocked scales are no part of a chain. */
-dequantization find_dequantization(graft_patch *patch, const graft_value *value);
+/* The chain that ends in a value, with its shift and scale staged. Kept nodes, a Cast that loses something and blocked
+ * scales are no part of a chain. */
+KIT_API kit_dequantization kit_read_dequantization(graft_patch *patch, const graft_value *value);
 
-/* Whether the value leaves a quantizer, or is made from narrow codes, at most a few constant steps and changes of
- * layout ago. Runtimes match such chains as they stand. */
-bool is_dequantized(const graft_value *value);
+/* Stages Cast to `dtype`, Sub and Mul, without the steps that would change nothing. `shift` and `scale` may be NULL.
+ * The Cast is a node even on constant codes, which so stay small. */
+KIT_API const graft_value *kit_dequantize(graft_patch *patch, const graft_value *codes, graft_dtype dtype,
+                                          const graft_value *shift, const graft_value *scale);
 
-/* Stages Cast, Sub and Mul, without the steps that would change nothing. */
-const graft_value *dequantize(graft_patch *patch, const graft_value *codes, graft_dtype dtype, const graft_value *shift,
-                              const graft_value *scale);
+/* Stages `c`, a constant that is applied to `x`, in a shape that broadcasts against the scale of `node`, which is a
+ * QuantizeLinear or DequantizeLinear of x. Refuses a constant that may enlarge x, or varies along another axis. */
+KIT_API kit_refusal kit_shape_like_scale(graft_patch *patch, const graft_node *node, const graft_value *c,
+                                         const graft_value *x, const graft_value **reshaped);
 
-/* The value if it is a constant, the folded result if it is a Cast of one, and otherwise NULL. */
-const graft_value *constant_behind_cast(graft_patch *patch, const graft_value *value);
-
-/* Whether all inputs are constants or Casts of constants, and the result of such a node. */
-bool has_constant_inputs(graft_patch *patch, const graft_node *node);
-const graft_value *fold_node(graft_patch *patch, const graft_node *node);
-
-/* Reshapes `c`, a constant that is applied to `x`, to broadcast against the scale of a QuantizeLinear or
- * DequantizeLinear of x. Gives the reason if it cannot, and otherwise NULL. */
-const char *why_not_like_scale(graft_patch *patch, const graft_node *node, const graft_value *c, const graft_value *x,
-                               const graft_value **reshaped);
+/* A constant in double, rounded to whole numbers. NULL unless it was whole to the precision of float32. */
+KIT_API const graft_value *kit_round_if_whole(graft_patch *patch, const graft_value *wide);
 
 /* Whether the value comes straight from a convolution, or from a matrix product with a constant. Runtimes fuse an Add
  * that follows it, as a bias. */
-bool takes_bias(const graft_value *value);
+KIT_API bool kit_takes_bias(const graft_value *value);
 
 #endif

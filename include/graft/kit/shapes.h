@@ -1,32 +1,29 @@
-/* How one operand lines up with another when they are broadcast. */
-#ifndef PASSES_BROADCAST_H
-#define PASSES_BROADCAST_H
+/* Questions about shapes, which may be symbolic. The answer is true only where inference has proven it. */
+#ifndef GRAFT_KIT_SHAPES_H
+#define GRAFT_KIT_SHAPES_H
 
-#include <graft/patch.h>
+#include <graft/graph.h>
+#include <graft/kit/base.h>
 
-/* Whether broadcasting `c` against `x` is proven to leave the shape of `x` as it is. NULL fits anything. */
-bool fits(const graft_value *c, const graft_value *x);
-/* The same for a quantizer's parameters. In a model that may be reshaped, the axis of an input on which they
- * differ is taken to keep its declared extent. */
-bool fits_channels(const graft_value *c, const graft_value *x);
-/* Whether the two are proven to have one shape. */
-bool same_shape(const graft_value *a, const graft_value *b);
-bool has_extents(const graft_value *value, int rank, const graft_dim *dims);
+/* What a function that gives an axis gives where there is none, or more than one. */
+enum { KIT_NO_AXIS = -1, KIT_SEVERAL_AXES = -2 };
 
-enum { NO_AXIS = -1, SEVERAL_AXES = -2 };
-/* The one axis, of data with this rank, on which `c` has an extent other than 1. NO_AXIS for a single element.
- * SEVERAL_AXES also if a rank is unknown or `c` has the higher one. */
-int varying_axis(const graft_value *c, int rank);
+/* Whether the two have one shape. */
+KIT_API bool kit_same_shape(const graft_value *a, const graft_value *b);
+/* Whether the value has this rank and these extents. */
+KIT_API bool kit_has_shape(const graft_value *value, int rank, const graft_dim *dims);
+/* Whether broadcasting `c` against `x` leaves the shape of `x` as it is. NULL fits anything. */
+KIT_API bool kit_fits(const graft_value *c, const graft_value *x);
+/* The one axis, of data with this rank, on which `c` has an extent other than 1. KIT_NO_AXIS for a single element.
+ * KIT_SEVERAL_AXES also if a rank is unknown or `c` has the higher one. */
+KIT_API int kit_varying_axis(const graft_value *c, int rank);
 
-/* Appends axes of extent 1, so that the first axis of `c` meets `axis` (from 0) of data with this rank.
- * The rank of `c` must be known. A scalar, and NULL, stay as they are. */
-const graft_value *align_at(graft_patch *patch, const graft_value *c, int axis, int rank);
-/* [C] as [C,1,...,1], for channels-first data. A bare [C] would meet the last axis. */
-const graft_value *per_channel(graft_patch *patch, const graft_value *vector, int rank);
-/* The reverse: all elements along one axis. */
-const graft_value *as_vector(graft_patch *patch, const graft_value *c);
-
-/* A scalar if `c` is a constant whose elements are all the same, and otherwise `c`. */
-const graft_value *collapse_uniform(graft_patch *patch, const graft_value *c);
+/* Fills `rank` items of `target` so that Reshape(x, target), with allowzero 0, has the extents `dims`. False if no
+ * constant does. A -1 is undefined beside an extent that turns out 0. So it is used only where all others are positive
+ * numbers, or at `free_axis`, where the graph had a -1 already and would have failed too. That may be KIT_NO_AXIS. */
+KIT_API bool kit_reshape_target(const graft_value *x, int rank, const graft_dim *dims, int free_axis, int64_t *target);
+/* The axis at which a Reshape has a -1 that fails beside an extent of 0. KIT_NO_AXIS if there is none, and for any
+ * other node. */
+KIT_API int kit_reshape_free_axis(const graft_node *reshape);
 
 #endif

@@ -1,6 +1,6 @@
 /* Of two nodes that do the same to the same inputs, the later goes. They must be pure. Quantization nodes stay, since
  * backends want a pair of their own around each op. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 #include <glib.h>
 
@@ -59,7 +59,7 @@ static void merge(graft_match *match, graft_patch *patch, const graft_node *firs
     graft_patch_commit(patch);
 }
 
-static graft_outcome merge_twins(graft_match *match, graft_patch *patch)
+static graft_outcome merge_duplicates(graft_match *match, graft_patch *patch)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(hash_node, computes_the_same);
     for (const graft_node *node = graft_graph_first_node(graft_match_graph(match)); node;
@@ -77,5 +77,5 @@ static graft_outcome merge_twins(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("common-subexpressions", .summary = "Merges nodes that compute the same",
-                  .promise = GRAFT_PROMISE_EXACT, .rules = GRAFT_RULES(GRAFT_RULE(NULL, merge_twins)),
+                  .promise = GRAFT_PROMISE_EXACT, .rules = GRAFT_RULES(GRAFT_RULE(NULL, merge_duplicates)),
                   .run_after = GRAFT_NAMES("duplicate-weights"))

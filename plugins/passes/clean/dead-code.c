@@ -1,6 +1,6 @@
 /* Removes nodes, stored values and functions that nothing uses. An op that graft does not know stays, since it may
  * have effects of its own. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 /* A function may call one that stands before or after it. */
 static void remove_functions(graft_patch *patch, const graft_model *model)
@@ -19,7 +19,7 @@ static graft_outcome remove_unused(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
     for (const graft_node *node = graft_graph_last_node(graph); node; node = graft_node_previous(node)) {
-        if (has_readers(node))
+        if (kit_has_readers(node))
             continue;
         if (!graft_node_version(node) && !graft_node_function(node)) {
             graft_decline(match, "%s is unused, but graft does not know what it does", graft_node_label(node));
@@ -28,12 +28,13 @@ static graft_outcome remove_unused(graft_match *match, graft_patch *patch)
         graft_patch_remove_node(patch, node);
         graft_patch_commit(patch);
     }
-    for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
+    for (const graft_value *value = graft_graph_next_stored(graph, NULL); value;
+         value = graft_graph_next_stored(graph, value))
         if (!graft_value_use_count(value) && !graft_value_is_input(value)) {
             graft_patch_remove_stored(patch, value);
             graft_patch_commit(patch);
         }
-    if (is_main_graph(graph))
+    if (kit_is_main_graph(graph))
         remove_functions(patch, graft_graph_model(graph));
     return GRAFT_REWRITTEN;
 }

@@ -1,6 +1,6 @@
 /* Constants with the same type, shape and bits become one. Most weights are told apart by a sample of their elements;
  * only those that agree in it are read in full. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 #include <glib.h>
 
@@ -29,7 +29,7 @@ static gboolean same_bits(const void *a, const void *b)
     return graft_tensor_equal(a, b);
 }
 
-static const graft_value *earlier_twin(struct seen *seen, const graft_value *value)
+static const graft_value *earlier_equal(struct seen *seen, const graft_value *value)
 {
     const graft_tensor *tensor = graft_value_constant(value);
     void *first_tensor, *first;
@@ -47,10 +47,10 @@ static const graft_value *earlier_twin(struct seen *seen, const graft_value *val
 
 static void visit(graft_patch *patch, struct seen *seen, const graft_value *value)
 {
-    const graft_value *twin =
-        graft_value_constant(value) && graft_value_use_count(value) ? earlier_twin(seen, value) : NULL;
-    if (twin) {
-        graft_patch_replace(patch, value, twin);
+    const graft_value *equal =
+        graft_value_constant(value) && graft_value_use_count(value) ? earlier_equal(seen, value) : NULL;
+    if (equal) {
+        graft_patch_replace(patch, value, equal);
         graft_patch_commit(patch);
     }
 }
@@ -59,7 +59,8 @@ static graft_outcome merge_equal(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
     struct seen seen = {g_hash_table_new(hash_sample, same_sample), g_hash_table_new(hash_bits, same_bits)};
-    for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
+    for (const graft_value *value = graft_graph_next_stored(graph, NULL); value;
+         value = graft_graph_next_stored(graph, value))
         visit(patch, &seen, value);
     for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
         visit(patch, &seen, graft_node_output(node, 0));

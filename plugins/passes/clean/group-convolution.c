@@ -3,7 +3,7 @@
  * The IR reader does this for weights that the file stores. This is for those that folding makes, so that the passes
  * for Conv see them too.
  */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 #include <glib.h>
 
@@ -39,9 +39,9 @@ static graft_outcome merge_groups(graft_match *match, graft_patch *patch)
     for (int axis = 2; axis < shape.count; axis++)
         merged[axis - 1] = shape.items[axis];
     const graft_value *weights =
-        reshape_to(patch, graft_match_value(match, "w"), (graft_ints){merged, shape.count - 1});
+        kit_reshape(patch, graft_match_value(match, "w"), (graft_ints){merged, shape.count - 1});
 
-    graft_draft *conv = DRAFT(patch, "Conv", graft_match_value(match, "x"), weights);
+    graft_draft *conv = KIT_DRAFT(patch, "Conv", graft_match_value(match, "x"), weights);
     graft_draft_set_int(conv, "group", shape.items[0]);
     copy_list(conv, grouped, "strides");
     copy_list(conv, grouped, "dilations");

@@ -1,6 +1,6 @@
 /* Removes arithmetic that gives its operand back: x + 0, x * 1, -(-x), a Cast to the same type, Dropout at inference.
  * A neutral constant must be so exactly, and must not enlarge the result. x * 0 stays: x may be NaN or infinite. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 #include <math.h>
 
@@ -14,12 +14,12 @@ static bool is_filled_with(const graft_value *value, double number)
 {
     const graft_node *producer = graft_value_producer(value);
     if (graft_node_is(producer, "Expand"))
-        return all_equal_to(graft_node_input(producer, 0), number);
+        return kit_all_equal_to(graft_node_input(producer, 0), number);
     if (graft_node_is(producer, "ConstantOfShape") && graft_node_knows(producer, "value")) {
         const graft_tensor *fill = graft_attr_tensor(graft_node_attr(producer, "value"), 0);
         return (fill ? graft_tensor_float(fill, 0) : 0) == number;
     }
-    return all_equal_to(value, number);
+    return kit_all_equal_to(value, number);
 }
 
 static graft_outcome if_neutral(graft_match *match, graft_patch *patch, double neutral)
@@ -27,7 +27,7 @@ static graft_outcome if_neutral(graft_match *match, graft_patch *patch, double n
     const graft_value *x = graft_match_value(match, "x"), *c = graft_match_value(match, "c");
     if (!is_filled_with(c, neutral))
         return graft_decline(match, "the other operand is not %g throughout", neutral);
-    if (!fits(c, x))
+    if (!kit_fits(c, x))
         return graft_decline(match, "the other operand may enlarge the result");
     return forward(match, patch);
 }
@@ -52,7 +52,7 @@ static graft_outcome same_type(graft_match *match, graft_patch *patch)
         return forward(match, patch);
     if (!to || !graft_node_is(cast, "CastLike"))
         return graft_decline(match, "it may change the element type");
-    return graft_patch_replace_root(patch, as_plain_cast(patch, cast));
+    return graft_patch_replace_root(patch, kit_cast_node_for(patch, cast));
 }
 
 static graft_outcome inference_dropout(graft_match *match, graft_patch *patch)
@@ -66,10 +66,14 @@ static graft_outcome settled_choice(graft_match *match, graft_patch *patch)
 {
     const graft_value *condition = graft_match_value(match, "condition");
     const graft_value *a = graft_match_value(match, "a"), *b = graft_match_value(match, "b");
-    const graft_value *chosen = a == b || is_filled_with(condition, 1) ? a : is_filled_with(condition, 0) ? b : NULL;
+    const graft_value *chosen = NULL;
+    if (a == b || is_filled_with(condition, 1))
+        chosen = a;
+    else if (is_filled_with(condition, 0))
+        chosen = b;
     if (!chosen)
         return graft_decline(match, "the condition matters");
-    if (!fits(condition, chosen) || !fits(chosen == a ? b : a, chosen))
+    if (!kit_fits(condition, chosen) || !kit_fits(chosen == a ? b : a, chosen))
         return graft_decline(match, "another operand may enlarge the result");
     return graft_patch_replace_root(patch, chosen);
 }
@@ -91,7 +95,7 @@ static graft_outcome boundless_clip(graft_match *match, graft_patch *patch)
 
 static graft_outcome reduces_nothing(graft_match *match, graft_patch *patch)
 {
-    if (!same_shape(graft_match_value(match, "x"), graft_node_output(graft_match_root(match), 0)))
+    if (!kit_same_shape(graft_match_value(match, "x"), graft_node_output(graft_match_root(match), 0)))
         return graft_decline(match, "it may change the shape");
     return forward(match, patch);
 }

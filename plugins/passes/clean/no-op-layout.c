@@ -1,7 +1,6 @@
 /* Removes nodes that would move data, but leave every element where it is. Equal shapes are enough only for ops that
  * keep the order of elements; the others need their own proof. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/layout.h"
+#include <graft/kit/pass.h>
 
 #include <string.h>
 
@@ -12,21 +11,21 @@ static graft_outcome forward(graft_match *match, graft_patch *patch)
 
 static graft_outcome if_same_shape(graft_match *match, graft_patch *patch)
 {
-    if (!same_shape(graft_match_value(match, "x"), graft_node_output(graft_match_root(match), 0)))
+    if (!kit_same_shape(graft_match_value(match, "x"), graft_node_output(graft_match_root(match), 0)))
         return graft_decline(match, "it may change the shape");
     return forward(match, patch);
 }
 
 static graft_outcome whole_slice(graft_match *match, graft_patch *patch)
 {
-    if (!all_are(graft_node_ints(graft_match_root(match), "steps"), 1))
+    if (!kit_ints_all_equal_to(graft_node_ints(graft_match_root(match), "steps"), 1))
         return graft_decline(match, "its steps are not 1");
     return if_same_shape(match, patch);
 }
 
 static graft_outcome zero_pad(graft_match *match, graft_patch *patch)
 {
-    if (!all_are(graft_node_ints(graft_match_root(match), "pads"), 0))
+    if (!kit_ints_all_equal_to(graft_node_ints(graft_match_root(match), "pads"), 0))
         return graft_decline(match, "it pads or crops");
     return forward(match, patch);
 }
@@ -34,8 +33,8 @@ static graft_outcome zero_pad(graft_match *match, graft_patch *patch)
 static graft_outcome same_order(graft_match *match, graft_patch *patch)
 {
     const graft_value *x = graft_match_value(match, "x");
-    permutation order;
-    if (!read_permutation(graft_match_root(match), &order))
+    kit_permutation order;
+    if (!kit_read_permutation(graft_match_root(match), &order))
         return graft_decline(match, "the rank is not known");
     for (int axis = 0; axis < order.rank; axis++) {
         int from = (int)order.from[axis];
@@ -55,8 +54,9 @@ static graft_outcome one_part(graft_match *match, graft_patch *patch)
 static graft_outcome point_pool(graft_match *match, graft_patch *patch)
 {
     const graft_node *pool = graft_match_root(match);
-    if (!all_are(graft_node_ints(pool, "kernel_shape"), 1) || !all_are(graft_node_ints(pool, "strides"), 1) ||
-        !all_are(graft_node_ints(pool, "pads"), 0))
+    if (!kit_ints_all_equal_to(graft_node_ints(pool, "kernel_shape"), 1) ||
+        !kit_ints_all_equal_to(graft_node_ints(pool, "strides"), 1) ||
+        !kit_ints_all_equal_to(graft_node_ints(pool, "pads"), 0))
         return graft_decline(match, "its window is more than one element, or moves by more");
     return forward(match, patch);
 }
@@ -69,7 +69,7 @@ static graft_outcome unit_resize(graft_match *match, graft_patch *patch)
     if (strncmp(mode, "tf_", 3) == 0)
         return graft_decline(match, "the mode %s shifts or crops", mode);
     /* A scale just above 1 keeps the shape, yet moves the samples. */
-    if (!graft_node_operand(resize, "sizes") && !all_equal_to(scales, 1))
+    if (!graft_node_operand(resize, "sizes") && !kit_all_equal_to(scales, 1))
         return graft_decline(match, "its scales may not be 1");
     return if_same_shape(match, patch);
 }
@@ -115,13 +115,13 @@ static graft_outcome scatter_all(graft_match *match, graft_patch *patch)
     if (width < 1 || width > graft_value_rank(data) ||
         !lists_in_order(graft_value_constant(indices), data, 0, (int)width))
         return graft_decline(match, "it does not overwrite every element in order");
-    if (same_shape(updates, data))
+    if (kit_same_shape(updates, data))
         return graft_patch_replace_root(patch, updates);
     int64_t target[GRAFT_MAX_RANK];
     int rank = graft_value_rank(data);
-    if (!reshape_target(updates, rank, graft_type_dims(graft_value_type(data)), NO_AXIS, target))
+    if (!kit_reshape_target(updates, rank, graft_type_dims(graft_value_type(data)), KIT_NO_AXIS, target))
         return graft_decline(match, "no constant shape makes the updates like the data");
-    graft_draft *reshape = DRAFT(patch, "Reshape", updates, graft_patch_ints(patch, (graft_ints){target, rank}));
+    graft_draft *reshape = KIT_DRAFT(patch, "Reshape", updates, graft_patch_ints(patch, (graft_ints){target, rank}));
     return graft_patch_replace_root(patch, graft_draft_output(reshape, 0));
 }
 

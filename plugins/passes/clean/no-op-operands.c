@@ -1,11 +1,10 @@
 /* Drops operands that have no effect: a bias of zeros, an empty part of a Concat, and an Expand whose work the op's
  * own broadcasting does anyway. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/cuts.h"
+#include <graft/kit/pass.h>
 
 static graft_outcome zero_bias(graft_match *match, graft_patch *patch)
 {
-    if (!all_equal_to(graft_match_value(match, "bias"), 0))
+    if (!kit_all_equal_to(graft_match_value(match, "bias"), 0))
         return graft_decline(match, "the bias is not zero");
     graft_draft *copy = graft_patch_copy(patch, graft_match_root(match));
     graft_draft_set_input_count(copy, 2);
@@ -22,7 +21,7 @@ static graft_outcome empty_parts(graft_match *match, graft_patch *patch)
             parts[kept++] = graft_node_input(concat, i);
     if (kept == count)
         return graft_decline(match, "no part is known to be empty");
-    return graft_patch_replace_root(patch, kept ? concatenated(patch, axis, parts, kept) : graft_node_input(concat, 0));
+    return graft_patch_replace_root(patch, kept ? kit_concat(patch, axis, parts, kept) : graft_node_input(concat, 0));
 }
 
 /* Whether the result keeps its shape when the input at `index` is `narrow`. */

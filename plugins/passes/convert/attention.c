@@ -20,19 +20,19 @@ static const graft_value *split_heads(graft_patch *patch, const graft_value *x, 
         return graft_value_rank(x) == 4 && features > 0 ? x : NULL;
     if (features <= 0 || heads <= 0)
         return NULL;
-    return permute_axes(patch, reshape_features(patch, x, INT_LIST(0, 0, heads, features / heads)),
-                        INT_LIST(0, 2, 1, 3));
+    return permute_axes(patch, reshape_features(patch, x, KIT_INTS(0, 0, heads, features / heads)),
+                        KIT_INTS(0, 2, 1, 3));
 }
 
 static const graft_value *merge_heads(graft_patch *patch, const graft_value *x)
 {
     int64_t features = graft_value_dim(x, 1).size * graft_value_dim(x, 3).size;
-    return reshape_features(patch, permute_axes(patch, x, INT_LIST(0, 2, 1, 3)), INT_LIST(0, 0, features));
+    return reshape_features(patch, permute_axes(patch, x, KIT_INTS(0, 2, 1, 3)), KIT_INTS(0, 0, features));
 }
 
 static const graft_value *hide_where(graft_patch *patch, const graft_value *hidden, const graft_value *scores)
 {
-    return choose(patch, hidden, graft_patch_scalar_like(patch, scores, -INFINITY), scores);
+    return kit_where(patch, hidden, graft_patch_scalar_like(patch, scores, -INFINITY), scores);
 }
 
 /* The mask as numbers to add. From opset 24 on it may be narrower than the keys are many, and then hides the rest. */
@@ -42,8 +42,8 @@ static const graft_value *mask_bias(graft_match *match, graft_patch *patch, cons
     const graft_value *mask = graft_node_input(node, MASK);
     const graft_value *hidden = graft_patch_scalar_like(patch, scores, -INFINITY);
     const graft_value *bias = graft_value_dtype(mask) == GRAFT_BOOL
-                                  ? choose(patch, mask, graft_patch_scalar_like(patch, scores, 0), hidden)
-                                  : round_like(patch, mask, scores);
+                                  ? kit_where(patch, mask, graft_patch_scalar_like(patch, scores, 0), hidden)
+                                  : kit_round_like(patch, mask, scores);
     int rank = graft_value_rank(mask);
     if (rank < 0 || !graft_value_dtype(mask)) {
         graft_decline(match, "the mask's rank or element type is not known");
@@ -56,7 +56,7 @@ static const graft_value *mask_bias(graft_match *match, graft_patch *patch, cons
     const graft_value *missing =
         graft_patch_binary(patch, "Sub", extents_of(patch, scores, 3, 4), extents_of(patch, mask, rank - 1, rank));
     const graft_value *pads = JOIN(patch, 0, graft_patch_ints(patch, (graft_ints){zeros, 2 * rank - 1}), missing);
-    return graft_draft_output(DRAFT(patch, "Pad", bias, pads, hidden), 0);
+    return graft_draft_output(KIT_DRAFT(patch, "Pad", bias, pads, hidden), 0);
 }
 
 static const graft_value *mask_scores(graft_match *match, graft_patch *patch, const graft_node *node,
@@ -67,7 +67,7 @@ static const graft_value *mask_scores(graft_match *match, graft_patch *patch, co
     if (graft_node_input(node, MASK))
         masked = graft_patch_binary(patch, "Add", scores, mask_bias(match, patch, node, scores));
     if (graft_node_int(node, "is_causal")) {
-        const graft_value *last_seen = unsqueeze(patch, positions_on(patch, scores, 2), 1);
+        const graft_value *last_seen = kit_over_axes(patch, "Unsqueeze", positions_on(patch, scores, 2), KIT_INTS(1));
         if (past)
             last_seen = graft_patch_binary(patch, "Add", last_seen, extents_of(patch, past, 2, 3));
         masked =
@@ -75,7 +75,7 @@ static const graft_value *mask_scores(graft_match *match, graft_patch *patch, co
     }
     if (key_counts) {
         const graft_value *last_seen =
-            with_number(patch, "Sub", over_axes(patch, "Unsqueeze", key_counts, INT_LIST(1, 2, 3)), 1);
+            kit_with_number(patch, "Sub", kit_over_axes(patch, "Unsqueeze", key_counts, KIT_INTS(1, 2, 3)), 1);
         masked =
             hide_where(patch, graft_patch_binary(patch, "Greater", positions_on(patch, scores, 3), last_seen), masked);
     }
@@ -85,21 +85,22 @@ static const graft_value *mask_scores(graft_match *match, graft_patch *patch, co
 /* A query that may see no key gets weights of 0, where Softmax alone would give NaN. */
 static const graft_value *weights_of(graft_patch *patch, const graft_node *node, const graft_value *scores)
 {
-    graft_draft *softmax = DRAFT(patch, "Softmax", scores);
+    graft_draft *softmax = KIT_DRAFT(patch, "Softmax", scores);
     graft_draft_set_int(softmax, "axis", -1);
     const graft_value *weights = graft_draft_output(softmax, 0);
     if (!graft_node_input(node, MASK) && !graft_node_input(node, KEY_COUNTS))
         return weights;
-    const graft_value *largest = over_axes(patch, "ReduceMax", scores, INT_LIST(-1));
-    const graft_value *blind = with_number(patch, "Less", largest, graft_dtype_lowest(graft_value_dtype(scores)));
-    return choose(patch, blind, graft_patch_scalar_like(patch, scores, 0), weights);
+    const graft_value *largest = kit_over_axes(patch, "ReduceMax", scores, KIT_INTS(-1));
+    const graft_value *blind = kit_with_number(patch, "Less", largest, graft_dtype_lowest(graft_value_dtype(scores)));
+    return kit_where(patch, blind, graft_patch_scalar_like(patch, scores, 0), weights);
 }
 
 static const graft_value *soft_cap(graft_patch *patch, const graft_value *scores, double cap)
 {
     if (cap <= 0)
         return scores;
-    return with_number(patch, "Mul", graft_patch_unary(patch, "Tanh", with_number(patch, "Div", scores, cap)), cap);
+    return kit_with_number(patch, "Mul", graft_patch_unary(patch, "Tanh", kit_with_number(patch, "Div", scores, cap)),
+                           cap);
 }
 
 graft_outcome decompose_attention(graft_match *match, graft_patch *patch, const graft_node *node)
@@ -123,27 +124,27 @@ graft_outcome decompose_attention(graft_match *match, graft_patch *patch, const 
     const graft_value *keys = repeat_each(match, patch, results[PRESENT_KEY], 1, key_heads, heads / key_heads);
     const graft_value *values = repeat_each(match, patch, results[PRESENT_VALUE], 1, key_heads, heads / key_heads);
     const graft_value *product =
-        graft_patch_binary(patch, "MatMul", at_least_float(patch, q),
-                           permute_axes(patch, at_least_float(patch, keys), INT_LIST(0, 1, 3, 2)));
-    stages[AFTER_PRODUCT] = with_number(patch, "Mul", product, scale);
+        graft_patch_binary(patch, "MatMul", kit_at_least_float(patch, q),
+                           permute_axes(patch, kit_at_least_float(patch, keys), KIT_INTS(0, 1, 3, 2)));
+    stages[AFTER_PRODUCT] = kit_with_number(patch, "Mul", product, scale);
     stages[AFTER_SOFTCAP] = soft_cap(patch, stages[AFTER_PRODUCT], graft_node_float(node, "softcap"));
     stages[AFTER_MASK] = mask_scores(match, patch, node, stages[AFTER_SOFTCAP]);
     stages[AFTER_SOFTMAX] = weights_of(patch, node, stages[AFTER_MASK]);
     const graft_value *y =
-        graft_patch_binary(patch, "MatMul", stages[AFTER_SOFTMAX], round_like(patch, values, product));
-    y = round_like(patch, y, q);
+        graft_patch_binary(patch, "MatMul", stages[AFTER_SOFTMAX], kit_round_like(patch, values, product));
+    y = kit_round_like(patch, y, q);
     results[RESULT] = graft_value_rank(graft_node_input(node, QUERY)) == 3 ? merge_heads(patch, y) : y;
-    results[SCORES] = round_like(patch, stages[shown], q);
-    return replace_outputs(patch, node, results);
+    results[SCORES] = kit_round_like(patch, stages[shown], q);
+    return kit_replace_outputs(patch, node, results);
 }
 
 static const graft_value *every_other(graft_patch *patch, const graft_value *x, int64_t start, int64_t end)
 {
-    graft_draft *slice = DRAFT(patch, "Slice", x);
-    graft_draft_set_ints(slice, "starts", INT_LIST(start));
-    graft_draft_set_ints(slice, "ends", INT_LIST(end));
-    graft_draft_set_ints(slice, "axes", INT_LIST(3));
-    graft_draft_set_ints(slice, "steps", INT_LIST(2));
+    graft_draft *slice = KIT_DRAFT(patch, "Slice", x);
+    graft_draft_set_ints(slice, "starts", KIT_INTS(start));
+    graft_draft_set_ints(slice, "ends", KIT_INTS(end));
+    graft_draft_set_ints(slice, "axes", KIT_INTS(3));
+    graft_draft_set_ints(slice, "steps", KIT_INTS(2));
     return graft_draft_output(slice, 0);
 }
 
@@ -152,7 +153,7 @@ static const graft_value *per_token(graft_patch *patch, const graft_node *node, 
 {
     const graft_value *table = graft_node_operand(node, cache), *positions = graft_node_operand(node, "position_ids");
     table = positions ? graft_patch_binary(patch, "Gather", table, positions) : table;
-    return graft_value_rank(table) == 3 ? unsqueeze(patch, table, 1) : NULL;
+    return graft_value_rank(table) == 3 ? kit_over_axes(patch, "Unsqueeze", table, KIT_INTS(1)) : NULL;
 }
 
 /* Each pair (a, b) of features becomes (a cos - b sin, a sin + b cos). */
@@ -165,19 +166,21 @@ graft_outcome decompose_rotary(graft_match *match, graft_patch *patch, const gra
     int64_t size = graft_value_dim(x, 3).size, turned = graft_node_int(node, "rotary_embedding_dim");
     turned = turned ? turned : size;
     bool interleaved = graft_node_int(node, "interleaved") != 0;
-    const graft_value *a = interleaved ? every_other(patch, x, 0, turned) : slice_along(patch, x, 3, 0, turned / 2);
+    const graft_value *a = interleaved ? every_other(patch, x, 0, turned) : kit_slice(patch, x, 3, 0, turned / 2, 1);
     const graft_value *b =
-        interleaved ? every_other(patch, x, 1, turned) : slice_along(patch, x, 3, turned / 2, turned);
+        interleaved ? every_other(patch, x, 1, turned) : kit_slice(patch, x, 3, turned / 2, turned, 1);
     const graft_value *a_cos = graft_patch_binary(patch, "Mul", a, cosines);
     const graft_value *first = graft_patch_binary(patch, "Sub", a_cos, graft_patch_binary(patch, "Mul", b, sines));
     const graft_value *a_sin = graft_patch_binary(patch, "Mul", a, sines);
     const graft_value *second = graft_patch_binary(patch, "Add", a_sin, graft_patch_binary(patch, "Mul", b, cosines));
     if (interleaved) {
-        const graft_value *column = unsqueeze(patch, first, 4);
-        first = reshape_features(patch, JOIN(patch, 4, column, unsqueeze(patch, second, 4)), INT_LIST(0, 0, 0, turned));
+        const graft_value *column = kit_over_axes(patch, "Unsqueeze", first, KIT_INTS(4));
+        first = reshape_features(patch, JOIN(patch, 4, column, kit_over_axes(patch, "Unsqueeze", second, KIT_INTS(4))),
+                                 KIT_INTS(0, 0, 0, turned));
         second = NULL;
     }
-    const graft_value *y = JOIN(patch, 3, first, second, turned < size ? slice_along(patch, x, 3, turned, size) : NULL);
+    const graft_value *y =
+        JOIN(patch, 3, first, second, turned < size ? kit_slice(patch, x, 3, turned, size, 1) : NULL);
     return graft_patch_replace_root(patch,
                                     graft_value_rank(graft_node_input(node, 0)) == 3 ? merge_heads(patch, y) : y);
 }

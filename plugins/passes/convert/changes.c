@@ -58,11 +58,11 @@ static graft_outcome convert_split(graft_match *match, graft_patch *patch, const
     if (graft_dim_is_static(extent) && extent.size % count == 0)
         return replace_by(patch, node, split);
     const graft_value *whole = graft_dim_is_static(extent)
-                                   ? graft_patch_ints(patch, INT_LIST(extent.size))
+                                   ? graft_patch_ints(patch, KIT_INTS(extent.size))
                                    : graft_patch_binary(patch, "Gather", graft_patch_unary(patch, "Shape", x),
-                                                        graft_patch_ints(patch, INT_LIST(axis)));
-    const graft_value *part = with_number(patch, "Div", with_number(patch, "Add", whole, count - 1), count);
-    const graft_value *last = graft_patch_binary(patch, "Sub", whole, with_number(patch, "Mul", part, count - 1));
+                                                        graft_patch_ints(patch, KIT_INTS(axis)));
+    const graft_value *part = kit_with_number(patch, "Div", kit_with_number(patch, "Add", whole, count - 1), count);
+    const graft_value *last = graft_patch_binary(patch, "Sub", whole, kit_with_number(patch, "Mul", part, count - 1));
     const graft_value **parts = graft_match_scratch(match, count, sizeof(const graft_value *));
     for (int i = 0; i < count; i++)
         parts[i] = i < count - 1 ? part : last;
@@ -86,7 +86,7 @@ static graft_outcome convert_shape(graft_match *match, graft_patch *patch, const
     const graft_value *shape = graft_patch_unary(patch, "Shape", graft_node_input(node, 0));
     return graft_patch_replace_root(
         patch,
-        slice_along(patch, shape, 0, start, graft_node_has(node, "end") ? graft_node_int(node, "end") : INT64_MAX));
+        kit_slice(patch, shape, 0, start, graft_node_has(node, "end") ? graft_node_int(node, "end") : INT64_MAX, 1));
 }
 
 /* What a reduction makes of each element, when it is over no axis. */
@@ -109,7 +109,7 @@ static graft_outcome convert_reduction(graft_match *match, graft_patch *patch, c
                     graft_node_ints(node, "axes").count > 0;
     if (!has_axes && graft_node_int(node, "noop_with_empty_axes"))
         return graft_patch_replace_root(patch, unreduced(patch, node, x));
-    graft_draft *draft = DRAFT(patch, graft_node_op(node), x);
+    graft_draft *draft = KIT_DRAFT(patch, graft_node_op(node), x);
     graft_draft_set_int(draft, "keepdims", graft_node_int(node, "keepdims"));
     if (has_axes)
         graft_draft_set_ints(draft, "axes", graft_node_ints(node, "axes"));
@@ -128,8 +128,8 @@ static graft_outcome pad_by_wrapping(graft_match *match, graft_patch *patch, con
             continue;
         if (before < 0 || after < 0 || !graft_dim_at_most(graft_dim_of(before > after ? before : after), extent))
             return graft_decline(match, "this opset has no mode 'wrap', and a pad may crop or exceed its axis");
-        const graft_value *tail = before ? slice_along(patch, x, axis, -before, INT64_MAX) : NULL;
-        const graft_value *head = after ? slice_along(patch, x, axis, 0, after) : NULL;
+        const graft_value *tail = before ? kit_slice(patch, x, axis, -before, INT64_MAX, 1) : NULL;
+        const graft_value *head = after ? kit_slice(patch, x, axis, 0, after, 1) : NULL;
         x = JOIN(patch, axis, tail, x, head);
     }
     return graft_patch_replace_root(patch, x);
@@ -152,11 +152,11 @@ static graft_outcome convert_pad(graft_match *match, graft_patch *patch, const g
     }
     static const int64_t zeros[2 * GRAFT_MAX_RANK];
     const graft_value *pads = graft_node_input(node, 1);
-    graft_draft *all_pads = DRAFT(patch, "ScatterElements", graft_patch_ints(patch, (graft_ints){zeros, 2L * rank}),
-                                  graft_patch_ints(patch, (graft_ints){places, 2 * axes.count}), pads);
+    graft_draft *all_pads = KIT_DRAFT(patch, "ScatterElements", graft_patch_ints(patch, (graft_ints){zeros, 2L * rank}),
+                                      graft_patch_ints(patch, (graft_ints){places, 2 * axes.count}), pads);
     graft_draft *pad = graft_patch_copy(patch, node);
     graft_draft_set_input_count(pad, 3);
-    graft_draft_set_input(pad, 1, output_or_fold(all_pads, pads));
+    graft_draft_set_input(pad, 1, kit_output_or_fold(all_pads, pads));
     return replace_by(patch, node, pad);
 }
 
@@ -165,18 +165,19 @@ static graft_outcome convert_one_hot(graft_match *match, graft_patch *patch, con
 {
     const graft_value *indices = graft_node_input(node, 0);
     graft_dtype dtype = graft_value_dtype(indices);
-    if (all_within(indices, 0, INFINITY) || (graft_dtype_is_integer(dtype) && graft_dtype_lowest(dtype) == 0))
+    if (kit_all_within(indices, 0, INFINITY) || (graft_dtype_is_integer(dtype) && graft_dtype_lowest(dtype) == 0))
         return respell(match, patch, node);
     if (!dtype)
         return graft_decline(match, "the element type is not known");
     if (graft_dtype_bits(dtype) < 32) { /* which might not hold the depth */
         dtype = GRAFT_INT64;
-        indices = cast_to(patch, indices, dtype);
+        indices = kit_cast(patch, indices, dtype);
     }
-    const graft_value *depth = reshape_to(patch, graft_node_input(node, 1), (graft_ints){0});
+    const graft_value *depth = kit_reshape(patch, graft_node_input(node, 1), (graft_ints){0});
     graft_draft *one_hot = graft_patch_copy(patch, node);
     graft_draft_set_input(
-        one_hot, 0, choose(patch, with_number(patch, "Greater", indices, -1), indices, cast_to(patch, depth, dtype)));
+        one_hot, 0,
+        kit_where(patch, kit_with_number(patch, "Greater", indices, -1), indices, kit_cast(patch, depth, dtype)));
     return replace_by(patch, node, one_hot);
 }
 
@@ -191,8 +192,8 @@ static graft_outcome convert_scatter_reduction(graft_match *match, graft_patch *
 static graft_outcome convert_scatter(graft_match *match, graft_patch *patch, const graft_node *node)
 {
     (void)match;
-    graft_draft *draft = DRAFT(patch, "ScatterElements", graft_node_input(node, 0), graft_node_input(node, 1),
-                               graft_node_input(node, 2));
+    graft_draft *draft = KIT_DRAFT(patch, "ScatterElements", graft_node_input(node, 0), graft_node_input(node, 1),
+                                   graft_node_input(node, 2));
     graft_draft_set_attr(draft, "axis", graft_node_attr(node, "axis"));
     return replace_by(patch, node, draft);
 }
@@ -202,7 +203,7 @@ static graft_outcome convert_top_k(graft_match *match, graft_patch *patch, const
 {
     (void)match;
     graft_draft *draft = graft_patch_copy(patch, node);
-    graft_draft_set_ints(draft, "K", INT_LIST(graft_node_int(node, "K")));
+    graft_draft_set_ints(draft, "K", KIT_INTS(graft_node_int(node, "K")));
     return replace_by(patch, node, draft);
 }
 
@@ -215,8 +216,8 @@ static graft_outcome convert_constant(graft_match *match, graft_patch *patch, co
     return graft_patch_replace_root(patch, graft_patch_constant(patch, tensor));
 }
 
-/* Why the node means something else on the other side of its row's version; NULL if it does not. */
-static const char *difference(const graft_node *node)
+/* Refuses a node that means something else on the other side of its row's version. */
+static kit_refusal check_same_meaning(const graft_node *node)
 {
     if (graft_node_is(node, "Scan"))
         return "Scan lost its batch axis in opset 9";
@@ -227,8 +228,8 @@ static const char *difference(const graft_node *node)
 
 static graft_outcome copy_if_same(graft_match *match, graft_patch *patch, const graft_node *node)
 {
-    const char *reason = difference(node);
-    return reason ? graft_decline(match, "%s", reason) : respell(match, patch, node);
+    KIT_DECLINE_ON(match, check_same_meaning(node));
+    return respell(match, patch, node);
 }
 
 enum { ALWAYS = 0 };

@@ -2,11 +2,12 @@
 #ifndef PASSES_CONVERT_H
 #define PASSES_CONVERT_H
 
-#include "plugins/passes/common/common.h"
+#include "builders.h"
 
 /* Replaces the match's root, or declines. */
 typedef graft_outcome conversion(graft_match *match, graft_patch *patch, const graft_node *node);
 
+/* Each op that can be written with simpler ones, and the conversion that does so. */
 #define DECOMPOSITIONS(ROW)                                                                                            \
     ROW("Attention", decompose_attention)                                                                              \
     ROW("CastLike", decompose_cast_like)                                                                               \
@@ -24,20 +25,20 @@ typedef graft_outcome conversion(graft_match *match, graft_patch *patch, const g
     ROW("Swish", decompose_swish)                                                                                      \
     ROW("Trilu", decompose_trilu)
 
-/* decompositions.c */
-extern const char *const decomposable_ops[];  /* ends with NULL */
-conversion *decomposition_of(const char *op); /* NULL if there is none */
-/* Reshape in which a 0 is an extent, in any opset. The length of `shape` must be known. */
-const graft_value *reshape_exactly(graft_match *match, graft_patch *patch, const graft_value *x,
-                                   const graft_value *shape);
-/* 0, 1, ... for each position on an axis of `x`. */
-const graft_value *positions_on(graft_patch *patch, const graft_value *x, int axis);
-/* Each of the `count` positions on an axis, `times` times in a row. */
-const graft_value *repeat_each(graft_match *match, graft_patch *patch, const graft_value *x, int axis, int64_t count,
-                               int64_t times);
+/* The ops of that list. It ends with NULL. */
+extern const char *const decomposable_ops[];
+/* The conversion that the list has for an op, or NULL. */
+conversion *decomposition_of(const char *op);
 
-conversion decompose_layer_norm, decompose_group_norm; /* normalizations.c */
-conversion decompose_attention, decompose_rotary;      /* attention.c */
-conversion decompose_einsum;                           /* einsum.c */
+/* LayerNormalization or RMSNormalization as ReduceMean and arithmetic. */
+conversion decompose_layer_norm;
+/* GroupNormalization likewise. The number of channels must be known. */
+conversion decompose_group_norm;
+/* Attention as MatMul and Softmax. The number of heads and their size must be known. */
+conversion decompose_attention;
+/* RotaryEmbedding as Slice, arithmetic and Concat. The size of a head must be known. */
+conversion decompose_rotary;
+/* Einsum of one or two operands as Transpose, MatMul and ReduceSum. */
+conversion decompose_einsum;
 
 #endif

@@ -17,7 +17,7 @@ static graft_outcome decompose(graft_match *match, graft_patch *patch)
     const graft_config *ops = graft_match_option(match, "ops");
     if (!is_chosen(ops, graft_node_op(node)))
         return graft_decline(match, "it is not among `ops`");
-    if (!has_readers(node))
+    if (!kit_has_readers(node))
         return graft_patch_remove_node(patch, node);
     graft_outcome outcome = decomposition_of(graft_node_op(node))(match, patch, node);
     if (!ops)

@@ -74,10 +74,10 @@ static const graft_value *arrange(graft_patch *patch, const struct term *term, c
         else
             added[added_count++] = axis;
     }
-    const graft_value *x = over_axes(patch, "ReduceSum", term->value, (graft_ints){summed, summed_count});
-    x = over_axes(patch, "Squeeze", x, (graft_ints){dropped, dropped_count});
+    const graft_value *x = kit_over_axes(patch, "ReduceSum", term->value, (graft_ints){summed, summed_count});
+    x = kit_over_axes(patch, "Squeeze", x, (graft_ints){dropped, dropped_count});
     x = permute_axes(patch, x, (graft_ints){moved, moved_count});
-    return over_axes(patch, "Unsqueeze", x, (graft_ints){added, added_count});
+    return kit_over_axes(patch, "Unsqueeze", x, (graft_ints){added, added_count});
 }
 
 /* The last label of the result that only `own` has. */

@@ -6,7 +6,7 @@
 
 static const graft_value *on_last_axis(graft_patch *patch, const graft_node *node, const graft_value *x)
 {
-    graft_draft *draft = DRAFT(patch, graft_node_op(node), x);
+    graft_draft *draft = KIT_DRAFT(patch, graft_node_op(node), x);
     graft_draft_set_int(draft, "axis", -1);
     return graft_draft_output(draft, 0);
 }
@@ -14,15 +14,15 @@ static const graft_value *on_last_axis(graft_patch *patch, const graft_node *nod
 /* Softmax or LogSoftmax on one axis, by reductions, which need no rank. */
 static const graft_value *softmax_by_sums(graft_patch *patch, const graft_node *node, int64_t axis)
 {
-    const graft_value *x = graft_node_input(node, 0), *wide = at_least_float(patch, x);
+    const graft_value *x = graft_node_input(node, 0), *wide = kit_at_least_float(patch, x);
     const graft_value *shifted =
-        graft_patch_binary(patch, "Sub", wide, over_axes(patch, "ReduceMax", wide, INT_LIST(axis)));
+        graft_patch_binary(patch, "Sub", wide, kit_over_axes(patch, "ReduceMax", wide, KIT_INTS(axis)));
     const graft_value *powers = graft_patch_unary(patch, "Exp", shifted);
-    const graft_value *sum = over_axes(patch, "ReduceSum", powers, INT_LIST(axis));
+    const graft_value *sum = kit_over_axes(patch, "ReduceSum", powers, KIT_INTS(axis));
     const graft_value *y = graft_node_is(node, "Softmax")
                                ? graft_patch_binary(patch, "Div", powers, sum)
                                : graft_patch_binary(patch, "Sub", shifted, graft_patch_unary(patch, "Log", sum));
-    return round_like(patch, y, x);
+    return kit_round_like(patch, y, x);
 }
 
 /* Before 13 these work on all axes from `axis` on at once; since then on that axis alone. */
@@ -37,7 +37,7 @@ graft_outcome convert_softmax(graft_match *match, graft_patch *patch, const graf
     if (is_last)
         return respell(match, patch, node);
     if (is_going_up(match, node)) {
-        graft_draft *flatten = DRAFT(patch, "Flatten", x);
+        graft_draft *flatten = KIT_DRAFT(patch, "Flatten", x);
         graft_draft_set_int(flatten, "axis", axis);
         const graft_value *y = on_last_axis(patch, node, graft_draft_output(flatten, 0));
         const graft_value *shape = rank < 0 ? graft_patch_unary(patch, "Shape", x) : extents_of(patch, x, 0, rank);
@@ -50,7 +50,9 @@ graft_outcome convert_softmax(graft_match *match, graft_patch *patch, const graf
     int64_t swap[GRAFT_MAX_RANK];
     axis += axis < 0 ? rank : 0;
     for (int i = 0; i < rank; i++)
-        swap[i] = i == axis ? rank - 1 : i == rank - 1 ? axis : i;
+        swap[i] = i;
+    swap[axis] = rank - 1;
+    swap[rank - 1] = axis;
     graft_ints order = {swap, rank};
     return graft_patch_replace_root(
         patch, permute_axes(patch, on_last_axis(patch, node, permute_axes(patch, x, order)), order));
@@ -76,7 +78,11 @@ graft_outcome convert_grid_sample(graft_match *match, graft_patch *patch, const 
     if (!up && graft_value_rank(graft_node_input(node, 0)) != 4)
         return graft_decline(match, "this opset samples only images");
     const char *mode = graft_node_string(node, "mode");
-    const char *old_name = strstr(mode, "linear") ? "bilinear" : strstr(mode, "cubic") ? "bicubic" : NULL;
+    const char *old_name = NULL;
+    if (strstr(mode, "linear"))
+        old_name = "bilinear";
+    else if (strstr(mode, "cubic"))
+        old_name = "bicubic";
     graft_draft *draft = graft_patch_copy(patch, node);
     if (old_name)
         graft_draft_set_string(draft, "mode", up ? old_name + strlen("bi") : old_name);
@@ -108,23 +114,15 @@ static bool windows_start_inside(const graft_node *node)
     return true;
 }
 
-static bool is_dilated(const graft_node *node)
-{
-    graft_ints dilations = graft_node_ints(node, "dilations");
-    for (int64_t i = 0; i < dilations.count; i++)
-        if (dilations.items[i] != 1)
-            return true;
-    return false;
-}
-
 /* Older versions lack `dilations`. From 22 on, a window that would start past the image is left out. */
 graft_outcome convert_pool(graft_match *match, graft_patch *patch, const graft_node *node)
 {
     graft_draft *draft = graft_patch_copy(patch, node);
-    if (!is_going_up(match, node) && graft_node_knows(node, "dilations") && !is_dilated(node))
+    if (!is_going_up(match, node) && graft_node_knows(node, "dilations") &&
+        kit_ints_all_equal_to(graft_node_ints(node, "dilations"), 1))
         graft_draft_set_attr(draft, "dilations", NULL);
     if (crosses(node, target_opset(match), 22) && graft_node_int(node, "ceil_mode") && !windows_start_inside(node) &&
-        !same_shape(graft_draft_output(draft, 0), graft_node_output(node, 0)))
+        !kit_same_shape(graft_draft_output(draft, 0), graft_node_output(node, 0)))
         return graft_decline(match, "with ceil_mode, the two opsets may count its windows differently");
     return replace_by(patch, node, draft);
 }

@@ -13,13 +13,14 @@ static struct statistics normalize(graft_patch *patch, const graft_node *node, c
     for (int i = 0; i < count; i++)
         items[i] = i - count;
     graft_ints axes = {items, count};
-    x = graft_node_int(node, "stash_type") == GRAFT_FLOAT64 ? widen(patch, x) : at_least_float(patch, x);
-    const graft_value *mean = graft_node_is(node, "RMSNormalization") ? NULL : over_axes(patch, "ReduceMean", x, axes);
+    x = graft_node_int(node, "stash_type") == GRAFT_FLOAT64 ? kit_widen(patch, x) : kit_at_least_float(patch, x);
+    const graft_value *mean =
+        graft_node_is(node, "RMSNormalization") ? NULL : kit_over_axes(patch, "ReduceMean", x, axes);
     const graft_value *centered = mean ? graft_patch_binary(patch, "Sub", x, mean) : x;
     const graft_value *squares = graft_patch_binary(patch, "Mul", centered, centered);
-    const graft_value *variance = over_axes(patch, "ReduceMean", squares, axes);
+    const graft_value *variance = kit_over_axes(patch, "ReduceMean", squares, axes);
     const graft_value *deviation =
-        graft_patch_unary(patch, "Sqrt", with_number(patch, "Add", variance, graft_node_float(node, "epsilon")));
+        graft_patch_unary(patch, "Sqrt", kit_with_number(patch, "Add", variance, graft_node_float(node, "epsilon")));
     return (struct statistics){graft_patch_binary(patch, "Div", centered, deviation), mean, deviation};
 }
 
@@ -39,13 +40,13 @@ graft_outcome decompose_layer_norm(graft_match *match, graft_patch *patch, const
         return graft_decline(match, "the rank or the element type is not known");
     struct statistics found = normalize(patch, node, x, count);
     const graft_value *results[3] = {
-        scale_and_shift(patch, round_like(patch, found.normal, scale), scale, graft_node_input(node, 2))};
+        kit_scale_and_shift(patch, kit_round_like(patch, found.normal, scale), scale, graft_node_input(node, 2))};
     if (graft_node_output(node, 1))
-        results[1] = round_like(patch, found.mean, graft_node_output(node, 1));
+        results[1] = kit_round_like(patch, found.mean, graft_node_output(node, 1));
     if (graft_node_output(node, 2))
         results[2] =
-            round_like(patch, graft_patch_unary(patch, "Reciprocal", found.deviation), graft_node_output(node, 2));
-    return replace_outputs(patch, node, results);
+            kit_round_like(patch, graft_patch_unary(patch, "Reciprocal", found.deviation), graft_node_output(node, 2));
+    return kit_replace_outputs(patch, node, results);
 }
 
 graft_outcome decompose_group_norm(graft_match *match, graft_patch *patch, const graft_node *node)
@@ -62,11 +63,11 @@ graft_outcome decompose_group_norm(graft_match *match, graft_patch *patch, const
         bias = repeat_each(match, patch, bias, 0, groups, channels / groups);
     }
     const graft_value *grouped_shape =
-        JOIN(patch, 0, extents_of(patch, x, 0, 1), graft_patch_ints(patch, INT_LIST(groups, channels / groups)),
+        JOIN(patch, 0, extents_of(patch, x, 0, 1), graft_patch_ints(patch, KIT_INTS(groups, channels / groups)),
              rank > 2 ? extents_of(patch, x, 2, rank) : NULL);
     const graft_value *grouped = reshape_exactly(match, patch, x, grouped_shape);
-    const graft_value *normal = round_like(patch, normalize(patch, node, grouped, rank - 1).normal, x);
+    const graft_value *normal = kit_round_like(patch, normalize(patch, node, grouped, rank - 1).normal, x);
     normal = reshape_exactly(match, patch, normal, extents_of(patch, x, 0, rank));
-    return graft_patch_replace_root(
-        patch, scale_and_shift(patch, normal, per_channel(patch, scale, rank), per_channel(patch, bias, rank)));
+    return graft_patch_replace_root(patch, kit_scale_and_shift(patch, normal, kit_per_channel(patch, scale, rank),
+                                                               kit_per_channel(patch, bias, rank)));
 }

@@ -11,7 +11,7 @@
 enum { OLDEST_TARGET = 11, NEWEST_TARGET = 27 };
 enum { FIRST_WITHOUT_EXPERIMENTAL_OPS = 10, MOST_INLINED_NODES = 20000 };
 
-static bool check_version(const graft_config *options, graft_promise *promise, graft_error **error)
+static bool validate_version(const graft_config *options, graft_promise *promise, graft_error **error)
 {
     (void)promise;
     const graft_config *version = graft_config_get(options, "version");
@@ -21,9 +21,9 @@ static bool check_version(const graft_config *options, graft_promise *promise, g
                              OLDEST_TARGET, NEWEST_TARGET);
 }
 
-/* Why the node's op, which ONNX does not have, stands in the way of leaving the opset `present`; or NULL. Any other
- * such op is a runtime's own, and means the same in every opset. */
-static const char *why_not_portable(const graft_node *node, int64_t present)
+/* Refuses an op that ONNX does not have, if it stands in the way of leaving the opset `present`. Any other such op is a
+ * runtime's own, and means the same in every opset. */
+static kit_refusal check_portable(const graft_node *node, int64_t present)
 {
     if (g_strv_contains(GRAFT_NAMES("ImageScaler", "Affine", "Scale"), graft_node_op(node)))
         return "ONNX has dropped the op; the pipeline `lower` replaces it";
@@ -32,11 +32,12 @@ static const char *why_not_portable(const graft_node *node, int64_t present)
     return is_unknown && may_be_of_onnx ? graft_node_fault(node) : NULL;
 }
 
-static bool check_portable(graft_match *match, const graft_model *model, int64_t present)
+static bool validate_portable(graft_match *match, const graft_model *model, int64_t present)
 {
-    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
+    for (const graft_graph *graph = graft_model_next_graph(model, NULL); graph;
+         graph = graft_model_next_graph(model, graph))
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
-            const char *reason = why_not_portable(node, present);
+            kit_refusal reason = check_portable(node, present);
             if (reason) {
                 graft_fail(match, "%s cannot be converted: %s", graft_node_label(node), reason);
                 return false;
@@ -51,10 +52,12 @@ static const graft_node *find_losing_kernel(const graft_model *model, int64_t pr
     enum { LAST_WITH_KERNELS = 21 };
     if (present > LAST_WITH_KERNELS || version <= LAST_WITH_KERNELS)
         return NULL;
-    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
+    for (const graft_graph *graph = graft_model_next_graph(model, NULL); graph;
+         graph = graft_model_next_graph(model, graph))
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
-            if (has_readers(node) && graft_node_is(node, "GlobalLpPool|MaxRoiPool|Multinomial|RandomNormal|"
-                                                         "RandomNormalLike|RandomUniform|RandomUniformLike|RoiAlign"))
+            if (kit_has_readers(node) &&
+                graft_node_is(node, "GlobalLpPool|MaxRoiPool|Multinomial|RandomNormal|"
+                                    "RandomNormalLike|RandomUniform|RandomUniformLike|RoiAlign"))
                 return node;
     return NULL;
 }
@@ -62,20 +65,20 @@ static const graft_node *find_losing_kernel(const graft_model *model, int64_t pr
 static graft_outcome set_import(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (!is_main_graph(graph))
+    if (!kit_is_main_graph(graph))
         return GRAFT_DECLINED;
     int64_t version = graft_config_int(graft_match_option(match, "version"));
     int64_t present = graft_graph_opset(graph, "");
     if (!graft_config_bool(graft_match_option(match, "downgrade")) && present > version)
         version = present;
-    const graft_node *loser = find_losing_kernel(graft_graph_model(graph), present, version);
-    bool stays = loser && graft_config_bool(graft_match_option(match, "keep-loadable"));
-    if (loser)
-        graft_advise(match, "ONNX Runtime cannot run %s in opset %d%s", graft_node_label(loser), (int)version,
+    const graft_node *unsupported = find_losing_kernel(graft_graph_model(graph), present, version);
+    bool stays = unsupported && graft_config_bool(graft_match_option(match, "keep-loadable"));
+    if (unsupported)
+        graft_advise(match, "ONNX Runtime cannot run %s in opset %d%s", graft_node_label(unsupported), (int)version,
                      stays ? ", so the opset stays; --set opset.keep-loadable=false converts it all the same" : "");
     if (stays)
-        return graft_decline(match, "ONNX Runtime would lack a kernel for %s", graft_node_label(loser));
-    if (version != present && !check_portable(match, graft_graph_model(graph), present))
+        return graft_decline(match, "ONNX Runtime would lack a kernel for %s", graft_node_label(unsupported));
+    if (version != present && !validate_portable(match, graft_graph_model(graph), present))
         return GRAFT_FAILED;
     if (!graft_patch_set_opset(patch, "", version))
         return graft_decline(match, "the model needs no other opset");
@@ -116,11 +119,11 @@ static bool holds_outdated(const graft_graph *graph)
 static graft_outcome convert_call(graft_match *match, graft_patch *patch, const graft_node *call)
 {
     const graft_graph *function = graft_node_function(call);
-    if (is_within_function(graft_node_graph(call)) || graft_function_is_outlined(function))
+    if (kit_is_within_function(graft_node_graph(call)) || graft_function_is_outlined(function))
         return graft_decline(match, "its function is converted as it stands, or not at all");
-    if (count_inlined_nodes(function, MOST_INLINED_NODES) > MOST_INLINED_NODES || !holds_outdated(function))
+    if (kit_count_inlined_nodes(function, MOST_INLINED_NODES) > MOST_INLINED_NODES || !holds_outdated(function))
         return graft_decline(match, "its function needs no inlining, or is too large for it");
-    inline_call(match, patch, call);
+    kit_inline_call(match, patch, call);
     if (!graft_patch_commit(patch))
         return GRAFT_DECLINED;
     graft_advise(match, "the function '%s' was inlined, since only its calls can be converted",
@@ -139,7 +142,7 @@ static graft_outcome convert_node(graft_match *match, graft_patch *patch)
         return convert_call(match, patch, node);
     if (!graft_node_is_outdated(node))
         return graft_decline(match, "its definition holds in this opset");
-    if (!has_readers(node))
+    if (!kit_has_readers(node))
         return graft_patch_remove_node(patch, node);
     conversion *decomposition = decomposition_of(graft_node_op(node));
     if (decomposition && !graft_patch_has_op(patch, graft_node_op(node)))
@@ -148,7 +151,7 @@ static graft_outcome convert_node(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("opset", .summary = "Converts the model, its bodies and its functions to another ONNX opset",
-                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES, .configure = check_version,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES, .configure = validate_version,
                   .options = GRAFT_OPTIONS(
                       GRAFT_OPTION(.name = "version", .type = GRAFT_OPTION_INT,
                                    .summary = "The opset to convert to, from 11 to 27"),

@@ -9,7 +9,7 @@ static const graft_value *finish(graft_patch *patch, graft_draft *resize, int64_
                                  const graft_value *scales)
 {
     const graft_value *omitted =
-        opset < 13 ? graft_patch_tensor(patch, GRAFT_FLOAT32, INT_LIST(0), GRAFT_FLOAT32, &(float){0}) : NULL;
+        opset < 13 ? graft_patch_tensor(patch, GRAFT_FLOAT32, KIT_INTS(0), GRAFT_FLOAT32, &(float){0}) : NULL;
     graft_draft_set_operand(resize, "roi", roi && !graft_dim_is(graft_value_count(roi), 0) ? roi : omitted);
     graft_draft_set_operand(resize, "scales", scales && !graft_dim_is(graft_value_count(scales), 0) ? scales : omitted);
     return graft_draft_output(resize, 0);
@@ -18,7 +18,7 @@ static const graft_value *finish(graft_patch *patch, graft_draft *resize, int64_
 static const graft_value *asymmetric(graft_patch *patch, int64_t opset, const graft_value *x, const graft_value *scales,
                                      const char *mode, const char *rounding)
 {
-    graft_draft *resize = DRAFT(patch, "Resize", x);
+    graft_draft *resize = KIT_DRAFT(patch, "Resize", x);
     graft_draft_set_string(resize, "coordinate_transformation_mode", "asymmetric");
     graft_draft_set_string(resize, "mode", mode);
     graft_draft_set_string(resize, "nearest_mode", rounding);
@@ -30,16 +30,17 @@ static graft_outcome convert_early(graft_patch *patch, const graft_node *node, i
 {
     const graft_value *x = graft_node_input(node, 0), *scales = graft_node_operand(node, "scales");
     if (!scales)
-        scales = cast_to(patch, wide_vector(patch, graft_node_floats(node, "scales")), GRAFT_FLOAT32);
+        scales = kit_cast(patch, kit_wide_vector(patch, graft_node_floats(node, "scales")), GRAFT_FLOAT32);
     if (strcmp(graft_node_string(node, "mode"), "nearest") != 0)
         return graft_patch_replace_root(patch, asymmetric(patch, opset, x, scales, "linear", "floor"));
-    bool only_grows = graft_node_is(node, "Upsample") || all_within(scales, 1, INFINITY);
-    bool only_shrinks = !only_grows && all_within(scales, 0, 1);
+    bool only_grows = graft_node_is(node, "Upsample") || kit_all_within(scales, 1, INFINITY);
+    bool only_shrinks = !only_grows && kit_all_within(scales, 0, 1);
     if (!only_grows)
-        x = asymmetric(patch, opset, x, only_shrinks ? scales : with_number(patch, "Min", scales, 1), "nearest",
+        x = asymmetric(patch, opset, x, only_shrinks ? scales : kit_with_number(patch, "Min", scales, 1), "nearest",
                        "ceil");
     if (!only_shrinks)
-        x = asymmetric(patch, opset, x, only_grows ? scales : with_number(patch, "Max", scales, 1), "nearest", "floor");
+        x = asymmetric(patch, opset, x, only_grows ? scales : kit_with_number(patch, "Max", scales, 1), "nearest",
+                       "floor");
     return graft_patch_replace_root(patch, x);
 }
 
@@ -48,8 +49,8 @@ static const graft_value *on_all_axes(graft_patch *patch, const graft_node *node
                                       const graft_value *given)
 {
     const graft_value *axes = graft_patch_ints(patch, graft_node_ints(node, "axes"));
-    graft_draft *scatter = DRAFT(patch, "ScatterElements", whole, axes, given);
-    return graft_value_constant(whole) ? output_or_fold(scatter, given) : graft_draft_output(scatter, 0);
+    graft_draft *scatter = KIT_DRAFT(patch, "ScatterElements", whole, axes, given);
+    return graft_value_constant(whole) ? kit_output_or_fold(scatter, given) : graft_draft_output(scatter, 0);
 }
 
 /* NULL if the node goes by its scales. An empty operand counts as omitted. */
@@ -92,19 +93,20 @@ static const graft_value *positions_read(graft_patch *patch, const graft_node *n
 {
     const graft_value *sizes = sizes_of(node);
     const graft_value *extent =
-        cast_to(patch, extents_of(patch, graft_node_input(node, 0), axis, axis + 1), GRAFT_FLOAT32);
+        kit_cast(patch, extents_of(patch, graft_node_input(node, 0), axis, axis + 1), GRAFT_FLOAT32);
     const graft_value *given =
-        slice_along(patch, sizes ? sizes : graft_node_operand(node, "scales"), 0, axis, axis + 1);
-    given = cast_to(patch, given, GRAFT_FLOAT32);
+        kit_slice(patch, sizes ? sizes : graft_node_operand(node, "scales"), 0, axis, axis + 1, 1);
+    given = kit_cast(patch, given, GRAFT_FLOAT32);
     const graft_value *scale = sizes ? graft_patch_binary(patch, "Div", given, extent) : given;
     const graft_value *count =
         sizes ? given : graft_patch_unary(patch, "Floor", graft_patch_binary(patch, "Mul", extent, given));
-    graft_draft *range = DRAFT(patch, "Range", graft_patch_scalar_like(patch, extent, 0),
-                               reshape_to(patch, count, (graft_ints){0}), graft_patch_scalar_like(patch, extent, 1));
-    const graft_value *centres = with_number(patch, "Add", output_or_fold(range, count), 0.5);
+    graft_draft *range =
+        KIT_DRAFT(patch, "Range", graft_patch_scalar_like(patch, extent, 0), kit_reshape(patch, count, (graft_ints){0}),
+                  graft_patch_scalar_like(patch, extent, 1));
+    const graft_value *centres = kit_with_number(patch, "Add", kit_output_or_fold(range, count), 0.5);
     const graft_value *positions = graft_patch_binary(patch, "Div", centres, scale);
-    return cast_to(patch, graft_patch_binary(patch, "Min", positions, with_number(patch, "Sub", extent, 1)),
-                   GRAFT_INT64);
+    return kit_cast(patch, graft_patch_binary(patch, "Min", positions, kit_with_number(patch, "Sub", extent, 1)),
+                    GRAFT_INT64);
 }
 
 /* tf_half_pixel_for_nn, dropped in 13, gives t where half_pixel gives t - 1/2. floor(t) is t - 1/2 rounded with ties
@@ -130,7 +132,7 @@ static graft_outcome convert_tf_nearest(graft_match *match, graft_patch *patch, 
                                     : axis < graft_tensor_count(scales) && graft_tensor_float(scales, axis) == 1;
         if (stays)
             continue;
-        graft_draft *gather = DRAFT(patch, "Gather", gathered, positions_read(patch, node, axis));
+        graft_draft *gather = KIT_DRAFT(patch, "Gather", gathered, positions_read(patch, node, axis));
         graft_draft_set_int(gather, "axis", axis);
         gathered = graft_draft_output(gather, 0);
     }
@@ -166,8 +168,8 @@ graft_outcome convert_resize(graft_match *match, graft_patch *patch, const graft
         if (sizes)
             graft_draft_set_operand(resize, "sizes", on_all_axes(patch, node, extents_of(patch, x, 0, rank), sizes));
         else
-            scales = on_all_axes(patch, node, round_like(patch, wide_vector(patch, (graft_floats){ones, rank}), scales),
-                                 scales);
+            scales = on_all_axes(
+                patch, node, kit_round_like(patch, kit_wide_vector(patch, (graft_floats){ones, rank}), scales), scales);
     }
     return graft_patch_replace_root(patch, finish(patch, resize, opset, roi, scales));
 }

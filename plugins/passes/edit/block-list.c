@@ -25,11 +25,12 @@ bool is_blocked(graft_match *match, const graft_node *node)
     return false;
 }
 
-static bool check_entry(graft_match *match, const char *pattern)
+static bool validate_entry(graft_match *match, const char *pattern)
 {
     const graft_model *model = graft_graph_model(graft_match_graph(match));
     g_autoptr(GHashTable) others = g_hash_table_new(g_str_hash, g_str_equal);
-    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
+    for (const graft_graph *graph = graft_model_next_graph(model, NULL); graph;
+         graph = graft_model_next_graph(model, graph))
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
             if (names_node(pattern, node))
                 return true;
@@ -40,11 +41,11 @@ static bool check_entry(graft_match *match, const char *pattern)
     return false;
 }
 
-bool check_block_list(graft_match *match)
+bool validate_block_list(graft_match *match)
 {
     const graft_config *nodes = graft_match_option(match, "block-nodes");
     for (int i = 0; i < graft_config_count(nodes); i++)
-        if (!check_entry(match, text_of_item(nodes, i)))
+        if (!validate_entry(match, text_of_item(nodes, i)))
             return false;
     return true;
 }

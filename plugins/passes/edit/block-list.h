@@ -4,8 +4,9 @@
 
 #include "names.h"
 
+/* Whether an option names the node or its op. */
 bool is_blocked(graft_match *match, const graft_node *node);
-/* Fails the model if an entry of `block-nodes` stands for no node. */
-bool check_block_list(graft_match *match);
+/* Fails the model, and returns false, if an entry of `block-nodes` stands for no node. */
+bool validate_block_list(graft_match *match);
 
 #endif

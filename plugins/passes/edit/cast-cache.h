@@ -1,34 +1,37 @@
-/* A value's twin holds the same numbers in another float type. Each is made once, and only if there is none yet. */
-#ifndef PASSES_EDIT_TWINS_H
-#define PASSES_EDIT_TWINS_H
+/* The values that have been converted to another float type. A converted value holds the same numbers as its original.
+ * Each is made once, and only if the graph has none yet. */
+#ifndef PASSES_EDIT_CAST_CACHE_H
+#define PASSES_EDIT_CAST_CACHE_H
 
 #include "names.h"
 
-struct twins {
+struct cast_cache {
     graft_match *match;
     graft_patch *patch;
     graft_dtype to;
-    GHashTable *by_value;
-    GArray *pairs;   /* in the order of making */
-    guint committed; /* how many of them */
+    GHashTable *by_value; /* from an original to its converted value */
+    GArray *pairs;        /* in the order of making */
+    guint committed;      /* how many of them */
 };
 
-struct twins twins_begin(graft_match *match, graft_patch *patch, graft_dtype to);
-/* Gives each twin the name of its value, if that has gone, and frees the tables. */
-void twins_end(struct twins *twins, const graft_graph *main_graph);
+/* An empty cache for conversions to this type. The caller ends it. */
+struct cast_cache cast_cache_begin(graft_match *match, graft_patch *patch, graft_dtype to);
+/* Gives each converted value the name of its original, if that has gone, and frees the tables. */
+void cast_cache_end(struct cast_cache *cache, const graft_graph *main_graph);
 
-/* A twin that `graph` can read, or NULL. */
-const graft_value *twins_find(const struct twins *twins, const graft_value *value, const graft_graph *graph);
+/* A conversion of the value that `graph` can read, or NULL. */
+const graft_value *cast_cache_find(const struct cast_cache *cache, const graft_value *value, const graft_graph *graph);
 /* The same, or else a new one. The patch must be in `graph`. */
-const graft_value *twins_stage(struct twins *twins, const graft_value *value, const graft_graph *graph);
-void twins_add(struct twins *twins, const graft_value *value, const graft_value *twin);
-/* Replaces `old` by `result`, cast back if it is a twin. */
-void twins_replace(struct twins *twins, const graft_value *old, const graft_value *result);
-/* Commits the patch, and forgets the staged twins if that fails. */
-bool twins_commit(struct twins *twins);
+const graft_value *cast_cache_stage(struct cast_cache *cache, const graft_value *value, const graft_graph *graph);
+/* Records a conversion that the graph has already. */
+void cast_cache_add(struct cast_cache *cache, const graft_value *value, const graft_value *converted);
+/* Replaces `old` by `result`, cast back if its type is another. */
+void cast_cache_replace(struct cast_cache *cache, const graft_value *old, const graft_value *result);
+/* Commits the patch, and returns whether the graph changed. If it did not, the staged conversions are forgotten. */
+bool cast_cache_commit(struct cast_cache *cache);
 
-/* Replaces a constant, in the graph that stores it, by a Cast of its twin. This commits, and leaves the patch in that
- * graph. */
-void twins_convert_in_place(struct twins *twins, const graft_value *value);
+/* Replaces a constant, in the graph that stores it, by a Cast of its conversion. This commits, and leaves the patch in
+ * that graph. */
+void cast_cache_convert_in_place(struct cast_cache *cache, const graft_value *value);
 
 #endif

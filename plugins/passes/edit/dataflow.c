@@ -35,7 +35,7 @@ static void list_by_position(struct listing *listing, const graft_node *node, co
 
 static void link_floats(struct listing *listing, const graft_value *from, const graft_value *to)
 {
-    if (may_be_float(from) && may_be_float(to))
+    if (graft_value_may_be_float(from) && graft_value_may_be_float(to))
         add_link(listing, from, to);
 }
 
@@ -44,9 +44,9 @@ static void link_floats(struct listing *listing, const graft_value *from, const 
 static void list_unmapped(struct listing *listing, const graft_node *node, const graft_graph *body)
 {
     const graft_value *entry = NULL, *result = NULL;
-    for (int i = 0; i < graft_graph_input_count(body) && !may_be_float(entry); i++)
+    for (int i = 0; i < graft_graph_input_count(body) && !graft_value_may_be_float(entry); i++)
         entry = graft_graph_input(body, i);
-    for (int i = 0; i < graft_node_output_count(node) && !may_be_float(result); i++)
+    for (int i = 0; i < graft_node_output_count(node) && !graft_value_may_be_float(result); i++)
         result = graft_node_output(node, i);
     for (int i = 0; i < graft_node_input_count(node); i++)
         link_floats(listing, graft_node_input(node, i), entry);

@@ -25,7 +25,7 @@ static bool find_all(graft_match *match, GHashTable *index, const char *option, 
 static void remove_unused(graft_patch *patch, const graft_graph *graph)
 {
     for (const graft_node *node = graft_graph_last_node(graph); node; node = graft_node_previous(node))
-        if (!has_readers(node) && !graft_node_is_kept(node)) {
+        if (!kit_has_readers(node) && !graft_node_is_kept(node)) {
             graft_patch_remove_node(patch, node);
             graft_patch_commit(patch);
         }
@@ -51,7 +51,7 @@ static graft_outcome drop_unused_inputs(graft_match *match, graft_patch *patch, 
 static graft_outcome extract(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (!is_main_graph(graph))
+    if (!kit_is_main_graph(graph))
         return GRAFT_DECLINED;
     g_autoptr(GHashTable) index = index_values(graph);
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();

@@ -7,7 +7,7 @@
 
 static graft_outcome to_float16(graft_match *match, graft_patch *patch)
 {
-    if (!is_main_graph(graft_match_graph(match)))
+    if (!kit_is_main_graph(graft_match_graph(match)))
         return GRAFT_DECLINED;
     g_autoptr(GHashTable) staying = find_float32_nodes(graft_match_graph(match));
     return change_precision(match, patch, &(struct precision){GRAFT_FLOAT32, GRAFT_FLOAT16, staying});

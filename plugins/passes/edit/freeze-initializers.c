@@ -4,7 +4,7 @@
 static graft_outcome freeze(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (!is_main_graph(graph))
+    if (!kit_is_main_graph(graph))
         return GRAFT_DECLINED;
     g_autoptr(GHashTable) spared = g_hash_table_new(NULL, NULL);
     const graft_config *kept = graft_match_option(match, "keep");

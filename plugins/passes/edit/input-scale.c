@@ -14,7 +14,8 @@ static const graft_value *option_numbers(graft_match *match, graft_patch *patch,
     double *numbers = graft_match_scratch(match, count, sizeof(double));
     for (int index = 0; numbers && index < count; index++)
         numbers[index] = graft_config_float(graft_config_item(list, index));
-    return count == 1 && numbers ? wide_scalar(patch, numbers[0]) : wide_vector(patch, (graft_floats){numbers, count});
+    return count == 1 && numbers ? kit_wide_scalar(patch, numbers[0])
+                                 : kit_wide_vector(patch, (graft_floats){numbers, count});
 }
 
 static int channel_count(graft_match *match)
@@ -23,7 +24,7 @@ static int channel_count(graft_match *match)
     return means > 1 ? means : graft_config_count(graft_match_option(match, "scale"));
 }
 
-static const char *why_no_channel_axis(graft_match *match, const graft_value *input, int *axis)
+static kit_refusal find_channel_axis(graft_match *match, const graft_value *input, int *axis)
 {
     int rank = graft_value_rank(input);
     if (rank < 1)
@@ -43,33 +44,33 @@ static const char *why_no_channel_axis(graft_match *match, const graft_value *in
                                                                      : NULL;
 }
 
-static const char *why_not_scaled(graft_match *match, graft_patch *patch, const graft_value *x, int axis)
+static kit_refusal stage_scaling(graft_match *match, graft_patch *patch, const graft_value *x, int axis)
 {
     int rank = graft_value_rank(x);
-    const graft_value *mean = align_at(patch, option_numbers(match, patch, "mean"), axis, rank);
-    const graft_value *scale = align_at(patch, option_numbers(match, patch, "scale"), axis, rank);
-    scale = with_number(patch, "Mul", scale, graft_config_float(graft_match_option(match, "global-scale")));
+    const graft_value *mean = kit_align_at(patch, option_numbers(match, patch, "mean"), axis, rank);
+    const graft_value *scale = kit_align_at(patch, option_numbers(match, patch, "scale"), axis, rank);
+    scale = kit_with_number(patch, "Mul", scale, graft_config_float(graft_match_option(match, "global-scale")));
     const graft_value *factor = graft_patch_unary(patch, "Reciprocal", scale);
-    if (!all_representable(factor, graft_value_dtype(x)) || !all_representable(mean, graft_value_dtype(x)))
+    if (!kit_all_representable(factor, graft_value_dtype(x)) || !kit_all_representable(mean, graft_value_dtype(x)))
         return "has a type that cannot hold the mean or 1 / scale";
 
-    const graft_value *centered = scale_and_shift(patch, x, NULL, graft_patch_unary(patch, "Neg", mean));
-    const graft_value *scaled = scale_and_shift(patch, centered, factor, NULL);
+    const graft_value *centered = kit_scale_and_shift(patch, x, NULL, graft_patch_unary(patch, "Neg", mean));
+    const graft_value *scaled = kit_scale_and_shift(patch, centered, factor, NULL);
     if (scaled != x)
         graft_patch_replace(patch, x, scaled);
     return NULL;
 }
 
-static const char *why_not_staged(graft_match *match, graft_patch *patch, const graft_value *input)
+static kit_refusal stage_input(graft_match *match, graft_patch *patch, const graft_value *input)
 {
     int axis = 0;
-    const char *reason = channel_count(match) > 1 ? why_no_channel_axis(match, input, &axis) : NULL;
+    kit_refusal reason = channel_count(match) > 1 ? find_channel_axis(match, input, &axis) : NULL;
     if (reason)
         return reason;
     if (graft_value_is_output(input))
         return "is also an output";
     if (graft_dtype_is_float(graft_value_dtype(input)))
-        return why_not_scaled(match, patch, input, axis);
+        return stage_scaling(match, patch, input, axis);
 
     for (const graft_use *use = graft_value_first_use(input); use && !reason; use = graft_use_next(use)) {
         const graft_node *user = graft_use_node(use);
@@ -78,7 +79,7 @@ static const char *why_not_staged(graft_match *match, graft_patch *patch, const 
         const graft_value *converted = graft_node_output(user, 0);
         if (!graft_node_is(user, "Cast") || !graft_dtype_is_float(graft_value_dtype(converted)))
             return "is not float, and is read by something other than a Cast to float";
-        reason = why_not_scaled(match, patch, converted, axis);
+        reason = stage_scaling(match, patch, converted, axis);
     }
     return reason;
 }
@@ -104,19 +105,26 @@ static const graft_value *obvious_input(const graft_graph *graph)
     return floats == 1 ? floating : NULL;
 }
 
-static bool changes_nothing(graft_match *match, graft_patch *patch)
+static bool all_give(const graft_config *numbers, double factor, double product)
+{
+    for (int index = 0; index < graft_config_count(numbers); index++)
+        if (graft_config_float(graft_config_item(numbers, index)) * factor != product)
+            return false;
+    return true;
+}
+
+static bool changes_nothing(graft_match *match)
 {
     double global = graft_config_float(graft_match_option(match, "global-scale"));
-    return all_equal_to(option_numbers(match, patch, "mean"), 0) &&
-           all_equal_to(with_number(patch, "Mul", option_numbers(match, patch, "scale"), global), 1);
+    return all_give(graft_match_option(match, "mean"), 1, 0) && all_give(graft_match_option(match, "scale"), global, 1);
 }
 
 static graft_outcome scale_input(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (!is_main_graph(graph))
+    if (!kit_is_main_graph(graph))
         return graft_decline(match, "it is not the main graph");
-    if (changes_nothing(match, patch))
+    if (changes_nothing(match))
         return graft_decline(match, "the mean is 0 and the scale is 1");
     const char *name = graft_config_text(graft_match_option(match, "input"));
     const graft_value *input = name ? find_port(match, graft_graph_input, "input", name) : obvious_input(graph);
@@ -126,13 +134,13 @@ static graft_outcome scale_input(graft_match *match, graft_patch *patch)
     if (graft_value_use_count(input) == 0)
         return graft_decline(match, "nothing reads the input");
 
-    const char *reason = why_not_staged(match, patch, input);
+    kit_refusal reason = stage_input(match, patch, input);
     if (!reason && !graft_patch_commit(patch))
         reason = "cannot be scaled in this model; --explain shows why";
     return reason ? graft_fail(match, "the input '%s' %s", graft_value_name(input), reason) : GRAFT_REWRITTEN;
 }
 
-static bool check_numbers(const graft_config *list, bool divides, graft_error **error)
+static bool validate_numbers(const graft_config *list, bool divides, graft_error **error)
 {
     if (graft_config_count(list) == 0)
         return graft_config_fail(list, 0, error, "give at least one number");
@@ -150,7 +158,7 @@ static bool configure(const graft_config *options, graft_promise *promise, graft
     (void)promise;
     const graft_config *mean = graft_config_get(options, "mean"), *scale = graft_config_get(options, "scale");
     const graft_config *global = graft_config_get(options, "global-scale");
-    if (!check_numbers(mean, false, error) || !check_numbers(scale, true, error))
+    if (!validate_numbers(mean, false, error) || !validate_numbers(scale, true, error))
         return false;
     if (!isnormal(graft_config_float(global)))
         return graft_config_fail(global, 0, error, "a scale must be finite and not 0");

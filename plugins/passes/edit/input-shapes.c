@@ -91,7 +91,7 @@ static bool changes_fixed_size(const graft_value *input, const graft_config *siz
     return false;
 }
 
-static const char *why_not_fitting(const graft_value *input, const graft_config *sizes, bool resizes)
+static kit_refusal check_sizes_fit(const graft_value *input, const graft_config *sizes, bool resizes)
 {
     if (graft_type_kind(graft_value_type(input)) != GRAFT_KIND_TENSOR)
         return "is no tensor";
@@ -106,7 +106,7 @@ static bool assign_by_place(struct shaping *shaping, const char *name, const gra
 {
     graft_match *match = shaping->match;
     const graft_value *input = find_port(match, graft_graph_input, "input", name);
-    const char *reason = why_not_fitting(input, sizes, graft_config_bool(graft_match_option(match, "resize")));
+    kit_refusal reason = check_sizes_fit(input, sizes, graft_config_bool(graft_match_option(match, "resize")));
     if (reason) {
         graft_fail(match, "the input '%s', which is %s, %s", name, graft_type_text(graft_value_declared_type(input)),
                    reason);
@@ -189,7 +189,7 @@ static void declare_outputs(const struct shaping *shaping, graft_patch *patch)
 static graft_outcome set_shapes(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (!is_main_graph(graph))
+    if (!kit_is_main_graph(graph))
         return GRAFT_DECLINED;
     g_autoptr(GHashTable) given = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
@@ -217,7 +217,7 @@ static graft_outcome set_shapes(graft_match *match, graft_patch *patch)
 }
 
 /* What starts like a number must be a size, or a slip such as 224x224 would become a name. */
-static bool check_dims(const graft_config *dims, graft_error **error)
+static bool validate_dims(const graft_config *dims, graft_error **error)
 {
     for (int i = 0; i < graft_config_count(dims); i++) {
         const char *text = text_of_item(dims, i);
@@ -237,12 +237,12 @@ static bool configure(const graft_config *options, graft_promise *promise, graft
         const graft_config *sizes = graft_config_item(shapes, i);
         if (graft_config_count(sizes) > GRAFT_MAX_RANK)
             return graft_config_fail(sizes, 0, error, "a shape has at most %d axes", GRAFT_MAX_RANK);
-        if (!check_dims(sizes, error))
+        if (!validate_dims(sizes, error))
             return false;
     }
     if (!graft_config_count(shapes) && !graft_config_count(dims))
         return graft_config_fail(options, 0, error, "input-shapes needs the option 'shapes' or 'dims'");
-    return check_dims(dims, error);
+    return validate_dims(dims, error);
 }
 
 static const graft_option *const options[] = {

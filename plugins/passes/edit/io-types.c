@@ -18,7 +18,7 @@ static bool is_number(graft_dtype dtype)
 static bool widens(graft_dtype wide, graft_dtype narrow)
 {
     return is_number(narrow) && graft_dtype_is_float(wide) == graft_dtype_is_float(narrow) &&
-           holds_all_of(wide, narrow);
+           kit_dtype_holds(wide, narrow);
 }
 
 /* GRAFT_UNTYPED if the port stays as it is. */
@@ -35,7 +35,7 @@ static graft_dtype wanted_dtype(const graft_config *types, const graft_value *po
     return wanted && parse_dtype(wanted) != graft_value_dtype(port) ? parse_dtype(wanted) : GRAFT_UNTYPED;
 }
 
-static const char *why_not(const graft_value *port, graft_dtype wanted, bool is_input)
+static kit_refusal check_retypable(const graft_value *port, graft_dtype wanted, bool is_input)
 {
     graft_dtype from = is_input ? wanted : graft_value_dtype(port), to = is_input ? graft_value_dtype(port) : wanted;
     if (graft_type_kind(graft_value_type(port)) != GRAFT_KIND_TENSOR || !is_number(graft_value_dtype(port)))
@@ -49,17 +49,17 @@ static const char *why_not(const graft_value *port, graft_dtype wanted, bool is_
     return wanted == GRAFT_BOOL && !is_input ? "all but its zeros would be lost" : NULL;
 }
 
-static bool check_ports(graft_match *match, const graft_config *types, bool is_input)
+static bool validate_ports(graft_match *match, const graft_config *types, bool is_input)
 {
     port_getter *port_at = is_input ? graft_graph_input : graft_graph_output;
     const char *what = is_input ? "input" : "output";
     for (int i = 0; i < graft_config_count(types); i++)
         if (!parse_dtype(text_of_key(types, i)) && !find_port(match, port_at, what, text_of_key(types, i)))
             return false;
-    const graft_value *port;
-    for (int i = 0; (port = port_at(graft_match_graph(match), i)); i++) {
+    for (int i = 0; port_at(graft_match_graph(match), i); i++) {
+        const graft_value *port = port_at(graft_match_graph(match), i);
         graft_dtype wanted = wanted_dtype(types, port);
-        const char *reason = wanted ? why_not(port, wanted, is_input) : NULL;
+        kit_refusal reason = wanted ? check_retypable(port, wanted, is_input) : NULL;
         if (reason) {
             graft_fail(match, "the %s '%s' cannot be %s: %s", what, graft_value_name(port), graft_dtype_name(wanted),
                        reason);
@@ -78,7 +78,7 @@ static void bypass(graft_patch *patch, const graft_value *cast, const graft_valu
         const graft_node *reader = graft_use_node(use);
         int place = graft_use_index(use);
         if (graft_node_is(reader, place ? "Gather|GatherElements" : "Cast|Shape|Size") &&
-            is_main_graph(graft_node_graph(reader)) && graft_node_allows(reader, place, dtype))
+            kit_is_main_graph(graft_node_graph(reader)) && graft_node_allows(reader, place, dtype))
             g_ptr_array_add(readers, (void *)reader);
     }
     for (guint i = 0; i < readers->len; i++) {
@@ -103,7 +103,7 @@ static bool retype_inputs(graft_match *match, graft_patch *patch, const graft_co
         if (!wanted_dtype(types, input) || !graft_value_use_count(input))
             continue;
         g_autofree char *task = g_strdup_printf("the input '%s' cannot change its type", graft_value_name(input));
-        casts[i] = stage_cast(patch, input, graft_value_dtype(input));
+        casts[i] = kit_cast_node(patch, input, graft_value_dtype(input));
         graft_patch_replace(patch, input, casts[i]);
         if (!graft_patch_insist(patch, task))
             return false;
@@ -136,7 +136,7 @@ static const graft_value *converted_output(graft_patch *patch, const graft_value
     if (producer && !graft_node_is_kept(producer) && graft_value_use_count(source) == 1 &&
         graft_value_dtype(source) == wanted && widens(graft_value_dtype(output), wanted))
         return source;
-    return stage_cast(patch, output, wanted);
+    return kit_cast_node(patch, output, wanted);
 }
 
 static bool retype_outputs(graft_match *match, graft_patch *patch, const graft_config *types)
@@ -144,19 +144,19 @@ static bool retype_outputs(graft_match *match, graft_patch *patch, const graft_c
     const graft_graph *graph = graft_match_graph(match);
     int count = graft_graph_output_count(graph);
     const graft_value **outputs = (const graft_value **)graft_match_scratch(match, count, sizeof *outputs);
-    g_autoptr(GHashTable) heirs = g_hash_table_new(NULL, NULL); /* an output may be listed twice */
+    g_autoptr(GHashTable) retyped = g_hash_table_new(NULL, NULL); /* an output may be listed twice */
     for (int i = 0; i < count; i++) {
         const graft_value *output = graft_graph_output(graph, i);
         graft_dtype wanted = wanted_dtype(types, output);
-        outputs[i] = wanted ? g_hash_table_lookup(heirs, output) : output;
+        outputs[i] = wanted ? g_hash_table_lookup(retyped, output) : output;
         if (outputs[i])
             continue;
         outputs[i] = converted_output(patch, output, wanted);
-        g_hash_table_insert(heirs, (void *)output, (void *)outputs[i]);
+        g_hash_table_insert(retyped, (void *)output, (void *)outputs[i]);
         graft_patch_rename(patch, output, "");
         graft_patch_rename(patch, outputs[i], graft_value_name(output));
     }
-    if (!g_hash_table_size(heirs))
+    if (!g_hash_table_size(retyped))
         return false;
     graft_patch_set_outputs(patch, outputs, count);
     return graft_patch_insist(patch, "the outputs cannot change their types");
@@ -164,17 +164,17 @@ static bool retype_outputs(graft_match *match, graft_patch *patch, const graft_c
 
 static graft_outcome retype(graft_match *match, graft_patch *patch)
 {
-    if (!is_main_graph(graft_match_graph(match)))
+    if (!kit_is_main_graph(graft_match_graph(match)))
         return GRAFT_DECLINED;
     const graft_config *inputs = graft_match_option(match, "inputs"), *outputs = graft_match_option(match, "outputs");
-    if (!check_ports(match, inputs, true) || !check_ports(match, outputs, false))
+    if (!validate_ports(match, inputs, true) || !validate_ports(match, outputs, false))
         return GRAFT_FAILED;
     bool changed = retype_inputs(match, patch, inputs);
     changed |= retype_outputs(match, patch, outputs);
     return changed ? GRAFT_REWRITTEN : graft_decline(match, "no input or output needs another type");
 }
 
-static bool check_types(const graft_config *types, graft_error **error)
+static bool validate_types(const graft_config *types, graft_error **error)
 {
     for (int i = 0; i < graft_config_count(types); i++)
         if (!is_number(parse_dtype(text_of_item(types, i))))
@@ -189,7 +189,7 @@ static bool configure(const graft_config *options, graft_promise *promise, graft
     const graft_config *inputs = graft_config_get(options, "inputs"), *outputs = graft_config_get(options, "outputs");
     if (!graft_config_count(inputs) && !graft_config_count(outputs))
         return graft_config_fail(options, 0, error, "io-types needs the option 'inputs' or 'outputs'");
-    return check_types(inputs, error) && check_types(outputs, error);
+    return validate_types(inputs, error) && validate_types(outputs, error);
 }
 
 static const graft_option *const options[] = {

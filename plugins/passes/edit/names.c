@@ -23,7 +23,8 @@ GHashTable *index_values(const graft_graph *main_graph)
          graph = graft_model_next_graph(graft_graph_model(graph), graph)) {
         for (int i = 0; i < graft_graph_input_count(graph); i++)
             index_value(index, graft_graph_input(graph, i));
-        for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
+        for (const graft_value *value = graft_graph_next_stored(graph, NULL); value;
+             value = graft_graph_next_stored(graph, value))
             index_value(index, value);
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
             for (int i = 0; i < graft_node_output_count(node); i++)
@@ -56,12 +57,12 @@ const graft_value *find_value(graft_match *match, GHashTable *index, const char 
 const graft_value *find_port(graft_match *match, port_getter *port, const char *what, const char *name)
 {
     g_autoptr(GHashTable) others = g_hash_table_new(g_str_hash, g_str_equal);
-    const graft_value *value;
-    for (int i = 0; (value = port(graft_match_graph(match), i)); i++)
-        if (is_called(value, name))
-            return value;
-    for (int i = 0; (value = port(graft_match_graph(match), i)); i++)
-        index_value(others, value);
+    const graft_graph *graph = graft_match_graph(match);
+    for (int i = 0; port(graph, i); i++)
+        if (is_called(port(graph, i), name))
+            return port(graph, i);
+    for (int i = 0; port(graph, i); i++)
+        index_value(others, port(graph, i));
     fail_unknown_key(match, what, name, others);
     return NULL;
 }

@@ -1,9 +1,5 @@
 #include "op-roles.h"
 
-#include "plugins/passes/common/layout.h"
-
-#include <graft/op.h>
-
 enum { LEAST_TABLE_ELEMENTS = 1024 };
 
 #define MS "com.microsoft."
@@ -58,12 +54,6 @@ GHashTable *index_roles(void)
     return index;
 }
 
-bool may_be_float(const graft_value *value)
-{
-    return value && (graft_type_kind(graft_value_type(value)) != GRAFT_KIND_TENSOR || !graft_value_dtype(value) ||
-                     graft_dtype_is_float(graft_value_dtype(value)));
-}
-
 const graft_tensor *tensor_of(const graft_value *value)
 {
     return graft_value_stored(value) ? graft_value_stored(value) : graft_value_known(value);
@@ -82,7 +72,7 @@ static bool is_op(const graft_node *node, const char *op)
 
 static const graft_value *before_layout(const graft_value *value)
 {
-    while (graft_node_is(graft_value_producer(value), "Transpose|Identity|" RESHAPE_OPS))
+    while (graft_node_is(graft_value_producer(value), "Transpose|Identity|" KIT_RESHAPE_OPS))
         value = graft_node_input(graft_value_producer(value), 0);
     return value;
 }
@@ -109,7 +99,8 @@ static enum role role_by_traits(const graft_node *node)
 static enum role role_of_move(const graft_node *node)
 {
     const graft_value *first = graft_node_input(node, 0);
-    if (is_op(node, "Gather") && may_be_float(first) && graft_tensor_count(tensor_of(first)) >= LEAST_TABLE_ELEMENTS)
+    if (is_op(node, "Gather") && graft_value_may_be_float(first) &&
+        graft_tensor_count(tensor_of(first)) >= LEAST_TABLE_ELEMENTS)
         return ROLE_TABLE;
     bool scatters = is_op(node, "ScatterND") || is_op(node, "ScatterElements");
     if (!scatters || !graft_node_has(node, "reduction"))
@@ -125,9 +116,9 @@ static enum role role_of_move(const graft_node *node)
 static enum role role_of_cast(const graft_node *node)
 {
     const graft_value *result = graft_node_output(node, 0);
-    if (!may_be_float(graft_node_input(node, 0)))
+    if (!graft_value_may_be_float(graft_node_input(node, 0)))
         return ROLE_CAST;
-    if (!may_be_float(result))
+    if (!graft_value_may_be_float(result))
         return ROLE_STEP;
     bool is_coarser = graft_value_dtype(result) == GRAFT_BFLOAT16 || is_code_type(graft_value_dtype(result));
     return is_coarser ? ROLE_QUANTIZE : ROLE_CAST;
@@ -201,5 +192,5 @@ bool is_data_operand(const graft_node *node, enum role role, int input)
         return true;
     if (role == ROLE_CAST || role == ROLE_POWER || role == ROLE_SAMPLE || role == ROLE_TABLE)
         return false;
-    return may_be_float(value) || graft_node_has_trait(node, GRAFT_OP_ELEMENTWISE) || is_op(node, "Concat");
+    return graft_value_may_be_float(value) || graft_node_has_trait(node, GRAFT_OP_ELEMENTWISE) || is_op(node, "Concat");
 }

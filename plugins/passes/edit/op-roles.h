@@ -39,18 +39,16 @@ enum role {
 
 /* From the names of ops to their roles. The caller frees the table. */
 GHashTable *index_roles(void);
-/* A node that is kept has its role too. */
+/* The role of a node, by a table from index_roles. A node that is kept has its role too. */
 enum role role_of(GHashTable *index, const graft_node *node);
 
 /* Whether the results are computed from this input's numbers, as they are not from an index, a shape or a condition. */
 bool is_data_operand(const graft_node *node, enum role role, int input);
 /* Whether this input gives the extents of a result, or a number of steps. */
 bool is_size_operand(const graft_node *node, int input);
-/* Of a node with ROLE_POWER. */
+/* The exponent of a node with ROLE_POWER. */
 double exponent_of(const graft_node *node);
 
-/* Also true for a sequence, and where the type is not known, as in a function. */
-bool may_be_float(const graft_value *value);
 /* The elements of a constant, or of a default that callers may override; otherwise NULL. */
 const graft_tensor *tensor_of(const graft_value *value);
 /* Whether the type is one that quantized weights are stored in. */

@@ -1,7 +1,7 @@
 #include "precision.h"
 
 #include "block-list.h"
-#include "twins.h"
+#include "cast-cache.h"
 
 enum { MOST_REPEATED_ELEMENTS = 1024 };
 
@@ -16,14 +16,14 @@ const graft_option *const precision_options[] = {
 struct conversion {
     graft_match *match;
     const struct precision *precision;
-    struct twins twins;
+    struct cast_cache cache;
     int64_t converted, left;
     const graft_value *overridable; /* a weight that keeps its type because it is an input */
 };
 
 /* Runtimes want the region of a Resize in float32, whatever its signature allows. A TreeEnsemble's input must have the
  * type of the thresholds in its attributes. */
-static bool is_converted(const struct conversion *conversion, const graft_node *node, int input)
+static bool needs_conversion(const struct conversion *conversion, const graft_node *node, int input)
 {
     if (graft_node_is(node, "ai.onnx.ml.TreeEnsemble"))
         return false;
@@ -36,7 +36,7 @@ static bool is_plain_tensor(const graft_value *value)
     return !value || (graft_type_kind(graft_value_type(value)) == GRAFT_KIND_TENSOR && graft_value_dtype(value));
 }
 
-static const char *why_impossible(const struct conversion *conversion, const graft_node *node)
+static kit_refusal check_convertible(const struct conversion *conversion, const graft_node *node)
 {
     if (graft_node_function(node))
         return "it calls a function, which inline-functions would open";
@@ -49,7 +49,7 @@ static const char *why_impossible(const struct conversion *conversion, const gra
     bool is_plain = true, has_form = false;
     for (int i = 0; i < graft_node_input_count(node); i++) {
         is_plain &= is_plain_tensor(graft_node_input(node, i));
-        has_form |= is_converted(conversion, node, i);
+        has_form |= needs_conversion(conversion, node, i);
     }
     for (int i = 0; i < graft_node_output_count(node); i++)
         is_plain &= is_plain_tensor(graft_node_output(node, i));
@@ -62,68 +62,68 @@ static const char *why_impossible(const struct conversion *conversion, const gra
 static bool is_worth_it(const struct conversion *conversion, const graft_node *node)
 {
     bool narrows = graft_dtype_bits(conversion->precision->to) < graft_dtype_bits(conversion->precision->from);
-    bool any_twin = false, all_constant = true;
+    bool any_converted = false, all_constant = true;
     for (int i = 0; i < graft_node_input_count(node); i++)
-        if (is_converted(conversion, node, i)) {
-            any_twin |= twins_find(&conversion->twins, graft_node_input(node, i), graft_node_graph(node)) != NULL;
+        if (needs_conversion(conversion, node, i)) {
+            any_converted |=
+                cast_cache_find(&conversion->cache, graft_node_input(node, i), graft_node_graph(node)) != NULL;
             all_constant &= graft_value_constant(graft_node_input(node, i)) != NULL;
         }
     bool leaves_type = graft_value_dtype(graft_node_output(node, 0)) != conversion->precision->from;
     if (graft_node_is(node, "Cast|Shape|Size") || (graft_node_is(node, "CastLike") && leaves_type))
-        return any_twin || (all_constant && !narrows);
-    return !narrows || !graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) || any_twin || all_constant;
+        return any_converted || (all_constant && !narrows);
+    return !narrows || !graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) || any_converted || all_constant;
 }
 
-/* NULL if nothing speaks against converting the node. */
-static const char *why_it_stays(const struct conversion *conversion, const graft_node *node)
+static kit_refusal check_may_convert(const struct conversion *conversion, const graft_node *node)
 {
     if (is_blocked(conversion->match, node))
         return "it is on the block list";
-    const char *reason = why_impossible(conversion, node);
+    kit_refusal reason = check_convertible(conversion, node);
     GHashTable *staying = conversion->precision->staying;
     return reason || !staying ? reason : g_hash_table_lookup(staying, node);
 }
 
-/* A large constant that a body reads from outside is converted where it is stored, so that all bodies share one twin.
+/* A large constant that a body reads from outside is converted where it is stored, so that all bodies share the result.
  * Every reader then sees the converted numbers, so none may be one that stays. */
 static bool is_shared_weight(const struct conversion *conversion, const graft_value *value, const graft_graph *graph)
 {
-    if (graft_value_graph(value) == graph || twins_find(&conversion->twins, value, graph) ||
+    if (graft_value_graph(value) == graph || cast_cache_find(&conversion->cache, value, graph) ||
         graft_tensor_count(graft_value_constant(value)) <= MOST_REPEATED_ELEMENTS)
         return false;
     for (const graft_use *use = graft_value_first_use(value); use; use = graft_use_next(use))
-        if (!graft_use_node(use) || why_it_stays(conversion, graft_use_node(use)))
+        if (!graft_use_node(use) || check_may_convert(conversion, graft_use_node(use)))
             return false;
     return true;
 }
 
 static bool convert_node(struct conversion *conversion, const graft_node *node)
 {
-    struct twins *twins = &conversion->twins;
-    graft_patch *patch = twins->patch;
+    struct cast_cache *cache = &conversion->cache;
+    graft_patch *patch = cache->patch;
     for (int i = 0; i < graft_node_input_count(node); i++)
-        if (is_converted(conversion, node, i) &&
+        if (needs_conversion(conversion, node, i) &&
             is_shared_weight(conversion, graft_node_input(node, i), graft_node_graph(node)))
-            twins_convert_in_place(twins, graft_node_input(node, i));
+            cast_cache_convert_in_place(cache, graft_node_input(node, i));
     graft_patch_enter(patch, graft_node_graph(node));
     graft_draft *copy = graft_patch_copy(patch, node);
-    const graft_value *twin = NULL;
+    const graft_value *converted = NULL;
     for (int i = 0; i < graft_node_input_count(node); i++) {
         const graft_value *input = graft_node_input(node, i);
-        if (!is_converted(conversion, node, i))
+        if (!needs_conversion(conversion, node, i))
             continue;
-        twin = twins_stage(twins, input, graft_node_graph(node));
-        graft_draft_set_input(copy, i, twin);
+        converted = cast_cache_stage(cache, input, graft_node_graph(node));
+        graft_draft_set_input(copy, i, converted);
         if (graft_value_is_input(input) && graft_value_stored(input))
             conversion->overridable = input;
     }
     for (int i = 0; i < graft_node_output_count(node); i++) {
         const graft_value *old = graft_node_output(node, i);
-        bool is_idle = graft_node_is(node, "Cast") && graft_value_dtype(old) == twins->to;
+        bool is_idle = graft_node_is(node, "Cast") && graft_value_dtype(old) == cache->to;
         if (graft_value_use_count(old))
-            twins_replace(twins, old, is_idle ? twin : graft_draft_output(copy, i));
+            cast_cache_replace(cache, old, is_idle ? converted : graft_draft_output(copy, i));
     }
-    return twins_commit(twins);
+    return cast_cache_commit(cache);
 }
 
 static bool reads(const graft_node *node, graft_dtype dtype)
@@ -139,18 +139,21 @@ static void visit(struct conversion *conversion, const graft_node *node)
     const struct precision *precision = conversion->precision;
     if (!reads(node, precision->from))
         return;
-    const char *reason = why_it_stays(conversion, node);
+    kit_refusal reason = check_may_convert(conversion, node);
     if (reason) {
         graft_decline(conversion->match, "%s: %s", graft_node_label(node), reason);
         conversion->left++;
     } else if (is_worth_it(conversion, node)) {
-        ++*(convert_node(conversion, node) ? &conversion->converted : &conversion->left);
+        if (convert_node(conversion, node))
+            conversion->converted++;
+        else
+            conversion->left++;
     } else if (graft_node_is(node, "Cast") && graft_value_dtype(graft_node_output(node, 0)) == precision->to) {
-        twins_add(&conversion->twins, graft_node_input(node, 0), graft_node_output(node, 0));
+        cast_cache_add(&conversion->cache, graft_node_input(node, 0), graft_node_output(node, 0));
     }
 }
 
-/* A body is converted when its node is reached, so the twins that it finds outside come before that node. */
+/* A body is converted when its node is reached, so the converted values that it finds outside come before that node. */
 static void convert_graph(struct conversion *conversion, const graft_graph *graph)
 {
     for (const graft_node *node = graft_graph_first_node(graph), *next; node; node = next) {
@@ -165,13 +168,13 @@ static void convert_graph(struct conversion *conversion, const graft_graph *grap
 graft_outcome change_precision(graft_match *match, graft_patch *patch, const struct precision *precision)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (!is_main_graph(graph))
+    if (!kit_is_main_graph(graph))
         return GRAFT_DECLINED;
-    if (!check_block_list(match))
+    if (!validate_block_list(match))
         return GRAFT_FAILED;
-    struct conversion conversion = {match, precision, twins_begin(match, patch, precision->to), 0, 0, NULL};
+    struct conversion conversion = {match, precision, cast_cache_begin(match, patch, precision->to), 0, 0, NULL};
     convert_graph(&conversion, graph);
-    twins_end(&conversion.twins, graph);
+    cast_cache_end(&conversion.cache, graph);
 
     const char *from = precision->from == GRAFT_FLOAT32 ? "float32" : graft_dtype_name(precision->from);
     if (conversion.overridable)

@@ -115,8 +115,8 @@ static struct range range_of_tensor(const graft_tensor *tensor)
 struct range range_of_attrs(const graft_node *node)
 {
     struct tally tally = {.least = INFINITY};
-    const graft_attr *attr;
-    for (int i = 0; (attr = graft_node_attr_at(node, i)); i++) {
+    for (int i = 0; graft_node_attr_at(node, i); i++) {
+        const graft_attr *attr = graft_node_attr_at(node, i);
         graft_floats numbers = graft_attr_floats(attr);
         for (int64_t k = 0; k < numbers.count; k++)
             tally_element(numbers.items[k], &tally);
@@ -144,7 +144,8 @@ struct range range_of(GHashTable *ranges, const graft_value *value)
         return range;
     }
     struct range input = graft_value_dtype(value) == GRAFT_BOOL ? unit : ordinary;
-    input.origin = may_be_float(value) || is_code_type(graft_value_dtype(value)) ? FROM_INPUTS : FROM_INTEGERS;
+    input.origin =
+        graft_value_may_be_float(value) || is_code_type(graft_value_dtype(value)) ? FROM_INPUTS : FROM_INTEGERS;
     return input;
 }
 
@@ -447,7 +448,7 @@ static void estimate_node(GHashTable *ranges, const graft_node *node, enum role 
             range.flags |= result.flags & RANGE_QUANTIZED;
         } else if (graft_value_dtype(output) == GRAFT_BOOL) {
             range = made_by(result.origin == FROM_LAYERS ? FROM_LAYERS : FROM_INTEGERS, unit, 0);
-        } else if (role == ROLE_SELECT && !may_be_float(output)) {
+        } else if (role == ROLE_SELECT && !graft_value_may_be_float(output)) {
             range = made_by(result.origin, ordinary, graft_node_is(node, "TopK|NonMaxSuppression") ? RANGE_BEST : 0);
         }
         if (output)

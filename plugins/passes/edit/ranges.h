@@ -22,6 +22,7 @@ enum {
     RANGE_BEST = 1 << 7,       /* copies of the indices of the best candidates, from TopK or NonMaxSuppression */
 };
 
+/* The estimate for one value. `flags` holds the RANGE_ flags above. */
 struct range {
     double typical; /* the root mean square; infinite if only the data limits it */
     double peak;    /* the magnitude of outliers */
@@ -31,7 +32,7 @@ struct range {
 
 /* A table for range_of, which the caller frees. It is valid while the model does not change. */
 GHashTable *estimate_ranges(const GArray *flow);
-/* All zero for NULL. */
+/* The estimate for a value, or all zero for NULL. */
 struct range range_of(GHashTable *ranges, const graft_value *value);
 /* Of the numbers that a node has as attributes, as one constant. */
 struct range range_of_attrs(const graft_node *node);

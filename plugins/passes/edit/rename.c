@@ -4,7 +4,7 @@
 static graft_outcome rename_tensors(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (!is_main_graph(graph))
+    if (!kit_is_main_graph(graph))
         return GRAFT_DECLINED;
     g_autoptr(GHashTable) index = index_values(graph);
     const graft_config *names = graft_match_option(match, "names");

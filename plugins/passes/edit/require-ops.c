@@ -4,37 +4,38 @@
 
 enum { MOST_NAMED_NODES = 5 };
 
-struct strays {
+struct unlisted {
     int64_t count;
     GString *names;
 };
 
-static void free_strays(void *data)
+static void free_unlisted(void *data)
 {
-    g_string_free(((struct strays *)data)->names, true);
+    g_string_free(((struct unlisted *)data)->names, true);
     g_free(data);
 }
 
-static void note_stray(GTree *by_op, const graft_node *node)
+static void note_unlisted(GTree *by_op, const graft_node *node)
 {
-    struct strays *strays = g_tree_lookup(by_op, graft_node_op(node));
-    if (!strays) {
-        strays = g_new(struct strays, 1);
-        *strays = (struct strays){.names = g_string_new(NULL)};
-        g_tree_insert(by_op, (void *)graft_node_op(node), strays);
+    struct unlisted *unlisted = g_tree_lookup(by_op, graft_node_op(node));
+    if (!unlisted) {
+        unlisted = g_new(struct unlisted, 1);
+        *unlisted = (struct unlisted){.names = g_string_new(NULL)};
+        g_tree_insert(by_op, (void *)graft_node_op(node), unlisted);
     }
     const char *name = *graft_node_name(node) ? graft_node_name(node) : graft_value_name(graft_node_output(node, 0));
-    if (strays->count < MOST_NAMED_NODES)
-        g_string_append_printf(strays->names, "%s'%s'", strays->count ? ", " : "", name);
-    strays->count++;
+    if (unlisted->count < MOST_NAMED_NODES)
+        g_string_append_printf(unlisted->names, "%s'%s'", unlisted->count ? ", " : "", name);
+    unlisted->count++;
 }
 
 static gboolean describe(void *op, void *data, void *text)
 {
-    const struct strays *strays = data;
-    g_string_append_printf(text, "%s%s: %s", ((GString *)text)->len ? "; " : "", (const char *)op, strays->names->str);
-    if (strays->count > MOST_NAMED_NODES)
-        g_string_append_printf(text, " and %" G_GINT64_FORMAT " more", strays->count - MOST_NAMED_NODES);
+    const struct unlisted *unlisted = data;
+    g_string_append_printf(text, "%s%s: %s", ((GString *)text)->len ? "; " : "", (const char *)op,
+                           unlisted->names->str);
+    if (unlisted->count > MOST_NAMED_NODES)
+        g_string_append_printf(text, " and %" G_GINT64_FORMAT " more", unlisted->count - MOST_NAMED_NODES);
     return false;
 }
 
@@ -48,18 +49,18 @@ static graft_outcome require(graft_match *match, graft_patch *patch)
 {
     (void)patch;
     const graft_graph *graph = graft_match_graph(match);
-    if (!is_main_graph(graph))
+    if (!kit_is_main_graph(graph))
         return GRAFT_DECLINED;
     const graft_config *ops = graft_match_option(match, "ops");
     g_autoptr(GHashTable) allowed = g_hash_table_new(g_str_hash, g_str_equal);
     for (int i = 0; i < graft_config_count(ops); i++)
         g_hash_table_add(allowed, (void *)text_of_item(ops, i));
 
-    g_autoptr(GTree) by_op = g_tree_new_full(by_text, NULL, NULL, free_strays);
+    g_autoptr(GTree) by_op = g_tree_new_full(by_text, NULL, NULL, free_unlisted);
     for (; graph && !graft_function_domain(graph); graph = graft_model_next_graph(graft_graph_model(graph), graph))
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
             if (!g_hash_table_contains(allowed, graft_node_op(node)) && !graft_node_has_trait(node, GRAFT_OP_CONSTANT))
-                note_stray(by_op, node);
+                note_unlisted(by_op, node);
     if (!g_tree_nnodes(by_op))
         return graft_decline(match, "only the listed ops remain");
     g_autoptr(GString) text = g_string_new(NULL);

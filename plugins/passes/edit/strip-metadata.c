@@ -4,7 +4,7 @@
 static graft_outcome strip(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (!is_main_graph(graph))
+    if (!kit_is_main_graph(graph))
         return GRAFT_DECLINED;
     const graft_config *keep = graft_match_option(match, "keep");
     const char **keys = (const char **)graft_match_scratch(match, graft_config_count(keep) + 1, sizeof *keys);

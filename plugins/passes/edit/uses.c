@@ -2,8 +2,6 @@
 
 #include "ranges.h"
 
-#include <graft/op.h>
-
 /* Above this, the rounding of a number is no longer small beside 1: it shows in a sine, or once a shift is taken off.
  */
 #define MOST_PRECISE_MAGNITUDE 16.0
@@ -92,10 +90,11 @@ static bool loses_small_numbers(const struct analysis *analysis, const struct fl
     return is_too_small(range) || (range.flags & RANGE_TINY_PARTS && step->role != ROLE_MOVE);
 }
 
-static const char *why_operand_is_unfit(const struct analysis *analysis, const struct flow_step *step, int input)
+static kit_refusal check_operand(const struct analysis *analysis, const struct flow_step *step, int input)
 {
     struct range range = input_range(analysis, step->node, input);
-    if (!is_data_operand(step->node, step->role, input) || !may_be_float(graft_node_input(step->node, input)))
+    if (!is_data_operand(step->node, step->role, input) ||
+        !graft_value_may_be_float(graft_node_input(step->node, input)))
         return NULL;
     if (range.flags & RANGE_QUANTIZED)
         return "it is part of a quantization scheme";
@@ -112,10 +111,10 @@ static const char *why_operand_is_unfit(const struct analysis *analysis, const s
     return NULL;
 }
 
-static const char *why_range_is_unfit(const struct analysis *analysis, const struct flow_step *step)
+static kit_refusal check_ranges(const struct analysis *analysis, const struct flow_step *step)
 {
     for (int i = 0; i < graft_node_input_count(step->node); i++) {
-        const char *reason = why_operand_is_unfit(analysis, step, i);
+        kit_refusal reason = check_operand(analysis, step, i);
         if (reason)
             return reason;
     }
@@ -123,7 +122,7 @@ static const char *why_range_is_unfit(const struct analysis *analysis, const str
     if (is_too_large(attrs) || attrs.flags & RANGE_TINY_PARTS)
         return "it has an attribute that float16 cannot hold";
     const graft_value *output = graft_node_output(step->node, 0);
-    struct range result = range_of(analysis->ranges, may_be_float(output) ? output : NULL);
+    struct range result = range_of(analysis->ranges, graft_value_may_be_float(output) ? output : NULL);
     if (result.flags & RANGE_COUNTED)
         return "it computes with integers, which float16 holds only up to 2048";
     if (is_too_large(result))
@@ -137,7 +136,7 @@ static const graft_value *variable_mask(const graft_node *node)
     static const char *const names[] = {"attn_mask", "attention_bias", "mask"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         const graft_value *mask = graft_node_operand(node, names[i]);
-        if (may_be_float(mask) && !graft_value_known(mask))
+        if (graft_value_may_be_float(mask) && !graft_value_known(mask))
             return mask;
     }
     return NULL;
@@ -151,7 +150,7 @@ static bool is_part_of_input(const struct analysis *analysis, const graft_node *
            (!producer || graft_node_has_trait(producer, GRAFT_OP_MOVES_DATA));
 }
 
-static const char *why_op_is_unfit(const struct analysis *analysis, const struct flow_step *step)
+static kit_refusal check_op(const struct analysis *analysis, const struct flow_step *step)
 {
     const graft_node *node = step->node;
     switch (step->role) {
@@ -224,7 +223,7 @@ static struct need need_of_operand(const struct analysis *analysis, const struct
     struct range range = input_range(analysis, node, input);
     if (is_size_operand(node, input))
         return for_size;
-    if (!may_be_float(graft_node_input(node, input)))
+    if (!graft_value_may_be_float(graft_node_input(node, input)))
         return (struct need){0};
     switch (step->role) {
     case ROLE_DIVIDE:
@@ -266,7 +265,7 @@ static struct need need_of_operand(const struct analysis *analysis, const struct
 static bool has_unfit_constant(const struct analysis *analysis, const struct flow_step *step)
 {
     for (int i = 0; i < graft_node_input_count(step->node); i++)
-        if (input_range(analysis, step->node, i).origin == FROM_CONSTANTS && why_operand_is_unfit(analysis, step, i))
+        if (input_range(analysis, step->node, i).origin == FROM_CONSTANTS && check_operand(analysis, step, i))
             return true;
     return false;
 }
@@ -281,7 +280,7 @@ static struct need need_of_results(const struct analysis *analysis, const struct
     for (int i = 0; i < graft_node_output_count(step->node); i++) {
         const graft_value *output = graft_node_output(step->node, i);
         bool is_outcome =
-            graft_value_dtype(output) == GRAFT_BOOL || (step->role == ROLE_SELECT && !may_be_float(output));
+            graft_value_dtype(output) == GRAFT_BOOL || (step->role == ROLE_SELECT && !graft_value_may_be_float(output));
         if (!is_outcome && need_of(analysis, output).reach > most.reach)
             most = need_of(analysis, output);
     }
@@ -324,8 +323,8 @@ static void visit_node(struct analysis *analysis, const struct flow_step *step)
     struct need need = need_of_results(analysis, step);
     if (need.reach && is_layer(step->role) && !reaches_layer(analysis, node, need.reach))
         need = (struct need){0};
-    const char *reason = why_op_is_unfit(analysis, step);
-    reason = reason ? reason : why_range_is_unfit(analysis, step);
+    kit_refusal reason = check_op(analysis, step);
+    reason = reason ? reason : check_ranges(analysis, step);
     reason = reason ? reason : need.reason;
     if (reason)
         g_hash_table_insert(analysis->reasons, (void *)node, (void *)reason);

@@ -5,7 +5,7 @@
  * that is too large to keep may still lead to a small one, which is then computed through it. A result that runtimes
  * round differently, such as a logarithm or a long sum, stays if it reaches a step or a threshold. So does
  * a node that takes more work than its budget. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 #include <glib.h>
 #include <graft/model.h>
@@ -216,7 +216,7 @@ static graft_outcome store_constant(graft_match *match, graft_patch *patch)
     const graft_graph *graph = graft_match_graph(match);
     const graft_value *value = graft_node_output(graft_match_root(match), 0);
     const char *ir_version = graft_model_property(graft_graph_model(graph), "ir_version");
-    if (is_within_function(graph) || graft_value_is_output(value) || !graft_value_constant(value) ||
+    if (kit_is_within_function(graph) || graft_value_is_output(value) || !graft_value_constant(value) ||
         (ir_version && g_ascii_strtoll(ir_version, NULL, 10) < 4))
         return graft_decline(match, "here a constant has to be a node");
     return graft_patch_replace_root(patch, graft_patch_constant(patch, graft_value_constant(value)));

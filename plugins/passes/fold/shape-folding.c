@@ -4,7 +4,7 @@
  *            undefined, so -1 appears only beside positive numbers, or where the original had it.
  *   Expand   1 keeps an extent of the input.
  *   Slice    an end at or past the extent is the largest integer. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 static graft_outcome replace_operand(graft_patch *patch, graft_draft *copy, const char *name, graft_ints items)
 {
@@ -23,7 +23,7 @@ static graft_outcome fold_reshape(graft_match *match, graft_patch *patch)
     int rank = graft_value_rank(y);
     if (rank < 0)
         return graft_decline(match, "the rank of the result is not known");
-    if (!reshape_target(x, rank, graft_type_dims(graft_value_type(y)), reshape_free_axis(reshape), target))
+    if (!kit_reshape_target(x, rank, graft_type_dims(graft_value_type(y)), kit_reshape_free_axis(reshape), target))
         return graft_decline(match, "0 and -1 cannot say %s", graft_type_text(graft_value_type(y)));
     graft_draft *copy = graft_patch_copy(patch, reshape);
     graft_draft_set_attr(copy, "allowzero", NULL);
@@ -63,14 +63,13 @@ static graft_outcome fold_slice(graft_match *match, graft_patch *patch)
     int64_t target[GRAFT_MAX_RANK];
     if (!graft_dim_is_static(count) || count.size > GRAFT_MAX_RANK)
         return graft_decline(match, "the number of ends is not known");
+    int64_t largest = graft_value_dtype(ends) == GRAFT_INT64 ? INT64_MAX : INT32_MAX;
     for (int i = 0; i < count.size; i++) {
         graft_dim end = graft_value_item(ends, i), extent = graft_value_dim(x, i < axes.count ? (int)axes.items[i] : i);
         bool forward = i >= steps.count || steps.items[i] > 0;
         if (!graft_dim_is_static(end) && !(forward && graft_dim_at_most(extent, end)))
             return graft_decline(match, "the end %s may lie within its axis", graft_dim_text(end));
-        target[i] = graft_dim_is_static(end)                 ? end.size
-                    : graft_value_dtype(ends) == GRAFT_INT64 ? INT64_MAX
-                                                             : INT32_MAX;
+        target[i] = graft_dim_is_static(end) ? end.size : largest;
     }
     return replace_operand(patch, graft_patch_copy(patch, slice), "ends", (graft_ints){target, count.size});
 }

@@ -2,8 +2,7 @@
  * wherever they need it; inference knows these elements, so later results give way to the first.
  *
  * What remains is rebuilt, where that takes fewer nodes, as the Shape of a tensor or a Concat of shared elements. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/cuts.h"
+#include <graft/kit/pass.h>
 
 #include <glib.h>
 #include <string.h>
@@ -63,7 +62,7 @@ static bool read_items(const graft_value *value, struct symbolic *key)
 /* A Shape that read such a value would keep the step out of the layer's weights. */
 static bool is_between_layer_and_step(const graft_value *value)
 {
-    const graft_node *step = only_reader(value);
+    const graft_node *step = kit_only_reader(value);
     return graft_node_is(graft_value_producer(value), "Conv|ConvTranspose|Gemm|MatMul") &&
            graft_node_is(step, "Mul|Div|Add|Sub|BatchNormalization") &&
            (graft_value_constant(graft_node_input(step, 0)) || graft_value_constant(graft_node_input(step, 1)));
@@ -148,7 +147,7 @@ static const graft_value *stage_extents(const struct sharing *sharing, const str
     for (int64_t i = first; i < key->count && key->items[i].expr; i++, end++)
         if (!graft_dim_equal(graft_value_dim(source, end), key->items[i]))
             break;
-    graft_draft *shape = DRAFT(sharing->patch, "Shape", source);
+    graft_draft *shape = KIT_DRAFT(sharing->patch, "Shape", source);
     graft_draft_set_int(shape, "start", start);
     graft_draft_set_int(shape, "end", end);
     return graft_draft_output(shape, 0);
@@ -187,8 +186,8 @@ static const graft_value *as_concat(const struct sharing *sharing, const graft_v
         return NULL;
     for (guint i = 0; i < parts->len; i++)
         if (graft_value_rank(parts->pdata[i]) == 0)
-            parts->pdata[i] = (void *)reshape_to(sharing->patch, parts->pdata[i], (graft_ints){&(int64_t){1}, 1});
-    return concatenated(sharing->patch, 0, (const graft_value *const *)parts->pdata, (int)parts->len);
+            parts->pdata[i] = (void *)kit_reshape(sharing->patch, parts->pdata[i], (graft_ints){&(int64_t){1}, 1});
+    return kit_concat(sharing->patch, 0, (const graft_value *const *)parts->pdata, (int)parts->len);
 }
 
 /* The first tensor of a shape is preferred to a later one, which may then have no other user. */

@@ -4,8 +4,7 @@
  *   x / (|x| + 1)          Softsign        max(x, alpha * x), 0 < alpha < 1  LeakyRelu
  *   x * tanh(softplus(x))  Mish            x > 0 ? x : alpha * x             LeakyRelu
  */
-#include "plugins/passes/common/activation.h"
-#include "plugins/passes/common/common.h"
+#include "activation.h"
 
 #include <math.h>
 
@@ -13,16 +12,17 @@ enum { LAST_OPSET_FOR_SWISH = 24 };
 
 static graft_outcome become(graft_match *match, graft_patch *patch)
 {
-    return replace_by_activation(match, patch, DRAFT(patch, graft_match_data(match), graft_match_value(match, "x")));
+    return replace_by_activation(match, patch,
+                                 KIT_DRAFT(patch, graft_match_data(match), graft_match_value(match, "x")));
 }
 
 static graft_outcome with_alpha(graft_match *match, graft_patch *patch, double above, double below)
 {
     const graft_value *x = graft_match_value(match, "x");
-    double alpha = plain_number(graft_match_value(match, "alpha"), x);
+    double alpha = kit_single_number(graft_match_value(match, "alpha"), x);
     if (!(alpha > above && alpha < below))
         return graft_decline(match, "the factor is not one number between %g and %g", above, below);
-    graft_draft *draft = DRAFT(patch, graft_match_data(match), x);
+    graft_draft *draft = KIT_DRAFT(patch, graft_match_data(match), x);
     graft_draft_set_float(draft, "alpha", alpha);
     return replace_by_activation(match, patch, draft);
 }

@@ -3,8 +3,7 @@
  * s and t come from any run of BatchNormalization, Mul, Div, Add and Sub whose constants vary only along the channels,
  * and whose results nothing else reads. The weights must be constant floats that no other node shares, so quantized
  * ones stay as they are. MatMul has no bias, and keeps one Add. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/layer.h"
+#include "layer.h"
 
 GRAFT_PASS_PLUGIN("conv-scale-fuse",
                   .summary = "Moves BatchNormalization, Mul and Add into the Conv, Gemm or MatMul before them",

@@ -1,8 +1,7 @@
 /* x * (1 + erf(x / sqrt(2))) / 2 = Gelu(x), and
  * x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2 = Gelu<approximate="tanh">(x), in any order of the factors.
  * Needs opset 20, and floats of at most 32 bits. */
-#include "plugins/passes/common/activation.h"
-#include "plugins/passes/common/common.h"
+#include "activation.h"
 
 #define HALF_OF(y) "Mul(" y ", 0.5) | Div(" y ", 2)"
 #define GATED(curve)                                                                                                   \
@@ -15,12 +14,12 @@
 
 static graft_outcome exact(graft_match *match, graft_patch *patch)
 {
-    return replace_by_activation(match, patch, DRAFT(patch, "Gelu", graft_match_value(match, "x")));
+    return replace_by_activation(match, patch, KIT_DRAFT(patch, "Gelu", graft_match_value(match, "x")));
 }
 
 static graft_outcome approximate(graft_match *match, graft_patch *patch)
 {
-    graft_draft *gelu = DRAFT(patch, "Gelu", graft_match_value(match, "x"));
+    graft_draft *gelu = KIT_DRAFT(patch, "Gelu", graft_match_value(match, "x"));
     graft_draft_set_string(gelu, "approximate", "tanh");
     return replace_by_activation(match, patch, gelu);
 }

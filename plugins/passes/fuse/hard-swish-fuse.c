@@ -1,7 +1,6 @@
 /* Clip(x + 3, 0, 6) / 6 = HardSigmoid<1/6, 1/2>(x), and Clip(x * alpha + beta, 0, 1) = HardSigmoid<alpha, beta>(x).
  * x times the former is HardSwish(x) from opset 14 on. Needs floats of at most 32 bits. */
-#include "plugins/passes/common/activation.h"
-#include "plugins/passes/common/common.h"
+#include "activation.h"
 
 #include <math.h>
 
@@ -17,7 +16,7 @@ static bool clips_to(graft_match *match, double highest)
 
 static graft_draft *hard_sigmoid(graft_match *match, graft_patch *patch, double alpha, double beta)
 {
-    graft_draft *draft = DRAFT(patch, "HardSigmoid", graft_match_value(match, "x"));
+    graft_draft *draft = KIT_DRAFT(patch, "HardSigmoid", graft_match_value(match, "x"));
     graft_draft_set_float(draft, "alpha", alpha);
     graft_draft_set_float(draft, "beta", beta);
     return draft;
@@ -33,8 +32,8 @@ static graft_outcome scaled_ramp(graft_match *match, graft_patch *patch)
 static graft_outcome clipped_line(graft_match *match, graft_patch *patch)
 {
     const graft_value *x = graft_match_value(match, "x");
-    double alpha = plain_number(graft_match_value(match, "alpha"), x);
-    double beta = plain_number(graft_match_value(match, "beta"), x);
+    double alpha = kit_single_number(graft_match_value(match, "alpha"), x);
+    double beta = kit_single_number(graft_match_value(match, "beta"), x);
     if (!clips_to(match, 1))
         return graft_decline(match, "it does not clip to 0 and 1");
     if (!isfinite(alpha) || !isfinite(beta))
@@ -50,7 +49,7 @@ static graft_outcome gated_by_ramp(graft_match *match, graft_patch *patch)
     if (graft_value_dtype(x) != GRAFT_FLOAT32 && graft_value_dtype(x) != GRAFT_FLOAT16)
         return graft_decline(match, "the data is neither float nor float16");
     const graft_value *gate = graft_draft_output(hard_sigmoid(match, patch, 1.0 / 6, 0.5), 0);
-    return replace_by_activation(match, patch, DRAFT(patch, "Mul", x, gate));
+    return replace_by_activation(match, patch, KIT_DRAFT(patch, "Mul", x, gate));
 }
 
 static graft_outcome gated_by_hard_sigmoid(graft_match *match, graft_patch *patch)
@@ -60,7 +59,7 @@ static graft_outcome gated_by_hard_sigmoid(graft_match *match, graft_patch *patc
     double tolerance = fmax(1e-5, graft_dtype_epsilon(graft_value_dtype(x)));
     if (!(fabs(6 * graft_node_float(gate, "alpha") - 1) <= tolerance) || graft_node_float(gate, "beta") != 0.5)
         return graft_decline(match, "alpha and beta are not 1/6 and 1/2");
-    return replace_by_activation(match, patch, DRAFT(patch, "HardSwish", x));
+    return replace_by_activation(match, patch, KIT_DRAFT(patch, "HardSwish", x));
 }
 
 GRAFT_PASS_PLUGIN("hard-swish-fuse", .summary = "Recognises HardSigmoid and HardSwish",

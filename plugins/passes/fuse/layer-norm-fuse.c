@@ -1,8 +1,7 @@
 /* d / sqrt(mean(d^2) + epsilon) * scale + bias, with d = x - mean(x), = LayerNormalization(x, scale, bias).
  * Needs opset 17, floats of at most 32 bits, and both means over the same last axes, which are static and kept.
  * A scale or bias that varies along other axes stays behind. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/normalization.h"
+#include "normalization.h"
 
 static graft_outcome fuse(graft_match *match, graft_patch *patch)
 {

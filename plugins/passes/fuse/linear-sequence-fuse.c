@@ -5,13 +5,12 @@
  * (1 - mask) * -1e38 must stay exactly 0 where the mask is 1. Dequantizations and Gelus keep the form that runtimes
  * know.
  */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/dequantization.h"
+#include "steps.h"
 
 #include <glib.h>
 
 typedef struct run {
-    linear_step all;
+    kit_linear_step all;
     const graft_value *end;
     int length;
     int64_t largest; /* the most elements in one of its constants */
@@ -32,12 +31,12 @@ static double joint_count(const graft_value *a, const graft_value *b)
     return count;
 }
 
-static const char *why_not_extended(graft_patch *patch, run *so_far, const graft_node *node)
+static kit_refusal extend_run(graft_patch *patch, run *so_far, const graft_node *node)
 {
-    linear_step next;
-    if (!read_linear_step(patch, node, &next))
+    kit_linear_step next;
+    if (!kit_read_linear_step(patch, node, &next))
         return "no step with a finite float constant follows";
-    if (!fits(next.constant, next.x))
+    if (!kit_fits(next.constant, next.x))
         return "a constant may enlarge the data";
     if (is_part_of_gelu(node))
         return "runtimes know the step as part of a Gelu";
@@ -47,12 +46,13 @@ static const char *why_not_extended(graft_patch *patch, run *so_far, const graft
         return "the constants vary along different axes";
 
     graft_dtype dtype = graft_value_dtype(next.constant);
-    linear_step scaled = followed_by(patch, so_far->all, (linear_step){.scale = next.scale});
-    if (scaled.shift && !all_within(scaled.shift, -largest_movable_shift(dtype), largest_movable_shift(dtype)))
+    kit_linear_step scaled = followed_by(patch, so_far->all, (kit_linear_step){.scale = next.scale});
+    if (scaled.shift &&
+        !kit_all_within(scaled.shift, -kit_largest_movable_shift(dtype), kit_largest_movable_shift(dtype)))
         return "a large shift would drown the data";
-    if (scaled.scale && !all_representable(scaled.scale, dtype))
+    if (scaled.scale && !kit_all_representable(scaled.scale, dtype))
         return "the factor is out of the type's range";
-    linear_step all = followed_by(patch, scaled, (linear_step){.shift = next.shift});
+    kit_linear_step all = followed_by(patch, scaled, (kit_linear_step){.shift = next.shift});
     all.x = so_far->length ? so_far->all.x : next.x;
     *so_far = (run){all, graft_node_output(node, 0), so_far->length + 1, largest};
     return NULL;
@@ -60,26 +60,26 @@ static const char *why_not_extended(graft_patch *patch, run *so_far, const graft
 
 static graft_outcome fuse(graft_match *match, graft_patch *patch)
 {
-    const graft_node *first = graft_match_root(match), *node = first;
-    const graft_node *second = only_reader(graft_node_output(first, 0));
+    const graft_node *first = graft_match_root(match);
+    const graft_node *second = kit_only_reader(graft_node_output(first, 0));
     if (!graft_node_is(second, "Mul|Div|Add|Sub"))
         return graft_decline(match, "its result does not go to one linear step alone");
     if (!graft_value_constant(graft_node_input(second, 0)) && !graft_value_constant(graft_node_input(second, 1)))
         return graft_decline(match, "no step with a finite float constant follows");
-    if (decline_before_discrete_reader(match, graft_node_output(first, 0)))
-        return GRAFT_DECLINED;
+    /* The commit would decline too, but only after the whole run had been merged once from each of its nodes. */
+    KIT_DECLINE_ON(match, kit_check_no_discrete_reader(match, graft_node_output(first, 0)));
     run found = {0};
-    const char *reason;
-    while (!(reason = why_not_extended(patch, &found, node)))
-        node = only_reader(found.end);
+    kit_refusal reason = extend_run(patch, &found, first);
+    while (!reason)
+        reason = extend_run(patch, &found, kit_only_reader(found.end));
     if (found.length < 2)
         return graft_decline(match, "%s", reason);
     if (is_dequantized(found.all.x))
         return graft_decline(match, "runtimes know the steps as a dequantization");
 
     const graft_value *x = found.all.x;
-    const graft_value *scaled = scale_and_shift(patch, x, found.all.scale, NULL);
-    const graft_value *shifted = scale_and_shift(patch, scaled, NULL, found.all.shift);
+    const graft_value *scaled = kit_scale_and_shift(patch, x, found.all.scale, NULL);
+    const graft_value *shifted = kit_scale_and_shift(patch, scaled, NULL, found.all.shift);
     bool is_in_order = graft_node_is(first, "Mul") && graft_node_is(second, "Add");
     if (found.length == 2 && scaled != x && shifted != scaled &&
         (is_in_order || !graft_config_bool(graft_match_option(match, "reorder"))))

@@ -1,8 +1,6 @@
 /* MatMul(a, b) + c = Gemm(a, b, c), also for a Gemm that has no c yet.
  * Needs float matrices, neither of them quantized, and a c that keeps the shape of the product. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/layer.h"
+#include "layer.h"
 
 static graft_outcome fuse(graft_match *match, graft_patch *patch)
 {
@@ -11,14 +9,14 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch)
     const graft_node *node = graft_match_node(match, "product");
     if (graft_value_rank(a) != 2 || graft_value_rank(b) != 2 || !graft_dtype_is_float(graft_value_dtype(a)))
         return graft_decline(match, "the operands are not known to be float matrices");
-    if (c == product || !fits(c, product))
+    if (c == product || !kit_fits(c, product))
         return graft_decline(match, "the addend is the product, or may enlarge it");
     if (is_dequantized(a) || is_dequantized(b))
         return graft_decline(match, "runtimes know it as a quantized product");
     if (!holds_biases(match))
         return graft_decline(match, "the format keeps a bias as an Add");
 
-    graft_draft *gemm = graft_node_is(node, "Gemm") ? graft_patch_copy(patch, node) : DRAFT(patch, "Gemm", a, b);
+    graft_draft *gemm = graft_node_is(node, "Gemm") ? graft_patch_copy(patch, node) : KIT_DRAFT(patch, "Gemm", a, b);
     graft_draft_set_input(gemm, 2, c);
     graft_draft_set_attr(gemm, "beta", NULL);
     return graft_patch_replace_root(patch, graft_draft_output(gemm, 0));

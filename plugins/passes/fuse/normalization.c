@@ -1,9 +1,6 @@
 #include "normalization.h"
 
 #include "activation.h"
-#include "broadcast.h"
-#include "nodes.h"
-#include "values.h"
 
 #include <graft/model.h>
 #include <math.h>
@@ -52,17 +49,18 @@ static const graft_value *shaped(graft_match *match, graft_patch *patch, const g
         return value;
     if (!graft_value_constant(value) || !is_small(match, shape))
         return NULL;
-    return reshape_to(patch, graft_draft_fold(DRAFT(patch, "Expand", value, graft_patch_ints(patch, shape)), 0), shape);
+    return kit_reshape(patch, graft_draft_fold(KIT_DRAFT(patch, "Expand", value, graft_patch_ints(patch, shape)), 0),
+                       shape);
 }
 
 /* If only `op` reads `*end`, and its other operand can have that shape: gives the operand, and moves `*end` on. */
 static const graft_value *take_operand(graft_match *match, graft_patch *patch, const char *op, graft_ints shape,
                                        const graft_value **end)
 {
-    const graft_node *node = only_reader(*end);
+    const graft_node *node = kit_only_reader(*end);
     const graft_value *other = graft_node_input(node, graft_node_input(node, 0) == *end);
     const graft_value *operand =
-        graft_node_is(node, op) && fits(other, *end) ? shaped(match, patch, other, shape) : NULL;
+        graft_node_is(node, op) && kit_fits(other, *end) ? shaped(match, patch, other, shape) : NULL;
     if (operand)
         *end = graft_node_output(node, 0);
     return operand;
@@ -71,7 +69,7 @@ static const graft_value *take_operand(graft_match *match, graft_patch *patch, c
 /* The ops compute in float by themselves. */
 static void take_casts(const graft_value **x, const graft_value **end)
 {
-    const graft_node *up = graft_value_producer(*x), *down = only_reader(*end);
+    const graft_node *up = graft_value_producer(*x), *down = kit_only_reader(*end);
     graft_dtype narrow = graft_value_dtype(graft_node_input(up, 0));
     if (graft_node_is(up, "Cast") && graft_node_is(down, "Cast") && narrow == GRAFT_FLOAT16 &&
         graft_value_dtype(graft_node_output(down, 0)) == narrow) {
@@ -84,28 +82,30 @@ graft_outcome replace_by_normalization(graft_match *match, graft_patch *patch, c
                                        bool has_bias)
 {
     int count = trailing_axes(graft_match_node(match, "squares"));
-    double epsilon = plain_number(graft_match_value(match, "epsilon"), x);
-    graft_dtype dtype = graft_value_dtype(x);
-    if (!graft_dtype_is_float(dtype) || graft_dtype_bits(dtype) > 32)
-        return graft_decline(match, "the data is not a float of at most 32 bits");
+    double epsilon = kit_single_number(graft_match_value(match, "epsilon"), x);
+    KIT_DECLINE_ON(match, check_single_precision(x));
     if (!count)
         return graft_decline(match, "the mean is not over the last axes, or does not keep them");
     if (!isfinite(epsilon) || epsilon < 0)
         return graft_decline(match, "epsilon is not one number from 0 up");
     int64_t extents[GRAFT_MAX_RANK];
-    for (int i = 0; i < count; i++)
-        if ((extents[i] = graft_value_dim(x, i - count).size) <= 0)
+    for (int i = 0; i < count; i++) {
+        extents[i] = graft_value_dim(x, i - count).size;
+        if (extents[i] <= 0)
             return graft_decline(match, "a normalized axis is dynamic or empty");
+    }
 
     graft_ints shape = {extents, count};
     const graft_value *end = graft_node_output(graft_match_root(match), 0);
     take_casts(&x, &end);
     const graft_value *scale = take_operand(match, patch, "Mul", shape, &end);
     const graft_value *bias = has_bias ? take_operand(match, patch, "Add", shape, &end) : NULL;
-    if (!scale && !(scale = shaped(match, patch, graft_patch_scalar_like(patch, x, 1), shape)))
+    if (!scale)
+        scale = shaped(match, patch, graft_patch_scalar_like(patch, x, 1), shape);
+    if (!scale)
         return graft_decline(match, "a scale of ones would enlarge the file");
 
-    graft_draft *fused = bias ? DRAFT(patch, op, x, scale, bias) : DRAFT(patch, op, x, scale);
+    graft_draft *fused = bias ? KIT_DRAFT(patch, op, x, scale, bias) : KIT_DRAFT(patch, op, x, scale);
     graft_draft_set_int(fused, "axis", -count);
     graft_draft_set_float(fused, "epsilon", epsilon);
     return graft_patch_replace(patch, end, graft_draft_output(fused, 0));

@@ -2,7 +2,7 @@
 #ifndef PASSES_NORMALIZATION_H
 #define PASSES_NORMALIZATION_H
 
-#include <graft/patch.h>
+#include <graft/kit/pass.h>
 
 /* A pattern for d / sqrt(mean(d^2) + epsilon). `d` is a pattern that binds the name d. */
 #define MEAN_SQUARE "Add(squares=ReduceMean(Pow(d, 2) | Mul(d, d)), epsilon:const)"

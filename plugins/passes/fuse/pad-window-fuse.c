@@ -2,17 +2,16 @@
  *
  * The Pad must add a constant to the spatial axes alone, and crop nothing. That constant is 0, but for MaxPool, where
  * it must lose against every element. A pool must not round up or dilate, and each of its windows must reach x. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/pads.h"
+#include <graft/kit/pass.h>
 
 #include <math.h>
 #include <string.h>
 
 /* Adds the Pad's amounts to `pads`, which has the beginnings of the spatial axes and then their ends. */
-static const char *why_not_spatial(const graft_node *pad, bool pools, int rank, int64_t *pads)
+static kit_refusal add_spatial_pads(const graft_node *pad, bool pools, int rank, int64_t *pads)
 {
-    padding added;
-    if (!read_padding(pad, rank, &added))
+    kit_padding added;
+    if (!kit_read_padding(pad, rank, &added))
         return "the Pad crops, or is too large";
     for (int axis = 0; axis < rank; axis++) {
         if (!added.before[axis] && !added.after[axis])
@@ -38,13 +37,13 @@ static bool is_neutral(const graft_node *window, const graft_value *x, double fi
     return filler == -INFINITY || (filler <= 0 && graft_node_is(graft_value_producer(x), never_negative));
 }
 
-static const char *why_not_poolable(const graft_node *pool, graft_ints pads)
+static kit_refusal check_poolable(const graft_node *pool, graft_ints pads)
 {
     graft_ints kernel = graft_node_ints(pool, "kernel_shape");
-    if (graft_node_int(pool, "ceil_mode") || !all_are(graft_node_ints(pool, "dilations"), 1))
+    if (graft_node_int(pool, "ceil_mode") || !kit_ints_all_equal_to(graft_node_ints(pool, "dilations"), 1))
         return "the pool rounds up or dilates";
     if (graft_node_is(pool, "AveragePool") && !graft_node_int(pool, "count_include_pad") &&
-        !all_are(graft_node_ints(pool, "pads"), 0))
+        !kit_ints_all_equal_to(graft_node_ints(pool, "pads"), 0))
         return "the average counts one padding and not the other";
     for (int64_t i = 0; i < pads.count; i++)
         if (2 * kernel.count != pads.count || pads.items[i] >= kernel.items[i % kernel.count])
@@ -62,20 +61,22 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch)
         !is_neutral(window, x, graft_node_float(pad, "constant_value")))
         return graft_decline(match, "the Pad fills with something else than the window does");
     graft_ints own = graft_node_ints(window, "pads");
-    if (strcmp(mode, "NOTSET") != 0 && (strcmp(mode, "VALID") != 0 || !all_are(own, 0)))
+    if (strcmp(mode, "NOTSET") != 0 && (strcmp(mode, "VALID") != 0 || !kit_ints_all_equal_to(own, 0)))
         return graft_decline(match, "auto_pad is %s", mode);
     if (rank < 3)
         return graft_decline(match, "the rank is not known");
 
     int64_t pads[2 * GRAFT_MAX_RANK] = {0};
     graft_ints all = {pads, (int64_t)2 * (rank - 2)};
-    for (int64_t i = 0; i < own.count && i < all.count; i++)
-        if ((pads[i] = own.items[i]) < 0 || pads[i] > INT32_MAX)
+    for (int64_t i = 0; i < own.count && i < all.count; i++) {
+        pads[i] = own.items[i];
+        if (pads[i] < 0 || pads[i] > INT32_MAX)
             return graft_decline(match, "the window's own pads are out of range");
+    }
     bool pools = !graft_node_is(window, "Conv");
-    const char *reason = why_not_spatial(pad, pools, rank, pads);
-    if (reason || (pools && (reason = why_not_poolable(window, all))))
-        return graft_decline(match, "%s", reason);
+    KIT_DECLINE_ON(match, add_spatial_pads(pad, pools, rank, pads));
+    if (pools)
+        KIT_DECLINE_ON(match, check_poolable(window, all));
 
     graft_draft *fused = graft_patch_copy(patch, window);
     graft_draft_set_input(fused, 0, x);

@@ -1,8 +1,7 @@
 /* x / sqrt(mean(x^2) + epsilon) * scale = RMSNormalization(x, scale).
  * Needs opset 23, floats of at most 32 bits, and a mean over the last axes, which are static and kept.
  * A scale that varies along other axes stays behind. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/normalization.h"
+#include "normalization.h"
 
 static graft_outcome fuse(graft_match *match, graft_patch *patch)
 {

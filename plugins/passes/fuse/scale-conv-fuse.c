@@ -2,9 +2,7 @@
  *
  * Padding is 0 before and after, so t goes in only if there is none. With padding, x * s + t = (x + t / s) * s still
  * frees the Mul. The weights must be constant floats, and unshared if they change. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/layer.h"
+#include "layer.h"
 
 #include <string.h>
 
@@ -13,13 +11,14 @@ enum { MOST_SUMMED_WEIGHTS = 1 << 20 };
 
 static bool is_padded(const graft_node *conv)
 {
-    return strncmp(graft_node_string(conv, "auto_pad"), "SAME", 4) == 0 || !all_are(graft_node_ints(conv, "pads"), 0);
+    return strncmp(graft_node_string(conv, "auto_pad"), "SAME", 4) == 0 ||
+           !kit_ints_all_equal_to(graft_node_ints(conv, "pads"), 0);
 }
 
 static bool is_movable(const graft_value *shift, const graft_value *x)
 {
-    double limit = largest_movable_shift(graft_value_dtype(x));
-    return all_within(shift, -limit, limit);
+    double limit = kit_largest_movable_shift(graft_value_dtype(x));
+    return kit_all_within(shift, -limit, limit);
 }
 
 /* What the convolution makes of an input that is `shift` throughout. */
@@ -29,13 +28,13 @@ static const graft_value *response(graft_patch *patch, const layer *conv, const 
     int64_t blocks[] = {conv->groups, shape.items[0] / conv->groups, shape.items[1], -1};
     int64_t by_channel[] = {conv->groups, 1, shape.items[1], 1};
     if (!graft_dim_is(graft_value_count(shift), 1))
-        shift = reshape_to(patch, shift, (graft_ints){by_channel, 4});
-    const graft_value *weights = reshape_to(patch, widen(patch, conv->weights), (graft_ints){blocks, 4});
-    return as_vector(patch,
-                     over_axes(patch, "ReduceSum", graft_patch_binary(patch, "Mul", weights, shift), INT_LIST(2, 3)));
+        shift = kit_reshape(patch, shift, (graft_ints){by_channel, 4});
+    const graft_value *weights = kit_reshape(patch, kit_widen(patch, conv->weights), (graft_ints){blocks, 4});
+    return kit_as_vector(
+        patch, kit_over_axes(patch, "ReduceSum", graft_patch_binary(patch, "Mul", weights, shift), KIT_INTS(2, 3)));
 }
 
-static const char *why_not_shiftable(const layer *conv, const linear_step *step)
+static kit_refusal check_shiftable(const layer *conv, const kit_linear_step *step)
 {
     if (is_padded(conv->node))
         return "the padding would be shifted too";
@@ -46,10 +45,10 @@ static const char *why_not_shiftable(const layer *conv, const linear_step *step)
                : NULL;
 }
 
-static bool read_step(graft_patch *patch, const graft_value *result, linear_step *step)
+static bool read_step(graft_patch *patch, const graft_value *result, kit_linear_step *step)
 {
     const graft_node *node = graft_value_producer(result);
-    return only_reader(result) && read_channel_step(patch, node, 1, step) && !is_part_of_gelu(node) &&
+    return kit_only_reader(result) && read_channel_step(patch, node, 1, step) && !is_part_of_gelu(node) &&
            !is_dequantized(step->x);
 }
 
@@ -57,10 +56,8 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch)
 {
     const graft_node *node = graft_match_root(match);
     layer conv;
-    linear_step step, earlier;
-    const char *reason = why_not_layer(patch, node, &conv);
-    if (reason)
-        return graft_decline(match, "%s", reason);
+    kit_linear_step step, earlier;
+    KIT_DECLINE_ON(match, read_layer(patch, node, &conv));
     if (!read_step(patch, graft_node_input(node, 0), &step))
         return graft_decline(match, "what precedes is no constant step for each channel, or part of a larger whole");
     int steps = 1;
@@ -68,21 +65,20 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch)
         step = followed_by(patch, earlier, step);
         steps++;
     }
-    if (step.scale && !all_representable(step.scale, graft_value_dtype(conv.weights)))
+    if (step.scale && !kit_all_representable(step.scale, graft_value_dtype(conv.weights)))
         return graft_decline(match, "the factor is out of the type's range");
 
     const graft_value *x = step.x, *bias = graft_node_input(node, 2), *weights;
-    reason = step.shift ? why_not_shiftable(&conv, &step) : NULL;
-    if (reason && (steps == 1 || !all_normal(step.scale) || !is_movable(step.shift, x)))
+    kit_refusal reason = step.shift ? check_shiftable(&conv, &step) : NULL;
+    if (reason && (steps == 1 || !kit_all_normal(step.scale) || !is_movable(step.shift, x)))
         return graft_decline(match, "%s", reason);
     if (reason) {
         const graft_value *shift = graft_patch_binary(patch, "Div", step.shift, step.scale);
-        x = scale_and_shift(patch, x, NULL, per_channel(patch, shift, graft_value_rank(x)));
+        x = kit_scale_and_shift(patch, x, NULL, kit_per_channel(patch, shift, graft_value_rank(x)));
     } else if (step.shift) {
         bias = bias_operand(patch, &conv, conv.bias, response(patch, &conv, step.shift));
     }
-    if ((reason = why_not_scalable(patch, &conv, 1, step.scale, &weights)))
-        return graft_decline(match, "%s", reason);
+    KIT_DECLINE_ON(match, scale_weights(patch, &conv, 1, step.scale, &weights));
     graft_draft *fused = graft_patch_copy(patch, node);
     graft_draft_set_input(fused, 0, x);
     graft_draft_set_input(fused, 1, weights);

@@ -1,6 +1,6 @@
 /* exp(x) / sum(exp(x)) = Softmax(x), and log(Softmax(x)) = x - log(sum(exp(x))) = LogSoftmax(x).
  * Both ops ignore x - max(x). Each reduction must keep its one axis, which before opset 13 must be the last. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 /* Before opset 13, these ops work on all axes from `axis` on. */
 static bool works_on_one_axis(graft_match *match, int64_t axis)
@@ -30,7 +30,7 @@ static graft_outcome become(graft_match *match, graft_patch *patch, const char *
     const graft_value *x = graft_match_value(match, "x");
     if (!graft_dtype_is_float(graft_value_dtype(x)))
         return graft_decline(match, "the data is not known to be float");
-    graft_draft *draft = DRAFT(patch, op, x);
+    graft_draft *draft = KIT_DRAFT(patch, op, x);
     graft_draft_set_int(draft, "axis", axis);
     return graft_patch_replace_root(patch, graft_draft_output(draft, 0));
 }

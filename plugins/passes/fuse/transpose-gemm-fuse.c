@@ -1,7 +1,6 @@
 /* Gemm(Transpose(a), b) = Gemm<transA>(a, b), and likewise for b, and for a MatMul of two matrices.
  * Needs floats that are not quantized, and a Transpose that does swap the axes. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/dequantization.h"
+#include "steps.h"
 
 static graft_outcome absorb(graft_match *match, graft_patch *patch, int index, const char *flag)
 {
@@ -16,7 +15,7 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch, int index, c
     if (is_dequantized(a) || is_dequantized(b))
         return graft_decline(match, "runtimes know it as a quantized product");
 
-    graft_draft *gemm = is_gemm ? graft_patch_copy(patch, node) : DRAFT(patch, "Gemm", a, b);
+    graft_draft *gemm = is_gemm ? graft_patch_copy(patch, node) : KIT_DRAFT(patch, "Gemm", a, b);
     graft_draft_set_input(gemm, index, graft_match_value(match, "x"));
     graft_draft_set_int(gemm, flag, !(is_gemm && graft_node_int(node, flag)));
     return graft_patch_replace_root(patch, graft_draft_output(gemm, 0));

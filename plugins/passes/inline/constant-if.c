@@ -1,5 +1,5 @@
 /* An If whose condition is known becomes the branch that it takes. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 static graft_outcome take_branch(graft_match *match, graft_patch *patch)
 {
@@ -11,7 +11,7 @@ static graft_outcome take_branch(graft_match *match, graft_patch *patch)
         graft_attr_graph(graft_node_attr(node, graft_tensor_int(condition, 0) ? "then_branch" : "else_branch"), 0);
     const graft_value **results = graft_match_scratch(match, graft_graph_output_count(branch), sizeof(void *));
     graft_patch_inline(patch, node, branch, NULL, results);
-    return replace_outputs(patch, node, results);
+    return kit_replace_outputs(patch, node, results);
 }
 
 GRAFT_PASS_PLUGIN("constant-if", .summary = "Replaces an If by the branch that it always takes",

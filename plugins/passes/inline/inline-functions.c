@@ -1,8 +1,7 @@
 /* A call of one of the model's own functions becomes the function's nodes, so that other passes can see through it.
  * Each op must mean the same under the model's imports as under the function's. dead-code removes the function. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
-#include <graft/format.h>
 #include <string.h>
 
 /* In a format without functions, a call could not be written. */
@@ -25,16 +24,16 @@ static graft_outcome consider_call(graft_match *match, graft_patch *patch, const
     if (graft_node_fault(call))
         return graft_decline(match, "%s: %s", graft_node_label(call), graft_node_fault(call));
     int64_t most = graft_config_int(graft_match_option(match, "max-nodes"));
-    if (count_inlined_nodes(function, most) > most)
+    if (kit_count_inlined_nodes(function, most) > most)
         return graft_decline(match, "%s stands for more than max-nodes nodes", graft_node_label(call));
-    return inline_call(match, patch, call);
+    return kit_inline_call(match, patch, call);
 }
 
 /* The nodes that come in stand after the call, so the walk meets their own calls too. */
 static graft_outcome inline_all(graft_match *match, graft_patch *patch)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (!graft_model_function_count(graft_graph_model(graph)) || is_within_function(graph))
+    if (!graft_model_function_count(graft_graph_model(graph)) || kit_is_within_function(graph))
         return GRAFT_DECLINED;
     for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
         if (graft_node_function(node) && consider_call(match, patch, node) == GRAFT_REWRITTEN)

@@ -2,8 +2,7 @@
  *
  * Every way to build such a sequence first becomes a SequenceConstruct. Its readers then take their parts directly, or
  * become a Concat, and it is left unused. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/cuts.h"
+#include <graft/kit/pass.h>
 
 /* Each insertion copies the list, so a limit keeps the cost linear. */
 enum { MOST_PARTS = 256 };
@@ -18,7 +17,9 @@ static graft_outcome construct(graft_patch *patch, const graft_value *const *par
 static int position_in(const graft_value *position, int count, int end, int omitted)
 {
     const graft_tensor *constant = graft_value_constant(position);
-    int64_t index = !position ? omitted : graft_tensor_count(constant) == 1 ? graft_tensor_int(constant, 0) : end;
+    if (position && graft_tensor_count(constant) != 1)
+        return -1;
+    int64_t index = position ? graft_tensor_int(constant, 0) : omitted;
     index += index < 0 ? count : 0;
     return index >= 0 && index < end ? (int)index : -1;
 }
@@ -43,11 +44,12 @@ static graft_outcome edit_list(graft_match *match, graft_patch *patch)
         return graft_decline(match, "the position is not a constant within the sequence");
     if (count > MOST_PARTS || (count == 1 && !inserted))
         return graft_decline(match, "the result would be empty or too long");
-    for (int i = 0; i < end; i++)
-        if (inserted || i != index)
-            parts[length++] = !inserted || i < index ? graft_node_input(list, i)
-                              : i == index           ? inserted
-                                                     : graft_node_input(list, i - 1);
+    for (int i = 0; i < index; i++)
+        parts[length++] = graft_node_input(list, i);
+    if (inserted)
+        parts[length++] = inserted;
+    for (int i = inserted ? index : index + 1; i < count; i++)
+        parts[length++] = graft_node_input(list, i);
     return construct(patch, parts, length);
 }
 
@@ -59,9 +61,9 @@ static graft_outcome join_parts(graft_match *match, graft_patch *patch)
     const graft_value **parts = graft_match_scratch(match, count, sizeof(void *));
     for (int i = 0; i < count; i++) {
         const graft_value *part = graft_node_input(list, i);
-        parts[i] = graft_node_int(join, "new_axis") ? unsqueeze(patch, part, axis) : part;
+        parts[i] = graft_node_int(join, "new_axis") ? kit_over_axes(patch, "Unsqueeze", part, KIT_INTS(axis)) : part;
     }
-    return graft_patch_replace_root(patch, concatenated(patch, axis, parts, count));
+    return graft_patch_replace_root(patch, kit_concat(patch, axis, parts, count));
 }
 
 static bool is_taken_apart(const graft_value *sequence)
@@ -104,9 +106,10 @@ static graft_outcome split_to_parts(graft_match *match, graft_patch *patch)
     bool squeezes = !graft_node_int(node, "keepdims");
     if (squeezes && split)
         return graft_decline(match, "it has both a split and keepdims 0");
-    graft_draft *draft = split_into(patch, x, axis, sizes, count);
+    graft_draft *draft = kit_split(patch, x, axis, sizes, count);
     for (int i = 0; i < count; i++)
-        parts[i] = squeezes ? squeeze(patch, graft_draft_output(draft, i), axis) : graft_draft_output(draft, i);
+        parts[i] = squeezes ? kit_over_axes(patch, "Squeeze", graft_draft_output(draft, i), KIT_INTS(axis))
+                            : graft_draft_output(draft, i);
     return construct(patch, parts, count);
 }
 

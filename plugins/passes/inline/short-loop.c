@@ -1,7 +1,7 @@
 /* A Loop that never runs gives its initial values, and one that runs exactly once becomes its body.
  * Without a condition input, runtimes disagree on whether the body's own condition counts, so then only the trip count
  * does. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 enum { FIRST_CARRIED = 2, UNKNOWN = -1 };
 
@@ -13,7 +13,9 @@ static int64_t known_number(const graft_value *value, int64_t omitted)
     if (graft_tensor_count(graft_value_known(value)) != 1)
         return UNKNOWN;
     int64_t number = graft_tensor_int(graft_value_known(value), 0);
-    return number < 0 ? 0 : number > 2 ? 2 : number;
+    if (number < 0)
+        return 0;
+    return number > 2 ? 2 : number;
 }
 
 static int carried_count(const graft_node *loop)
@@ -31,7 +33,7 @@ static graft_outcome no_trip(graft_match *match, graft_patch *patch)
             return graft_decline(match, "it stacks the results of no trip");
         results[i] = graft_node_input(loop, FIRST_CARRIED + i);
     }
-    return replace_outputs(patch, loop, results);
+    return kit_replace_outputs(patch, loop, results);
 }
 
 /* Bodies declare the counter and the condition as scalars or with one axis. */
@@ -52,8 +54,8 @@ static graft_outcome one_trip(graft_match *match, graft_patch *patch, const graf
         inputs[i] = graft_node_input(loop, i);
     graft_patch_inline(patch, loop, body, inputs, results);
     for (int i = 1 + carried_count(loop); i < graft_graph_output_count(body); i++)
-        results[i] = unsqueeze(patch, results[i], 0);
-    return replace_outputs(patch, loop, results + 1);
+        results[i] = kit_over_axes(patch, "Unsqueeze", results[i], KIT_INTS(0));
+    return kit_replace_outputs(patch, loop, results + 1);
 }
 
 static bool changes_kind(const graft_node *loop)

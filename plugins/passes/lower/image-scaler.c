@@ -1,16 +1,17 @@
 /* Lowers three ops that ONNX has dropped, leaving out a Mul by 1 and an Add of 0:
  *   ImageScaler(x) = x * scale + bias[channel]      Affine(x) = x * alpha + beta      Scale(x) = x * scale */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 enum { IMAGE_RANK = 4 };
 
 static graft_outcome replace(graft_match *match, graft_patch *patch, const char *scale_name, const graft_value *shift)
 {
     const graft_value *x = graft_match_value(match, "x");
-    const graft_value *scale = wide_scalar(patch, graft_node_float(graft_match_root(match), scale_name));
-    if (!all_representable(scale, graft_value_dtype(x)))
+    const graft_value *scale = kit_wide_scalar(patch, graft_node_float(graft_match_root(match), scale_name));
+    if (!kit_all_representable(scale, graft_value_dtype(x)))
         return graft_decline(match, "%s is out of range for the data's type", scale_name);
-    return graft_patch_replace_root(patch, scale_and_shift(patch, x, scale, all_equal_to(shift, 0) ? NULL : shift));
+    return graft_patch_replace_root(patch,
+                                    kit_scale_and_shift(patch, x, scale, kit_all_equal_to(shift, 0) ? NULL : shift));
 }
 
 static graft_outcome lower_image_scaler(graft_match *match, graft_patch *patch)
@@ -24,12 +25,12 @@ static graft_outcome lower_image_scaler(graft_match *match, graft_patch *patch)
         return graft_decline(match, "the input is not [N,C,H,W]");
     if (graft_dim_differ(graft_value_dim(x, 1), graft_dim_of(bias.count)))
         return graft_decline(match, "bias does not have one number for each channel");
-    return replace(match, patch, "scale", per_channel(patch, wide_vector(patch, bias), IMAGE_RANK));
+    return replace(match, patch, "scale", kit_per_channel(patch, kit_wide_vector(patch, bias), IMAGE_RANK));
 }
 
 static graft_outcome lower_affine(graft_match *match, graft_patch *patch)
 {
-    return replace(match, patch, "alpha", wide_scalar(patch, graft_node_float(graft_match_root(match), "beta")));
+    return replace(match, patch, "alpha", kit_wide_scalar(patch, graft_node_float(graft_match_root(match), "beta")));
 }
 
 static graft_outcome lower_scale(graft_match *match, graft_patch *patch)

@@ -1,25 +1,25 @@
 /* InstanceNormalization(x, scale, bias) = (x - mean) / sqrt(variance + epsilon) * scale[channel] + bias[channel],
  * with mean and variance over axes 2 and up. Needs a known rank of at least 3.
  * ONNX's MeanVarianceNormalization is no target: it has no epsilon. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 #include <string.h>
 
 static const graft_value *normalize_by_reductions(graft_patch *patch, const graft_value *x, graft_ints axes,
                                                   double epsilon)
 {
-    const graft_value *precise = at_least_float(patch, x);
+    const graft_value *precise = kit_at_least_float(patch, x);
     const graft_value *centered =
-        graft_patch_binary(patch, "Sub", precise, over_axes(patch, "ReduceMean", precise, axes));
+        graft_patch_binary(patch, "Sub", precise, kit_over_axes(patch, "ReduceMean", precise, axes));
     const graft_value *variance =
-        over_axes(patch, "ReduceMean", graft_patch_binary(patch, "Mul", centered, centered), axes);
-    const graft_value *deviation = graft_patch_unary(patch, "Sqrt", with_number(patch, "Add", variance, epsilon));
-    return round_like(patch, graft_patch_binary(patch, "Div", centered, deviation), x);
+        kit_over_axes(patch, "ReduceMean", graft_patch_binary(patch, "Mul", centered, centered), axes);
+    const graft_value *deviation = graft_patch_unary(patch, "Sqrt", kit_with_number(patch, "Add", variance, epsilon));
+    return kit_round_like(patch, graft_patch_binary(patch, "Div", centered, deviation), x);
 }
 
 static const graft_value *normalize_by_mvn(graft_patch *patch, const graft_value *x, graft_ints axes, double epsilon)
 {
-    graft_draft *mvn = DRAFT(patch, "MVN", x);
+    graft_draft *mvn = KIT_DRAFT(patch, "MVN", x);
     graft_draft_set_ints(mvn, "axes", axes);
     graft_draft_set_int(mvn, "normalize_variance", 1);
     graft_draft_set_float(mvn, "eps", epsilon);
@@ -45,8 +45,8 @@ static graft_outcome lower_instance_norm(graft_match *match, graft_patch *patch)
     double epsilon = graft_node_float(graft_match_root(match), "epsilon");
     bool to_mvn = strcmp(graft_config_text(graft_match_option(match, "target")), "mvn") == 0;
     const graft_value *normal = (to_mvn ? normalize_by_mvn : normalize_by_reductions)(patch, x, axes, epsilon);
-    return graft_patch_replace_root(
-        patch, scale_and_shift(patch, normal, per_channel(patch, scale, rank), per_channel(patch, bias, rank)));
+    return graft_patch_replace_root(patch, kit_scale_and_shift(patch, normal, kit_per_channel(patch, scale, rank),
+                                                               kit_per_channel(patch, bias, rank)));
 }
 
 static const graft_option target = {

@@ -2,7 +2,7 @@
  *   ElementwiseMul(a, b) = a * b      MulScalar(x) = x * scalar      Mul(a, b; axis) = a * b, with b starting at `axis`
  * For the last, b gets trailing axes of extent 1, which needs known ranks. Before opset 7 there is no plain Mul, so the
  * node stays and only loses its `axis`: it then broadcasts as today's does. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 /* NULL if a rank is unknown. */
 static const graft_value *aligned_operand(graft_match *match, graft_patch *patch)
@@ -15,7 +15,7 @@ static const graft_value *aligned_operand(graft_match *match, graft_patch *patch
     if (rank < 0 || graft_value_rank(b) < 0)
         return NULL;
     int axis = (int)graft_node_int(mul, "axis");
-    return align_at(patch, b, axis < 0 ? axis + rank : axis, rank);
+    return kit_align_at(patch, b, axis < 0 ? axis + rank : axis, rank);
 }
 
 static graft_outcome lower_mul_with_axis(graft_match *match, graft_patch *patch)
@@ -49,9 +49,9 @@ static graft_outcome lower_mul_scalar(graft_match *match, graft_patch *patch)
 {
     const graft_value *x = graft_match_value(match, "x");
     double scalar = graft_node_float(graft_match_root(match), "scalar");
-    if (!all_representable(wide_scalar(patch, scalar), graft_value_dtype(x)))
+    if (!kit_all_representable(kit_wide_scalar(patch, scalar), graft_value_dtype(x)))
         return graft_decline(match, "the scalar is out of range for the data's type");
-    return graft_patch_replace_root(patch, with_number(patch, "Mul", x, scalar));
+    return graft_patch_replace_root(patch, kit_with_number(patch, "Mul", x, scalar));
 }
 
 static const graft_rule *const rules[] = {

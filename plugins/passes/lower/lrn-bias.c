@@ -1,5 +1,5 @@
 /* LRN(x; alpha, bias) = LRN(x; alpha / bias, 1) * bias^-beta, for targets whose LRN has no bias. Needs bias > 0. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 #include <math.h>
 
@@ -10,16 +10,17 @@ static graft_outcome move_bias_out(graft_match *match, graft_patch *patch)
     if (bias == 1 || bias <= 0 || !isfinite(bias))
         return graft_decline(match, "bias is %g", bias);
     double alpha = graft_node_float(lrn, "alpha") / bias;
-    if (!all_representable(wide_scalar(patch, alpha), GRAFT_FLOAT32))
+    if (!kit_all_representable(kit_wide_scalar(patch, alpha), GRAFT_FLOAT32))
         return graft_decline(match, "alpha / bias is out of range");
     double factor = pow(bias, -graft_node_float(lrn, "beta"));
-    if (factor == 0 || !all_representable(wide_scalar(patch, factor), graft_value_dtype(graft_node_input(lrn, 0))))
+    if (factor == 0 ||
+        !kit_all_representable(kit_wide_scalar(patch, factor), graft_value_dtype(graft_node_input(lrn, 0))))
         return graft_decline(match, "bias^-beta is out of range");
 
     graft_draft *plain = graft_patch_copy(patch, lrn);
     graft_draft_set_float(plain, "alpha", alpha);
     graft_draft_set_float(plain, "bias", 1);
-    return graft_patch_replace_root(patch, with_number(patch, "Mul", graft_draft_output(plain, 0), factor));
+    return graft_patch_replace_root(patch, kit_with_number(patch, "Mul", graft_draft_output(plain, 0), factor));
 }
 
 GRAFT_PASS_PLUGIN("lrn-bias", .summary = "Moves the bias of LRN into its alpha and a Mul",

@@ -1,6 +1,6 @@
 /* ScaleShift(x, scale, shift; axis) = x * scale + shift, with the axes of both operands starting at `axis`.
  * A Mul by ones and an Add of zeros are left out. Needs known ranks. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 static graft_outcome lower_scale_shift(graft_match *match, graft_patch *patch)
 {
@@ -14,8 +14,8 @@ static graft_outcome lower_scale_shift(graft_match *match, graft_patch *patch)
     int axis = (int)graft_node_int(graft_match_root(match), "axis");
     if (axis < 0)
         axis += rank;
-    return graft_patch_replace_root(
-        patch, scale_and_shift(patch, x, align_at(patch, scale, axis, rank), align_at(patch, shift, axis, rank)));
+    return graft_patch_replace_root(patch, kit_scale_and_shift(patch, x, kit_align_at(patch, scale, axis, rank),
+                                                               kit_align_at(patch, shift, axis, rank)));
 }
 
 GRAFT_PASS_PLUGIN("scale-shift", .summary = "Lowers ScaleShift, Caffe's Scale layer, to Mul and Add",

@@ -1,6 +1,6 @@
 /* Softmax(x; temperature T) = Softmax(x * (1 / T)). T comes from the node's own attribute, which is removed, or from
  * the option, which calibrates a model. A node that gets both has their product. T must be finite and not 0. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 #include <math.h>
 #include <string.h>
@@ -16,7 +16,7 @@ static bool is_model_output(const graft_value *value, int distance)
             is_model_output(graft_node_output(user, 0), distance + 1))
             return true;
     }
-    return graft_value_is_output(value) && is_main_graph(graft_value_graph(value));
+    return graft_value_is_output(value) && kit_is_main_graph(graft_value_graph(value));
 }
 
 /* Attention weights can be an output too. They give themselves away by weighing something. */
@@ -34,7 +34,7 @@ static bool is_attention(const graft_value *value, int distance)
     return false;
 }
 
-static const char *why_not_calibrated(graft_match *match)
+static kit_refusal check_calibrated(graft_match *match)
 {
     if (!graft_match_option(match, "temperature"))
         return "no temperature is given";
@@ -49,10 +49,10 @@ static const char *why_not_calibrated(graft_match *match)
 static graft_outcome scale_logits(graft_match *match, graft_patch *patch, graft_draft *softmax, double temperature)
 {
     const graft_value *x = graft_match_value(match, "x");
-    const graft_value *factor = wide_scalar(patch, 1 / temperature);
-    if (!all_normal(factor) || !all_representable(factor, graft_value_dtype(x)))
+    const graft_value *factor = kit_wide_scalar(patch, 1 / temperature);
+    if (!kit_all_normal(factor) || !kit_all_representable(factor, graft_value_dtype(x)))
         return graft_decline(match, "cannot divide by a temperature of %g", temperature);
-    graft_draft_set_input(softmax, 0, scale_and_shift(patch, x, factor, NULL));
+    graft_draft_set_input(softmax, 0, kit_scale_and_shift(patch, x, factor, NULL));
     return graft_patch_replace_root(patch, graft_draft_output(softmax, 0));
 }
 
@@ -64,7 +64,7 @@ static graft_outcome from_attribute(graft_match *match, graft_patch *patch)
         return graft_decline(match, "the node has no number for a temperature");
     double temperature =
         kind == GRAFT_ATTR_INT ? (double)graft_attr_ints(attr).items[0] : graft_attr_floats(attr).items[0];
-    if (!why_not_calibrated(match))
+    if (!check_calibrated(match))
         temperature *= graft_config_float(graft_match_option(match, "temperature"));
 
     graft_draft *softmax = graft_patch_copy(patch, graft_match_root(match));
@@ -74,9 +74,7 @@ static graft_outcome from_attribute(graft_match *match, graft_patch *patch)
 
 static graft_outcome from_option(graft_match *match, graft_patch *patch)
 {
-    const char *reason = why_not_calibrated(match);
-    if (reason)
-        return graft_decline(match, "%s", reason);
+    KIT_DECLINE_ON(match, check_calibrated(match));
     double temperature = graft_config_float(graft_match_option(match, "temperature"));
     if (temperature == 1)
         return graft_decline(match, "the temperature is 1");

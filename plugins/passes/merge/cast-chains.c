@@ -3,7 +3,7 @@
  *
  * QuantizeLinear(DequantizeLinear(x)) = x, for integers of up to 16 bits with the same one float scale and zero point.
  */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 static bool is_ordinary(graft_dtype dtype)
 {
@@ -19,13 +19,13 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
     graft_dtype to = graft_value_dtype(graft_node_output(last, 0));
     if (!is_ordinary(from) || !is_ordinary(middle) || !is_ordinary(to))
         return graft_decline(match, "a type is not known, or has conversions of its own");
-    if (!holds_all_of(middle, from))
+    if (!kit_dtype_holds(middle, from))
         return graft_decline(match, "%s does not hold every %s", graft_dtype_name(middle), graft_dtype_name(from));
     if (graft_dtype_is_integer(from) && graft_dtype_is_float(middle) && graft_dtype_is_integer(to) &&
-        !holds_all_of(to, from))
+        !kit_dtype_holds(to, from))
         return graft_decline(match, "out of range, an integer wraps and a float does not");
     /* A constant is left to constant-folding, which knows a quantized weight when it sees one. */
-    return graft_patch_replace_root(patch, from == to ? x : stage_cast(patch, x, to));
+    return graft_patch_replace_root(patch, from == to ? x : kit_cast_node(patch, x, to));
 }
 
 static bool same_number(const graft_value *a, const graft_value *b)
@@ -42,7 +42,7 @@ static graft_outcome cancel_requantization(graft_match *match, graft_patch *patc
         !same_number(graft_node_input(quantize, 2), graft_node_input(dequantize, 2)))
         return graft_decline(match, "they do not have the same one scale and zero point");
     graft_dtype dtype = graft_value_dtype(x);
-    if (!graft_dtype_is_integer(dtype) || graft_dtype_bits(dtype) > 16 || !all_within(scale, 1e-30, 1e30) ||
+    if (!graft_dtype_is_integer(dtype) || graft_dtype_bits(dtype) > 16 || !kit_all_within(scale, 1e-30, 1e30) ||
         graft_value_dtype(scale) != GRAFT_FLOAT32 ||
         graft_value_dtype(graft_node_input(quantize, 0)) != GRAFT_FLOAT32 || graft_node_int(quantize, "precision"))
         return graft_decline(match, "the way through floats may change a value");

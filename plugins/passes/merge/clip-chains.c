@@ -1,7 +1,7 @@
 /* Relu, Clip, and Min or Max with one constant number all clamp to a range, and two clamps are one:
  *   clamp(clamp(x, a, b), c, d) = clamp(x, clamp(a, c, d), clamp(b, c, d))
  * which holds for ranges that do not meet too. */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 #include <math.h>
 
@@ -28,9 +28,12 @@ static bool read_extremum(const graft_node *node, struct clamp *clamp)
 {
     clamp->operand = graft_value_constant(graft_node_input(node, 0)) ? 1 : 0;
     clamp->x = graft_node_input(node, clamp->operand);
-    const graft_value *bound = graft_node_input(node, 1 - clamp->operand);
-    *(graft_node_is(node, "Max") ? &clamp->low : &clamp->high) = first_element(bound);
-    return graft_node_input_count(node) == 2 && graft_dim_is(graft_value_count(bound), 1) && fits(bound, clamp->x);
+    double bound = kit_single_number(graft_node_input(node, 1 - clamp->operand), clamp->x);
+    if (graft_node_is(node, "Max"))
+        clamp->low = bound;
+    else
+        clamp->high = bound;
+    return graft_node_input_count(node) == 2 && !isnan(bound);
 }
 
 static bool is_exact(double bound, const graft_value *x)
@@ -49,7 +52,9 @@ static bool read_clamp(const graft_node *node, struct clamp *clamp)
 
 static double clamped(double number, const struct clamp *range)
 {
-    return number < range->low ? range->low : number > range->high ? range->high : number;
+    if (number < range->low)
+        return range->low;
+    return number > range->high ? range->high : number;
 }
 
 /* Runtimes have Min and Max for more types than Clip. */
@@ -83,7 +88,7 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
     }
     if (!has_clip(match, graft_value_dtype(first.x)))
         return graft_decline(match, "there is no Clip for this type");
-    graft_draft *clip = DRAFT(patch, "Clip", first.x);
+    graft_draft *clip = KIT_DRAFT(patch, "Clip", first.x);
     set_bound(patch, clip, "min", first.x, low);
     set_bound(patch, clip, "max", first.x, high);
     return graft_patch_replace_root(patch, graft_draft_output(clip, 0));

@@ -1,7 +1,6 @@
 /* Concat(a, Concat(b, c), d) = Concat(a, b, c, d), on one axis and where nothing else reads the inner result.
  * A whole tree is flattened at once from its outermost node: one level at a time would take quadratic time. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/cuts.h"
+#include "pieces.h"
 
 #include <glib.h>
 
@@ -12,7 +11,7 @@ static bool is_concat(const graft_node *node)
 
 static bool dissolves(const graft_value *value)
 {
-    const graft_node *inner = graft_value_producer(value), *outer = only_reader(value);
+    const graft_node *inner = graft_value_producer(value), *outer = kit_only_reader(value);
     return is_concat(inner) && is_concat(outer) && front_axis(inner) == front_axis(outer);
 }
 
@@ -41,8 +40,8 @@ static graft_outcome flatten(graft_match *match, graft_patch *patch)
     }
     if (!is_nested)
         return graft_decline(match, "no part is a Concat on the same axis with no other reader");
-    return graft_patch_replace_root(patch, concatenated(patch, graft_node_int(concat, "axis"),
-                                                        (const graft_value *const *)parts->pdata, (int)parts->len));
+    return graft_patch_replace_root(patch, kit_concat(patch, graft_node_int(concat, "axis"),
+                                                      (const graft_value *const *)parts->pdata, (int)parts->len));
 }
 
 GRAFT_PASS_PLUGIN("concat-chains", .summary = "Flattens nested Concats", .promise = GRAFT_PROMISE_EXACT,

@@ -1,9 +1,5 @@
 #include "hoist.h"
 
-#include "layout.h"
-
-#include <graft/op.h>
-
 /* A region is small, so that each attempt takes constant time. */
 enum { MOST_VALUES = 32, MOST_OPERANDS = 4, USERS_SEEN = 8 };
 
@@ -89,24 +85,24 @@ static bool pass_one_more(struct region *region)
     return false;
 }
 
-static const char *why_not_movable(const struct member *edge)
+static kit_refusal check_movable(const struct member *edge)
 {
     if (edge->effect == HOIST_BLOCKED)
         return "an operand broadcasts in a way that the other layout cannot say";
     if (borders_quantization(edge->value))
         return "it would part a node from its quantization";
     if (edge->effect != HOIST_UNAFFECTED && !is_private(edge) &&
-        graft_tensor_bytes(graft_value_constant(edge->value)) > MOST_COPIED_BYTES)
+        graft_tensor_bytes(graft_value_constant(edge->value)) > KIT_MOST_COPIED_BYTES)
         return "a shared constant would be stored twice";
     return NULL;
 }
 
-static const char *why_not_worthwhile(const struct region *region, int least_saving)
+static kit_refusal check_worthwhile(const struct region *region, int least_saving)
 {
     int saving = 0;
     for (int i = 0; i < region->count; i++) {
         const struct member *edge = &region->members[i];
-        const char *reason = edge->is_passed ? NULL : why_not_movable(edge);
+        kit_refusal reason = edge->is_passed ? NULL : check_movable(edge);
         if (reason)
             return reason;
         if (edge->is_passed || edge->effect == HOIST_UNAFFECTED || graft_value_constant(edge->value))
@@ -139,19 +135,17 @@ static const graft_value *rebuild(graft_patch *patch, struct region *region)
     return region->members[0].moved;
 }
 
-const graft_value *hoist(graft_patch *patch, const layout_change *change, const graft_value *top, int least_saving,
-                         const char **reason)
+kit_refusal hoist(graft_patch *patch, const layout_change *change, const graft_value *top, int least_saving,
+                  const graft_value **moved)
 {
     struct region region = {.change = change};
     member_for(&region, top)->reads = graft_value_use_count(top);
-    *reason = "it cannot pass the node before it";
-    while (pass_one_more(&region)) {
-        *reason = borders_quantization(top) ? "it would part a node from its quantization"
-                                            : why_not_worthwhile(&region, least_saving);
-        if (!*reason) {
-            *reason = "no constant shape says the new layout of an operand";
-            return rebuild(patch, &region);
-        }
-    }
-    return NULL;
+    kit_refusal reason = "it cannot pass the node before it";
+    while (reason && pass_one_more(&region))
+        reason = borders_quantization(top) ? "it would part a node from its quantization"
+                                           : check_worthwhile(&region, least_saving);
+    if (reason)
+        return reason;
+    *moved = rebuild(patch, &region);
+    return *moved ? NULL : NO_CONSTANT_SHAPE;
 }

@@ -2,7 +2,7 @@
 #ifndef PASSES_HOIST_H
 #define PASSES_HOIST_H
 
-#include <graft/patch.h>
+#include <graft/kit/pass.h>
 
 /* What the change means for a value on its way. */
 typedef enum hoist_effect {
@@ -13,6 +13,7 @@ typedef enum hoist_effect {
     HOIST_CANCELS,    /* its producer's input has the new layout */
 } hoist_effect;
 
+/* A Transpose or a Reshape that is to move. Its pass embeds this as the first member of its own description. */
 typedef struct layout_change {
     hoist_effect (*effect)(const struct layout_change *change, const graft_value *value);
     /* The value in the new layout, or NULL. */
@@ -22,10 +23,13 @@ typedef struct layout_change {
     bool swaps_matrices; /* the last two change places, and so do the operands of a MatMul */
 } layout_change;
 
-/* Stages `top` in the new layout, if that saves at least `least_saving` nodes. Passes elementwise ops and MatMul whose
- * results nothing else reads. Otherwise gives NULL and a reason. */
-const graft_value *hoist(graft_patch *patch, const layout_change *change, const graft_value *top, int least_saving,
-                         const char **reason);
+/* The refusal where the new layout of a value cannot be staged. */
+#define NO_CONSTANT_SHAPE "no constant shape says the new layout of an operand"
+
+/* Stages `top` in the new layout, as `*moved`. Passes elementwise ops and MatMul whose results nothing else reads.
+ * Refuses unless that saves at least `least_saving` nodes. */
+kit_refusal hoist(graft_patch *patch, const layout_change *change, const graft_value *top, int least_saving,
+                  const graft_value **moved);
 
 /* Whether the node works on each position alone, with ordinary broadcasting. */
 bool is_plain_elementwise(const graft_node *node);

@@ -3,8 +3,7 @@
  * Each axis is seen as a product of factors. A Reshape regroups them and a Transpose reorders them, so the chain is one
  * permutation of factors, provided that every Reshape cuts between factors or splits one evenly. It is rewritten only
  * if that takes fewer nodes and no higher rank. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/layout.h"
+#include "rearrange.h"
 
 #include <string.h>
 
@@ -64,7 +63,7 @@ static bool regroup(struct factors *all, const graft_value *y)
     return next == all->count;
 }
 
-static void reorder(struct factors *all, const permutation *order)
+static void reorder(struct factors *all, const kit_permutation *order)
 {
     struct factors old = *all;
     for (int axis = 0, next = 0; axis < order->rank; axis++)
@@ -85,12 +84,16 @@ static bool shares_axis(const struct factor *a, const struct factor *b, enum gro
 }
 
 /* Puts the axes of extent 1 that `like` has back into one side of a permutation of its other axes. */
-static bool restore_ones(permutation *order, const graft_value *like, const graft_value *other)
+static bool restore_ones(kit_permutation *order, const graft_value *like, const graft_value *other)
 {
     int own[GRAFT_MAX_RANK] = {0}, ones[GRAFT_MAX_RANK], own_count = 0, one_count = 0;
-    permutation full = {.rank = graft_value_rank(like)};
-    for (int axis = 0; axis < full.rank; axis++)
-        *(graft_dim_is(graft_value_dim(like, axis), 1) ? &ones[one_count++] : &own[own_count++]) = axis;
+    kit_permutation full = {.rank = graft_value_rank(like)};
+    for (int axis = 0; axis < full.rank; axis++) {
+        if (graft_dim_is(graft_value_dim(like, axis), 1))
+            ones[one_count++] = axis;
+        else
+            own[own_count++] = axis;
+    }
     if (own_count != order->rank)
         return false;
     /* They go where the other end of the chain has its own, which may spare a Reshape. */
@@ -104,7 +107,7 @@ static bool restore_ones(permutation *order, const graft_value *like, const graf
 
 /* The order of the one Transpose, and the extents of its input. */
 static bool plan(const struct factors *all, enum grouping grouping, const graft_value *x, const graft_value *y,
-                 permutation *order, graft_dim *dims)
+                 kit_permutation *order, graft_dim *dims)
 {
     struct factors groups = {0};
     for (int i = 0; i < all->count; i++)
@@ -112,7 +115,7 @@ static bool plan(const struct factors *all, enum grouping grouping, const graft_
             groups.at[groups.count - 1].extent = graft_dim_mul(groups.at[groups.count - 1].extent, all->at[i].extent);
         else
             groups.at[groups.count++] = all->at[i];
-    *order = (permutation){.rank = groups.count};
+    *order = (kit_permutation){.rank = groups.count};
     for (int i = 0; i < groups.count; i++) {
         for (int k = 0; k < groups.count; k++)
             order->from[i] += groups.at[k].place < groups.at[i].place;
@@ -120,7 +123,7 @@ static bool plan(const struct factors *all, enum grouping grouping, const graft_
     }
     if (grouping == COARSEST)
         return true;
-    permutation back = inverse_of(order);
+    kit_permutation back = inverse_of(order);
     if (!(grouping == LIKE_INPUT ? restore_ones(order, x, y) : restore_ones(&back, y, x)))
         return false;
     if (grouping == LIKE_RESULT)
@@ -136,11 +139,11 @@ static const graft_value *shorten(graft_patch *patch, const graft_node *const *c
     const graft_value *x = graft_node_input(chain[length - 1], 0), *y = graft_node_output(chain[0], 0);
     struct factors all = factors_of(x);
     int highest_rank = graft_value_rank(x);
-    permutation order;
+    kit_permutation order;
     for (int i = length - 1; i >= 0; i--) {
         const graft_value *step = graft_node_output(chain[i], 0);
         highest_rank = graft_value_rank(step) > highest_rank ? graft_value_rank(step) : highest_rank;
-        if (read_permutation(chain[i], &order))
+        if (kit_read_permutation(chain[i], &order))
             reorder(&all, &order);
         else if (!regroup(&all, step))
             return NULL;
@@ -151,9 +154,10 @@ static const graft_value *shorten(graft_patch *patch, const graft_node *const *c
             continue;
         for (int axis = 0; axis < order.rank; axis++)
             moved[axis] = dims[order.from[axis]];
-        int nodes = !has_extents(x, order.rank, dims) + !is_identity(&order) + !has_extents(y, order.rank, moved);
-        const graft_value *start = nodes < length ? reshape_as(patch, x, order.rank, dims, NO_AXIS) : NULL;
-        const graft_value *result = reshape_like(patch, transposed(patch, start, &order), y);
+        int nodes =
+            !kit_has_shape(x, order.rank, dims) + !kit_is_identity(&order) + !kit_has_shape(y, order.rank, moved);
+        const graft_value *start = nodes < length ? kit_reshape_as(patch, x, order.rank, dims, KIT_NO_AXIS) : NULL;
+        const graft_value *result = reshape_like(patch, kit_transpose(patch, start, &order), y);
         if (result)
             return result;
     }
@@ -162,9 +166,9 @@ static const graft_value *shorten(graft_patch *patch, const graft_node *const *c
 
 static bool is_link(const graft_node *node)
 {
-    permutation order;
-    return (is_reshape(node) || read_permutation(node, &order)) && graft_value_rank(graft_node_input(node, 0)) >= 0 &&
-           graft_value_rank(graft_node_output(node, 0)) >= 0;
+    kit_permutation order;
+    return (graft_node_is(node, KIT_RESHAPE_OPS) || kit_read_permutation(node, &order)) &&
+           graft_value_rank(graft_node_input(node, 0)) >= 0 && graft_value_rank(graft_node_output(node, 0)) >= 0;
 }
 
 static graft_outcome merge(graft_match *match, graft_patch *patch)
@@ -182,7 +186,9 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
     return graft_decline(match, "no shorter chain is known to do the same");
 }
 
-GRAFT_PASS_PLUGIN(
-    "layout-chains", .summary = "Shortens mixed chains of Reshape and Transpose", .promise = GRAFT_PROMISE_EXACT,
-    .rules = GRAFT_RULES(GRAFT_RULE("Transpose(" RESHAPE_OPS "(_, ...)) | " RESHAPE_OPS "(Transpose(_), ...)", merge)),
-    .run_after = GRAFT_NAMES("reshape-chains", "transpose-chains"))
+GRAFT_PASS_PLUGIN("layout-chains", .summary = "Shortens mixed chains of Reshape and Transpose",
+                  .promise = GRAFT_PROMISE_EXACT,
+                  .rules = GRAFT_RULES(GRAFT_RULE("Transpose(" KIT_RESHAPE_OPS "(_, ...)) | " KIT_RESHAPE_OPS
+                                                  "(Transpose(_), ...)",
+                                                  merge)),
+                  .run_after = GRAFT_NAMES("reshape-chains", "transpose-chains"))

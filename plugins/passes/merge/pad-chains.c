@@ -1,7 +1,6 @@
 /* Pad(Pad(x)) as one Pad, where both have one mode and one value, and neither crops.
  * A reflection or wrap of padding is not that of x, so in those modes the two must work on different axes. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/pads.h"
+#include <graft/kit/pass.h>
 
 #include <math.h>
 #include <string.h>
@@ -22,12 +21,12 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
     const graft_value *x = graft_match_value(match, "x");
     const char *mode = graft_node_string(first, "mode");
     int64_t pads[2 * GRAFT_MAX_RANK];
-    padding earlier, later;
+    kit_padding earlier, later;
     int rank = graft_value_rank(x);
     bool is_constant = strcmp(mode, "constant") == 0, adds_up = is_constant || strcmp(mode, "edge") == 0;
     if (strcmp(mode, graft_node_string(second, "mode")) != 0 || (is_constant && !fill_alike(first, second)))
         return graft_decline(match, "they fill differently");
-    if (rank < 1 || !read_padding(first, rank, &earlier) || !read_padding(second, rank, &later))
+    if (rank < 1 || !kit_read_padding(first, rank, &earlier) || !kit_read_padding(second, rank, &later))
         return graft_decline(match, "one crops, or the rank is not known");
     for (int axis = 0; axis < rank; axis++) {
         if (!adds_up && earlier.before[axis] + earlier.after[axis] && later.before[axis] + later.after[axis])

@@ -1,6 +1,5 @@
 /* A Slice, Gather or Split that takes back exactly what went into a Concat reads that part itself. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/cuts.h"
+#include "pieces.h"
 
 /* Each reader searches the parts, so without a limit many readers of a wide Concat would take quadratic time. */
 enum { MOST_PARTS_SEARCHED = 64 };
@@ -42,7 +41,8 @@ static graft_outcome pick_one(graft_match *match, graft_patch *patch)
         return graft_decline(match, "its range is not that of a part");
     if (!comes_back_unchanged(concat, part))
         return graft_decline(match, "the part may be empty, and then have other extents");
-    return graft_patch_replace_root(patch, wanted.drops_axis ? squeeze(patch, part, wanted.axis) : part);
+    return graft_patch_replace_root(
+        patch, wanted.drops_axis ? kit_over_axes(patch, "Squeeze", part, KIT_INTS(wanted.axis)) : part);
 }
 
 static graft_outcome pick_all(graft_match *match, graft_patch *patch)
@@ -59,7 +59,7 @@ static graft_outcome pick_all(graft_match *match, graft_patch *patch)
         if (!comes_back_unchanged(concat, parts[i]))
             return graft_decline(match, "part %d may be empty, and then have other extents", i);
     }
-    return replace_outputs(patch, split, parts);
+    return kit_replace_outputs(patch, split, parts);
 }
 
 GRAFT_PASS_PLUGIN("pick-part", .summary = "Reads a part of a Concat directly, in place of cutting it out again",

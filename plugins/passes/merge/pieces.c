@@ -1,6 +1,4 @@
-#include "cuts.h"
-
-#include "values.h"
+#include "pieces.h"
 
 bool is_whole(cut range)
 {
@@ -58,7 +56,7 @@ const graft_value *sliced(graft_patch *patch, const graft_value *x, const cut *c
     }
     if (!count)
         return x;
-    graft_draft *slice = DRAFT(patch, "Slice", x);
+    graft_draft *slice = KIT_DRAFT(patch, "Slice", x);
     graft_draft_set_ints(slice, "starts", (graft_ints){starts, count});
     graft_draft_set_ints(slice, "ends", (graft_ints){ends, count});
     graft_draft_set_ints(slice, "axes", (graft_ints){axes, count});
@@ -127,22 +125,4 @@ bool read_piece(const graft_node *node, piece *part)
 {
     *part = (piece){.whole = graft_node_input(node, 0)};
     return graft_node_is(node, "Gather") ? read_gathered_piece(node, part) : read_sliced_piece(node, part);
-}
-
-const graft_value *concatenated(graft_patch *patch, int64_t axis, const graft_value *const *parts, int count)
-{
-    if (count == 1)
-        return parts[0];
-    graft_draft *concat = graft_patch_node(patch, "Concat", parts, count);
-    graft_draft_set_int(concat, "axis", axis);
-    return graft_draft_output(concat, 0);
-}
-
-graft_draft *split_into(graft_patch *patch, const graft_value *x, int64_t axis, const int64_t *sizes, int count)
-{
-    graft_draft *split = DRAFT(patch, "Split", x);
-    graft_draft_set_int(split, "axis", axis);
-    graft_draft_set_ints(split, "split", (graft_ints){sizes, count});
-    graft_draft_set_output_count(split, count);
-    return split;
 }

@@ -1,7 +1,6 @@
 /* Two reductions of one kind as one, over the axes of both. A Squeeze, Unsqueeze or Reshape that only drops or restores
  * the reduced axes goes into `keepdims`. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/layout.h"
+#include <graft/kit/pass.h>
 
 #include <string.h>
 
@@ -29,9 +28,8 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
         return graft_decline(match, "a rank is 0 or not known");
     if (graft_node_is(first, "ReduceMean") && !graft_dtype_is_float(graft_value_dtype(x)))
         return graft_decline(match, "each mean of integers is rounded");
-    if (!graft_node_is(first, "ReduceMax|ReduceMin") &&
-        decline_before_discrete_reader(match, graft_node_output(second, 0)))
-        return GRAFT_DECLINED;
+    if (!graft_node_is(first, "ReduceMax|ReduceMin"))
+        KIT_DECLINE_ON(match, kit_check_no_discrete_reader(match, graft_node_output(second, 0)));
     uint64_t earlier = reduced_axes(first), later = reduced_axes(second);
     bool first_keeps = graft_node_int(first, "keepdims"), second_keeps = graft_node_int(second, "keepdims");
     if (first_keeps != second_keeps && (second_keeps || (earlier & ~later)))
@@ -57,7 +55,7 @@ static graft_outcome flip_keepdims(graft_match *match, graft_patch *patch)
     graft_draft *flipped = graft_patch_copy(patch, reduce);
     graft_draft_set_int(flipped, "keepdims", !graft_node_int(reduce, "keepdims"));
     const graft_value *y = graft_draft_output(flipped, 0);
-    if (!same_shape(y, graft_node_output(reshape, 0)))
+    if (!kit_same_shape(y, graft_node_output(reshape, 0)))
         return graft_decline(match, "it does not just drop or restore the reduced axes");
     return graft_patch_replace_root(patch, y);
 }
@@ -65,5 +63,5 @@ static graft_outcome flip_keepdims(graft_match *match, graft_patch *patch)
 GRAFT_PASS_PLUGIN("reduce-chains", .summary = "Merges consecutive reductions, and a Squeeze or Unsqueeze into keepdims",
                   .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES,
                   .rules = GRAFT_RULES(GRAFT_RULE(NESTING "(first=" NESTING "(x, ...), ...)", merge),
-                                       GRAFT_RULE(RESHAPE_OPS "(reduce=" ANY_REDUCTION "(_, ...), ...)",
+                                       GRAFT_RULE(KIT_RESHAPE_OPS "(reduce=" ANY_REDUCTION "(_, ...), ...)",
                                                   flip_keepdims)))

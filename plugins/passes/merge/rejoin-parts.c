@@ -1,7 +1,6 @@
 /* A Concat that puts together what was cut apart on the same axis. All outputs of a Split, in order, are its input.
  * Adjacent Slices of one tensor are that tensor, or one Slice. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/cuts.h"
+#include "pieces.h"
 
 /* Each of these looks at the inputs from `first` on, and gives how many of them `joined` stands for, or 0. */
 
@@ -66,7 +65,7 @@ static graft_outcome rejoin(graft_match *match, graft_patch *patch)
     }
     if (kept == total)
         return graft_decline(match, "no neighbours join up");
-    return graft_patch_replace_root(patch, concatenated(patch, graft_node_int(concat, "axis"), parts, kept));
+    return graft_patch_replace_root(patch, kit_concat(patch, graft_node_int(concat, "axis"), parts, kept));
 }
 
 GRAFT_PASS_PLUGIN("rejoin-parts", .summary = "Removes a Concat of the parts of a Split, or of adjacent Slices",

@@ -4,9 +4,8 @@
  *
  * The two shapes may end in the same axes, the tail. An operand may broadcast there, but before it must have either all
  * of the extents or none. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/hoist.h"
-#include "plugins/passes/common/layout.h"
+#include "hoist.h"
+#include "rearrange.h"
 
 struct reshaping {
     layout_change change;
@@ -34,7 +33,9 @@ static int new_extents(const struct reshaping *reshaping, const graft_value *val
 
 static const graft_value *before_reshape(const graft_value *value)
 {
-    return is_reshape(graft_value_producer(value)) ? graft_node_input(graft_value_producer(value), 0) : value;
+    return graft_node_is(graft_value_producer(value), KIT_RESHAPE_OPS)
+               ? graft_node_input(graft_value_producer(value), 0)
+               : value;
 }
 
 static hoist_effect effect(const layout_change *change, const graft_value *value)
@@ -43,18 +44,18 @@ static hoist_effect effect(const layout_change *change, const graft_value *value
     int rank = new_extents((const struct reshaping *)change, value, dims);
     if (rank < 0)
         return HOIST_BLOCKED;
-    if (has_extents(value, rank, dims))
+    if (kit_has_shape(value, rank, dims))
         return HOIST_UNAFFECTED;
     if (before_reshape(value) == value)
         return HOIST_APPLIES;
-    return has_extents(before_reshape(value), rank, dims) ? HOIST_CANCELS : HOIST_MERGES;
+    return kit_has_shape(before_reshape(value), rank, dims) ? HOIST_CANCELS : HOIST_MERGES;
 }
 
 static const graft_value *apply(const layout_change *change, graft_patch *patch, const graft_value *value)
 {
     graft_dim dims[GRAFT_MAX_RANK];
     int rank = new_extents((const struct reshaping *)change, value, dims);
-    return reshape_as(patch, before_reshape(value), rank, dims, NO_AXIS);
+    return kit_reshape_as(patch, before_reshape(value), rank, dims, KIT_NO_AXIS);
 }
 
 /* The elements before the tail must regroup by themselves, which an empty tail would not prove. */
@@ -70,14 +71,13 @@ static bool heads_agree(const struct reshaping *reshaping)
     return graft_dim_equal(from, to) || graft_dim_at_most(graft_dim_of(1), tail);
 }
 
-/* Stages `top` in the shape of `to`. */
-static const graft_value *hoist_shape(graft_patch *patch, const graft_value *top, const graft_value *to,
-                                      int least_saving, const char **reason)
+/* Stages `top` in the shape of `to`, as `*moved`. */
+static kit_refusal hoist_shape(graft_patch *patch, const graft_value *top, const graft_value *to, int least_saving,
+                               const graft_value **moved)
 {
     struct reshaping reshaping = {{.effect = effect, .apply = apply}, top, to, 0};
-    *reason = "a rank is not known";
     if (graft_value_rank(top) < 0 || graft_value_rank(to) < 0)
-        return NULL;
+        return "a rank is not known";
     while (reshaping.tail < graft_value_rank(top) && reshaping.tail < graft_value_rank(to) &&
            graft_dim_equal(graft_value_dim(top, -1 - reshaping.tail), graft_value_dim(to, -1 - reshaping.tail)))
         reshaping.tail++;
@@ -85,36 +85,39 @@ static const graft_value *hoist_shape(graft_patch *patch, const graft_value *top
         reshaping.tail = 0;
     reshaping.change.keeps_rows = reshaping.tail >= 1 && graft_value_rank(to) >= 2;
     reshaping.change.keeps_matrices = reshaping.tail >= 2;
-    const graft_value *moved = hoist(patch, &reshaping.change, top, least_saving, reason);
-    return same_shape(moved, to) ? moved : NULL;
+    kit_refusal reason = hoist(patch, &reshaping.change, top, least_saving, moved);
+    if (reason)
+        return reason;
+    return kit_same_shape(*moved, to) ? NULL : NO_CONSTANT_SHAPE;
 }
 
 static graft_outcome move_up(graft_match *match, graft_patch *patch)
 {
     const graft_node *reshape = graft_match_root(match);
     const graft_value *x = graft_node_input(reshape, 0);
-    const char *reason;
     if (graft_value_use_count(x) > 1)
         return graft_decline(match, "its input has another reader");
-    const graft_value *y = hoist_shape(patch, x, graft_node_output(reshape, 0), 0, &reason);
-    return y ? graft_patch_replace_root(patch, y) : graft_decline(match, "%s", reason);
+    const graft_value *y;
+    KIT_DECLINE_ON(match, hoist_shape(patch, x, graft_node_output(reshape, 0), 0, &y));
+    return graft_patch_replace_root(patch, y);
 }
 
 static graft_outcome move_down(graft_match *match, graft_patch *patch)
 {
     const graft_node *reshape = graft_match_root(match);
     const graft_value *x = graft_node_output(reshape, 0);
-    const graft_node *user = only_reader(x);
+    const graft_node *user = kit_only_reader(x);
     const graft_value *top = graft_node_output(user, 0);
-    const char *reason;
-    if (!is_plain_elementwise(user) || !same_shape(x, top))
+    if (!is_plain_elementwise(user) || !kit_same_shape(x, top))
         return graft_decline(match, "it is not just for an elementwise op of its shape");
-    const graft_value *y = reshape_like(patch, hoist_shape(patch, top, graft_node_input(reshape, 0), 2, &reason), top);
-    return y ? graft_patch_replace(patch, top, y) : graft_decline(match, "%s", reason);
+    const graft_value *moved;
+    KIT_DECLINE_ON(match, hoist_shape(patch, top, graft_node_input(reshape, 0), 2, &moved));
+    const graft_value *y = reshape_like(patch, moved, top);
+    return y ? graft_patch_replace(patch, top, y) : graft_decline(match, NO_CONSTANT_SHAPE);
 }
 
 GRAFT_PASS_PLUGIN("reshape-cancel", .summary = "Moves Reshapes through elementwise ops and MatMul until they cancel",
                   .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES,
-                  .rules = GRAFT_RULES(GRAFT_RULE(RESHAPE_OPS "(_, ...)", move_up),
-                                       GRAFT_RULE(RESHAPE_OPS "(_, ...)", move_down)),
+                  .rules = GRAFT_RULES(GRAFT_RULE(KIT_RESHAPE_OPS "(_, ...)", move_up),
+                                       GRAFT_RULE(KIT_RESHAPE_OPS "(_, ...)", move_down)),
                   .run_after = GRAFT_NAMES("reshape-chains"))

@@ -1,7 +1,6 @@
 /* A chain of Reshape, Flatten, Squeeze and Unsqueeze is one of them, or nothing.
  * A 0 in a shape copies from the node's own input, and a dynamic extent may be 0, so the shape is worked out anew. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/layout.h"
+#include "rearrange.h"
 
 /* A longer step may be possible where a shorter one is not. */
 enum { LOOK_BACK = 4 };
@@ -57,13 +56,13 @@ static bool adds_axis(const graft_node *node, int axis)
 /* Runtimes find the mask of an attention layer by its spelling: 1 - Cast?(mask[:, None][:, :, None]). */
 static bool widens_mask(const graft_node *node)
 {
-    const graft_node *second = adds_axis(node, 1) ? only_reader(graft_node_output(node, 0)) : node;
+    const graft_node *second = adds_axis(node, 1) ? kit_only_reader(graft_node_output(node, 0)) : node;
     if (!adds_axis(second, 2) || !adds_axis(graft_value_producer(graft_node_input(second, 0)), 1))
         return false;
-    const graft_node *next = only_reader(graft_node_output(second, 0));
+    const graft_node *next = kit_only_reader(graft_node_output(second, 0));
     if (graft_node_is(next, "Cast"))
-        next = only_reader(graft_node_output(next, 0));
-    return graft_node_is(next, "Sub") && all_equal_to(graft_node_input(next, 0), 1);
+        next = kit_only_reader(graft_node_output(next, 0));
+    return graft_node_is(next, "Sub") && kit_all_equal_to(graft_node_input(next, 0), 1);
 }
 
 static graft_outcome merge(graft_match *match, graft_patch *patch)
@@ -72,7 +71,7 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
     const graft_node *first = graft_value_producer(graft_node_input(last, 0));
     if (widens_mask(last))
         return graft_decline(match, "runtimes know an attention mask by these steps");
-    for (int i = 0; i < LOOK_BACK && graft_node_is(first, RESHAPE_OPS); i++) {
+    for (int i = 0; i < LOOK_BACK && graft_node_is(first, KIT_RESHAPE_OPS); i++) {
         const graft_value *x = graft_node_input(first, 0), *y = in_one_step(patch, last, x);
         if (y)
             return graft_patch_replace_root(patch, y);
@@ -83,4 +82,4 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
 
 GRAFT_PASS_PLUGIN("reshape-chains", .summary = "Merges chains of Reshape, Flatten, Squeeze and Unsqueeze",
                   .promise = GRAFT_PROMISE_EXACT,
-                  .rules = GRAFT_RULES(GRAFT_RULE(RESHAPE_OPS "(" RESHAPE_OPS "(_, ...):shared, ...)", merge)))
+                  .rules = GRAFT_RULES(GRAFT_RULE(KIT_RESHAPE_OPS "(" KIT_RESHAPE_OPS "(_, ...):shared, ...)", merge)))

@@ -1,8 +1,7 @@
 /* Slice(Slice(x)) as one Slice. Where both cut the same axis, both must go forward and count from the front, which they
  * can always do if the extent is a number.
  * A chain is merged at once from its end, because each step would have the extents after it inferred again. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/cuts.h"
+#include "pieces.h"
 
 #include <string.h>
 
@@ -42,7 +41,7 @@ static bool pull_back(const graft_node *node, cut *cuts)
 
 static graft_outcome merge(graft_match *match, graft_patch *patch)
 {
-    const graft_node *last = graft_match_root(match), *next = only_reader(graft_node_output(last, 0));
+    const graft_node *last = graft_match_root(match), *next = kit_only_reader(graft_node_output(last, 0));
     const graft_value *x = graft_node_input(last, 0);
     cut cuts[GRAFT_MAX_RANK];
     if (graft_node_input(next, 0) == graft_node_output(last, 0) && read_cuts(next, cuts) && pull_back(last, cuts))

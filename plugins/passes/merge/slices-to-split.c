@@ -1,36 +1,36 @@
 /* Slices and Gathers that between them take each element of an axis once become one Split. The extent must be a number.
  * A Gather by a scalar drops the axis, which Split keeps: it takes part only if a Reshape follows that can drop it. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/cuts.h"
-#include "plugins/passes/common/layout.h"
+#include "pieces.h"
+#include "rearrange.h"
 
 #include <glib.h>
 
-struct taker {
+/* What one Slice or Gather takes of an axis. */
+struct piece_read {
     int axis;
     int64_t start, end;
     const graft_value *result;
     bool is_reshaped;
 };
 
-static bool read_taker(const graft_node *node, struct taker *taker)
+static bool find_piece_read(const graft_node *node, struct piece_read *read)
 {
     piece part;
     if (!read_piece(node, &part) || !graft_dim_is_static(graft_value_dim(part.whole, part.axis)))
         return false;
-    *taker = (struct taker){part.axis, part.start.size, part.end.size, graft_node_output(node, 0), part.drops_axis};
+    *read = (struct piece_read){part.axis, part.start.size, part.end.size, graft_node_output(node, 0), part.drops_axis};
     if (part.drops_axis) {
-        const graft_node *user = only_reader(taker->result);
-        if (!is_reshape(user) || graft_node_input(user, 0) != taker->result)
+        const graft_node *user = kit_only_reader(read->result);
+        if (!graft_node_is(user, KIT_RESHAPE_OPS) || graft_node_input(user, 0) != read->result)
             return false;
-        taker->result = graft_node_output(user, 0);
+        read->result = graft_node_output(user, 0);
     }
-    return taker->start < taker->end && graft_value_use_count(taker->result) > 0;
+    return read->start < read->end && graft_value_use_count(read->result) > 0;
 }
 
 static int by_position(const void *left, const void *right)
 {
-    const struct taker *a = left, *b = right;
+    const struct piece_read *a = left, *b = right;
     if (a->axis != b->axis)
         return a->axis - b->axis;
     if (a->start != b->start)
@@ -40,25 +40,25 @@ static int by_position(const void *left, const void *right)
     return graft_value_id(a->result) < graft_value_id(b->result) ? -1 : 1;
 }
 
-static void split_axis(graft_match *match, graft_patch *patch, const graft_value *x, const GArray *takers, int axis)
+static void split_axis(graft_match *match, graft_patch *patch, const graft_value *x, const GArray *reads, int axis)
 {
-    g_autofree const struct taker **chosen = g_new(const struct taker *, takers->len);
-    g_autofree int64_t *sizes = g_new(int64_t, takers->len);
+    g_autofree const struct piece_read **chosen = g_new(const struct piece_read *, reads->len);
+    g_autofree int64_t *sizes = g_new(int64_t, reads->len);
     int count = 0;
     int64_t covered = 0;
-    for (guint i = 0; i < takers->len; i++) {
-        const struct taker *taker = &g_array_index(takers, struct taker, i);
-        if (taker->axis == axis && taker->start == covered) {
-            sizes[count] = taker->end - taker->start;
-            chosen[count++] = taker;
-            covered = taker->end;
+    for (guint i = 0; i < reads->len; i++) {
+        const struct piece_read *read = &g_array_index(reads, struct piece_read, i);
+        if (read->axis == axis && read->start == covered) {
+            sizes[count] = read->end - read->start;
+            chosen[count++] = read;
+            covered = read->end;
         }
     }
     if (count < 2 || !graft_dim_is(graft_value_dim(x, axis), covered)) {
         graft_decline(match, "the pieces of '%s' do not add up to axis %d", graft_value_name(x), axis);
         return;
     }
-    graft_draft *split = split_into(patch, x, axis, sizes, count);
+    graft_draft *split = kit_split(patch, x, axis, sizes, count);
     for (int i = 0; i < count; i++) {
         const graft_value *part = graft_draft_output(split, i);
         part = chosen[i]->is_reshaped ? reshape_like(patch, part, chosen[i]->result) : part;
@@ -73,18 +73,19 @@ static void split_axis(graft_match *match, graft_patch *patch, const graft_value
 
 static void split_value(graft_match *match, graft_patch *patch, const graft_value *x)
 {
-    g_autoptr(GArray) takers = g_array_new(false, false, sizeof(struct taker));
+    g_autoptr(GArray) reads = g_array_new(false, false, sizeof(struct piece_read));
     for (const graft_use *use = graft_value_first_use(x); use; use = graft_use_next(use)) {
-        struct taker taker;
+        struct piece_read read;
         const graft_node *node = graft_use_node(use);
-        if (graft_use_index(use) == 0 && graft_node_graph(node) == graft_match_graph(match) && read_taker(node, &taker))
-            g_array_append_val(takers, taker);
+        if (graft_use_index(use) == 0 && graft_node_graph(node) == graft_match_graph(match) &&
+            find_piece_read(node, &read))
+            g_array_append_val(reads, read);
     }
-    g_array_sort(takers, by_position);
-    for (guint i = 0; i < takers->len; i++) {
-        int axis = g_array_index(takers, struct taker, i).axis;
-        if (i == 0 || axis != g_array_index(takers, struct taker, i - 1).axis)
-            split_axis(match, patch, x, takers, axis);
+    g_array_sort(reads, by_position);
+    for (guint i = 0; i < reads->len; i++) {
+        int axis = g_array_index(reads, struct piece_read, i).axis;
+        if (i == 0 || axis != g_array_index(reads, struct piece_read, i - 1).axis)
+            split_axis(match, patch, x, reads, axis);
     }
 }
 

@@ -1,12 +1,11 @@
 /* A Transpose that moves only axes of extent 1 leaves the elements in order. As a Reshape it copies nothing. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/layout.h"
+#include "rearrange.h"
 
 static graft_outcome as_reshape(graft_match *match, graft_patch *patch)
 {
     const graft_value *x = graft_match_value(match, "x");
-    permutation order;
-    if (!read_permutation(graft_match_root(match), &order))
+    kit_permutation order;
+    if (!kit_read_permutation(graft_match_root(match), &order))
         return graft_decline(match, "the order of axes is not known");
     int64_t previous = -1;
     for (int axis = 0; axis < order.rank; axis++) {

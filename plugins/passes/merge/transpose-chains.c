@@ -1,15 +1,14 @@
 /* Transpose(Transpose(x; p); q) = Transpose(x; p[q]), or x where that is the identity. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/layout.h"
+#include "rearrange.h"
 
 static graft_outcome merge(graft_match *match, graft_patch *patch)
 {
-    permutation first, second;
-    if (!read_permutation(graft_match_node(match, "first"), &first) ||
-        !read_permutation(graft_match_root(match), &second) || first.rank != second.rank)
+    kit_permutation first, second;
+    if (!kit_read_permutation(graft_match_node(match, "first"), &first) ||
+        !kit_read_permutation(graft_match_root(match), &second) || first.rank != second.rank)
         return graft_decline(match, "the order of axes is not known");
-    permutation both = composed(&first, &second);
-    return graft_patch_replace_root(patch, transposed(patch, graft_match_value(match, "x"), &both));
+    kit_permutation both = composed(&first, &second);
+    return graft_patch_replace_root(patch, kit_transpose(patch, graft_match_value(match, "x"), &both));
 }
 
 GRAFT_PASS_PLUGIN("transpose-chains", .summary = "Merges consecutive Transposes", .promise = GRAFT_PROMISE_EXACT,

@@ -5,9 +5,8 @@
  *
  * n and h must be numbers. The pieces are taken by n Gathers of a scalar, or by a Split and n Squeezes or Reshapes, and
  * nothing else reads the stack. It is rewritten only if that leaves fewer nodes. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/cuts.h"
-#include "plugins/passes/common/layout.h"
+#include "pieces.h"
+#include "rearrange.h"
 
 enum { MOST_PIECES = 64 };
 
@@ -21,7 +20,8 @@ static bool read_gathers(const graft_value *stack, struct unstacking *all)
 {
     if (graft_value_use_count(stack) > MOST_PIECES)
         return false;
-    all->count = all->nodes = (int)graft_value_use_count(stack);
+    all->count = (int)graft_value_use_count(stack);
+    all->nodes = all->count;
     for (const graft_use *use = graft_value_first_use(stack); use; use = graft_use_next(use)) {
         const graft_node *gather = graft_use_node(use);
         piece part;
@@ -45,8 +45,8 @@ static bool read_split(const graft_node *split, struct unstacking *all)
     all->axis = front_axis(split);
     for (int i = 0; i < all->count && i < MOST_PIECES; i++) {
         const graft_value *part = graft_node_output(split, i);
-        const graft_node *reader = only_reader(part);
-        if (!graft_dim_is(graft_value_dim(part, all->axis), 1) || !is_reshape(reader) ||
+        const graft_node *reader = kit_only_reader(part);
+        if (!graft_dim_is(graft_value_dim(part, all->axis), 1) || !graft_node_is(reader, KIT_RESHAPE_OPS) ||
             graft_node_input(reader, 0) != part)
             return false;
         all->results[i] = graft_node_output(reader, 0);
@@ -56,7 +56,7 @@ static bool read_split(const graft_node *split, struct unstacking *all)
 
 static bool read_unstacking(const graft_value *stack, struct unstacking *all)
 {
-    const graft_node *split = only_reader(stack);
+    const graft_node *split = kit_only_reader(stack);
     bool is_split = graft_node_is(split, "Split") && graft_node_input(split, 0) == stack;
     return (is_split ? read_split(split, all) : read_gathers(stack, all)) && all->count > 1;
 }
@@ -66,16 +66,16 @@ static const graft_value *with_axes_joined(graft_patch *patch, const graft_node 
 {
     const graft_value *y = graft_node_output(reshape, 0);
     graft_dim dims[GRAFT_MAX_RANK];
-    int rank = graft_value_rank(y) - 1, free_axis = reshape_free_axis(reshape);
+    int rank = graft_value_rank(y) - 1, free_axis = kit_reshape_free_axis(reshape);
     for (int i = 0; i < rank; i++)
         dims[i] = graft_value_dim(y, i + (i > axis));
     dims[axis] = graft_dim_mul(graft_value_dim(y, axis), graft_value_dim(y, axis + 1));
-    return reshape_as(patch, graft_node_input(reshape, 0), rank, dims, free_axis - (free_axis > axis));
+    return kit_reshape_as(patch, graft_node_input(reshape, 0), rank, dims, free_axis - (free_axis > axis));
 }
 
-static permutation without_axis(const permutation *order, int source_axis)
+static kit_permutation without_axis(const kit_permutation *order, int source_axis)
 {
-    permutation rest = {0};
+    kit_permutation rest = {0};
     for (int axis = 0; axis < order->rank; axis++)
         if (order->from[axis] != source_axis)
             rest.from[rest.rank++] = order->from[axis] - (order->from[axis] > source_axis);
@@ -87,10 +87,10 @@ static graft_outcome split_instead(graft_match *match, graft_patch *patch)
     const graft_node *root = graft_match_root(match), *reshape = graft_match_node(match, "reshape");
     const graft_value *stack = graft_node_output(root, 0), *grouped = graft_node_output(reshape, 0);
     struct unstacking all = {0};
-    permutation order = {.rank = graft_value_rank(grouped)};
+    kit_permutation order = {.rank = graft_value_rank(grouped)};
     for (int axis = 0; axis < order.rank; axis++)
         order.from[axis] = axis;
-    if (order.rank < 2 || (root != reshape && !read_permutation(root, &order)) || !read_unstacking(stack, &all))
+    if (order.rank < 2 || (root != reshape && !kit_read_permutation(root, &order)) || !read_unstacking(stack, &all))
         return graft_decline(match, "its readers do not just take one axis apart");
     int source_axis = (int)order.from[all.axis];
     int64_t sizes[MOST_PIECES], size = graft_value_dim(grouped, source_axis + 1).size;
@@ -100,12 +100,12 @@ static graft_outcome split_instead(graft_match *match, graft_patch *patch)
     if (!joined)
         return graft_decline(match, "no constant shape joins the two axes");
 
-    permutation rest = without_axis(&order, source_axis);
+    kit_permutation rest = without_axis(&order, source_axis);
     for (int i = 0; i < all.count; i++)
         sizes[i] = size;
     graft_draft *split =
-        split_into(patch, transposed(patch, joined, &rest), inverse_of(&rest).from[source_axis], sizes, all.count);
-    int nodes = (joined != graft_node_input(reshape, 0)) + !is_identity(&rest) + 1;
+        kit_split(patch, kit_transpose(patch, joined, &rest), inverse_of(&rest).from[source_axis], sizes, all.count);
+    int nodes = (joined != graft_node_input(reshape, 0)) + !kit_is_identity(&rest) + 1;
     for (int i = 0; i < all.count; i++) {
         const graft_value *part = graft_draft_output(split, i), *result = reshape_like(patch, part, all.results[i]);
         if (!result)

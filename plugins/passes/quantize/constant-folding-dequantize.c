@@ -1,34 +1,32 @@
 /* Computes quantized weights into plain float constants, with the ops' own rounding: a DequantizeLinear of constants
  * (or of a QuantizeLinear of constants), a FakeQuantize of constants, and the chain Cast, [Sub], Mul on stored codes.
  * Weights grow, and runtimes no longer see that they were quantized. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake-quantize.h"
+#include <graft/kit/pass.h>
 
 static graft_outcome fold_quantization(graft_match *match, graft_patch *patch)
 {
-    if (!has_constant_inputs(patch, graft_match_root(match)))
+    if (!kit_has_constant_inputs(graft_match_root(match)))
         return graft_decline(match, "an input is not constant");
-    return graft_patch_replace_root(patch, fold_node(patch, graft_match_root(match)));
+    return graft_patch_replace_root(patch, kit_fold_node(patch, graft_match_root(match)));
 }
 
 static graft_outcome fold_round_trip(graft_match *match, graft_patch *patch)
 {
     graft_draft *dequantized = graft_patch_copy(patch, graft_match_root(match));
-    graft_draft_set_input(dequantized, 0, fold_node(patch, graft_match_node(match, "quantize")));
+    graft_draft_set_input(dequantized, 0, kit_fold_node(patch, graft_match_node(match, "quantize")));
     return graft_patch_replace_root(patch, graft_draft_fold(dequantized, 0));
 }
 
 static graft_outcome fold_chain(graft_match *match, graft_patch *patch)
 {
-    dequantization chain = find_dequantization(patch, graft_node_output(graft_match_root(match), 0));
+    kit_dequantization chain = kit_read_dequantization(patch, graft_node_output(graft_match_root(match), 0));
     graft_dtype stored = graft_value_dtype(chain.data);
     bool holds_codes = graft_dtype_is_integer(stored) || graft_dtype_bits(stored) <= 8;
     if (!chain.converted || !holds_codes || !graft_value_constant(chain.data))
         return graft_decline(match, "it does not dequantize stored codes");
-    const graft_value *converted = constant_behind_cast(patch, chain.converted);
+    const graft_value *converted = kit_fold_cast(patch, chain.converted);
     return graft_patch_replace_root(
-        patch, dequantize(patch, converted, graft_value_dtype(converted), chain.shift, chain.scale));
+        patch, kit_dequantize(patch, converted, graft_value_dtype(converted), chain.shift, chain.scale));
 }
 
 static const graft_rule *const rules[] = {

@@ -5,7 +5,7 @@
  *   data of -1 and 1    Conv = BinaryConvolution of the same data as 0 and 1, and the padding adds nothing
  * The convolution must be over two axes, in one group, in float. Only OpenVINO IR can hold the result.
  */
-#include "plugins/passes/common/common.h"
+#include <graft/kit/pass.h>
 
 #include <string.h>
 
@@ -46,44 +46,45 @@ static const graft_value *as_bits(graft_patch *patch, const graft_node *binarize
 {
     const graft_value *low = graft_node_input(binarizer, 3);
     graft_draft *copy = graft_patch_copy(patch, binarizer);
-    graft_draft_set_input(copy, 3, with_number(patch, "Add", low, 1));
+    graft_draft_set_input(copy, 3, kit_with_number(patch, "Add", low, 1));
     return graft_draft_output(copy, 0);
 }
 
 static const graft_value *channel_sums(graft_patch *patch, const graft_value *weights)
 {
-    return per_channel(patch, as_vector(patch, over_axes(patch, "ReduceSum", weights, INT_LIST(1, 2, 3))), 4);
+    return kit_per_channel(patch, kit_as_vector(patch, kit_over_axes(patch, "ReduceSum", weights, KIT_INTS(1, 2, 3))),
+                           4);
 }
 
 static graft_outcome use_bits(graft_match *match, graft_patch *patch)
 {
     const graft_node *conv = graft_match_root(match), *binarizer = graft_match_node(match, "binarizer");
     const graft_value *weights = graft_match_value(match, "w"), *low = graft_match_value(match, "low");
-    bool gives_bits = all_equal_to(low, 0);
+    bool gives_bits = kit_all_equal_to(low, 0);
     if (graft_node_int(binarizer, "levels") != 2)
         return graft_decline(match, "the input has more than two levels");
-    if (!all_equal_to(graft_match_value(match, "high"), 1) || !(gives_bits || all_equal_to(low, -1)))
+    if (!kit_all_equal_to(graft_match_value(match, "high"), 1) || !(gives_bits || kit_all_equal_to(low, -1)))
         return graft_decline(match, "the input's levels are neither 0 and 1 nor -1 and 1");
     if (graft_value_rank(weights) != 4 || graft_node_int(conv, "group") != 1 ||
         graft_value_dtype(weights) != GRAFT_FLOAT32)
         return graft_decline(match, "it is not a float convolution over two axes in one group");
     if (graft_value_dim(weights, 1).size % 8 != 0)
         return graft_decline(match, "the input channels do not fill whole bytes, which OpenVINO's CPU device needs");
-    if (!all_equal_to(graft_patch_unary(patch, "Abs", weights), 1))
+    if (!kit_all_equal_to(graft_patch_unary(patch, "Abs", weights), 1))
         return graft_decline(match, "not every weight is -1 or +1");
     const graft_value *packed = pack(match, patch, graft_value_constant(weights));
     if (!packed)
         return graft_decline(match, "the weights cannot be packed");
 
     const graft_value *bits = gives_bits ? graft_node_input(conv, 0) : as_bits(patch, binarizer);
-    graft_draft *binary = DRAFT(patch, "BinaryConvolution", bits, packed);
+    graft_draft *binary = KIT_DRAFT(patch, "BinaryConvolution", bits, packed);
     copy_window(binary, conv);
     graft_draft_set_float(binary, "pad_value", gives_bits ? -1 : 0);
     const graft_value *y = graft_draft_output(binary, 0);
     if (gives_bits)
-        y = with_number(patch, "Mul", graft_patch_binary(patch, "Add", y, channel_sums(patch, weights)), 0.5);
-    const graft_value *bias = per_channel(patch, graft_node_input(conv, 2), 4);
-    return graft_patch_replace_root(patch, apply_unless(patch, "Add", y, bias, 0));
+        y = kit_with_number(patch, "Mul", graft_patch_binary(patch, "Add", y, channel_sums(patch, weights)), 0.5);
+    const graft_value *bias = kit_per_channel(patch, graft_node_input(conv, 2), 4);
+    return graft_patch_replace_root(patch, kit_scale_and_shift(patch, y, NULL, bias));
 }
 
 GRAFT_PASS_PLUGIN("conv-to-binary-conv", .summary = "Turns a Conv of two-level data and signs into a BinaryConvolution",

@@ -1,9 +1,7 @@
 /* The FakeQuantize of an activation becomes one that yields integer codes, and a dequantization chain:
  *   (Cast(Cast(FakeQuantize(x, low, high, first code, last code), integer), float) - zero point) * scale
  * Needs at most 65536 levels, and constant output limits that differ. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake-quantize.h"
+#include "code-grid.h"
 
 #include <string.h>
 
@@ -11,20 +9,20 @@ static graft_outcome split_off_dequantization(graft_match *match, graft_patch *p
 {
     const graft_node *fq = graft_match_root(match);
     const graft_value *x = graft_node_input(fq, 0);
-    if (constant_behind_cast(patch, x))
+    if (kit_fold_cast(patch, x))
         return graft_decline(match, "it quantizes a constant");
     if (strcmp(graft_config_text(graft_match_option(match, "scope")), "add") == 0 &&
-        !is_read_by(graft_node_output(fq, 0), "Add"))
+        !kit_is_read_by(graft_node_output(fq, 0), "Add"))
         return graft_decline(match, "no Add reads it");
     code_grid grid;
-    const char *reason = why_not_precise(x);
-    if (reason || (reason = why_not_on_grid(patch, fq, OUTPUT_LIMITS, &grid)))
-        return graft_decline(match, "%s", reason);
-    if (all_equal_to(grid.scale, 1) && all_equal_to(grid.zero_point, 0))
+    KIT_DECLINE_ON(match, kit_check_precise(x));
+    KIT_DECLINE_ON(match, read_code_grid(patch, fq, KIT_OUTPUT_LIMITS, &grid));
+    if (kit_all_equal_to(grid.scale, 1) && kit_all_equal_to(grid.zero_point, 0))
         return graft_decline(match, "it already yields codes");
 
     const graft_value *codes = quantize_to_codes(patch, fq, &grid);
-    return graft_patch_replace_root(patch, dequantize(patch, codes, graft_value_dtype(x), grid.zero_point, grid.scale));
+    return graft_patch_replace_root(patch,
+                                    kit_dequantize(patch, codes, graft_value_dtype(x), grid.zero_point, grid.scale));
 }
 
 static const graft_option *const options[] = {

@@ -4,43 +4,42 @@
  * and ties that round as before. Constant weights are stored as codes. Any other FakeQuantize is spelled out in
  * arithmetic, unless that is turned off.
  */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake-quantize.h"
-#include "plugins/passes/common/ties.h"
+#include "code-grid.h"
 
-static const char *why_not_linear(graft_patch *patch, const graft_node *fq, limit_side side, code_grid *grid)
+static kit_refusal read_linear_grid(graft_patch *patch, const graft_node *fq, kit_limit_side side, code_grid *grid)
 {
     const graft_value *x = graft_node_input(fq, 0);
     if (graft_value_dtype(x) != GRAFT_FLOAT32)
         return "the type is not float";
-    const char *reason = why_not_on_grid(patch, fq, side, grid);
+    kit_refusal reason = read_code_grid(patch, fq, side, grid);
     if (reason)
         return reason;
-    if (!all_positive(grid->scale))
+    if (!kit_all_positive(grid->scale))
         return "the limits are reversed";
     if (!grid->has_whole_zero_point)
         return "the zero point is not an integer in range";
-    if (all_same(grid->scale) && all_same(grid->zero_point)) {
-        grid->scale = collapse_uniform(patch, grid->scale);
-        grid->zero_point = collapse_uniform(patch, grid->zero_point);
+    if (kit_all_same(grid->scale) && kit_all_same(grid->zero_point)) {
+        grid->scale = kit_collapse_uniform(patch, grid->scale);
+        grid->zero_point = kit_collapse_uniform(patch, grid->zero_point);
     }
-    int axis = varying_axis(grid->scale, graft_value_rank(x));
-    if (axis == SEVERAL_AXES)
+    int axis = kit_varying_axis(grid->scale, graft_value_rank(x));
+    if (axis == KIT_SEVERAL_AXES)
         return "the limits vary along several axes";
     /* Asked here, since a draft that the opset refuses would rule out the arithmetic form too. */
-    int64_t needed = graft_dtype_bits(grid->dtype) > 8 ? 21 : axis == NO_AXIS ? 10 : 13;
+    int64_t needed = axis == KIT_NO_AXIS ? 10 : 13;
+    if (graft_dtype_bits(grid->dtype) > 8)
+        needed = 21;
     return graft_graph_opset(graft_node_graph(fq), "") < needed ? "this opset cannot quantize so" : NULL;
 }
 
 static const graft_value *linear_op(graft_patch *patch, const char *op, const graft_value *x, const code_grid *grid)
 {
-    const graft_value *scale = cast_to(patch, grid->scale, GRAFT_FLOAT32);
-    const graft_value *zero_point = cast_to(patch, grid->zero_point, grid->dtype);
-    int axis = varying_axis(scale, graft_value_rank(x));
-    if (axis == NO_AXIS)
-        return graft_draft_output(DRAFT(patch, op, x, scale, zero_point), 0);
-    graft_draft *node = DRAFT(patch, op, x, as_vector(patch, scale), as_vector(patch, zero_point));
+    const graft_value *scale = kit_cast(patch, grid->scale, GRAFT_FLOAT32);
+    const graft_value *zero_point = kit_cast(patch, grid->zero_point, grid->dtype);
+    int axis = kit_varying_axis(scale, graft_value_rank(x));
+    if (axis == KIT_NO_AXIS)
+        return graft_draft_output(KIT_DRAFT(patch, op, x, scale, zero_point), 0);
+    graft_draft *node = KIT_DRAFT(patch, op, x, kit_as_vector(patch, scale), kit_as_vector(patch, zero_point));
     graft_draft_set_int(node, "axis", axis);
     return graft_draft_output(node, 0);
 }
@@ -51,11 +50,11 @@ static const graft_value *clipped(graft_patch *patch, const graft_node *fq, cons
     const graft_value *x = graft_node_input(fq, 0);
     if (graft_node_int(fq, "levels") == INT64_C(1) << graft_dtype_bits(grid->dtype))
         return x;
-    const graft_value *low = collapse_uniform(patch, constant_behind_cast(patch, graft_node_input(fq, 1)));
-    const graft_value *high = collapse_uniform(patch, constant_behind_cast(patch, graft_node_input(fq, 2)));
+    const graft_value *low = kit_collapse_uniform(patch, kit_fold_cast(patch, graft_node_input(fq, 1)));
+    const graft_value *high = kit_collapse_uniform(patch, kit_fold_cast(patch, graft_node_input(fq, 2)));
     if (graft_value_rank(low) > 0 || graft_value_rank(high) > 0)
         return graft_patch_binary(patch, "Min", graft_patch_binary(patch, "Max", x, low), high);
-    graft_draft *clip = DRAFT(patch, "Clip", x);
+    graft_draft *clip = KIT_DRAFT(patch, "Clip", x);
     graft_draft_set_operand(clip, "min", low);
     graft_draft_set_operand(clip, "max", high);
     return graft_draft_output(clip, 0);
@@ -70,36 +69,37 @@ static const graft_value *spelled_out(graft_patch *patch, const graft_node *fq)
     const graft_value *in_width = graft_patch_binary(patch, "Sub", in_high, in_low);
     const graft_value *above =
         graft_patch_binary(patch, "Greater", x, graft_patch_binary(patch, "Max", in_low, in_high));
-    if (all_equal_to(in_width, 0))
-        return choose(patch, above, out_high, out_low);
+    if (kit_all_equal_to(in_width, 0))
+        return kit_where(patch, above, out_high, out_low);
 
     const graft_value *y = graft_patch_binary(patch, "Div", graft_patch_binary(patch, "Sub", x, in_low), in_width);
-    y = with_number(patch, "Div", graft_patch_unary(patch, "Round", with_number(patch, "Mul", y, steps)), steps);
+    y = kit_with_number(patch, "Div", graft_patch_unary(patch, "Round", kit_with_number(patch, "Mul", y, steps)),
+                        steps);
     y = graft_patch_binary(patch, "Mul", y, graft_patch_binary(patch, "Sub", out_high, out_low));
-    y = choose(patch, above, out_high, graft_patch_binary(patch, "Add", y, out_low));
+    y = kit_where(patch, above, out_high, graft_patch_binary(patch, "Add", y, out_low));
     const graft_value *lowest = graft_patch_binary(patch, "Min", in_low, in_high);
     const graft_value *below = graft_patch_has_op(patch, "LessOrEqual")
                                    ? graft_patch_binary(patch, "LessOrEqual", x, lowest)
                                    : graft_patch_binary(patch, "Or", graft_patch_binary(patch, "Less", x, lowest),
                                                         graft_patch_binary(patch, "Equal", x, lowest));
-    return choose(patch, below, out_low, y);
+    return kit_where(patch, below, out_low, y);
 }
 
 static graft_outcome to_standard_ops(graft_match *match, graft_patch *patch)
 {
     const graft_node *fq = graft_match_root(match);
-    bool is_constant = has_constant_inputs(patch, fq);
+    bool is_constant = kit_has_constant_inputs(fq);
     code_grid in, out;
-    const char *reason = why_not_linear(patch, fq, OUTPUT_LIMITS, &out);
+    kit_refusal reason = read_linear_grid(patch, fq, KIT_OUTPUT_LIMITS, &out);
     if (!reason)
-        reason = is_constant ? why_not_finite(patch, fq) : why_not_linear(patch, fq, INPUT_LIMITS, &in);
+        reason = is_constant ? check_finite_weights(patch, fq) : read_linear_grid(patch, fq, KIT_INPUT_LIMITS, &in);
     if (!reason && !is_constant)
-        reason = why_not_same_ties(patch, graft_node_input(fq, 0), NULL, read_quantizer(patch, fq),
-                                   (quantizer){NULL, in.scale, 1});
+        reason = kit_check_same_ties(patch, graft_node_input(fq, 0), NULL, kit_read_quantizer(patch, fq),
+                                     (kit_quantizer){NULL, in.scale, 1});
     if (reason && !graft_config_bool(graft_match_option(match, "arithmetic")))
         return graft_decline(match, "%s", reason);
     if (reason)
-        return graft_patch_replace_root(patch, is_constant ? fold_node(patch, fq) : spelled_out(patch, fq));
+        return graft_patch_replace_root(patch, is_constant ? kit_fold_node(patch, fq) : spelled_out(patch, fq));
 
     const graft_value *codes = is_constant ? quantize_to_codes(patch, fq, &out)
                                            : linear_op(patch, "QuantizeLinear", clipped(patch, fq, &in), &in);

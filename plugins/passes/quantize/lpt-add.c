@@ -5,42 +5,37 @@
  * With a constant:
  *   SC * (X - SH) + b  =  SC * (X - (SH - b / SC))
  * Needs scales that are normal numbers, new constants that the type can hold, and no ties in what reads the sum. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake-quantize.h"
-#include "plugins/passes/common/ties.h"
-
-#include <graft/op.h>
+#include <graft/kit/pass.h>
 
 enum { CODE_COUNT = 256 };
 
-static bool is_empty(const dequantization *chain)
+static bool is_empty(const kit_dequantization *chain)
 {
     return chain->data == chain->value;
 }
 
-static bool is_low_precision(const dequantization *chain)
+static bool is_low_precision(const kit_dequantization *chain)
 {
     return graft_value_dtype(chain->data) == GRAFT_UINT8 || graft_value_dtype(chain->data) == GRAFT_INT8;
 }
 
 static bool is_per_channel(const graft_value *c, int rank)
 {
-    return !c || varying_axis(c, rank) == NO_AXIS || varying_axis(c, rank) == 1;
+    return !c || kit_varying_axis(c, rank) == KIT_NO_AXIS || kit_varying_axis(c, rank) == 1;
 }
 
 static const graft_value *or_number(graft_patch *patch, const graft_value *c, double absent)
 {
-    return c ? c : wide_scalar(patch, absent);
+    return c ? c : kit_wide_scalar(patch, absent);
 }
 
-static const graft_value *converted_data(const dequantization *chain)
+static const graft_value *converted_data(const kit_dequantization *chain)
 {
     return chain->converted ? chain->converted : chain->data;
 }
 
 /* The quantizer that gives the chain's data, perhaps through the Cast that makes integers of its codes. */
-static const graft_node *quantizer_of(const dequantization *chain)
+static const graft_node *quantizer_of(const kit_dequantization *chain)
 {
     const graft_node *node = graft_value_producer(chain->data);
     if (graft_node_is(node, "Cast"))
@@ -73,7 +68,7 @@ static bool has_one_position(const graft_value *data)
 }
 
 /* How well a branch is suited to keep the float arithmetic, the weightiest test first. Only speed depends on it. */
-static int fitness_as_full(const dequantization *chain)
+static int fitness_as_full(const kit_dequantization *chain)
 {
     const graft_node *quantizer = quantizer_of(chain);
     const bool tests[] = {
@@ -87,22 +82,27 @@ static int fitness_as_full(const dequantization *chain)
     return fitness;
 }
 
-/* In 16 bits, the rescaled full branch can overflow where the sum did not. */
-static bool may_overflow(graft_patch *patch, const dequantization *full, const graft_value *shift,
-                         const graft_value *scale)
+/* The new constants of the full branch must suit its type. In 16 bits, it can also overflow where the sum did not. */
+static kit_refusal check_rescaled_range(graft_patch *patch, const kit_dequantization *full, const graft_value *shift,
+                                        const graft_value *scale)
 {
+    static const char out_of_range[] = "the rescaled input would overflow or underflow";
     graft_dtype dtype = graft_value_dtype(full->value);
+    if (!kit_all_representable(scale, dtype) || !kit_all_representable(shift, dtype))
+        return out_of_range;
     if (graft_dtype_bits(dtype) >= 32)
-        return false;
-    const graft_value *reach = with_number(patch, "Add", graft_patch_unary(patch, "Abs", shift), CODE_COUNT);
+        return NULL;
+    if (!is_low_precision(full))
+        return out_of_range;
+    const graft_value *reach = kit_with_number(patch, "Add", graft_patch_unary(patch, "Abs", shift), CODE_COUNT);
     double room = graft_dtype_highest(dtype) - CODE_COUNT;
-    return !is_low_precision(full) || !all_within(graft_patch_binary(patch, "Mul", reach, scale), -room, room);
+    return kit_all_within(graft_patch_binary(patch, "Mul", reach, scale), -room, room) ? NULL : out_of_range;
 }
 
-static graft_outcome move_past_activation(graft_match *match, graft_patch *patch, const dequantization chains[2])
+static graft_outcome move_past_activation(graft_match *match, graft_patch *patch, const kit_dequantization chains[2])
 {
     int full_index = fitness_as_full(&chains[1]) > fitness_as_full(&chains[0]);
-    const dequantization *full = &chains[full_index], *empty = &chains[1 - full_index];
+    const kit_dequantization *full = &chains[full_index], *empty = &chains[1 - full_index];
     if (!is_low_precision(empty))
         return graft_decline(match, "neither input is dequantized from 8 bits");
     if (!empty->scale && !empty->shift)
@@ -114,65 +114,64 @@ static graft_outcome move_past_activation(graft_match *match, graft_patch *patch
     const graft_value *shift = graft_patch_binary(patch, "Add", or_number(patch, full->shift, 0),
                                                   graft_patch_binary(patch, "Div", offset, full_scale));
     const graft_value *scale = graft_patch_binary(patch, "Div", full_scale, empty_scale);
-    if (!all_representable(scale, dtype) || !all_representable(shift, dtype) || may_overflow(patch, full, shift, scale))
-        return graft_decline(match, "the rescaled input would overflow or underflow");
+    KIT_DECLINE_ON(match, check_rescaled_range(patch, full, shift, scale));
 
     graft_draft *add = graft_patch_copy(patch, graft_match_root(match));
-    graft_draft_set_input(add, full_index, dequantize(patch, converted_data(full), dtype, shift, scale));
-    graft_draft_set_input(add, 1 - full_index, dequantize(patch, converted_data(empty), dtype, NULL, NULL));
-    return graft_patch_replace_root(patch, scale_and_shift(patch, graft_draft_output(add, 0), empty->scale, NULL));
+    graft_draft_set_input(add, full_index, kit_dequantize(patch, converted_data(full), dtype, shift, scale));
+    graft_draft_set_input(add, 1 - full_index, kit_dequantize(patch, converted_data(empty), dtype, NULL, NULL));
+    return graft_patch_replace_root(patch, kit_scale_and_shift(patch, graft_draft_output(add, 0), empty->scale, NULL));
 }
 
 /* The chain's DequantizeLinear with another zero point; NULL if it has no such node, or that cannot hold `shift`. */
-static const graft_value *with_zero_point(graft_patch *patch, const dequantization *chain, const graft_value *shift)
+static const graft_value *with_zero_point(graft_patch *patch, const kit_dequantization *chain, const graft_value *shift)
 {
     const graft_node *node = graft_value_producer(chain->value);
     graft_dtype dtype = graft_value_dtype(chain->data);
-    if (!graft_node_is(node, "DequantizeLinear") || !graft_dtype_is_integer(dtype) ||
-        !fits_channels(shift, chain->data))
+    if (!graft_node_is(node, "DequantizeLinear") || !graft_dtype_is_integer(dtype))
         return NULL;
-    const graft_value *whole = as_whole_numbers(patch, shift), *zero_point;
-    if (!all_within(whole, graft_dtype_lowest(dtype), graft_dtype_highest(dtype)) ||
-        why_not_like_scale(patch, node, whole, chain->data, &zero_point))
+    const graft_value *whole = kit_round_if_whole(patch, shift), *zero_point;
+    if (!kit_all_within(whole, graft_dtype_lowest(dtype), graft_dtype_highest(dtype)) ||
+        kit_shape_like_scale(patch, node, whole, chain->data, &zero_point))
         return NULL;
 
-    const graft_value *zeros = with_number(patch, "Mul", widen(patch, graft_node_input(node, 1)), 0);
+    const graft_value *zeros = kit_with_number(patch, "Mul", kit_widen(patch, graft_node_input(node, 1)), 0);
     graft_draft *copy = graft_patch_copy(patch, node);
     graft_draft_set_operand(copy, "x_zero_point",
-                            cast_to(patch, graft_patch_binary(patch, "Add", zeros, zero_point), dtype));
+                            kit_cast(patch, graft_patch_binary(patch, "Add", zeros, zero_point), dtype));
     return graft_draft_output(copy, 0);
 }
 
-static const graft_value *folded(graft_patch *patch, const dequantization *constant)
+static const graft_value *folded(graft_patch *patch, const kit_dequantization *constant)
 {
     graft_dtype dtype = graft_value_dtype(constant->value);
-    return dequantize(patch, cast_to(patch, constant->data, dtype), dtype, constant->shift, constant->scale);
+    return kit_dequantize(patch, kit_cast(patch, constant->data, dtype), dtype, constant->shift, constant->scale);
 }
 
-static graft_outcome move_past_constant(graft_match *match, graft_patch *patch, const dequantization *chain,
-                                        const dequantization *constant)
+static graft_outcome move_past_constant(graft_match *match, graft_patch *patch, const kit_dequantization *chain,
+                                        const kit_dequantization *constant)
 {
     graft_dtype dtype = graft_value_dtype(chain->value);
-    const graft_value *b = widen(patch, folded(patch, constant));
-    if (!all_finite(b))
+    const graft_value *b = kit_widen(patch, folded(patch, constant));
+    if (!kit_all_finite(b))
         return graft_decline(match, "the constant is not finite");
     const graft_value *steps = graft_patch_binary(patch, "Div", b, chain->scale);
     const graft_value *shift = graft_patch_binary(patch, "Sub", or_number(patch, chain->shift, 0), steps);
-    if (!all_representable(shift, dtype))
+    if (!kit_all_representable(shift, dtype))
         return graft_decline(match, "the new shift would overflow or underflow");
 
     const graft_value *result = with_zero_point(patch, chain, shift);
     if (result)
         return graft_patch_replace_root(patch, result);
-    if (!chain->shift && !chain->converted && takes_bias(chain->data))
-        result = scale_and_shift(patch, scale_and_shift(patch, chain->data, NULL, steps), chain->scale, NULL);
+    if (!chain->shift && !chain->converted && kit_takes_bias(chain->data))
+        result = kit_scale_and_shift(patch, kit_scale_and_shift(patch, chain->data, NULL, steps), chain->scale, NULL);
     else
-        result = dequantize(patch, converted_data(chain), dtype, shift, chain->scale);
+        result = kit_dequantize(patch, converted_data(chain), dtype, shift, chain->scale);
     return graft_patch_replace_root(patch, result);
 }
 
 /* With no scale to move, all that is left to do is to compute a quantized constant. */
-static graft_outcome fold_constant(graft_match *match, graft_patch *patch, const dequantization *constant, int index)
+static graft_outcome fold_constant(graft_match *match, graft_patch *patch, const kit_dequantization *constant,
+                                   int index)
 {
     if (!constant->scale || constant->is_shared || !is_low_precision(constant))
         return graft_decline(match, "there is no scale to move");
@@ -181,46 +180,44 @@ static graft_outcome fold_constant(graft_match *match, graft_patch *patch, const
     return graft_patch_replace_root(patch, graft_draft_output(add, 0));
 }
 
-static const char *why_not_rounded_anew(graft_match *match, graft_patch *patch, const dequantization chains[2])
+static kit_refusal check_ties(graft_match *match, graft_patch *patch, const kit_dequantization chains[2])
 {
     const graft_node *reader = graft_match_discrete_reader(match, graft_node_output(graft_match_root(match), 0));
     if (reader && !graft_node_has_trait(reader, GRAFT_OP_QUANTIZATION))
         return "the sum decides something discrete";
-    dequantization terms[2] = {chains[0], chains[1]};
+    kit_dequantization terms[2] = {chains[0], chains[1]};
     for (int i = 0; i < 2; i++)
         if (graft_value_constant(chains[i].data))
-            terms[i] = (dequantization){.data = widen(patch, folded(patch, &chains[i]))};
-    return sum_meets_ties(terms, read_quantizer(patch, reader)) ? "many sums lie halfway between two codes" : NULL;
+            terms[i] = (kit_dequantization){.data = kit_widen(patch, folded(patch, &chains[i]))};
+    return kit_check_sum_avoids_ties(terms, kit_read_quantizer(patch, reader));
 }
 
 static graft_outcome move_dequantization(graft_match *match, graft_patch *patch)
 {
     const graft_node *add = graft_match_root(match);
-    const dequantization chains[] = {find_dequantization(patch, graft_node_input(add, 0)),
-                                     find_dequantization(patch, graft_node_input(add, 1))};
+    const kit_dequantization chains[] = {kit_read_dequantization(patch, graft_node_input(add, 0)),
+                                         kit_read_dequantization(patch, graft_node_input(add, 1))};
     if (is_empty(&chains[0]) && is_empty(&chains[1]))
         return graft_decline(match, "neither input is dequantized");
     int rank = graft_value_rank(graft_node_output(add, 0));
     if (rank < 2 || rank > 5)
         return graft_decline(match, "the rank is not known to be 2 to 5");
     for (int index = 0; index < 2; index++) {
-        const dequantization *chain = &chains[index];
+        const kit_dequantization *chain = &chains[index];
         if (graft_value_constant(chain->data))
             continue;
         if (!is_per_channel(chain->scale, rank) || (index == 0 && !is_per_channel(chain->shift, rank)))
             return graft_decline(match, "the dequantization is neither per tensor nor per channel");
-        if (chain->scale && !all_normal(round_like(patch, chain->scale, chain->value)))
+        if (chain->scale && !kit_all_normal(kit_round_like(patch, chain->scale, chain->value)))
             return graft_decline(match, "a scale is zero, subnormal or not finite");
     }
 
-    const char *reason = why_not_rounded_anew(match, patch, chains);
-    if (reason)
-        return graft_decline(match, "%s", reason);
+    KIT_DECLINE_ON(match, check_ties(match, patch, chains));
 
     int constant = graft_value_constant(chains[0].data) ? 0 : 1;
     if (!graft_value_constant(chains[constant].data))
         return move_past_activation(match, patch, chains);
-    const dequantization *other = &chains[1 - constant];
+    const kit_dequantization *other = &chains[1 - constant];
     if (graft_value_constant(other->data))
         return graft_decline(match, "both inputs are constant");
     return other->scale ? move_past_constant(match, patch, other, &chains[constant])

@@ -3,56 +3,94 @@
  *   QuantizeLinear(x * m, scale, ...)   = QuantizeLinear(x, scale / m, ...)
  * Needs m > 0 that does not enlarge x, and ties that round as before.
  * As an option, FakeQuantize takes m < 0 too, by swapping both pairs of limits. */
-#include "plugins/passes/common/common.h"
-#include "plugins/passes/common/dequantization.h"
-#include "plugins/passes/common/fake-quantize.h"
-#include "plugins/passes/common/threshold.h"
-#include "plugins/passes/common/ties.h"
+#include <graft/kit/pass.h>
 
-static const char *why_not_a_multiplier(graft_match *match, graft_patch *patch, bool may_be_negative, linear_step *step)
+#include <float.h>
+#include <math.h>
+
+static kit_refusal read_multiplier(graft_match *match, graft_patch *patch, bool may_be_negative, kit_linear_step *step)
 {
-    if (!read_linear_step(patch, graft_match_node(match, "mul"), step) || !all_normal(step->constant))
+    if (!kit_read_linear_step(patch, graft_match_node(match, "mul"), step) || !kit_all_normal(step->constant))
         return "the multiplier is zero, subnormal or not finite";
-    if (!may_be_negative && !all_positive(step->scale))
+    if (!may_be_negative && !kit_all_positive(step->scale))
         return "the multiplier is negative";
-    return why_not_precise(step->x);
+    return kit_check_precise(step->x);
+}
+
+/* Low and high change places wherever the constant `m` is negative. */
+static kit_limits swap_where_negative(graft_patch *patch, const graft_value *m, kit_limits pair)
+{
+    const graft_value *negative = kit_with_number(patch, "Less", m, 0);
+    return (kit_limits){kit_where(patch, negative, pair.high, pair.low),
+                        kit_where(patch, negative, pair.low, pair.high)};
+}
+
+/* The last float that lies on the same side of a binarizer's threshold as minus infinity does. */
+static float last_float_below(float threshold, float c, bool divides)
+{
+    /* The neighbours of 0 are subnormal, and runtimes may flush those. */
+    if (threshold == 0)
+        return c > 0 ? 0 : -FLT_MIN;
+    float x = divides ? threshold * c : threshold / c;
+    for (int step = 0; step < 4; step++)
+        x = nextafterf(x, INFINITY);
+    for (int step = 0; step < 8 && ((divides ? x / c : x * c) <= threshold) != (c > 0); step++)
+        x = nextafterf(x, -INFINITY);
+    return x;
+}
+
+/* A binarizer is a FakeQuantize whose input limits are equal. This is the threshold for x that parts the floats just as
+ * `threshold` does for the result of `mul`, which is x * c or x / c. An input on a threshold is no rare case, so it is
+ * found to the last bit. All three constants are in double. */
+static const graft_value *exact_threshold(graft_match *match, graft_patch *patch, const graft_value *threshold,
+                                          const graft_node *mul, const graft_value *c)
+{
+    const graft_value *zeros = kit_with_number(patch, "Mul", graft_patch_binary(patch, "Mul", threshold, c), 0);
+    const graft_tensor *thresholds = graft_value_constant(graft_patch_binary(patch, "Add", threshold, zeros));
+    const graft_tensor *constants = graft_value_constant(graft_patch_binary(patch, "Add", c, zeros));
+    bool divides = graft_node_is(mul, "Div");
+    float *found = graft_match_scratch(match, graft_tensor_count(thresholds), sizeof(float));
+    for (int64_t i = 0; found && i < graft_tensor_count(thresholds); i++)
+        found[i] = last_float_below(graft_tensor_float(thresholds, i), graft_tensor_float(constants, i), divides);
+    return graft_patch_tensor(patch, GRAFT_FLOAT64, graft_tensor_shape(thresholds), GRAFT_FLOAT32, found);
 }
 
 static graft_outcome into_fake_quantize(graft_match *match, graft_patch *patch)
 {
-    const graft_node *fq = graft_match_root(match);
-    linear_step step;
-    limits in, out;
-    const char *reason =
-        why_not_a_multiplier(match, patch, graft_config_bool(graft_match_option(match, "negative")), &step);
-    if (reason || (reason = why_not_absorbable(fq, step.constant, step.x)) ||
-        (reason = why_not_readable(patch, fq, INPUT_LIMITS, &in)))
-        return graft_decline(match, "%s", reason);
+    const graft_node *fq = graft_match_root(match), *mul = graft_match_node(match, "mul");
+    kit_linear_step step;
+    kit_limits in, out;
+    bool may_be_negative = graft_config_bool(graft_match_option(match, "negative"));
+    KIT_DECLINE_ON(match, read_multiplier(match, patch, may_be_negative, &step));
+    KIT_DECLINE_ON(match, kit_check_absorbable(fq, step.constant, step.x));
+    KIT_DECLINE_ON(match, kit_read_limits(patch, fq, KIT_INPUT_LIMITS, &in));
 
-    const graft_value *m = collapse_uniform(patch, step.scale);
-    bool flips = !all_positive(m);
-    limits moved = {graft_patch_binary(patch, "Div", in.low, m), graft_patch_binary(patch, "Div", in.high, m)};
+    const graft_value *m = kit_collapse_uniform(patch, step.scale);
+    bool flips = !kit_all_positive(m);
+    kit_limits moved = {graft_patch_binary(patch, "Div", in.low, m), graft_patch_binary(patch, "Div", in.high, m)};
     if (flips)
         moved = swap_where_negative(patch, m, moved);
-    if ((reason = why_not_usable(patch, fq, in, moved)) ||
-        (flips && (reason = why_not_readable(patch, fq, OUTPUT_LIMITS, &out))))
-        return graft_decline(match, "%s", reason);
+    KIT_DECLINE_ON(match, kit_check_moved_limits(patch, fq, in, moved));
+    if (flips)
+        KIT_DECLINE_ON(match, kit_read_limits(patch, fq, KIT_OUTPUT_LIMITS, &out));
 
     const graft_value *width = graft_patch_binary(patch, "Sub", in.high, in.low);
-    if (all_equal_to(width, 0) && graft_value_dtype(step.x) == GRAFT_FLOAT32)
-        moved.low = moved.high = exact_threshold(match, patch, in.low, graft_match_node(match, "mul"),
-                                                 collapse_uniform(patch, widen(patch, step.constant)));
-    else if (flips && !all_positive(width))
+    if (kit_all_equal_to(width, 0) && graft_value_dtype(step.x) == GRAFT_FLOAT32) {
+        moved.low =
+            exact_threshold(match, patch, in.low, mul, kit_collapse_uniform(patch, kit_widen(patch, step.constant)));
+        moved.high = moved.low;
+    } else if (!flips) {
+        kit_quantizer before = kit_read_quantizer(patch, fq), after = kit_quantizer_between(patch, fq, moved);
+        KIT_DECLINE_ON(match, kit_check_same_ties(patch, step.x, mul, before, after));
+    } else if (!kit_all_positive(width)) {
         return graft_decline(match, "inputs on a threshold would change sides");
-    else if (!flips && (reason = why_not_same_ties(patch, step.x, graft_match_node(match, "mul"),
-                                                   read_quantizer(patch, fq), quantizer_between(patch, fq, moved))))
-        return graft_decline(match, "%s", reason);
+    }
 
     graft_draft *fused = graft_patch_copy(patch, fq);
     graft_draft_set_input(fused, 0, step.x);
-    set_limits(patch, fused, fq, INPUT_LIMITS, moved);
+    kit_set_limits(patch, fused, fq, KIT_INPUT_LIMITS, moved);
     if (flips)
-        set_limits(patch, fused, fq, OUTPUT_LIMITS, swap_where_negative(patch, m, out));
+        kit_set_limits(patch, fused, fq, KIT_OUTPUT_LIMITS, swap_where_negative(patch, m, out));
     return graft_patch_replace_root(patch, graft_draft_output(fused, 0));
 }
 
@@ -60,22 +98,20 @@ static graft_outcome into_quantize_linear(graft_match *match, graft_patch *patch
 {
     const graft_node *quantize = graft_match_root(match);
     const graft_value *scale = graft_match_value(match, "scale");
-    linear_step step;
+    kit_linear_step step;
     const graft_value *m;
-    const char *reason = why_not_a_multiplier(match, patch, false, &step);
-    if (reason || (reason = why_not_precise(scale)) ||
-        (reason = why_not_like_scale(patch, quantize, step.scale, step.x, &m)))
-        return graft_decline(match, "%s", reason);
-    const graft_value *moved = graft_patch_binary(patch, "Div", widen(patch, scale), m);
-    if (!all_normal(moved) || !all_representable(moved, graft_value_dtype(scale)))
+    KIT_DECLINE_ON(match, read_multiplier(match, patch, false, &step));
+    KIT_DECLINE_ON(match, kit_check_precise(scale));
+    KIT_DECLINE_ON(match, kit_shape_like_scale(patch, quantize, step.scale, step.x, &m));
+    const graft_value *moved = graft_patch_binary(patch, "Div", kit_widen(patch, scale), m);
+    if (!kit_all_normal(moved) || !kit_all_representable(moved, graft_value_dtype(scale)))
         return graft_decline(match, "the new scale overflows or underflows");
-    if ((reason = why_not_same_ties(patch, step.x, graft_match_node(match, "mul"), read_quantizer(patch, quantize),
-                                    (quantizer){NULL, moved, 1})))
-        return graft_decline(match, "%s", reason);
+    kit_quantizer before = kit_read_quantizer(patch, quantize), after = {NULL, moved, 1};
+    KIT_DECLINE_ON(match, kit_check_same_ties(patch, step.x, graft_match_node(match, "mul"), before, after));
 
     graft_draft *fused = graft_patch_copy(patch, quantize);
     graft_draft_set_input(fused, 0, step.x);
-    graft_draft_set_input(fused, 1, round_like(patch, moved, scale));
+    graft_draft_set_input(fused, 1, kit_round_like(patch, moved, scale));
     return graft_patch_replace_root(patch, graft_draft_output(fused, 0));
 }
 

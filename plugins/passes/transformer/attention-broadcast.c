@@ -43,7 +43,7 @@ static graft_dim common_extent(const graft_dim extents[OPERANDS])
 }
 
 /* Along batches or heads. `given` holds the operands as they were before any Expand. */
-static const char *expand_all(graft_patch *patch, const graft_value **const operands[], const graft_value *const *given,
+static kit_refusal expand_all(graft_patch *patch, const graft_value **const operands[], const graft_value *const *given,
                               int axis)
 {
     graft_dim queries = extent_of(given[QUERY], TOKENS), extents[OPERANDS];
@@ -51,23 +51,23 @@ static const char *expand_all(graft_patch *patch, const graft_value **const oper
         extents[i] = i == KEY || i == VALUE ? extent_beside_cache(given[i], axis, queries) : extent_of(given[i], axis);
     bool is_heads = axis != -graft_value_rank(given[QUERY]);
     bool shares_one_head = is_heads && graft_dim_is(extents[KEY], 1) && graft_dim_is(extents[VALUE], 1);
-    const char *obstacle = NULL;
-    for (int i = QUERY; i <= (shares_one_head ? QUERY : VALUE) && !obstacle; i++)
-        obstacle = expand_along(patch, operands[i], axis, extents[i], common_extent(extents), given);
-    return obstacle;
+    kit_refusal reason = NULL;
+    for (int i = QUERY; i <= (shares_one_head ? QUERY : VALUE) && !reason; i++)
+        reason = expand_along(patch, operands[i], axis, extents[i], common_extent(extents), given);
+    return reason;
 }
 
-const char *expand_operands(graft_patch *patch, const graft_value **q, const graft_value **k, const graft_value **v,
+kit_refusal expand_operands(graft_patch *patch, const graft_value **q, const graft_value **k, const graft_value **v,
                             const graft_value *mask)
 {
     const graft_value *const *given = NEAR(*q, *k, *v, mask);
-    const char *obstacle = expand_along(patch, q, TOKENS, extent_of(*q, TOKENS), extent_of(mask, TOKENS), given);
+    kit_refusal reason = expand_along(patch, q, TOKENS, extent_of(*q, TOKENS), extent_of(mask, TOKENS), given);
     /* The product with V fails unless the scores have a column for each value. */
-    if (!obstacle && !same_dim(*k, *v, TOKENS))
-        obstacle = expand_along(patch, k, TOKENS, extent_of(*k, TOKENS), extent_of(mask, -1), given);
-    for (int axis = -graft_value_rank(given[QUERY]); axis < TOKENS && !obstacle; axis++)
-        obstacle = expand_all(patch, (const graft_value **const[]){q, k, v}, given, axis);
-    return obstacle;
+    if (!reason && !same_dim(*k, *v, TOKENS))
+        reason = expand_along(patch, k, TOKENS, extent_of(*k, TOKENS), extent_of(mask, -1), given);
+    for (int axis = -graft_value_rank(given[QUERY]); axis < TOKENS && !reason; axis++)
+        reason = expand_all(patch, (const graft_value **const[]){q, k, v}, given, axis);
+    return reason;
 }
 
 const graft_value *expansion_shape(const graft_value *value)

@@ -6,8 +6,8 @@
 #include "heads.h"
 
 /* Stages an Expand of Q, K or V along each dynamic axis that may be 1 where another operand's is not. The mask may be
- * NULL. Gives the reason if that cannot be done, or if an operand is known to be broadcast; otherwise NULL. */
-const char *expand_operands(graft_patch *patch, const graft_value **q, const graft_value **k, const graft_value **v,
+ * NULL. Refuses if that cannot be done, or if an operand is known to be broadcast. */
+kit_refusal expand_operands(graft_patch *patch, const graft_value **q, const graft_value **k, const graft_value **v,
                             const graft_value *mask);
 
 /* If the value is such an Expand, of rank 4, its shape operand; otherwise NULL. */

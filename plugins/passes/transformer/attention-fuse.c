@@ -17,12 +17,12 @@ static const graft_value *swapped_through_reshapes(const graft_value *value)
     const graft_value *swapped = input_of(value, "Reshape"), *flat = input_of(swapped, "Transpose");
     const graft_value *x = input_of(flat, "Reshape");
     graft_dim rows = graft_value_dim(value, -1), columns = graft_value_dim(value, -2);
-    if (graft_value_rank(value) != 4 || !has_extents(flat, SHAPE(graft_value_dim(flat, 0), rows, columns)))
+    if (graft_value_rank(value) != 4 || !kit_has_shape(flat, KIT_DIMS(graft_value_dim(flat, 0), rows, columns)))
         return NULL;
     graft_ints perm = graft_node_ints(graft_value_producer(swapped), "perm");
     if (perm.count != 3 || perm.items[0] != 0 || perm.items[1] != 2)
         return NULL;
-    if (has_extents(x, SHAPE(graft_value_dim(value, 0), graft_value_dim(value, 1), rows, columns)))
+    if (kit_has_shape(x, KIT_DIMS(graft_value_dim(value, 0), graft_value_dim(value, 1), rows, columns)))
         return x;
     return NULL;
 }
@@ -32,12 +32,12 @@ static const graft_value *keys_from_features(graft_patch *patch, const graft_val
 {
     const graft_value *swapped = input_of(kt, "Reshape"), *x = input_of(swapped, "Transpose");
     graft_dim heads = graft_value_dim(kt, 1), size = graft_value_dim(kt, 2);
-    permutation order;
+    kit_permutation order;
     if (graft_value_rank(kt) != 4 || heads.size <= 0 || size.size <= 0 ||
-        !has_extents(x, SHAPE(graft_value_dim(kt, 0), graft_value_dim(kt, 3), graft_dim_mul(heads, size))) ||
-        !read_permutation(graft_value_producer(swapped), &order) || order.from[0] != 0 || order.from[1] != 2)
+        !kit_has_shape(x, KIT_DIMS(graft_value_dim(kt, 0), graft_value_dim(kt, 3), graft_dim_mul(heads, size))) ||
+        !kit_read_permutation(graft_value_producer(swapped), &order) || order.from[0] != 0 || order.from[1] != 2)
         return NULL;
-    return transposed(patch, split_heads(patch, x, heads, size), &(permutation){4, {0, 2, 1, 3}});
+    return kit_transpose(patch, split_heads(patch, x, heads, size), &(kit_permutation){4, {0, 2, 1, 3}});
 }
 
 /* K from its transpose, undoing a Transpose where there is one. */
@@ -50,16 +50,16 @@ static const graft_value *keys_from(graft_patch *patch, const graft_value *kt, d
     if (k)
         return k;
 
-    permutation order = {graft_value_rank(kt), {0, 1, 2, 3}};
-    source = read_permutation(graft_value_producer(kt), &order) ? input_of(kt, "Transpose") : kt;
+    kit_permutation order = {graft_value_rank(kt), {0, 1, 2, 3}};
+    source = kit_read_permutation(graft_value_producer(kt), &order) ? input_of(kt, "Transpose") : kt;
     int64_t last = order.from[order.rank - 1];
     order.from[order.rank - 1] = order.from[order.rank - 2];
     order.from[order.rank - 2] = last;
-    return transposed(patch, without_scale(source, scale), &order);
+    return kit_transpose(patch, without_scale(source, scale), &order);
 }
 
-/* Why Attention cannot take these operands, or NULL. MatMul broadcasts more freely than it does. */
-static const char *operand_obstacle(const graft_value *q, const graft_value *kt, const graft_value *v)
+/* MatMul broadcasts more freely than Attention does. */
+static kit_refusal check_operands(const graft_value *q, const graft_value *kt, const graft_value *v)
 {
     int rank = graft_value_rank(q);
     if (rank < 3 || rank > 4 || graft_value_rank(kt) != rank || graft_value_rank(v) != rank)
@@ -76,8 +76,8 @@ static const graft_value *shaped_mask(graft_patch *patch, const graft_value *mas
                                       const graft_value *v)
 {
     if (graft_value_rank(q) == 3 && graft_value_rank(mask) == 3)
-        mask = unsqueeze(patch, mask, 1);
-    return spread_to(patch, mask, SHAPE(graft_value_dim(q, -2), graft_value_dim(v, -2)), NEAR(q, v));
+        mask = kit_over_axes(patch, "Unsqueeze", mask, KIT_INTS(1));
+    return spread_to(patch, mask, KIT_DIMS(graft_value_dim(q, -2), graft_value_dim(v, -2)), NEAR(q, v));
 }
 
 static graft_draft *attention_draft(graft_patch *patch, const graft_value *const *inputs, const score_terms *terms)
@@ -119,22 +119,18 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, bool is_guarde
     if (squeeze) {
         if (!drops_only_head(squeeze) || graft_value_rank(v) != 3)
             return graft_decline(match, "the weights lose an axis other than that of one head");
-        v = unsqueeze(patch, v, 1);
+        v = kit_over_axes(patch, "Unsqueeze", v, KIT_INTS(1));
     }
 
     score_terms terms = {.scale = 1};
     const graft_value *q = without_scale(graft_node_input(path.product, 0), &terms.scale);
     const graft_value *kt = without_scale(graft_node_input(path.product, 1), &terms.scale);
-    const char *obstacle = operand_obstacle(q, kt, v);
-    if (!obstacle)
-        obstacle = gather_terms(patch, &path, NEAR(q, v), &terms);
-    if (obstacle)
-        return graft_decline(match, "%s", obstacle);
+    KIT_DECLINE_ON(match, check_operands(q, kt, v));
+    KIT_DECLINE_ON(match, gather_terms(patch, &path, NEAR(q, v), &terms));
     const graft_value *k = keys_from(patch, kt, &terms.scale), *mask = terms.mask;
     if (!isnormal((float)terms.scale) || (terms.softcap > 0 && !isnormal((float)terms.softcap)))
         return graft_decline(match, "the scale is outside the range of float");
-    if ((obstacle = expand_operands(patch, &q, &k, &v, mask)))
-        return graft_decline(match, "%s", obstacle);
+    KIT_DECLINE_ON(match, expand_operands(patch, &q, &k, &v, mask));
 
     if (mask) {
         mask = graft_config_bool(graft_match_option(match, "ignore-masked-rows"))

@@ -17,20 +17,21 @@ static const graft_value *without_copy_axis(graft_patch *patch, const graft_valu
 {
     enum { COPIES = 2 };
     const graft_node *producer = graft_value_producer(single);
-    permutation order;
-    if (read_permutation(producer, &order)) {
-        permutation rest = {.rank = 4};
+    kit_permutation order;
+    if (kit_read_permutation(producer, &order)) {
+        kit_permutation rest = {.rank = 4};
         for (int axis = 0; axis < rest.rank; axis++) {
             int64_t from = order.from[axis + (axis >= COPIES)];
             rest.from[axis] = from - (from > order.from[COPIES]);
         }
-        return transposed(patch, squeeze(patch, graft_node_input(producer, 0), order.from[COPIES]), &rest);
+        return kit_transpose(
+            patch, kit_over_axes(patch, "Squeeze", graft_node_input(producer, 0), KIT_INTS(order.from[COPIES])), &rest);
     }
-    const graft_value *before = input_of(single, RESHAPE_OPS);
-    if (has_extents(before, SHAPE(graft_value_dim(single, 0), graft_value_dim(single, 1), graft_value_dim(single, 3),
-                                  graft_value_dim(single, 4))))
+    const graft_value *before = input_of(single, KIT_RESHAPE_OPS);
+    if (kit_has_shape(before, KIT_DIMS(graft_value_dim(single, 0), graft_value_dim(single, 1),
+                                       graft_value_dim(single, 3), graft_value_dim(single, 4))))
         return before;
-    return squeeze(patch, single, COPIES);
+    return kit_over_axes(patch, "Squeeze", single, KIT_INTS(COPIES));
 }
 
 /* x, if the value is x [batch, heads, tokens, size] with each head several times in a row. */
@@ -44,11 +45,11 @@ static const graft_value *repeated_heads_of(graft_patch *patch, const graft_valu
     const graft_value *copies = before_reshapes(value), *single = input_of(copies, "Expand|Tile");
     graft_dim batch = graft_value_dim(value, 0), tokens = graft_value_dim(value, 2), size = graft_value_dim(value, 3);
     graft_dim one = graft_dim_of(1), all = graft_value_dim(value, 1), heads = graft_value_dim(single, 1);
-    if (has_extents(single, SHAPE(batch, one, tokens, size)) && same_shape(copies, value))
+    if (kit_has_shape(single, KIT_DIMS(batch, one, tokens, size)) && kit_same_shape(copies, value))
         return single;
     if (heads.size <= 0 || all.size <= 0 || all.size % heads.size != 0 ||
-        !has_extents(single, SHAPE(batch, heads, one, tokens, size)) ||
-        !has_extents(copies, SHAPE(batch, heads, graft_dim_div(all, heads), tokens, size)))
+        !kit_has_shape(single, KIT_DIMS(batch, heads, one, tokens, size)) ||
+        !kit_has_shape(copies, KIT_DIMS(batch, heads, graft_dim_div(all, heads), tokens, size)))
         return NULL;
     return without_copy_axis(patch, single);
 }
@@ -126,8 +127,8 @@ graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
 static bool is_transposed_from_tokens(const graft_value *value)
 {
     static const int axes[] = {0, 2, 1, 3};
-    permutation order;
-    bool ascends = read_permutation(graft_value_producer(value), &order) && order.rank == 4;
+    kit_permutation order;
+    bool ascends = kit_read_permutation(graft_value_producer(value), &order) && order.rank == 4;
     for (int64_t i = 0, last = -1; ascends && i < 4; i++) {
         if (graft_dim_is(graft_value_dim(value, axes[i]), 1))
             continue;
@@ -143,7 +144,7 @@ static const graft_value *packed_operand(graft_patch *patch, const graft_value *
     const graft_value *shape = expansion_shape(value);
     if (shape) {
         const graft_value *inner = packed_operand(patch, input_of(value, "Expand"));
-        shape = graft_patch_binary(patch, "Gather", shape, graft_patch_ints(patch, INT_LIST(0, 2, 3)));
+        shape = graft_patch_binary(patch, "Gather", shape, graft_patch_ints(patch, KIT_INTS(0, 2, 3)));
         return inner ? graft_patch_binary(patch, "Expand", inner, shape) : NULL;
     }
     const graft_node *before = graft_value_producer(value);
@@ -151,14 +152,17 @@ static const graft_value *packed_operand(graft_patch *patch, const graft_value *
         return merge_heads(patch, graft_node_input(before, 0));
     graft_dim features = graft_dim_mul(graft_value_dim(value, 1), graft_value_dim(value, 3));
     if (features.size > 0 && is_transposed_from_tokens(value))
-        return reshape_as(patch, graft_node_input(before, 0),
-                          SHAPE(graft_value_dim(value, 0), graft_value_dim(value, 2), features), NO_AXIS);
-    return graft_value_rank(value) == 4 && graft_dim_is(graft_value_dim(value, 1), 1) ? squeeze(patch, value, 1) : NULL;
+        return kit_reshape_as(patch, graft_node_input(before, 0),
+                              KIT_DIMS(graft_value_dim(value, 0), graft_value_dim(value, 2), features), KIT_NO_AXIS);
+    return graft_value_rank(value) == 4 && graft_dim_is(graft_value_dim(value, 1), 1)
+               ? kit_over_axes(patch, "Squeeze", value, KIT_INTS(1))
+               : NULL;
 }
 
 graft_outcome absorb_transposes(graft_match *match, graft_patch *patch)
 {
-    const graft_node *attention = graft_match_root(match), *after = only_reader(graft_node_output(attention, RESULT));
+    const graft_node *attention = graft_match_root(match),
+                     *after = kit_only_reader(graft_node_output(attention, RESULT));
     const graft_value *result = graft_node_output(after, 0);
     if (!swaps_heads_and_tokens(after) || !has_fixed_heads(result))
         return graft_decline(match, "the result is not transposed to tokens of fixed heads");
@@ -177,8 +181,8 @@ graft_outcome absorb_transposes(graft_match *match, graft_patch *patch)
             graft_patch_replace(patch, graft_node_output(attention, i), graft_draft_output(packed, i));
 
     const graft_value *y = graft_draft_output(packed, RESULT);
-    const graft_node *merge = only_reader(result);
-    if (graft_node_is(merge, "Reshape") && same_shape(graft_node_output(merge, 0), y))
+    const graft_node *merge = kit_only_reader(result);
+    if (graft_node_is(merge, "Reshape") && kit_same_shape(graft_node_output(merge, 0), y))
         return graft_patch_replace(patch, graft_node_output(merge, 0), y);
     return graft_patch_replace(patch, result,
                                split_heads(patch, y, graft_value_dim(result, 2), graft_value_dim(result, 3)));

@@ -1,7 +1,5 @@
 #include "heads.h"
 
-#include "plugins/passes/common/cuts.h"
-
 #include <string.h>
 
 /* How far a chain of layout ops is followed. */
@@ -34,7 +32,7 @@ const graft_value *input_of(const graft_value *value, const char *ops)
 
 const graft_value *before_reshapes(const graft_value *value)
 {
-    for (int i = 0; i < LONGEST_CHAIN && input_of(value, RESHAPE_OPS); i++)
+    for (int i = 0; i < LONGEST_CHAIN && input_of(value, KIT_RESHAPE_OPS); i++)
         value = graft_node_input(graft_value_producer(value), 0);
     return value;
 }
@@ -66,15 +64,15 @@ const graft_value *merge_heads(graft_patch *patch, const graft_value *value)
 {
     graft_dim features = graft_dim_mul(graft_value_dim(value, 2), graft_value_dim(value, 3));
     const graft_value *before = value;
-    for (int i = 0; i < LONGEST_CHAIN && before; i++, before = input_of(before, RESHAPE_OPS))
-        if (has_extents(before, SHAPE(graft_value_dim(value, 0), graft_value_dim(value, 1), features)))
+    for (int i = 0; i < LONGEST_CHAIN && before; i++, before = input_of(before, KIT_RESHAPE_OPS))
+        if (kit_has_shape(before, KIT_DIMS(graft_value_dim(value, 0), graft_value_dim(value, 1), features)))
             return before;
-    return reshape(patch, value, INT_LIST(0, 0, features.size));
+    return reshape(patch, value, KIT_INTS(0, 0, features.size));
 }
 
 const graft_value *split_heads(graft_patch *patch, const graft_value *value, graft_dim heads, graft_dim size)
 {
-    return reshape(patch, value, INT_LIST(0, 0, heads.size, size.size));
+    return reshape(patch, value, KIT_INTS(0, 0, heads.size, size.size));
 }
 
 static int axis_with(const graft_value *value, graft_dim dim)
@@ -82,7 +80,7 @@ static int axis_with(const graft_value *value, graft_dim dim)
     for (int axis = 0; axis < graft_value_rank(value); axis++)
         if (graft_dim_equal(graft_value_dim(value, axis), dim))
             return axis;
-    return NO_AXIS;
+    return KIT_NO_AXIS;
 }
 
 /* Early values are best: all layers then read the same one, and no layout op stays for the sake of its shape. */
@@ -90,12 +88,12 @@ static const graft_value *holder_of(graft_dim dim, const graft_value *const *nea
 {
     const graft_graph *graph = graft_value_graph(near[0]);
     for (int i = 0; i < graft_graph_input_count(graph); i++)
-        if (axis_with(graft_graph_input(graph, i), dim) != NO_AXIS)
+        if (axis_with(graft_graph_input(graph, i), dim) != KIT_NO_AXIS)
             return graft_graph_input(graph, i);
     const graft_value *holder = NULL;
     for (; *near && !holder; near++) {
         const graft_value *value = *near;
-        for (int i = 0; i < LONGEST_CHAIN && axis_with(value, dim) != NO_AXIS; i++) {
+        for (int i = 0; i < LONGEST_CHAIN && axis_with(value, dim) != KIT_NO_AXIS; i++) {
             holder = value;
             value = input_of(value, "Transpose|Reshape|Unsqueeze|Expand");
         }
@@ -111,17 +109,18 @@ static const graft_value *extent_vector(graft_patch *patch, graft_dim dim, const
     /* Reading past + new from the joined keys would keep their Concat out of the Attention. */
     graft_dim_form form = graft_dim_form_of(dim);
     if ((form == GRAFT_DIM_SUM || form == GRAFT_DIM_MAX) && !graft_value_is_input(holder)) {
+        const char *op = form == GRAFT_DIM_SUM ? "Add" : "Max";
         const graft_value *all = extent_vector(patch, graft_dim_operand(dim, 0), near);
         for (int i = 1; all && i < graft_dim_operand_count(dim); i++) {
             const graft_value *next = extent_vector(patch, graft_dim_operand(dim, i), near);
-            all = next ? graft_patch_binary(patch, form == GRAFT_DIM_SUM ? "Add" : "Max", all, next) : NULL;
+            all = next ? graft_patch_binary(patch, op, all, next) : NULL;
         }
         if (all)
             return all;
     }
     if (!holder)
         return NULL;
-    graft_draft *shape = DRAFT(patch, "Shape", holder);
+    graft_draft *shape = KIT_DRAFT(patch, "Shape", holder);
     graft_draft_set_int(shape, "start", axis_with(holder, dim));
     graft_draft_set_int(shape, "end", axis_with(holder, dim) + 1);
     return graft_draft_output(shape, 0);
@@ -146,9 +145,9 @@ const graft_value *spread_to(graft_patch *patch, const graft_value *value, int r
     if (!is_needed)
         return value;
     if (is_static)
-        return graft_draft_output(DRAFT(patch, "Expand", value, graft_patch_ints(patch, (graft_ints){numbers, rank})),
-                                  0);
-    return graft_patch_binary(patch, "Expand", value, concatenated(patch, 0, extents, rank));
+        return graft_draft_output(
+            KIT_DRAFT(patch, "Expand", value, graft_patch_ints(patch, (graft_ints){numbers, rank})), 0);
+    return graft_patch_binary(patch, "Expand", value, kit_concat(patch, 0, extents, rank));
 }
 
 graft_dim extent_of(const graft_value *value, int axis)
@@ -161,7 +160,7 @@ bool covers(graft_dim own, graft_dim other)
     return graft_dim_equal(graft_dim_broadcast(own, other), own);
 }
 
-const char *expand_along(graft_patch *patch, const graft_value **operand, int axis, graft_dim own, graft_dim other,
+kit_refusal expand_along(graft_patch *patch, const graft_value **operand, int axis, graft_dim own, graft_dim other,
                          const graft_value *const *near)
 {
     if (covers(own, other))

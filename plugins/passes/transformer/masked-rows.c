@@ -59,7 +59,7 @@ static bool every_row_is_open(const graft_value *mask, double huge)
 static const graft_value *raise_lowest(graft_patch *patch, const graft_value *mask)
 {
     const graft_value *next = graft_patch_scalar_like(patch, mask, nextafterf(-FLT_MAX, 0));
-    return choose(patch, with_number(patch, "Equal", mask, -FLT_MAX), next, mask);
+    return kit_where(patch, kit_with_number(patch, "Equal", mask, -FLT_MAX), next, mask);
 }
 
 static bool chooses_between_constants(const graft_node *node)
@@ -73,18 +73,18 @@ static const graft_value *without_lowest(graft_patch *patch, const graft_value *
     const graft_node *where = graft_value_producer(mask);
     if (!chooses_between_constants(where))
         return raise_lowest(patch, mask);
-    return graft_draft_output(DRAFT(patch, "Where", graft_node_input(where, 0),
-                                    raise_lowest(patch, graft_node_input(where, 1)),
-                                    raise_lowest(patch, graft_node_input(where, 2))),
+    return graft_draft_output(KIT_DRAFT(patch, "Where", graft_node_input(where, 0),
+                                        raise_lowest(patch, graft_node_input(where, 1)),
+                                        raise_lowest(patch, graft_node_input(where, 2))),
                               0);
 }
 
 /* top - top is NaN in a row of -inf, and 0 in any other. */
 static const graft_value *with_nan_rows(graft_patch *patch, const graft_value *mask)
 {
-    graft_draft *reduce = DRAFT(patch, "ReduceMax", mask);
+    graft_draft *reduce = KIT_DRAFT(patch, "ReduceMax", mask);
     if (graft_value_rank(mask) != 0)
-        graft_draft_set_ints(reduce, "axes", INT_LIST(-1));
+        graft_draft_set_ints(reduce, "axes", KIT_INTS(-1));
     const graft_value *top = graft_draft_output(reduce, 0);
     return graft_patch_binary(patch, "Add", mask, graft_patch_binary(patch, "Sub", top, top));
 }
@@ -113,9 +113,9 @@ const graft_value *prefer_boolean(graft_patch *patch, const graft_value *mask)
         return mask;
     const graft_value *condition = graft_node_input(where, 0);
     const graft_value *yes = graft_node_input(where, 1), *no = graft_node_input(where, 2);
-    if (all_equal_to(yes, 0) && all_equal_to(no, -INFINITY))
+    if (kit_all_equal_to(yes, 0) && kit_all_equal_to(no, -INFINITY))
         return condition;
-    if (all_equal_to(yes, -INFINITY) && all_equal_to(no, 0))
+    if (kit_all_equal_to(yes, -INFINITY) && kit_all_equal_to(no, 0))
         return graft_patch_unary(patch, "Not", condition);
     return mask;
 }

@@ -82,13 +82,7 @@ const graft_value *take_features(graft_patch *patch, feature_range range)
 {
     if (range.count == width_of(range.source))
         return range.source;
-    graft_draft *slice = DRAFT(patch, "Slice", range.source);
-    graft_draft_set_ints(slice, "starts", INT_LIST(range.first));
-    graft_draft_set_ints(slice, "ends", INT_LIST(range.first + range.count * range.step));
-    graft_draft_set_ints(slice, "axes", INT_LIST(-1));
-    if (range.step != 1)
-        graft_draft_set_ints(slice, "steps", INT_LIST(range.step));
-    return output_or_fold(slice, range.source);
+    return kit_slice(patch, range.source, -1, range.first, range.first + range.count * range.step, range.step);
 }
 
 static bool constant_has_equal_pairs(const graft_tensor *table, int64_t width, bool is_interleaved)
@@ -125,8 +119,11 @@ static const graft_value *source_of_pairs(const graft_value *value)
 {
     const graft_node *node = graft_value_producer(value);
     const graft_value *first = graft_node_input(node, 0), *second = graft_node_input(node, 1);
-    if (graft_node_is(node, "Add|Sub|Mul|Div"))
-        return is_uniform_along_features(second) ? first : is_uniform_along_features(first) ? second : NULL;
+    if (graft_node_is(node, "Add|Sub|Mul|Div")) {
+        if (is_uniform_along_features(second))
+            return first;
+        return is_uniform_along_features(first) ? second : NULL;
+    }
     if (graft_node_is(node, "Gather"))
         return acts_on_last_axis(node, graft_value_rank(first)) ? second : first;
     if (graft_node_is(node, "GatherND"))

@@ -10,9 +10,11 @@ typedef struct feature_range {
     int64_t first, step, count;
 } feature_range;
 
-/* Looks through Slice, Split, and a Gather from pairs. */
+/* Where the features of a value come from. Looks through Slice, Split, and a Gather from pairs. */
 feature_range features_of(const graft_value *value);
+/* Whether the two are proven to be the same features of one source. */
 bool same_features(feature_range a, feature_range b);
+/* Stages the range as a Slice, or gives its source if it is all of that. */
 const graft_value *take_features(graft_patch *patch, feature_range range);
 
 /* Whether both features of each pair are proven equal: the two halves, or with `is_interleaved` the neighbours. */

@@ -32,7 +32,7 @@ static bool joins_pairs(graft_match *match, const graft_value *like, bool is_int
     return !is_interleaved ||
            (graft_dim_is(graft_value_dim(joined, -1), 2) &&
             graft_dim_is(graft_value_dim(graft_node_input(graft_value_producer(joined), 0), -1), 1) &&
-            same_shape(graft_match_value(match, "flat"), like));
+            kit_same_shape(graft_match_value(match, "flat"), like));
 }
 
 static bool is_shared_along(const graft_value *angles, int axis)
@@ -46,17 +46,17 @@ static const graft_value *angle_table(graft_patch *patch, const rotation *r, con
 {
     int64_t pairs = r->turned.count / 2;
     if (graft_value_rank(angles) >= 4 - heads_axis)
-        angles = squeeze(patch, angles, graft_value_rank(angles) - 4 + heads_axis);
+        angles = kit_over_axes(patch, "Squeeze", angles, KIT_INTS(graft_value_rank(angles) - 4 + heads_axis));
     if (r->has_doubled_angles)
         angles = take_features(patch, (feature_range){angles, 0, r->is_interleaved ? 2 : 1, pairs});
     return spread_to(patch, angles,
-                     SHAPE(graft_value_dim(x, 0), graft_value_dim(x, 3 - heads_axis), graft_dim_of(pairs)), NEAR(x));
+                     KIT_DIMS(graft_value_dim(x, 0), graft_value_dim(x, 3 - heads_axis), graft_dim_of(pairs)), NEAR(x));
 }
 
 /* The Concat that appends the rest of the head to the turned features, or NULL. `whole` then grows by that rest. */
 static const graft_node *appended_rest(const graft_value *result, feature_range *whole)
 {
-    const graft_node *concat = only_reader(result);
+    const graft_node *concat = kit_only_reader(result);
     if (!graft_node_is(concat, "Concat") || graft_node_input_count(concat) != 2 ||
         graft_node_input(concat, 0) != result || !acts_on_last_axis(concat, 4))
         return NULL;
@@ -106,7 +106,7 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, const rotation
         return graft_decline(match, "the number of batches, heads or tokens is unknown");
 
     graft_dim heads = graft_value_dim(x, heads_axis), size = graft_value_dim(x, 3);
-    graft_draft *rotary = DRAFT(patch, "RotaryEmbedding", heads_axis == 2 ? merge_heads(patch, x) : x, cos, sin);
+    graft_draft *rotary = KIT_DRAFT(patch, "RotaryEmbedding", heads_axis == 2 ? merge_heads(patch, x) : x, cos, sin);
     if (r->is_interleaved)
         graft_draft_set_int(rotary, "interleaved", 1);
     if (concat)
@@ -149,7 +149,7 @@ static graft_outcome fuse_join(graft_match *match, graft_patch *patch, bool is_i
         !joins_pairs(match, graft_node_output(graft_match_root(match), 0), is_interleaved))
         return graft_decline(match, "the features are not turned in pairs");
     const graft_value *first = graft_match_value(match, "first");
-    if (!same_shape(first, graft_match_value(match, "second")) || graft_value_rank(first) != graft_value_rank(a) ||
+    if (!kit_same_shape(first, graft_match_value(match, "second")) || graft_value_rank(first) != graft_value_rank(a) ||
         !same_dim(first, a, -1))
         return graft_decline(match, "the angles may be larger than x");
     return fuse(match, patch, &r);

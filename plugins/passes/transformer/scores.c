@@ -17,7 +17,7 @@ static const graft_value *scaled_operand(const graft_value *value, double *facto
         const graft_value *x = graft_node_input(node, 1 - side), *c = graft_node_input(node, side);
         const graft_tensor *known = graft_value_known(c);
         double number = graft_tensor_count(known) == 1 ? graft_tensor_float(known, 0) : NAN;
-        if (number > 0 && isfinite(number) && fits(c, x)) {
+        if (number > 0 && isfinite(number) && kit_fits(c, x)) {
             *factor = divides ? 1 / number : number;
             return x;
         }
@@ -41,7 +41,7 @@ const graft_value *without_scale(const graft_value *value, double *scale)
 static bool trace_within(const graft_value *value, int steps, score_path *path)
 {
     const graft_node *node = graft_value_producer(value);
-    if (steps < 0 || !only_reader(value))
+    if (steps < 0 || !kit_only_reader(value))
         return false;
     if (graft_node_is(node, "MatMul")) {
         *path = (score_path){.product = node, .values = {value}};
@@ -76,14 +76,14 @@ static bool is_reshaped(const score_path *path)
 }
 
 /* Where(c, scores, fill) = scores + Where(c, 0, fill), if the fill absorbs the scores. */
-static const char *fill_mask(graft_patch *patch, const graft_node *where, const graft_value *scores, bool is_last,
+static kit_refusal fill_mask(graft_patch *patch, const graft_node *where, const graft_value *scores, bool is_last,
                              score_terms *terms)
 {
     int kept = graft_node_input(where, 1) == scores ? 1 : 2;
     const graft_value *fill = graft_node_input(where, 3 - kept);
-    if (!all_within(fill, -INFINITY, ABSORBING)) {
+    if (!kit_all_within(fill, -INFINITY, ABSORBING)) {
         /* On its own, one such fill gives the same weights as any other. */
-        if (!is_last || terms->mask || !all_same(fill) || !all_within(fill, -INFINITY, HIDING))
+        if (!is_last || terms->mask || !kit_all_same(fill) || !kit_all_within(fill, -INFINITY, HIDING))
             return "scores are replaced by something other than a very low constant";
         fill = graft_patch_scalar_like(patch, scores, ABSORBING);
     }
@@ -93,7 +93,7 @@ static const char *fill_mask(graft_patch *patch, const graft_node *where, const 
     return NULL;
 }
 
-static const char *reshape_mask(graft_patch *patch, const graft_node *reshape, const graft_value *const *near,
+static kit_refusal reshape_mask(graft_patch *patch, const graft_node *reshape, const graft_value *const *near,
                                 score_terms *terms)
 {
     const graft_value *scores = graft_node_input(reshape, 0), *result = graft_node_output(reshape, 0);
@@ -111,7 +111,7 @@ static const char *reshape_mask(graft_patch *patch, const graft_node *reshape, c
     return NULL;
 }
 
-static const char *take_step(graft_patch *patch, const score_path *path, int step, const graft_value *const *near,
+static kit_refusal take_step(graft_patch *patch, const score_path *path, int step, const graft_value *const *near,
                              score_terms *terms)
 {
     const graft_value *scores = path->values[step - 1], *result = path->values[step];
@@ -125,7 +125,7 @@ static const char *take_step(graft_patch *patch, const score_path *path, int ste
         return fill_mask(patch, node, scores, step == path->steps, terms);
     if (graft_node_is(node, "Add")) {
         const graft_value *bias = graft_node_input(node, graft_node_input(node, 0) == scores ? 1 : 0);
-        terms->mask = terms->mask ? graft_draft_output(DRAFT(patch, "Add", terms->mask, bias), 0) : bias;
+        terms->mask = terms->mask ? graft_draft_output(KIT_DRAFT(patch, "Add", terms->mask, bias), 0) : bias;
         return NULL;
     }
     if (graft_node_is(node, "Tanh")) {
@@ -141,16 +141,16 @@ static const char *take_step(graft_patch *patch, const score_path *path, int ste
     if (terms->mask && factor < FLT_EPSILON)
         return "the mask is scaled to almost nothing";
     if (terms->mask)
-        terms->mask = with_number(patch, "Mul", terms->mask, factor);
+        terms->mask = kit_with_number(patch, "Mul", terms->mask, factor);
     return NULL;
 }
 
-const char *gather_terms(graft_patch *patch, const score_path *path, const graft_value *const *near, score_terms *terms)
+kit_refusal gather_terms(graft_patch *patch, const score_path *path, const graft_value *const *near, score_terms *terms)
 {
-    const char *obstacle = NULL;
-    for (int step = 1; step <= path->steps && !obstacle; step++)
-        obstacle = take_step(patch, path, step, near, terms);
-    if (!obstacle && is_reshaped(path) && !same_rows(path->values[0], path->values[path->steps]))
+    kit_refusal reason = NULL;
+    for (int step = 1; step <= path->steps && !reason; step++)
+        reason = take_step(patch, path, step, near, terms);
+    if (!reason && is_reshaped(path) && !same_rows(path->values[0], path->values[path->steps]))
         return "the scores do not return to the shape of their product";
-    return obstacle;
+    return reason;
 }

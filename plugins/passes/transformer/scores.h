@@ -6,6 +6,7 @@
 
 enum { MOST_SCORE_STEPS = 8 };
 
+/* The nodes from the product of Q and K to the Softmax. */
 typedef struct score_path {
     const graft_node *product;
     const graft_value *values[MOST_SCORE_STEPS + 1]; /* from the product's result on; each has one use */
@@ -19,10 +20,10 @@ typedef struct score_terms {
     const graft_value *mask; /* NULL for none */
 } score_terms;
 
-/* Follows scales, masks, Tanh and Reshape back to a MatMul. */
+/* Sets `path` by following scales, masks, Tanh and Reshape back to a MatMul. False if they lead to none. */
 bool trace_scores(const graft_value *scores, score_path *path);
-/* Adds the path to `terms`. Returns why it cannot, or NULL. `near` is for spread_to. */
-const char *gather_terms(graft_patch *patch, const score_path *path, const graft_value *const *near,
+/* Adds the path to `terms`. Refuses a step that has no place there. `near` is for spread_to. */
+kit_refusal gather_terms(graft_patch *patch, const score_path *path, const graft_value *const *near,
                          score_terms *terms);
 
 /* The value without its constant positive factors, which go into `scale`. */

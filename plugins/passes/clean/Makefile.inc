@@ -1,0 +1,27 @@
+pass_LTLIBRARIES += %D%/common-subexpressions.la
+%C%_common_subexpressions_la_SOURCES = %D%/common-subexpressions.c
+%C%_common_subexpressions_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/dead-code.la
+%C%_dead_code_la_SOURCES = %D%/dead-code.c
+%C%_dead_code_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/duplicate-weights.la
+%C%_duplicate_weights_la_SOURCES = %D%/duplicate-weights.c
+%C%_duplicate_weights_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/group-convolution.la
+%C%_group_convolution_la_SOURCES = %D%/group-convolution.c
+%C%_group_convolution_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/no-op-arithmetic.la
+%C%_no_op_arithmetic_la_SOURCES = %D%/no-op-arithmetic.c
+%C%_no_op_arithmetic_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/no-op-layout.la
+%C%_no_op_layout_la_SOURCES = %D%/no-op-layout.c
+%C%_no_op_layout_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/no-op-operands.la
+%C%_no_op_operands_la_SOURCES = %D%/no-op-operands.c
+%C%_no_op_operands_la_LDFLAGS = $(pass_flags)
