@@ -24,8 +24,8 @@ static bool complete(struct request *request, graft_error **error)
 {
     if (!request->format) {
         const char *first = request->inputs ? request->inputs[0] : "";
-        request->format = g_strdup(g_str_has_suffix(first, ".pb")    ? "pb"
-                                   : g_str_has_suffix(first, ".npz") ? "npz"
+        request->format = g_strdup(graft_has_suffix(first, ".pb")    ? "pb"
+                                   : graft_has_suffix(first, ".npz") ? "npz"
                                                                      : "npy");
     }
     if (!g_strv_contains(GRAFT_NAMES("npy", "npz", "pb"), request->format))

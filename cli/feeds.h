@@ -5,7 +5,8 @@
 #include "cli/tensor_file.h"
 
 /* Reads `arguments`, which ends with NULL or is NULL. Each is NAME=FILE, or an .npz whose arrays bear the inputs'
- * names. The result has a tensor for each input of the graph, checked against its type, or NULL where none was given.
+ * names. The result has a tensor for each input of the graph, of its type, or NULL where none was given.
+ * NumPy's arrays are converted to it, unless that does more to a value than round it to a float.
  */
 GPtrArray *feeds_read(const graft_host *host, const graft_graph *graph, char *const *arguments, graft_error **error);
 

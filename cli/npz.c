@@ -56,7 +56,7 @@ static GHashTable *npz_read(const char *path, graft_error **error)
         graft_tensor *tensor = read_entry(archive, &entry, path, error);
         if (!tensor)
             return NULL;
-        size_t length = strlen(entry.name) - (g_str_has_suffix(entry.name, ".npy") ? strlen(".npy") : 0);
+        size_t length = strlen(entry.name) - (graft_has_suffix(entry.name, ".npy") ? strlen(".npy") : 0);
         g_hash_table_insert(tensors, g_strndup(entry.name, length), tensor);
     }
     return g_steal_pointer(&tensors);

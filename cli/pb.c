@@ -79,6 +79,10 @@ static graft_tensor *decode_tensor(const graft_host *host, graft_string bytes, c
 graft_tensor *pb_decode(const graft_host *host, graft_string bytes, const graft_type *expected, const char *label,
                         graft_error **error)
 {
+    if (bytes.size > INT32_MAX) {
+        graft_error_set(error, GRAFT_MODEL_FAILED, "%s: more than the 2 GB that a protobuf file may take", label);
+        return NULL;
+    }
     graft_kind kind = graft_type_kind(expected);
     if (kind != GRAFT_KIND_SEQUENCE && kind != GRAFT_KIND_OPTIONAL)
         return decode_tensor(host, bytes, label, error);

@@ -3,7 +3,7 @@
 #define GRAFT_CLI_TENSOR_FILE_H
 
 #include <glib.h>
-#include <graft/graph.h>
+#include <graft/format.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(graft_tensor, graft_tensor_release)
 

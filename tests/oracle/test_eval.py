@@ -1,6 +1,7 @@
 """graft eval: NumPy's files, refusals, and kernels that must give ONNX Runtime's very bits."""
 
 import json
+import zipfile
 
 import numpy as np
 import onnx
@@ -37,9 +38,9 @@ def test_truncated_file_is_named(graft, tmp_path, suffix):
 
 
 def test_wrong_or_missing_input(graft, tmp_path):
-    np.save(tmp_path / "x.npy", X.astype(np.float64))
+    np.save(tmp_path / "x.npy", X[0].astype(np.float64))
     command = ("eval", save(tmp_path, NEGATE), "--out-dir=out")
-    assert "holds double[2,3,4]" in graft(*command, "--input=x=x.npy", cwd=tmp_path, status=1).stderr
+    assert "holds double[3,4]" in graft(*command, "--input=x=x.npy", cwd=tmp_path, status=1).stderr
     assert "'x' needs a value" in graft(*command, cwd=tmp_path, status=2).stderr
 
 
@@ -105,3 +106,73 @@ def test_large_product_is_the_same_when_streamed(graft, tmp_path, shape):
     graft("run", "m.onnx", "-o", "folded.onnx", cwd=tmp_path)
     (product,) = onnx.load(tmp_path / "folded.onnx").graph.initializer
     np.testing.assert_array_equal(onnx.numpy_helper.to_array(product), weight * scale, strict=True)
+
+
+def identity_of(folder, type_name):
+    return save(folder, f"g ({type_name}[N] x) => ({type_name}[N] y) {{ y = Identity(x) }}")
+
+
+@pytest.mark.parametrize(
+    ("type_name", "dtype", "values"),
+    [
+        ("float", np.float32, [0.1, -np.inf, np.nan, 1e-300, 3.4028235e38]),
+        ("float16", np.float16, [0.1, 65519]),
+        ("float", np.float32, [1, 2**24 + 1]),
+        ("double", np.float64, np.float32([0.1])),
+        ("int32", np.int32, [-(2**31), 2**31 - 1]),
+        ("int64", np.int64, np.ones(3)),
+        ("bool", np.bool_, [0, 1]),
+    ],
+)
+def test_numpy_arrays_take_the_type_of_the_input(graft, tmp_path, type_name, dtype, values):
+    np.save(tmp_path / "x.npy", values)
+    graft("eval", identity_of(tmp_path, type_name), "--input=x=x.npy", "--out-dir=out", cwd=tmp_path)
+    np.testing.assert_array_equal(np.load(tmp_path / "out/output_0.npy"), np.array(values).astype(dtype), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("type_name", "value"),
+    [
+        ("float", 1e39),
+        ("float16", 65520),
+        ("float8e4m3fn", 1000.0),
+        ("float4e2m1", 7.0),
+        ("int32", 2**31),
+        ("uint64", -1),
+        ("int64", 0.5),
+        ("int64", np.nan),
+        ("bool", 2),
+    ],
+)
+def test_value_that_the_input_cannot_hold_is_named(graft, tmp_path, type_name, value):
+    np.savez(tmp_path / "x.npz", x=[0] * 2000 + [value])
+    result = graft("eval", identity_of(tmp_path, type_name), "--input=x.npz", "--out-dir=o", cwd=tmp_path, status=1)
+    assert f"x.npz: input 'x' is {type_name}, which cannot hold element 2000" in result.stderr
+
+
+def test_float64_array_feeds_a_comparison(graft, tmp_path):
+    np.save(tmp_path / "x.npy", X.astype(np.float64) / 7)
+    model = save(tmp_path, NEGATE)
+    graft("compare", model, model, "--input=x=x.npy", cwd=tmp_path)
+    graft("run", model, "-o", "out.onnx", "--compare", "--input=x=x.npy", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "result"), [("X.NPY", "output_0.npy"), ("X.Npz", "outputs.npz"), ("X.PB", "output_0.pb")]
+)
+def test_suffixes_match_in_any_case(graft, tmp_path, name, result):
+    np.save(tmp_path / "x.npy", X)
+    (tmp_path / "x.npy").rename(tmp_path / "X.NPY")
+    onnx.save_tensor(onnx.numpy_helper.from_array(X), tmp_path / "X.PB", format="protobuf")
+    with zipfile.ZipFile(tmp_path / "X.Npz", "w") as archive:
+        archive.write(tmp_path / "X.NPY", "x.NPY")
+    feed = name if name == "X.Npz" else f"x={name}"
+    graft("eval", save(tmp_path, NEGATE), "--input", feed, "--out-dir=out", cwd=tmp_path)
+    assert (tmp_path / "out" / result).exists()
+
+
+def test_protobuf_past_its_limit_is_refused_unread(graft, tmp_path):
+    with (tmp_path / "x.pb").open("wb") as sparse:
+        sparse.truncate(2**31)
+    result = graft("eval", save(tmp_path, NEGATE), "--input=x=x.pb", "--out-dir=o", cwd=tmp_path, status=1)
+    assert "x.pb: more than the 2 GB" in result.stderr
