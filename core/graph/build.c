@@ -223,7 +223,13 @@ void graft_build_outlined(graft_graph *function)
 
 void graft_build_keep(graft_node *node)
 {
-    node->kept = node_model(node)->has_kept_nodes = true;
+    node_keep(node);
+    node->marked = true;
+}
+
+bool graft_node_is_marked(const graft_node *node)
+{
+    return node && node->marked;
 }
 
 void graft_build_pin(graft_value *value)

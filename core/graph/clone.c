@@ -125,6 +125,7 @@ graft_node *clone_node(struct cloning *cloning, const graft_node *node, graft_gr
     copy->fault = node->definition || node->function ? NULL : node->fault;
     copy->origin = node->origin;
     copy->kept = node->kept;
+    copy->marked = node->marked;
     copy->misversioned = node->misversioned;
     for (int i = 0; i < node->input_count; i++)
         copy->inputs[i].value = cloned_value(cloning, node->inputs[i].value);

@@ -71,6 +71,7 @@ struct graft_node {
     float too_little_work; /* an allowance that did not suffice to fold it as it is now, or 0 */
     unsigned state : 2;
     bool kept : 1, original : 1, random : 1;
+    bool marked : 1;                         /* kept by the file, and not just for this run */
     bool misversioned : 1;                   /* plugins know its op, but not at the imported version */
     bool foreign : 1;                        /* it has an attribute that its signature lacks */
     unsigned step_inputs : MOST_STEP_INPUTS; /* a bit for each, from graft_call_mark_step */
@@ -164,6 +165,8 @@ void value_remove(graft_value *value);
 void node_reads(const graft_node *node, GPtrArray *values);
 /* Visits the inputs, stored values and results of the graph itself. */
 void graph_for_each_value(const graft_graph *graph, void (*visit)(graft_value *value, void *data), void *data);
+/* Keeps the node while the model is in memory; no mark is written. */
+void node_keep(graft_node *node);
 bool node_contains_kept(const graft_node *node);
 bool node_is_unused(const graft_node *node);
 bool graph_encloses(const graft_graph *outer, const graft_graph *inner);

@@ -96,13 +96,18 @@ void graft_model_trust_dim_names(graft_model *model)
     model->inferred = false;
 }
 
+void node_keep(graft_node *node)
+{
+    node->kept = node_model(node)->has_kept_nodes = true;
+}
+
 static bool keep_nodes_named(graft_model *model, const char *name)
 {
     bool found = false;
     for (const graft_graph *graph = model->main; graph; graph = graft_model_next_graph(model, graph))
         FOR_EACH_NODE(node, graph) {
             if (strcmp(node->name, name) == 0) {
-                graft_build_keep(node);
+                node_keep(node);
                 found = true;
             }
         }
@@ -117,7 +122,7 @@ static bool keep_if_named(graft_value *value, const char *name)
         return false;
     value->pinned = true;
     if (value->producer)
-        graft_build_keep(value->producer);
+        node_keep(value->producer);
     return true;
 }
 

@@ -53,7 +53,9 @@ GRAFT_API void graft_build_alias(graft_value *value, const char *name);
  * no constant. */
 GRAFT_API void graft_build_keep(graft_node *node);
 GRAFT_API void graft_build_pin(graft_value *value);
-GRAFT_API bool graft_value_is_pinned(const graft_value *value); /* by graft_build_pin */
+/* By those two, and not by a pipeline's `keep`, which holds for one run. A writer keeps these marks, or fails. */
+GRAFT_API bool graft_node_is_marked(const graft_node *node);
+GRAFT_API bool graft_value_is_pinned(const graft_value *value);
 
 /* Origins: one pointer on each object, for whatever the format must write back and graft does not interpret.
  * A writer may follow them only if its own format read the model: see graft_model_format.

@@ -59,12 +59,16 @@ typedef struct graft_format {
  * pass needs one of its ops. */
 #define GRAFT_DEFAULT_OPSET "graft.default_opset"
 
+/* A property that a reader may set: words for a part of the file that matters, and that the graph does not show, such
+ * as "the model's training information". Other formats refuse to write such a model, unless they are never read. */
+#define GRAFT_UNPORTABLE "graft.unportable"
+
 /* The format that read the model. */
 GRAFT_API const graft_format *graft_model_format(const graft_model *model);
 
 /* Whether a path ends with `suffix`, such as ".onnx", in upper or lower case. */
 GRAFT_API bool graft_has_suffix(const char *path, const char *suffix);
-/* Moves `text` past the byte order mark of UTF-8, if it starts with one, and returns NULL. For that of UTF-16 it
+/* Moves `text` past the byte order mark of UTF-8, if it starts with one, and returns NULL. For text in UTF-16 it
  * returns a message for the user. */
 GRAFT_API const char *graft_skip_bom(graft_string *text);
 

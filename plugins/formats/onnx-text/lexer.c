@@ -13,10 +13,34 @@ static bool starts_with(const char *at, const char *end, const char *prefix)
     return (size_t)(end - at) >= strlen(prefix) && memcmp(at, prefix, strlen(prefix)) == 0;
 }
 
+static const char *skip_blanks(const char *at, const char *end)
+{
+    while (at < end && (*at == ' ' || *at == '\t'))
+        at++;
+    return at;
+}
+
+static bool is_line_end(char c)
+{
+    return c == '\n' || c == '\r';
+}
+
+/* The end of the comment at `at` if it is the keep mark, which only another comment may follow; else NULL. */
+static const char *end_of_keep_mark(const char *at, const char *end)
+{
+    at = skip_blanks(at + 1, end);
+    if (!starts_with(at, end, ONNX_KEEP_MARK))
+        return NULL;
+    const char *mark_end = at + strlen(ONNX_KEEP_MARK), *next = skip_blanks(mark_end, end);
+    return next == end || *next == '#' || is_line_end(*next) ? mark_end : NULL;
+}
+
 static const char *skip_space(const char *at, const char *end)
 {
     for (bool in_comment = false; at < end; at++) {
-        in_comment = *at == '#' || (in_comment && *at != '\n' && *at != '\r');
+        if (*at == '#' && !in_comment && end_of_keep_mark(at, end))
+            break;
+        in_comment = *at == '#' || (in_comment && !is_line_end(*at));
         if (!in_comment && !g_ascii_isspace(*at) && *at != '\v')
             break;
     }
@@ -65,6 +89,8 @@ static struct token scan(const char *from, const char *end)
     const char *at = skip_space(from, end);
     if (at == end)
         return (struct token){TOKEN_END, end, end};
+    if (*at == '#')
+        return (struct token){TOKEN_KEEP, at, end_of_keep_mark(at, end)};
     if (*at == '"')
         return scan_string(at, end);
     if (g_ascii_isdigit(*at) || (*at == '-' && at + 1 < end && g_ascii_isalnum(at[1])))
@@ -79,9 +105,7 @@ static struct token scan(const char *from, const char *end)
 void lexer_init(struct lexer *lexer, graft_reader *reader)
 {
     graft_string bytes = graft_file_bytes(graft_reader_file(reader));
-    const char *start = bytes.size ? bytes.data : "", *end = start + bytes.size;
-    if (starts_with(start, end, "\xEF\xBB\xBF"))
-        start += 3;
+    const char *fault = graft_skip_bom(&bytes), *start = bytes.data, *end = start + bytes.size;
     const char *newline = memchr(start, '\n', end - start);
     *lexer = (struct lexer){
         .reader = reader,
@@ -92,8 +116,8 @@ void lexer_init(struct lexer *lexer, graft_reader *reader)
         .spelling = g_string_new(NULL),
         .crlf = newline && newline > start && newline[-1] == '\r',
     };
-    if (starts_with(start, end, "\xFF\xFE") || starts_with(start, end, "\xFE\xFF"))
-        lexer_fail(lexer, start, "the file is UTF-16; save it as UTF-8");
+    if (fault)
+        lexer_fail(lexer, start, "%s", fault);
     else if (starts_with(start, end, "version https://git-lfs"))
         lexer_fail(lexer, start, "this is a Git LFS pointer, not the model; run `git lfs pull`");
     else if (starts_with(start, end, "\x08"))
@@ -112,8 +136,9 @@ void lexer_fail(struct lexer *lexer, const char *place, const char *format, ...)
         return;
     int64_t line = 1, column = 1;
     for (const char *at = lexer->start; at < place; at++) {
-        line += *at == '\n';
-        column = *at == '\n' ? 1 : column + ((*at & 0xC0) != 0x80);
+        bool ends_line = is_line_end(*at) && !starts_with(at, lexer->end, "\r\n");
+        line += ends_line;
+        column = ends_line ? 1 : column + ((*at & 0xC0) != 0x80);
     }
     va_list arguments;
     va_start(arguments, format);
@@ -129,6 +154,9 @@ void lexer_expected(struct lexer *lexer, const char *what)
     struct token token = lexer->token;
     if (token.kind == TOKEN_ELLIPSIS)
         lexer_fail(lexer, token.start, "'...' stands for values that were left out when the model was printed");
+    else if (token.kind == TOKEN_KEEP)
+        lexer_fail(lexer, token.start,
+                   "the mark '# " ONNX_KEEP_MARK "' belongs after a node, on the line where that ends");
     else if (token.kind == TOKEN_OPEN_STRING)
         lexer_fail(lexer, token.start, "this string has no closing quote");
     else if (token.kind == TOKEN_END)
@@ -166,6 +194,16 @@ bool lexer_accept(struct lexer *lexer, int kind)
         return false;
     lexer_advance(lexer);
     return true;
+}
+
+bool lexer_accept_keep(struct lexer *lexer)
+{
+    if (!lexer_at(lexer, TOKEN_KEEP))
+        return false;
+    const char *before = lexer->token.start;
+    while (before[-1] == ' ' || before[-1] == '\t')
+        before--;
+    return !is_line_end(before[-1]) && lexer_accept(lexer, TOKEN_KEEP);
 }
 
 void lexer_expect(struct lexer *lexer, char kind)

@@ -6,7 +6,16 @@
 #include <graft/format.h>
 
 /* Any other character is a token whose kind is that character. */
-enum { TOKEN_END = 256, TOKEN_WORD, TOKEN_STRING, TOKEN_INTEGER, TOKEN_REAL, TOKEN_ELLIPSIS, TOKEN_OPEN_STRING };
+enum {
+    TOKEN_END = 256,
+    TOKEN_WORD,
+    TOKEN_STRING,
+    TOKEN_INTEGER,
+    TOKEN_REAL,
+    TOKEN_ELLIPSIS,
+    TOKEN_OPEN_STRING,
+    TOKEN_KEEP, /* the comment "# graft.keep" */
+};
 
 struct token {
     int kind;
@@ -35,6 +44,8 @@ struct token lexer_token_after(const struct lexer *lexer, struct token token);
 bool lexer_at(const struct lexer *lexer, int kind);
 bool lexer_at_name(const struct lexer *lexer);
 bool lexer_accept(struct lexer *lexer, int kind);
+/* Takes the keep mark if it comes next, on the line of the last token. */
+bool lexer_accept_keep(struct lexer *lexer);
 void lexer_expect(struct lexer *lexer, char kind);
 /* Steps through a list with commas whose opening bracket has been taken: true before each item. */
 bool lexer_next_item(struct lexer *lexer, char close, int64_t index);

@@ -134,6 +134,8 @@ static void parse_node(struct parser *parser, graft_graph *graph)
     split_op(op, &domain, &type, &overload);
     graft_node *node = graft_build_node(graph, domain, type, name, (const char *const *)inputs->pdata, inputs->len,
                                         (const char *const *)outputs->pdata, outputs->len);
+    if (lexer_accept_keep(lexer))
+        graft_build_keep(node);
     if (overload)
         graft_build_overload(node, overload);
     for (guint i = 0; i < attrs->len; i++)

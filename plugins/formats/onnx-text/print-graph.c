@@ -7,7 +7,7 @@ static void print_graph(struct printer *printer, const graft_graph *graph);
 
 static void print_value_name(struct printer *printer, const graft_value *value)
 {
-    if (graft_value_is_pinned(value))
+    if (graft_value_is_pinned(value) && !onnx_is_marked_constant(value))
         printer_cannot_say(printer, "the annotation or training binding that refers to '%s'", graft_value_name(value));
     print_name(printer, graft_value_name(value));
 }
@@ -153,8 +153,14 @@ static void comment_on_node(struct printer *printer, const graft_node *node)
         if (type && !graft_attr_tensor(graft_node_attr_at(node, 0), 0))
             print_comment(printer, "%s", graft_type_text(type));
     }
-    if (graft_node_is_kept(node))
+    if (graft_node_is_kept(node) && !graft_node_is_marked(node))
         print_comment(printer, "kept");
+}
+
+/* The syntax has no metadata on nodes. Other readers skip a comment. */
+static void print_keep_mark(struct printer *printer)
+{
+    print(printer, "  # " ONNX_KEEP_MARK);
 }
 
 static void print_node(struct printer *printer, const graft_node *node)
@@ -176,6 +182,8 @@ static void print_node(struct printer *printer, const graft_node *node)
     print(printer, has_body ? ") " : ")");
     if (has_body)
         print_attrs(printer, node);
+    if (graft_node_is_marked(node))
+        print_keep_mark(printer);
     if (printer->is_listing)
         comment_on_node(printer, node);
 }
@@ -255,6 +263,8 @@ static void print_constant_node(struct printer *printer, const graft_value *valu
     print(printer, " ");
     print_tensor_data(printer, graft_value_stored(value));
     print(printer, ">()");
+    if (onnx_is_marked_constant(value))
+        print_keep_mark(printer);
 }
 
 static void begin_local(struct printer *printer, int64_t index)
@@ -398,5 +408,7 @@ bool text_write(graft_writer *writer)
     print_line_break(&printer);
     for (int i = 0; i < graft_model_function_count(model); i++)
         print_function(&printer, graft_model_function(model, i));
+    if (graft_model_property(model, GRAFT_UNPORTABLE))
+        printer_cannot_say(&printer, "%s", graft_model_property(model, GRAFT_UNPORTABLE));
     return !printer.failed;
 }

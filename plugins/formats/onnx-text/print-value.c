@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { SHOWN_WHEN_ELIDED = 4, ELEMENTS_PER_READ = 4096 };
+enum { SHOWN_WHEN_ELIDED = 4, MOST_QUOTED = 200, ELEMENTS_PER_READ = 4096 };
 
 enum { MOST_EXACT_DIGITS = 767 }; /* of a double */
 typedef char number_text[MOST_EXACT_DIGITS + 16];
@@ -82,6 +82,12 @@ bool is_identifier(const char *name)
 
 void print_bytes(struct printer *printer, graft_string bytes)
 {
+    /* The syntax has no escape for these, and onnx.parser takes only UTF-8 without NULs. */
+    const char *bad;
+    if (!g_utf8_validate_len(bytes.data, bytes.size, &bad))
+        printer_cannot_say(printer,
+                           "the byte 0x%02X after \"%.*s\" in a name or a string, which must be UTF-8 without NULs",
+                           (unsigned char)*bad, (int)MIN(bad - bytes.data, MOST_QUOTED), bytes.data);
     print(printer, "\"");
     print_escaped(printer, bytes, true);
     print(printer, "\"");
@@ -140,11 +146,17 @@ static void print_dtype(struct printer *printer, graft_dtype dtype)
     print(printer, graft_dtype_name(dtype) ? graft_dtype_name(dtype) : "undefined");
 }
 
+/* The runtime calls an axis without a name "?1", "?2" and so on. */
+static bool is_made_up(const char *name)
+{
+    return name[0] == '?' && !name[1 + strspn(name + 1, G_CSET_DIGITS)];
+}
+
 static void print_dim(struct printer *printer, graft_dim dim)
 {
     if (graft_dim_is_static(dim))
         graft_sink_printf(printer->sink, "%" PRId64, dim.size);
-    else if (graft_dim_form_of(dim) == GRAFT_DIM_INPUT && *graft_dim_text(dim) != '?')
+    else if (graft_dim_form_of(dim) == GRAFT_DIM_INPUT && !is_made_up(graft_dim_text(dim)))
         print_name(printer, graft_dim_text(dim));
     else
         print(printer, "?");

@@ -48,13 +48,17 @@ bool onnx_has_dtype(graft_dtype dtype)
     return dtype < GRAFT_UINT1;
 }
 
+static bool was_onnx(const graft_model *model)
+{
+    const char *format = graft_model_format(model)->name;
+    return strcmp(format, ONNX_FORMAT) == 0 || strcmp(format, ONNX_TEXT_FORMAT) == 0;
+}
+
 const char *onnx_property(const graft_model *model, const char *key)
 {
     if (graft_model_is_stripped(model) && strcmp(key, "doc_string") == 0)
         return NULL;
-    const char *format = graft_model_format(model)->name;
-    bool ours = strcmp(format, ONNX_FORMAT) == 0 || strcmp(format, ONNX_TEXT_FORMAT) == 0;
-    return ours ? graft_model_property(model, key) : NULL;
+    return was_onnx(model) ? graft_model_property(model, key) : NULL;
 }
 
 static int64_t ir_version_of_opset(int64_t opset)
@@ -158,13 +162,19 @@ static bool fits_constant_node(const graft_value *value)
     return graft_graph_opset(graft_value_graph(value), "") >= debut_of(graft_value_dtype(value)).constant_opset;
 }
 
+bool onnx_is_marked_constant(const graft_value *value)
+{
+    return graft_value_is_pinned(value) && graft_value_stored(value) && !graft_value_is_input(value) &&
+           !was_onnx(graft_graph_model(graft_value_graph(value)));
+}
+
 enum onnx_storage onnx_storage_of(const graft_value *stored, int64_t ir_version)
 {
     const graft_graph *graph = graft_value_graph(stored);
     bool must_be_input = ir_version < ONNX_IR_WITH_DEFAULTS;
     if (graft_value_is_input(stored))
         return ONNX_AS_INITIALIZER;
-    if (graft_function_domain(graph))
+    if (graft_function_domain(graph) || onnx_is_marked_constant(stored))
         return ONNX_AS_CONSTANT_NODE;
     if (!graft_value_is_original(stored)) {
         /* A body's inputs bind by position, and many consumers expect a node behind each output. */

@@ -12,6 +12,8 @@
 
 #define ONNX_FORMAT "onnx"
 #define ONNX_TEXT_FORMAT "onnx-text"
+/* The key of a node's metadata, and the text of a comment, that keeps the node. */
+#define ONNX_KEEP_MARK "graft.keep"
 
 /* From this IR version on, an initializer need not be an input, and one that is may be overridden. */
 #define ONNX_IR_WITH_DEFAULTS 4
@@ -37,6 +39,8 @@ enum onnx_storage {
     ONNX_AS_CONSTANT_NODE,         /* ahead of the graph's own nodes */
 };
 enum onnx_storage onnx_storage_of(const graft_value *stored, int64_t ir_version);
+/* Whether another format has pinned the constant. Only a node can bear the keep mark, so it becomes a Constant node. */
+bool onnx_is_marked_constant(const graft_value *value);
 
 /* A function that a pass has made says so in the last line of its doc string, which is the one note on a function that
  * both formats and all IR versions have. The first gives a text to free: `doc`, with that line if it needs one. */

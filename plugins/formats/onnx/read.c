@@ -11,6 +11,12 @@ const char *read_text(struct reading *reading, graft_string bytes)
     return g_string_chunk_insert_len(reading->texts, reading->escaped->str, (gssize)reading->escaped->len);
 }
 
+void note_unportable(struct reading *reading, const char *what)
+{
+    if (!graft_model_property(reading->model, GRAFT_UNPORTABLE))
+        graft_build_property(reading->model, GRAFT_UNPORTABLE, what);
+}
+
 struct message keep_message(struct reading *reading, struct message message)
 {
     for (struct message *part = &message; part->more;) {
@@ -100,6 +106,10 @@ static bool read_model(struct reading *reading)
         !read_graph(reading, index_child(&reading->wire, &model, MODEL_GRAPH), true, &graph))
         return false;
     read_imports(reading, graph, &model.message, MODEL_IMPORT);
+    if (index_count(&model, MODEL_TRAINING))
+        note_unportable(reading, "the model's training information");
+    if (index_count(&model, MODEL_DEVICES))
+        note_unportable(reading, "the model's device configurations");
     pin_trained(reading, &model.message);
     apply_pins(reading, graph, 0);
     FOR_EACH_FIELD(each, &reading->wire, &model.message, FIELD(MODEL_FUNCTION))

@@ -28,6 +28,8 @@ uint64_t onnx_hash_unread(const graft_model *model, graft_part kind, const void 
 
 /* A C string that lasts until the next node is read. */
 const char *read_text(struct reading *reading, graft_string bytes);
+/* Sets GRAFT_UNPORTABLE, unless it is set. */
+void note_unportable(struct reading *reading, const char *what);
 /* A copy that lasts as long as the model. */
 struct message keep_message(struct reading *reading, struct message message);
 

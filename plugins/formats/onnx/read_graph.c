@@ -113,6 +113,8 @@ bool read_graph(struct reading *reading, struct message message, bool is_main, g
         !read_infos(reading, *graph, &index, GRAPH_INFO, declare_other, &origin->others) ||
         !read_infos(reading, *graph, &index, GRAPH_OUTPUT, declare_output, &origin->outputs))
         return false;
+    if (index_count(&index, GRAPH_ANNOTATION))
+        note_unportable(reading, "a graph's quantization annotations");
     pin_annotated(reading, &index.message);
     apply_pins(reading, *graph, first_pin);
     return true;

@@ -145,11 +145,13 @@ static bool read_node(struct reading *reading, graft_graph *graph, struct messag
     graft_build_node_origin(node, origin);
 
     FOR_EACH_FIELD(each, &reading->wire, origin, FIELD(NODE_METADATA))
-        if (bytes_are(wire_bytes(&reading->wire, field_message(&each.field), ENTRY_KEY), "graft.keep"))
+        if (bytes_are(wire_bytes(&reading->wire, field_message(&each.field), ENTRY_KEY), ONNX_KEEP_MARK))
             graft_build_keep(node);
     /* A placement describes this very node's operands, and would be false of an heir. */
-    if (index_count(&index, NODE_PLACEMENT))
+    if (index_count(&index, NODE_PLACEMENT)) {
         graft_build_keep(node);
+        note_unportable(reading, "a node's device configuration");
+    }
     pin_sharded(reading, origin);
 
     reading->node_name = index_bytes(&index, index_bytes(&index, NODE_NAME).size ? NODE_NAME : NODE_OUTPUT);

@@ -38,6 +38,8 @@ void write_graph(struct writing *writing, int number, const graft_graph *graph);
 void write_function(struct writing *writing, const graft_graph *function);
 void write_imports(struct writing *writing, int number, const graft_graph *graph, const struct message *origin);
 void write_node(struct writing *writing, int number, const graft_node *node);
+/* Into a node that is being written. */
+void write_keep_mark(struct writing *writing);
 void write_attr(struct writing *writing, int number, const graft_attr *attr);
 /* Without `names`, dims that are not numbers are left unknown. */
 void write_type(struct writing *writing, int number, const graft_type *type, bool names);

@@ -280,6 +280,8 @@ static void write_constant_node(struct writing *writing, int number, const graft
     write_stored(writing, is_sparse ? ATTRIBUTE_SPARSE : ATTRIBUTE_TENSOR, entry);
     put_int(&writing->out, ATTRIBUTE_KIND, is_sparse ? (graft_attr_kind)ATTR_SPARSE : GRAFT_ATTR_TENSOR);
     end_field(&writing->out, attr);
+    if (onnx_is_marked_constant(value))
+        write_keep_mark(writing);
     end_field(&writing->out, node);
 }
 

@@ -129,6 +129,21 @@ static void write_missing_seed(struct writing *writing, const graft_node *node)
     end_field(&writing->out, attr);
 }
 
+void write_keep_mark(struct writing *writing)
+{
+    struct open_field entry = begin_field(&writing->out, NODE_METADATA);
+    put_text(&writing->out, ENTRY_KEY, ONNX_KEEP_MARK);
+    put_text(&writing->out, ENTRY_VALUE, "1");
+    end_field(&writing->out, entry);
+}
+
+/* Whether the fields that are carried over from its origin keep a marked node. */
+static bool carries_mark(struct writing *writing, const struct message *origin)
+{
+    struct cursor placement = wire_cursor(&writing->wire, origin, FIELD(NODE_PLACEMENT));
+    return origin != &no_message && (!graft_model_is_stripped(writing->model) || wire_next(&placement));
+}
+
 void write_node(struct writing *writing, int number, const graft_node *node)
 {
     const struct message *origin = writing->has_origins ? graft_node_origin(node) : NULL;
@@ -152,6 +167,8 @@ void write_node(struct writing *writing, int number, const graft_node *node)
     carry(writing, origin, FIELD(NODE_DOC));
     put_optional_name(writing, NODE_DOMAIN, graft_node_domain(node), origin);
     put_optional_name(writing, NODE_OVERLOAD, graft_node_overload(node), origin);
+    if (graft_node_is_marked(node) && !carries_mark(writing, origin))
+        write_keep_mark(writing);
     carry(writing, origin, FIELD(NODE_METADATA) | FIELD(NODE_PLACEMENT) | FIELD(0));
     end_field(&writing->out, field);
 }

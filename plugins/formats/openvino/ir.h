@@ -106,11 +106,15 @@ int parse_ints(const char *text, int64_t *items, int capacity);
 /* The axes of a Parameter's shape, such as `3` or `1..8`; one more than the limit at most. Free them. */
 char **split_shape(const char *text);
 
-/* Adds the names of a list, which may be NULL, as strings to be freed; and the reverse, for one name. */
+/* Adds the names of a list, which may be NULL, as strings to be freed. */
 void split_names(const char *text, GPtrArray *names);
-void join_name(GString *names, const char *name);
+/* Adds a name to a list; false if the list cannot hold it. */
+bool join_name(GString *names, const char *name);
 
 /* The name of the weights file, without a folder. Free it. */
 char *weights_name(const char *path);
+/* Gives a suffix of three letters one of its spellings in upper and lower case; 0 is all lower. */
+enum { SUFFIX_SPELLINGS = 8 };
+void set_suffix_case(char *path, int spelling);
 
 #endif

@@ -100,12 +100,26 @@ static int64_t element_count(const struct ir_port *port)
     return count;
 }
 
+/* The name of the weights file that is there, NAME.bin, or else the same with its suffix in another case. Free it. */
+static char *find_weights(const char *path)
+{
+    g_autofree char *name = weights_name(path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *weights = g_build_filename(folder, name, NULL);
+    for (int spelling = 0; spelling < SUFFIX_SPELLINGS; spelling++) {
+        set_suffix_case(weights, spelling);
+        if (g_file_test(weights, G_FILE_TEST_EXISTS))
+            return g_path_get_basename(weights);
+    }
+    return g_steal_pointer(&name);
+}
+
 static bool check_range(struct parsing *p, const struct ir_layer *layer)
 {
     if (!p->ir->path)
         return layer_fail(p, layer, "a model that is read from memory has no weights file");
     if (!p->ir->weights) {
-        g_autofree char *name = weights_name(p->ir->path);
+        g_autofree char *name = find_weights(p->ir->path);
         p->ir->weights = graft_reader_open(p->reader, name);
         if (!p->ir->weights)
             return false;
@@ -113,7 +127,7 @@ static bool check_range(struct parsing *p, const struct ir_layer *layer)
     uint64_t available = graft_file_size(p->ir->weights);
     if (layer->offset <= available && layer->size <= available - layer->offset)
         return true;
-    g_autofree char *name = weights_name(p->ir->path);
+    g_autofree char *name = find_weights(p->ir->path);
     return layer_fail(p, layer, "%" PRIu64 " bytes at offset %" PRIu64 " lie outside %s, which has %" PRIu64,
                       layer->size, layer->offset, name, available);
 }

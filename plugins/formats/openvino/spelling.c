@@ -129,15 +129,18 @@ void split_names(const char *text, GPtrArray *names)
     }
 }
 
-void join_name(GString *names, const char *name)
+bool join_name(GString *names, const char *name)
 {
+    /* A backslash escapes a comma and nothing else, so a name that ends with one must stay the last. */
+    bool goes_first = names->len && names->str[names->len - 1] == '\\';
+    if (goes_first && g_str_has_suffix(name, "\\"))
+        return false;
+    g_autoptr(GString) item = g_string_new(name);
+    g_string_replace(item, ",", "\\,", 0);
     if (names->len)
-        g_string_append_c(names, ',');
-    for (; *name; name++) {
-        if (*name == ',')
-            g_string_append_c(names, '\\');
-        g_string_append_c(names, *name);
-    }
+        g_string_insert_c(item, goes_first ? -1 : 0, ',');
+    g_string_insert(names, goes_first ? 0 : -1, item->str);
+    return true;
 }
 
 char *weights_name(const char *path)
@@ -147,4 +150,13 @@ char *weights_name(const char *path)
     if (suffix)
         *suffix = '\0';
     return g_strconcat(name, ".bin", NULL);
+}
+
+void set_suffix_case(char *path, int spelling)
+{
+    char *letter = path + strlen(path);
+    for (int bit = 1; bit < SUFFIX_SPELLINGS && letter > path; bit <<= 1) {
+        letter--;
+        *letter = spelling & bit ? g_ascii_toupper(*letter) : g_ascii_tolower(*letter);
+    }
 }

@@ -153,6 +153,7 @@ static const struct twin twins[] = {
     {"GatherND", 8, .op = "GatherND", WITH(SAME(AS_INT, "batch_dims"))},
     {"ScatterNDUpdate", 4, 14, .op = "ScatterND", WITH(CHOICE(NULL, "reduction", "", "none"))},
     {"Broadcast", 3, .op = "Expand", WITH(LAYER("mode", "bidirectional", "numpy")), read_shape_operand},
+    {.op = "Constant", .write = write_constant},
     {.op = "ConstantOfShape", .write = write_fill},
     {"Tile", 1, .op = "Tile", .read = read_tile},
     {"Pad", 1, .op = "Pad", WITH(CHOICE("pad_mode", "mode", "constant", "constant", "edge", "edge", "reflect", "reflect")),

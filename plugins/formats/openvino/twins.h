@@ -67,8 +67,8 @@ twin_writer write_two_alike, write_divide, write_mod, write_cast, write_clip, wr
 /* twins_shape.c */
 twin_reader read_shape_operand, read_reshape, read_transpose, read_squeeze, read_unsqueeze, read_gather, read_gather_1,
     read_tile, read_slice, read_strided_slice, read_split, read_variadic_split, read_pad, read_range;
-twin_writer write_identity, write_dropout, write_reshape, write_flatten, write_transpose, write_with_axes, write_gather,
-    write_shape, write_fill, write_slice, write_split, write_pad, write_range;
+twin_writer write_identity, write_dropout, write_constant, write_reshape, write_flatten, write_transpose,
+    write_with_axes, write_gather, write_shape, write_fill, write_slice, write_split, write_pad, write_range;
 
 /* twins_window.c */
 twin_reader read_two_inputs, read_convolution, read_grouped_convolution, read_max_pool, read_average_pool,

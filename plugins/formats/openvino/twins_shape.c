@@ -24,6 +24,14 @@ void write_identity(struct writing *w)
         put_text(ADD_LAYER(w, "Convert", 1, port), "destination_type", type);
 }
 
+/* Only for a node that is kept: any other gives a constant, which gets its layer on first use. */
+void write_constant(struct writing *w)
+{
+    const graft_tensor *tensor = graft_attr_tensor(graft_node_attr_at(w->node, 0), 0);
+    if (insist(w, tensor != NULL, "it is kept, and its value is not given as a tensor"))
+        w->last = tensor_port(w, tensor)->layer;
+}
+
 void write_dropout(struct writing *w)
 {
     insist(w, graft_node_is_pure(w->node), "it is training");

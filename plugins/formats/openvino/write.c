@@ -7,12 +7,39 @@
 struct exporter {
     struct output out;
     const graft_model *model;
+    graft_writer *writer;
+    bool failed;
     GHashTable *unplaced; /* the old file's tensor names that no port has yet */
     GHashTable *refused;  /* each kind of node that cannot be written, once */
     GString *refusals;
 };
 
 static struct net *export_graph(struct exporter *ex, const graft_graph *graph);
+
+/* For text from another format or from the user. What an IR held goes back as it came. */
+static void check_text(struct exporter *ex, const char *what, const char *text)
+{
+    const char *fault = xml_cannot_hold(text);
+    if (fault)
+        ex->failed = !graft_writer_fail(ex->writer, "%s '%s' has %s, which XML cannot hold", what, text, fault);
+}
+
+static void check_header(struct exporter *ex)
+{
+    const char *key, *value, *unportable = graft_model_property(ex->model, GRAFT_UNPORTABLE);
+    if (unportable)
+        ex->failed = !graft_writer_fail(ex->writer, "OpenVINO IR cannot hold %s", unportable);
+    check_text(ex, "the graph's name", graft_graph_name(graft_model_graph(ex->model)));
+    for (int i = 0; graft_model_metadata(ex->model, i, &key, &value); i++) {
+        check_text(ex, "the metadata key", key);
+        const char *fault = xml_cannot_hold(value);
+        if (fault)
+            ex->failed = !graft_writer_fail(ex->writer,
+                                            "the metadata entry '%s' has %s, which XML cannot hold; the "
+                                            "pass strip-metadata drops it",
+                                            key, fault);
+    }
+}
 
 static void collect_names(struct exporter *ex, const struct ir_graph *graph)
 {
@@ -31,8 +58,10 @@ static void collect_names(struct exporter *ex, const struct ir_graph *graph)
 static void collect_new_names(struct exporter *ex)
 {
     const graft_graph *graph = graft_model_graph(ex->model);
-    for (int i = 0; graft_model_given_name(ex->model, i); i++)
+    for (int i = 0; graft_model_given_name(ex->model, i); i++) {
+        check_text(ex, "the name", graft_model_given_name(ex->model, i));
         g_hash_table_add(ex->unplaced, g_strdup(graft_model_given_name(ex->model, i)));
+    }
     if (!graft_model_has_new_interface(ex->model))
         return;
     for (int i = 0; i < graft_graph_input_count(graph); i++)
@@ -59,9 +88,17 @@ static void add_names(struct exporter *ex, struct port *port, const graft_value 
 {
     start_names(ex, port);
     const char *name = graft_value_name(value);
-    for (int i = 0; name; name = graft_value_alias(value, i++))
-        if (!ex->out.source || g_hash_table_remove(ex->unplaced, name))
-            join_name(port->names, name);
+    for (int i = 0; name; name = graft_value_alias(value, i++)) {
+        if (!ex->out.source)
+            check_text(ex, "the tensor name", name);
+        else if (!g_hash_table_remove(ex->unplaced, name))
+            continue;
+        if (!join_name(port->names, name))
+            ex->failed = !graft_writer_fail(ex->writer,
+                                            "a tensor cannot have both the names '%s' and '%s' in OpenVINO IR, "
+                                            "since each ends with a backslash",
+                                            port->names->str, name);
+    }
 }
 
 static void bind_value(struct exporter *ex, struct net *net, struct port *port, const graft_value *value)
@@ -135,6 +172,7 @@ static void write_back(struct exporter *ex, struct writing *w, const struct ir_l
 
 static void translate(struct writing *w, const struct ir_layer *origin)
 {
+    guint first = w->net->layers->len;
     translate_node(w);
     if (w->refusal || !w->last)
         return;
@@ -142,7 +180,14 @@ static void translate(struct writing *w, const struct ir_layer *origin)
     struct layer *heir = w->chief ? w->chief : w->last;
     heir->name = *name || w->out->source ? name : graft_value_name(graft_node_output(w->node, 0));
     heir->ancestor = origin;
-    heir->is_kept = graft_node_is_kept(w->node);
+    if (!graft_node_is_marked(w->node))
+        return;
+    /* A later run sees each of the node's layers as a node. Its constants are not part of it. */
+    heir->is_kept = true;
+    for (guint i = first; i < w->net->layers->len; i++) {
+        struct layer *layer = w->net->layers->pdata[i];
+        layer->is_kept |= layer->input_count > 0;
+    }
 }
 
 static void export_node(struct exporter *ex, struct net *net, const graft_node *node)
@@ -320,6 +365,8 @@ static void name_layers(struct exporter *ex, struct net *net)
         struct layer *layer = net->layers->pdata[i];
         if (layer->as_read)
             continue;
+        if (layer->name && !ex->out.source)
+            check_text(ex, "the name", layer->name);
         for (int64_t number = layer->id; !layer->name || !*layer->name || g_hash_table_contains(taken, layer->name);
              number += net->layers->len) {
             layer->name = g_strdup_printf("%s_%" G_GINT64_FORMAT, layer->type, number);
@@ -366,14 +413,34 @@ static bool would_replace_source(const struct ir_model *source, const char *path
     return is_same_file(source->path, path) || is_same_file(old_weights, new_weights);
 }
 
+/* MODEL.XML would take the weights of a new MODEL.xml for its own, even if it has a MODEL.BIN. */
+static bool check_namesakes(graft_writer *writer)
+{
+    const char *path = graft_writer_path(writer);
+    g_autofree char *other = g_strdup(path);
+    GStatBuf own, found;
+    bool exists = g_lstat(path, &own) == 0;
+    for (int spelling = 0; spelling < SUFFIX_SPELLINGS && graft_has_suffix(path, ".xml"); spelling++) {
+        set_suffix_case(other, spelling);
+        if (g_lstat(other, &found) == 0 && !(exists && found.st_ino == own.st_ino))
+            return graft_writer_fail(writer, "%s would read the new weights file too; give the output another name",
+                                     other);
+    }
+    return true;
+}
+
 static bool write_files(struct exporter *ex, graft_writer *writer)
 {
     if (ex->out.source)
         collect_names(ex, ex->out.source->main);
+    else
+        check_header(ex);
     collect_new_names(ex);
     export_graph(ex, graft_model_graph(ex->model));
     if (ex->refusals->len)
         return graft_writer_fail(writer, "OpenVINO IR has no twin for %s", ex->refusals->str);
+    if (ex->failed || !check_namesakes(writer))
+        return false;
     g_autofree char *name = weights_name(graft_writer_path(writer));
     write_weights(&ex->out, graft_writer_sidecar(writer, name));
     print_model(ex->model, &ex->out, graft_writer_sink(writer));
@@ -382,7 +449,7 @@ static bool write_files(struct exporter *ex, graft_writer *writer)
 
 bool ir_write(graft_writer *writer)
 {
-    struct exporter ex = {.model = graft_writer_model(writer)};
+    struct exporter ex = {.model = graft_writer_model(writer), .writer = writer};
     if (!graft_writer_path(writer))
         return graft_writer_fail(writer, "an OpenVINO IR is two files, so it needs a path");
     if (would_replace_source(ir_source(ex.model), graft_writer_path(writer)))

@@ -84,15 +84,9 @@ static void add_text(GMarkupParseContext *context G_GNUC_UNUSED, const char *tex
     g_string_append_len(parser->text, text, (gssize)size);
 }
 
-static bool starts_with(graft_string bytes, const char *prefix)
+static bool feed(GMarkupParseContext *context, const graft_file *file, graft_string bytes, GError **error)
 {
-    return bytes.size >= strlen(prefix) && memcmp(bytes.data, prefix, strlen(prefix)) == 0;
-}
-
-static bool feed(GMarkupParseContext *context, const graft_file *file, GError **error)
-{
-    graft_string bytes = graft_file_bytes(file);
-    for (size_t at = starts_with(bytes, "\xEF\xBB\xBF") ? 3 : 0; at < bytes.size; at += CHUNK_BYTES) {
+    for (size_t at = 0; at < bytes.size; at += CHUNK_BYTES) {
         size_t size = MIN((size_t)CHUNK_BYTES, bytes.size - at);
         if (!g_markup_parse_context_parse(context, bytes.data + at, (gssize)size, error))
             return false;
@@ -105,14 +99,15 @@ const struct xml *xml_parse(graft_reader *reader)
 {
     static const GMarkupParser callbacks = {start_element, end_element, add_text, NULL, NULL};
     graft_string bytes = graft_file_bytes(graft_reader_file(reader));
-    if (starts_with(bytes, "\xFF\xFE") || starts_with(bytes, "\xFE\xFF")) {
-        graft_reader_fail(reader, "the file is in UTF-16; save it as UTF-8");
+    const char *fault = graft_skip_bom(&bytes);
+    if (fault) {
+        graft_reader_fail(reader, "%s", fault);
         return NULL;
     }
     struct parser parser = {.model = graft_reader_model(reader), .text = g_string_new("")};
     GMarkupParseContext *context = g_markup_parse_context_new(&callbacks, G_MARKUP_TREAT_CDATA_AS_TEXT, &parser, NULL);
     g_autoptr(GError) error = NULL;
-    if (!feed(context, graft_reader_file(reader), &error))
+    if (!feed(context, graft_reader_file(reader), bytes, &error))
         graft_reader_fail(reader, "not valid XML: %s", error->message);
     else if (!parser.root)
         graft_reader_fail(reader, "not valid XML: there is no element");
@@ -154,11 +149,24 @@ int xml_count(const struct xml *element, const char *child_name)
     return count;
 }
 
+const char *xml_cannot_hold(const char *text)
+{
+    if (!g_utf8_validate(text, -1, NULL))
+        return "a NUL or bytes that are not UTF-8";
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        if (c < ' ' && c != '\t' && c != '\n' && c != '\r')
+            return "a control character";
+        if (c == 0xFFFE || c == 0xFFFF)
+            return "U+FFFE or U+FFFF";
+    }
+    return NULL;
+}
+
 /* g_markup_escape_text leaves tabs and line ends as they are, and in an attribute they would come back as spaces. */
 static void put_escaped(GString *out, const char *text)
 {
-    g_autofree char *repaired = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-    for (const char *c = repaired ? repaired : text; *c; c++) {
+    for (const char *c = text; *c; c++) {
         const char *entity = *c == '&' ? "&amp;" : *c == '<' ? "&lt;" : *c == '>' ? "&gt;" : NULL;
         if (entity || *c == '"')
             g_string_append(out, entity ? entity : "&quot;");

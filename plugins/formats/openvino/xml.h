@@ -27,6 +27,9 @@ int xml_count(const struct xml *element, const char *child_name);
 #define FOR_EACH_CHILD(each, element, name)                                                                            \
     for (const struct xml *each = xml_child(element, name); each; each = xml_next(each))
 
+/* Words for what in the text no XML 1.0 file may hold, however it is escaped; NULL if there is nothing. */
+const char *xml_cannot_hold(const char *text);
+
 /* Each of these appends to `out`. */
 void xml_indent(GString *out, int depth);
 void xml_put_attribute(GString *out, const char *name, const char *value);
