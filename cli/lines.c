@@ -104,11 +104,15 @@ const char *why_mistyped(const char *path)
         {"\\\\", "no such file; the path holds a backslash, and only / separates folders"},
         {"^~/", "no such file; only a shell expands ~"},
     };
+    static GRegex *compiled[G_N_ELEMENTS(slips)];
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return NULL;
     g_autofree char *text = g_utf8_make_valid(path, -1);
-    for (size_t i = 0; i < G_N_ELEMENTS(slips); i++)
-        if (g_regex_match_simple(slips[i].pattern, text, 0, 0))
+    for (size_t i = 0; i < G_N_ELEMENTS(slips); i++) {
+        if (!compiled[i])
+            compiled[i] = g_regex_new(slips[i].pattern, 0, 0, NULL);
+        if (g_regex_match(compiled[i], text, 0, NULL))
             return slips[i].cause;
+    }
     return NULL;
 }

@@ -36,8 +36,7 @@ static graft_pipeline *load_pipeline(const struct case_settings *settings, const
 {
     if (settings->pipeline)
         return graft_pipeline_load(settings->pipeline, error);
-    g_autofree char *lines_above = g_strnfill(MAX(settings->passes_line - 1, 0), '\n');
-    g_autofree char *yaml = g_strdup_printf("%spasses: [%s]", lines_above, settings->passes);
+    g_autofree char *yaml = g_strdup_printf("passes: [%s]", settings->passes);
     return graft_pipeline_parse(yaml, path, error);
 }
 
@@ -112,15 +111,19 @@ static char *check_structure(const struct trial *trial, const char *after)
     g_autofree char *text = case_expected_text(trial->text_case);
     g_autoptr(graft_model) expected = model_of(trial, text, trial->file->path, &error);
     g_autoptr(graft_model) actual = expected ? model_of(trial, after, "the result", &error) : NULL;
-    return actual ? find_mismatch(expected, actual) : g_strdup(graft_error_message(error));
+    if (actual)
+        return find_mismatch(expected, actual);
+    return case_locate(graft_error_message(error), trial->file->path, trial->text_case, trial->text_case->expected);
 }
 
 static char *check_outcome(const struct trial *trial, const struct case_result *result, const graft_error *error)
 {
     const struct text_case *text_case = trial->text_case;
     if (error) {
-        bool is_wanted = text_case->outcome == CASE_ERROR && strstr(graft_error_message(error), text_case->wanted_text);
-        return is_wanted ? NULL : g_strdup(graft_error_message(error));
+        g_autofree char *message =
+            case_locate(graft_error_message(error), trial->file->path, text_case, text_case->input);
+        bool is_wanted = text_case->outcome == CASE_ERROR && strstr(message, text_case->wanted_text);
+        return is_wanted ? NULL : g_steal_pointer(&message);
     }
     if (text_case->outcome == CASE_ERROR)
         return g_strdup("there was no error");

@@ -1,12 +1,18 @@
 /* Reading a file of text cases. */
 #include "cli/test.h"
 
+#include <graft/format.h>
+
 #define DEFAULT_HEADER "<ir_version: 10, opset_import: [\"\" : 21]>"
+
+/* What stands above the first case is used again for each. */
+enum { MOST_SHARED_BYTES = 16 << 10 };
 
 struct case_reader {
     struct case_file *file;
     struct text_case *current; /* NULL above the first case */
     struct excerpt line;       /* with its line break */
+    size_t shared_bytes;
     graft_error **error;
 };
 
@@ -133,6 +139,11 @@ static bool read_line(struct case_reader *reader)
     if (g_str_has_prefix(line, "---"))
         return read_outcome(reader, line + strspn(line, "-"));
 
+    if (!reader->current)
+        reader->shared_bytes += strlen(line);
+    if (reader->shared_bytes > MOST_SHARED_BYTES)
+        return fail_at(reader, reader->line.line, "the settings and header above the first case take more than %d KB",
+                       MOST_SHARED_BYTES >> 10);
     struct excerpt *excerpt = open_excerpt(reader);
     if (!excerpt)
         return fail_at(reader, reader->line.line, "expected '=== NAME'; this outcome takes no graph");
@@ -155,18 +166,16 @@ static bool read_line(struct case_reader *reader)
 
 static bool read_cases(struct case_file *file, graft_error **error)
 {
-    g_autoptr(GError) problem = NULL;
-    gsize size;
-    if (!g_file_get_contents(file->path, &file->text, &size, &problem))
-        return graft_error_set(error, GRAFT_BAD_USAGE, "%s", problem->message);
-    if (strlen(file->text) != size)
-        return graft_error_set(error, GRAFT_BAD_USAGE, "%s: this is not UTF-8 text", file->path);
+    static const struct line_limits limits = {"a file of cases", .megabytes = 64, .lines = 250000};
+    g_auto(GStrv) lines = read_lines(file->path, &limits, &file->style, error);
+    if (!lines)
+        return false;
+    file->text = g_strjoinv("\n", lines);
 
-    struct case_reader reader = {.file = file, .error = error};
-    const char *at = file->text + (g_str_has_prefix(file->text, "\xEF\xBB\xBF") ? 3 : 0);
-    for (int number = 1; *at; at = reader.line.end, number++) {
-        const char *end = strchrnul(at, '\n');
-        reader.line = (struct excerpt){at, *end ? end + 1 : end, number};
+    struct case_reader reader = {.file = file, .line.end = file->text, .error = error};
+    for (int i = 0; lines[i]; i++) {
+        const char *start = reader.line.end;
+        reader.line = (struct excerpt){start, start + strlen(lines[i]) + (lines[i + 1] != NULL), i + 1};
         if (!read_line(&reader))
             return false;
     }
@@ -185,7 +194,7 @@ struct case_file *case_file_load(const char *path, graft_error **error)
         .cases = g_ptr_array_new_with_free_func(free_case),
     };
     g_autofree char *name = g_path_get_basename(path);
-    if (g_str_has_suffix(name, ".case"))
+    if (graft_has_suffix(name, ".case"))
         *strrchr(name, '.') = 0;
     file->stem = file->settings.passes = keep_trimmed(file, name);
     if (read_cases(file, error))
@@ -278,11 +287,8 @@ static void append_on_one_line(GString *text, struct excerpt part)
     }
 }
 
-static void append_line_breaks(GString *text, int count)
-{
-    for (int i = 0; i < count; i++)
-        g_string_append_c(text, '\n');
-}
+/* The lines of the texts that a case is given as. Its passes are on line 1 of theirs, so one number tells the part. */
+enum { HEADER_LINE = 2, GRAPH_LINE = 3 };
 
 static char *complete(struct excerpt graph, struct excerpt header, struct excerpt signature)
 {
@@ -292,13 +298,12 @@ static char *complete(struct excerpt graph, struct excerpt header, struct excerp
     if (!own.has_name && own.signature.start == own.signature.end)
         append_on_one_line(missing, signature);
 
-    GString *text = g_string_new(NULL);
-    append_line_breaks(text, header.line - 1);
+    GString *text = g_string_new("\n");
     if (!has_header) {
         append_on_one_line(text, header);
         g_string_append(text, missing->str);
     }
-    append_line_breaks(text, graph.line - header.line);
+    g_string_append_c(text, '\n');
     g_string_append_len(text, graph.start, own.header.end - graph.start);
     g_string_append(text, has_header ? missing->str : "");
     g_string_append_len(text, own.header.end, graph.end - own.header.end);
@@ -324,6 +329,22 @@ char *case_input_text(const struct text_case *text_case)
 char *case_expected_text(const struct text_case *text_case)
 {
     return complete(text_case->expected, input_header(text_case), outline_of(text_case->input).signature);
+}
+
+char *case_locate(const char *message, const char *path, const struct text_case *text_case, struct excerpt graph)
+{
+    const char *place = g_str_has_prefix(message, path) ? message + strlen(path) : "";
+    if (*place != ':' || !g_ascii_isdigit(place[1]))
+        return g_strdup(message);
+    char *rest;
+    long line = strtol(place + 1, &rest, 10);
+    if (line >= GRAPH_LINE)
+        line += graph.line - GRAPH_LINE;
+    else if (line == HEADER_LINE)
+        line = input_header(text_case).line;
+    else
+        line = MAX(text_case->settings.passes_line, 1);
+    return g_strdup_printf("%s:%ld%s", path, line, rest);
 }
 
 static bool same_text(struct excerpt a, struct excerpt b)

@@ -1,6 +1,7 @@
 /* Comparing two models by structure. Both are walked from their outputs, pairing what must correspond. */
 #include "cli/test.h"
 
+#include <graft/build.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -151,6 +152,8 @@ static bool match_nodes(struct comparison *comparison, const graft_node *expecte
     if (!g_str_equal(graft_node_op(expected), graft_node_op(actual)) ||
         !g_str_equal(graft_node_overload(expected), graft_node_overload(actual)))
         return differ(comparison, "found %s in place of %s", label, graft_node_label(expected));
+    if (graft_node_is_marked(expected) != graft_node_is_marked(actual))
+        return differ(comparison, "%s has the keep mark in only one graph", label);
     if (partner_of(comparison, expected) || partner_of(comparison, actual))
         return differ(comparison, "%s is shared in one graph and repeated in the other", label);
     if (partner_of(comparison, graft_node_graph(expected)) != graft_node_graph(actual))

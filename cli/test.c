@@ -89,13 +89,18 @@ static const char *replace_expected(GString *updated, const char *copied_to, con
                                     const struct case_result *result)
 {
     g_string_append_len(updated, copied_to, text_case->expected.start - copied_to);
-    if (!g_str_has_suffix(updated->str, "\n"))
+    if (updated->str[updated->len - 1] != '\n')
         g_string_append_c(updated, '\n');
-    g_autoptr(GString) graph = g_string_new(case_shorten(result->after, result->before));
-    if (g_str_has_suffix(updated->str, "\r\n"))
-        g_string_replace(graph, "\n", "\r\n", 0);
-    g_string_append(updated, graph->str);
+    g_string_append(updated, case_shorten(result->after, result->before));
     return text_case->expected.end;
+}
+
+/* As the file was saved. The caller frees it. */
+static char *in_style(const char *text, const struct line_style *style)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_autofree char *joined = g_strjoinv(style->line_end, lines);
+    return g_strconcat(style->bom, joined, NULL);
 }
 
 static void run_file(struct suite *suite, const struct case_file *file, graft_error **error)
@@ -113,8 +118,10 @@ static void run_file(struct suite *suite, const struct case_file *file, graft_er
         record(suite, file, text_case, &result, error);
         case_result_clear(&result);
     }
-    if (updated->len)
-        write_file(file->path, g_string_append(updated, copied_to)->str, error);
+    if (!updated->len)
+        return;
+    g_autofree char *text = in_style(g_string_append(updated, copied_to)->str, &file->style);
+    write_file(file->path, text, error);
 }
 
 static void run_suite(struct suite *suite, char **paths, graft_error **error)

@@ -2,7 +2,7 @@
 #ifndef GRAFT_CLI_TEST_H
 #define GRAFT_CLI_TEST_H
 
-#include "cli/cli.h"
+#include "cli/lines.h"
 
 /* A part of a case file. */
 struct excerpt {
@@ -33,7 +33,8 @@ struct text_case {
 struct case_file {
     const char *path;
     const char *stem;
-    char *text;
+    char *text; /* with LF line ends and no byte order mark */
+    struct line_style style;
     GStringChunk *strings;
     struct case_settings settings;
     GPtrArray *cases;
@@ -42,9 +43,12 @@ struct case_file {
 struct case_file *case_file_load(const char *path, graft_error **error);
 void case_file_free(struct case_file *file);
 
-/* Whole models, with what the case leaves out filled in, and each line where the file has it. */
+/* Whole models, with what the case leaves out filled in. */
 char *case_input_text(const struct text_case *text_case);
 char *case_expected_text(const struct text_case *text_case);
+/* A message about the case's passes and one of these texts, with the file's line in place of the text's. `graph` is
+ * the case's input or its expected graph. The caller frees it. */
+char *case_locate(const char *message, const char *path, const struct text_case *text_case, struct excerpt graph);
 /* `model` without the header, name and signature that it shares with `input`. Both are the writer's text. */
 const char *case_shorten(const char *model, const char *input);
 

@@ -25,6 +25,7 @@ tests_unit_tensors_LDADD = $(CMOCKA_LIBS) $(GLIB_LIBS) $(XXHASH_LIBS) -lm
 TESTS += tests/cli/openvino.sh
 
 TESTS += tests/cli/text.sh
+TESTS += tests/cli/text-files.sh
 
 TESTS += tests/cli/seven-passes.sh
 TESTS += tests/cli/cases.sh

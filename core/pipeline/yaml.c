@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <graft/format.h>
 #include <stdio.h>
 #include <yaml.h>
 
@@ -28,12 +29,18 @@ static graft_config place_of(const struct loader *loader, yaml_mark_t mark)
     return (graft_config){.source = loader->source, .line = (int)mark.line + 1, .column = (int)mark.column + 1};
 }
 
+static bool ends_line(const struct loader *loader, size_t at)
+{
+    bool precedes_lf = at + 1 < loader->size && loader->text[at + 1] == '\n';
+    return loader->text[at] == '\n' || (loader->text[at] == '\r' && !precedes_lf);
+}
+
 static bool fail_on_encoding(const struct loader *loader)
 {
     yaml_mark_t mark = {0};
     for (size_t i = 0; i < MIN(loader->parser.problem_offset, loader->size); i++) {
-        mark.line += loader->text[i] == '\n';
-        mark.column = loader->text[i] == '\n' ? 0 : mark.column + 1;
+        mark.line += ends_line(loader, i);
+        mark.column = ends_line(loader, i) ? 0 : mark.column + 1;
     }
     graft_config place = place_of(loader, mark);
     return graft_config_fail(&place, 0, loader->error, "%s; YAML must be text, saved as UTF-8", loader->parser.problem);
@@ -42,7 +49,7 @@ static bool fail_on_encoding(const struct loader *loader)
 static bool line_holds(const struct loader *loader, size_t line, const char *text)
 {
     for (size_t i = 0; i < loader->size; i++) {
-        line -= loader->text[i] == '\n';
+        line -= ends_line(loader, i);
         if (line == 0 && loader->size - i >= strlen(text) && memcmp(loader->text + i, text, strlen(text)) == 0)
             return true;
     }
@@ -60,6 +67,8 @@ static bool fail_on_syntax(const struct loader *loader)
         g_string_append_printf(message, " that starts on line %zu", parser->context_mark.line + 1);
     if (line_holds(loader, parser->problem_mark.line, "\t"))
         g_string_append(message, "; YAML is indented with spaces, not tabs");
+    if (line_holds(loader, parser->problem_mark.line, "```"))
+        g_string_append(message, "; a line of ``` is Markdown, not YAML");
     if (line_holds(loader, parser->problem_mark.line, "\u00A0") ||
         line_holds(loader, parser->problem_mark.line - 1, "\u00A0"))
         g_string_append(message, "; a no-break space (U+00A0) near here is no space to YAML");
@@ -205,8 +214,9 @@ static const graft_config *load(struct arena *arena, const char *label, const ch
     struct config_source *source = ARENA_NEW(arena, struct config_source, 1);
     source->label = arena_text(arena, label);
     if (has_places) {
-        const char *copy = arena_copy(arena, text, size);
-        source->text = g_str_has_prefix(copy, "\xEF\xBB\xBF") ? copy + 3 : copy;
+        graft_string copy = {arena_copy(arena, text, size), size};
+        graft_skip_bom(&copy); /* libyaml reads UTF-16 itself */
+        source->text = copy.data;
     }
     g_autoptr(GHashTable) anchors = g_hash_table_new(g_str_hash, g_str_equal);
     struct loader loader = {

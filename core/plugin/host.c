@@ -119,7 +119,7 @@ static void load_library(graft_host *host, struct file *file)
 
 static void load_provided(graft_host *host, const graft_provider *provider, struct file *file)
 {
-    if (file->plugin || !g_str_has_suffix(file->name, provider->suffix) || !is_worth_loading(host, file))
+    if (file->plugin || !graft_has_suffix(file->name, provider->suffix) || !is_worth_loading(host, file))
         return;
     graft_error *error = NULL;
     g_autofree char *name = g_strndup(file->name, strlen(file->name) - strlen(provider->suffix));
