@@ -4,7 +4,7 @@ graft_LDADD += $(XXHASH_LIBS)
 # The library lies beside the program in the build tree, and in libdir under a prefix, moved or not.
 graft_LDFLAGS = -Wl,-rpath,'$$ORIGIN:$$ORIGIN/$(call relative,$(bindir),$(libdir))'
 graft_SOURCES = cli/main.c
-graft_SOURCES += cli/cli.h cli/lines.c cli/lines.h cli/output.c cli/setup.c cli/table.c
+graft_SOURCES += cli/cli.h cli/lines.c cli/lines.h cli/files.c cli/text.c cli/setup.c cli/table.c
 graft_SOURCES += cli/info.c
 graft_SOURCES += cli/passes.c
 graft_SOURCES += cli/pipelines.c
@@ -12,6 +12,7 @@ graft_SOURCES += cli/plan.c
 graft_SOURCES += cli/print.c
 graft_SOURCES += cli/run.c cli/run.h
 graft_SOURCES += cli/run-baseline.c cli/run-job.c cli/run-journal.c cli/run-list.c cli/run-pool.c cli/run-progress.c
+graft_SOURCES += cli/run-history.c cli/run-inputs.c
 graft_SOURCES += cli/test.c cli/test.h cli/test-case.c cli/test-file.c cli/test-match.c
 
 graft_SOURCES += cli/edits.c cli/eval.c cli/feeds.c cli/feeds.h

@@ -3,6 +3,7 @@
 #define GRAFT_CLI_H
 
 #include <glib.h>
+#include <graft/output.h>
 #include <graft/pipeline.h>
 #include <jansson.h>
 #include <stdio.h>
@@ -62,6 +63,18 @@ void setup_clear(struct setup *setup);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(graft_model, graft_model_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(graft_run, graft_run_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(graft_error, graft_error_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(graft_output, graft_output_free)
+
+/* Whether the plan has this pass, and it is enabled. */
+bool plan_runs(const graft_plan *plan, const char *pass);
+
+/* Files */
+
+/* Appends the paths of the model's files, which it lends. Accepts NULL. */
+void add_model_paths(GPtrArray *paths, const graft_model *model);
+/* Writes and publishes one output. `sources` is as for graft_output_new. */
+bool write_file(const graft_host *host, const char *path, const char *const *sources, graft_string bytes,
+                graft_error **error);
 
 /* Output. Text from a model, a plugin or a path goes through one of these. */
 

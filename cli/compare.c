@@ -136,8 +136,15 @@ static json_t *compare_files(const struct setup *setup, const struct compare_set
 {
     g_autoptr(graft_model) a = graft_model_load(setup->host, setup->operands[0], NULL, error);
     g_autoptr(graft_model) b = a ? graft_model_load(setup->host, setup->operands[1], NULL, error) : NULL;
-    g_autoptr(comparison) baseline = b ? comparison_new(settings, setup->host, a, b, error) : NULL;
-    return baseline ? comparison_check(baseline, b, setup->operands[1], error) : NULL;
+    if (!b)
+        return NULL;
+    g_autoptr(graft_error) fault = NULL;
+    g_autoptr(comparison) baseline = comparison_new(settings, setup->host, a, b, &fault);
+    json_auto_t *report = baseline ? comparison_check(baseline, b, setup->operands[1], &fault) : NULL;
+    if (!graft_model_check_files(a, error) || !graft_model_check_files(b, error))
+        return NULL;
+    *error = g_steal_pointer(&fault);
+    return json_incref(report);
 }
 
 int command_compare(char **arguments)

@@ -146,7 +146,10 @@ static json_t *diff_files(const struct setup *setup, graft_error **error)
     g_autoptr(graft_model) a = graft_model_load(setup->host, setup->operands[0], NULL, error);
     g_autoptr(graft_model) b = a ? graft_model_load(setup->host, setup->operands[1], NULL, error) : NULL;
     g_autoptr(GHashTable) twins = b ? pair_models(a, b) : NULL;
-    return twins ? report_differences(a, b, twins, NULL) : NULL;
+    json_auto_t *report = twins ? report_differences(a, b, twins, NULL) : NULL;
+    if (!report || !graft_model_check_files(a, error) || !graft_model_check_files(b, error))
+        return NULL;
+    return json_incref(report);
 }
 
 int command_diff(char **arguments)

@@ -22,6 +22,8 @@ struct request {
     gboolean changes;
     int radius;
     const char *rendering; /* Graphviz's name for the output's format; NULL for DOT */
+    const graft_host *host;
+    const GPtrArray *sources; /* the paths of the models' files, and NULL */
 };
 
 static bool check_request(struct request *request, graft_error **error)
@@ -89,12 +91,10 @@ static bool run_graphviz(const char *rendering, char *source, char *target, graf
            graft_error_set(error, GRAFT_MODEL_FAILED, "Graphviz's dot failed: %s", g_strstrip(complaint));
 }
 
-/* The output appears whole or not at all. */
-static bool write_file(const char *path, const char *bytes, size_t size, graft_error **error)
+static bool write_drawing(const struct request *request, const char *bytes, size_t size, graft_error **error)
 {
-    g_autoptr(GError) cause = NULL;
-    return g_file_set_contents(path, bytes, (gssize)size, &cause) ||
-           graft_error_set(error, GRAFT_MODEL_FAILED, "%s: %s", path, cause->message);
+    return write_file(request->host, request->output, (const char *const *)request->sources->pdata,
+                      (graft_string){bytes, size}, error);
 }
 
 static bool render(const struct request *request, const GString *dot, graft_error **error)
@@ -107,11 +107,11 @@ static bool render(const struct request *request, const GString *dot, graft_erro
     g_autofree char *target = g_build_filename(folder, "target", NULL);
     g_autofree char *bytes = NULL;
     size_t size = 0;
-    bool done = write_file(source, dot->str, dot->len, error) &&
+    bool done = g_file_set_contents(source, dot->str, dot->len, NULL) &&
                 run_graphviz(request->rendering, source, target, error) &&
                 (g_file_get_contents(target, &bytes, &size, NULL) ||
                  graft_error_set(error, GRAFT_MODEL_FAILED, "Graphviz's dot wrote nothing")) &&
-                write_file(request->output, bytes, size, error);
+                write_drawing(request, bytes, size, error);
     g_unlink(source);
     g_unlink(target);
     g_rmdir(folder);
@@ -126,7 +126,7 @@ static struct picture *picture_against(const graft_model *model, const graft_mod
     return picture_new(model, &(struct history){earlier, twins, notes});
 }
 
-static bool draw(const struct setup *setup, const struct request *request, graft_error **error)
+static bool draw(const struct setup *setup, struct request *request, graft_error **error)
 {
     g_autoptr(graft_model) model = graft_model_load(setup->host, setup->operands[0], NULL, error);
     g_autoptr(graft_model) earlier =
@@ -140,7 +140,13 @@ static bool draw(const struct setup *setup, const struct request *request, graft
         return false;
     if (!request->output)
         return fputs(dot->str, stdout) >= 0;
-    return request->rendering ? render(request, dot, error) : write_file(request->output, dot->str, dot->len, error);
+    g_autoptr(GPtrArray) sources = g_ptr_array_new();
+    add_model_paths(sources, model);
+    add_model_paths(sources, earlier);
+    g_ptr_array_add(sources, NULL);
+    request->host = setup->host;
+    request->sources = sources;
+    return request->rendering ? render(request, dot, error) : write_drawing(request, dot->str, dot->len, error);
 }
 
 int command_draw(char **arguments)

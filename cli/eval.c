@@ -67,28 +67,45 @@ static void free_bytes(void *bytes)
     g_string_free(bytes, true);
 }
 
-static bool write_files(const struct request *request, const GPtrArray *names, const GPtrArray *contents,
-                        graft_error **error)
+/* Opens every output before it writes one, so that a name which is refused leaves no file behind. */
+static bool write_files(const graft_host *host, const struct request *request, const GPtrArray *sources,
+                        const GPtrArray *names, const GPtrArray *contents, graft_error **error)
 {
     if (g_mkdir_with_parents(request->folder, 0777) != 0)
         return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: %s", request->folder, g_strerror(errno));
-    if (g_str_equal(request->format, "npz")) {
-        g_autofree char *path = g_build_filename(request->folder, "outputs.npz", NULL);
-        const struct npz_module *npz = npz_load(error);
-        return npz && npz->write(path, names, contents, error);
-    }
+    g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func((GDestroyNotify)graft_output_free);
     for (guint i = 0; i < names->len; i++) {
-        const GString *bytes = contents->pdata[i];
         g_autofree char *path = g_strconcat(request->folder, "/", names->pdata[i], ".", request->format, NULL);
-        g_autoptr(GError) cause = NULL;
-        if (!g_file_set_contents(path, bytes->str, (gssize)bytes->len, &cause))
-            return graft_error_set(error, GRAFT_MODEL_FAILED, "%s", cause->message);
+        g_ptr_array_add(outputs, graft_output_new(host, path, (const char *const *)sources->pdata, error));
+        if (!outputs->pdata[i])
+            return false;
+    }
+    for (guint i = 0; i < outputs->len; i++) {
+        const GString *bytes = contents->pdata[i];
+        if (!graft_output_write(outputs->pdata[i], bytes->str, bytes->len, error) ||
+            !graft_output_publish(outputs->pdata[i], error))
+            return false;
     }
     return true;
 }
 
+/* Leaves one name, and the archive as its contents. */
+static bool pack_archive(GPtrArray *names, GPtrArray *contents, graft_error **error)
+{
+    const struct npz_module *npz = npz_load(error);
+    GString *archive = npz ? npz->encode(names, contents, error) : NULL;
+    if (!archive)
+        return false;
+    g_ptr_array_set_size(names, 0);
+    g_ptr_array_set_size(contents, 0);
+    g_ptr_array_add(names, g_strdup("outputs"));
+    g_ptr_array_add(contents, archive);
+    return true;
+}
+
 /* All results are encoded first, so that one which the format cannot hold leaves no file behind. */
-static bool write_results(const struct request *request, const GPtrArray *results, graft_error **error)
+static bool write_results(const graft_host *host, const graft_model *model, const struct request *request,
+                          const GPtrArray *results, graft_error **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) contents = g_ptr_array_new_with_free_func(free_bytes);
@@ -99,7 +116,13 @@ static bool write_results(const struct request *request, const GPtrArray *result
                                                                            names->pdata[i], error))
             return false;
     }
-    return write_files(request, names, contents, error);
+    if (g_str_equal(request->format, "npz") && !pack_archive(names, contents, error))
+        return false;
+    g_autoptr(GPtrArray) sources = g_ptr_array_new();
+    add_model_paths(sources, model);
+    add_feed_paths(sources, request->inputs);
+    g_ptr_array_add(sources, NULL);
+    return graft_model_check_files(model, error) && write_files(host, request, sources, names, contents, error);
 }
 
 static void run_model(const graft_host *host, const char *path, const struct request *request, graft_error **error)
@@ -113,8 +136,8 @@ static void run_model(const graft_host *host, const char *path, const struct req
     g_autoptr(graft_error) cause = NULL;
     g_autoptr(GPtrArray) results = evaluate(graft_model_graph(model), feeds, &cause);
     if (results)
-        write_results(request, results, error);
-    else
+        write_results(host, model, request, results, error);
+    else if (graft_model_check_files(model, error))
         graft_error_set(error, graft_error_status(cause), "%s: %s", path, graft_error_message(cause));
 }
 

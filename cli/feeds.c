@@ -189,3 +189,12 @@ GPtrArray *feeds_read(const graft_host *host, const graft_graph *graph, char *co
             return NULL;
     return g_steal_pointer(&feeds);
 }
+
+void add_feed_paths(GPtrArray *paths, char *const *arguments)
+{
+    for (; arguments && *arguments; arguments++) {
+        g_ptr_array_add(paths, *arguments);
+        for (char *sign = strchr(*arguments, '='); sign; sign = strchr(sign + 1, '='))
+            g_ptr_array_add(paths, sign + 1);
+    }
+}

@@ -9,5 +9,7 @@
  * NumPy's arrays are converted to it, unless that does more to a value than round it to a float.
  */
 GPtrArray *feeds_read(const graft_host *host, const graft_graph *graph, char *const *arguments, graft_error **error);
+/* Appends every part of `arguments` that may be a path, which only a model's names can decide. It lends them. */
+void add_feed_paths(GPtrArray *paths, char *const *arguments);
 
 #endif

@@ -71,6 +71,8 @@ int main(int count, char **arguments)
     /* One weight's buffer then serves the next, where fresh pages would cost more than computing it. */
     mallopt(M_MMAP_THRESHOLD, REUSED_BYTES);
     mallopt(M_TRIM_THRESHOLD, REUSED_BYTES);
+    /* Jansson would leave out of a record what it cannot allocate. */
+    json_set_alloc_funcs(g_malloc, g_free);
     int status = dispatch(arguments + (count > 0));
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

@@ -9,11 +9,12 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(zip_t, zip_discard)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(zip_file_t, zip_fclose)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(zip_source_t, zip_source_free)
 
-static zip_t *open_archive(const char *path, int flags, graft_error **error)
+static zip_t *open_archive(const char *path, graft_error **error)
 {
     int code = 0;
-    zip_t *archive = zip_open(path, flags, &code);
+    zip_t *archive = zip_open(path, ZIP_RDONLY, &code);
     if (!archive) {
         zip_error_t cause;
         zip_error_init_with_code(&cause, code);
@@ -41,7 +42,7 @@ static graft_tensor *read_entry(zip_t *archive, const zip_stat_t *entry, const c
 
 static GHashTable *npz_read(const char *path, graft_error **error)
 {
-    g_autoptr(zip_t) archive = open_archive(path, ZIP_RDONLY, error);
+    g_autoptr(zip_t) archive = open_archive(path, error);
     if (!archive)
         return NULL;
     g_autoptr(GHashTable) tensors =
@@ -72,19 +73,33 @@ static bool add_entry(zip_t *archive, const char *name, const GString *content)
     return index >= 0 && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) == 0;
 }
 
-static bool npz_write(const char *path, const GPtrArray *names, const GPtrArray *contents, graft_error **error)
+static GString *read_source(zip_source_t *source)
 {
-    zip_t *archive = open_archive(path, ZIP_CREATE | ZIP_TRUNCATE, error);
-    if (!archive)
-        return false;
-    bool added = true;
-    for (guint i = 0; added && i < names->len; i++)
-        added = add_entry(archive, names->pdata[i], contents->pdata[i]);
-    if (added && zip_close(archive) == 0)
-        return true;
-    graft_error_set(error, GRAFT_MODEL_FAILED, "%s: %s", path, zip_strerror(archive));
-    zip_discard(archive);
-    return false;
+    zip_stat_t status;
+    if (zip_source_stat(source, &status) != 0 || zip_source_open(source) != 0)
+        return NULL;
+    g_autoptr(GString) bytes = g_string_set_size(g_string_new(NULL), status.size);
+    bool is_whole = zip_source_read(source, bytes->str, bytes->len) == (zip_int64_t)bytes->len;
+    zip_source_close(source);
+    return is_whole ? g_steal_pointer(&bytes) : NULL;
 }
 
-__attribute__((visibility("default"))) const struct npz_module npz_module = {npz_read, npz_write};
+static GString *npz_encode(const GPtrArray *names, const GPtrArray *contents, graft_error **error)
+{
+    g_autoptr(zip_source_t) memory = zip_source_buffer_create(NULL, 0, 0, NULL);
+    zip_t *archive = memory ? zip_open_from_source(memory, ZIP_TRUNCATE, NULL) : NULL;
+    if (archive)
+        zip_source_keep(memory);
+    bool added = archive != NULL;
+    for (guint i = 0; added && i < names->len; i++)
+        added = add_entry(archive, names->pdata[i], contents->pdata[i]);
+    bool closed = added && zip_close(archive) == 0;
+    if (!closed)
+        zip_discard(archive);
+    GString *bytes = closed ? read_source(memory) : NULL;
+    if (!bytes)
+        graft_error_set(error, GRAFT_MODEL_FAILED, "the results do not fit in memory as an .npz file");
+    return bytes;
+}
+
+__attribute__((visibility("default"))) const struct npz_module npz_module = {npz_read, npz_encode};

@@ -8,8 +8,8 @@
 struct npz_module {
     /* A table from names to tensors. */
     GHashTable *(*read)(const char *path, graft_error **error);
-    /* `contents` holds a GString of .npy bytes for each name. */
-    bool (*write)(const char *path, const GPtrArray *names, const GPtrArray *contents, graft_error **error);
+    /* The bytes of an archive. `contents` holds a GString of .npy bytes for each name. */
+    GString *(*encode)(const GPtrArray *names, const GPtrArray *contents, graft_error **error);
 };
 
 const struct npz_module *npz_load(graft_error **error);

@@ -10,9 +10,9 @@ struct work {
     const struct job *job;
     struct activity *activity;
     graft_model *model;
+    graft_output *output;
     GHashTable *explained; /* a repeated stage meets the same near miss again */
     GHashTable *printed;
-    bool saved;
     json_t *comparison;
 };
 
@@ -59,24 +59,53 @@ static void explain(void *data, const graft_pass *pass, const graft_rule *rule, 
                node ? graft_node_label(node) : "the graph", reason);
 }
 
+/* Makes `folder` and those above it, each no more open than the input's folder that it mirrors. Sets errno. */
+static bool make_mirror(const char *folder, const char *original)
+{
+    struct stat status;
+    if (stat(folder, &status) == 0)
+        return true;
+    g_autofree char *parent = g_path_get_dirname(folder);
+    g_autofree char *original_parent = g_path_get_dirname(original);
+    if (errno != ENOENT || !make_mirror(parent, original_parent) || stat(original, &status) != 0)
+        return false;
+    return mkdir(folder, (status.st_mode & 0777) | S_IRWXU) == 0 || errno == EEXIST;
+}
+
 static bool make_output_folder(const struct work *work, graft_error **error)
 {
     g_autofree char *folder = g_path_get_dirname(work->job->output);
-    if (work->settings->out_dir && g_mkdir_with_parents(folder, 0777) != 0)
+    g_autofree char *original = g_path_get_dirname(work->job->input);
+    if (work->settings->out_dir && !make_mirror(folder, original))
         return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: cannot make the folder: %s", folder, g_strerror(errno));
     return true;
 }
 
-/* Returns what to add to the message. */
-static char *save_reproducer(const struct work *work, const graft_model *reproducer)
+static bool write_model(const struct work *work, graft_output *output, const graft_model *model, graft_error **error)
 {
-    if (!reproducer)
+    const struct run_settings *settings = work->settings;
+    const char *placement = "auto";
+    if (settings->external_data || settings->inline_data)
+        placement = settings->external_data ? "always" : "never";
+    const char *pairs[] = {"sync", settings->sync ? "true" : "false", "external-data", placement, NULL};
+    return make_output_folder(work, error) && graft_output_write_model(output, model, NULL, pairs, error);
+}
+
+/* Saves a model that shows a fault, beside the output. Returns what to add to the message. */
+static char *save_evidence(const struct work *work, const graft_model *model, const char *what, const char *suffix)
+{
+    if (!model)
         return g_strdup("");
+    g_autofree char *path = g_strconcat(work->job->output, suffix, NULL);
+    g_autoptr(GPtrArray) sources = g_ptr_array_new();
+    add_model_paths(sources, work->model);
+    g_ptr_array_add(sources, NULL);
     g_autoptr(graft_error) error = NULL;
-    g_autofree char *path = g_strconcat(work->job->output, ".reproducer.onnxtxt", NULL);
-    if (make_output_folder(work, &error) && graft_model_save(reproducer, path, NULL, NULL, &error))
-        return g_strdup_printf(" (reproducer: %s)", path);
-    return g_strdup_printf(" (no reproducer: %s)", graft_error_message(error));
+    g_autoptr(graft_output) output =
+        graft_output_new(work->settings->setup.host, path, (const char *const *)sources->pdata, &error);
+    if (output && write_model(work, output, model, &error) && graft_output_publish(output, &error))
+        return g_strdup_printf(" (%s: %s)", what, path);
+    return g_strdup_printf(" (no %s: %s)", what, graft_error_message(error));
 }
 
 static bool rewrite(struct work *work, graft_run *run, graft_error **error)
@@ -98,7 +127,7 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
 
     g_autoptr(graft_error) fault = NULL;
     if (!graft_run_apply(run, &fault)) {
-        g_autofree char *reproducer = save_reproducer(work, graft_run_reproducer(run));
+        g_autofree char *reproducer = save_evidence(work, graft_run_reproducer(run), "reproducer", REPRODUCER_SUFFIX);
         return graft_error_set(error, graft_error_status(fault), "%s: %s%s", work->job->input,
                                graft_error_message(fault), reproducer);
     }
@@ -107,48 +136,42 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
     return true;
 }
 
-static bool save(struct work *work, graft_error **error)
+static bool write_result(struct work *work, graft_error **error)
+{
+    set_activity(work->activity, "while writing", "");
+    return write_model(work, work->output, work->model, error);
+}
+
+/* Compares the input with the files as they were written, before they take the place of any others. */
+static bool write_and_compare(struct work *work, graft_error **error)
 {
     const struct run_settings *settings = work->settings;
-    set_activity(work->activity, "while writing", "");
-    if (!make_output_folder(work, error))
-        return false;
-    const char *placement = settings->external_data ? "always" : settings->inline_data ? "never" : "auto";
-    const char *pairs[] = {"sync", settings->sync ? "true" : "false", "external-data", placement, NULL};
-    work->saved = graft_model_save(work->model, work->job->output, NULL, pairs, error);
-    return work->saved;
-}
-
-static bool replaces_input(const struct job *job)
-{
-    struct stat input, output;
-    return stat(job->input, &input) == 0 && stat(job->output, &output) == 0 && input.st_dev == output.st_dev &&
-           input.st_ino == output.st_ino;
-}
-
-static bool agrees(struct work *work, const comparison *baseline, const graft_model *model, const char *label,
-                   graft_error **error)
-{
-    json_decref(work->comparison);
-    work->comparison = comparison_check(baseline, model, label, error);
-    return json_is_true(json_object_get(work->comparison, "agrees"));
-}
-
-/* A result that differs is kept, to be looked into, unless it would take the place of the only good model. */
-static bool save_and_compare(struct work *work, graft_error **error)
-{
-    const graft_host *host = work->settings->setup.host;
     set_activity(work->activity, "while comparing", "");
-    g_autoptr(graft_model) original = load_baseline(&work->settings->setup, work->job->input, work->model, error);
+    g_autoptr(graft_model) original = load_baseline(&settings->setup, work->job->input, work->model, error);
     g_autoptr(comparison) baseline =
-        original ? comparison_new(&work->settings->comparing, host, original, work->model, error) : NULL;
-    if (!baseline ||
-        (replaces_input(work->job) && !agrees(work, baseline, work->model, "the result, which is not saved,", error)) ||
-        !save(work, error))
+        original ? comparison_new(&settings->comparing, settings->setup.host, original, work->model, error) : NULL;
+    g_autoptr(graft_model) written =
+        baseline && write_result(work, error) ? graft_output_load(work->output, error) : NULL;
+    if (!written)
         return false;
     set_activity(work->activity, "while comparing", "");
-    g_autoptr(graft_model) written = graft_model_load(host, work->job->output, NULL, error);
-    return written && agrees(work, baseline, written, work->job->output, error);
+    g_autoptr(graft_error) fault = NULL;
+    work->comparison = comparison_check(baseline, written, work->job->output, &fault);
+    if (!fault)
+        return true;
+    if (!graft_model_check_files(work->model, error))
+        return false;
+    g_autofree char *rejected = save_evidence(work, written, "rejected result", GRAFT_REJECTED_SUFFIX);
+    return graft_error_set(error, graft_error_status(fault), "%s%s", graft_error_message(fault), rejected);
+}
+
+static bool publish(struct work *work, json_t *details, graft_error **error)
+{
+    set_activity(work->activity, "while writing", "");
+    if (has_a_history(work->settings, work->job) &&
+        !history_add(work->settings, work->job, work->output, details, error))
+        return false;
+    return graft_output_publish(work->output, error);
 }
 
 /* Returns what the record says beyond its start. */
@@ -157,20 +180,29 @@ static json_t *process(struct work *work, graft_error **error)
     const struct run_settings *settings = work->settings;
     json_auto_t *inputs = settings->fingerprint ? journal_stamp_inputs(work->model) : NULL;
     g_autoptr(graft_run) run = graft_run_new(settings->setup.plan, work->model);
-    bool done = rewrite(work, run, error) && (settings->compare ? save_and_compare : save)(work, error);
+    bool is_written = rewrite(work, run, error) && (settings->compare ? write_and_compare : write_result)(work, error);
     json_t *details = json_loads(graft_run_report(run), 0, NULL);
     const json_t *warnings = json_object_get(details, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
         print_line(stderr, "graft: %s: warning: %s", work->job->input, json_string_value(json_array_get(warnings, i)));
-    if (!work->saved)
-        json_object_del(details, "after");
     if (work->comparison)
         json_object_set_new(details, "comparison", work->comparison);
-    if (done && settings->fingerprint)
+    if (!is_written || !publish(work, details, error))
+        json_object_del(details, "after");
+    else if (settings->fingerprint)
         json_object_set_new(details, "stamp",
                             json_pack("{ss sO so}", "setup", settings->fingerprint, "read", inputs, "written",
                                       journal_stamp_outputs(work->model)));
     return details;
+}
+
+/* The history is asked after the model is loaded. If another run publishes later still, this one cannot. */
+static json_t *process_unless_done(struct work *work, graft_error **error)
+{
+    json_t *earlier = has_a_history(work->settings, work->job) ? history_find(work->settings, work->job, error) : NULL;
+    if (earlier)
+        json_object_set_new(earlier, "resumed", json_true());
+    return earlier || *error ? earlier : process(work, error);
 }
 
 json_t *job_run(const struct run_settings *settings, const struct job *job, struct activity *activity,
@@ -178,14 +210,18 @@ json_t *job_run(const struct run_settings *settings, const struct job *job, stru
 {
     set_activity(activity, "while reading", "");
     g_autoptr(graft_error) error = NULL;
-    g_autoptr(graft_model) model = graft_model_load(settings->setup.host, job->input, NULL, &error);
+    g_autoptr(graft_model) model = NULL;
+    g_autoptr(graft_output) output = graft_output_new(settings->setup.host, job->output, NULL, &error);
+    if (output)
+        model = graft_model_load(settings->setup.host, job->input, NULL, &error);
     g_autoptr(GHashTable) explained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
-    struct work work = {settings, job, activity, model, explained, printed, false, NULL};
-    json_auto_t *details = model ? process(&work, &error) : json_object();
+    struct work work = {settings, job, activity, model, output, explained, printed, NULL};
+    json_auto_t *details = model ? process_unless_done(&work, &error) : NULL;
 
     json_t *record = job_record(job, error ? "failed" : "ok", error ? graft_error_message(error) : NULL);
-    json_object_update_missing(record, details);
+    if (details)
+        json_object_update_missing(record, details);
     *status = graft_error_status(error);
     return record;
 }

@@ -24,8 +24,7 @@ static char *stamp_by_times(const char *path)
                            file.st_mtim.tv_nsec, (intmax_t)file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
 }
 
-/* After a power cut a new file may have its size and times, and not its bytes. */
-static char *stamp_by_content(const char *path)
+char *stamp_by_content(const char *path)
 {
     int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0)
@@ -58,6 +57,7 @@ json_t *journal_stamp_inputs(const graft_model *model)
     return stamp_files(model, graft_model_path_read, stamp_by_times);
 }
 
+/* After a power cut a new file may have its size and times, and not its bytes. */
 json_t *journal_stamp_outputs(const graft_model *model)
 {
     return stamp_files(model, graft_model_path_written, stamp_by_content);
@@ -96,16 +96,22 @@ static char *plan_essence(const graft_plan *plan)
     return json_dumps(whole, JSON_COMPACT);
 }
 
-char *journal_fingerprint(const struct run_settings *settings)
+char *journal_effect(const struct run_settings *settings)
 {
     g_autofree char *plan = plan_essence(settings->setup.plan);
-    g_autoptr(GString) text = g_string_new(plan);
-    g_string_append_printf(text, "\n%d %d %d %d %d %" PRId64 "\n", settings->verify, settings->distinct_dims,
-                           settings->comparing.trusts_dim_names, settings->external_data, settings->inline_data,
-                           (int64_t)settings->stop_after);
+    g_autofree char *text =
+        g_strdup_printf("%s\n%d %d %d %d %" PRId64, plan, settings->distinct_dims, settings->comparing.trusts_dim_names,
+                        settings->external_data, settings->inline_data, (int64_t)settings->stop_after);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
+
+char *journal_fingerprint(const struct run_settings *settings)
+{
+    g_autofree char *effect = journal_effect(settings);
+    g_autoptr(GString) text = g_string_new(effect);
     json_auto_t *comparing = settings->compare ? compare_settings_json(&settings->comparing) : json_object();
     g_autofree char *flags = json_line(comparing);
-    g_string_append_printf(text, "%d %s", settings->compare, flags);
+    g_string_append_printf(text, "\n%d %d %s", settings->verify, settings->compare, flags);
     Dl_info library;
     if (dladdr(graft_version(), &library))
         add_code(text, library.dli_fname);
@@ -115,19 +121,14 @@ char *journal_fingerprint(const struct run_settings *settings)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
 }
 
-static bool is_in_place(const struct job *job)
-{
-    g_autofree char *input = realpath(job->input, NULL);
-    g_autofree char *output = realpath(job->output, NULL);
-    return input && g_strcmp0(input, output) == 0;
-}
-
+/* The history of a model that is rewritten in place answers for it, in its own job. */
 static bool is_done(const struct run_settings *settings, const struct job *job, const json_t *record)
 {
     const json_t *stamp = json_object_get(record, "stamp");
-    return number_at(record, "version") == RECORD_VERSION && g_str_equal(text_at(record, "input"), job->input) &&
+    return !job->is_in_place && number_at(record, "version") == RECORD_VERSION &&
+           g_str_equal(text_at(record, "input"), job->input) &&
            g_str_equal(text_at(stamp, "setup"), settings->fingerprint) &&
-           (is_in_place(job) || stamps_hold(json_object_get(stamp, "read"), stamp_by_times)) &&
+           stamps_hold(json_object_get(stamp, "read"), stamp_by_times) &&
            stamps_hold(json_object_get(stamp, "written"), stamp_by_content);
 }
 
@@ -147,13 +148,9 @@ static json_t *read_records(const char *path)
     return records;
 }
 
-/* Leaves the report without the lines of the jobs that remain, so that it ends with one line for each model. */
-static bool resume(const struct run_settings *settings, const char *path, GPtrArray *jobs, json_t *done,
-                   graft_error **error)
+/* Returns the report without the lines of the jobs that remain, so that it ends with one line for each model. */
+static GString *resume(const struct run_settings *settings, const char *path, GPtrArray *jobs, json_t *done)
 {
-    struct stat file;
-    if (lstat(path, &file) == 0 && !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return graft_error_set(error, GRAFT_BAD_USAGE, "%s: --resume needs the report in a regular file", path);
     json_auto_t *records = read_records(path);
     guint remaining = 0;
     for (guint i = 0; i < jobs->len; i++) {
@@ -165,20 +162,17 @@ static bool resume(const struct run_settings *settings, const char *path, GPtrAr
             json_array_append(done, record);
         } else {
             json_object_del(records, output);
-            jobs->pdata[i] = jobs->pdata[remaining];
             jobs->pdata[remaining++] = job;
         }
     }
     g_ptr_array_set_size(jobs, (int)remaining);
 
-    g_autoptr(GString) text = g_string_new(NULL);
+    GString *text = g_string_new(NULL);
     for (void *at = json_object_iter(records); at; at = json_object_iter_next(records, at)) {
         g_autofree char *line = json_line(json_object_iter_value(at));
         g_string_append(text, line);
     }
-    g_autoptr(GError) fault = NULL;
-    return g_file_set_contents(path, text->str, (gssize)text->len, &fault) ||
-           graft_error_set(error, GRAFT_BAD_USAGE, "cannot write the report: %s", fault->message);
+    return text;
 }
 
 static char *choose_path(const struct run_settings *settings)
@@ -189,26 +183,80 @@ static char *choose_path(const struct run_settings *settings)
     return g_strdup_printf("%s/.graft-report-%s.jsonl", settings->out_dir, shard);
 }
 
-static bool prepare(struct journal *journal, const struct run_settings *settings, GPtrArray *jobs, json_t *done,
-                    graft_error **error)
+/* Whether the file is empty, or starts as a report does. */
+static bool holds_a_report(const char *path)
 {
-    if (settings->out_dir && g_mkdir_with_parents(settings->out_dir, 0777) != 0)
-        return graft_error_set(error, GRAFT_BAD_USAGE, "--out-dir %s: %s", settings->out_dir, g_strerror(errno));
-    if (!journal->path)
-        return true;
-    if (settings->resume && !resume(settings, journal->path, jobs, done, error))
+    g_autofree char *opening = g_strdup_printf("{\"version\": %d, \"status\": ", RECORD_VERSION);
+    char start[32] = "";
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
         return false;
-    journal->descriptor =
-        open(journal->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (settings->resume ? 0 : O_TRUNC), 0666);
-    return journal->descriptor >= 0 ||
-           graft_error_set(error, GRAFT_BAD_USAGE, "--report %s: %s", journal->path, g_strerror(errno));
+    ssize_t size = read(file, start, sizeof start - 1);
+    close(file);
+    return size == 0 || g_str_has_prefix(start, opening);
 }
 
-struct journal *journal_open(const struct run_settings *settings, GPtrArray *jobs, json_t *done, graft_error **error)
+static bool is_open_as(int descriptor, const struct stat *file)
+{
+    struct stat open_file;
+    return fstat(descriptor, &open_file) == 0 && open_file.st_dev == file->st_dev && open_file.st_ino == file->st_ino;
+}
+
+/* Lines are appended through a link, so its target is the file to replace. */
+static bool replace_report(const struct run_settings *settings, const char *path, const GPtrArray *all_jobs,
+                           const GString *text, graft_error **error)
+{
+    g_autoptr(GPtrArray) sources = g_ptr_array_new();
+    for (guint i = 0; i < all_jobs->len; i++)
+        g_ptr_array_add(sources, ((const struct job *)all_jobs->pdata[i])->input);
+    g_ptr_array_add(sources, NULL);
+    g_autofree char *target = g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? realpath(path, NULL) : NULL;
+    g_autoptr(graft_error) cause = NULL;
+    return write_file(settings->setup.host, target ? target : path, (const char *const *)sources->pdata,
+                      (graft_string){text->str, text->len}, &cause) ||
+           graft_error_set(error, GRAFT_BAD_USAGE, "--report %s", graft_error_message(cause));
+}
+
+static bool open_report(struct journal *journal, const struct run_settings *settings, const GPtrArray *all_jobs,
+                        GPtrArray *jobs, json_t *done, graft_error **error)
+{
+    struct stat file;
+    bool exists = stat(journal->path, &file) == 0;
+    bool is_stream =
+        exists && (!S_ISREG(file.st_mode) || is_open_as(STDOUT_FILENO, &file) || is_open_as(STDERR_FILENO, &file));
+    if (is_stream && settings->resume)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "%s: --resume needs the report in a regular file of its own",
+                               journal->path);
+    bool is_report = exists && !is_stream && holds_a_report(journal->path);
+    bool is_truncated = is_report && !settings->resume;
+    if (exists && !is_stream && !is_report)
+        declare_all_files(settings, all_jobs);
+    if (!is_stream && !is_truncated) {
+        g_autoptr(GString) text = settings->resume ? resume(settings, journal->path, jobs, done) : g_string_new(NULL);
+        if (!replace_report(settings, journal->path, all_jobs, text, error))
+            return false;
+    }
+    journal->descriptor = open(journal->path, O_WRONLY | O_APPEND | O_CLOEXEC | (is_truncated ? O_TRUNC : 0));
+    if (journal->descriptor < 0)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--report %s: %s", journal->path, g_strerror(errno));
+    graft_host_add_input(settings->setup.host, journal->path, NULL);
+    return true;
+}
+
+static bool make_out_dir(const struct run_settings *settings, graft_error **error)
+{
+    if (!settings->out_dir || g_mkdir_with_parents(settings->out_dir, (int)(settings->folder_mode | S_IRWXU)) == 0)
+        return true;
+    return graft_error_set(error, GRAFT_BAD_USAGE, "--out-dir %s: %s", settings->out_dir, g_strerror(errno));
+}
+
+struct journal *journal_open(const struct run_settings *settings, const GPtrArray *all_jobs, GPtrArray *jobs,
+                             json_t *done, graft_error **error)
 {
     struct journal *journal = g_new(struct journal, 1);
     *journal = (struct journal){choose_path(settings), -1};
-    if (prepare(journal, settings, jobs, done, error))
+    if (make_out_dir(settings, error) &&
+        (!journal->path || open_report(journal, settings, all_jobs, jobs, done, error)))
         return journal;
     journal_close(journal);
     return NULL;

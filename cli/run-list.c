@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 struct lister {
-    const struct run_settings *settings;
+    struct run_settings *settings;
     GPtrArray *jobs;
     struct stat out_dir; /* zeroed while it does not exist */
 };
@@ -21,8 +21,6 @@ struct ancestor {
 static void free_job(void *data)
 {
     struct job *job = data;
-    if (!job)
-        return;
     g_free(job->input);
     g_free(job->output);
     g_free(job->fault);
@@ -32,12 +30,14 @@ static void free_job(void *data)
 static void add_job(GPtrArray *jobs, const char *input, const char *output, const char *fault)
 {
     struct job *job = g_new(struct job, 1);
-    *job = (struct job){g_strdup(input), g_strdup(output), g_strdup(fault)};
+    *job = (struct job){.input = g_strdup(input), .output = g_strdup(output), .fault = g_strdup(fault)};
     g_ptr_array_add(jobs, job);
 }
 
 static bool is_model_name(const graft_host *host, const char *name)
 {
+    if (graft_has_suffix(name, REPRODUCER_SUFFIX))
+        return false;
     const graft_plugin *plugin;
     for (int i = 0; (plugin = graft_host_plugin(host, i, NULL)); i++)
         for (const graft_format *const *format = plugin->formats; *format; format++)
@@ -52,11 +52,27 @@ static bool is_same(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+/* Whether the results would replace the folder's own models through a link, which may lead anywhere. */
+static bool is_mirrored_by_link(const char *mirror, const struct ancestor *folder)
+{
+    struct stat target;
+    return g_file_test(mirror, G_FILE_TEST_IS_SYMLINK) && stat(mirror, &target) == 0 &&
+           is_same(&target, &folder->identity);
+}
+
 static void add_folder(const struct lister *lister, const char *folder, const char *mirror, const struct ancestor *here)
 {
     for (const struct ancestor *above = here->parent; above; above = above->parent)
         if (is_same(&above->identity, &here->identity))
             return;
+    if (here->parent && is_mirrored_by_link(mirror, here)) {
+        if (g_file_test(folder, G_FILE_TEST_IS_SYMLINK))
+            print_line(stderr, "graft: %s: left out: no model is rewritten in place through a link to a folder",
+                       folder);
+        else
+            add_job(lister->jobs, folder, mirror, "its place in the output folder is a link back to it");
+        return;
+    }
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     if (!listing)
         add_job(lister->jobs, folder, mirror, g_strerror(errno));
@@ -98,10 +114,12 @@ static bool add_input(const struct lister *lister, const char *path, graft_error
         return graft_error_set(error, GRAFT_BAD_USAGE, "%s does not lie under --relative-to %s", path,
                                lister->settings->relative_to);
     g_autofree char *output = g_build_filename(lister->settings->out_dir, part, NULL);
-    if (is_folder)
-        add_folder(lister, path, output, &top);
-    else
+    if (!is_folder) {
         add_job(lister->jobs, path, output, fault);
+        return true;
+    }
+    lister->settings->folder_mode &= top.identity.st_mode;
+    add_folder(lister, path, output, &top);
     return true;
 }
 
@@ -114,8 +132,7 @@ static bool add_listed(const struct lister *lister, graft_error **error)
     return paths != NULL;
 }
 
-/* One spelling for a name in a folder. The name itself is not followed, since saving replaces a link. */
-static char *locate(const char *path)
+char *locate(const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
@@ -123,16 +140,20 @@ static char *locate(const char *path)
     return real ? g_build_filename(real, name, NULL) : g_canonicalize_filename(path, NULL);
 }
 
-static bool check_spared(GHashTable *writers, const struct job *job, graft_error **error)
+/* Notes whether the job's own output replaces its input, and fails if another's does. */
+static bool check_spared(GHashTable *writers, struct job *job, graft_error **error)
 {
     g_autofree char *link = locate(job->input);
     g_autofree char *target = realpath(job->input, NULL);
-    const struct job *writer = g_hash_table_lookup(writers, link);
-    if ((!writer || writer == job) && target)
-        writer = g_hash_table_lookup(writers, target);
-    return !writer || writer == job ||
-           graft_error_set(error, GRAFT_BAD_USAGE, "the result of %s would overwrite the input %s", writer->input,
-                           job->input);
+    const struct job *replacing[] = {g_hash_table_lookup(writers, link),
+                                     target ? g_hash_table_lookup(writers, target) : NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(replacing); i++) {
+        if (replacing[i] && replacing[i] != job)
+            return graft_error_set(error, GRAFT_BAD_USAGE, "the result of %s would overwrite the input %s",
+                                   replacing[i]->input, job->input);
+        job->is_in_place |= replacing[i] == job && !job->fault;
+    }
+    return true;
 }
 
 static bool check_clashes(const struct run_settings *settings, const GPtrArray *jobs, graft_error **error)
@@ -163,18 +184,18 @@ static int by_output(const void *a, const void *b)
 }
 
 /* Deals the sorted jobs out in turn. */
-static GPtrArray *take_shard(GPtrArray *jobs, const char *shard, graft_error **error)
+GPtrArray *take_shard(const GPtrArray *jobs, const char *shard, graft_error **error)
 {
-    g_auto(GStrv) parts = g_strsplit(shard, "/", -1);
+    g_auto(GStrv) parts = g_strsplit(shard ? shard : "1/1", "/", -1);
     guint64 index, count;
     if (g_strv_length(parts) != 2 || !g_ascii_string_to_unsigned(parts[1], 10, 1, INT32_MAX, &count, NULL) ||
         !g_ascii_string_to_unsigned(parts[0], 10, 1, count, &index, NULL)) {
         graft_error_set(error, GRAFT_BAD_USAGE, "--shard takes I/N with I from 1 to N, such as 1/4, not '%s'", shard);
         return NULL;
     }
-    GPtrArray *own = g_ptr_array_new_with_free_func(free_job);
+    GPtrArray *own = g_ptr_array_new();
     for (guint64 i = index - 1; i < jobs->len; i += count)
-        g_ptr_array_add(own, g_steal_pointer(&jobs->pdata[i]));
+        g_ptr_array_add(own, jobs->pdata[i]);
     return own;
 }
 
@@ -195,12 +216,12 @@ static bool add_all(struct lister *lister, graft_error **error)
     return lister->jobs->len || graft_error_set(error, GRAFT_BAD_USAGE, "found no model among the inputs");
 }
 
-GPtrArray *list_jobs(const struct run_settings *settings, graft_error **error)
+GPtrArray *list_jobs(struct run_settings *settings, graft_error **error)
 {
+    settings->folder_mode = 0777;
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(free_job);
     if (!add_all(&(struct lister){.settings = settings, .jobs = jobs}, error))
         return NULL;
     g_ptr_array_sort(jobs, by_output);
-    return check_clashes(settings, jobs, error) ? take_shard(jobs, settings->shard ? settings->shard : "1/1", error)
-                                                : NULL;
+    return check_clashes(settings, jobs, error) ? g_steal_pointer(&jobs) : NULL;
 }

@@ -20,7 +20,7 @@ enum { GRACE = G_USEC_PER_SEC }; /* for a worker to clear its temporary files, o
 struct worker {
     const struct job *job; /* NULL while idle */
     pid_t pid;
-    int mailbox;               /* a file in memory for the record: unlike a pipe, it never fills */
+    int record_file;           /* a file in memory for the record: unlike a pipe, it never fills */
     struct activity *activity; /* shared with the process */
     int64_t start, deadline;
     bool asked_to_end;
@@ -28,6 +28,7 @@ struct worker {
 
 struct pool {
     const struct run_settings *settings;
+    job_function *run;
     job_finished *finished;
     void *data;
     struct worker *workers;
@@ -39,14 +40,29 @@ struct pool {
 
 /* In the worker */
 
-static void note_failed_allocation(const char *domain, GLogLevelFlags level, const char *message, void *activity)
+static struct activity *own_activity;
+
+/* GLib answers a failed allocation with a fatal message, and C++ with abort(). Both leave malloc's errno. */
+static void exit_if_out_of_memory(void)
 {
-    if (!strstr(message, "failed to allocate")) {
-        g_log_default_handler(domain, level, message, NULL);
+    if (errno != ENOMEM)
         return;
-    }
-    ((struct activity *)activity)->out_of_memory = true;
+    own_activity->out_of_memory = true;
     _exit(GRAFT_MODEL_FAILED);
+}
+
+static void handle_message(const char *domain, GLogLevelFlags level, const char *message, void *data)
+{
+    if (level & G_LOG_LEVEL_ERROR)
+        exit_if_out_of_memory();
+    g_log_default_handler(domain, level, message, data);
+}
+
+static void handle_abort(int number)
+{
+    exit_if_out_of_memory();
+    signal(number, SIG_DFL);
+    raise(number);
 }
 
 /* RLIMIT_DATA counts private writable memory, and so not mapped weights. What the worker starts with is added. */
@@ -67,14 +83,16 @@ static _Noreturn void work(const struct pool *pool, const struct worker *worker,
     if (getppid() != parent)
         _exit(GRAFT_MODEL_FAILED);
     sigprocmask(SIG_SETMASK, &pool->old_mask, NULL);
-    g_log_set_default_handler(note_failed_allocation, worker->activity);
+    own_activity = worker->activity;
+    g_log_set_default_handler(handle_message, NULL);
+    signal(SIGABRT, handle_abort);
     if (pool->settings->memory_limit)
         limit_memory(pool->settings->memory_limit);
 
     graft_status status;
-    json_t *record = job_run(pool->settings, worker->job, worker->activity, &status);
+    json_t *record = pool->run(pool->settings, worker->job, worker->activity, &status);
     char *line = json_line(record);
-    if (pwrite(worker->mailbox, line, strlen(line), 0) < 0)
+    if (pwrite(worker->record_file, line, strlen(line), 0) < 0)
         status = GRAFT_MODEL_FAILED;
     g_free(line);
     json_decref(record);
@@ -125,8 +143,8 @@ static bool equip(struct worker *worker)
         worker->activity = shared;
     }
     *worker->activity = (struct activity){0};
-    worker->mailbox = memfd_create("record", MFD_CLOEXEC);
-    return worker->mailbox >= 0;
+    worker->record_file = memfd_create("record", MFD_CLOEXEC);
+    return worker->record_file >= 0;
 }
 
 static void start(struct pool *pool, const struct job *job)
@@ -154,17 +172,17 @@ static void start(struct pool *pool, const struct job *job)
     }
     g_autofree char *cause = g_strdup_printf("cannot start a process: %s", g_strerror(errno));
     worker->job = NULL;
-    close(worker->mailbox);
+    close(worker->record_file);
     refuse(pool, job, cause);
 }
 
 static json_t *read_record(const struct worker *worker)
 {
     struct stat status;
-    if (fstat(worker->mailbox, &status) != 0)
+    if (fstat(worker->record_file, &status) != 0)
         return NULL;
     g_autofree char *text = g_malloc((size_t)status.st_size + 1);
-    ssize_t size = pread(worker->mailbox, text, (size_t)status.st_size, 0);
+    ssize_t size = pread(worker->record_file, text, (size_t)status.st_size, 0);
     return size > 0 ? json_loadb(text, (size_t)size, 0, NULL) : NULL;
 }
 
@@ -201,12 +219,15 @@ static void collect(struct pool *pool, struct worker *worker, int ending)
     graft_status status = (graft_status)WEXITSTATUS(ending);
     if (record && g_str_equal(text_at(record, "status"), "ok") != (status == GRAFT_OK))
         g_clear_pointer(&record, json_decref);
+    /* Opening an output clears away what a dead process has staged for it. */
+    if (!record)
+        graft_output_free(graft_output_new(pool->settings->setup.host, worker->job->output, NULL, NULL));
     /* A model that was cut off with the whole batch has not failed; it is just not done. */
     if (!record && !pool->stopping) {
         record = record_death(pool, worker, ending);
         status = GRAFT_MODEL_FAILED;
     }
-    close(worker->mailbox);
+    close(worker->record_file);
     worker->job = NULL;
     pool->busy--;
     if (record) {
@@ -253,9 +274,10 @@ static void take_signals(struct pool *pool)
     sigprocmask(SIG_BLOCK, &pool->awaited, &pool->old_mask);
 }
 
-int pool_run(const struct run_settings *settings, const GPtrArray *jobs, job_finished *finished, void *data)
+int pool_run(const struct run_settings *settings, const GPtrArray *jobs, job_function *run, job_finished *finished,
+             void *data)
 {
-    struct pool pool = {.settings = settings, .finished = finished, .data = data};
+    struct pool pool = {.settings = settings, .run = run, .finished = finished, .data = data};
     pool.size = (int)MIN((guint)settings->jobs, jobs->len);
     pool.workers = g_new0(struct worker, pool.size);
     take_signals(&pool);

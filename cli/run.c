@@ -21,7 +21,7 @@ static bool parse_flags(struct run_settings *s, char **arguments, graft_error **
 {
     const GOptionArg text = G_OPTION_ARG_FILENAME, toggle = G_OPTION_ARG_NONE;
     const GOptionEntry own[] = {
-        {"output", 'o', 0, text, &s->output, "Write the model here; it may be the input", "FILE"},
+        {"output", 'o', 0, text, &s->output, "Write the model here; an ONNX model may replace its input", "FILE"},
         {"out-dir", 0, 0, text, &s->out_dir, "Write each model into this folder", "DIR"},
         {"external-data", 0, 0, toggle, &s->external_data, "Put the weights in a file of their own", NULL},
         {"inline-data", 0, 0, toggle, &s->inline_data, "Put the weights in the model's own file", NULL},
@@ -49,8 +49,8 @@ static bool parse_flags(struct run_settings *s, char **arguments, graft_error **
 
 static void clear_settings(struct run_settings *s)
 {
-    char *texts[] = {s->output, s->out_dir,     s->files_from, s->relative_to, s->shard,
-                     s->report, s->memory_text, s->explain,    s->fingerprint};
+    char *texts[] = {s->output,      s->out_dir, s->files_from,  s->relative_to, s->shard,     s->report,
+                     s->memory_text, s->explain, s->fingerprint, s->effect,      s->unfinished};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_strfreev(s->print_after);
@@ -115,16 +115,8 @@ static bool check_numbers(struct run_settings *s, graft_error **error)
 
 static bool check_watched(const struct setup *setup, const char *flag, const char *name, graft_error **error)
 {
-    json_auto_t *plan = json_loads(graft_plan_json(setup->plan), 0, NULL);
-    const json_t *stages = json_object_get(plan, "stages");
-    for (size_t i = 0; i < json_array_size(stages); i++) {
-        const json_t *passes = json_object_get(json_array_get(stages, i), "passes");
-        for (size_t j = 0; j < json_array_size(passes); j++) {
-            const json_t *pass = json_array_get(passes, j);
-            if (g_str_equal(text_at(pass, "pass"), name) && json_is_true(json_object_get(pass, "enabled")))
-                return true;
-        }
-    }
+    if (plan_runs(setup->plan, name))
+        return true;
     return graft_host_pass(setup->host, name, error) &&
            graft_error_set(error, GRAFT_BAD_USAGE, "%s: %s does not run in this pipeline; add --enable %s", flag, name,
                            name);
@@ -192,21 +184,28 @@ static bool finish_job(void *data, json_t *record, graft_status status)
 
 static graft_status run_all(struct run_settings *settings, graft_error **error)
 {
-    g_autoptr(GPtrArray) jobs = list_jobs(settings, error);
+    g_autoptr(GPtrArray) all_jobs = list_jobs(settings, error);
+    g_autoptr(GPtrArray) jobs = all_jobs ? take_shard(all_jobs, settings->shard, error) : NULL;
     if (!jobs)
         return GRAFT_BAD_USAGE;
+    declare_inputs(settings, all_jobs);
     if (settings->resume || (settings->report && settings->out_dir))
         settings->fingerprint = journal_fingerprint(settings);
     struct batch batch = {.settings = settings, .progress = progress_start(settings, jobs->len), .error = error};
     json_auto_t *done = json_array();
-    batch.journal = journal_open(settings, jobs, done, error);
+    batch.journal = journal_open(settings, all_jobs, jobs, done, error);
     if (!batch.journal)
         return GRAFT_BAD_USAGE;
     for (size_t i = 0; i < json_array_size(done); i++)
         show(&batch, json_array_get(done, i));
     json_array_clear(done);
 
-    int interruption = pool_run(settings, jobs, finish_job, &batch);
+    declare_endangered_files(settings, all_jobs, jobs);
+    int interruption = 0;
+    if (history_begin(settings, jobs, error))
+        interruption = pool_run(settings, jobs, job_run, finish_job, &batch);
+    if (batch.status == GRAFT_OK && !interruption && !*error)
+        history_finish(settings);
     journal_close(batch.journal);
     progress_erase(&batch.progress);
     if (settings->out_dir && !settings->json)

@@ -4,7 +4,10 @@
 
 #include "cli/compare.h"
 
+#include <sys/types.h>
+
 enum { RECORD_VERSION = 1 };
+#define REPRODUCER_SUFFIX ".reproducer"
 
 struct run_settings {
     struct setup setup;
@@ -18,15 +21,51 @@ struct run_settings {
 
     uint64_t memory_limit; /* in bytes; 0 for none */
     char *fingerprint;     /* of all that decides a result but the input; NULL unless records must serve --resume */
+    mode_t folder_mode;    /* the permissions that all folders among the inputs have */
+
+    /* Set by history_begin, if a model has a history. */
+    char *effect;          /* see journal_effect */
+    int64_t history_start; /* what was applied before this real time may be applied again */
+    char *unfinished;      /* the file that says that this batch is, or NULL */
 };
 
 struct job {
     char *input, *output;
-    char *fault; /* why it cannot even start, or NULL */
+    char *fault;      /* why it cannot even start, or NULL */
+    bool is_in_place; /* the output replaces the input */
 };
 
-/* run-list.c: the jobs of this shard. It refuses any two that clash, in whatever shard. */
-GPtrArray *list_jobs(const struct run_settings *settings, graft_error **error);
+/* run-list.c */
+
+/* The jobs of all shards, sorted. It refuses any two that clash. Sets `folder_mode`. */
+GPtrArray *list_jobs(struct run_settings *settings, graft_error **error);
+/* Those of the shard "I/N", or with NULL all, lent by `jobs`. */
+GPtrArray *take_shard(const GPtrArray *jobs, const char *shard, graft_error **error);
+/* One spelling for a name in a folder. A link at that name is not followed. The caller frees it. */
+char *locate(const char *path);
+
+/* run-inputs.c */
+
+/* Declares the files that the command line names. */
+void declare_inputs(const struct run_settings *settings, const GPtrArray *jobs);
+/* Declares the data files of every input and of every existing output. It reads them all. */
+void declare_all_files(const struct run_settings *settings, const GPtrArray *jobs);
+/* Declares the data files of those inputs of `all_jobs` whose data an output of `jobs` could replace. */
+void declare_endangered_files(const struct run_settings *settings, const GPtrArray *all_jobs, const GPtrArray *jobs);
+
+/* run-history.c */
+
+/* Whether the job is in place, and could be resumed. */
+bool has_a_history(const struct run_settings *settings, const struct job *job);
+/* Before the first job. An unfinished batch of the same models and effect is resumed, even without --resume. */
+bool history_begin(struct run_settings *settings, const GPtrArray *jobs, graft_error **error);
+/* When every job has succeeded. */
+void history_finish(const struct run_settings *settings);
+/* The report of the run that has done this job already, or NULL. Sets an error if the job must not run either. */
+json_t *history_find(const struct run_settings *settings, const struct job *job, graft_error **error);
+/* Between writing the output and publishing it. */
+bool history_add(const struct run_settings *settings, const struct job *job, graft_output *output, json_t *report,
+                 graft_error **error);
 
 /* run-baseline.c: the model at `path`, ready to be compared with `result`. The caller frees it. */
 graft_model *load_baseline(const struct setup *setup, const char *path, const graft_model *result, graft_error **error);
@@ -41,25 +80,33 @@ struct activity {
 };
 
 /* Returns the record, and sets the exit status that it stands for. */
-json_t *job_run(const struct run_settings *settings, const struct job *job, struct activity *activity,
-                graft_status *status);
+typedef json_t *job_function(const struct run_settings *settings, const struct job *job, struct activity *activity,
+                             graft_status *status);
+job_function job_run;
 /* The start of every record. `error` is NULL on success. */
 json_t *job_record(const struct job *job, const char *status, const char *error);
 
-/* run-pool.c: calls `finished` for each job as it ends, until it returns false.
+/* run-pool.c: calls `run` for each job in a process of its own, and `finished` as each ends, until that returns false.
  * Returns the signal that interrupted the work, or 0. */
 typedef bool job_finished(void *data, json_t *record, graft_status status);
-int pool_run(const struct run_settings *settings, const GPtrArray *jobs, job_finished *finished, void *data);
+int pool_run(const struct run_settings *settings, const GPtrArray *jobs, job_function *run, job_finished *finished,
+             void *data);
 
-/* run-journal.c: the report, which is also what --resume goes by. */
+/* run-journal.c: the report, which is also what --resume goes by. The caller frees what these return. */
 
+/* A hash of the passes, options and flags that shape a result. */
+char *journal_effect(const struct run_settings *settings);
+/* A hash of that, of the checks that were asked for, and of the code that runs. */
 char *journal_fingerprint(const struct run_settings *settings);
+/* A hash of the file's bytes; NULL if they cannot be read. */
+char *stamp_by_content(const char *path);
 /* What a record needs for --resume: the files as they were read, and as they were written. */
 json_t *journal_stamp_inputs(const graft_model *model);
 json_t *journal_stamp_outputs(const graft_model *model);
 
 /* With --resume, takes the jobs that are done out of `jobs` and adds their records to `done`. */
-struct journal *journal_open(const struct run_settings *settings, GPtrArray *jobs, json_t *done, graft_error **error);
+struct journal *journal_open(const struct run_settings *settings, const GPtrArray *all_jobs, GPtrArray *jobs,
+                             json_t *done, graft_error **error);
 bool journal_add(struct journal *journal, const json_t *record, graft_error **error);
 void journal_close(struct journal *journal);
 

@@ -136,6 +136,21 @@ bool setup_plan(struct setup *setup, graft_error **error)
     return setup->plan;
 }
 
+bool plan_runs(const graft_plan *plan, const char *pass)
+{
+    json_auto_t *description = json_loads(graft_plan_json(plan), 0, NULL);
+    const json_t *stages = json_object_get(description, "stages");
+    for (size_t i = 0; i < json_array_size(stages); i++) {
+        const json_t *steps = json_object_get(json_array_get(stages, i), "passes");
+        for (size_t k = 0; k < json_array_size(steps); k++) {
+            const json_t *step = json_array_get(steps, k);
+            if (g_str_equal(text_at(step, "pass"), pass) && json_is_true(json_object_get(step, "enabled")))
+                return true;
+        }
+    }
+    return false;
+}
+
 void setup_clear(struct setup *setup)
 {
     graft_plan_free(setup->plan);

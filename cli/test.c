@@ -20,13 +20,6 @@ struct suite {
     int passed, failed;
 };
 
-static bool write_file(const char *path, const char *text, graft_error **error)
-{
-    g_autoptr(GError) problem = NULL;
-    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, &problem) ||
-           graft_error_set(error, GRAFT_MODEL_FAILED, "%s", problem->message);
-}
-
 static void print_lines(const char *indent, const char *text)
 {
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -57,7 +50,7 @@ static json_t *save_model(const struct suite *suite, const struct case_file *fil
     if (!suite->save_folder || !text)
         return json_null();
     g_autofree char *path = g_strdup_printf("%s/%s-%d-%s.onnxtxt", suite->save_folder, file->stem, line, side);
-    write_file(path, text, error);
+    write_file(suite->host, path, GRAFT_NAMES(file->path), (graft_string){text, strlen(text)}, error);
     return json_text(path);
 }
 
@@ -121,7 +114,7 @@ static void run_file(struct suite *suite, const struct case_file *file, graft_er
     if (!updated->len)
         return;
     g_autofree char *text = in_style(g_string_append(updated, copied_to)->str, &file->style);
-    write_file(file->path, text, error);
+    write_file(suite->host, file->path, NULL, (graft_string){text, strlen(text)}, error);
 }
 
 static void run_suite(struct suite *suite, char **paths, graft_error **error)

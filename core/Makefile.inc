@@ -28,9 +28,16 @@ libgraft_la_SOURCES += core/shape/proof.c
 libgraft_la_SOURCES += core/shape/text.c
 libgraft_la_SOURCES += core/shape/type.c
 
-libgraft_la_SOURCES += core/io/io.h
+libgraft_la_SOURCES += core/io/io.h core/io/load.h
+libgraft_la_SOURCES += core/io/input-set.c core/io/input-set.h
+libgraft_la_SOURCES += core/io/mapping.c core/io/mapping.h
+libgraft_la_SOURCES += core/io/output.c core/io/output.h
+libgraft_la_SOURCES += core/io/recovery.c core/io/recovery.h
+libgraft_la_SOURCES += core/io/signals.c core/io/signals.h
+libgraft_la_SOURCES += core/io/transaction.c core/io/transaction.h
+libgraft_la_SOURCES += core/io/write-queue.c core/io/write-queue.h
 libgraft_la_SOURCES += core/io/file.c core/io/file.h core/io/file_tensor.c core/io/load.c
-libgraft_la_SOURCES += core/io/pending.c core/io/pending.h core/io/save.c core/io/sink.c core/io/writer.h
+libgraft_la_SOURCES += core/io/save.c core/io/sink.c core/io/writer.h
 
 libgraft_la_SOURCES += core/graph/attr.c
 libgraft_la_SOURCES += core/graph/attr.h
@@ -117,7 +124,6 @@ libgraft_la_SOURCES += core/verify/region.h
 libgraft_la_SOURCES += core/verify/reproducer.c
 libgraft_la_SOURCES += core/verify/verify.c
 libgraft_la_SOURCES += core/verify/verify.h
-libgraft_la_SOURCES += core/io/courier.c core/io/courier.h
 
 libgraft_la_SOURCES += core/match/check.c
 libgraft_la_SOURCES += core/rewrite/adapt.c

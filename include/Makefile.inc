@@ -13,6 +13,7 @@ pkginclude_HEADERS = \
 	include/graft/match.h \
 	include/graft/model.h \
 	include/graft/op.h \
+	include/graft/output.h \
 	include/graft/pass.h \
 	include/graft/patch.h \
 	include/graft/pipeline.h \

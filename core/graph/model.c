@@ -72,6 +72,7 @@ void graft_model_free(graft_model *model)
     g_clear_pointer(&model->port_names, g_hash_table_unref);
     g_hash_table_unref(model->spellings);
     shapes_free(model->shapes);
+    g_free(model->serialized);
     g_ptr_array_unref(model->paths_written);
     g_ptr_array_unref(model->paths_read);
     model_files_free(model->files);

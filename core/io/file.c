@@ -1,8 +1,11 @@
 #include "core/io/file.h"
+#include "core/graph/model.h"
+#include "core/io/input-set.h"
+#include "core/io/mapping.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glib.h>
+#include <graft/model.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,12 +14,6 @@
 enum { FILES_KEPT_OPEN = 16 };
 /* Touching a page can map this much around it. */
 enum { FAULT_AROUND = 2 << 20 };
-
-struct model_files {
-    GHashTable *by_path;
-    graft_file *taking_turn;
-    uint64_t size;
-};
 
 static void close_file(graft_file *file)
 {
@@ -30,29 +27,29 @@ static void free_file(void *data)
 {
     graft_file *file = data;
     close_file(file);
-    if (file->path && file->bytes)
-        munmap((void *)file->bytes, file->size);
+    mapping_free(file->mapping);
     g_free(file->path);
     g_free(file);
 }
 
 struct model_files *model_files_new(void)
 {
-    struct model_files *files = g_new0(struct model_files, 1);
-    files->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_file);
+    struct model_files *files = g_new(struct model_files, 1);
+    *files = (struct model_files){.by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_file),
+                                  .mode = 0777,
+                                  .main_names = input_set_new(),
+                                  .data_names = input_set_new()};
     return files;
 }
 
 void model_files_free(struct model_files *files)
 {
-    if (files)
-        g_hash_table_unref(files->by_path);
+    if (!files)
+        return;
+    input_set_free(files->data_names);
+    input_set_free(files->main_names);
+    g_hash_table_unref(files->by_path);
     g_free(files);
-}
-
-uint64_t model_files_size(const struct model_files *files)
-{
-    return files->size;
 }
 
 static graft_file *add_file(struct model_files *files, graft_file contents)
@@ -101,6 +98,7 @@ graft_file *file_open(struct model_files *files, const char *path, const char **
                                         .identity = status,
                                         .size = (uint64_t)status.st_size,
                                         .descriptor = descriptor});
+    files->mode &= status.st_mode;
     if (g_hash_table_size(files->by_path) > FILES_KEPT_OPEN)
         take_turn(file);
     return file;
@@ -111,10 +109,71 @@ graft_file *file_from_bytes(struct model_files *files, const void *bytes, size_t
     return add_file(files, (graft_file){.size = size, .descriptor = -1, .bytes = bytes});
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
+static bool is_same_inode(const struct stat *a, const struct stat *b)
 {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool is_same_time(struct timespec a, struct timespec b)
+{
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+bool file_is_at_path(const graft_file *file)
+{
+    struct stat status;
+    return stat(file->path, &status) == 0 && is_same_inode(&status, &file->identity);
+}
+
+/* A writer can put the modification time back, but not the change time. That also moves for harmless reasons: when the
+ * file is renamed, linked, unlinked or given other permissions. */
+static bool was_written(const graft_file *file, const struct stat *now)
+{
+    const struct stat *then = &file->identity;
+    if (now->st_size != then->st_size || !is_same_time(now->st_mtim, then->st_mtim))
+        return true;
+    return !is_same_time(now->st_ctim, then->st_ctim) && now->st_nlink == then->st_nlink &&
+           now->st_mode == then->st_mode && now->st_uid == then->st_uid && now->st_gid == then->st_gid &&
+           file_is_at_path(file);
+}
+
+bool fail_input_changed(const char *path, graft_error **error)
+{
+    return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: the input changed while graft was working on it", path);
+}
+
+/* A closed file that has been replaced cannot be read at all, so it gives no mixture. */
+static bool check_file(const graft_file *file, graft_error **error)
+{
+    struct stat now;
+    bool is_found = file->descriptor >= 0 ? fstat(file->descriptor, &now) == 0 : stat(file->path, &now) == 0;
+    if (is_found && is_same_inode(&now, &file->identity) && was_written(file, &now))
+        return fail_input_changed(file->path, error);
+    return !mapping_has_faulted(file->mapping) ||
+           graft_error_set(error, GRAFT_MODEL_FAILED, "%s: the input changed, or a part of it cannot be read",
+                           file->path);
+}
+
+bool graft_model_check_files(const graft_model *model, graft_error **error)
+{
+    if (!model->files)
+        return true;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, model->files->by_path);
+    for (void *file; g_hash_table_iter_next(&each, NULL, &file);)
+        if (((const graft_file *)file)->path && !check_file(file, error))
+            return false;
+    return true;
+}
+
+bool model_end_step(const graft_model *model, graft_error *failure, graft_error **error)
+{
+    bool is_unchanged = graft_model_check_files(model, error);
+    if (!failure)
+        return is_unchanged;
+    graft_error_set(error, graft_error_status(failure), "%s", graft_error_message(failure));
+    graft_error_free(failure);
+    return false;
 }
 
 int file_descriptor(const graft_file *file)
@@ -125,7 +184,7 @@ int file_descriptor(const graft_file *file)
     struct stat status;
     take_turn(closed);
     closed->descriptor = open_for_reading(file->path, &status);
-    if (closed->descriptor >= 0 && !is_same_file(&status, &file->identity)) {
+    if (closed->descriptor >= 0 && (!is_same_inode(&status, &file->identity) || was_written(file, &status))) {
         close_file(closed);
         errno = ESTALE;
     }
@@ -137,10 +196,11 @@ bool file_map(const graft_file *file)
     if (file->bytes || file->size == 0)
         return true;
     int descriptor = file_descriptor(file);
-    void *bytes = descriptor < 0 ? MAP_FAILED : mmap(NULL, file->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (bytes == MAP_FAILED)
+    struct mapping *mapping = descriptor < 0 ? NULL : mapping_new(descriptor, file->size);
+    if (!mapping)
         return false;
-    ((graft_file *)file)->bytes = bytes;
+    ((graft_file *)file)->mapping = mapping;
+    ((graft_file *)file)->bytes = mapping_bytes(mapping);
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/io/io.h"
 
+#include <glib.h>
 #include <sys/stat.h>
 
 struct graft_file {
@@ -13,10 +14,20 @@ struct graft_file {
     uint64_t size;
     int descriptor;    /* -1 while closed */
     const char *bytes; /* NULL until mapped */
+    struct mapping *mapping;
+};
+
+struct model_files {
+    GHashTable *by_path;
+    graft_file *taking_turn;
+    uint64_t size;
+    mode_t mode; /* the permissions that all of them have */
+    struct input_set *main_names, *data_names;
 };
 
 struct model_files *model_files_new(void);
-uint64_t model_files_size(const struct model_files *files);
+/* Says that the file at `path` changed while it was read, and returns false. */
+bool fail_input_changed(const char *path, graft_error **error);
 
 /* The regular file at `path`, opened once. On failure `cause` says why, without naming the file. */
 graft_file *file_open(struct model_files *files, const char *path, const char **cause);
@@ -27,6 +38,9 @@ bool file_map(const graft_file *file);
 int file_descriptor(const graft_file *file);
 bool file_read(const graft_file *file, uint64_t offset, size_t size, void *buffer);
 
+/* Whether the file's path still leads to it. */
+bool file_is_at_path(const graft_file *file);
+/* Whether the range lies within the file, which may be NULL. */
 bool file_holds(const graft_file *file, uint64_t offset, uint64_t size);
 
 /* Where a tensor that graft_file_tensor made lies. */

@@ -1,5 +1,8 @@
+#include "core/io/load.h"
 #include "core/graph/model.h"
 #include "core/io/file.h"
+#include "core/io/input-set.h"
+#include "core/io/transaction.h"
 #include "core/plugin/host.h"
 
 #include <errno.h>
@@ -11,8 +14,9 @@
 struct graft_reader {
     graft_model *model;
     const graft_file *file;
+    const char *path; /* that the format sees; NULL in memory */
     const char *label;
-    GHashTable *opened; /* by relative path */
+    GHashTable *asked; /* the further files by relative path; NULL for one that could not be opened */
     graft_error *error;
 };
 
@@ -28,7 +32,7 @@ const graft_file *graft_reader_file(const graft_reader *reader)
 
 const char *graft_reader_path(const graft_reader *reader)
 {
-    return reader->file->path;
+    return reader->path;
 }
 
 bool graft_reader_fail(graft_reader *reader, const char *format, ...)
@@ -88,9 +92,16 @@ static bool climbs_out(const char *relative_path)
     return depth < 0;
 }
 
+static const char *why_missing(const char *relative_path)
+{
+    if (strchr(relative_path, '\\'))
+        return "is missing: the path has a backslash, as Windows writes it, and folders here are separated by '/'";
+    return "is missing";
+}
+
 static const graft_file *open_beside(graft_reader *reader, const char *relative_path, const char **cause)
 {
-    const char *model_path = reader->file->path;
+    const char *model_path = reader->path;
     *cause = "cannot be found for a model that is read from memory";
     if (!model_path)
         return NULL;
@@ -101,7 +112,7 @@ static const graft_file *open_beside(graft_reader *reader, const char *relative_
     g_autofree char *path = g_build_filename(folder, relative_path, NULL);
     g_autofree char *resolved = realpath(path, NULL);
     if (!resolved)
-        *cause = errno == ENOENT ? "is missing" : g_strerror(errno);
+        *cause = errno == ENOENT ? why_missing(relative_path) : g_strerror(errno);
     if (!resolved || !lies_with_model(resolved, model_path))
         return NULL;
     const graft_file *file = file_open(reader->model->files, resolved, cause);
@@ -109,21 +120,22 @@ static const graft_file *open_beside(graft_reader *reader, const char *relative_
         *cause = lfs_advice;
         return NULL;
     }
-    if (file)
-        g_ptr_array_add(reader->model->paths_read, g_steal_pointer(&path));
+    if (!file)
+        return NULL;
+    input_set_add(reader->model->files->data_names, path, reader->label);
+    g_ptr_array_add(reader->model->paths_read, g_steal_pointer(&path));
     return file;
 }
 
 const graft_file *graft_reader_open(graft_reader *reader, const char *relative_path)
 {
-    const graft_file *file = g_hash_table_lookup(reader->opened, relative_path);
+    const graft_file *file = g_hash_table_lookup(reader->asked, relative_path);
     if (file)
         return file;
     const char *cause = NULL;
     file = open_beside(reader, relative_path, &cause);
-    if (file)
-        g_hash_table_insert(reader->opened, g_strdup(relative_path), (void *)file);
-    else
+    g_hash_table_insert(reader->asked, g_strdup(relative_path), (void *)file);
+    if (!file)
         graft_reader_fail(reader, "data file '%s'%s %s", relative_path, g_ascii_isupper(*cause) ? ":" : "", cause);
     return file;
 }
@@ -143,53 +155,105 @@ static bool read_model(graft_reader *reader)
     if (!format->read(reader) || reader->error)
         return graft_reader_fail(reader, "the format '%s' could not read it", format->name);
     graft_file_forget(reader->file, 0, reader->file->size);
-
-    graft_error *fault = NULL;
-    bool finished = model_finish(reader->model, &fault) || graft_reader_fail(reader, "%s", graft_error_message(fault));
-    graft_error_free(fault);
-    return finished;
+    return true;
 }
 
-/* Takes `files` over. */
-static graft_model *load(const graft_host *host, const graft_format *format, struct model_files *files,
-                         const graft_file *file, const char *label, graft_error **error)
+/* For a model that is to be read from `file`, and takes `files` over. The caller frees `asked` and the model. */
+static graft_reader start_reading(const graft_host *host, const graft_format *format, struct model_files *files,
+                                  const graft_file *file)
 {
-    if (!format) {
+    graft_reader reader = {.model = model_new(host, format),
+                           .file = file,
+                           .asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    reader.model->files = files;
+    return reader;
+}
+
+static graft_model *load(graft_reader *reader, graft_error **error)
+{
+    graft_model *model = reader->model;
+    graft_error *fault = NULL;
+    if (read_model(reader) && !model_finish(model, &fault))
+        graft_reader_fail(reader, "%s", graft_error_message(fault));
+    graft_error_free(fault);
+    /* If the main file was replaced meanwhile, the further files may be those of its successor. */
+    if (reader->path && g_hash_table_size(reader->asked) > 0 && !file_is_at_path(reader->file)) {
+        g_clear_pointer(&reader->error, graft_error_free);
+        fail_input_changed(reader->label, &reader->error);
+    }
+    g_hash_table_unref(reader->asked);
+    model->bytes_read = model->files->size;
+    if (model_end_step(model, reader->error, error))
+        return model;
+    graft_model_free(model);
+    return NULL;
+}
+
+static void fail_to_open(const char *path, const char *cause, graft_error **error)
+{
+    g_autofree char *backup = transaction_find_backup(path);
+    if (backup)
+        graft_error_set(error, GRAFT_MODEL_FAILED,
+                        "%s: a run that was replacing it has not finished; the earlier files are in %s, and the next "
+                        "run with this output puts them back",
+                        path, backup);
+    else
+        graft_error_set(error, GRAFT_MODEL_FAILED, "%s: %s", path, cause);
+}
+
+graft_model *model_load_as(const graft_host *host, const char *file, const char *path, const char *label,
+                           const char *format, graft_error **error)
+{
+    struct model_files *files = model_files_new();
+    /* Before it is opened, so that a file which takes its place in between counts as a change. */
+    input_set_add(files->main_names, file, label);
+    const char *cause = NULL;
+    const graft_file *opened = file_open(files, file, &cause);
+    if (!opened)
+        fail_to_open(label, cause, error);
+    const graft_format *found = opened ? host_find_format(host, format, path, error) : NULL;
+    if (!found) {
         model_files_free(files);
         return NULL;
     }
-    g_autoptr(GHashTable) opened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    graft_reader reader = {.model = model_new(host, format), .file = file, .label = label, .opened = opened};
-    reader.model->files = files;
-    if (file->path)
-        g_ptr_array_add(reader.model->paths_read, g_strdup(label));
-    if (read_model(&reader)) {
-        reader.model->bytes_read = model_files_size(files);
-        return reader.model;
-    }
-    graft_error_set(error, graft_error_status(reader.error), "%s", graft_error_message(reader.error));
-    graft_error_free(reader.error);
-    graft_model_free(reader.model);
-    return NULL;
+    graft_reader reader = start_reading(host, found, files, opened);
+    reader.path = arena_text(&reader.model->arena, path);
+    reader.label = label;
+    g_ptr_array_add(reader.model->paths_read, g_strdup(file));
+    return load(&reader, error);
 }
 
 graft_model *graft_model_load(const graft_host *host, const char *path, const char *format, graft_error **error)
 {
-    struct model_files *files = model_files_new();
-    const char *cause = NULL;
-    const graft_file *file = file_open(files, path, &cause);
-    if (!file)
-        graft_error_set(error, GRAFT_MODEL_FAILED, "%s: %s", path, cause);
-    return load(host, file ? host_find_format(host, format, path, error) : NULL, files, file, path, error);
+    return model_load_as(host, path, path, path, format, error);
 }
 
 graft_model *graft_model_load_bytes(const graft_host *host, const void *bytes, size_t size, const char *label,
                                     const char *format, graft_error **error)
 {
-    struct model_files *files = model_files_new();
     label = label ? label : "model";
-    return load(host, host_find_format(host, format, label, error), files, file_from_bytes(files, bytes, size), label,
-                error);
+    const graft_format *found = host_find_format(host, format, label, error);
+    if (!found)
+        return NULL;
+    struct model_files *files = model_files_new();
+    graft_reader reader = start_reading(host, found, files, file_from_bytes(files, bytes, size));
+    reader.label = label;
+    return load(&reader, error);
+}
+
+struct model_listing model_list(const graft_host *host, const graft_format *format, const char *path)
+{
+    struct model_files *files = model_files_new();
+    const char *cause = NULL;
+    graft_reader reader = start_reading(host, format, files, file_open(files, path, &cause));
+    reader.path = path;
+    reader.label = path;
+    if (reader.file)
+        read_model(&reader);
+    struct model_listing listing = {reader.asked, files->mode};
+    graft_error_free(reader.error);
+    graft_model_free(reader.model);
+    return listing;
 }
 
 uint64_t graft_model_bytes_read(const graft_model *model)

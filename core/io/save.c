@@ -1,12 +1,11 @@
-/* Saving a model, so that its path holds the old model or the new one, whole, whenever the process ends. */
+/* Writing a model with its format. */
 #include "core/graph/model.h"
+#include "core/io/file.h"
 #include "core/io/writer.h"
 #include "core/plugin/host.h"
 
-#include <errno.h>
 #include <graft/model.h>
 #include <string.h>
-#include <unistd.h>
 
 const graft_model *graft_writer_model(const graft_writer *writer)
 {
@@ -15,7 +14,7 @@ const graft_model *graft_writer_model(const graft_writer *writer)
 
 const char *graft_writer_path(const graft_writer *writer)
 {
-    return writer->path;
+    return writer->output ? writer->output->transaction.path : NULL;
 }
 
 const char *graft_writer_setting(const graft_writer *writer, const char *key)
@@ -32,37 +31,24 @@ bool graft_writer_fail(graft_writer *writer, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *cause = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return graft_error_set(&writer->error, GRAFT_MODEL_FAILED, "%s%s%s", writer->path ? writer->path : "",
-                           writer->path ? ": " : "", cause);
-}
-
-static graft_sink *sink_at(const graft_writer *writer, unsigned index)
-{
-    return g_ptr_array_index(writer->sinks, index);
+    if (!writer->output)
+        return graft_error_set(&writer->error, GRAFT_MODEL_FAILED, "%s", cause);
+    return graft_error_set(&writer->error, GRAFT_MODEL_FAILED, "%s: %s", graft_writer_path(writer), cause);
 }
 
 graft_sink *graft_writer_sink(graft_writer *writer)
 {
-    return sink_at(writer, 0);
-}
-
-static void open_sink(graft_sink *sink, const char *path, const struct pending_file *companion)
-{
-    const char *cause = pending_open(&sink->file, path, companion);
-    if (cause)
-        sink_fail(sink, cause);
-    if (sink->file.temporary)
-        signals_hold(&sink->writer->signals);
+    return writer->sinks->pdata[0];
 }
 
 static char *path_beside(graft_writer *writer, const char *name)
 {
-    if (!writer->path) {
+    if (!writer->output) {
         graft_writer_fail(writer, "the model needs a second file, so it can only be saved to a path");
         return NULL;
     }
-    g_autofree char *folder = g_path_get_dirname(writer->path);
-    g_autofree char *own_name = g_path_get_basename(writer->path);
+    g_autofree char *folder = g_path_get_dirname(graft_writer_path(writer));
+    g_autofree char *own_name = g_path_get_basename(graft_writer_path(writer));
     if (!*name || strchr(name, '/') || strcmp(name, own_name) == 0) {
         graft_writer_fail(writer, "'%s' does not name another file in the output's folder", name);
         return NULL;
@@ -74,8 +60,8 @@ graft_sink *graft_writer_sidecar(graft_writer *writer, const char *name)
 {
     graft_sink *sink = sink_new(writer);
     g_autofree char *path = path_beside(writer, name);
-    if (path)
-        open_sink(sink, path, &sink_at(writer, 0)->file);
+    if (!writer->error)
+        sink->file = output_create(writer->output, path, &writer->error);
     return sink;
 }
 
@@ -83,52 +69,7 @@ void graft_writer_retire(graft_writer *writer, const char *name)
 {
     char *path = path_beside(writer, name);
     if (path)
-        g_ptr_array_add(writer->retired, path);
-}
-
-static bool needs_sync(const graft_writer *writer)
-{
-    const char *asked = graft_writer_setting(writer, "sync");
-    bool needed = asked && strcmp(asked, "false") != 0;
-    for (unsigned i = 0; i < writer->sinks->len; i++)
-        needed |= sink_at(writer, i)->file.replaces;
-    return needed;
-}
-
-static bool check(graft_sink *sink, bool succeeded)
-{
-    return succeeded || sink_fail(sink, g_strerror(errno));
-}
-
-/* The sidecars, then the main file. If that fails, the sidecars that are new go again. */
-static bool publish(graft_writer *writer, bool sync)
-{
-    graft_sink *main_sink = sink_at(writer, 0);
-    unsigned next = 1;
-    while (next < writer->sinks->len && check(sink_at(writer, next), pending_publish(&sink_at(writer, next)->file)))
-        next++;
-    if (!writer->error && sync && next > 1)
-        check(main_sink, sync_folder_of(writer->path));
-    if (!writer->error && check(main_sink, pending_publish(&main_sink->file)))
-        return true;
-    while (--next > 0)
-        if (!sink_at(writer, next)->file.replaces)
-            unlink(sink_at(writer, next)->file.path);
-    return false;
-}
-
-static void commit(graft_writer *writer)
-{
-    bool sync = needs_sync(writer);
-    for (unsigned i = 0; sync && i < writer->sinks->len; i++)
-        if (!check(sink_at(writer, i), fsync(sink_at(writer, i)->file.descriptor) == 0))
-            return;
-    signals_hold(&writer->signals);
-    /* Old data goes only once no power cut can bring back the model that needs it. */
-    if (!publish(writer, sync) || (sync && !sync_folder_of(writer->path)))
-        return;
-    for (unsigned i = 0; i < writer->retired->len; i++)
-        unlink(g_ptr_array_index(writer->retired, i));
+        g_ptr_array_add(writer->output->transaction.retired, path);
 }
 
 static void list_op(GString *ops, const graft_node *node)
@@ -142,7 +83,7 @@ static void list_op(GString *ops, const graft_node *node)
 static void check_portable(graft_writer *writer, const graft_format *target)
 {
     const graft_model *model = writer->model;
-    if (!writer->path || !target->read || target == model->format || !model->format || !model->format->is_portable)
+    if (!writer->output || !target->read || target == model->format || !model->format || !model->format->is_portable)
         return;
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) ops = g_string_new("");
@@ -154,62 +95,86 @@ static void check_portable(graft_writer *writer, const graft_format *target)
         graft_writer_fail(writer, "the format '%s' has no twin for %s", target->name, ops->str);
 }
 
-static void note_paths(const graft_writer *writer)
+/* NULL, with an error, if there is no such format or it has no writer. */
+static const graft_format *find_writing_format(const graft_host *host, const char *name, const char *path,
+                                               graft_error **error)
 {
-    g_ptr_array_set_size(writer->model->paths_written, 0);
-    for (unsigned i = 0; writer->path && i < writer->sinks->len; i++)
-        g_ptr_array_add(writer->model->paths_written, g_strdup(sink_at(writer, i)->file.path));
+    const graft_format *format = host_find_format(host, name, path, error);
+    if (!format || format->write)
+        return format;
+    graft_error_set(error, GRAFT_BAD_USAGE, "the format '%s' cannot be written, only read", format->name);
+    return NULL;
 }
 
-static bool write_model(graft_writer *writer, const char *format_name, graft_error **error)
+static bool write_model(graft_writer *writer, const graft_format *format, graft_error **error)
 {
-    const graft_format *format = host_find_format(writer->model->host, format_name, writer->path, error);
-    if (!format)
-        return false;
-    if (!format->write)
-        return graft_error_set(error, GRAFT_BAD_USAGE, "the format '%s' cannot be written, only read", format->name);
-
-    writer->sinks = g_ptr_array_new_with_free_func(sink_free);
-    writer->retired = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) sinks = g_ptr_array_new_with_free_func(sink_free);
+    writer->sinks = sinks;
     graft_sink *main_sink = sink_new(writer);
     check_portable(writer, format);
-    if (!writer->error && writer->path)
-        open_sink(main_sink, writer->path, NULL);
+    if (!writer->error && writer->output)
+        main_sink->file = output_create(writer->output, graft_writer_path(writer), &writer->error);
     if (!writer->error && !format->write(writer))
         graft_writer_fail(writer, "the format '%s' could not write the model", format->name);
     uint64_t size = 0;
-    for (unsigned i = 0; i < writer->sinks->len; i++) {
-        sink_finish(sink_at(writer, i));
-        size += sink_at(writer, i)->size;
+    for (unsigned i = 0; i < sinks->len; i++) {
+        sink_finish(sinks->pdata[i]);
+        size += graft_sink_size(sinks->pdata[i]);
     }
-    if (!writer->error && writer->path)
-        commit(writer);
-    if (!writer->error)
-        note_paths(writer);
-    g_ptr_array_unref(writer->sinks);
-    g_ptr_array_unref(writer->retired);
-    signals_release(&writer->signals);
+    if (!model_end_step(writer->model, writer->error, error))
+        return false;
+    ((graft_model *)writer->model)->bytes_written = size;
+    return true;
+}
 
-    if (!writer->error) {
-        ((graft_model *)writer->model)->bytes_written = size;
-        return true;
-    }
-    graft_error_set(error, graft_error_status(writer->error), "%s", graft_error_message(writer->error));
-    graft_error_free(writer->error);
-    return false;
+bool graft_output_write_model(graft_output *output, const graft_model *model, const char *format,
+                              const char *const *settings, graft_error **error)
+{
+    graft_writer writer = {.model = model, .settings = settings, .output = output};
+    const char *sync = graft_writer_setting(&writer, "sync");
+    output->transaction.syncs = sync && strcmp(sync, "false") != 0;
+    output->model = model;
+    if (model->files)
+        output->mode &= model->files->mode;
+    output->format = find_writing_format(model->host, format, output->transaction.path, error);
+    output->is_written = output->format && write_model(&writer, output->format, error);
+    return output->is_written;
 }
 
 bool graft_model_save(const graft_model *model, const char *path, const char *format, const char *const *settings,
                       graft_error **error)
 {
-    return write_model(&(graft_writer){.model = model, .path = path, .settings = settings}, format, error);
+    graft_output *output = graft_output_new(model->host, path, NULL, error);
+    bool saved = output && graft_output_write_model(output, model, format, settings, error) &&
+                 graft_output_publish(output, error);
+    graft_output_free(output);
+    return saved;
 }
 
 bool graft_model_write(const graft_model *model, const char *format, const char *const *settings,
                        bool (*write)(const void *bytes, size_t size, void *data), void *data, graft_error **error)
 {
+    const char *name = format || !model->format ? format : model->format->name;
+    const graft_format *found = find_writing_format(model->host, name, NULL, error);
     graft_writer writer = {.model = model, .settings = settings, .write = write, .data = data};
-    return write_model(&writer, format || !model->format ? format : model->format->name, error);
+    return found && write_model(&writer, found, error);
+}
+
+static bool append_bytes(const void *bytes, size_t size, void *text)
+{
+    return g_string_append_len(text, bytes, (gssize)size);
+}
+
+const char *graft_model_serialize(graft_model *model, const char *format, const char *const *settings, size_t *size,
+                                  graft_error **error)
+{
+    g_clear_pointer(&model->serialized, g_free);
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    if (!graft_model_write(model, format, settings, append_bytes, bytes, error))
+        return NULL;
+    *size = bytes->len;
+    model->serialized = g_string_free(g_steal_pointer(&bytes), false);
+    return model->serialized;
 }
 
 const char *graft_model_path_written(const graft_model *model, int index)

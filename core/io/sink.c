@@ -1,5 +1,6 @@
-#include "core/io/courier.h"
+/* Buffered writing of one file of a model, or to the callback of graft_model_write. */
 #include "core/io/file.h"
+#include "core/io/write-queue.h"
 #include "core/io/writer.h"
 
 #include <errno.h>
@@ -14,7 +15,7 @@ enum { SMALLEST_ALLOCATION = 4 << 20 };
 graft_sink *sink_new(graft_writer *writer)
 {
     graft_sink *sink = g_new(graft_sink, 1);
-    *sink = (graft_sink){.writer = writer, .file.descriptor = -1, .buffer = g_malloc(PARCEL_BYTES)};
+    *sink = (graft_sink){.writer = writer, .buffer = g_malloc(WRITE_BUFFER_BYTES)};
     g_ptr_array_add(writer->sinks, sink);
     return sink;
 }
@@ -22,21 +23,21 @@ graft_sink *sink_new(graft_writer *writer)
 void sink_free(void *sink)
 {
     graft_sink *self = sink;
-    pending_close(&self->file);
     g_free(self->buffer);
     g_free(self);
 }
 
-bool sink_fail(graft_sink *sink, const char *cause)
+static bool sink_fail(graft_sink *sink, const char *cause)
 {
-    if (sink == g_ptr_array_index(sink->writer->sinks, 0))
-        return graft_writer_fail(sink->writer, "cannot write: %s", cause);
-    return graft_writer_fail(sink->writer, "cannot write %s: %s", sink->file.path, cause);
+    graft_writer *writer = sink->writer;
+    if (!sink->file)
+        return graft_writer_fail(writer, "cannot write: %s", cause);
+    return transaction_fail(&writer->output->transaction, sink->file->path, cause, &writer->error);
 }
 
 static bool can_go_on(graft_sink *sink)
 {
-    if (signals_arrived(&sink->writer->signals))
+    if (sink->file && signals_arrived(&sink->writer->output->transaction.signals))
         sink_fail(sink, "interrupted");
     return !sink->writer->error;
 }
@@ -44,7 +45,7 @@ static bool can_go_on(graft_sink *sink)
 static void note_failure(graft_sink *sink, int failure)
 {
     if (failure)
-        sink_fail(sink, failure == ENODATA ? "the input has become shorter" : g_strerror(failure));
+        sink_fail(sink, g_strerror(failure));
 }
 
 static void sink_flush(graft_sink *sink)
@@ -53,10 +54,10 @@ static void sink_flush(graft_sink *sink)
     sink->buffered = 0;
     if (!size || !can_go_on(sink))
         return;
-    if (sink->courier)
-        note_failure(sink, courier_send(sink->courier, &sink->buffer, size));
-    else if (sink->file.path)
-        note_failure(sink, write_all(sink->file.descriptor, sink->buffer, size));
+    if (sink->queue)
+        note_failure(sink, write_queue_add(sink->queue, &sink->buffer, size));
+    else if (sink->file)
+        note_failure(sink, write_all(sink->file->descriptor, sink->buffer, size));
     else if (!sink->writer->write(sink->buffer, size, sink->writer->data))
         sink_fail(sink, "the receiver gave up");
 }
@@ -64,16 +65,16 @@ static void sink_flush(graft_sink *sink)
 void sink_finish(graft_sink *sink)
 {
     sink_flush(sink);
-    if (sink->courier)
-        note_failure(sink, courier_finish(g_steal_pointer(&sink->courier)));
+    if (sink->queue)
+        note_failure(sink, write_queue_finish(g_steal_pointer(&sink->queue)));
 }
 
 /* The part of `size` that fits the buffer now, which is taken. */
 static char *reserve(graft_sink *sink, uint64_t size, size_t *part)
 {
-    if (sink->buffered == PARCEL_BYTES)
+    if (sink->buffered == WRITE_BUFFER_BYTES)
         sink_flush(sink);
-    *part = MIN(size, PARCEL_BYTES - sink->buffered);
+    *part = MIN(size, WRITE_BUFFER_BYTES - sink->buffered);
     sink->buffered += *part;
     sink->size += *part;
     return sink->buffer + sink->buffered - *part;
@@ -82,9 +83,9 @@ static char *reserve(graft_sink *sink, uint64_t size, size_t *part)
 /* A file system takes data sooner into blocks that it has allocated at once. If it cannot, the writes will tell. */
 void graft_sink_expect(graft_sink *sink, uint64_t size)
 {
-    if (!sink->file.path || sink->writer->error || size < SMALLEST_ALLOCATION || sink->size + size <= sink->allocated)
+    if (!sink->file || sink->writer->error || size < SMALLEST_ALLOCATION || sink->size + size <= sink->allocated)
         return;
-    (void)fallocate(sink->file.descriptor, FALLOC_FL_KEEP_SIZE, (off_t)sink->size, (off_t)size);
+    (void)fallocate(sink->file->descriptor, FALLOC_FL_KEEP_SIZE, (off_t)sink->size, (off_t)size);
     sink->allocated = sink->size + size;
 }
 
@@ -116,8 +117,8 @@ static void copy_directly(graft_sink *sink, const graft_file *file, uint64_t off
     for (uint64_t done = 0; done < size && can_go_on(sink); done += LARGEST_DIRECT_COPY) {
         uint64_t part = MIN(size - done, LARGEST_DIRECT_COPY);
         int from = file_descriptor(file);
-        note_failure(sink, sink->courier ? courier_send_range(sink->courier, from, offset + done, part)
-                                         : copy_range(sink->file.descriptor, from, offset + done, part, sink->buffer));
+        note_failure(sink, sink->queue ? write_queue_add_range(sink->queue, from, offset + done, part)
+                                       : copy_range(sink->file->descriptor, from, offset + done, part, sink->buffer));
     }
     sink->size += size;
 }
@@ -128,7 +129,7 @@ void graft_sink_copy(graft_sink *sink, const graft_file *file, uint64_t offset, 
         sink_fail(sink, "a range to copy leaves its file");
         return;
     }
-    if (size >= SMALLEST_DIRECT_COPY && sink->file.path && file->path) {
+    if (size >= SMALLEST_DIRECT_COPY && sink->file && file->path) {
         copy_directly(sink, file, offset, size);
         return;
     }
@@ -139,42 +140,51 @@ void graft_sink_copy(graft_sink *sink, const graft_file *file, uint64_t offset, 
     }
 }
 
+/* Reads elements into `block` and packs them. Returns their size, or fails the sink. */
+static size_t read_packed(graft_sink *sink, const graft_tensor *tensor, int64_t first, int64_t count, char *block)
+{
+    graft_dtype dtype = graft_tensor_dtype(tensor);
+    if (!graft_tensor_read(tensor, first, count, dtype, block)) {
+        sink_fail(sink, "a constant can no longer be read from the input");
+        return 0;
+    }
+    if (graft_dtype_bits(dtype) < 8)
+        return pack_elements(dtype, (uint8_t *)block, (size_t)count);
+    return (size_t)count * graft_dtype_size(dtype);
+}
+
+/* Computes each block straight into the buffer, from its aligned start, while the last one is written. A block has a
+ * multiple of 8 elements, so a packed one ends on a byte. */
+static void write_in_blocks(graft_sink *sink, const graft_tensor *tensor)
+{
+    int64_t count = graft_tensor_count(tensor);
+    int64_t step = (int64_t)(WRITE_BUFFER_BYTES / graft_dtype_size(graft_tensor_dtype(tensor)));
+    graft_sink_expect(sink, (uint64_t)graft_tensor_bytes(tensor));
+    if (sink->file && !sink->queue && !sink->writer->error)
+        sink->queue = write_queue_new(sink->file->descriptor);
+    for (int64_t done = 0; done < count && !sink->writer->error; done += step) {
+        sink_flush(sink);
+        sink->buffered = read_packed(sink, tensor, done, MIN(step, count - done), sink->buffer);
+        sink->size += sink->buffered;
+    }
+}
+
 void graft_sink_tensor(graft_sink *sink, const graft_tensor *tensor)
 {
     const struct file_range *range = tensor ? tensor_file_range(tensor) : NULL;
+    graft_dtype dtype = graft_tensor_dtype(tensor);
+    int64_t count = graft_tensor_count(tensor);
+    uint64_t size = (uint64_t)count * graft_dtype_size(dtype);
     if (range) {
         graft_sink_copy(sink, range->file, range->offset, range->size);
-        return;
-    }
-    graft_dtype dtype = graft_tensor_dtype(tensor);
-    size_t element_size = graft_dtype_size(dtype);
-    if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || element_size == 0 || dtype == GRAFT_STRING) {
+    } else if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || graft_dtype_size(dtype) == 0 ||
+               dtype == GRAFT_STRING) {
         sink_fail(sink, "a constant has no packed form");
-        return;
-    }
-    int64_t count = graft_tensor_count(tensor);
-    /* A large one is computed straight into the buffer, from its aligned start. The step is a multiple of 8, so packed
-     * blocks end on a byte. */
-    bool is_large = (uint64_t)count * element_size >= SMALLEST_DIRECT_COPY;
-    int64_t step = (int64_t)(PARCEL_BYTES / element_size);
-    g_autofree char *small = is_large ? NULL : g_malloc((size_t)count * element_size);
-    graft_sink_expect(sink, (uint64_t)graft_tensor_bytes(tensor));
-    if (is_large && sink->file.path && !sink->courier && !sink->writer->error)
-        sink->courier = courier_new(sink->file.descriptor);
-    for (int64_t done = 0; done < count && !sink->writer->error; done += step) {
-        if (is_large)
-            sink_flush(sink);
-        char *block = is_large ? sink->buffer : small;
-        size_t part = (size_t)MIN(step, count - done);
-        if (!graft_tensor_read(tensor, done, (int64_t)part, dtype, block)) {
-            sink_fail(sink, "a constant can no longer be read from the input");
-            return;
-        }
-        size_t size = graft_dtype_bits(dtype) < 8 ? pack_elements(dtype, (uint8_t *)block, part) : part * element_size;
-        if (is_large)
-            reserve(sink, size, &size);
-        else
-            graft_sink_write(sink, block, size);
+    } else if (size >= SMALLEST_DIRECT_COPY) {
+        write_in_blocks(sink, tensor);
+    } else if (size > 0) {
+        g_autofree char *block = g_malloc(size);
+        graft_sink_write(sink, block, read_packed(sink, tensor, 0, count, block));
     }
 }
 

@@ -6,6 +6,8 @@
 
 enum { FORMAT_VERSION = 1, MAX_FILES = 64, MAX_PASSES = 2048 };
 
+#include <graft/output.h>
+
 /* The files that are being read, innermost first. */
 struct trail {
     const char *path;
@@ -221,7 +223,8 @@ static bool check_inclusion(graft_pipeline *pipeline, const struct trail *trail,
     for (const struct trail *outer = trail->outer; outer; outer = outer->outer)
         if (g_str_equal(outer->path, trail->path))
             return graft_config_fail(place, 0, error, "%s would include itself", place->text);
-    if (++pipeline->file_count > MAX_FILES)
+    g_ptr_array_add(pipeline->files, arena_text(&pipeline->arena, trail->path));
+    if (pipeline->files->len > MAX_FILES)
         return graft_config_fail(place, 0, error, "a pipeline may include at most %d files", MAX_FILES);
     return true;
 }
@@ -243,6 +246,7 @@ static graft_pipeline *pipeline_new(void)
 {
     graft_pipeline *pipeline = g_new(graft_pipeline, 1);
     *pipeline = (graft_pipeline){
+        .files = g_ptr_array_new(),
         .entries = g_ptr_array_new(),
         .prepended = g_ptr_array_new(),
         .folders = g_ptr_array_new(),
@@ -304,6 +308,7 @@ void graft_pipeline_free(graft_pipeline *pipeline)
     g_ptr_array_unref(pipeline->folders);
     g_ptr_array_unref(pipeline->prepended);
     g_ptr_array_unref(pipeline->entries);
+    g_ptr_array_unref(pipeline->files);
     arena_clear(&pipeline->arena);
     g_free(pipeline);
 }
@@ -351,5 +356,7 @@ graft_host *graft_host_new(const char *const *folders, const graft_pipeline *pip
         g_ptr_array_extend(all, pipeline->folders, NULL, NULL);
     graft_host *host = host_new(all, !pipeline, error);
     arena_clear(&arena);
+    for (guint i = 0; host && pipeline && i < pipeline->files->len; i++)
+        graft_host_add_input(host, pipeline->files->pdata[i], NULL);
     return host;
 }

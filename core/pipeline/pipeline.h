@@ -23,7 +23,7 @@ struct graft_pipeline {
     struct arena arena;
     const char *name;
     const struct document *top;
-    int file_count;
+    GPtrArray *files;     /* their real paths */
     size_t weight;        /* of all its files */
     GPtrArray *entries;   /* every item of every `passes`: a scalar, or a map with `pass` */
     GPtrArray *prepended; /* entries too */

@@ -1,6 +1,7 @@
 /* Running a plan's stages on a model. */
 #include "core/pipeline/run.h"
 #include "core/graph/model.h"
+#include "core/io/io.h"
 #include "core/rewrite/rewrite.h"
 
 /* A repeated stage may take as many rounds as the graph is deep. It is given up when it keeps growing the graph or
@@ -217,7 +218,7 @@ static bool repeat_stage(graft_run *run, int stage, graft_error **error)
     }
 }
 
-bool graft_run_apply(graft_run *run, graft_error **error)
+static bool apply(graft_run *run, graft_error **error)
 {
     const graft_plan *plan = run->plan;
     for (guint i = 0; i < plan->pipeline->keep->len; i++) {
@@ -234,4 +235,11 @@ bool graft_run_apply(graft_run *run, graft_error **error)
     if (fine)
         rewriting_finish(run->model, run->warnings);
     return fine;
+}
+
+bool graft_run_apply(graft_run *run, graft_error **error)
+{
+    graft_error *failure = NULL;
+    bool applied = apply(run, &failure);
+    return model_end_step(run->model, failure, error) && applied;
 }

@@ -1,5 +1,6 @@
 /* Searching the plugin path, and looking up what the plugins offer. */
 #include "core/plugin/host.h"
+#include "core/io/input-set.h"
 #include "core/op/table.h"
 #include "core/pipeline/config.h"
 #include "core/plugin/descriptor.h"
@@ -10,6 +11,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <graft/output.h>
 #include <sys/stat.h>
 
 struct graft_host {
@@ -23,6 +25,7 @@ struct graft_host {
     GArray *provided;
     struct shelf *shelf;
     struct op_table *ops;
+    struct input_set *inputs;
 };
 
 struct file {
@@ -197,6 +200,7 @@ static void load_files(graft_host *host)
         if (files[i]->plugin) {
             register_plugin(host, files[i]);
             g_ptr_array_add(host->plugins, files[i]);
+            graft_host_add_input(host, files[i]->path, NULL);
         }
     }
 }
@@ -231,6 +235,7 @@ graft_host *host_new(const GPtrArray *folders, bool load_all, graft_error **erro
         .providers = g_hash_table_new(g_str_hash, g_str_equal),
         .provided = provided_new(),
         .ops = op_table_new(),
+        .inputs = input_set_new(),
     };
     if (!list_folders(host, folders, error)) {
         graft_host_free(host);
@@ -248,6 +253,7 @@ void graft_host_free(graft_host *host)
         return;
     g_clear_pointer(&host->shelf, shelf_free);
     op_table_free(host->ops);
+    input_set_free(host->inputs);
     g_array_unref(host->provided);
     g_hash_table_unref(host->providers);
     g_hash_table_unref(host->formats);
@@ -259,6 +265,16 @@ void graft_host_free(graft_host *host)
     g_ptr_array_unref(host->folders);
     arena_clear(&host->arena);
     g_free(host);
+}
+
+void graft_host_add_input(graft_host *host, const char *path, const char *model)
+{
+    input_set_add(host->inputs, path, model);
+}
+
+const struct input_set *host_inputs(const graft_host *host)
+{
+    return host->inputs;
 }
 
 const char *graft_host_warning(const graft_host *host, int index)
@@ -332,6 +348,9 @@ const graft_pass *graft_host_pass(const graft_host *host, const char *name, graf
 const graft_format *host_find_format(const graft_host *host, const char *name, const char *path, graft_error **error)
 {
     g_autoptr(GString) known = g_string_new(NULL);
+    g_autofree char *stem = g_strdup(path ? path : "");
+    if (graft_has_suffix(stem, GRAFT_REJECTED_SUFFIX))
+        stem[strlen(stem) - strlen(GRAFT_REJECTED_SUFFIX)] = '\0';
     const graft_plugin *plugin;
     for (int i = 0; (plugin = host_searched_plugin(host, i)); i++) {
         for (const graft_format *const *format = plugin->formats; *format; format++) {
@@ -340,7 +359,7 @@ const graft_format *host_find_format(const graft_host *host, const char *name, c
             if (name)
                 g_string_append_printf(known, "%s%s", known->len ? ", " : "", (*format)->name);
             for (const char *const *suffix = (*format)->suffixes; !name && *suffix; suffix++) {
-                if (path && graft_has_suffix(path, *suffix))
+                if (graft_has_suffix(stem, *suffix))
                     return *format;
                 g_string_append_printf(known, "%s%s", known->len ? ", " : "", *suffix);
             }

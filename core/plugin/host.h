@@ -21,6 +21,8 @@ graft_host *host_new(const GPtrArray *folders, bool load_all, graft_error **erro
 /* As graft_host_plugin, without the bundled passes. */
 const graft_plugin *host_searched_plugin(const graft_host *host, int index);
 struct op_table *host_ops(const graft_host *host);
+/* The files that no output may replace. */
+const struct input_set *host_inputs(const graft_host *host);
 /* By name, or with `name` NULL by the suffix of `path`. The error lists the formats that there are. */
 const graft_format *host_find_format(const graft_host *host, const char *name, const char *path, graft_error **error);
 

@@ -102,9 +102,9 @@ GRAFT_API const char *graft_writer_path(const graft_writer *writer); /* NULL whe
 /* A setting that the caller gave for this write, such as "external-data"; NULL if there is none. */
 GRAFT_API const char *graft_writer_setting(const graft_writer *writer, const char *key);
 GRAFT_API graft_sink *graft_writer_sink(graft_writer *writer);
-/* A further file in the output's folder. It takes its name before the main file does. */
+/* A further file in the output's folder. It replaces only one that the model now at the output's path reads. */
 GRAFT_API graft_sink *graft_writer_sidecar(graft_writer *writer, const char *name);
-/* Deletes a file in the output's folder once the new model stands. */
+/* Deletes a file in the output's folder once the new model stands, if the earlier one read it and no input does. */
 GRAFT_API void graft_writer_retire(graft_writer *writer, const char *name);
 GRAFT_API bool graft_writer_fail(graft_writer *writer, const char *format, ...) GRAFT_PRINTF(2, 3);
 

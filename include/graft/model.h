@@ -4,14 +4,17 @@
 
 #include <graft/graph.h>
 
-/* `format` is a format's name, or NULL to go by the path's suffix. The file must not change while the model lives,
- * but it may be replaced, also by saving the model over it. */
+/* `format` is a format's name, or NULL to go by the path's suffix. The model goes on reading from its files, which may
+ * be replaced, also by saving the model over them. If one is written to, running and saving the model fail. So that a
+ * truncated one does not end the process, the first call installs a handler that passes on every other SIGBUS. */
 GRAFT_API graft_model *graft_model_load(const graft_host *host, const char *path, const char *format,
                                         graft_error **error);
 /* The bytes are lent, and must outlive the model. `label` stands for the file's name in messages. */
 GRAFT_API graft_model *graft_model_load_bytes(const graft_host *host, const void *bytes, size_t size, const char *label,
                                               const char *format, graft_error **error);
 GRAFT_API void graft_model_free(graft_model *model);
+/* Fails if one of the model's files has been written to since it was loaded. Call it before you trust what you read. */
+GRAFT_API bool graft_model_check_files(const graft_model *model, graft_error **error);
 
 /* Exporters give unrelated axes one name, so inference takes equal sizes from dataflow alone. A name counts only when
  * the user gives an axis a size: the others of its name follow. These two change that, and the last call stands. */
@@ -23,13 +26,18 @@ GRAFT_API void graft_model_distinguish_dims(graft_model *model);
 GRAFT_API bool graft_model_has_distinct_dims(const graft_model *model);
 
 /* `settings` holds keys and values in turn and ends with NULL, or is NULL. The format reads them, but for "sync", which
- * asks that even a new file is on disk before it takes its name. A file that replaces another always is. */
+ * asks that even a new file is on disk before it takes its name. A file that replaces another always is.
+ * output.h says which files a save may replace. */
 GRAFT_API bool graft_model_save(const graft_model *model, const char *path, const char *format,
                                 const char *const *settings, graft_error **error);
 /* Hands the bytes to `write` piece by piece; it returns false to give up. */
 GRAFT_API bool graft_model_write(const graft_model *model, const char *format, const char *const *settings,
                                  bool (*write)(const void *bytes, size_t size, void *data), void *data,
                                  graft_error **error);
+/* The same bytes in one piece, lent until the next call or the model's end. It serves a language whose callbacks can be
+ * interrupted. */
+GRAFT_API const char *graft_model_serialize(graft_model *model, const char *format, const char *const *settings,
+                                            size_t *size, graft_error **error);
 
 /* The size of the files that the model was read from. */
 GRAFT_API uint64_t graft_model_bytes_read(const graft_model *model);

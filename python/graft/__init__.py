@@ -7,12 +7,10 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from ctypes import c_char_p
-from io import BytesIO
+from ctypes import byref, c_char, c_char_p, c_size_t
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar, overload
 
-from . import _abi
 from ._abi import Error, ModelError, UsageError, VerificationError, checked, lib
 
 __all__ = ["Error", "ModelError", "Result", "UsageError", "VerificationError", "run"]
@@ -171,6 +169,7 @@ def _plan(
 
 
 def _write(model: int) -> bytes:
-    buffer = BytesIO()
-    checked(lib.graft_model_write, model, b"onnx", None, _abi.writer(buffer), None)
-    return buffer.getvalue()
+    # No callback collects the bytes, since ctypes would swallow a KeyboardInterrupt in it.
+    size = c_size_t()
+    address = checked(lib.graft_model_serialize, model, b"onnx", None, byref(size))
+    return (c_char * size.value).from_address(address).raw

@@ -67,4 +67,9 @@ expect 0 "$GRAFT" run greedy.onnxtxt -o one.onnxtxt --passes misbehave --memory-
 expect 1 "$GRAFT" run greedy.onnxtxt odd/fine.onnxtxt --out-dir out --passes misbehave --memory-limit 64M
 contains stderr "greedy.onnxtxt: ran out of memory (limit 64M) in the pass misbehave"
 contains stdout "1 of 2 ok"
+model throws.onnxtxt Abs throws
+model confused.onnxtxt Abs confused
+expect 1 "$GRAFT" run throws.onnxtxt confused.onnxtxt --out-dir out --passes misbehave --memory-limit 64M
+contains stderr "throws.onnxtxt: ran out of memory"
+contains stderr "confused.onnxtxt: crashed"
 expect 2 "$GRAFT" run greedy.onnxtxt -o one.onnxtxt -p none --memory-limit 512

@@ -121,7 +121,7 @@ expect 2 "$GRAFT" run abs.onnxtxt -o out.onnx --atol 1
 contains stderr "--atol goes with --compare"
 warm 3 -o warm.onnx --compare --runtime reference --json
 contains stdout '"comparison": {"agrees": false'
-[ -f warm.onnx ] || fail "the result that differs was not kept"
+[ -f warm.onnx.rejected ] || fail "the result that differs was not kept"
 warm 3 -o softmax.onnxtxt --compare --runtime reference
 cmp original softmax.onnxtxt || fail "a result that differs replaced its input"
 # A model that was done without the comparison, or with a looser one, is not done.

@@ -36,10 +36,10 @@ caught() {
     shift
     try 3 "$@"
     contains stderr "$blame"
-    contains stderr "(reproducer: out.onnx.reproducer.onnxtxt)"
+    contains stderr "(reproducer: out.onnx.reproducer)"
     [ ! -e out.onnx ] || fail "$1: a model was written"
-    lacks out.onnx.reproducer.onnxtxt aside
-    expect 3 "$GRAFT" run out.onnx.reproducer.onnxtxt -o again.onnx --plugin-path plugins --passes suspect --verify
+    lacks out.onnx.reproducer aside
+    expect 3 "$GRAFT" run out.onnx.reproducer -o again.onnx --plugin-path plugins --passes suspect --verify
     contains stderr "$blame"
 }
 

@@ -82,3 +82,18 @@ def shell(installed, tmp_path):
         return result.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def interfering(tmp_path_factory):
+    """Gives the options for `run_graft` that make interfere.c act at a call, with its other variables as keywords."""
+    library = tmp_path_factory.mktemp("interfere") / "interfere.so"
+    source = Path(__file__).with_name("interfere.c")
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
+
+    def options(at, action, **more):
+        variables = {f"INTERFERE_{name.upper()}": str(value) for name, value in more.items() if value}
+        variables |= {"LD_PRELOAD": str(library), "INTERFERE_AT": str(at), "INTERFERE_WITH": action}
+        return {"env": os.environ | variables, "start_new_session": True}
+
+    return options

@@ -57,3 +57,8 @@ def varint(number):
 def field(number, payload):
     """A length-delimited protobuf field."""
     return varint(number << 3 | 2) + varint(len(payload)) + payload
+
+
+def contents_of(folder):
+    """The bytes of every file below the folder, by relative path."""
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}

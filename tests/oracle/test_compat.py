@@ -1,11 +1,15 @@
 """What each release promised still holds. scripts/freeze records a release, and `scripts/check abi` has the rest."""
 
+import json
 import re
+import shutil
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from conftest import ROOT
+from onnx_helpers import weights_of
 
 COMPAT = ROOT / "tests/compat"
 RELEASES = sorted(path.parent for path in COMPAT.glob("*/names.txt"))
@@ -56,3 +60,16 @@ def test_the_first_plugin_still_runs(shell, installed, tmp_path):
     assert shell("graft run in.kept -p p.yaml -o out.kept --verify >/dev/null; cat out.kept") == "Mul\n"
     assert "at Twice" in shell("graft run in.kept -p p.yaml -o out.kept --verify --set kept.factor=3", status=3)
     assert "one point nought" in shell("graft compare in.kept in.kept --plugin-path . --runtime kept")
+
+
+@each_release
+def test_stored_files_open_whole(graft, release, tmp_path):
+    """The release wrote each model from one source, whose weight counts from 1 to 256."""
+    stored = shutil.copytree(COMPAT / "stored" / release.name, tmp_path / "stored")
+    graft("test", *stored.glob("*.case"))
+    lines = (stored / "report.jsonl").read_text().splitlines()
+    for record in map(json.loads, lines):
+        output = tmp_path / f"{record['output']}.onnx"
+        graft("run", stored / record["output"], "-o", output, "--report", stored / "report.jsonl", "--resume")
+        assert list(weights_of(output).values()) == [np.arange(1, 257, dtype=np.float32).tobytes()]
+    assert (stored / "report.jsonl").read_text().splitlines()[:3] == lines

@@ -119,6 +119,7 @@ def test_data_outside_the_folder_is_refused(source, tmp_path, location):
     ("key", "value", "cause"),
     [
         ("location", "gone.bin", "'gone.bin' is missing"),
+        ("location", ".\\weights.bin", "has a backslash"),
         ("location", ".", "is a folder"),
         ("location", "", "names no file"),
         ("location", "pointer.bin", "Git LFS"),

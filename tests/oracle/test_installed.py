@@ -52,7 +52,7 @@ def test_a_new_plugin_works_unedited(shell, tmp_path):
     wrong = shell("""sed -i 's/"Sub", a, b/"Sub", b, a/' add-neg.c && make -B check""", project, status=2)
     assert "2 passed, 1 failed" in wrong
     shell("graft run --plugin-path . --enable add-neg --verify model.onnxtxt -o bad.onnx", project, status=3)
-    onnx.checker.check_model(onnx.load(project / "bad.onnx.reproducer.onnxtxt"), full_check=True)
+    onnx.checker.check_model(onnx.load(project / "bad.onnx.reproducer", "onnxtxt"), full_check=True)
 
 
 def test_the_examples(shell, pkgconfig, tmp_path):

@@ -10,6 +10,7 @@ import onnx
 import pytest
 
 from conftest import ROOT
+from onnx_helpers import chain_model
 
 EXAMPLE = ROOT / "examples/small-cnn.onnxtxt"
 SOFTMAX = '<ir_version: 10, opset_import: ["" : 21]> g (float[2] x) => (float[2] y) { y = Softmax(x) }'
@@ -98,3 +99,33 @@ def test_threads_agree(module):
 def test_the_command(module, site):
     done = subprocess.run([sys.executable, "-m", "graft", "--version"], cwd=site, capture_output=True, text=True)
     assert done.stdout.split()[1] == module.__version__
+
+
+INTERRUPTED = """
+import graft, random, signal, sys, time
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+model, rng = open(sys.argv[1], "rb").read(), random.Random(15)
+start = time.monotonic()
+graft.run(model, "none")
+duration = time.monotonic() - start
+for _ in range(40):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, rng.uniform(0.001, duration))
+        assert graft.run(model, "none").model == model
+        time.sleep(5 + duration)
+        sys.exit("an interrupt was lost")
+    except KeyboardInterrupt:
+        pass
+"""
+
+
+def test_an_interrupt_is_raised_and_never_gives_a_part(site, tmp_path):
+    onnx.save(chain_model(count=8, size=1 << 20), tmp_path / "m.onnx")
+    subprocess.run([sys.executable, "-c", INTERRUPTED, tmp_path / "m.onnx"], cwd=site, check=True)
+
+
+def test_a_truncated_input_raises(site, tmp_path, interfering):
+    onnx.save(chain_model(count=12, size=1 << 20), path := tmp_path / "m.onnx")
+    command = [sys.executable, "-c", "import graft, sys; graft.run(sys.argv[1])", path]
+    result = subprocess.run(command, cwd=site, capture_output=True, **interfering(1, f": >{path}", call="madvise"))
+    assert f"ModelError: {path}: the input changed" in result.stderr.decode()

@@ -18,8 +18,7 @@ CHUNK = 500
 
 def run_folder(graft, source, target, *flags):
     done = graft("run", source, "--out-dir", target, "--json", *flags, status=None)
-    records = [record for record in map(json.loads, done.stdout.splitlines()) if record["input"].endswith(".onnx")]
-    return {int(Path(record["input"]).stem): record for record in records}  # not the reproducers of --verify
+    return {int(Path(record["input"]).stem): record for record in map(json.loads, done.stdout.splitlines())}
 
 
 def save(model, seed, folder):

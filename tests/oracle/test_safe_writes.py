@@ -103,7 +103,8 @@ def test_a_write_that_fails_in_the_model_after_its_data(tmp_path):
 
 
 def test_permissions_are_kept_and_reach_new_data(path):
-    path.chmod(0o640)
+    for file in path.parent.iterdir():
+        file.chmod(0o640)
     copy_model(path, path, "--external-data")
     assert [file.stat().st_mode & 0o777 for file in path.parent.glob("m.onnx*")] == [0o640, 0o640]
 

@@ -1,4 +1,5 @@
 /* Passes that put the pipeline to the test. Most never rewrite, and differ only in what they declare. */
+#include <glib.h>
 #include <graft/plugin.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -19,6 +20,8 @@ static graft_outcome swap(graft_match *match, graft_patch *patch)
 }
 
 /* Does to each graph what the graph's name asks for. */
+static void *volatile hoard;
+
 static graft_outcome misbehave(graft_match *match, graft_patch *patch)
 {
     const char *name = graft_graph_name(graft_match_graph(match));
@@ -34,6 +37,11 @@ static graft_outcome misbehave(graft_match *match, graft_patch *patch)
         pause();
     if (strcmp(name, "greedy") == 0)
         memset(graft_match_scratch(match, 128, 1 << 20), 1, 1);
+    /* The first does as C++ does when `new` throws. The second has memory enough, whatever it says. */
+    if (strcmp(name, "throws") == 0 && !(hoard = malloc((size_t)128 << 20)))
+        abort();
+    if (strcmp(name, "confused") == 0)
+        g_error("failed to allocate a register");
     return strcmp(name, "fail") == 0 ? graft_fail(match, "asked to fail") : refuse(match, patch);
 }
 

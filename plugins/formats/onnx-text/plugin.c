@@ -34,7 +34,7 @@ static bool write_model(graft_writer *writer)
 static const graft_format text_format = {
     .size = sizeof(graft_format),
     .name = ONNX_TEXT_FORMAT,
-    .suffixes = GRAFT_NAMES(".onnxtxt", ".onnxtext"),
+    .suffixes = GRAFT_NAMES(".onnxtxt", ".onnxtext", ".reproducer"),
     .read = read_model,
     .write = write_model,
     .veto_node = onnx_veto_node,

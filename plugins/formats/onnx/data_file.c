@@ -73,7 +73,7 @@ static void strike_used_by(const char *path, GHashTable *unused)
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return;
     g_autoptr(GMappedFile) mapped = g_mapped_file_new(path, false, NULL);
-    if (!mapped && g_str_has_suffix(path, ".onnx"))
+    if (!mapped && graft_has_suffix(path, ".onnx"))
         g_hash_table_remove_all(unused);
     if (!mapped || g_mapped_file_get_length(mapped) == 0)
         return;

@@ -396,21 +396,10 @@ static bool is_same_file(const char *a, const char *b)
     return g_stat(a, &x) == 0 && g_stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
 }
 
-static char *weights_path(const char *path)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *name = weights_name(path);
-    return g_build_filename(folder, name, NULL);
-}
-
-/* Two files cannot be replaced in one step, and a run that stopped between them would leave no model at all. */
+/* Two files cannot be replaced in one step, and after a kill between them no batch would find the model. */
 static bool would_replace_source(const struct ir_model *source, const char *path)
 {
-    if (!source || !source->path)
-        return false;
-    g_autofree char *old_weights = weights_path(source->path);
-    g_autofree char *new_weights = weights_path(path);
-    return is_same_file(source->path, path) || is_same_file(old_weights, new_weights);
+    return source && source->path && is_same_file(source->path, path);
 }
 
 /* MODEL.XML would take the weights of a new MODEL.xml for its own, even if it has a MODEL.BIN. */

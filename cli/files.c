@@ -1,0 +1,17 @@
+/* Writing the files that are not models. */
+#include "cli/cli.h"
+
+#include <graft/model.h>
+
+void add_model_paths(GPtrArray *paths, const graft_model *model)
+{
+    for (int i = 0; model && graft_model_path_read(model, i); i++)
+        g_ptr_array_add(paths, (char *)graft_model_path_read(model, i));
+}
+
+bool write_file(const graft_host *host, const char *path, const char *const *sources, graft_string bytes,
+                graft_error **error)
+{
+    g_autoptr(graft_output) output = graft_output_new(host, path, sources, error);
+    return output && graft_output_write(output, bytes.data, bytes.size, error) && graft_output_publish(output, error);
+}

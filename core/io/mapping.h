@@ -1,0 +1,19 @@
+/* Mapping a file that another program may truncate. Reading a lost page would end the process with SIGBUS. Here it
+ * gives zeros, and the mapping remembers the fault, so that the work can fail with a message. */
+#ifndef GRAFT_CORE_MAPPING_H
+#define GRAFT_CORE_MAPPING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Maps `size` bytes for reading, or sets errno and returns NULL. The first call installs a handler for SIGBUS, which
+ * passes on every fault outside these mappings. */
+struct mapping *mapping_new(int descriptor, size_t size);
+/* Accepts NULL. */
+void mapping_free(struct mapping *mapping);
+
+const char *mapping_bytes(const struct mapping *mapping);
+/* Whether a read has met a page that the file could not give. Accepts NULL. */
+bool mapping_has_faulted(const struct mapping *mapping);
+
+#endif
