@@ -7,17 +7,17 @@ EXTRA_DIST += tests/cli tests/compat tests/oracle tests/regressions tests/requir
 
 check_PROGRAMS += tests/unit/dims
 TESTS += tests/unit/dims
-tests_unit_dims_SOURCES = tests/unit/dims.c core/support/arena.c core/shape/dim.c core/shape/expr.c
-tests_unit_dims_SOURCES += core/shape/polynomial.c core/shape/proof.c core/shape/text.c core/shape/type.c
-tests_unit_dims_SOURCES += core/tensor/dtype.c
+tests_unit_dims_SOURCES = tests/unit/dims.c core/base/arena.c core/base/shape/dim.c core/base/shape/expr.c
+tests_unit_dims_SOURCES += core/base/shape/polynomial.c core/base/shape/proof.c core/base/shape/text.c core/base/shape/type.c
+tests_unit_dims_SOURCES += core/base/tensor/dtype.c
 tests_unit_dims_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS) $(XXHASH_CFLAGS)
 tests_unit_dims_LDFLAGS =
 tests_unit_dims_LDADD = $(CMOCKA_LIBS) $(GLIB_LIBS) $(XXHASH_LIBS)
 
 check_PROGRAMS += tests/unit/tensors
 TESTS += tests/unit/tensors
-tests_unit_tensors_SOURCES = tests/unit/tensors.c core/tensor/convert.c core/tensor/dtype.c
-tests_unit_tensors_SOURCES += core/tensor/minifloat.c core/tensor/scan.c core/tensor/tensor.c
+tests_unit_tensors_SOURCES = tests/unit/tensors.c core/base/tensor/convert.c core/base/tensor/dtype.c
+tests_unit_tensors_SOURCES += core/base/tensor/minifloat.c core/base/tensor/scan.c core/base/tensor/tensor.c
 tests_unit_tensors_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS) $(XXHASH_CFLAGS)
 tests_unit_tensors_LDFLAGS =
 tests_unit_tensors_LDADD = $(CMOCKA_LIBS) $(GLIB_LIBS) $(XXHASH_LIBS) -lm

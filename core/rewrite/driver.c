@@ -1,6 +1,6 @@
 /* Offering a model's nodes to a pass's rules until none fires. */
-#include "core/infer/infer.h"
-#include "core/rewrite/patch.h"
+#include "core/ir/infer/infer.h"
+#include "core/rewrite/patch/patch.h"
 
 /* A pass may rewrite this often for each node that the model started with. Past that, its rules are going in circles.
  */

@@ -1,6 +1,6 @@
 /* Dims and types: known normal forms, and random expressions checked against their values. */
-#include "core/graph/model.h"
-#include "core/shape/shape.h"
+#include "core/ir/graph/model.h"
+#include "core/base/shape/shape.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* Element conversion, and tensors in memory and lazy. */
-#include "core/tensor/tensor.h"
+#include "core/base/tensor/tensor.h"
 
 #include <glib.h>
 #include <math.h>

@@ -1,0 +1,55 @@
+/* Making trees of settings. A tree lives in an arena, and may share subtrees with others. */
+#ifndef GRAFT_CORE_CONFIG_H
+#define GRAFT_CORE_CONFIG_H
+
+#include "core/base/arena.h"
+
+#include <graft/config.h>
+
+enum { CONFIG_MAX_WEIGHT = 16 << 20 }; /* no file without aliases reaches it */
+
+struct config_source {
+    const char *label;
+    const char *text; /* NULL if places in it mean nothing to the user, who then sees just the label */
+};
+
+struct graft_config {
+    graft_config_kind kind;
+    int count;
+    const char *text;
+    const graft_config **items;
+    const graft_config **keys;
+    const struct config_source *source;
+    int line, column; /* from 1 */
+    int height;       /* of the tree below, */
+    size_t weight;    /* and its size, with aliases expanded */
+};
+
+/* An empty document gives a node of the kind GRAFT_CONFIG_NONE. */
+const graft_config *config_read(struct arena *arena, const char *path, graft_error **error);
+const graft_config *config_parse(struct arena *arena, const char *label, const char *text, size_t size,
+                                 graft_error **error);
+/* For YAML that comes from no file: messages give the label alone. */
+const graft_config *config_parse_value(struct arena *arena, const char *label, const char *text, graft_error **error);
+
+/* A scalar that comes from no file. */
+const graft_config *config_literal(struct arena *arena, const char *label, const char *text);
+/* An empty node with room for `capacity` children, at the place of another. */
+graft_config *config_new_at(struct arena *arena, const graft_config *place, graft_config_kind kind, int capacity);
+void config_append(graft_config *config, const graft_config *key, const graft_config *item);
+/* "FILE:LINE:COLUMN" */
+const char *config_place(struct arena *arena, const graft_config *config);
+
+/* Each is false unless the whole scalar is of that type. */
+bool config_to_bool(const graft_config *config, bool *value);
+bool config_to_int(const graft_config *config, int64_t *value);
+bool config_to_float(const graft_config *config, double *value);
+
+/* Fails with "WHAT must be WANTED, not" what it is. */
+bool config_mismatch(const graft_config *config, const char *what, const char *wanted, graft_error **error);
+
+/* For a list in which one alone counts as a list. */
+int config_list_count(const graft_config *config);
+const graft_config *config_list_item(const graft_config *config, int index);
+
+#endif

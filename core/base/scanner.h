@@ -1,0 +1,30 @@
+/* Tokens of the runtime's two small languages: op signatures and patterns. After a failure nothing more is read. */
+#ifndef GRAFT_CORE_SCANNER_H
+#define GRAFT_CORE_SCANNER_H
+
+#include "core/base/arena.h"
+
+struct scanner {
+    const char *text;
+    const char *at;
+    struct arena *arena; /* owns what is scanned, and the failure */
+    const char *failure;
+    size_t failure_offset;
+};
+
+/* Returns false. The first failure stands. */
+bool scan_fail(struct scanner *scanner, const char *format, ...) GRAFT_PRINTF(2, 3);
+
+/* The next character after white space; NUL at the end or after a failure. */
+char scan_peek(struct scanner *scanner);
+bool scan_accept(struct scanner *scanner, const char *token);
+bool scan_expect(struct scanner *scanner, const char *token);
+bool scan_at_name(struct scanner *scanner);
+bool scan_at_number(struct scanner *scanner);
+
+/* These fail, and give "" or 0, if something else comes. A name may have dots inside. */
+const char *scan_name(struct scanner *scanner);
+const char *scan_quoted(struct scanner *scanner);
+double scan_number(struct scanner *scanner, bool *is_integer, int64_t *integer);
+
+#endif

@@ -1,0 +1,42 @@
+/* Tensors that show another's elements in a new type or shape, and hold none themselves. */
+#include "core/base/tensor/layout.h"
+
+#include <glib.h>
+
+struct view {
+    graft_tensor *base;
+    graft_dtype dtype;
+};
+
+static bool read_view(void *data, int64_t first, int64_t count, graft_dtype as, void *buffer)
+{
+    const struct view *view = data;
+    if (as == view->dtype || view->base->dtype == view->dtype)
+        return graft_tensor_read(view->base, first, count, as, buffer);
+    enum { PIECE = 1024 };
+    uint64_t piece[PIECE];
+    for (int64_t done = 0; done < count; done += PIECE) {
+        int64_t size = MIN(count - done, PIECE);
+        if (!graft_tensor_read(view->base, first + done, size, view->dtype, piece) ||
+            !graft_dtype_convert(view->dtype, piece, as, (char *)buffer + done * graft_dtype_size(as), size))
+            return false;
+    }
+    return true;
+}
+
+static void destroy_view(void *data)
+{
+    graft_tensor_release(((struct view *)data)->base);
+    g_free(data);
+}
+
+graft_tensor *graft_tensor_view(const graft_tensor *tensor, graft_dtype dtype, graft_ints shape)
+{
+    static const struct tensor_source source = {.read = read_view, .destroy = destroy_view};
+    if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || shape_count(shape) != tensor->count ||
+        !dtype_converts(tensor->dtype, dtype))
+        return NULL;
+    struct view *view = g_new(struct view, 1);
+    *view = (struct view){graft_tensor_retain(tensor), dtype};
+    return tensor_new_lazy(dtype, shape, &source, view);
+}

@@ -1,0 +1,58 @@
+/* The files that a model reads from. */
+#ifndef GRAFT_CORE_FILE_H
+#define GRAFT_CORE_FILE_H
+
+#include "core/host/io/io.h"
+
+#include <glib.h>
+#include <sys/stat.h>
+
+struct graft_file {
+    struct model_files *owner;
+    char *path; /* NULL for bytes that the caller lent */
+    struct stat identity;
+    uint64_t size;
+    int descriptor;    /* -1 while closed */
+    const char *bytes; /* NULL until mapped */
+    struct mapping *mapping;
+};
+
+struct model_files {
+    GHashTable *by_path;
+    graft_file *taking_turn;
+    uint64_t size;
+    mode_t mode; /* the permissions that all of them have */
+    struct input_set *main_names, *data_names;
+};
+
+struct model_files *model_files_new(void);
+/* Says that the file at `path` changed while it was read, and returns false. */
+bool fail_input_changed(const char *path, graft_error **error);
+
+/* The regular file at `path`, opened once. On failure `cause` says why, without naming the file. */
+graft_file *file_open(struct model_files *files, const char *path, const char **cause);
+graft_file *file_from_bytes(struct model_files *files, const void *bytes, size_t size);
+
+/* These set errno when they fail. A descriptor is good until that of another of the model's files is asked for. */
+bool file_map(const graft_file *file);
+int file_descriptor(const graft_file *file);
+bool file_read(const graft_file *file, uint64_t offset, size_t size, void *buffer);
+
+/* Whether the file's path still leads to it. */
+bool file_is_at_path(const graft_file *file);
+/* Whether the range lies within the file, which may be NULL. */
+bool file_holds(const graft_file *file, uint64_t offset, uint64_t size);
+
+/* Where a tensor that graft_file_tensor made lies. */
+struct file_range {
+    const graft_file *file;
+    uint64_t offset, size;
+    graft_dtype dtype;
+};
+/* NULL for any other tensor. */
+const struct file_range *tensor_file_range(const graft_tensor *tensor);
+
+/* Packs `count` elements of a type narrower than a byte in place, and returns the number of bytes. */
+size_t pack_elements(graft_dtype dtype, uint8_t *elements, size_t count);
+
+#endif

@@ -1,0 +1,147 @@
+/* A plan as JSON. */
+#include "core/host/pipeline/plan.h"
+
+#include <math.h>
+
+enum { PLAN_VERSION = 1 };
+
+json_t *text_to_json(const char *text)
+{
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    return valid ? json_string(valid) : json_null();
+}
+
+const char *graft_promise_name(graft_promise promise)
+{
+    static const char *const names[] = {
+        [GRAFT_PROMISE_ROUNDING] = "rounding",
+        [GRAFT_PROMISE_EXACT] = "exact",
+        [GRAFT_PROMISE_REQUANTIZES] = "requantizes",
+        [GRAFT_PROMISE_CHANGES_MODEL] = "changes-model",
+    };
+    return (size_t)promise < G_N_ELEMENTS(names) ? names[promise] : NULL;
+}
+
+static json_t *config_to_json(const graft_config *config, graft_option_type scalar)
+{
+    if (config->kind == GRAFT_CONFIG_LIST || config->kind == GRAFT_CONFIG_MAP) {
+        json_t *items = config->keys ? json_object() : json_array();
+        for (int i = 0; i < config->count; i++) {
+            json_t *item = config_to_json(config->items[i], scalar);
+            if (config->keys)
+                json_object_set_new(items, config->keys[i]->text, item);
+            else
+                json_array_append_new(items, item);
+        }
+        return items;
+    }
+    if (config->text && scalar == GRAFT_OPTION_BOOL)
+        return json_boolean(graft_config_bool(config));
+    if (config->text && scalar == GRAFT_OPTION_INT)
+        return json_integer(graft_config_int(config));
+    if (config->text && scalar == GRAFT_OPTION_FLOAT && isfinite(graft_config_float(config)))
+        return json_real(graft_config_float(config));
+    return text_to_json(config->text);
+}
+
+static json_t *describe_options(const struct step *step)
+{
+    json_t *options = json_object();
+    for (int i = 0; i < step->options->count; i++) {
+        const graft_option *option = step->pass->options[i];
+        graft_option_type scalar = option->type & ~(GRAFT_OPTION_LIST | GRAFT_OPTION_MAP);
+        json_object_set_new(options, option->name, config_to_json(step->options->items[i], scalar));
+    }
+    return options;
+}
+
+static void add_reason(json_t *reasons, const char *format, ...) GRAFT_PRINTF(2, 3);
+static void add_reason(json_t *reasons, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    json_array_append_new(reasons, text_to_json(reason));
+}
+
+/* Without the folder, which for a shipped pipeline would fill the line. */
+static const char *short_place(graft_plan *plan, const graft_config *config)
+{
+    const char *place = config_place(&plan->arena, config);
+    return strrchr(place, '/') ? strrchr(place, '/') + 1 : place;
+}
+
+/* One list for each step. A constraint shows at both of its ends. */
+static json_t *find_reasons(graft_plan *plan)
+{
+    json_t *all = json_array();
+    for (guint i = 0; i < plan->steps->len; i++) {
+        const struct step *step = plan->steps->pdata[i];
+        json_t *reasons = json_array();
+        if (step->switch_off)
+            add_reason(reasons, "disabled by %s", config_place(&plan->arena, step->switch_off));
+        if (step->origin)
+            add_reason(reasons, "%s", step->origin);
+        else
+            add_reason(reasons, "listed in %s", short_place(plan, step->place));
+        json_array_append_new(all, reasons);
+    }
+    for (guint i = 0; i < plan->steps->len; i++) {
+        const struct step *step = plan->steps->pdata[i];
+        for (const struct constraint *rule = step->constraints; rule; rule = rule->next) {
+            const struct step *other = plan_last_step(plan, rule->other);
+            if (other)
+                add_reason(json_array_get(all, i), "%s %s (%s)", rule->before ? "before" : "after", rule->other,
+                           rule->declarer);
+            for (; other; other = other->twin)
+                if (other->stage == step->stage)
+                    add_reason(json_array_get(all, (size_t)other->index), "%s %s (%s)",
+                               rule->before ? "after" : "before", step->pass->name, rule->declarer);
+        }
+    }
+    return all;
+}
+
+static json_t *find_ignored(const graft_plan *plan, const struct step *step)
+{
+    json_t *ignored = json_array();
+    for (const struct constraint *rule = step->constraints; rule; rule = rule->next)
+        if (!plan_last_step(plan, rule->other))
+            add_reason(ignored, "%s %s", rule->before ? "before" : "after", rule->other);
+    return ignored;
+}
+
+static json_t *describe_step(const graft_plan *plan, const struct step *step, json_t *reasons)
+{
+    const struct offer *offer = step->offer;
+    const struct definition *own = g_hash_table_lookup(plan->defined, step->pass->name);
+    return json_pack("{so sb ss so sO so s{so so so} so*}", "pass", text_to_json(step->pass->name), "enabled",
+                     !step->switch_off, "promise", graft_promise_name(step->promise), "options", describe_options(step),
+                     "reasons", reasons, "ignored", find_ignored(plan, step), "plugin", "name",
+                     text_to_json(offer->plugin->name), "version", text_to_json(offer->plugin->version), "path",
+                     text_to_json(offer->path), "definition",
+                     own ? config_to_json(own->entry, GRAFT_OPTION_STRING) : NULL);
+}
+
+char *plan_describe(graft_plan *plan)
+{
+    json_t *stages = json_array();
+    for (guint i = 0; i < plan->stages->len; i++) {
+        const struct stage *stage = plan->stages->pdata[i];
+        json_array_append_new(
+            stages, json_pack("{so sb s[]}", "name", text_to_json(stage->name), "repeat", stage->repeats, "passes"));
+    }
+    json_auto_t *reasons = find_reasons(plan);
+    for (guint i = 0; i < plan->steps->len; i++) {
+        const struct step *step = plan->steps->pdata[i];
+        json_array_append_new(json_object_get(json_array_get(stages, (size_t)step->stage), "passes"),
+                              describe_step(plan, step, json_array_get(reasons, i)));
+    }
+    json_t *keep = json_array();
+    for (guint i = 0; i < plan->pipeline->keep->len; i++)
+        json_array_append_new(keep, text_to_json(graft_config_text(plan->pipeline->keep->pdata[i])));
+    json_auto_t *whole = json_pack("{si ss so so so}", "version", PLAN_VERSION, "graft", graft_version(), "pipeline",
+                                   text_to_json(plan->pipeline->name), "keep", keep, "stages", stages);
+    return json_dumps(whole, JSON_COMPACT);
+}

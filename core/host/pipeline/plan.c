@@ -1,0 +1,399 @@
+/* Deciding which passes run, and with what options. */
+#include "core/host/pipeline/plan.h"
+#include "core/host/pipeline/options.h"
+#include "core/loader/provided.h"
+#include "core/rewrite/rewrite.h"
+
+enum { MAX_STAGES = 256 };
+
+struct step *plan_last_step(const graft_plan *plan, const char *pass)
+{
+    return g_hash_table_lookup(plan->by_pass, pass);
+}
+
+static int add_stage(graft_plan *plan, const char *name, bool repeats)
+{
+    struct stage *stage = ARENA_NEW(&plan->arena, struct stage, 1);
+    stage->name = name ? name : arena_printf(&plan->arena, "stage-%u", plan->stages->len + 1);
+    stage->repeats = repeats;
+    g_ptr_array_add(plan->stages, stage);
+    return (int)plan->stages->len - 1;
+}
+
+static void constrain(graft_plan *plan, struct step *step, const char *other, bool before, const char *declarer)
+{
+    struct constraint **end = &step->constraints;
+    for (; *end; end = &(*end)->next)
+        if ((*end)->before == before && g_str_equal((*end)->other, other))
+            return;
+    *end = ARENA_NEW(&plan->arena, struct constraint, 1);
+    **end = (struct constraint){.other = other, .before = before, .declarer = declarer};
+}
+
+static void constrain_as_declared(graft_plan *plan, struct step *step)
+{
+    const graft_pass *pass = step->pass;
+    const struct definition *own = g_hash_table_lookup(plan->defined, pass->name);
+    const char *declarer = own ? config_place(&plan->arena, own->entry)
+                               : arena_printf(&plan->arena, "plugin %s", step->offer->plugin->name);
+    for (const char *const *other = pass->run_before; *other; other++)
+        constrain(plan, step, *other, true, declarer);
+    for (const char *const *other = pass->run_after; *other; other++)
+        constrain(plan, step, *other, false, declarer);
+    for (const char *const *other = pass->required; *other; other++)
+        constrain(plan, step, *other, false, declarer);
+}
+
+static struct step *add_step(graft_plan *plan, const graft_config *name, int earliest_stage, int stage,
+                             graft_error **error)
+{
+    const struct offer *offer = plan_find_pass(plan, name, error);
+    if (!offer)
+        return NULL;
+    const graft_pass *pass = offer->descriptor;
+    struct step *step = ARENA_NEW(&plan->arena, struct step, 1);
+    *step = (struct step){
+        .pass = pass,
+        .offer = offer,
+        .place = name,
+        .options = options_new(&plan->arena, pass, name, error),
+        .promise = pass->promise,
+        .stage = stage,
+        .earliest_stage = earliest_stage,
+        .index = (int)plan->steps->len,
+        .twin = plan_last_step(plan, pass->name),
+    };
+    g_ptr_array_add(plan->steps, step);
+    g_hash_table_insert(plan->by_pass, (char *)pass->name, step);
+    constrain_as_declared(plan, step);
+    return step->options ? step : NULL;
+}
+
+static bool constrain_as_written(graft_plan *plan, struct step *step, const graft_config *names, bool before,
+                                 graft_error **error)
+{
+    for (int i = 0; i < config_list_count(names); i++) {
+        const graft_config *name = config_list_item(names, i);
+        if (!plan_find_pass(plan, name, error))
+            return false;
+        if (g_str_equal(name->text, step->pass->name))
+            return graft_config_fail(name, 0, error, "%s cannot run %s itself", name->text,
+                                     before ? "before" : "after");
+        constrain(plan, step, name->text, before, config_place(&plan->arena, name));
+    }
+    return true;
+}
+
+static bool apply_entry(graft_plan *plan, struct step *step, const graft_config *entry, graft_error **error)
+{
+    const graft_config *enabled = graft_config_get(entry, "enabled");
+    step->switch_off = enabled && !graft_config_bool(enabled) ? enabled : NULL;
+    return options_merge(&plan->arena, step->pass, step->options, graft_config_get(entry, "options"), error) &&
+           constrain_as_written(plan, step, graft_config_get(entry, "run_before"), true, error) &&
+           constrain_as_written(plan, step, graft_config_get(entry, "run_after"), false, error);
+}
+
+static bool add_listed_stage(graft_plan *plan, const graft_config *map, const char *name, graft_error **error)
+{
+    if (plan->stages->len >= MAX_STAGES)
+        return graft_config_fail(map, 0, error, "a pipeline may hold at most %d stages", MAX_STAGES);
+    int stage = add_stage(plan, name, graft_config_bool(graft_config_get(map, "repeat")));
+    const graft_config *entries = graft_config_get(map, "passes");
+    for (int i = 0; i < graft_config_count(entries); i++) {
+        const graft_config *pass = entry_name(entries->items[i]);
+        struct step *step = add_step(plan, pass, stage, stage, error);
+        if (!step)
+            return false;
+        if (step->twin && step->twin->stage == stage)
+            return graft_config_fail(pass, 0, error, "%s appears twice in one stage; use 'repeat' or a second stage",
+                                     pass->text);
+        if (!apply_entry(plan, step, entries->items[i], error))
+            return false;
+    }
+    return true;
+}
+
+static struct stage *stage_at(const graft_plan *plan, int index)
+{
+    return plan->stages->pdata[index];
+}
+
+/* Ahead of the stages from `first_stage` on, but for those that were put there in this way. */
+static int add_stage_ahead(graft_plan *plan, int first_stage)
+{
+    int place = first_stage;
+    while (place < (int)plan->stages->len && stage_at(plan, place)->is_ahead)
+        place++;
+    struct stage *stage = g_ptr_array_steal_index(plan->stages, (guint)add_stage(plan, "first", false));
+    stage->is_ahead = true;
+    g_ptr_array_insert(plan->stages, place, stage);
+    for (guint i = 0; i < plan->steps->len; i++) {
+        struct step *step = plan->steps->pdata[i];
+        bool is_listed = !step->origin;
+        step->earliest_stage += is_listed ? step->stage >= place : step->earliest_stage > place;
+        step->stage += step->stage >= place;
+    }
+    return place;
+}
+
+static int stage_to_join(graft_plan *plan, uint32_t flags, int first_stage)
+{
+    if (flags & GRAFT_PASS_JOINS_FIRST)
+        return add_stage_ahead(plan, first_stage);
+    if (flags & GRAFT_PASS_JOINS_LAST) {
+        int last = add_stage(plan, "last", false);
+        stage_at(plan, last)->is_behind = true;
+        return last;
+    }
+    int stage = (int)plan->stages->len - 1;
+    while (stage > first_stage && stage_at(plan, stage)->is_behind)
+        stage--;
+    return stage < first_stage ? add_stage(plan, NULL, false) : stage;
+}
+
+static struct step *join(graft_plan *plan, const graft_config *name, int first_stage, int stage, graft_error **error)
+{
+    struct step *step = add_step(plan, name, first_stage, stage, error);
+    if (step)
+        step->origin = arena_printf(&plan->arena, "added by %s", config_place(&plan->arena, name));
+    return step;
+}
+
+/* The last step of the entry's pass in the stages from `first_stage` on. If there is none, one joins them. */
+static struct step *find_or_join(graft_plan *plan, const graft_config *entry, int first_stage, graft_error **error)
+{
+    const graft_config *name = entry_name(entry);
+    struct step *step = plan_last_step(plan, name->text);
+    if (step && step->stage >= first_stage)
+        return step;
+    const struct offer *offer = plan_find_pass(plan, name, error);
+    if (!offer)
+        return NULL;
+    uint32_t flags = graft_config_get(entry, "run_after") ? 0 : ((const graft_pass *)offer->descriptor)->flags;
+    return join(plan, name, first_stage, stage_to_join(plan, flags, first_stage), error);
+}
+
+static bool add_prepended(graft_plan *plan, graft_error **error)
+{
+    const GPtrArray *entries = plan->pipeline->prepended;
+    for (guint i = 0; i < entries->len; i++) {
+        int stage = add_stage_ahead(plan, 0);
+        struct step *step = join(plan, entry_name(entries->pdata[i]), stage, stage, error);
+        if (!step || !apply_entry(plan, step, entries->pdata[i], error))
+            return false;
+    }
+    return true;
+}
+
+static bool amend(graft_plan *plan, const graft_config *entries, int first_stage, graft_error **error)
+{
+    for (int i = 0; i < graft_config_count(entries); i++) {
+        struct step *step = find_or_join(plan, entries->items[i], first_stage, error);
+        if (!step)
+            return false;
+        for (; step && step->stage >= first_stage; step = step->twin)
+            if (!apply_entry(plan, step, entries->items[i], error))
+                return false;
+    }
+    return true;
+}
+
+static const char *name_of(const graft_config *map)
+{
+    return graft_config_text(graft_config_get(map, "name"));
+}
+
+static bool add_document(graft_plan *plan, const struct document *document, graft_error **error)
+{
+    const graft_config *root = document->root;
+    const graft_config *stages = graft_config_get(root, "stages");
+    if (!document->base && !stages)
+        return add_listed_stage(plan, root, name_of(root), error);
+    int first_stage = (int)plan->stages->len;
+    if (document->base && !(add_document(plan, document->base, error) &&
+                            amend(plan, graft_config_get(root, "passes"), first_stage, error)))
+        return false;
+    for (int i = 0; i < graft_config_count(stages); i++) {
+        const graft_config *stage = stages->items[i];
+        if (!(document->included[i] ? add_document(plan, document->included[i], error)
+                                    : add_listed_stage(plan, stage, name_of(stage), error)))
+            return false;
+    }
+    return true;
+}
+
+/* The last word on a pass holds. */
+static const struct toggle *last_toggle(const graft_plan *plan, const char *pass)
+{
+    const GArray *toggles = plan->pipeline->toggles;
+    for (guint i = toggles->len; i-- > 0;)
+        if (g_str_equal(g_array_index(toggles, struct toggle, i).pass->text, pass))
+            return &g_array_index(toggles, struct toggle, i);
+    return NULL;
+}
+
+static bool apply_toggles(graft_plan *plan, graft_error **error)
+{
+    const GArray *toggles = plan->pipeline->toggles;
+    for (guint i = 0; i < toggles->len; i++) {
+        const struct toggle *toggle = last_toggle(plan, g_array_index(toggles, struct toggle, i).pass->text);
+        if (!plan_find_pass(plan, toggle->pass, error) ||
+            (toggle->enabled && !find_or_join(plan, toggle->pass, 0, error)))
+            return false;
+        for (struct step *step = plan_last_step(plan, toggle->pass->text); step; step = step->twin)
+            step->switch_off = toggle->enabled ? NULL : toggle->pass;
+    }
+    return true;
+}
+
+static bool pull_in(graft_plan *plan, const struct step *user, const char *name, graft_error **error)
+{
+    const struct toggle *toggle = last_toggle(plan, name);
+    const graft_config *switch_off = toggle && !toggle->enabled ? toggle->pass : NULL;
+    for (const struct step *step = plan_last_step(plan, name); step; step = step->twin) {
+        if (step->switch_off)
+            switch_off = step->switch_off;
+        else if (step->stage <= user->stage)
+            return true;
+    }
+    if (switch_off)
+        return graft_config_fail(switch_off, 0, error, "%s cannot be disabled, since %s requires it", name,
+                                 user->pass->name);
+    if (!host_find_pass(plan->host, name) && !g_hash_table_contains(plan->defined, name))
+        return graft_config_fail(user->place, 0, error, "%s requires the pass '%s', which no plugin defines",
+                                 user->pass->name, name);
+    graft_config *place = config_new_at(&plan->arena, user->place, GRAFT_CONFIG_SCALAR, 0);
+    place->text = name;
+    struct step *step = add_step(plan, place, 0, user->stage, error);
+    if (step)
+        step->origin = arena_printf(&plan->arena, "required by %s", user->pass->name);
+    return step;
+}
+
+/* Settling can move a step ahead of what it requires, and what is pulled in has constraints of its own. */
+static bool place_steps(graft_plan *plan, graft_error **error)
+{
+    for (guint count = 0; count != plan->steps->len;) {
+        count = plan->steps->len;
+        plan_settle(plan);
+        for (guint i = 0; i < plan->steps->len; i++) {
+            const struct step *step = plan->steps->pdata[i];
+            for (const char *const *name = step->pass->required; *name && !step->switch_off; name++)
+                if (!pull_in(plan, step, *name, error))
+                    return false;
+        }
+    }
+    return true;
+}
+
+static bool apply_assignment(graft_plan *plan, const graft_config *assignment, graft_error **error)
+{
+    const char *text = assignment->text;
+    const char *dot = strchr(text, '.');
+    const char *equals = strchr(text, '=');
+    if (!dot || !equals || equals < dot)
+        return graft_config_fail(assignment, 0, error, "write it as PASS.OPTION=VALUE");
+    graft_config *pass = config_new_at(&plan->arena, assignment, GRAFT_CONFIG_SCALAR, 0);
+    graft_config *option = config_new_at(&plan->arena, assignment, GRAFT_CONFIG_SCALAR, 0);
+    pass->text = arena_copy(&plan->arena, text, (size_t)(dot - text));
+    option->text = arena_copy(&plan->arena, dot + 1, (size_t)(equals - dot - 1));
+    if (!plan_find_pass(plan, pass, error))
+        return false;
+    struct step *step = plan_last_step(plan, pass->text);
+    if (!step)
+        return graft_config_fail(pass, 0, error, "%s is not in the pipeline; add --enable %s", pass->text, pass->text);
+    for (; step; step = step->twin)
+        if (!options_assign(&plan->arena, step->pass, step->options, option, equals + 1, error))
+            return false;
+    return true;
+}
+
+static bool prepare_step(graft_plan *plan, struct step *step, graft_error **error)
+{
+    const graft_pass *pass = step->pass;
+    if (step->switch_off)
+        return true;
+    if (pass->configure && !pass->configure(step->options, &step->promise, error))
+        return graft_config_fail(step->place, 0, error, "%s refuses its options", pass->name);
+    if (step->promise < 0 || step->promise > GRAFT_PROMISE_CHANGES_MODEL)
+        return graft_config_fail(step->place, 0, error, "%s makes an unknown promise", pass->name);
+    step->compiled = g_hash_table_lookup(plan->compiled, pass);
+    if (step->compiled)
+        return true;
+    graft_error *fault = NULL;
+    step->compiled = pass_compile(pass, step->offer->plugin->name, &fault);
+    if (step->compiled)
+        g_hash_table_insert(plan->compiled, (void *)pass, step->compiled);
+    else
+        graft_config_fail(step->place, 0, error, "%s", graft_error_message(fault));
+    graft_error_free(fault);
+    return step->compiled;
+}
+
+static bool resolve(graft_plan *plan, graft_error **error)
+{
+    const graft_pipeline *pipeline = plan->pipeline;
+    if (!plan_define_passes(plan, error) || !add_prepended(plan, error) || !add_document(plan, pipeline->top, error) ||
+        !apply_toggles(plan, error) || !place_steps(plan, error))
+        return false;
+    for (guint i = 0; i < pipeline->assignments->len; i++)
+        if (!apply_assignment(plan, pipeline->assignments->pdata[i], error))
+            return false;
+    if (!plan_order(plan, error))
+        return false;
+    for (guint i = 0; i < plan->steps->len; i++)
+        if (!prepare_step(plan, plan->steps->pdata[i], error))
+            return false;
+    return true;
+}
+
+static void free_compiled(void *compiled)
+{
+    compiled_pass_free(compiled);
+}
+
+graft_plan *graft_plan_new(const graft_host *host, const graft_pipeline *pipeline, graft_error **error)
+{
+    graft_plan *plan = g_new(graft_plan, 1);
+    *plan = (graft_plan){
+        .host = host,
+        .pipeline = pipeline,
+        .stages = g_ptr_array_new(),
+        .steps = g_ptr_array_new(),
+        .by_pass = g_hash_table_new(g_str_hash, g_str_equal),
+        .defined = g_hash_table_new(g_str_hash, g_str_equal),
+        .compiled = g_hash_table_new_full(NULL, NULL, NULL, free_compiled),
+        .provided = provided_new(),
+    };
+    if (resolve(plan, error))
+        return plan;
+    graft_plan_free(plan);
+    return NULL;
+}
+
+void graft_plan_free(graft_plan *plan)
+{
+    if (!plan)
+        return;
+    free(plan->json);
+    g_hash_table_unref(plan->compiled);
+    g_array_unref(plan->provided);
+    g_hash_table_unref(plan->defined);
+    g_hash_table_unref(plan->by_pass);
+    g_ptr_array_unref(plan->steps);
+    g_ptr_array_unref(plan->stages);
+    arena_clear(&plan->arena);
+    g_free(plan);
+}
+
+/* Most runs never ask, so the text is made on demand. */
+const char *graft_plan_json(const graft_plan *plan)
+{
+    G_LOCK_DEFINE_STATIC(describing);
+    graft_plan *cache = (graft_plan *)plan;
+    G_LOCK(describing);
+    if (!cache->json)
+        cache->json = plan_describe(cache);
+    G_UNLOCK(describing);
+    return plan->json;
+}

@@ -1,0 +1,92 @@
+/* What a run did, as JSON. */
+#include "core/host/pipeline/run.h"
+#include "core/ir/graph/model.h"
+
+enum { REPORT_VERSION = 1, TIME_DIGITS = 9 };
+
+static int by_count_then_name(const void *a, const void *b, void *counts)
+{
+    size_t first = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, a));
+    size_t second = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, b));
+    return first == second ? strcmp(a, b) : first < second ? 1 : -1;
+}
+
+json_t *count_ops(const graft_model *model)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));) {
+        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
+            char *op = (char *)graft_node_op(node);
+            g_hash_table_insert(counts, op, GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(counts, op)) + 1));
+        }
+    }
+    json_t *ops = json_object();
+    g_autoptr(GList) sorted = g_list_sort_with_data(g_hash_table_get_keys(counts), by_count_then_name, counts);
+    for (const GList *op = sorted; op; op = op->next) {
+        /* Two names that are not UTF-8 may become one key. */
+        g_autofree char *key = g_utf8_make_valid(op->data, -1);
+        json_int_t count = (json_int_t)GPOINTER_TO_SIZE(g_hash_table_lookup(counts, op->data));
+        json_object_set_new(ops, key, json_integer(count + json_integer_value(json_object_get(ops, key))));
+    }
+    return ops;
+}
+
+static json_t *describe_size(json_t *ops, uint64_t bytes)
+{
+    json_int_t nodes = 0;
+    for (void *op = json_object_iter(ops); op; op = json_object_iter_next(ops, op))
+        nodes += json_integer_value(json_object_iter_value(op));
+    return json_pack("{sI sI sO}", "nodes", nodes, "bytes", (json_int_t)bytes, "ops", ops);
+}
+
+static json_t *describe_verification(const struct verification *verification)
+{
+    json_t *unverified = json_object();
+    g_autoptr(GList) reasons = g_list_sort_with_data(g_hash_table_get_keys(verification->unverified),
+                                                     by_count_then_name, verification->unverified);
+    for (const GList *reason = reasons; reason; reason = reason->next) {
+        g_autofree char *key = g_utf8_make_valid(reason->data, -1);
+        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(verification->unverified, reason->data));
+        json_object_set_new(unverified, key, json_integer((json_int_t)count));
+    }
+    return json_pack("{sI sI so}", "verified", (json_int_t)verification->verified, "evaluated",
+                     (json_int_t)verification->evaluated, "unverified", unverified);
+}
+
+static json_t *describe_tally(const graft_run *run, const struct step *step)
+{
+    const struct tally *tally = &run->tallies[step->index];
+    const struct stage *stage = run->plan->stages->pdata[step->stage];
+    return json_pack("{so so ss sI sI sf so* so*}", "pass", text_to_json(step->pass->name), "stage",
+                     text_to_json(stage->name), "promise", graft_promise_name(step->promise), "runs",
+                     (json_int_t)tally->runs, "rewrites", (json_int_t)tally->rewrites, "seconds",
+                     (double)tally->microseconds / G_USEC_PER_SEC, "advice",
+                     tally->advice ? text_to_json(tally->advice) : NULL, "verification",
+                     run->verifies ? describe_verification(&tally->verification) : NULL);
+}
+
+const char *graft_run_report(graft_run *run)
+{
+    json_t *passes = json_array();
+    json_t *plugins = json_object();
+    for (guint i = 0; i < run->plan->steps->len; i++) {
+        const struct step *step = run->plan->steps->pdata[i];
+        if (step->switch_off)
+            continue;
+        json_array_append_new(passes, describe_tally(run, step));
+        json_object_set_new(plugins, step->offer->plugin->name, text_to_json(step->offer->plugin->version));
+    }
+    json_t *warnings = json_array();
+    for (guint i = 0; i < run->warnings->len; i++)
+        json_array_append_new(warnings, text_to_json(run->warnings->pdata[i]));
+    json_auto_t *ops_after = run->rewrites ? count_ops(run->model) : json_incref(run->ops_before);
+    json_auto_t *report =
+        json_pack("{si ss so so so sI sb so so so}", "version", REPORT_VERSION, "graft", graft_version(), "pipeline",
+                  text_to_json(run->plan->pipeline->name), "before",
+                  describe_size(run->ops_before, graft_model_bytes_read(run->model)), "after",
+                  describe_size(ops_after, run->model->bytes_written), "rewrites", (json_int_t)run->rewrites, "stopped",
+                  run_has_stopped(run), "passes", passes, "plugins", plugins, "warnings", warnings);
+    free(run->report);
+    run->report = json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(TIME_DIGITS));
+    return run->report;
+}

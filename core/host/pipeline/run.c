@@ -1,0 +1,245 @@
+/* Running a plan's stages on a model. */
+#include "core/host/pipeline/run.h"
+#include "core/host/io/io.h"
+#include "core/ir/graph/model.h"
+#include "core/rewrite/rewrite.h"
+
+/* A repeated stage may take as many rounds as the graph is deep. It is given up when it keeps growing the graph or
+ * coming back to the same one. */
+enum { MAX_IDLE_ROUNDS = 32, SPARE_ROUNDS = 1000, MAX_GROWTH = 16, SPARE_NODES = 100000, BLAMED_ROUNDS = 4 };
+
+graft_run *graft_run_new(const graft_plan *plan, graft_model *model)
+{
+    graft_run *run = g_new(graft_run, 1);
+    *run = (graft_run){
+        .plan = plan,
+        .model = model,
+        .target = graft_model_format(model),
+        .limit = -1,
+        .tallies = g_new0(struct tally, plan->steps->len),
+        .ops_before = count_ops(model),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+    };
+    return run;
+}
+
+void graft_run_free(graft_run *run)
+{
+    if (!run)
+        return;
+    free(run->report);
+    json_decref(run->ops_before);
+    for (guint i = 0; i < run->plan->steps->len; i++) {
+        verification_clear(&run->tallies[i].verification);
+        g_free(run->tallies[i].advice);
+    }
+    g_free(run->tallies);
+    g_ptr_array_unref(run->warnings);
+    g_free(run->explained);
+    g_free(run);
+}
+
+bool graft_run_target(graft_run *run, const char *path, const char *format, graft_error **error)
+{
+    run->target = host_find_format(run->plan->host, format, path, error);
+    return run->target;
+}
+
+void graft_run_observe(graft_run *run, graft_observer *observer, void *data)
+{
+    run->observer = observer;
+    run->observer_data = data;
+}
+
+void graft_run_explain(graft_run *run, const char *pass, graft_explainer *explainer, void *data)
+{
+    g_free(run->explained);
+    run->explained = g_strdup(pass);
+    run->explainer = explainer;
+    run->explainer_data = data;
+}
+
+void graft_run_stop_after(graft_run *run, int64_t rewrites)
+{
+    run->limit = rewrites;
+}
+
+void graft_run_verify(graft_run *run)
+{
+    for (guint i = 0; !run->verifies && i < run->plan->steps->len; i++)
+        verification_init(&run->tallies[i].verification);
+    run->verifies = true;
+}
+
+const graft_model *graft_run_reproducer(const graft_run *run)
+{
+    return run->current ? run->tallies[run->current->index].verification.reproducer : NULL;
+}
+
+int64_t graft_run_rewrites(const graft_run *run)
+{
+    return run->rewrites;
+}
+
+static void pass_on_explanation(void *data, const graft_rule *rule, const graft_node *node, const char *reason)
+{
+    const graft_run *run = data;
+    run->explainer(run->explainer_data, run->current->pass, rule, node, reason);
+}
+
+static bool is_reshapable(const graft_format *format)
+{
+    return format && (format->flags & GRAFT_FORMAT_RESHAPABLE);
+}
+
+static void allow_for_reshaping(graft_run *run, bool allows)
+{
+    allows &= is_reshapable(run->model->format) && is_reshapable(run->target);
+    run->model->inferred &= run->model->may_be_reshaped == allows;
+    run->model->may_be_reshaped = allows;
+}
+
+static bool run_step(graft_run *run, const struct step *step, int64_t round, graft_error **error)
+{
+    bool is_explained = run->explainer && (!run->explained || g_str_equal(run->explained, step->pass->name));
+    struct pass_run pass = {
+        .pass = step->compiled,
+        .options = step->options,
+        .promise = step->promise,
+        .target = run->target,
+        .rewrite_limit = run->limit < 0 ? -1 : run->limit - run->rewrites,
+        .explain = is_explained ? pass_on_explanation : NULL,
+        .data = run,
+        .advice = &run->tallies[step->index].advice,
+        .verification = run->verifies ? &run->tallies[step->index].verification : NULL,
+    };
+    for (const struct step *each = plan_last_step(run->plan, step->pass->name); each; each = each->twin)
+        g_clear_pointer(&run->tallies[each->index].advice, g_free);
+    run->current = step;
+    allow_for_reshaping(run, step->promise != GRAFT_PROMISE_CHANGES_MODEL);
+    if (run->observer)
+        run->observer(run->observer_data, GRAFT_PASS_STARTS, step->pass, 0);
+    int64_t start = g_get_monotonic_time();
+    bool fine = pass_apply(run->model, &pass, error);
+
+    struct tally *tally = &run->tallies[step->index];
+    tally->microseconds += g_get_monotonic_time() - start;
+    tally->runs++;
+    tally->rewrites += pass.rewrites;
+    run->rewrites += pass.rewrites;
+    tally->seen = run->rewrites;
+    if (pass.rewrites)
+        tally->last_round = round;
+    if (fine && run->observer)
+        run->observer(run->observer_data, GRAFT_PASS_ENDED, step->pass, pass.rewrites);
+    return fine;
+}
+
+bool run_has_stopped(const graft_run *run)
+{
+    return run->limit >= 0 && run->rewrites >= run->limit;
+}
+
+static bool is_due(const graft_run *run, const struct step *step)
+{
+    const struct tally *tally = &run->tallies[step->index];
+    if (step->switch_off || run_has_stopped(run))
+        return false;
+    return !tally->runs || (tally->seen != run->rewrites && !(step->pass->flags & GRAFT_PASS_ONCE));
+}
+
+static bool run_round(graft_run *run, int stage, int64_t round, graft_error **error)
+{
+    for (guint i = 0; i < run->plan->steps->len; i++) {
+        const struct step *step = run->plan->steps->pdata[i];
+        if (step->stage == stage && is_due(run, step) && !run_step(run, step, round, error))
+            return false;
+    }
+    return true;
+}
+
+/* A hash of the ops in their order. */
+static guint outline(const graft_model *model)
+{
+    guint hash = 0;
+    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
+        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+            hash = (hash ^ g_str_hash(graft_node_op(node))) * 16777619U + 1;
+    return hash;
+}
+
+static bool fail_unsettled(const graft_run *run, int stage, int64_t rounds, graft_error **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < run->plan->steps->len; i++) {
+        const struct step *step = run->plan->steps->pdata[i];
+        if (step->stage == stage && run->tallies[i].last_round > MAX(rounds - BLAMED_ROUNDS, 1))
+            g_string_append_printf(names, "%s%s (plugin %s)", names->len ? ", " : "", step->pass->name,
+                                   step->offer->plugin->name);
+    }
+    return graft_error_set(error, GRAFT_MODEL_FAILED,
+                           "stage '%s' does not settle: after %" G_GINT64_FORMAT
+                           " rounds these passes still undo or feed each other: %s",
+                           ((const struct stage *)run->plan->stages->pdata[stage])->name, rounds, names->str);
+}
+
+/* Symbols for unknown extents outlive the nodes that made them, and constraints count only when the whole model is
+ * inferred. Either can hide an equality that a second run would see.
+ * Returns whether the passes have something new to look at. */
+static bool infer_afresh(graft_run *run)
+{
+    if (!run->model->may_infer_more || run->inferred_at == run->rewrites)
+        return false;
+    model_infer_again(run->model);
+    run->inferred_at = run->rewrites;
+    for (guint i = 0; i < run->plan->steps->len; i++)
+        run->tallies[i].seen = -1;
+    return true;
+}
+
+static bool repeat_stage(graft_run *run, int stage, graft_error **error)
+{
+    g_autoptr(GHashTable) outlines = g_hash_table_new(NULL, NULL);
+    const graft_model *model = run->model;
+    int64_t first_nodes = model->live_nodes;
+    int idle_rounds = 0;
+    for (int64_t round = 2;; round++) {
+        int64_t rewrites = run->rewrites;
+        int64_t nodes = model->live_nodes;
+        if (!run_round(run, stage, round, error))
+            return false;
+        if (run->rewrites == rewrites && !infer_afresh(run))
+            return true;
+        if (model->live_nodes >= nodes)
+            idle_rounds += model->live_nodes > nodes || !g_hash_table_add(outlines, GUINT_TO_POINTER(outline(model)));
+        if (idle_rounds > MAX_IDLE_ROUNDS || round > first_nodes + SPARE_ROUNDS ||
+            model->live_nodes > MAX_GROWTH * first_nodes + SPARE_NODES)
+            return fail_unsettled(run, stage, round, error);
+    }
+}
+
+static bool apply(graft_run *run, graft_error **error)
+{
+    const graft_plan *plan = run->plan;
+    for (guint i = 0; i < plan->pipeline->keep->len; i++) {
+        const char *name = graft_config_text(plan->pipeline->keep->pdata[i]);
+        if (!model_keep(run->model, name))
+            return graft_error_set(error, GRAFT_MODEL_FAILED, "cannot keep '%s': no node or value has that name", name);
+    }
+    bool fine = true;
+    for (int i = 0; fine && i < (int)plan->stages->len; i++) {
+        const struct stage *stage = plan->stages->pdata[i];
+        fine = run_round(run, i, 1, error) && (!stage->repeats || repeat_stage(run, i, error));
+    }
+    allow_for_reshaping(run, false);
+    if (fine)
+        rewriting_finish(run->model, run->warnings);
+    return fine;
+}
+
+bool graft_run_apply(graft_run *run, graft_error **error)
+{
+    graft_error *failure = NULL;
+    bool applied = apply(run, &failure);
+    return model_end_step(run->model, failure, error) && applied;
+}

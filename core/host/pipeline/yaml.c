@@ -1,0 +1,257 @@
+/* From libyaml's events to a tree of settings, within limits. */
+#include "core/base/config.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <graft/format.h>
+#include <stdio.h>
+#include <yaml.h>
+
+enum {
+    MAX_BYTES = 1 << 20,
+    MAX_DEPTH = 64,
+    NODE_WEIGHT = 8,
+};
+
+struct loader {
+    yaml_parser_t parser;
+    yaml_event_t event;
+    struct arena *arena;
+    const struct config_source *source;
+    const char *text;
+    size_t size;
+    GHashTable *anchors;
+    graft_error **error;
+};
+
+static graft_config place_of(const struct loader *loader, yaml_mark_t mark)
+{
+    return (graft_config){.source = loader->source, .line = (int)mark.line + 1, .column = (int)mark.column + 1};
+}
+
+static bool ends_line(const struct loader *loader, size_t at)
+{
+    bool precedes_lf = at + 1 < loader->size && loader->text[at + 1] == '\n';
+    return loader->text[at] == '\n' || (loader->text[at] == '\r' && !precedes_lf);
+}
+
+static bool fail_on_encoding(const struct loader *loader)
+{
+    yaml_mark_t mark = {0};
+    for (size_t i = 0; i < MIN(loader->parser.problem_offset, loader->size); i++) {
+        mark.line += ends_line(loader, i);
+        mark.column = ends_line(loader, i) ? 0 : mark.column + 1;
+    }
+    graft_config place = place_of(loader, mark);
+    return graft_config_fail(&place, 0, loader->error, "%s; YAML must be text, saved as UTF-8", loader->parser.problem);
+}
+
+static bool line_holds(const struct loader *loader, size_t line, const char *text)
+{
+    for (size_t i = 0; i < loader->size; i++) {
+        line -= ends_line(loader, i);
+        if (line == 0 && loader->size - i >= strlen(text) && memcmp(loader->text + i, text, strlen(text)) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool fail_on_syntax(const struct loader *loader)
+{
+    const yaml_parser_t *parser = &loader->parser;
+    graft_config place = place_of(loader, parser->problem_mark);
+    g_autoptr(GString) message = g_string_new(parser->problem ? parser->problem : "out of memory");
+    if (parser->context)
+        g_string_append_printf(message, " %s", parser->context);
+    if (parser->context && parser->context_mark.line != parser->problem_mark.line)
+        g_string_append_printf(message, " that starts on line %zu", parser->context_mark.line + 1);
+    if (line_holds(loader, parser->problem_mark.line, "\t"))
+        g_string_append(message, "; YAML is indented with spaces, not tabs");
+    if (line_holds(loader, parser->problem_mark.line, "```"))
+        g_string_append(message, "; a line of ``` is Markdown, not YAML");
+    if (line_holds(loader, parser->problem_mark.line, "\u00A0") ||
+        line_holds(loader, parser->problem_mark.line - 1, "\u00A0"))
+        g_string_append(message, "; a no-break space (U+00A0) near here is no space to YAML");
+    return graft_config_fail(&place, 0, loader->error, "%s", message->str);
+}
+
+static bool advance(struct loader *loader)
+{
+    yaml_event_delete(&loader->event);
+    if (yaml_parser_parse(&loader->parser, &loader->event))
+        return true;
+    return loader->parser.error == YAML_READER_ERROR ? fail_on_encoding(loader) : fail_on_syntax(loader);
+}
+
+static graft_config *load_scalar(struct loader *loader, const graft_config *place)
+{
+    static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
+    const char *text = (const char *)loader->event.data.scalar.value;
+    size_t size = loader->event.data.scalar.length;
+    if (strlen(text) != size) {
+        graft_config_fail(place, 0, loader->error, "text cannot hold a NUL character");
+        return NULL;
+    }
+    bool is_null = loader->event.data.scalar.plain_implicit && g_strv_contains(nulls, text);
+    graft_config *config = config_new_at(loader->arena, place, is_null ? GRAFT_CONFIG_NONE : GRAFT_CONFIG_SCALAR, 0);
+    config->text = is_null ? NULL : arena_text(loader->arena, text);
+    config->weight = NODE_WEIGHT + size;
+    return config;
+}
+
+static bool check_map_keys(const graft_config *map, graft_error **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = 0; i < map->count; i++) {
+        const graft_config *key = map->keys[i];
+        if (!key->text)
+            return config_mismatch(key, "a key", "a name", error);
+        if (!g_hash_table_add(seen, (char *)key->text))
+            return graft_config_fail(key, 0, error, "the key '%s' appears twice", key->text);
+    }
+    return true;
+}
+
+static const graft_config *load_node(struct loader *loader, int depth);
+
+static graft_config *load_collection(struct loader *loader, const graft_config *place, bool is_map, int depth)
+{
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
+    size_t weight = NODE_WEIGHT;
+    int height = 0;
+    for (;;) {
+        if (!advance(loader))
+            return NULL;
+        if (loader->event.type == (is_map ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT))
+            break;
+        const graft_config *child = load_node(loader, depth + 1);
+        if (!child)
+            return NULL;
+        g_ptr_array_add(children, (void *)child);
+        height = MAX(height, child->height + 1);
+        weight += child->weight;
+        if (weight > CONFIG_MAX_WEIGHT) {
+            graft_config_fail(place, 0, loader->error, "aliases expand to more than %d MB", CONFIG_MAX_WEIGHT >> 20);
+            return NULL;
+        }
+    }
+    int count = (int)children->len / (is_map ? 2 : 1);
+    graft_config *config = config_new_at(loader->arena, place, is_map ? GRAFT_CONFIG_MAP : GRAFT_CONFIG_LIST, count);
+    config->weight = weight;
+    config->height = height;
+    for (int i = 0; i < count; i++)
+        config_append(config, is_map ? children->pdata[2 * i] : NULL, children->pdata[is_map ? 2 * i + 1 : i]);
+    return !is_map || check_map_keys(config, loader->error) ? config : NULL;
+}
+
+static const char *anchor_of(const yaml_event_t *event)
+{
+    switch (event->type) {
+    case YAML_ALIAS_EVENT:
+        return (const char *)event->data.alias.anchor;
+    case YAML_SCALAR_EVENT:
+        return (const char *)event->data.scalar.anchor;
+    case YAML_MAPPING_START_EVENT:
+        return (const char *)event->data.mapping_start.anchor;
+    default:
+        return (const char *)event->data.sequence_start.anchor;
+    }
+}
+
+static const graft_config *load_node(struct loader *loader, int depth)
+{
+    yaml_event_type_t type = loader->event.type;
+    graft_config place = place_of(loader, loader->event.start_mark);
+    char *anchor = anchor_of(&loader->event) ? arena_text(loader->arena, anchor_of(&loader->event)) : NULL;
+    graft_config *config = type == YAML_ALIAS_EVENT ? g_hash_table_lookup(loader->anchors, anchor) : NULL;
+    if (depth + (config ? config->height : 0) > MAX_DEPTH) {
+        graft_config_fail(&place, 0, loader->error, "nested more than %d levels deep", MAX_DEPTH);
+        return NULL;
+    }
+    if (type == YAML_ALIAS_EVENT) {
+        if (!config)
+            graft_config_fail(&place, 0, loader->error, "no anchor '&%s' ends before this alias", anchor);
+        return config;
+    }
+    config = type == YAML_SCALAR_EVENT ? load_scalar(loader, &place)
+                                       : load_collection(loader, &place, type == YAML_MAPPING_START_EVENT, depth);
+    if (config && anchor)
+        g_hash_table_insert(loader->anchors, anchor, config);
+    return config;
+}
+
+/* Documents that hold nothing, as a closing "---" makes one, do not count. */
+static const graft_config *load_stream(struct loader *loader)
+{
+    graft_config place = place_of(loader, (yaml_mark_t){0});
+    const graft_config *root = config_new_at(loader->arena, &place, GRAFT_CONFIG_NONE, 0);
+    while (advance(loader)) {
+        if (loader->event.type == YAML_STREAM_END_EVENT)
+            return root;
+        if (loader->event.type != YAML_DOCUMENT_START_EVENT)
+            continue;
+        const graft_config *next = advance(loader) ? load_node(loader, 0) : NULL;
+        if (!next)
+            return NULL;
+        if (next->kind == GRAFT_CONFIG_NONE)
+            continue;
+        if (root->kind != GRAFT_CONFIG_NONE) {
+            graft_config_fail(next, 0, loader->error, "a second YAML document starts here; a file holds only one");
+            return NULL;
+        }
+        root = next;
+    }
+    return NULL;
+}
+
+static const graft_config *load(struct arena *arena, const char *label, const char *text, size_t size, bool has_places,
+                                graft_error **error)
+{
+    if (size > MAX_BYTES) {
+        graft_error_set(error, GRAFT_BAD_USAGE, "%s: more than the %d MB that YAML may take", label, MAX_BYTES >> 20);
+        return NULL;
+    }
+    struct config_source *source = ARENA_NEW(arena, struct config_source, 1);
+    source->label = arena_text(arena, label);
+    if (has_places) {
+        graft_string copy = {arena_copy(arena, text, size), size};
+        graft_skip_bom(&copy); /* libyaml reads UTF-16 itself */
+        source->text = copy.data;
+    }
+    g_autoptr(GHashTable) anchors = g_hash_table_new(g_str_hash, g_str_equal);
+    struct loader loader = {
+        .arena = arena, .source = source, .text = text, .size = size, .anchors = anchors, .error = error};
+    yaml_parser_initialize(&loader.parser);
+    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text, size);
+    const graft_config *root = load_stream(&loader);
+    yaml_event_delete(&loader.event);
+    yaml_parser_delete(&loader.parser);
+    return root;
+}
+
+const graft_config *config_parse(struct arena *arena, const char *label, const char *text, size_t size,
+                                 graft_error **error)
+{
+    return load(arena, label, text, size, true, error);
+}
+
+const graft_config *config_parse_value(struct arena *arena, const char *label, const char *text, graft_error **error)
+{
+    return load(arena, label, text, strlen(text), false, error);
+}
+
+/* Reads no further than the limit, since the path may be a pipe or a model given by mistake. */
+const graft_config *config_read(struct arena *arena, const char *path, graft_error **error)
+{
+    g_autofree char *text = g_malloc(MAX_BYTES + 1);
+    FILE *file = fopen(path, "rbe");
+    size_t size = file ? fread(text, 1, MAX_BYTES + 1, file) : 0;
+    int fault = !file || ferror(file) ? errno : 0;
+    if (file)
+        fclose(file);
+    if (fault) {
+        graft_error_set(error, GRAFT_BAD_USAGE, "%s: %s", path, g_strerror(fault));
+        return NULL;
+    }
+    return config_parse(arena, path, text, size, error);
+}

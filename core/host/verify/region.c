@@ -1,0 +1,141 @@
+#include "core/host/verify/region.h"
+
+/* Past this many nodes, only those that compute shapes still join, unless the region is to be whole. */
+enum { MOST_DATA_NODES = 48, MOST_NODES = 1024 };
+enum { OLD_SIDE = 1, NEW_SIDE = 2, BOTH_SIDES = 3 };
+
+struct need {
+    int sides; /* that read the elements; none if only the shape counts */
+    int depth; /* by how many more producers the cut moves up from here */
+};
+
+struct cutter {
+    struct region *region;
+    const graft_patch *patch;
+    bool is_whole;
+    GHashTable *needs; /* by value */
+    GPtrArray *values; /* the same, in the order met */
+    GHashTable *joined;
+    GSequence *waiting; /* producers, the latest first: all readers of a value are seen before it is */
+    GHashTable *has_waited;
+};
+
+static int latest_first(const void *first, const void *second, void *unused)
+{
+    (void)unused;
+    const graft_node *a = first, *b = second;
+    if (a->state != b->state || a->state == STAGED)
+        return a->state != b->state ? (int)a->state - (int)b->state : (a->id < b->id) - (a->id > b->id);
+    if (a->graph != b->graph)
+        return b->graph->depth - a->graph->depth;
+    return (a->order < b->order) - (a->order > b->order);
+}
+
+static void add_need(struct cutter *cutter, graft_value *value, struct need more)
+{
+    if (graft_value_constant(value) || (value->stored && !value->is_input))
+        return;
+    struct need *need = g_hash_table_lookup(cutter->needs, value);
+    if (!need) {
+        need = g_new0(struct need, 1);
+        g_hash_table_insert(cutter->needs, value, need);
+        g_ptr_array_add(cutter->values, value);
+    }
+    *need = (struct need){need->sides | more.sides, MAX(need->depth, more.depth)};
+    if (value->producer && g_hash_table_add(cutter->has_waited, value->producer))
+        g_sequence_insert_sorted(cutter->waiting, value->producer, latest_first, NULL);
+}
+
+static bool is_shape_operand(const graft_value *value)
+{
+    return value && (value->items || graft_value_known(value));
+}
+
+static bool is_part_of_rewrite(const struct cutter *cutter, const graft_node *node)
+{
+    const graft_match *match = cutter->patch->match;
+    bool is_part = node->state == STAGED;
+    for (int i = 0; match->root && i < match->matcher.matched_count; i++)
+        is_part |= match->matcher.matched[i].node == node;
+    for (int i = 0; i < node->output_count; i++)
+        is_part |= node->outputs[i] && node->outputs[i]->successor;
+    return is_part;
+}
+
+bool node_can_run(const graft_node *node)
+{
+    return (node->function || graft_node_has_trait(node, GRAFT_OP_HAS_KERNEL) ||
+            is_shape_operand(graft_node_output(node, 0))) &&
+           graft_node_is_pure(node);
+}
+
+static void consider(struct cutter *cutter, graft_node *node)
+{
+    struct need need = {0};
+    bool one_sided = false, shapes = false, untyped = false;
+    for (int i = 0; i < node->output_count; i++) {
+        const struct need *own = g_hash_table_lookup(cutter->needs, node->outputs[i]);
+        if (!own)
+            continue;
+        need = (struct need){need.sides | own->sides, MAX(need.depth, own->depth)};
+        one_sided |= own->sides == OLD_SIDE || own->sides == NEW_SIDE;
+        shapes |= own->sides && is_shape_operand(node->outputs[i]);
+        untyped |= graft_value_rank(node->outputs[i]) < 0;
+    }
+    guint size = cutter->region->nodes->len;
+    bool is_part = is_part_of_rewrite(cutter, node), deeper = !one_sided && !shapes && !untyped && !is_part;
+    if (!is_part && !node_can_run(node))
+        return;
+    if (!is_part && size >= (shapes ? MOST_NODES : MOST_DATA_NODES) && (deeper || !cutter->is_whole)) {
+        cutter->region->is_truncated |= !deeper;
+        return;
+    }
+    if (deeper && !need.depth) {
+        cutter->region->can_deepen = true;
+        return;
+    }
+    g_hash_table_add(cutter->joined, node);
+    g_ptr_array_add(cutter->region->nodes, node);
+    g_autoptr(GPtrArray) reads = g_ptr_array_new();
+    node_reads(node, reads);
+    for (guint i = 0; i < reads->len; i++) {
+        /* Where inference knows the result but not the operand, the node reads just the operand's shape. */
+        bool shape_alone = shapes && !is_shape_operand(reads->pdata[i]) && graft_value_rank(reads->pdata[i]) >= 0;
+        add_need(cutter, reads->pdata[i], (struct need){shape_alone ? 0 : need.sides, need.depth - deeper});
+    }
+}
+
+void region_init(struct region *region, const graft_patch *patch, int depth, bool is_whole)
+{
+    *region = (struct region){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), false, false};
+    g_autoptr(GHashTable) needs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) joined = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) has_waited = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) values = g_ptr_array_new();
+    g_autoptr(GSequence) waiting = g_sequence_new(NULL);
+    struct cutter cutter = {region, patch, is_whole, needs, values, joined, waiting, has_waited};
+    for (guint i = 0; i < patch->replacements->len; i++) {
+        const struct replacement *replacement = replacement_at(patch, i);
+        g_ptr_array_add(region->olds, replacement->old);
+        g_ptr_array_add(region->news, replacement->value);
+        add_need(&cutter, replacement->old, (struct need){OLD_SIDE, depth});
+        add_need(&cutter, replacement->value, (struct need){NEW_SIDE, depth});
+    }
+    while (!g_sequence_is_empty(waiting)) {
+        GSequenceIter *latest = g_sequence_get_begin_iter(waiting);
+        graft_node *node = g_sequence_get(latest);
+        g_sequence_remove(latest);
+        consider(&cutter, node);
+    }
+    for (guint i = 0; i < values->len; i++)
+        if (!g_hash_table_contains(joined, ((graft_value *)values->pdata[i])->producer))
+            g_ptr_array_add(region->inputs, values->pdata[i]);
+}
+
+void region_clear(struct region *region)
+{
+    g_ptr_array_unref(region->olds);
+    g_ptr_array_unref(region->news);
+    g_ptr_array_unref(region->inputs);
+    g_ptr_array_unref(region->nodes);
+}

@@ -1,0 +1,30 @@
+libgraft_la_SOURCES += core/ir/eval/evaluate.c
+libgraft_la_SOURCES += core/ir/eval/instance.c core/ir/eval/instance.h
+libgraft_la_SOURCES += core/ir/eval/recipe.c core/ir/eval/recipe.h
+libgraft_la_SOURCES += core/ir/eval/work.c core/ir/eval/work.h
+
+libgraft_la_SOURCES += core/ir/graph/attr.c core/ir/graph/attr.h
+libgraft_la_SOURCES += core/ir/graph/build.c core/ir/graph/build.h
+libgraft_la_SOURCES += core/ir/graph/clone.c core/ir/graph/clone.h
+libgraft_la_SOURCES += core/ir/graph/create.c
+libgraft_la_SOURCES += core/ir/graph/finish.c
+libgraft_la_SOURCES += core/ir/graph/graph.h
+libgraft_la_SOURCES += core/ir/graph/link.c
+libgraft_la_SOURCES += core/ir/graph/model.c core/ir/graph/model.h
+libgraft_la_SOURCES += core/ir/graph/names.c
+libgraft_la_SOURCES += core/ir/graph/query.c
+libgraft_la_SOURCES += core/ir/graph/resolve.c
+libgraft_la_SOURCES += core/ir/graph/value.c
+libgraft_la_SOURCES += core/ir/graph/walk.c
+
+libgraft_la_SOURCES += core/ir/infer/constraints.c
+libgraft_la_SOURCES += core/ir/infer/facts.c
+libgraft_la_SOURCES += core/ir/infer/infer.c core/ir/infer/infer.h
+libgraft_la_SOURCES += core/ir/infer/rounding.c core/ir/infer/rounding.h
+
+libgraft_la_SOURCES += core/ir/op/call.c core/ir/op/call.h
+libgraft_la_SOURCES += core/ir/op/conform.c core/ir/op/conform.h
+libgraft_la_SOURCES += core/ir/op/equivalence.c
+libgraft_la_SOURCES += core/ir/op/setting.c core/ir/op/setting.h
+libgraft_la_SOURCES += core/ir/op/signature.c core/ir/op/signature.h
+libgraft_la_SOURCES += core/ir/op/table.c core/ir/op/table.h

@@ -1,0 +1,45 @@
+/* The edits of graft/edit.h while they are staged, and the steps of their commit. */
+#ifndef GRAFT_CORE_EDIT_H
+#define GRAFT_CORE_EDIT_H
+
+#include "core/rewrite/patch/patch.h"
+
+#include <graft/edit.h>
+
+struct edits {
+    GHashTable *types, *names;   /* by value */
+    GPtrArray *renamed;          /* the keys of `names`, in order */
+    GPtrArray *inputs, *outputs; /* NULL where they stay */
+    GPtrArray *expendable;       /* inputs */
+    char **kept_keys;            /* NULL unless the model is stripped */
+};
+
+/* What new input shapes leave of the extents that are declared elsewhere. */
+enum trust { TRUST_NOTHING, TRUST_NUMBERS, TRUST_ALL };
+
+void edits_free(struct edits *edits);
+
+/* edit-commit.c. Returns false, with the model as it was, if the patch is or becomes unsound. */
+bool edits_commit(graft_patch *patch);
+
+/* edit-names.c */
+void edits_check_names(graft_patch *patch);
+void edits_give_names(graft_patch *patch);
+
+/* edit-types.c */
+/* Gives the new types, drops the declared extents that they outdate, and infers afresh. If the graph cannot take that,
+ * it is undone and the patch becomes unsound. */
+void edits_declare(graft_patch *patch);
+/* Rewrites the declarations under the main graph from what is proven, and gives one to each new input and output. */
+void declarations_update(graft_model *model);
+/* Corrects the declarations that are proven wrong, and adds a text to `warnings` for each output among them. */
+void declarations_correct(graft_model *model, GPtrArray *warnings);
+/* A declaration for the value that holds whatever the inputs' sizes; `named` is from named_input_dims. */
+const graft_type *declaration_for(const graft_value *value, GHashTable *named, enum trust trust);
+/* From the symbol of each input's axis to the name that is declared for it. */
+GHashTable *named_input_dims(const graft_model *model);
+
+/* The live values of the main graph and its bodies. */
+GPtrArray *values_under_main(const graft_model *model);
+
+#endif

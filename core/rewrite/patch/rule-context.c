@@ -1,0 +1,136 @@
+/* What a rule can ask of its match. */
+#include "core/rewrite/edit/edit.h"
+
+bool match_wants_reasons(const graft_match *match)
+{
+    return match->run->explain || match->refusals;
+}
+
+void match_explain(graft_match *match, const graft_node *node, const char *reason)
+{
+    if (match->refusals && graft_node_is_outdated(node))
+        g_hash_table_insert(match->refusals, (void *)node, g_strdup(reason));
+    if (!match->run->explain)
+        return;
+    /* Later sweeps meet the same nodes again. */
+    char *key = g_strdup_printf("%p %" G_GINT64_FORMAT " %s", (const void *)match->rule, graft_node_id(node), reason);
+    if (g_hash_table_add(match->reported, key))
+        match->run->explain(match->run->data, match->rule, node, reason);
+}
+
+graft_outcome graft_decline(graft_match *match, const char *format, ...)
+{
+    /* A refusal or a doubt came first, and is the real cause. */
+    if (!match->patch.refusal && !match->model->doubt.node) {
+        va_list arguments;
+        va_start(arguments, format);
+        match->patch.refusal = match_wants_reasons(match) ? g_strdup_vprintf(format, arguments) : g_strdup("declined");
+        va_end(arguments);
+    }
+    g_clear_pointer(&match->patch.edits, edits_free);
+    if (!match->root)
+        graft_patch_commit(&match->patch); /* explains the refusal, and starts afresh */
+    return GRAFT_DECLINED;
+}
+
+graft_outcome graft_fail(graft_match *match, const char *format, ...)
+{
+    if (match->mistake)
+        return GRAFT_FAILED;
+    va_list arguments;
+    va_start(arguments, format);
+    match->mistake = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    match->deliberate = true;
+    return GRAFT_FAILED;
+}
+
+void match_blame(graft_match *match, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!match->mistake)
+        match->mistake = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+}
+
+void graft_advise(graft_match *match, const char *format, ...)
+{
+    char **advice = match->run->advice;
+    va_list arguments;
+    va_start(arguments, format);
+    if (advice && !*advice)
+        *advice = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+}
+
+const graft_graph *graft_match_graph(const graft_match *match)
+{
+    return match->patch.graph;
+}
+
+const graft_format *graft_match_format(const graft_match *match)
+{
+    return match->run->target ? match->run->target : match->model->format;
+}
+
+const graft_node *graft_match_root(const graft_match *match)
+{
+    return match->root;
+}
+
+static const struct binding *binding_of(graft_match *match, const char *name)
+{
+    static const struct binding unbound;
+    if (match->root && !*name)
+        return &match->matcher.root;
+    int index = match->root ? pattern_name_index(match->matcher.pattern, name) : NO_NAME;
+    if (index == NO_NAME)
+        match_blame(match, "the pattern has no name '%s'", name);
+    return index == NO_NAME ? &unbound : &match->matcher.bindings[index];
+}
+
+const graft_value *graft_match_value(graft_match *match, const char *name)
+{
+    return binding_of(match, name)->value;
+}
+
+const graft_node *graft_match_node(graft_match *match, const char *name)
+{
+    return binding_of(match, name)->node;
+}
+
+const graft_tensor *graft_match_tensor(graft_match *match, const char *name)
+{
+    return graft_value_constant(graft_match_value(match, name));
+}
+
+const graft_attr *graft_match_attr(graft_match *match, const char *name)
+{
+    return binding_of(match, name)->attr;
+}
+
+const graft_value *graft_match_item(graft_match *match, const char *name, int index)
+{
+    const struct binding *binding = binding_of(match, name);
+    if (!binding->is_rest)
+        return index == 0 ? binding->value : NULL;
+    return index >= 0 ? graft_node_input(binding->node, binding->rest_from + index) : NULL;
+}
+
+const graft_config *graft_match_option(graft_match *match, const char *name)
+{
+    return graft_config_get(match->run->options, name);
+}
+
+const void *graft_match_data(const graft_match *match)
+{
+    return match->rule->data;
+}
+
+void *graft_match_scratch(graft_match *match, int64_t count, size_t item_size)
+{
+    void *memory = g_malloc0_n((size_t)MAX(count, 1), item_size);
+    g_ptr_array_add(match->scratch, memory);
+    return memory;
+}
