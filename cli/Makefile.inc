@@ -32,5 +32,6 @@ dist_template_DATA = cli/template/Makefile cli/template/README.md cli/template/m
 dist_template_DATA += cli/template/my-pass.c cli/template/my-pass.case
 graft_LDADD += plugins/formats/libpicture.la plugins/common/libcaptions.la plugins/common/libformula.la
 graft_SOURCES += cli/diff.c cli/diff.h cli/diff-header.c cli/diff-pair.c cli/diff-report.c cli/draw.c
+graft_SOURCES += cli/graphviz.c cli/graphviz.h
 graft_SOURCES += cli/compare.c cli/compare.h cli/compare-inputs.c cli/compare-measure.c cli/compare-run.c
 graft_SOURCES += cli/compare-settings.c

@@ -1,10 +1,11 @@
 /* graft draw: a picture of a model, or of how it differs from another. */
 #include "cli/diff.h"
+#include "cli/graphviz.h"
 #include "plugins/formats/dot/picture.h"
 
-#include <glib/gstdio.h>
+#include <graft/format.h>
 
-enum { DEFAULT_RADIUS = 2, MOST_RENDERED = 2000 };
+enum { DEFAULT_RADIUS = 2, MOST_BOXES = 6000, MOST_ARROWS = 8000, MOST_FRAMES = 700, MOST_PNG_BOXES = 1000 };
 
 static const struct usage usage = {
     .operands = "MODEL",
@@ -32,12 +33,15 @@ static bool check_request(struct request *request, graft_error **error)
         return graft_error_set(error, GRAFT_BAD_USAGE, "--changes goes with --against");
     if (request->radius < 0)
         return graft_error_set(error, GRAFT_BAD_USAGE, "--radius takes a number from 0 up");
-    const char *suffix = request->output ? strrchr(request->output, '.') : ".dot";
-    if (!suffix || !g_strv_contains(GRAFT_NAMES(".dot", ".gv", ".svg", ".png", ".pdf"), suffix))
-        return graft_error_set(error, GRAFT_BAD_USAGE, "%s: a drawing ends in .dot, .gv, .svg, .png or .pdf",
-                               request->output);
-    request->rendering = g_strv_contains(GRAFT_NAMES(".dot", ".gv"), suffix) ? NULL : suffix + 1;
-    return true;
+    if (!request->output || graft_has_suffix(request->output, ".dot") || graft_has_suffix(request->output, ".gv"))
+        return true;
+    static const char *const rendered[] = {".svg", ".png", ".pdf"};
+    for (size_t i = 0; i < G_N_ELEMENTS(rendered); i++)
+        if (graft_has_suffix(request->output, rendered[i]))
+            request->rendering = rendered[i] + 1;
+    return request->rendering ||
+           graft_error_set(error, GRAFT_BAD_USAGE, "%s: a drawing ends in .dot, .gv, .svg, .png or .pdf",
+                           request->output);
 }
 
 static bool has_change(const struct box *box)
@@ -48,6 +52,41 @@ static bool has_change(const struct box *box)
             return true;
     }
     return box->mark;
+}
+
+static guint frames_shown(const struct picture *picture)
+{
+    guint shown = 0;
+    for (guint i = 0; i < picture->frames->len; i++) {
+        const GPtrArray *boxes = ((const struct frame *)picture->frames->pdata[i])->boxes;
+        bool is_shown = false;
+        for (guint k = 0; k < boxes->len; k++)
+            is_shown |= !((const struct box *)boxes->pdata[k])->is_hidden;
+        shown += is_shown;
+    }
+    return shown;
+}
+
+static bool is_within(guint count, guint limit, const char *what, const char *path, graft_error **error)
+{
+    return count <= limit || graft_error_set(error, GRAFT_MODEL_FAILED,
+                                             "%s: %u %s would take Graphviz too long (the limit is %u); " DRAW_LESS,
+                                             path, count, what, limit);
+}
+
+/* Cuts the longest arrows, and refuses what would be slow even so. */
+static bool fit_for_graphviz(struct picture *picture, guint boxes, const char *rendering, const char *path,
+                             graft_error **error)
+{
+    if (!is_within(boxes, MOST_BOXES, "boxes", path, error) ||
+        !is_within(frames_shown(picture), MOST_FRAMES, "graphs", path, error) ||
+        !is_within(picture_cut_long_arrows(picture), MOST_ARROWS, "arrows", path, error))
+        return false;
+    return boxes <= MOST_PNG_BOXES || !g_str_equal(rendering, "png") ||
+           graft_error_set(error, GRAFT_MODEL_FAILED,
+                           "%s: %u boxes are too small to read in a .png (the limit is %d); write an .svg file, or "
+                           "draw a part with --around NAME",
+                           path, boxes, MOST_PNG_BOXES);
 }
 
 static bool crop(struct picture *picture, const struct request *request, const char *path, graft_error **error)
@@ -69,26 +108,7 @@ static bool crop(struct picture *picture, const struct request *request, const c
         request->around || request->changes ? picture_crop(picture, centres, request->radius) : picture->boxes->len;
     if (!shown && request->changes)
         print_line(stderr, "graft: no node has changed, so the drawing is empty");
-    return !request->rendering || shown <= MOST_RENDERED ||
-           graft_error_set(error, GRAFT_MODEL_FAILED,
-                           "%s: %u boxes would take Graphviz too long (the limit is %d); draw a part with --around "
-                           "NAME, or write a .dot file",
-                           path, shown, MOST_RENDERED);
-}
-
-static bool run_graphviz(const char *rendering, char *source, char *target, graft_error **error)
-{
-    char *command[] = {"dot", "-T", (char *)rendering, "-o", target, source, NULL};
-    g_autofree char *complaint = NULL;
-    g_autoptr(GError) cause = NULL;
-    int status;
-    if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &complaint, &status, &cause))
-        return graft_error_set(error, GRAFT_MODEL_FAILED,
-                               "a .%s file needs Graphviz's dot, which does not start: install graphviz, or write a "
-                               ".dot file",
-                               rendering);
-    return status == 0 ||
-           graft_error_set(error, GRAFT_MODEL_FAILED, "Graphviz's dot failed: %s", g_strstrip(complaint));
+    return !request->rendering || fit_for_graphviz(picture, shown, request->rendering, path, error);
 }
 
 static bool write_drawing(const struct request *request, const char *bytes, size_t size, graft_error **error)
@@ -97,25 +117,10 @@ static bool write_drawing(const struct request *request, const char *bytes, size
                       (graft_string){bytes, size}, error);
 }
 
-static bool render(const struct request *request, const GString *dot, graft_error **error)
+static bool render(const struct request *request, const char *path, const GString *dot, graft_error **error)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autofree char *folder = g_dir_make_tmp("graft-XXXXXX", &cause);
-    if (!folder)
-        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s", cause->message);
-    g_autofree char *source = g_build_filename(folder, "source", NULL);
-    g_autofree char *target = g_build_filename(folder, "target", NULL);
-    g_autofree char *bytes = NULL;
-    size_t size = 0;
-    bool done = g_file_set_contents(source, dot->str, dot->len, NULL) &&
-                run_graphviz(request->rendering, source, target, error) &&
-                (g_file_get_contents(target, &bytes, &size, NULL) ||
-                 graft_error_set(error, GRAFT_MODEL_FAILED, "Graphviz's dot wrote nothing")) &&
-                write_drawing(request, bytes, size, error);
-    g_unlink(source);
-    g_unlink(target);
-    g_rmdir(folder);
-    return done;
+    g_autoptr(GBytes) drawing = run_graphviz(dot, request->rendering, path, error);
+    return drawing && write_drawing(request, g_bytes_get_data(drawing, NULL), g_bytes_get_size(drawing), error);
 }
 
 static struct picture *picture_against(const graft_model *model, const graft_model *earlier)
@@ -146,7 +151,8 @@ static bool draw(const struct setup *setup, struct request *request, graft_error
     g_ptr_array_add(sources, NULL);
     request->host = setup->host;
     request->sources = sources;
-    return request->rendering ? render(request, dot, error) : write_drawing(request, dot->str, dot->len, error);
+    return request->rendering ? render(request, setup->operands[0], dot, error)
+                              : write_drawing(request, dot->str, dot->len, error);
 }
 
 int command_draw(char **arguments)

@@ -6,8 +6,6 @@
 
 #include <graft/model.h>
 
-enum { MOST_LINES = 6 }; /* of one kind in a box */
-
 struct painter {
     struct picture *picture;
     const struct history *history;
@@ -99,7 +97,7 @@ static void add_arrow(struct painter *painter, struct box *from, struct box *to,
     if (key && !painter->is_earlier)
         g_hash_table_add(painter->joined, g_steal_pointer(&key));
     struct arrow *arrow = g_new(struct arrow, 1);
-    *arrow = (struct arrow){{from, to}, operand, painter->is_earlier ? MARK_REMOVED : MARK_NONE};
+    *arrow = (struct arrow){{from, to}, operand, painter->is_earlier ? MARK_REMOVED : MARK_NONE, false};
     g_ptr_array_add(from->arrows[DOWN], arrow);
     g_ptr_array_add(to->arrows[UP], arrow);
 }

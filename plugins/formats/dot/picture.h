@@ -5,6 +5,8 @@
 #include <glib.h>
 #include <graft/graph.h>
 
+enum { MOST_LINES = 6 }; /* of one kind in a box */
+
 enum mark { MARK_NONE, MARK_ADDED, MARK_CHANGED, MARK_REMOVED };
 enum direction { UP, DOWN };
 
@@ -22,6 +24,7 @@ struct arrow {
     struct box *ends[2]; /* by direction */
     int operand;         /* -1 where it needs no saying */
     enum mark mark;
+    bool is_cut; /* its ends tell of it in words */
 };
 
 /* One graph's boxes. */
@@ -49,6 +52,9 @@ struct picture *picture_new(const graft_model *model, const struct history *hist
 void picture_free(struct picture *picture);
 /* Hides what is more than `radius` arrows up or down from all of these boxes. Returns how many boxes remain. */
 guint picture_crop(struct picture *picture, const GPtrArray *centres, int radius);
+
+/* layout.c. Cuts the longest arrows, as far as Graphviz would be slow with them. Returns how many are left to draw. */
+guint picture_cut_long_arrows(struct picture *picture);
 
 /* print.c. The caller frees it. */
 GString *picture_dot(const struct picture *picture);

@@ -44,6 +44,32 @@ static void append_text(GString *dot, const char *text)
     }
 }
 
+static void append_cut_source(GString *dot, const struct arrow *arrow)
+{
+    const struct box *source = arrow->ends[UP];
+    g_string_append(dot, arrow->mark ? "<br/>formerly " : "<br/>");
+    if (arrow->operand >= 0)
+        g_string_append_printf(dot, "input %d ", arrow->operand);
+    g_string_append(dot, "from ");
+    append_text(dot, source->lines->pdata[source->is_node ? 1 : 0]); /* its name */
+}
+
+static void append_cut_arrows(GString *dot, const struct box *box)
+{
+    guint sources = 0, readers = 0;
+    for (guint i = 0; i < box->arrows[UP]->len; i++) {
+        const struct arrow *arrow = box->arrows[UP]->pdata[i];
+        if (arrow->is_cut && sources++ < MOST_LINES)
+            append_cut_source(dot, arrow);
+    }
+    if (sources > MOST_LINES)
+        g_string_append_printf(dot, "<br/>and from %u more", sources - MOST_LINES);
+    for (guint i = 0; i < box->arrows[DOWN]->len; i++)
+        readers += ((const struct arrow *)box->arrows[DOWN]->pdata[i])->is_cut;
+    if (readers)
+        g_string_append_printf(dot, "<br/>to %u far below", readers);
+}
+
 static void append_box(GString *dot, const struct box *box)
 {
     g_string_append_printf(dot, "  n%u [label=<", box->id);
@@ -53,6 +79,7 @@ static void append_box(GString *dot, const struct box *box)
         append_text(dot, box->lines->pdata[i]);
         g_string_append(dot, !i ? "</b></font>" : is_note ? "</i>" : "");
     }
+    append_cut_arrows(dot, box);
     g_string_append_printf(dot, ">, style=\"filled%s%s\", fillcolor=\"%s\", color=\"%s\"%s];\n",
                            box->is_node ? "" : ",rounded", box->mark == MARK_REMOVED ? ",dashed" : "",
                            box->is_node || box->mark ? looks[box->mark].fill : "#dbeafe", looks[box->mark].line,
@@ -95,7 +122,7 @@ static void append_arrows(GString *dot, const struct box *box, enum direction di
         const struct arrow *arrow = box->arrows[direction]->pdata[i];
         if (arrow->ends[direction]->is_hidden)
             cut++;
-        else if (direction == DOWN)
+        else if (direction == DOWN && !arrow->is_cut)
             append_arrow(dot, arrow);
     }
     if (!cut)
@@ -117,14 +144,28 @@ static void append_legend(GString *dot, const char *earlier)
                            looks[MARK_ADDED].fill, looks[MARK_CHANGED].fill, looks[MARK_REMOVED].fill);
 }
 
+/* The steps of Graphviz's search for straight arrows number nslimit for each box, and each goes over all boxes. */
+static double search_effort(const struct picture *picture)
+{
+    enum { FULL_EFFORT_BOXES = 1500 };
+    double shown = 0;
+    for (guint i = 0; i < picture->boxes->len; i++)
+        shown += !((const struct box *)picture->boxes->pdata[i])->is_hidden;
+    double share = FULL_EFFORT_BOXES / MAX(shown, FULL_EFFORT_BOXES);
+    return MAX(2 * share * share, 0.01);
+}
+
 GString *picture_dot(const struct picture *picture)
 {
-    /* nslimit and mclimit bound Graphviz's search for a better layout. */
-    GString *dot =
-        g_string_new("digraph model {\n"
-                     "  graph [fontname=Helvetica, fontsize=11, ranksep=0.35, nslimit=2, mclimit=0.5];\n"
-                     "  node [shape=box, fontname=Helvetica, fontsize=10, height=0.3];\n"
-                     "  edge [color=\"#6b7280\", arrowsize=0.7, fontname=Helvetica, fontsize=9, labeldistance=1.5];\n");
+    char effort[G_ASCII_DTOSTR_BUF_SIZE];
+    g_ascii_formatd(effort, sizeof effort, "%.2g", search_effort(picture));
+    GString *dot = g_string_new("digraph model {\n");
+    g_string_append_printf(
+        dot,
+        "  graph [fontname=Helvetica, fontsize=11, ranksep=0.35, nslimit=%s, mclimit=0.5];\n"
+        "  node [shape=box, fontname=Helvetica, fontsize=10, height=0.3];\n"
+        "  edge [color=\"#6b7280\", arrowsize=0.7, fontname=Helvetica, fontsize=9, labeldistance=1.5];\n",
+        effort);
     if (picture->earlier)
         append_legend(dot, picture->earlier);
     for (guint i = 0; i < picture->frames->len; i++)
