@@ -25,13 +25,6 @@ struct graft_config {
     size_t weight;    /* and its size, with aliases expanded */
 };
 
-/* An empty document gives a node of the kind GRAFT_CONFIG_NONE. */
-const graft_config *config_read(struct arena *arena, const char *path, graft_error **error);
-const graft_config *config_parse(struct arena *arena, const char *label, const char *text, size_t size,
-                                 graft_error **error);
-/* For YAML that comes from no file: messages give the label alone. */
-const graft_config *config_parse_value(struct arena *arena, const char *label, const char *text, graft_error **error);
-
 /* A scalar that comes from no file. */
 const graft_config *config_literal(struct arena *arena, const char *label, const char *text);
 /* An empty node with room for `capacity` children, at the place of another. */

@@ -1,9 +1,10 @@
 libgraft_la_SOURCES += core/host/check-pattern.c
+libgraft_la_SOURCES += core/host/host.c core/host/host.h
+libgraft_la_SOURCES += core/host/yaml.c core/host/yaml.h
 
 libgraft_la_SOURCES += core/host/io/file.c core/host/io/file.h
 libgraft_la_SOURCES += core/host/io/file-tensor.c
 libgraft_la_SOURCES += core/host/io/input-set.c core/host/io/input-set.h
-libgraft_la_SOURCES += core/host/io/io.h
 libgraft_la_SOURCES += core/host/io/load.c core/host/io/load.h
 libgraft_la_SOURCES += core/host/io/mapping.c core/host/io/mapping.h
 libgraft_la_SOURCES += core/host/io/output.c core/host/io/output.h
@@ -17,13 +18,13 @@ libgraft_la_SOURCES += core/host/io/writer.h
 
 libgraft_la_SOURCES += core/host/pipeline/define.c
 libgraft_la_SOURCES += core/host/pipeline/describe.c
+libgraft_la_SOURCES += core/host/pipeline/hooks.c core/host/pipeline/hooks.h
 libgraft_la_SOURCES += core/host/pipeline/options.c core/host/pipeline/options.h
 libgraft_la_SOURCES += core/host/pipeline/order.c
 libgraft_la_SOURCES += core/host/pipeline/pipeline.c core/host/pipeline/pipeline.h
 libgraft_la_SOURCES += core/host/pipeline/plan.c core/host/pipeline/plan.h
 libgraft_la_SOURCES += core/host/pipeline/report.c
 libgraft_la_SOURCES += core/host/pipeline/run.c core/host/pipeline/run.h
-libgraft_la_SOURCES += core/host/pipeline/yaml.c
 
 libgraft_la_SOURCES += core/host/verify/compare.c core/host/verify/compare.h
 libgraft_la_SOURCES += core/host/verify/feed.c core/host/verify/feed.h

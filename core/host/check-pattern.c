@@ -1,7 +1,7 @@
 /* What can be said against a pattern, or the use of an op, without a model. */
 #include "core/base/nearest.h"
+#include "core/host/host.h"
 #include "core/ir/op/setting.h"
-#include "core/loader/loader.h"
 #include "core/rewrite/match/pattern.h"
 
 #include <string.h>
@@ -9,7 +9,7 @@
 static const struct op_version *versions_of(const graft_host *host, const char *op)
 {
     const char *mistake = NULL;
-    return op_table_named(host_ops(host), op, &mistake);
+    return op_table_named(loader_ops(host->loader), op, &mistake);
 }
 
 uint32_t graft_host_op_traits(const graft_host *host, const char *op)
@@ -21,7 +21,7 @@ uint32_t graft_host_op_traits(const graft_host *host, const char *op)
 static char *why_unknown(const graft_host *host, const char *op)
 {
     struct nearest nearest = {.typed = op};
-    g_autofree const char **names = op_table_names(host_ops(host));
+    g_autofree const char **names = op_table_names(loader_ops(host->loader));
     for (const char **name = names; *name; name++)
         nearest_offer(&nearest, *name);
     return g_strdup_printf("unknown op '%s'%s", op,

@@ -14,6 +14,7 @@ libgraft_la_SOURCES += core/ir/graph/model.c core/ir/graph/model.h
 libgraft_la_SOURCES += core/ir/graph/names.c
 libgraft_la_SOURCES += core/ir/graph/query.c
 libgraft_la_SOURCES += core/ir/graph/resolve.c
+libgraft_la_SOURCES += core/ir/graph/types.c
 libgraft_la_SOURCES += core/ir/graph/value.c
 libgraft_la_SOURCES += core/ir/graph/walk.c
 

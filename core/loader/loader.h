@@ -1,36 +1,50 @@
-/* The loaded plugins, as the rest of the runtime sees them. Descriptors have been copied to their current size. */
-#ifndef GRAFT_CORE_HOST_H
-#define GRAFT_CORE_HOST_H
+/* Finding and loading plugins, and looking up what they define. Threads may share a loader once it has loaded.
+ *
+ * Every folder on the plugin path is treated alike. Its own files are loaded at once. In its subfolder passes/, NAME.so
+ * defines the pass NAME and nothing else, so it is loaded only when that pass is asked for.
+ */
+#ifndef GRAFT_CORE_LOADER_H
+#define GRAFT_CORE_LOADER_H
+
+#include "core/base/arena.h"
 
 #include <glib.h>
-#include <graft/host.h>
+#include <graft/plugin.h>
 
 struct nearest;
 
-/* A pass, format or provider, and where it comes from. */
-struct offer {
+/* A pass, format or provider, and where it comes from. The descriptor has been copied to its current size. */
+struct registration {
     const void *descriptor;
     const graft_plugin *plugin;
     const char *path;
 };
 
-/* `folders` holds the scalars that name folders, in search order. The environment's and the installed one follow.
- * Without `load_all`, a bundled pass is loaded when it is first asked for. */
-graft_host *host_new(const GPtrArray *folders, bool load_all, graft_error **error);
+/* Reads a file that a provider has claimed. The tree lives in the arena. */
+typedef const graft_config *config_reader(struct arena *arena, const char *path, graft_error **error);
 
-/* As graft_host_plugin, without the bundled passes. */
-const graft_plugin *host_searched_plugin(const graft_host *host, int index);
-struct op_table *host_ops(const graft_host *host);
-/* The files that no output may replace. */
-const struct input_set *host_inputs(const graft_host *host);
-/* By name, or with `name` NULL by the suffix of `path`. The error lists the formats that there are. */
-const graft_format *host_find_format(const graft_host *host, const char *name, const char *path, graft_error **error);
+/* `host` is only handed on to providers. */
+struct loader *loader_new(const graft_host *host, config_reader *read_config);
+void loader_free(struct loader *loader);
+/* Searches the folders that these scalars name, then the environment's and the installed one. Fails only if one of the
+ * first cannot be read. With `loads_all`, no pass waits to be asked for. */
+bool loader_load(struct loader *loader, const GPtrArray *folders, bool loads_all, graft_error **error);
 
-const struct offer *host_find_pass(const graft_host *host, const char *name);
+/* As graft_host_warning and graft_host_plugin. */
+const char *loader_warning(const struct loader *loader, int index);
+const graft_plugin *loader_plugin(struct loader *loader, int index, const char **path);
+/* The same without the plugins in passes/, so it loads nothing. */
+const graft_plugin *loader_eager_plugin(const struct loader *loader, int index);
+
+/* The ops of all plugins. */
+struct op_table *loader_ops(const struct loader *loader);
+/* NULL if no plugin defines the pass, or if the one that should cannot be loaded. */
+const struct registration *loader_find_pass(struct loader *loader, const char *name);
+/* Fails at `place` (or NULL) for the pass `nearest->typed`, which loader_find_pass has not found: with the cause, the
+ * nearest name or the folders searched. */
+bool loader_fail_unknown_pass(struct loader *loader, struct nearest *nearest, const graft_config *place,
+                              graft_error **error);
 /* The provider that claims a key of pipeline entries, or NULL. */
-const struct offer *host_find_provider(const graft_host *host, const char *key);
-/* Fails at `place` (or NULL) for the pass `nearest->typed`: with the nearest name, else with the folders searched. */
-bool host_fail_unknown_pass(const graft_host *host, struct nearest *nearest, const graft_config *place,
-                            graft_error **error);
+const struct registration *loader_find_provider(const struct loader *loader, const char *key);
 
 #endif

@@ -1,22 +1,22 @@
 #include "core/loader/provided.h"
 #include "core/loader/descriptor.h"
 
-struct loan {
+struct provided_passes {
     const graft_provider *provider;
     const graft_pass *const *passes;
 };
 
-static void give_back(void *data)
+static void release_passes(void *data)
 {
-    const struct loan *loan = data;
-    if (loan->provider->release)
-        loan->provider->release(loan->passes);
+    const struct provided_passes *made = data;
+    if (made->provider->release)
+        made->provider->release(made->passes);
 }
 
 GArray *provided_new(void)
 {
-    GArray *provided = g_array_new(false, false, sizeof(struct loan));
-    g_array_set_clear_func(provided, give_back);
+    GArray *provided = g_array_new(false, false, sizeof(struct provided_passes));
+    g_array_set_clear_func(provided, release_passes);
     return provided;
 }
 
@@ -24,14 +24,14 @@ graft_plugin *provided_add(const graft_host *host, GArray *provided, struct aren
                            const graft_provider *provider, const graft_config *config, const char *name,
                            graft_error **error)
 {
-    struct loan loan = {provider, provider->provide(host, config, error)};
-    if (!loan.passes) {
+    struct provided_passes made = {provider, provider->provide(host, config, error)};
+    if (!made.passes) {
         graft_config_fail(config, 0, error, "the provider refuses this, and gives no reason");
         return NULL;
     }
-    g_array_append_val(provided, loan);
+    g_array_append_val(provided, made);
     graft_error *fault = NULL;
-    graft_plugin whole = {.size = sizeof whole, .name = arena_text(arena, name), .passes = loan.passes};
+    graft_plugin whole = {.size = sizeof whole, .name = arena_text(arena, name), .passes = made.passes};
     graft_plugin *copy = copy_plugin(arena, &whole, &fault);
     if (!copy)
         graft_config_fail(config, 0, error, "%s", graft_error_message(fault));

@@ -1,8 +1,10 @@
 libgraft_la_SOURCES += core/rewrite/driver.c
 libgraft_la_SOURCES += core/rewrite/rewrite.h
 
+libgraft_la_SOURCES += core/rewrite/commit/apply.c
 libgraft_la_SOURCES += core/rewrite/commit/check.c
 libgraft_la_SOURCES += core/rewrite/commit/commit.c core/rewrite/commit/commit.h
+libgraft_la_SOURCES += core/rewrite/commit/liveness.c
 libgraft_la_SOURCES += core/rewrite/commit/names.c
 libgraft_la_SOURCES += core/rewrite/commit/ports.c
 libgraft_la_SOURCES += core/rewrite/commit/ties.c

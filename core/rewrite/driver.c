@@ -157,9 +157,9 @@ static void enqueue(struct driver *driver, graft_node *node)
 static void run_patterns(struct driver *driver, graft_graph *graph)
 {
     GPtrArray *touched = driver->match.touched;
-    const GArray *roster = graph_roster(graph);
-    for (guint i = 0; i < roster->len; i++) {
-        struct roster_entry entry = g_array_index(roster, struct roster_entry, i);
+    const GArray *nodes = graph_node_index(graph);
+    for (guint i = 0; i < nodes->len; i++) {
+        struct indexed_node entry = g_array_index(nodes, struct indexed_node, i);
         if (*rules_for(driver, entry.op) && (!runs_once(driver) || entry.node->id <= driver->last_old_node))
             enqueue(driver, entry.node);
     }

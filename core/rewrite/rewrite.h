@@ -2,6 +2,7 @@
 #ifndef GRAFT_CORE_REWRITE_H
 #define GRAFT_CORE_REWRITE_H
 
+#include <glib.h>
 #include <graft/format.h>
 #include <graft/pass.h>
 
@@ -10,22 +11,38 @@ struct compiled_pass;
 
 /* The descriptors must be of their current size, and last. The error names plugin, rule and column. */
 struct compiled_pass *pass_compile(const graft_pass *pass, const char *plugin, graft_error **error);
+/* Its GRAFT_PASS_ flags. */
 uint32_t compiled_pass_flags(const struct compiled_pass *compiled);
 void compiled_pass_free(struct compiled_pass *compiled);
+
+/* A patch that has passed the commit's own checks, while its graph is still untouched. */
+struct commit;
+
+enum hook_verdict {
+    HOOK_ACCEPTS,
+    HOOK_DECLINES, /* the rule is taken to have declined */
+    HOOK_REFUTES,  /* the rewrite is wrong, and the pass fails */
+};
+
+/* Has a say in each commit. Unless it accepts, it sets `reason`, which the caller frees, and no later hook is asked. */
+struct commit_hook {
+    enum hook_verdict (*check)(const struct commit *commit, void *data, char **reason);
+    void *data;
+};
 
 struct pass_run {
     const struct compiled_pass *pass;
     const graft_config *options; /* a map, with the defaults filled in */
     graft_promise promise;
-    const graft_format *target; /* the format that the model will be saved in, which may veto; or NULL */
+    const graft_format *target; /* the format that the model will be saved in, or NULL */
     int64_t rewrite_limit;      /* stop, with success, after this many; negative for no limit. May be lifted */
 
     /* Optional. Told of each near miss and each refusal; `node` is NULL in a whole-graph rule. */
     void (*explain)(void *data, const graft_rule *rule, const graft_node *node, const char *reason);
     void *data;
 
-    struct verification *verification; /* if set, each rewrite is checked and counted there */
-    char **advice;                     /* if set, takes the first advice, for the caller to free */
+    const struct commit_hook *hooks; /* in order; one without a function ends them */
+    char **advice;                   /* if set, takes the first advice, for the caller to free */
 
     int64_t rewrites; /* set by pass_apply */
 };

@@ -20,8 +20,8 @@ typedef struct graft_output graft_output;
 #define GRAFT_REJECTED_SUFFIX ".rejected"
 
 /* Declares a file that the program reads, so that no output replaces it. `model` is the path of the model that reads
- * it, as graft_model_load is given it, or NULL. The host's plugins, its pipeline's files and the files of a model that
- * is written need no call. Call it before threads share the host. */
+ * it, as graft_model_load is given it, or NULL. The files of the host's pipeline, and those of a model that is
+ * written, need no call. Call it before threads share the host. */
 GRAFT_API void graft_host_add_input(graft_host *host, const char *path, const char *model);
 
 /* First undoes what a killed process has left half done at `path`. `sources` ends with NULL, or is NULL: the output

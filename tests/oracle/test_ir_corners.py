@@ -31,7 +31,7 @@ def run_ir(path, arrays):
 
 def converts(source, result):
     done = run_graft("run", source, "-p", "none", "-o", result, status=None)
-    assert done.returncode == 0 or (done.returncode == 1 and "no twin" in done.stderr), done.stderr
+    assert done.returncode == 0 or (done.returncode == 1 and "no equivalent" in done.stderr), done.stderr
     return done.returncode == 0
 
 

@@ -151,7 +151,7 @@ def test_look_alikes_are_listed_and_nothing_is_written(graft, tmp_path):
     x = parameter(SHAPE)
     source = save(model_of([x], conv(x, weights(2, 4, 3, 3)), *(build(x) for build in LOOK_ALIKES.values())), tmp_path)
     message = graft("run", source, "-p", "none", "-o", tmp_path / "out.onnx", status=1).stderr
-    listed = message.strip().split("no twin for ")[1].split(", ")
+    listed = message.strip().split("no equivalent of ")[1].split(", ")
     assert sorted(name.rpartition(".")[2] for name in listed) == sorted(LOOK_ALIKES)
     assert not (tmp_path / "out.onnx").exists()
 
@@ -161,7 +161,7 @@ def test_onnx_ops_without_a_twin_are_listed(graft, tmp_path):
     source.write_text("""<ir_version: 8, opset_import: ["" : 12]>
         g (float[2,3,3] x) => (float[2] y) { a = Softmax(x) b = Relu(a) c = Hardmax(b) y = Det(c) }""")
     message = graft("run", source, "-p", "none", "-o", tmp_path / "out.xml", status=1).stderr
-    assert "no twin for Softmax (it spans several axes), Hardmax, Det\n" in message
+    assert "no equivalent of Softmax (it spans several axes), Hardmax, Det\n" in message
     assert list(tmp_path.iterdir()) == [source]
 
 

@@ -1,7 +1,7 @@
 /* Dims and types: known normal forms, and random expressions checked against their values. */
-#include "core/ir/graph/model.h"
 #include "core/base/shape/shape.h"
 
+#include <glib.h>
 #include <setjmp.h>
 #include <stdarg.h>
 
@@ -18,21 +18,21 @@
 #define assert_text(dim, text) assert_string_equal(graft_dim_text(dim), text)
 #define assert_same(a, b) assert_true(graft_dim_equal(a, b))
 
-static graft_model model;
+static struct shapes *shapes;
 static graft_dim a, b, c;
 
 static int set_up(void **state G_GNUC_UNUSED)
 {
-    model.shapes = shapes_new();
-    c = graft_dim_named(&model, "c");
-    b = graft_dim_named(&model, "b");
-    a = graft_dim_named(&model, "a");
+    shapes = shapes_new();
+    c = dim_named(shapes, "c");
+    b = dim_named(shapes, "b");
+    a = dim_named(shapes, "a");
     return 0;
 }
 
 static int tear_down(void **state G_GNUC_UNUSED)
 {
-    shapes_free(model.shapes);
+    shapes_free(shapes);
     return 0;
 }
 
@@ -41,8 +41,8 @@ static void polynomials_have_one_form(void **state G_GNUC_UNUSED)
     assert_text(ADD(b, ADD(a, b)), "a + 2*b");
     assert_text(MUL(SUB(a, b), ADD(b, a)), "a*a - b*b");
     assert_same(SUB(ADD(a, N(3)), a), N(3));
-    assert_same(graft_dim_named(&model, "a"), a);
-    assert_false(graft_dim_equal(dim_new_input(&model, "a"), a));
+    assert_same(dim_named(shapes, "a"), a);
+    assert_false(graft_dim_equal(dim_new_input(shapes, "a"), a));
     assert_false(graft_dim_equal(graft_dim_unknown(), graft_dim_unknown()));
 }
 
@@ -94,7 +94,7 @@ static void growth_ends_in_unknown(void **state G_GNUC_UNUSED)
 
 static void costs_and_depths(void **state G_GNUC_UNUSED)
 {
-    graft_dim derived = dim_new_derived(&model, 2);
+    graft_dim derived = dim_new_derived(shapes, 2);
     graft_dim rising[] = {N(5), a, MUL(ADD(a, b), c), DIV(a, N(2)), derived, graft_dim_unknown()};
     for (size_t i = 1; i < G_N_ELEMENTS(rising); i++)
         assert_true(dim_cost(rising[i - 1]) < dim_cost(rising[i]));
@@ -103,16 +103,16 @@ static void costs_and_depths(void **state G_GNUC_UNUSED)
 
 static void types_are_interned(void **state G_GNUC_UNUSED)
 {
-    const graft_type *x = graft_type_tensor(&model, GRAFT_FLOAT32, 2, (graft_dim[]){a, N(3)});
-    const graft_type *y = graft_type_tensor(&model, GRAFT_FLOAT32, 2, (graft_dim[]){b, N(3)});
-    assert_ptr_equal(x, graft_type_tensor(&model, GRAFT_FLOAT32, 2, graft_type_dims(x)));
+    const graft_type *x = type_tensor(shapes, GRAFT_FLOAT32, 2, (graft_dim[]){a, N(3)});
+    const graft_type *y = type_tensor(shapes, GRAFT_FLOAT32, 2, (graft_dim[]){b, N(3)});
+    assert_ptr_equal(x, type_tensor(shapes, GRAFT_FLOAT32, 2, graft_type_dims(x)));
     assert_string_equal(graft_type_text(x), "float[a,3]");
-    const graft_type *pair = graft_type_with_parts(&model, GRAFT_KIND_SEQUENCE, NULL, (const graft_type *[]){x, y}, 2);
+    const graft_type *pair = type_with_parts(shapes, GRAFT_KIND_SEQUENCE, NULL, (const graft_type *[]){x, y}, 2);
     assert_string_equal(graft_type_text(pair), "seq(float[?,3])");
     assert_ptr_equal(graft_type_part(pair, 1), y);
-    const graft_type *empty = graft_type_with_parts(&model, GRAFT_KIND_SEQUENCE, x, NULL, 0);
-    assert_int_equal(graft_type_part_count(graft_type_either(&model, pair, empty)), -1);
-    assert_null(graft_type_either(&model, x, pair));
+    const graft_type *empty = type_with_parts(shapes, GRAFT_KIND_SEQUENCE, x, NULL, 0);
+    assert_int_equal(graft_type_part_count(type_either(shapes, pair, empty)), -1);
+    assert_null(type_either(shapes, x, pair));
 }
 
 /* A point gives a, b and c each one of these sizes. */

@@ -1,8 +1,6 @@
 /* Interning expressions, and taking them apart. */
 #include "core/base/shape/expr.h"
 
-#include "core/ir/graph/model.h"
-
 #include <string.h>
 
 enum { COMPOUND_COST = 1 << 10, DERIVED_COST = 1 << 20 };
@@ -164,24 +162,24 @@ static const expr *new_symbol(struct shapes *shapes, graft_dim_form form, const 
                          .newest_derived = form == GRAFT_DIM_DERIVED ? serial : 0});
 }
 
-graft_dim dim_new_input(const graft_model *model, const char *label)
+graft_dim dim_new_input(struct shapes *shapes, const char *label)
 {
-    return dim_from(new_symbol(model->shapes, GRAFT_DIM_INPUT, label, 0));
+    return dim_from(new_symbol(shapes, GRAFT_DIM_INPUT, label, 0));
 }
 
-graft_dim dim_new_derived(const graft_model *model, int depth)
+graft_dim dim_new_derived(struct shapes *shapes, int depth)
 {
-    return dim_from(new_symbol(model->shapes, GRAFT_DIM_DERIVED, NULL, depth));
+    return dim_from(new_symbol(shapes, GRAFT_DIM_DERIVED, NULL, depth));
 }
 
-graft_dim graft_dim_named(const graft_model *model, const char *name)
+graft_dim dim_named(struct shapes *shapes, const char *name)
 {
     if (!name)
         return graft_dim_unknown();
-    const expr *symbol = g_hash_table_lookup(model->shapes->named, name);
+    const expr *symbol = g_hash_table_lookup(shapes->named, name);
     if (!symbol) {
-        symbol = new_symbol(model->shapes, GRAFT_DIM_INPUT, name, 0);
-        g_hash_table_insert(model->shapes->named, (gpointer)symbol->name, (gpointer)symbol);
+        symbol = new_symbol(shapes, GRAFT_DIM_INPUT, name, 0);
+        g_hash_table_insert(shapes->named, (gpointer)symbol->name, (gpointer)symbol);
     }
     return dim_from(symbol);
 }

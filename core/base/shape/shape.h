@@ -4,12 +4,21 @@
 
 #include <graft/type.h>
 
+/* The table in which they are interned. Each lasts until it is freed. */
 struct shapes *shapes_new(void);
 void shapes_free(struct shapes *shapes);
 
+/* As the public functions with `graft_` in front, which take the table from a model. */
+graft_dim dim_named(struct shapes *shapes, const char *name);
+const graft_type *type_tensor(struct shapes *shapes, graft_dtype dtype, int rank, const graft_dim *dims);
+const graft_type *type_container(struct shapes *shapes, graft_kind kind, graft_dtype key, const graft_type *element);
+const graft_type *type_with_parts(struct shapes *shapes, graft_kind kind, const graft_type *element,
+                                  const graft_type *const *parts, int count);
+const graft_type *type_either(struct shapes *shapes, const graft_type *a, const graft_type *b);
+
 /* New symbols, equal to no other. `depth` is the nesting of the graph in which one stands for a single size. */
-graft_dim dim_new_input(const graft_model *model, const char *label);
-graft_dim dim_new_derived(const graft_model *model, int depth);
+graft_dim dim_new_input(struct shapes *shapes, const char *label);
+graft_dim dim_new_derived(struct shapes *shapes, int depth);
 
 /* The greatest depth among the dim's symbols; 0 if it has none. */
 int dim_depth(graft_dim dim);

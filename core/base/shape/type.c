@@ -1,6 +1,5 @@
 /* Interned types. */
 #include "core/base/shape/expr.h"
-#include "core/ir/graph/model.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -52,9 +51,8 @@ GHashTable *type_table_new(void)
     return g_hash_table_new(hash_type, types_equal);
 }
 
-static const graft_type *intern(const graft_model *model, const graft_type *draft)
+static const graft_type *intern(struct shapes *shapes, const graft_type *draft)
 {
-    struct shapes *shapes = model->shapes;
     graft_type *type = g_hash_table_lookup(shapes->types, draft);
     if (type)
         return type;
@@ -67,18 +65,18 @@ static const graft_type *intern(const graft_model *model, const graft_type *draf
     return type;
 }
 
-const graft_type *graft_type_tensor(const graft_model *model, graft_dtype dtype, int rank, const graft_dim *dims)
+const graft_type *type_tensor(struct shapes *shapes, graft_dtype dtype, int rank, const graft_dim *dims)
 {
     graft_dim unknown[GRAFT_MAX_RANK];
     if (rank < 0 || rank > GRAFT_MAX_RANK)
         rank = GRAFT_UNKNOWN_RANK;
     for (int axis = 0; !dims && axis < rank; axis++)
         unknown[axis] = graft_dim_unknown();
-    return intern(model, &(graft_type){.kind = GRAFT_KIND_TENSOR,
-                                       .dtype = dtype,
-                                       .rank = rank,
-                                       .dims = dims ? dims : unknown,
-                                       .part_count = UNKNOWN_PARTS});
+    return intern(shapes, &(graft_type){.kind = GRAFT_KIND_TENSOR,
+                                        .dtype = dtype,
+                                        .rank = rank,
+                                        .dims = dims ? dims : unknown,
+                                        .part_count = UNKNOWN_PARTS});
 }
 
 static int nesting_of(const graft_type *type)
@@ -87,56 +85,56 @@ static int nesting_of(const graft_type *type)
 }
 
 /* Contents that nest too deeply are forgotten. */
-static const graft_type *intern_container(const graft_model *model, graft_type draft)
+static const graft_type *intern_container(struct shapes *shapes, graft_type draft)
 {
     draft.rank = GRAFT_UNKNOWN_RANK;
     draft.nesting = nesting_of(draft.element) + 1;
     for (int i = 0; i < draft.part_count; i++)
         draft.nesting = MAX(draft.nesting, nesting_of(draft.parts[i]) + 1);
     if (draft.nesting > GRAFT_MAX_NESTING)
-        return graft_type_container(model, draft.kind, draft.dtype, NULL);
-    return intern(model, &draft);
+        return type_container(shapes, draft.kind, draft.dtype, NULL);
+    return intern(shapes, &draft);
 }
 
-const graft_type *graft_type_container(const graft_model *model, graft_kind kind, graft_dtype key,
-                                       const graft_type *element)
+const graft_type *type_container(struct shapes *shapes, graft_kind kind, graft_dtype key, const graft_type *element)
 {
     if (kind == GRAFT_KIND_UNKNOWN || kind == GRAFT_KIND_TENSOR)
         return NULL;
-    return intern_container(model, (graft_type){.kind = kind,
-                                                .dtype = kind == GRAFT_KIND_MAP ? key : GRAFT_UNTYPED,
-                                                .element = element,
-                                                .part_count = UNKNOWN_PARTS});
+    return intern_container(shapes, (graft_type){.kind = kind,
+                                                 .dtype = kind == GRAFT_KIND_MAP ? key : GRAFT_UNTYPED,
+                                                 .element = element,
+                                                 .part_count = UNKNOWN_PARTS});
 }
 
-const graft_type *graft_type_with_parts(const graft_model *model, graft_kind kind, const graft_type *element,
-                                        const graft_type *const *parts, int count)
+const graft_type *type_with_parts(struct shapes *shapes, graft_kind kind, const graft_type *element,
+                                  const graft_type *const *parts, int count)
 {
     if (count < 0 || (kind != GRAFT_KIND_SEQUENCE && kind != GRAFT_KIND_OPTIONAL))
-        return graft_type_container(model, kind, GRAFT_UNTYPED, element);
+        return type_container(shapes, kind, GRAFT_UNTYPED, element);
     for (int i = 0; i < count; i++)
-        element = i ? graft_type_either(model, element, parts[i]) : parts[0];
-    return intern_container(model, (graft_type){.kind = kind, .element = element, .parts = parts, .part_count = count});
+        element = i ? type_either(shapes, element, parts[i]) : parts[0];
+    return intern_container(shapes,
+                            (graft_type){.kind = kind, .element = element, .parts = parts, .part_count = count});
 }
 
-static const graft_type *either_container(const graft_model *model, const graft_type *a, const graft_type *b,
+static const graft_type *either_container(struct shapes *shapes, const graft_type *a, const graft_type *b,
                                           graft_dtype key)
 {
     if (a->part_count > 0 && a->part_count == b->part_count) {
         g_autofree const graft_type **parts = g_new(const graft_type *, a->part_count);
         for (int i = 0; i < a->part_count; i++)
-            parts[i] = graft_type_either(model, a->parts[i], b->parts[i]);
-        return graft_type_with_parts(model, a->kind, NULL, parts, a->part_count);
+            parts[i] = type_either(shapes, a->parts[i], b->parts[i]);
+        return type_with_parts(shapes, a->kind, NULL, parts, a->part_count);
     }
     /* Whatever holds for the elements of one holds for those of an empty other. */
     if ((a->part_count == 0) != (b->part_count == 0))
-        return graft_type_container(model, a->kind, key, a->part_count ? a->element : b->element);
-    const graft_type *element = graft_type_either(model, a->element, b->element);
-    return a->part_count == 0 ? graft_type_with_parts(model, a->kind, element, NULL, 0)
-                              : graft_type_container(model, a->kind, key, element);
+        return type_container(shapes, a->kind, key, a->part_count ? a->element : b->element);
+    const graft_type *element = type_either(shapes, a->element, b->element);
+    return a->part_count == 0 ? type_with_parts(shapes, a->kind, element, NULL, 0)
+                              : type_container(shapes, a->kind, key, element);
 }
 
-const graft_type *graft_type_either(const graft_model *model, const graft_type *a, const graft_type *b)
+const graft_type *type_either(struct shapes *shapes, const graft_type *a, const graft_type *b)
 {
     if (a == b)
         return a;
@@ -144,12 +142,12 @@ const graft_type *graft_type_either(const graft_model *model, const graft_type *
         return NULL;
     graft_dtype dtype = a->dtype == b->dtype ? a->dtype : GRAFT_UNTYPED;
     if (a->kind != GRAFT_KIND_TENSOR)
-        return either_container(model, a, b, dtype);
+        return either_container(shapes, a, b, dtype);
     int rank = a->rank == b->rank ? a->rank : GRAFT_UNKNOWN_RANK;
     graft_dim dims[GRAFT_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         dims[axis] = graft_dim_equal(a->dims[axis], b->dims[axis]) ? a->dims[axis] : graft_dim_unknown();
-    return graft_type_tensor(model, dtype, rank, rank > 0 ? dims : NULL);
+    return type_tensor(shapes, dtype, rank, rank > 0 ? dims : NULL);
 }
 
 graft_kind graft_type_kind(const graft_type *type)

@@ -44,8 +44,6 @@ struct model_files *model_files_new(void)
 
 void model_files_free(struct model_files *files)
 {
-    if (!files)
-        return;
     input_set_free(files->data_names);
     input_set_free(files->main_names);
     g_hash_table_unref(files->by_path);

@@ -2,9 +2,8 @@
 #ifndef GRAFT_CORE_FILE_H
 #define GRAFT_CORE_FILE_H
 
-#include "core/host/io/io.h"
-
 #include <glib.h>
+#include <graft/format.h>
 #include <sys/stat.h>
 
 struct graft_file {
@@ -26,6 +25,11 @@ struct model_files {
 };
 
 struct model_files *model_files_new(void);
+/* Closes the files. No tensor may refer to them any more. */
+void model_files_free(struct model_files *files);
+/* Ends a step that has read from the model's files, and takes its `failure`, which is NULL if it has succeeded. A file
+ * that has changed is the cause of whatever went wrong, and spoils a success too. Returns whether all is well. */
+bool model_end_step(const graft_model *model, graft_error *failure, graft_error **error);
 /* Says that the file at `path` changed while it was read, and returns false. */
 bool fail_input_changed(const char *path, graft_error **error);
 

@@ -1,9 +1,9 @@
 #include "core/host/io/load.h"
+#include "core/host/host.h"
 #include "core/host/io/file.h"
 #include "core/host/io/input-set.h"
 #include "core/host/io/transaction.h"
 #include "core/ir/graph/model.h"
-#include "core/loader/loader.h"
 
 #include <errno.h>
 #include <graft/model.h>
@@ -162,10 +162,11 @@ static bool read_model(graft_reader *reader)
 static graft_reader start_reading(const graft_host *host, const graft_format *format, struct model_files *files,
                                   const graft_file *file)
 {
-    graft_reader reader = {.model = model_new(host, format),
+    graft_reader reader = {.model = model_new(host, loader_ops(host->loader), format),
                            .file = file,
                            .asked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     reader.model->files = files;
+    reader.model->free_files = model_files_free;
     return reader;
 }
 

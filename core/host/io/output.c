@@ -1,11 +1,11 @@
 /* What an output may replace, and who may read it. transaction.c does the replacing. */
 #include "core/host/io/output.h"
+#include "core/host/host.h"
 #include "core/host/io/file.h"
 #include "core/host/io/input-set.h"
 #include "core/host/io/load.h"
 #include "core/host/io/write-queue.h"
 #include "core/ir/graph/model.h"
-#include "core/loader/loader.h"
 
 #include <errno.h>
 #include <graft/model.h>
@@ -28,7 +28,7 @@ static const struct input_name *find_reader(const graft_output *output, const ch
 {
     const struct input_name *in_place = name_in_place(output);
     const struct model_files *files = output->model && !in_place ? output->model->files : NULL;
-    const struct input_set *sets[] = {output->sources, host_inputs(output->host), files ? files->main_names : NULL,
+    const struct input_set *sets[] = {output->sources, output->host->inputs, files ? files->main_names : NULL,
                                       files ? files->data_names : NULL};
     const struct input_name *reader = NULL;
     for (size_t i = 0; !reader && i < G_N_ELEMENTS(sets) && sets[i]; i++)

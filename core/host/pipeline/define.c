@@ -3,12 +3,12 @@
 #include "core/host/pipeline/plan.h"
 #include "core/loader/provided.h"
 
-static const struct offer *provider_of(const graft_plan *plan, const graft_config *entry)
+static const struct registration *provider_of(const graft_plan *plan, const graft_config *entry)
 {
-    const struct offer *offer = NULL;
-    for (int i = 0; !offer && graft_config_key(entry, i); i++)
-        offer = host_find_provider(plan->host, entry->keys[i]->text);
-    return offer;
+    const struct registration *registration = NULL;
+    for (int i = 0; !registration && graft_config_key(entry, i); i++)
+        registration = loader_find_provider(plan->host->loader, entry->keys[i]->text);
+    return registration;
 }
 
 /* The providers' keys are listed so that they can be suggested. */
@@ -21,7 +21,7 @@ static bool check_plain_entry(const graft_plan *plan, const graft_config *entry,
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         g_ptr_array_add(keys, (void *)own[i]);
     const graft_plugin *plugin;
-    for (int i = 0; (plugin = host_searched_plugin(plan->host, i)); i++)
+    for (int i = 0; (plugin = loader_eager_plugin(plan->host->loader, i)); i++)
         for (const graft_provider *const *provider = plugin->providers; *provider; provider++)
             if ((*provider)->key)
                 g_ptr_array_add(keys, (void *)(*provider)->key);
@@ -29,17 +29,18 @@ static bool check_plain_entry(const graft_plan *plan, const graft_config *entry,
     return graft_config_check_keys(entry, (const char *const *)keys->pdata, error);
 }
 
-static bool define(graft_plan *plan, const struct offer *provider, const graft_config *entry, graft_error **error)
+static bool define(graft_plan *plan, const struct registration *provider, const graft_config *entry,
+                   graft_error **error)
 {
     const graft_config *name = entry_name(entry);
-    const struct definition *earlier = g_hash_table_lookup(plan->defined, name->text);
+    const struct inline_pass *earlier = g_hash_table_lookup(plan->defined, name->text);
     if (earlier) {
         /* A file that is included twice, or an alias, gives one definition again. */
         const char *place = config_place(&plan->arena, earlier->entry);
         return g_str_equal(place, config_place(&plan->arena, entry)) ||
                graft_config_fail(name, 0, error, "the pass '%s' is already defined at %s", name->text, place);
     }
-    const struct offer *taken = host_find_pass(plan->host, name->text);
+    const struct registration *taken = loader_find_pass(plan->host->loader, name->text);
     if (taken)
         return graft_config_fail(name, 0, error, "the pass '%s' is already defined by %s", name->text, taken->path);
 
@@ -51,7 +52,7 @@ static bool define(graft_plan *plan, const struct offer *provider, const graft_c
     if (!pass || plugin->passes[1] || !g_str_equal(pass->name, name->text))
         return graft_config_fail(name, 0, error, "%s did not make this entry into the one pass '%s'", provider->path,
                                  name->text);
-    struct definition definition = {{pass, provider->plugin, provider->path}, entry};
+    struct inline_pass definition = {{pass, provider->plugin, provider->path}, entry};
     g_hash_table_insert(plan->defined, (char *)name->text, arena_copy(&plan->arena, &definition, sizeof definition));
     return true;
 }
@@ -61,19 +62,20 @@ bool plan_define_passes(graft_plan *plan, graft_error **error)
     const GPtrArray *entries = plan->pipeline->entries;
     for (guint i = 0; i < entries->len; i++) {
         const graft_config *entry = entries->pdata[i];
-        const struct offer *provider = provider_of(plan, entry);
+        const struct registration *provider = provider_of(plan, entry);
         if (!(provider ? define(plan, provider, entry, error) : check_plain_entry(plan, entry, error)))
             return false;
     }
     return true;
 }
 
-const struct offer *plan_find_pass(const graft_plan *plan, const graft_config *name, graft_error **error)
+const struct registration *plan_find_pass(const graft_plan *plan, const graft_config *name, graft_error **error)
 {
-    const struct definition *own = g_hash_table_lookup(plan->defined, name->text);
-    const struct offer *offer = own ? &own->offer : host_find_pass(plan->host, name->text);
-    if (offer)
-        return offer;
+    const struct inline_pass *own = g_hash_table_lookup(plan->defined, name->text);
+    const struct registration *registration =
+        own ? &own->registration : loader_find_pass(plan->host->loader, name->text);
+    if (registration)
+        return registration;
     struct nearest nearest = {.typed = name->text};
     const GPtrArray *entries = plan->pipeline->entries;
     for (guint i = 0; i < entries->len; i++) {
@@ -81,6 +83,6 @@ const struct offer *plan_find_pass(const graft_plan *plan, const graft_config *n
         if (g_hash_table_contains(plan->defined, listed))
             nearest_offer(&nearest, listed);
     }
-    host_fail_unknown_pass(plan->host, &nearest, name, error);
+    loader_fail_unknown_pass(plan->host->loader, &nearest, name, error);
     return NULL;
 }

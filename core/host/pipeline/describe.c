@@ -79,8 +79,8 @@ static json_t *find_reasons(graft_plan *plan)
     for (guint i = 0; i < plan->steps->len; i++) {
         const struct step *step = plan->steps->pdata[i];
         json_t *reasons = json_array();
-        if (step->switch_off)
-            add_reason(reasons, "disabled by %s", config_place(&plan->arena, step->switch_off));
+        if (step->disabled_by)
+            add_reason(reasons, "disabled by %s", config_place(&plan->arena, step->disabled_by));
         if (step->origin)
             add_reason(reasons, "%s", step->origin);
         else
@@ -94,7 +94,7 @@ static json_t *find_reasons(graft_plan *plan)
             if (other)
                 add_reason(json_array_get(all, i), "%s %s (%s)", rule->before ? "before" : "after", rule->other,
                            rule->declarer);
-            for (; other; other = other->twin)
+            for (; other; other = other->earlier)
                 if (other->stage == step->stage)
                     add_reason(json_array_get(all, (size_t)other->index), "%s %s (%s)",
                                rule->before ? "after" : "before", step->pass->name, rule->declarer);
@@ -114,13 +114,13 @@ static json_t *find_ignored(const graft_plan *plan, const struct step *step)
 
 static json_t *describe_step(const graft_plan *plan, const struct step *step, json_t *reasons)
 {
-    const struct offer *offer = step->offer;
-    const struct definition *own = g_hash_table_lookup(plan->defined, step->pass->name);
+    const struct registration *registration = step->registration;
+    const struct inline_pass *own = g_hash_table_lookup(plan->defined, step->pass->name);
     return json_pack("{so sb ss so sO so s{so so so} so*}", "pass", text_to_json(step->pass->name), "enabled",
-                     !step->switch_off, "promise", graft_promise_name(step->promise), "options", describe_options(step),
-                     "reasons", reasons, "ignored", find_ignored(plan, step), "plugin", "name",
-                     text_to_json(offer->plugin->name), "version", text_to_json(offer->plugin->version), "path",
-                     text_to_json(offer->path), "definition",
+                     !step->disabled_by, "promise", graft_promise_name(step->promise), "options",
+                     describe_options(step), "reasons", reasons, "ignored", find_ignored(plan, step), "plugin", "name",
+                     text_to_json(registration->plugin->name), "version", text_to_json(registration->plugin->version),
+                     "path", text_to_json(registration->path), "definition",
                      own ? config_to_json(own->entry, GRAFT_OPTION_STRING) : NULL);
 }
 

@@ -1,5 +1,6 @@
 #include "core/host/pipeline/options.h"
 #include "core/base/nearest.h"
+#include "core/host/yaml.h"
 
 #include <glib.h>
 

@@ -13,8 +13,8 @@ struct edge {
 static const struct step *outermost(const graft_plan *plan, const char *pass, bool latest)
 {
     const struct step *found = NULL;
-    for (const struct step *step = plan_last_step(plan, pass); step; step = step->twin)
-        if (!step->switch_off && (!found || (latest ? step->stage > found->stage : step->stage < found->stage)))
+    for (const struct step *step = plan_last_step(plan, pass); step; step = step->earlier)
+        if (!step->disabled_by && (!found || (latest ? step->stage > found->stage : step->stage < found->stage)))
             found = step;
     return found;
 }
@@ -70,7 +70,7 @@ static bool check_stages(const graft_plan *plan, graft_error **error)
         FOR_EACH_CONSTRAINT(rule, step)
         {
             struct edge edge = edge_across_stages(plan, step, rule);
-            if (!is_broken(edge) || (step != edge.from && step != edge.to && step->twin))
+            if (!is_broken(edge) || (step != edge.from && step != edge.to && step->earlier))
                 continue;
             place = place ? place : edge.from->place;
             append_edge(edges, &edge);
@@ -93,7 +93,7 @@ static void collect_edges(const struct sorter *sorter, const struct step *step)
 {
     FOR_EACH_CONSTRAINT(rule, step)
     {
-        for (const struct step *other = plan_last_step(sorter->plan, rule->other); other; other = other->twin) {
+        for (const struct step *other = plan_last_step(sorter->plan, rule->other); other; other = other->earlier) {
             if (other->stage != step->stage || other == step)
                 continue;
             struct edge edge = {rule->before ? step : other, rule->before ? other : step, rule->declarer};
@@ -103,7 +103,7 @@ static void collect_edges(const struct sorter *sorter, const struct step *step)
 }
 
 /* An edge from a step that is not placed yet, or NULL. */
-static const struct edge *obstacle(const struct sorter *sorter, const struct step *step)
+static const struct edge *unmet_edge(const struct sorter *sorter, const struct step *step)
 {
     const GArray *edges = sorter->incoming[step->index];
     for (guint *met = &sorter->met[step->index]; *met < edges->len; ++*met)
@@ -116,10 +116,10 @@ static bool fail_on_cycle(const struct sorter *sorter, const struct step *stuck,
 {
     /* Walking back for as many steps as there are must end inside the cycle. */
     for (guint i = 0; i < sorter->plan->steps->len; i++)
-        stuck = obstacle(sorter, stuck)->from;
+        stuck = unmet_edge(sorter, stuck)->from;
     g_autoptr(GPtrArray) cycle = g_ptr_array_new();
-    for (const struct step *step = stuck; !cycle->len || step != stuck; step = obstacle(sorter, step)->from)
-        g_ptr_array_add(cycle, (void *)obstacle(sorter, step));
+    for (const struct step *step = stuck; !cycle->len || step != stuck; step = unmet_edge(sorter, step)->from)
+        g_ptr_array_add(cycle, (void *)unmet_edge(sorter, step));
     g_autoptr(GString) edges = g_string_new(NULL);
     for (guint i = cycle->len; i-- > 0;)
         append_edge(edges, cycle->pdata[i]);
@@ -137,7 +137,7 @@ static bool sort_stage(const struct sorter *sorter, int stage, GPtrArray *sorted
             struct step *step = sorter->plan->steps->pdata[i];
             if (step->stage != stage || sorter->placed[i])
                 continue;
-            if (obstacle(sorter, step))
+            if (unmet_edge(sorter, step))
                 stuck = stuck ? stuck : step;
             else
                 ready = step;

@@ -1,12 +1,10 @@
 /* Reading a pipeline's files and checking their form. */
 #include "core/host/pipeline/pipeline.h"
 #include "core/base/nearest.h"
+#include "core/host/yaml.h"
 #include "core/loader/library.h"
-#include "core/loader/loader.h"
 
 enum { FORMAT_VERSION = 1, MAX_FILES = 64, MAX_PASSES = 2048 };
-
-#include <graft/output.h>
 
 /* The files that are being read, innermost first. */
 struct trail {
@@ -344,19 +342,4 @@ bool graft_pipeline_prepend(graft_pipeline *pipeline, const char *pass, const ch
         return false;
     g_ptr_array_add(pipeline->prepended, entry);
     return true;
-}
-
-graft_host *graft_host_new(const char *const *folders, const graft_pipeline *pipeline, graft_error **error)
-{
-    struct arena arena = {0};
-    g_autoptr(GPtrArray) all = g_ptr_array_new();
-    for (; folders && *folders; folders++)
-        g_ptr_array_add(all, (void *)config_literal(&arena, "--plugin-path", *folders));
-    if (pipeline)
-        g_ptr_array_extend(all, pipeline->folders, NULL, NULL);
-    graft_host *host = host_new(all, !pipeline, error);
-    arena_clear(&arena);
-    for (guint i = 0; host && pipeline && i < pipeline->files->len; i++)
-        graft_host_add_input(host, pipeline->files->pdata[i], NULL);
-    return host;
 }

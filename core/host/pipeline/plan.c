@@ -33,9 +33,9 @@ static void constrain(graft_plan *plan, struct step *step, const char *other, bo
 static void constrain_as_declared(graft_plan *plan, struct step *step)
 {
     const graft_pass *pass = step->pass;
-    const struct definition *own = g_hash_table_lookup(plan->defined, pass->name);
+    const struct inline_pass *own = g_hash_table_lookup(plan->defined, pass->name);
     const char *declarer = own ? config_place(&plan->arena, own->entry)
-                               : arena_printf(&plan->arena, "plugin %s", step->offer->plugin->name);
+                               : arena_printf(&plan->arena, "plugin %s", step->registration->plugin->name);
     for (const char *const *other = pass->run_before; *other; other++)
         constrain(plan, step, *other, true, declarer);
     for (const char *const *other = pass->run_after; *other; other++)
@@ -47,21 +47,21 @@ static void constrain_as_declared(graft_plan *plan, struct step *step)
 static struct step *add_step(graft_plan *plan, const graft_config *name, int earliest_stage, int stage,
                              graft_error **error)
 {
-    const struct offer *offer = plan_find_pass(plan, name, error);
-    if (!offer)
+    const struct registration *registration = plan_find_pass(plan, name, error);
+    if (!registration)
         return NULL;
-    const graft_pass *pass = offer->descriptor;
+    const graft_pass *pass = registration->descriptor;
     struct step *step = ARENA_NEW(&plan->arena, struct step, 1);
     *step = (struct step){
         .pass = pass,
-        .offer = offer,
+        .registration = registration,
         .place = name,
         .options = options_new(&plan->arena, pass, name, error),
         .promise = pass->promise,
         .stage = stage,
         .earliest_stage = earliest_stage,
         .index = (int)plan->steps->len,
-        .twin = plan_last_step(plan, pass->name),
+        .earlier = plan_last_step(plan, pass->name),
     };
     g_ptr_array_add(plan->steps, step);
     g_hash_table_insert(plan->by_pass, (char *)pass->name, step);
@@ -87,7 +87,7 @@ static bool constrain_as_written(graft_plan *plan, struct step *step, const graf
 static bool apply_entry(graft_plan *plan, struct step *step, const graft_config *entry, graft_error **error)
 {
     const graft_config *enabled = graft_config_get(entry, "enabled");
-    step->switch_off = enabled && !graft_config_bool(enabled) ? enabled : NULL;
+    step->disabled_by = enabled && !graft_config_bool(enabled) ? enabled : NULL;
     return options_merge(&plan->arena, step->pass, step->options, graft_config_get(entry, "options"), error) &&
            constrain_as_written(plan, step, graft_config_get(entry, "run_before"), true, error) &&
            constrain_as_written(plan, step, graft_config_get(entry, "run_after"), false, error);
@@ -104,7 +104,7 @@ static bool add_listed_stage(graft_plan *plan, const graft_config *map, const ch
         struct step *step = add_step(plan, pass, stage, stage, error);
         if (!step)
             return false;
-        if (step->twin && step->twin->stage == stage)
+        if (step->earlier && step->earlier->stage == stage)
             return graft_config_fail(pass, 0, error, "%s appears twice in one stage; use 'repeat' or a second stage",
                                      pass->text);
         if (!apply_entry(plan, step, entries->items[i], error))
@@ -166,10 +166,10 @@ static struct step *find_or_join(graft_plan *plan, const graft_config *entry, in
     struct step *step = plan_last_step(plan, name->text);
     if (step && step->stage >= first_stage)
         return step;
-    const struct offer *offer = plan_find_pass(plan, name, error);
-    if (!offer)
+    const struct registration *registration = plan_find_pass(plan, name, error);
+    if (!registration)
         return NULL;
-    uint32_t flags = graft_config_get(entry, "run_after") ? 0 : ((const graft_pass *)offer->descriptor)->flags;
+    uint32_t flags = graft_config_get(entry, "run_after") ? 0 : ((const graft_pass *)registration->descriptor)->flags;
     return join(plan, name, first_stage, stage_to_join(plan, flags, first_stage), error);
 }
 
@@ -191,7 +191,7 @@ static bool amend(graft_plan *plan, const graft_config *entries, int first_stage
         struct step *step = find_or_join(plan, entries->items[i], first_stage, error);
         if (!step)
             return false;
-        for (; step && step->stage >= first_stage; step = step->twin)
+        for (; step && step->stage >= first_stage; step = step->earlier)
             if (!apply_entry(plan, step, entries->items[i], error))
                 return false;
     }
@@ -240,8 +240,8 @@ static bool apply_toggles(graft_plan *plan, graft_error **error)
         if (!plan_find_pass(plan, toggle->pass, error) ||
             (toggle->enabled && !find_or_join(plan, toggle->pass, 0, error)))
             return false;
-        for (struct step *step = plan_last_step(plan, toggle->pass->text); step; step = step->twin)
-            step->switch_off = toggle->enabled ? NULL : toggle->pass;
+        for (struct step *step = plan_last_step(plan, toggle->pass->text); step; step = step->earlier)
+            step->disabled_by = toggle->enabled ? NULL : toggle->pass;
     }
     return true;
 }
@@ -249,17 +249,17 @@ static bool apply_toggles(graft_plan *plan, graft_error **error)
 static bool pull_in(graft_plan *plan, const struct step *user, const char *name, graft_error **error)
 {
     const struct toggle *toggle = last_toggle(plan, name);
-    const graft_config *switch_off = toggle && !toggle->enabled ? toggle->pass : NULL;
-    for (const struct step *step = plan_last_step(plan, name); step; step = step->twin) {
-        if (step->switch_off)
-            switch_off = step->switch_off;
+    const graft_config *disabled_by = toggle && !toggle->enabled ? toggle->pass : NULL;
+    for (const struct step *step = plan_last_step(plan, name); step; step = step->earlier) {
+        if (step->disabled_by)
+            disabled_by = step->disabled_by;
         else if (step->stage <= user->stage)
             return true;
     }
-    if (switch_off)
-        return graft_config_fail(switch_off, 0, error, "%s cannot be disabled, since %s requires it", name,
+    if (disabled_by)
+        return graft_config_fail(disabled_by, 0, error, "%s cannot be disabled, since %s requires it", name,
                                  user->pass->name);
-    if (!host_find_pass(plan->host, name) && !g_hash_table_contains(plan->defined, name))
+    if (!loader_find_pass(plan->host->loader, name) && !g_hash_table_contains(plan->defined, name))
         return graft_config_fail(user->place, 0, error, "%s requires the pass '%s', which no plugin defines",
                                  user->pass->name, name);
     graft_config *place = config_new_at(&plan->arena, user->place, GRAFT_CONFIG_SCALAR, 0);
@@ -278,7 +278,7 @@ static bool place_steps(graft_plan *plan, graft_error **error)
         plan_settle(plan);
         for (guint i = 0; i < plan->steps->len; i++) {
             const struct step *step = plan->steps->pdata[i];
-            for (const char *const *name = step->pass->required; *name && !step->switch_off; name++)
+            for (const char *const *name = step->pass->required; *name && !step->disabled_by; name++)
                 if (!pull_in(plan, step, *name, error))
                     return false;
         }
@@ -302,7 +302,7 @@ static bool apply_assignment(graft_plan *plan, const graft_config *assignment, g
     struct step *step = plan_last_step(plan, pass->text);
     if (!step)
         return graft_config_fail(pass, 0, error, "%s is not in the pipeline; add --enable %s", pass->text, pass->text);
-    for (; step; step = step->twin)
+    for (; step; step = step->earlier)
         if (!options_assign(&plan->arena, step->pass, step->options, option, equals + 1, error))
             return false;
     return true;
@@ -311,7 +311,7 @@ static bool apply_assignment(graft_plan *plan, const graft_config *assignment, g
 static bool prepare_step(graft_plan *plan, struct step *step, graft_error **error)
 {
     const graft_pass *pass = step->pass;
-    if (step->switch_off)
+    if (step->disabled_by)
         return true;
     if (pass->configure && !pass->configure(step->options, &step->promise, error))
         return graft_config_fail(step->place, 0, error, "%s refuses its options", pass->name);
@@ -321,7 +321,7 @@ static bool prepare_step(graft_plan *plan, struct step *step, graft_error **erro
     if (step->compiled)
         return true;
     graft_error *fault = NULL;
-    step->compiled = pass_compile(pass, step->offer->plugin->name, &fault);
+    step->compiled = pass_compile(pass, step->registration->plugin->name, &fault);
     if (step->compiled)
         g_hash_table_insert(plan->compiled, (void *)pass, step->compiled);
     else

@@ -2,8 +2,8 @@
 #ifndef GRAFT_CORE_PLAN_H
 #define GRAFT_CORE_PLAN_H
 
+#include "core/host/host.h"
 #include "core/host/pipeline/pipeline.h"
-#include "core/loader/loader.h"
 
 #include <jansson.h>
 
@@ -23,18 +23,18 @@ struct constraint {
 
 struct step {
     const graft_pass *pass;
-    const struct offer *offer;
-    const graft_config *place;      /* the name that brought it in */
-    const char *origin;             /* the same, for people */
-    const graft_config *switch_off; /* what disabled it; NULL if it runs */
+    const struct registration *registration;
+    const graft_config *place;       /* the name that brought it in */
+    const char *origin;              /* the same, for people */
+    const graft_config *disabled_by; /* what disabled it; NULL if it runs */
     graft_config *options;
     graft_promise promise;
     struct constraint *constraints;
     struct compiled_pass *compiled; /* NULL if it is disabled */
     int stage;
-    int earliest_stage; /* a step that was not listed in a stage may move down to this one */
-    int index;          /* in the plan's steps */
-    struct step *twin;  /* the previous step of the same pass */
+    int earliest_stage;   /* a step that was not listed in a stage may move down to this one */
+    int index;            /* in the plan's steps */
+    struct step *earlier; /* the previous step of the same pass */
 };
 
 struct graft_plan {
@@ -44,14 +44,15 @@ struct graft_plan {
     GPtrArray *stages;
     GPtrArray *steps;     /* as they were added, and then in the order that they run */
     GHashTable *by_pass;  /* the step added last, by the pass's name */
-    GHashTable *defined;  /* struct definition of the pipeline's own passes, by name */
+    GHashTable *defined;  /* of struct inline_pass, by name */
     GHashTable *compiled; /* by descriptor */
     GArray *provided;
     char *json;
 };
 
-struct definition {
-    struct offer offer;
+/* A pass that an entry of the pipeline defines. */
+struct inline_pass {
+    struct registration registration;
     const graft_config *entry;
 };
 
@@ -59,7 +60,7 @@ struct step *plan_last_step(const graft_plan *plan, const char *pass);
 /* Makes the passes that the pipeline's entries define, and checks the keys of the other entries. */
 bool plan_define_passes(graft_plan *plan, graft_error **error);
 /* One of those, or a plugin's. The error suggests the nearest name. */
-const struct offer *plan_find_pass(const graft_plan *plan, const graft_config *name, graft_error **error);
+const struct registration *plan_find_pass(const graft_plan *plan, const graft_config *name, graft_error **error);
 
 /* Moves each step that was not listed in a stage to the last one that its constraints allow. */
 void plan_settle(graft_plan *plan);

@@ -53,16 +53,16 @@ static json_t *describe_verification(const struct verification *verification)
                      (json_int_t)verification->evaluated, "unverified", unverified);
 }
 
-static json_t *describe_tally(const graft_run *run, const struct step *step)
+static json_t *describe_step_run(const graft_run *run, const struct step *step)
 {
-    const struct tally *tally = &run->tallies[step->index];
+    const struct step_statistics *stats = &run->statistics[step->index];
     const struct stage *stage = run->plan->stages->pdata[step->stage];
     return json_pack("{so so ss sI sI sf so* so*}", "pass", text_to_json(step->pass->name), "stage",
                      text_to_json(stage->name), "promise", graft_promise_name(step->promise), "runs",
-                     (json_int_t)tally->runs, "rewrites", (json_int_t)tally->rewrites, "seconds",
-                     (double)tally->microseconds / G_USEC_PER_SEC, "advice",
-                     tally->advice ? text_to_json(tally->advice) : NULL, "verification",
-                     run->verifies ? describe_verification(&tally->verification) : NULL);
+                     (json_int_t)stats->runs, "rewrites", (json_int_t)stats->rewrites, "seconds",
+                     (double)stats->microseconds / G_USEC_PER_SEC, "advice",
+                     stats->advice ? text_to_json(stats->advice) : NULL, "verification",
+                     run->verifies ? describe_verification(&stats->verification) : NULL);
 }
 
 const char *graft_run_report(graft_run *run)
@@ -71,10 +71,11 @@ const char *graft_run_report(graft_run *run)
     json_t *plugins = json_object();
     for (guint i = 0; i < run->plan->steps->len; i++) {
         const struct step *step = run->plan->steps->pdata[i];
-        if (step->switch_off)
+        if (step->disabled_by)
             continue;
-        json_array_append_new(passes, describe_tally(run, step));
-        json_object_set_new(plugins, step->offer->plugin->name, text_to_json(step->offer->plugin->version));
+        json_array_append_new(passes, describe_step_run(run, step));
+        json_object_set_new(plugins, step->registration->plugin->name,
+                            text_to_json(step->registration->plugin->version));
     }
     json_t *warnings = json_array();
     for (guint i = 0; i < run->warnings->len; i++)

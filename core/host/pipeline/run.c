@@ -1,8 +1,8 @@
 /* Running a plan's stages on a model. */
 #include "core/host/pipeline/run.h"
-#include "core/host/io/io.h"
+#include "core/host/io/file.h"
+#include "core/host/pipeline/hooks.h"
 #include "core/ir/graph/model.h"
-#include "core/rewrite/rewrite.h"
 
 /* A repeated stage may take as many rounds as the graph is deep. It is given up when it keeps growing the graph or
  * coming back to the same one. */
@@ -16,7 +16,7 @@ graft_run *graft_run_new(const graft_plan *plan, graft_model *model)
         .model = model,
         .target = graft_model_format(model),
         .limit = -1,
-        .tallies = g_new0(struct tally, plan->steps->len),
+        .statistics = g_new0(struct step_statistics, plan->steps->len),
         .ops_before = count_ops(model),
         .warnings = g_ptr_array_new_with_free_func(g_free),
     };
@@ -30,10 +30,10 @@ void graft_run_free(graft_run *run)
     free(run->report);
     json_decref(run->ops_before);
     for (guint i = 0; i < run->plan->steps->len; i++) {
-        verification_clear(&run->tallies[i].verification);
-        g_free(run->tallies[i].advice);
+        verification_clear(&run->statistics[i].verification);
+        g_free(run->statistics[i].advice);
     }
-    g_free(run->tallies);
+    g_free(run->statistics);
     g_ptr_array_unref(run->warnings);
     g_free(run->explained);
     g_free(run);
@@ -67,13 +67,13 @@ void graft_run_stop_after(graft_run *run, int64_t rewrites)
 void graft_run_verify(graft_run *run)
 {
     for (guint i = 0; !run->verifies && i < run->plan->steps->len; i++)
-        verification_init(&run->tallies[i].verification);
+        verification_init(&run->statistics[i].verification);
     run->verifies = true;
 }
 
 const graft_model *graft_run_reproducer(const graft_run *run)
 {
-    return run->current ? run->tallies[run->current->index].verification.reproducer : NULL;
+    return run->current ? run->statistics[run->current->index].verification.reproducer : NULL;
 }
 
 int64_t graft_run_rewrites(const graft_run *run)
@@ -102,6 +102,12 @@ static void allow_for_reshaping(graft_run *run, bool allows)
 static bool run_step(graft_run *run, const struct step *step, int64_t round, graft_error **error)
 {
     bool is_explained = run->explainer && (!run->explained || g_str_equal(run->explained, step->pass->name));
+    const struct commit_hook hooks[] = {
+        {ask_format, NULL},
+        {check_constants, NULL},
+        {run->verifies ? verify_commit : NULL, &run->statistics[step->index].verification},
+        {0},
+    };
     struct pass_run pass = {
         .pass = step->compiled,
         .options = step->options,
@@ -110,11 +116,11 @@ static bool run_step(graft_run *run, const struct step *step, int64_t round, gra
         .rewrite_limit = run->limit < 0 ? -1 : run->limit - run->rewrites,
         .explain = is_explained ? pass_on_explanation : NULL,
         .data = run,
-        .advice = &run->tallies[step->index].advice,
-        .verification = run->verifies ? &run->tallies[step->index].verification : NULL,
+        .advice = &run->statistics[step->index].advice,
+        .hooks = hooks,
     };
-    for (const struct step *each = plan_last_step(run->plan, step->pass->name); each; each = each->twin)
-        g_clear_pointer(&run->tallies[each->index].advice, g_free);
+    for (const struct step *each = plan_last_step(run->plan, step->pass->name); each; each = each->earlier)
+        g_clear_pointer(&run->statistics[each->index].advice, g_free);
     run->current = step;
     allow_for_reshaping(run, step->promise != GRAFT_PROMISE_CHANGES_MODEL);
     if (run->observer)
@@ -122,14 +128,14 @@ static bool run_step(graft_run *run, const struct step *step, int64_t round, gra
     int64_t start = g_get_monotonic_time();
     bool fine = pass_apply(run->model, &pass, error);
 
-    struct tally *tally = &run->tallies[step->index];
-    tally->microseconds += g_get_monotonic_time() - start;
-    tally->runs++;
-    tally->rewrites += pass.rewrites;
+    struct step_statistics *stats = &run->statistics[step->index];
+    stats->microseconds += g_get_monotonic_time() - start;
+    stats->runs++;
+    stats->rewrites += pass.rewrites;
     run->rewrites += pass.rewrites;
-    tally->seen = run->rewrites;
+    stats->seen = run->rewrites;
     if (pass.rewrites)
-        tally->last_round = round;
+        stats->last_round = round;
     if (fine && run->observer)
         run->observer(run->observer_data, GRAFT_PASS_ENDED, step->pass, pass.rewrites);
     return fine;
@@ -142,10 +148,10 @@ bool run_has_stopped(const graft_run *run)
 
 static bool is_due(const graft_run *run, const struct step *step)
 {
-    const struct tally *tally = &run->tallies[step->index];
-    if (step->switch_off || run_has_stopped(run))
+    const struct step_statistics *stats = &run->statistics[step->index];
+    if (step->disabled_by || run_has_stopped(run))
         return false;
-    return !tally->runs || (tally->seen != run->rewrites && !(step->pass->flags & GRAFT_PASS_ONCE));
+    return !stats->runs || (stats->seen != run->rewrites && !(step->pass->flags & GRAFT_PASS_ONCE));
 }
 
 static bool run_round(graft_run *run, int stage, int64_t round, graft_error **error)
@@ -159,7 +165,7 @@ static bool run_round(graft_run *run, int stage, int64_t round, graft_error **er
 }
 
 /* A hash of the ops in their order. */
-static guint outline(const graft_model *model)
+static guint hash_ops(const graft_model *model)
 {
     guint hash = 0;
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
@@ -173,9 +179,9 @@ static bool fail_unsettled(const graft_run *run, int stage, int64_t rounds, graf
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < run->plan->steps->len; i++) {
         const struct step *step = run->plan->steps->pdata[i];
-        if (step->stage == stage && run->tallies[i].last_round > MAX(rounds - BLAMED_ROUNDS, 1))
+        if (step->stage == stage && run->statistics[i].last_round > MAX(rounds - BLAMED_ROUNDS, 1))
             g_string_append_printf(names, "%s%s (plugin %s)", names->len ? ", " : "", step->pass->name,
-                                   step->offer->plugin->name);
+                                   step->registration->plugin->name);
     }
     return graft_error_set(error, GRAFT_MODEL_FAILED,
                            "stage '%s' does not settle: after %" G_GINT64_FORMAT
@@ -193,13 +199,13 @@ static bool infer_afresh(graft_run *run)
     model_infer_again(run->model);
     run->inferred_at = run->rewrites;
     for (guint i = 0; i < run->plan->steps->len; i++)
-        run->tallies[i].seen = -1;
+        run->statistics[i].seen = -1;
     return true;
 }
 
 static bool repeat_stage(graft_run *run, int stage, graft_error **error)
 {
-    g_autoptr(GHashTable) outlines = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) hashes = g_hash_table_new(NULL, NULL);
     const graft_model *model = run->model;
     int64_t first_nodes = model->live_nodes;
     int idle_rounds = 0;
@@ -211,7 +217,7 @@ static bool repeat_stage(graft_run *run, int stage, graft_error **error)
         if (run->rewrites == rewrites && !infer_afresh(run))
             return true;
         if (model->live_nodes >= nodes)
-            idle_rounds += model->live_nodes > nodes || !g_hash_table_add(outlines, GUINT_TO_POINTER(outline(model)));
+            idle_rounds += model->live_nodes > nodes || !g_hash_table_add(hashes, GUINT_TO_POINTER(hash_ops(model)));
         if (idle_rounds > MAX_IDLE_ROUNDS || round > first_nodes + SPARE_ROUNDS ||
             model->live_nodes > MAX_GROWTH * first_nodes + SPARE_NODES)
             return fail_unsettled(run, stage, round, error);

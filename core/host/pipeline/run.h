@@ -5,7 +5,7 @@
 #include "core/host/pipeline/plan.h"
 #include "core/host/verify/verify.h"
 
-struct tally {
+struct step_statistics {
     int64_t runs, rewrites, microseconds;
     int64_t seen;       /* the run's rewrites when the step last ended */
     int64_t last_round; /* of its stage, in which it last rewrote */
@@ -27,8 +27,8 @@ struct graft_run {
 
     const struct step *current;
     int64_t rewrites;
-    int64_t inferred_at;   /* the rewrites when inference last started afresh */
-    struct tally *tallies; /* by a step's index */
+    int64_t inferred_at;                /* the rewrites when inference last started afresh */
+    struct step_statistics *statistics; /* by a step's index */
     GPtrArray *warnings;
     json_t *ops_before;
     char *report;

@@ -126,7 +126,7 @@ static void need_reads(graft_node *node, GPtrArray *needed, void *data)
 graft_model *region_as_model(const struct region *region)
 {
     const graft_graph *graph = graft_value_graph(region->olds->pdata[0]);
-    graft_model *copy = model_new(graph->model->host, &unread);
+    graft_model *copy = model_new(graph->model->host, graph->model->ops, &unread);
     g_autoptr(GHashTable) bearers = g_hash_table_new(NULL, NULL);
     copy->origin = bearers;
     GHashTableIter properties;

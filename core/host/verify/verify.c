@@ -167,12 +167,12 @@ static enum verdict try_style(struct trial *trial, struct feed_style style)
 {
     struct feed feed;
     style.shrinking = FULL_SIZE;
-    const char *obstacle = feed_init(&feed, trial->region, style);
+    const char *reason = feed_init(&feed, trial->region, style);
     trial->symbols = (int)g_hash_table_size(feed.sizes);
     trial->elements = feed.elements;
     trial->had_integers = feed.has_integers;
-    enum verdict verdict = obstacle ? find(trial, CANNOT_RUN, g_strdup(obstacle)) : NOTHING_COMPARED;
-    for (style.shrinking = 0; !obstacle && style.shrinking < FULL_SIZE; style.shrinking++) {
+    enum verdict verdict = reason ? find(trial, CANNOT_RUN, g_strdup(reason)) : NOTHING_COMPARED;
+    for (style.shrinking = 0; !reason && style.shrinking < FULL_SIZE; style.shrinking++) {
         struct feed smaller;
         if (feed.elements <= SHRINK_ABOVE_ELEMENTS || verdict == AGREES || verdict == DIFFERS)
             break;
@@ -180,7 +180,7 @@ static enum verdict try_style(struct trial *trial, struct feed_style style)
             verdict = run_sides(trial, &smaller);
         feed_clear(&smaller);
     }
-    if (!obstacle && verdict != AGREES)
+    if (!reason && verdict != AGREES)
         verdict = run_sides(trial, &feed);
     feed_clear(&feed);
     return verdict;
@@ -248,9 +248,9 @@ static bool differs_on_more_samples(struct trial *trial)
 
 static enum verdict try_region(struct trial *trial)
 {
-    char *obstacle = why_not_runnable(trial->region);
-    if (obstacle)
-        return find(trial, CANNOT_RUN, obstacle);
+    char *reason = why_not_runnable(trial->region);
+    if (reason)
+        return find(trial, CANNOT_RUN, reason);
     enum verdict first = try_round(trial, 0);
     if (first == NOTHING_COMPARED)
         first = try_round(trial, 2);
@@ -295,7 +295,8 @@ static void count_unverified(struct verification *verification, const char *reas
     g_hash_table_insert(verification->unverified, g_strdup(reason), GSIZE_TO_POINTER(count + 1));
 }
 
-char *verify_patch(const graft_patch *patch, struct verification *verification)
+/* NULL, or how the results differ; the caller frees that. */
+static char *verify_patch(const graft_patch *patch, struct verification *verification)
 {
     graft_promise promise = patch->match->run->promise;
     if (promise == GRAFT_PROMISE_CHANGES_MODEL) {
@@ -308,7 +309,7 @@ char *verify_patch(const graft_patch *patch, struct verification *verification)
     }
     static const int depths[] = {0, 1, 4};
     g_autofree char *difference = NULL;
-    g_autofree char *obstacle = NULL;
+    g_autofree char *reason = NULL;
     int differing_depth = 0;
     /* What only removes the unused changes no value. */
     bool agrees = !patch->replacements->len, can_deepen = true;
@@ -322,8 +323,8 @@ char *verify_patch(const graft_patch *patch, struct verification *verification)
         if (verdict == DIFFERS && !difference) {
             difference = g_steal_pointer(&trial.finding);
             differing_depth = depths[i];
-        } else if (verdict == CANNOT_RUN && !obstacle) {
-            obstacle = g_steal_pointer(&trial.finding);
+        } else if (verdict == CANNOT_RUN && !reason) {
+            reason = g_steal_pointer(&trial.finding);
         }
         g_free(trial.finding);
         region_clear(&region);
@@ -332,7 +333,7 @@ char *verify_patch(const graft_patch *patch, struct verification *verification)
     if (agrees)
         return NULL;
     if (!difference) {
-        count_unverified(verification, obstacle);
+        count_unverified(verification, reason);
         return NULL;
     }
     struct region region;
@@ -351,4 +352,13 @@ void verification_clear(struct verification *verification)
 {
     g_clear_pointer(&verification->unverified, g_hash_table_unref);
     g_clear_pointer(&verification->reproducer, graft_model_free);
+}
+
+enum hook_verdict verify_commit(const struct commit *commit, void *verification, char **reason)
+{
+    g_autofree char *difference = verify_patch(commit->patch, verification);
+    if (!difference)
+        return HOOK_ACCEPTS;
+    *reason = g_strdup_printf("the rewrite changes %s", difference);
+    return HOOK_REFUTES;
 }

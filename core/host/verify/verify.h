@@ -3,6 +3,7 @@
 #define GRAFT_CORE_VERIFY_H
 
 #include "core/ir/eval/work.h"
+#include "core/rewrite/rewrite.h"
 
 #include <glib.h>
 #include <graft/base.h>
@@ -19,8 +20,8 @@ struct verification {
 void verification_init(struct verification *verification);
 void verification_clear(struct verification *verification);
 
-/* For a patch that has passed its checks. NULL, or how the results differ; the caller frees that. */
-struct graft_patch;
-char *verify_patch(const struct graft_patch *patch, struct verification *verification);
+/* A commit hook, whose data is the pass's verification. It counts the rewrite there, and refutes one that changes a
+ * result. */
+enum hook_verdict verify_commit(const struct commit *commit, void *verification, char **reason);
 
 #endif

@@ -79,7 +79,7 @@ struct graft_node {
 };
 
 /* Dozens of passes look for their ops in each round. An array of these spares them a cache miss for each node. */
-struct roster_entry {
+struct indexed_node {
     graft_node *node;
     const struct op_name *op;
 };
@@ -95,8 +95,8 @@ struct graft_graph {
     graft_node *owner;
     graft_graph *root; /* the main graph or function whose imports hold here */
     graft_node *first, *last;
-    GArray *roster;   /* NULL, or empty, when it is out of date */
-    graft_node *sink; /* its inputs are the graph's outputs */
+    GArray *node_index; /* NULL, or empty, when it is out of date */
+    graft_node *sink;   /* its inputs are the graph's outputs */
     GPtrArray *inputs;
     graft_value *first_stored, *last_stored;
     GArray *imports;
@@ -150,14 +150,14 @@ void use_set(graft_use *use, graft_value *value);
 /* With `after` NULL, at the start. */
 void graph_insert(graft_graph *graph, graft_node *after, graft_node *node);
 void graph_extract(graft_node *node);
-/* The graph's nodes in order, as struct roster_entry. It holds until one is inserted or extracted. */
-const GArray *graph_roster(graft_graph *graph);
+/* The graph's nodes in order, as struct indexed_node. It holds until one is inserted or extracted. */
+const GArray *graph_node_index(graft_graph *graph);
 /* Make a staged node or graph live, with all that it contains. */
 void node_link(graft_node *node);
 void graph_link(graft_graph *graph);
-/* Remove it with all that it contains, and add the values that lost a use to `loosened`. */
-void node_unlink(graft_node *node, GPtrArray *loosened);
-void graph_unlink(graft_graph *graph, GPtrArray *loosened);
+/* Remove it with all that it contains, and add the values that lost a use to `released`. */
+void node_unlink(graft_node *node, GPtrArray *released);
+void graph_unlink(graft_graph *graph, GPtrArray *released);
 void value_remove(graft_value *value);
 
 /* walk.c */
@@ -188,7 +188,7 @@ void names_prepare(graft_model *model);
 
 /* query.c */
 /* Why a pass may not rely on the node's op, or NULL. Foreign attributes are left to the caller. */
-const char *node_obstacle(const graft_node *node);
+const char *why_not_understood(const graft_node *node);
 /* Whether `name` is one of "A|B". */
 bool op_is_listed(const char *list, const char *name);
 

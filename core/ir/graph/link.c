@@ -53,20 +53,20 @@ static void number_from(graft_node *node)
         node->order = base += step;
 }
 
-const GArray *graph_roster(graft_graph *graph)
+const GArray *graph_node_index(graft_graph *graph)
 {
-    if (!graph->roster)
-        graph->roster = g_array_new(false, false, sizeof(struct roster_entry));
-    if (graph->roster->len == 0)
+    if (!graph->node_index)
+        graph->node_index = g_array_new(false, false, sizeof(struct indexed_node));
+    if (graph->node_index->len == 0)
         FOR_EACH_NODE(node, graph)
-            g_array_append_vals(graph->roster, &(struct roster_entry){node, node->op}, 1);
-    return graph->roster;
+            g_array_append_vals(graph->node_index, &(struct indexed_node){node, node->op}, 1);
+    return graph->node_index;
 }
 
 static void outdate_roster(graft_graph *graph)
 {
-    if (graph->roster && graph->roster->len)
-        g_array_set_size(graph->roster, 0);
+    if (graph->node_index && graph->node_index->len)
+        g_array_set_size(graph->node_index, 0);
 }
 
 void graph_insert(graft_graph *graph, graft_node *after, graft_node *node)
@@ -131,33 +131,33 @@ void value_remove(graft_value *value)
     value_hold(value, &value->known, NULL);
 }
 
-static void detach_inputs(graft_node *node, GPtrArray *loosened)
+static void detach_inputs(graft_node *node, GPtrArray *released)
 {
     node->state = REMOVED;
     for (int i = 0; i < node->input_count; i++) {
         use_detach(&node->inputs[i]);
         if (node->inputs[i].value)
-            g_ptr_array_add(loosened, node->inputs[i].value);
+            g_ptr_array_add(released, node->inputs[i].value);
     }
 }
 
-void node_unlink(graft_node *node, GPtrArray *loosened)
+void node_unlink(graft_node *node, GPtrArray *released)
 {
     count_node(node, -1);
-    detach_inputs(node, loosened);
+    detach_inputs(node, released);
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             value_remove(node->outputs[i]);
     for (int i = 0; i < node->body_count; i++)
-        graph_unlink(node->bodies[i], loosened);
+        graph_unlink(node->bodies[i], released);
 }
 
-void graph_unlink(graft_graph *graph, GPtrArray *loosened)
+void graph_unlink(graft_graph *graph, GPtrArray *released)
 {
     graph->state = REMOVED;
-    detach_inputs(graph->sink, loosened);
+    detach_inputs(graph->sink, released);
     FOR_EACH_NODE(node, graph)
-        node_unlink(node, loosened);
+        node_unlink(node, released);
     for (graft_value *value = graph->first_stored; value; value = value->next_stored)
         value_remove(value);
     for (guint i = 0; i < graph->inputs->len; i++)

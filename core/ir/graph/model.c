@@ -1,5 +1,4 @@
 #include "core/base/shape/shape.h"
-#include "core/host/io/io.h"
 #include "core/ir/eval/recipe.h"
 #include "core/ir/graph/build.h"
 
@@ -15,16 +14,17 @@ static void free_graph(void *data)
 {
     graft_graph *graph = data;
     g_ptr_array_unref(graph->inputs);
-    g_clear_pointer(&graph->roster, g_array_unref);
+    g_clear_pointer(&graph->node_index, g_array_unref);
     g_clear_pointer(&graph->imports, g_array_unref);
     g_clear_pointer(&graph->parameters, g_ptr_array_unref);
     g_clear_pointer(&graph->reading, reading_free);
 }
 
-graft_model *model_new(const graft_host *host, const graft_format *format)
+graft_model *model_new(const graft_host *host, struct op_table *ops, const graft_format *format)
 {
     graft_model *model = g_new0(graft_model, 1);
     model->host = host;
+    model->ops = ops;
     model->format = format;
     model->paths_read = g_ptr_array_new_with_free_func(g_free);
     model->paths_written = g_ptr_array_new_with_free_func(g_free);
@@ -75,7 +75,7 @@ void graft_model_free(graft_model *model)
     g_free(model->serialized);
     g_ptr_array_unref(model->paths_written);
     g_ptr_array_unref(model->paths_read);
-    model_files_free(model->files);
+    g_clear_pointer(&model->files, model->free_files); /* last, when no tensor refers to them */
     arena_clear(&model->arena);
     g_free(model);
 }

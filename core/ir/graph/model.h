@@ -13,9 +13,11 @@ enum dim_names { NAMES_PIN_TOGETHER, NAMES_ARE_TRUSTED, NAMES_MEAN_NOTHING };
 
 struct graft_model {
     const graft_host *host;
+    struct op_table *ops; /* the host's */
     const graft_format *format;
     const void *origin;
-    struct model_files *files;
+    struct model_files *files; /* NULL unless it was read */
+    void (*free_files)(struct model_files *files);
     uint64_t bytes_read, bytes_written;
     GPtrArray *paths_read, *paths_written;
     char *serialized; /* what graft_model_serialize gave last */
@@ -56,13 +58,14 @@ struct graft_model {
     GArray *constraints; /* while the whole model is inferred */
 
     /* The first attribute read since the last reset whose value is not known, and its node. */
-    struct doubt {
+    struct unknown_attr {
         const graft_node *node;
         char name[48];
-    } doubt;
+    } unknown_attr;
 };
 
-graft_model *model_new(const graft_host *host, const graft_format *format);
+/* A model without a graph, for a reader to build. It only stores `host`. */
+graft_model *model_new(const graft_host *host, struct op_table *ops, const graft_format *format);
 /* Ends the reader's work: resolves names, sorts nodes and finds their definitions. The error names no file. */
 bool model_finish(graft_model *model, graft_error **error);
 

@@ -1,7 +1,6 @@
 /* Which op a node means, under its graph's imports. */
 #include "core/ir/graph/graph.h"
 #include "core/ir/op/signature.h"
-#include "core/loader/loader.h"
 
 #include <string.h>
 
@@ -66,7 +65,7 @@ struct op_name *model_op_name(graft_model *model, const char *text)
 void node_resolve(graft_node *node, int64_t version)
 {
     graft_model *model = node_model(node);
-    struct op_table *table = host_ops(model->host);
+    struct op_table *table = model->ops;
     const char *domain = domain_key(node->domain);
     if (model->functions->len) {
         g_autofree char *key = function_key(domain, node->type, node->overload);

@@ -113,7 +113,7 @@ static graft_dim symbol_if_unknown(graft_dim dim, bool contained, const void *da
     if (!graft_dim_is_unknown(dim) || contained)
         return dim;
     graph->model->may_infer_more = true;
-    return dim_new_derived(graph->model, graph->depth);
+    return dim_new_derived(graph->model->shapes, graph->depth);
 }
 
 static bool learn_items(graft_value *value, const graft_dim *found, enum inference inference)

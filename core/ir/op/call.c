@@ -35,13 +35,13 @@ void call_clear(graft_call *call)
     g_free(call->failure);
 }
 
-/* Runs a callback, and returns what it read without knowing. The doubt of a rule that is under way is kept. */
-static struct doubt run_callback(graft_call *call, void (*callback)(graft_call *))
+/* Runs a callback, and returns what it read without knowing. What a rule that is under way has read is kept. */
+static struct unknown_attr run_callback(graft_call *call, void (*callback)(graft_call *))
 {
-    struct doubt *current = &node_model(call->node)->doubt, outer = *current;
+    struct unknown_attr *current = &node_model(call->node)->unknown_attr, outer = *current;
     current->node = NULL;
     callback(call);
-    struct doubt own = *current;
+    struct unknown_attr own = *current;
     *current = outer;
     return own;
 }
@@ -71,18 +71,18 @@ void call_infer(graft_call *call)
     imply_types(call, &conformance);
     if (!op->infer)
         return;
-    bool doubted = run_callback(call, op->infer).node;
-    if (doubted)
+    bool reads_unknown = run_callback(call, op->infer).node;
+    if (reads_unknown)
         g_clear_pointer(&call->failure, g_free); /* it may have come from the stand-in that was read */
-    if (doubted || call->failure)
+    if (reads_unknown || call->failure)
         imply_types(call, &conformance);
 }
 
 void call_compute(graft_call *call)
 {
-    struct doubt doubt = run_callback(call, call->node->definition->op->compute);
-    if (doubt.node)
-        graft_call_fail(call, "its '%s' cannot be read", doubt.name);
+    struct unknown_attr unknown = run_callback(call, call->node->definition->op->compute);
+    if (unknown.node)
+        graft_call_fail(call, "its '%s' cannot be read", unknown.name);
 }
 
 const graft_node *graft_call_node(const graft_call *call)

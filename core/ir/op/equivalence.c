@@ -3,45 +3,45 @@
 
 #include <string.h>
 
-/* `twins` maps the values inside a's bodies to those inside b's. */
-static bool nodes_alike(const graft_node *a, const graft_node *b, GHashTable *twins);
+/* `mapping` maps the values inside a's bodies to those inside b's. */
+static bool nodes_alike(const graft_node *a, const graft_node *b, GHashTable *mapping);
 
-static bool reads_alike(const graft_node *a, const graft_node *b, GHashTable *twins)
+static bool reads_alike(const graft_node *a, const graft_node *b, GHashTable *mapping)
 {
     if (a->input_count != b->input_count)
         return false;
     for (int i = 0; i < a->input_count; i++) {
         const graft_value *x = a->inputs[i].value, *y = b->inputs[i].value;
         const graft_tensor *first = graft_value_constant(x), *second = graft_value_constant(y);
-        if (x != y && !(y && g_hash_table_lookup(twins, x) == y) &&
+        if (x != y && !(y && g_hash_table_lookup(mapping, x) == y) &&
             !(first && second && graft_tensor_equal(first, second)))
             return false;
     }
     return true;
 }
 
-static bool graphs_alike(const graft_graph *a, const graft_graph *b, GHashTable *twins)
+static bool graphs_alike(const graft_graph *a, const graft_graph *b, GHashTable *mapping)
 {
     if (a->inputs->len != b->inputs->len)
         return false;
     for (guint i = 0; i < a->inputs->len; i++)
-        g_hash_table_insert(twins, a->inputs->pdata[i], b->inputs->pdata[i]);
+        g_hash_table_insert(mapping, a->inputs->pdata[i], b->inputs->pdata[i]);
     const graft_node *x = a->first, *y = b->first;
     for (; x && y; x = x->next, y = y->next) {
-        if (!reads_alike(x, y, twins) || !nodes_alike(x, y, twins))
+        if (!reads_alike(x, y, mapping) || !nodes_alike(x, y, mapping))
             return false;
         for (int i = 0; i < x->output_count; i++)
-            g_hash_table_insert(twins, x->outputs[i], y->outputs[i]);
+            g_hash_table_insert(mapping, x->outputs[i], y->outputs[i]);
     }
-    return !x && !y && reads_alike(a->sink, b->sink, twins);
+    return !x && !y && reads_alike(a->sink, b->sink, mapping);
 }
 
-static bool attrs_alike(const graft_attr *a, const graft_attr *b, GHashTable *twins)
+static bool attrs_alike(const graft_attr *a, const graft_attr *b, GHashTable *mapping)
 {
     if (!attr_holds_graphs(a) || !attr_holds_graphs(b) || a->reference || b->reference)
         return attr_equal(a, b);
     for (int64_t i = 0; i < MIN(a->count, b->count); i++)
-        if (!graphs_alike(graft_attr_graph(a, i), graft_attr_graph(b, i), twins))
+        if (!graphs_alike(graft_attr_graph(a, i), graft_attr_graph(b, i), mapping))
             return false;
     return a->count == b->count;
 }
@@ -51,14 +51,14 @@ static const graft_attr *default_of(const graft_node *node, const char *name)
     return node->definition ? setting_default(node->definition, name) : NULL;
 }
 
-static bool nodes_alike(const graft_node *a, const graft_node *b, GHashTable *twins)
+static bool nodes_alike(const graft_node *a, const graft_node *b, GHashTable *mapping)
 {
     if (a->op != b->op || a->definition != b->definition || a->output_count != b->output_count ||
         strcmp(a->overload, b->overload) != 0)
         return false;
     for (int i = 0; i < a->attr_count; i++) {
         const graft_attr *other = node_own_attr(b, a->attrs[i]->name);
-        if (!attrs_alike(a->attrs[i], other ? other : default_of(b, a->attrs[i]->name), twins))
+        if (!attrs_alike(a->attrs[i], other ? other : default_of(b, a->attrs[i]->name), mapping))
             return false;
     }
     for (int i = 0; i < b->attr_count; i++)
@@ -71,14 +71,14 @@ bool graft_node_alike(const graft_node *a, const graft_node *b)
 {
     if (!a || !b)
         return false;
-    g_autoptr(GHashTable) twins = a->body_count ? g_hash_table_new(NULL, NULL) : NULL;
-    return nodes_alike(a, b, twins);
+    g_autoptr(GHashTable) mapping = a->body_count ? g_hash_table_new(NULL, NULL) : NULL;
+    return nodes_alike(a, b, mapping);
 }
 
 bool functions_alike(const graft_graph *a, const graft_graph *b)
 {
-    g_autoptr(GHashTable) twins = g_hash_table_new(NULL, NULL);
-    return graphs_alike(a, b, twins);
+    g_autoptr(GHashTable) mapping = g_hash_table_new(NULL, NULL);
+    return graphs_alike(a, b, mapping);
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word)

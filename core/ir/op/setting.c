@@ -59,9 +59,9 @@ struct setting node_setting(const graft_node *node, const char *name)
     return (struct setting){.value = version ? setting_default(version, name) : NULL};
 }
 
-static void doubt(const graft_node *node, const char *name)
+static void note_unknown(const graft_node *node, const char *name)
 {
-    struct doubt *first = &node_model(node)->doubt;
+    struct unknown_attr *first = &node_model(node)->unknown_attr;
     if (first->node)
         return;
     first->node = node;
@@ -82,7 +82,7 @@ const graft_attr *graft_node_attr(const graft_node *node, const char *name)
 {
     struct setting setting = node_setting(node, name);
     if (setting.unknown)
-        doubt(node, name);
+        note_unknown(node, name);
     return setting.value;
 }
 
@@ -90,7 +90,7 @@ const graft_attr *graft_node_attr(const graft_node *node, const char *name)
 static bool expect_count(const graft_node *node, const char *name, const graft_attr *attr, int64_t count, bool single)
 {
     if (attr && (count != attr->count || (single && count != 1)))
-        doubt(node, name);
+        note_unknown(node, name);
     return count == 1;
 }
 

@@ -1,8 +1,6 @@
-/* All that can stop a patch from being committed. */
-#include "core/ir/eval/recipe.h"
+/* The commit's own checks, which keep the graph valid. They also plan where the new nodes go. */
 #include "core/ir/infer/infer.h"
 #include "core/ir/op/table.h"
-#include "core/loader/loader.h"
 #include "core/rewrite/commit/commit.h"
 
 /* A constant up to this size is stored again, where a graph output needs it under a second name. */
@@ -46,7 +44,7 @@ static void plan_output(graft_patch *patch, struct replacement *replacement)
 {
     graft_value *old = replacement->old, *value = replacement->value;
     const graft_tensor *constant = graft_value_constant(value);
-    const char *forwarder = op_table_forwarder(host_ops(patch->graph->model->host));
+    const char *forwarder = op_table_forwarder(patch->graph->model->ops);
     if (constant && value->state == LIVE && graft_value_constant(old))
         return;
     if (can_take_name(patch, value) && (value->state == STAGED || !has_name_of_port(old)))
@@ -152,89 +150,14 @@ static void plan_order(struct commit *commit)
         patch_mistake(patch, "the patch would make a cycle through %s", graft_node_label(cyclic));
 }
 
-static int64_t add_uses(GHashTable *changes, const graft_value *value, int64_t change)
+/* A pass may have looked past a kept node without matching it. */
+static void check_kept_nodes(const struct commit *commit)
 {
-    int64_t total = (gssize)GPOINTER_TO_SIZE(g_hash_table_lookup(changes, value)) + change;
-    g_hash_table_insert(changes, (void *)value, GSIZE_TO_POINTER(total));
-    return value->use_count + total;
-}
-
-static void add_reads(struct commit *commit, GHashTable *changes, const graft_node *node, int change, GPtrArray *dying)
-{
-    commit->reads->len = 0;
-    node_reads(node, commit->reads);
-    for (guint i = 0; i < commit->reads->len; i++) {
-        const graft_value *value = commit->reads->pdata[i];
-        value = node->state == LIVE && value->successor ? value->successor : value;
-        if (add_uses(changes, value, change) == 0 && dying && value->producer)
-            g_ptr_array_add(dying, value->producer);
-    }
-}
-
-/* Plays the removal of dead nodes through, since a pass may have looked past a kept node without matching it. */
-static void check_kept_nodes(struct commit *commit)
-{
-    graft_patch *patch = commit->patch;
-    g_autoptr(GHashTable) changes = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) dead = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) dying = g_ptr_array_copy(patch->dropped_nodes, NULL, NULL);
-    for (guint i = 0; i < commit->placed->len; i++)
-        if (((graft_node *)commit->placed->pdata[i])->state == STAGED)
-            add_reads(commit, changes, commit->placed->pdata[i], 1, NULL);
-    for (guint i = 0; i < patch->replacements->len; i++) {
-        const struct replacement *replacement = replacement_at(patch, i);
-        const graft_value *old = replacement->old;
-        int64_t inner_uses = old->use_count - old->output_uses,
-                output_uses = replacement->output ? old->output_uses : 0;
-        add_uses(changes, old, -inner_uses - output_uses);
-        add_uses(changes, replacement->value, inner_uses);
-        if (replacement->output)
-            add_uses(changes, replacement->output, output_uses);
-        if (old->producer)
-            g_ptr_array_add(dying, old->producer);
-    }
-    while (dying->len && patch_is_sound(patch)) {
-        graft_node *node = g_ptr_array_steal_index_fast(dying, dying->len - 1);
-        bool used = false;
-        for (int i = 0; i < node->output_count; i++)
-            used |= node->outputs[i] && add_uses(changes, node->outputs[i], 0) > 0;
-        if (used || !g_hash_table_add(dead, node))
-            continue;
-        if (node_contains_kept(node))
-            patch_refuse(patch, "%s has the keep mark, or holds a node that has", graft_node_label(node));
-        add_reads(commit, changes, node, -1, dying);
-    }
-}
-
-static void ask_format(const struct commit *commit, const graft_format *format)
-{
-    const char *veto = NULL;
-    for (guint i = 0; !veto && format->veto_node && i < commit->placed->len; i++)
-        if (((graft_node *)commit->placed->pdata[i])->state == STAGED)
-            veto = format->veto_node(commit->placed->pdata[i]);
-    for (guint i = 0; !veto && format->veto_constant && i < commit->constants->len; i++)
-        veto = format->veto_constant(commit->constants->pdata[i]);
-    if (veto)
-        patch_refuse(commit->patch, "the %s format could not hold the result: %s", format->name, veto);
-}
-
-static void check_constants(const struct commit *commit)
-{
-    for (guint i = 0; i < commit->constants->len && patch_is_sound(commit->patch); i++) {
-        graft_value *constant = commit->constants->pdata[i];
-        if (constant->overflowed || (constant->unchecked && recipe_overflows(constant->stored)))
-            patch_refuse(commit->patch, "a new constant is not finite, or out of its type's range");
-        constant->unchecked = false;
-    }
-}
-
-static void check_writable(const struct commit *commit)
-{
-    const graft_patch *patch = commit->patch;
-    const graft_format *format = graft_match_format(patch->match);
-    if (patch_is_sound(patch) && format)
-        ask_format(commit, format);
-    check_constants(commit);
+    g_autoptr(GPtrArray) dying = commit_dying_nodes(commit);
+    for (guint i = 0; i < dying->len; i++)
+        if (node_contains_kept(dying->pdata[i]))
+            patch_refuse(commit->patch, "%s has the keep mark, or holds a node that has",
+                         graft_node_label(dying->pdata[i]));
 }
 
 void commit_check_additions(struct commit *commit, const GPtrArray *values)
@@ -244,10 +167,9 @@ void commit_check_additions(struct commit *commit, const GPtrArray *values)
     for (guint i = 0; i < values->len; i++)
         need_value(commit, values->pdata[i], starts);
     sort_nodes(commit->patch->graph->model, starts, need_reads, commit, commit->placed);
-    check_writable(commit);
 }
 
-bool commit_check(struct commit *commit)
+void commit_check(struct commit *commit)
 {
     graft_patch *patch = commit->patch;
     const graft_model *model = patch->graph->model;
@@ -268,6 +190,4 @@ bool commit_check(struct commit *commit)
     if (patch_is_sound(patch) && model->has_kept_nodes)
         check_kept_nodes(commit);
     commit_check_ties(commit);
-    check_writable(commit);
-    return patch_is_sound(patch);
 }

@@ -1,257 +1,67 @@
-/* Applying a checked patch to its graph. */
+/* The one path by which a graph changes: check the patch, ask the hooks, apply it. */
 #include "core/rewrite/commit/commit.h"
-
-#include "core/host/verify/verify.h"
-#include "core/ir/infer/infer.h"
-#include "core/ir/op/signature.h"
 #include "core/rewrite/edit/edit.h"
 
-/* A checker looks an import up by the node's own spelling of the domain. An import in another spelling gives the
- * version, and else `version` does. */
-static void import_as_spelled(graft_graph *graph, const char *domain, int64_t version)
-{
-    const char *imported;
-    int64_t imported_version;
-    for (int i = 0; graft_graph_import(graph, i, &imported, &imported_version); i++)
-        if (g_str_equal(imported, domain))
-            return;
-    int64_t present = graft_graph_opset(graph, domain);
-    graph_add_import(graph, domain, present ? present : version);
-}
-
-int64_t opset_to_import(const graft_graph *graph, const char *domain)
-{
-    const graft_model *model = graph->model;
-    int64_t version = graft_graph_opset(graph, domain);
-    if (!version)
-        version = graft_graph_opset(model->main, domain);
-    for (guint i = 0; !version && i < model->functions->len; i++)
-        version = graft_graph_opset(model->functions->pdata[i], domain);
-    const char *fallback = version || *domain ? NULL : graft_model_property(model, GRAFT_DEFAULT_OPSET);
-    return fallback ? g_ascii_strtoll(fallback, NULL, 10) : version;
-}
-
-void import_domains(graft_graph *graph, const graft_node *node, const graft_node *source)
-{
-    graft_graph *main_graph = graph->model->main;
-    int64_t version = graft_graph_opset(graph, node->domain);
-    if (!version && source)
-        version = graft_graph_opset(source->graph, node->domain);
-    if (!version)
-        version = opset_to_import(graph, node->domain);
-    if (!version)
-        version = node->definition ? node->definition->since : 1;
-    import_as_spelled(graph, node->domain, version);
-    if (graph->root != main_graph &&
-        graph->root->state == LIVE) /* runtimes expand functions under the model's imports */
-        import_as_spelled(main_graph, node->domain, version);
-    for (int i = 0; i < node->body_count; i++)
-        FOR_EACH_NODE(inner, node->bodies[i])
-            import_domains(graph, inner, source);
-}
-
-static void add_constants(const struct commit *commit)
-{
-    graft_graph *graph = commit->patch->graph;
-    if (commit->constants->len && graft_graph_opset(graph, "")) /* a format may store constants as nodes */
-        import_as_spelled(graph, "", 0);
-    for (guint i = 0; i < commit->constants->len; i++) {
-        graft_value *constant = commit->constants->pdata[i];
-        if (constant->state == STAGED)
-            graph_add_stored(graph, constant);
-        constant->state = LIVE;
-    }
-}
-
-static void place_nodes(const struct commit *commit)
+static void ask_hooks(const struct commit *commit)
 {
     graft_patch *patch = commit->patch;
-    graft_node *after = commit->anchor;
-    for (guint i = 0; i < commit->placed->len; i++) {
-        graft_node *node = commit->placed->pdata[i];
-        if (node->state == LIVE) {
-            graph_extract(node);
-        } else {
-            import_domains(patch->graph, node, g_hash_table_lookup(patch->sources, node));
-            if (node->function && node->function == patch->outlined)
-                commit_function(node->function);
-            node_link(node);
+    for (const struct commit_hook *hook = patch->match->run->hooks; hook->check && patch_is_sound(patch); hook++) {
+        g_autofree char *reason = NULL;
+        enum hook_verdict verdict = hook->check(commit, hook->data, &reason);
+        if (verdict == HOOK_DECLINES)
+            patch_refuse(patch, "%s", reason);
+        if (verdict == HOOK_REFUTES) {
+            match_blame(patch->match, "%s", reason);
+            patch->match->differs = true;
         }
-        graph_insert(patch->graph, after, node);
-        g_ptr_array_add(patch->match->touched, node);
-        after = node;
     }
 }
 
-static bool knows_more(const graft_value *value, const graft_value *old)
+static bool try_to_commit(graft_patch *patch)
 {
-    return graft_value_type(value) != old->type || (graft_value_known(value) && !graft_value_known(old)) ||
-           (value->items && !old->items);
+    g_autoptr(GPtrArray) placed = g_ptr_array_new();
+    g_autoptr(GPtrArray) constants = g_ptr_array_new();
+    g_autoptr(GPtrArray) reads = g_ptr_array_new();
+    struct commit commit = {.patch = patch, .placed = placed, .constants = constants, .reads = reads};
+    if (patch->edits)
+        edits_check(&commit);
+    else
+        commit_check(&commit);
+    ask_hooks(&commit);
+    if (!patch_is_sound(patch))
+        return false;
+    if (patch->edits)
+        return edits_apply(&commit);
+    commit_apply(&commit);
+    return true;
 }
 
-/* Of two equally good expressions for a size, the old one stays, since the readers' types are written in it. */
-static void inherit(graft_value *value, struct facts facts, bool same_meaning)
-{
-    if (value->state != STAGED || !value->producer)
-        return;
-    if (same_meaning && !types_clash(value->type, facts.type)) {
-        const graft_type *own = value->type;
-        value->type = facts.type;
-        facts.type = own;
-    }
-    value_learn(value, facts, INFER_REFINE);
-}
-
-/* Adds to `stale` the users that inference should see again. */
-static void move_uses(graft_patch *patch, const struct replacement *replacement, bool same_meaning, GPtrArray *stale)
-{
-    graft_value *old = replacement->old, *value = replacement->value;
-    struct facts facts = {graft_value_type(old), same_meaning ? old->items : NULL,
-                          same_meaning ? graft_value_known(old) : NULL};
-    inherit(value, facts, same_meaning);
-    if (replacement->output)
-        inherit(replacement->output, facts, same_meaning);
-    bool reinfer = !same_meaning || knows_more(value, old);
-    for (graft_use *use = old->first_use, *next; use; use = next) {
-        next = use->next;
-        bool is_output = use->node == patch->graph->sink;
-        if (is_output && !replacement->output)
-            continue;
-        use_set(use, is_output ? replacement->output : value);
-        if (graft_use_node(use))
-            g_ptr_array_add(patch->match->touched, use->node);
-        if (reinfer)
-            g_ptr_array_add(stale, use->node);
-    }
-}
-
-static void remove_node(graft_node *node, GPtrArray *loosened)
-{
-    if (node->state != LIVE || !node_is_unused(node) || node_contains_kept(node))
-        return;
-    graph_extract(node);
-    node_unlink(node, loosened);
-}
-
-static void remove_function(graft_graph *function, GPtrArray *loosened)
-{
-    graft_model *model = function->model;
-    if (function->state != LIVE || function->call_count)
-        return;
-    g_autofree char *key = function_key(function->domain, function->name, function->overload);
-    g_hash_table_remove(model->functions_by_key, key);
-    g_ptr_array_remove_index(model->functions, function->function_index);
-    for (guint i = function->function_index; i < model->functions->len; i++)
-        ((graft_graph *)model->functions->pdata[i])->function_index = i;
-    graph_unlink(function, loosened);
-}
-
-void remove_loosened(graft_patch *patch, GPtrArray *loosened)
-{
-    while (loosened->len) {
-        graft_value *value = g_ptr_array_steal_index_fast(loosened, loosened->len - 1);
-        if (value->state != LIVE)
-            continue;
-        if (value->producer)
-            remove_node(value->producer, loosened);
-        else if (!value->use_count && !value->is_input && !value->pinned)
-            value_remove(value);
-        /* Its last user may now match a pattern that wants the value for itself. */
-        if (value->state == LIVE && value->use_count == 1 && graft_use_node(value->first_use))
-            g_ptr_array_add(patch->match->touched, value->first_use->node);
-    }
-}
-
-static void remove_dead(const struct commit *commit)
-{
-    graft_patch *patch = commit->patch;
-    GPtrArray *loosened = commit->reads;
-    loosened->len = 0;
-    g_ptr_array_extend(loosened, patch->dropped_values, NULL, NULL);
-    for (guint i = 0; i < patch->replacements->len; i++)
-        g_ptr_array_add(loosened, replacement_at(patch, i)->old);
-    for (guint i = 0; i < patch->dropped_nodes->len; i++)
-        remove_node(patch->dropped_nodes->pdata[i], loosened);
-    for (guint i = 0; i < patch->dropped_functions->len; i++)
-        remove_function(patch->dropped_functions->pdata[i], loosened);
-    remove_loosened(patch, loosened);
-}
-
-void commit_apply_additions(struct commit *commit)
-{
-    add_constants(commit);
-    place_nodes(commit);
-    commit_name(commit);
-}
-
-void commit_apply(struct commit *commit)
-{
-    graft_patch *patch = commit->patch;
-    graft_model *model = patch->graph->model;
-    if (model->commits++ == 0)
-        names_prepare(model);
-    /* What was derived from the elements of a value no longer holds if a pass changes them on purpose. */
-    bool same_meaning = true;
-    for (guint i = 0; i < patch->replacements->len; i++) {
-        const graft_value *old = replacement_at(patch, i)->old;
-        same_meaning &=
-            patch->match->run->promise != GRAFT_PROMISE_CHANGES_MODEL || (!old->items && !graft_value_known(old));
-    }
-    g_autoptr(GPtrArray) stale = g_ptr_array_new();
-    /* Staged nodes are linked after the uses have moved, so those that read an old value go on doing so. */
-    for (guint i = 0; i < patch->replacements->len; i++)
-        move_uses(patch, replacement_at(patch, i), same_meaning, stale);
-    add_constants(commit);
-    place_nodes(commit);
-    remove_dead(commit);
-    commit_name(commit);
-    for (graft_node *owner = patch->graph->owner; owner; owner = owner->graph->owner)
-        owner->too_little_work = 0; /* its body may be cheaper now */
-    infer_downstream(stale, same_meaning ? INFER_REFINE : INFER_AFRESH);
-}
-
-static bool is_verified(graft_patch *patch)
+/* A patch that the user has asked for fails the pass. Any other is a refusal, for --explain. */
+static void report_refusal(graft_patch *patch)
 {
     graft_match *match = patch->match;
-    g_autofree char *difference = match->run->verification ? verify_patch(patch, match->run->verification) : NULL;
-    if (!difference)
-        return true;
-    match_blame(match, "the rewrite changes %s", difference);
-    match->differs = true;
-    return false;
+    const struct unknown_attr *unknown = &match->model->unknown_attr;
+    const char *cause = patch->refusal ? patch->refusal : "it depends on something that is not known";
+    if (patch->task) {
+        graft_fail(match, "%s: %s", patch->task, cause);
+    } else if (patch->edits) {
+        graft_fail(match, "%s", cause);
+    } else if (patch->refusal) {
+        match_explain(match, match->root, patch->refusal);
+    } else if (unknown->node && match_wants_reasons(match)) {
+        g_autofree char *reason =
+            g_strdup_printf("'%s' of %s is not known", unknown->name, graft_node_label(unknown->node));
+        match_explain(match, match->root, reason);
+    }
 }
 
 bool graft_patch_commit(graft_patch *patch)
 {
-    graft_match *match = patch->match;
-    struct pass_run *run = match->run;
-    const struct doubt *doubt = &match->model->doubt;
-    bool committed = false;
-    bool is_due = patch_is_sound(patch) && run->rewrites != run->rewrite_limit;
-    if (is_due && patch->edits) {
-        committed = is_verified(patch) && edits_commit(patch);
-        run->rewrites += committed;
-    } else if (is_due) {
-        g_autoptr(GPtrArray) placed = g_ptr_array_new();
-        g_autoptr(GPtrArray) constants = g_ptr_array_new();
-        g_autoptr(GPtrArray) reads = g_ptr_array_new();
-        struct commit commit = {.patch = patch, .placed = placed, .constants = constants, .reads = reads};
-        committed = commit_check(&commit) && is_verified(patch);
-        if (committed) {
-            commit_apply(&commit);
-            run->rewrites++;
-        }
-    }
-    if ((patch->task || patch->edits) && !committed && !patch_is_sound(patch)) {
-        graft_fail(match, "%s%s%s", patch->task ? patch->task : "", patch->task ? ": " : "",
-                   patch->refusal ? patch->refusal : "it depends on something that is not known");
-    } else if (patch->refusal) {
-        match_explain(match, match->root, patch->refusal);
-    } else if (!committed && doubt->node && match_wants_reasons(match)) {
-        g_autofree char *reason =
-            g_strdup_printf("'%s' of %s is not known", doubt->name, graft_node_label(doubt->node));
-        match_explain(match, match->root, reason);
-    }
+    struct pass_run *run = patch->match->run;
+    bool committed = patch_is_sound(patch) && run->rewrites != run->rewrite_limit && try_to_commit(patch);
+    run->rewrites += committed;
+    if (!committed && !patch_is_sound(patch))
+        report_refusal(patch);
     patch_reset(patch);
     return committed;
 }

@@ -15,14 +15,16 @@ struct commit {
     GPtrArray *reads;     /* working space */
 };
 
-/* Returns false if the patch has become unsound. */
-bool commit_check(struct commit *commit);
+/* Fills in the commit, or leaves the patch unsound. */
+void commit_check(struct commit *commit);
 void commit_apply(struct commit *commit);
 /* The same two halves for a patch that replaces nothing: what `values` need is added at the graph's end. */
 void commit_check_additions(struct commit *commit, const GPtrArray *values);
 void commit_apply_additions(struct commit *commit);
+/* The live nodes that a checked commit will remove, readers first. The caller frees the array. */
+GPtrArray *commit_dying_nodes(const struct commit *commit);
 /* Removes those of the values that are unused, and all that only they needed. Empties the array. */
-void remove_loosened(graft_patch *patch, GPtrArray *loosened);
+void remove_if_unused(graft_patch *patch, GPtrArray *released);
 
 /* The version at which the graph imports a domain. Failing that, the one at which the rest of the model does, or the
  * format's default; or 0. */
@@ -42,7 +44,7 @@ void commit_check_ties(const struct commit *commit);
 /* outline.c: makes the function a part of the model, unless it is one already. */
 void commit_function(graft_graph *function);
 
-/* heirs.c: after the uses have moved and the dead are gone, passes on names and origins, and names what is new. */
+/* names.c: after the uses have moved and the dead are gone, passes on names and origins, and names what is new. */
 void commit_name(const struct commit *commit);
 
 static inline struct replacement *replacement_at(const graft_patch *patch, guint index)

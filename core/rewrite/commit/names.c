@@ -1,14 +1,14 @@
 /* Names and origins after a commit: what is new inherits from what it replaces, and the rest gets fresh names. */
 #include "core/rewrite/commit/commit.h"
 
-static void inherit_value(graft_value *heir, graft_value *old)
+static void inherit_value(graft_value *value, graft_value *old)
 {
-    heir->name = old->name;
-    heir->aliases = g_steal_pointer(&old->aliases);
-    heir->declared = old->declared;
-    heir->origin = old->origin;
-    heir->original = false;
-    heir->inherits = true;
+    value->name = old->name;
+    value->aliases = g_steal_pointer(&old->aliases);
+    value->declared = old->declared;
+    value->origin = old->origin;
+    value->original = false;
+    value->inherits = true;
     if (old->state == LIVE) {
         old->name = name_new(old->graph->model, old->name);
         old->original = false;
@@ -16,14 +16,14 @@ static void inherit_value(graft_value *heir, graft_value *old)
 }
 
 /* A removed node gives its name once, to the first that asks. */
-static bool inherit_node(graft_node *heir, graft_node *old, GHashTable *settled)
+static bool inherit_node(graft_node *node, graft_node *old, GHashTable *settled)
 {
-    if (!old || old->state != REMOVED || old->graph != heir->graph || g_hash_table_contains(settled, heir) ||
+    if (!old || old->state != REMOVED || old->graph != node->graph || g_hash_table_contains(settled, node) ||
         !g_hash_table_add(settled, old))
         return false;
-    heir->name = old->name;
-    heir->origin = old->origin;
-    return g_hash_table_add(settled, heir);
+    node->name = old->name;
+    node->origin = old->origin;
+    return g_hash_table_add(settled, node);
 }
 
 static void name_value(graft_value *value, const char *fallback)
@@ -67,12 +67,12 @@ void commit_name(const struct commit *commit)
     }
     for (guint i = 0; i < patch->replacements->len; i++) {
         const struct replacement *replacement = replacement_at(patch, i);
-        graft_value *old = replacement->old, *heir = replacement->output ? replacement->output : replacement->value;
+        graft_value *old = replacement->old, *value = replacement->output ? replacement->output : replacement->value;
         bool old_keeps_name = old->is_input || old->output_uses || has_name_of_port(old);
-        if (replacement->output || (is_new(patch, heir) && !heir->inherits && !old_keeps_name))
-            inherit_value(heir, old);
-        if (is_new(patch, heir) && heir->producer)
-            inherit_node(heir->producer, old->producer, settled);
+        if (replacement->output || (is_new(patch, value) && !value->inherits && !old_keeps_name))
+            inherit_value(value, old);
+        if (is_new(patch, value) && value->producer)
+            inherit_node(value->producer, old->producer, settled);
         nodes_have_names |= *graft_node_name(old->producer) != '\0';
     }
     for (guint i = 0; i < patch->nodes->len; i++) {

@@ -52,7 +52,7 @@ static void check_outputs(graft_patch *patch, const GPtrArray *outputs)
     }
 }
 
-static void check(struct commit *commit)
+void edits_check(struct commit *commit)
 {
     graft_patch *patch = commit->patch;
     const struct edits *edits = patch->edits;
@@ -69,10 +69,10 @@ static void check(struct commit *commit)
         edits_check_names(patch);
 }
 
-static void set_outputs(graft_graph *graph, const GPtrArray *outputs, GPtrArray *loosened)
+static void set_outputs(graft_graph *graph, const GPtrArray *outputs, GPtrArray *released)
 {
     for (int i = 0; i < graph->sink->input_count; i++) {
-        g_ptr_array_add(loosened, graph->sink->inputs[i].value);
+        g_ptr_array_add(released, graph->sink->inputs[i].value);
         use_set(&graph->sink->inputs[i], NULL);
     }
     graph_set_output_count(graph, (int)outputs->len);
@@ -96,7 +96,7 @@ static graft_value *cut(graft_value *value, GHashTable *named)
     return input;
 }
 
-static void set_inputs(graft_graph *graph, GPtrArray *inputs, GPtrArray *loosened)
+static void set_inputs(graft_graph *graph, GPtrArray *inputs, GPtrArray *released)
 {
     g_autoptr(GHashTable) named = named_input_dims(graph->model);
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
@@ -105,7 +105,7 @@ static void set_inputs(graft_graph *graph, GPtrArray *inputs, GPtrArray *loosene
         g_hash_table_add(listed, value);
         if (!value->is_input) {
             inputs->pdata[i] = cut(value, named);
-            g_ptr_array_add(loosened, value);
+            g_ptr_array_add(released, value);
         }
     }
     for (guint i = 0; i < graph->inputs->len; i++) {
@@ -114,7 +114,7 @@ static void set_inputs(graft_graph *graph, GPtrArray *inputs, GPtrArray *loosene
             continue;
         input->is_input = false;
         input->type = input->stored ? NULL : input->declared; /* a constant's is taken from its tensor */
-        g_ptr_array_add(loosened, input);
+        g_ptr_array_add(released, input);
     }
     g_ptr_array_set_size(graph->inputs, 0);
     g_ptr_array_extend(graph->inputs, inputs, NULL, NULL);
@@ -138,18 +138,18 @@ static void apply(struct commit *commit)
     graft_patch *patch = commit->patch;
     const struct edits *edits = patch->edits;
     graft_model *model = patch->graph->model;
-    g_autoptr(GPtrArray) loosened = g_ptr_array_new();
+    g_autoptr(GPtrArray) released = g_ptr_array_new();
     if (model->commits++ == 0)
         names_prepare(model);
     if (edits->outputs) {
         commit_apply_additions(commit);
-        set_outputs(patch->graph, edits->outputs, loosened);
+        set_outputs(patch->graph, edits->outputs, released);
     }
     if (edits->renamed->len)
         edits_give_names(patch);
     if (edits->inputs)
-        set_inputs(patch->graph, edits->inputs, loosened);
-    remove_loosened(patch, loosened);
+        set_inputs(patch->graph, edits->inputs, released);
+    remove_if_unused(patch, released);
     for (guint i = 0; i < edits->expendable->len; i++)
         ((graft_value *)edits->expendable->pdata[i])->is_expendable = true;
     if (edits->kept_keys)
@@ -162,18 +162,14 @@ static void apply(struct commit *commit)
     }
 }
 
-bool edits_commit(graft_patch *patch)
+bool edits_apply(struct commit *commit)
 {
-    g_autoptr(GPtrArray) placed = g_ptr_array_new();
-    g_autoptr(GPtrArray) constants = g_ptr_array_new();
-    g_autoptr(GPtrArray) reads = g_ptr_array_new();
-    struct commit commit = {.patch = patch, .placed = placed, .constants = constants, .reads = reads};
-    check(&commit);
-    if (patch_is_sound(patch) && g_hash_table_size(patch->edits->types))
+    graft_patch *patch = commit->patch;
+    if (g_hash_table_size(patch->edits->types))
         edits_declare(patch);
     if (!patch_is_sound(patch))
         return false;
-    apply(&commit);
+    apply(commit);
     return true;
 }
 

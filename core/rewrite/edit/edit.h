@@ -19,14 +19,21 @@ enum trust { TRUST_NOTHING, TRUST_NUMBERS, TRUST_ALL };
 
 void edits_free(struct edits *edits);
 
-/* edit-commit.c. Returns false, with the model as it was, if the patch is or becomes unsound. */
-bool edits_commit(graft_patch *patch);
+/* commit.c: the two halves of a commit, for a patch with edits. */
 
-/* edit-names.c */
+/* Leaves the patch unsound if the edits cannot be made. */
+void edits_check(struct commit *commit);
+/* Only new input types can still fail, in inference. Then the patch is unsound and the model is as it was. */
+bool edits_apply(struct commit *commit);
+
+/* names.c */
+
+/* Refuses new names that are empty or would be defined twice. */
 void edits_check_names(graft_patch *patch);
 void edits_give_names(graft_patch *patch);
 
-/* edit-types.c */
+/* types.c */
+
 /* Gives the new types, drops the declared extents that they outdate, and infers afresh. If the graph cannot take that,
  * it is undone and the patch becomes unsound. */
 void edits_declare(graft_patch *patch);

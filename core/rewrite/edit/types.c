@@ -197,7 +197,7 @@ void edits_declare(graft_patch *patch)
     }
     model_infer_now(model);
     const graft_node *node = first_new_fault(model->main, faulty);
-    model->doubt.node = NULL;
+    model->unknown_attr.node = NULL;
     if (!node)
         return;
     patch_refuse(patch, "the graph cannot take these inputs: %s: %s", graft_node_label(node), node->fault);

@@ -179,7 +179,7 @@ static bool solve_attrs(struct matcher *matcher, const struct term *call, int in
 
 static bool fit_node(struct matcher *matcher, const struct term *call, const graft_node *node, const struct goal *next)
 {
-    const char *obstacle = node_obstacle(node);
+    const char *obstacle = why_not_understood(node);
     if (obstacle)
         return MISS(matcher, "%s is left alone: %s", graft_node_label(node), obstacle);
     matcher->matched[matcher->matched_count++] = (struct matched){node, call->shared};

@@ -5,7 +5,6 @@
 #include "core/ir/eval/recipe.h"
 #include "core/ir/infer/infer.h"
 #include "core/ir/op/conform.h"
-#include "core/loader/loader.h"
 #include "core/rewrite/commit/commit.h"
 
 #include <string.h>
@@ -14,7 +13,7 @@ enum { MOST_DRAFT_OPERANDS = 1 << 24 };
 
 static struct op_table *op_table_of(const graft_patch *patch)
 {
-    return host_ops(patch->graph->model->host);
+    return patch->graph->model->ops;
 }
 
 /* A domain that the model lacks is imported at the version that its newest op needs. */

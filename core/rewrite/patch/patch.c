@@ -7,7 +7,7 @@
 
 bool patch_is_sound(const graft_patch *patch)
 {
-    return !patch->refusal && !patch->match->mistake && !patch->match->model->doubt.node;
+    return !patch->refusal && !patch->match->mistake && !patch->match->model->unknown_attr.node;
 }
 
 bool patch_has_edits(const graft_patch *patch)
@@ -66,7 +66,7 @@ static void discard_value(graft_value *value)
 
 void patch_reset(graft_patch *patch)
 {
-    patch->match->model->doubt.node = NULL;
+    patch->match->model->unknown_attr.node = NULL;
     g_clear_pointer(&patch->refusal, g_free);
     g_clear_pointer(&patch->edits, edits_free);
     for (guint i = 0; i < patch->nodes->len; i++) {

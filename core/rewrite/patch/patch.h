@@ -7,7 +7,7 @@
 
 struct replacement {
     graft_value *old, *value;
-    graft_value *output; /* what graph outputs get in place of `old`: `value`, an heir of it, or NULL to stay */
+    graft_value *output; /* what graph outputs get in place of `old`: `value`, a copy of it, or NULL to stay */
 };
 
 struct graft_patch {

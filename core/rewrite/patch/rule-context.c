@@ -20,8 +20,8 @@ void match_explain(graft_match *match, const graft_node *node, const char *reaso
 
 graft_outcome graft_decline(graft_match *match, const char *format, ...)
 {
-    /* A refusal or a doubt came first, and is the real cause. */
-    if (!match->patch.refusal && !match->model->doubt.node) {
+    /* A refusal or an unknown attribute came first, and is the real cause. */
+    if (!match->patch.refusal && !match->model->unknown_attr.node) {
         va_list arguments;
         va_start(arguments, format);
         match->patch.refusal = match_wants_reasons(match) ? g_strdup_vprintf(format, arguments) : g_strdup("declined");

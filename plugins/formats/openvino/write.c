@@ -427,7 +427,7 @@ static bool write_files(struct exporter *ex, graft_writer *writer)
     collect_new_names(ex);
     export_graph(ex, graft_model_graph(ex->model));
     if (ex->refusals->len)
-        return graft_writer_fail(writer, "OpenVINO IR has no twin for %s", ex->refusals->str);
+        return graft_writer_fail(writer, "OpenVINO IR has no equivalent of %s", ex->refusals->str);
     if (ex->failed || !check_namesakes(writer))
         return false;
     g_autofree char *name = weights_name(graft_writer_path(writer));

@@ -1,5 +1,4 @@
-/* From libyaml's events to a tree of settings, within limits. */
-#include "core/base/config.h"
+#include "core/host/yaml.h"
 
 #include <errno.h>
 #include <glib.h>

@@ -1,0 +1,125 @@
+#include "core/loader/search.h"
+#include "core/base/config.h"
+#include "core/loader/library.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+void search_init(struct search *search, struct arena *arena)
+{
+    *search = (struct search){.arena = arena,
+                              .warnings = g_ptr_array_new(),
+                              .folders = g_ptr_array_new(),
+                              .files = g_ptr_array_new(),
+                              .seen = g_hash_table_new(g_str_hash, g_str_equal)};
+}
+
+void search_clear(struct search *search)
+{
+    g_hash_table_unref(search->seen);
+    g_ptr_array_unref(search->files);
+    g_ptr_array_unref(search->folders);
+    g_ptr_array_unref(search->warnings);
+}
+
+void search_warn(struct search *search, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(search->warnings, arena_vprintf(search->arena, format, arguments));
+    va_end(arguments);
+}
+
+static bool mark_seen(struct search *search, const struct stat *status)
+{
+    char *key = arena_printf(search->arena, "%jx:%jx", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+    return g_hash_table_add(search->seen, key);
+}
+
+bool search_take(struct search *search, const struct plugin_file *file)
+{
+    struct stat status;
+    if (stat(file->path, &status) == 0)
+        return S_ISREG(status.st_mode) && mark_seen(search, &status);
+    search_warn(search, "%s: not loaded: %s", file->path, g_strerror(errno));
+    return false;
+}
+
+static int by_name(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static void add_file(struct search *search, GPtrArray *files, const char *folder, const char *name, bool is_pass)
+{
+    if (name[0] == '.' || (is_pass && !g_str_has_suffix(name, ".so")))
+        return;
+    struct plugin_file *file = ARENA_NEW(search->arena, struct plugin_file, 1);
+    file->path = arena_printf(search->arena, "%s%s%s", folder, g_str_has_suffix(folder, "/") ? "" : "/", name);
+    file->name = strrchr(file->path, '/') + 1;
+    if (is_pass)
+        file->pass = arena_copy(search->arena, name, strlen(name) - strlen(".so"));
+    g_ptr_array_add(files, file);
+}
+
+/* Adds the files of a folder that has not been listed before, sorted by name. Sets errno when it fails. */
+static bool list_folder(struct search *search, const char *folder, bool holds_passes, GPtrArray *files)
+{
+    struct stat status;
+    if (stat(folder, &status) != 0)
+        return false;
+    if (S_ISDIR(status.st_mode) && !mark_seen(search, &status))
+        return true;
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, by_name);
+    if (count < 0)
+        return false;
+    if (!holds_passes)
+        g_ptr_array_add(search->folders, arena_text(search->arena, folder));
+    for (int i = 0; i < count; i++) {
+        add_file(search, files, folder, entries[i]->d_name, holds_passes);
+        free(entries[i]);
+    }
+    free(entries);
+    return true;
+}
+
+/* Adds a list of the folder's files to `listings`, unless it was seen before. Sets errno when it fails. */
+static bool add_folder(struct search *search, const char *folder, GPtrArray *listings)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    if (!list_folder(search, folder, false, files))
+        return false;
+    if (search->folders->len > listings->len)
+        g_ptr_array_add(listings, g_steal_pointer(&files));
+    return true;
+}
+
+bool search_run(struct search *search, const GPtrArray *folders, graft_error **error)
+{
+    g_autoptr(GPtrArray) listings = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < folders->len; i++) {
+        const graft_config *folder = folders->pdata[i];
+        if (!add_folder(search, folder->text, listings))
+            return graft_config_fail(folder, 0, error, "cannot search '%s': %s", folder->text, g_strerror(errno));
+    }
+    const char *variable = g_getenv("GRAFT_PLUGIN_PATH");
+    g_auto(GStrv) listed = g_strsplit(variable ? variable : "", G_SEARCHPATH_SEPARATOR_S, -1);
+    for (char **folder = listed; *folder; folder++)
+        if (**folder && !add_folder(search, *folder, listings))
+            search_warn(search, "GRAFT_PLUGIN_PATH: cannot search '%s': %s", *folder, g_strerror(errno));
+    g_autofree char *installed = library_installed_folder();
+    if (!add_folder(search, installed, listings))
+        search_warn(search, "cannot search the installed plugins in '%s': %s", installed, g_strerror(errno));
+
+    /* Only now, since a passes/ that is on the path itself counts as any other folder there. */
+    for (guint i = 0; i < listings->len; i++) {
+        g_ptr_array_extend(search->files, listings->pdata[i], NULL, NULL);
+        g_autofree char *passes = g_build_filename(search->folders->pdata[i], "passes", NULL);
+        if (!list_folder(search, passes, true, search->files) && errno != ENOENT && errno != ENOTDIR)
+            search_warn(search, "cannot search '%s': %s", passes, g_strerror(errno));
+    }
+    g_ptr_array_add(search->folders, NULL);
+    return true;
+}

@@ -1,0 +1,35 @@
+/* The files on the plugin path. */
+#ifndef GRAFT_CORE_SEARCH_H
+#define GRAFT_CORE_SEARCH_H
+
+#include "core/loader/loader.h"
+
+struct plugin_file {
+    const char *path;
+    const char *name;
+    const char *pass; /* that it must define, if it lies in passes/; else NULL */
+
+    /* The loader's part. */
+    graft_plugin *plugin; /* once it is loaded */
+    const char *failure;  /* why it could not be */
+};
+
+/* Its texts and files live in `arena`. */
+struct search {
+    struct arena *arena;
+    GPtrArray *warnings;
+    GPtrArray *folders; /* that could be read; ends with NULL */
+    GPtrArray *files;   /* of struct plugin_file, in search order */
+    GHashTable *seen;   /* files and folders, by device and inode */
+};
+
+void search_init(struct search *search, struct arena *arena);
+void search_clear(struct search *search);
+/* Lists the files of the plugin path. `folders` and the result are as for loader_load. */
+bool search_run(struct search *search, const GPtrArray *folders, graft_error **error);
+/* Whether this is a regular file that has not been taken before, under any name. Warns if it cannot be examined. */
+bool search_take(struct search *search, const struct plugin_file *file);
+/* Adds a line to the warnings. */
+void search_warn(struct search *search, const char *format, ...) GRAFT_PRINTF(2, 3);
+
+#endif
