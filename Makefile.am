@@ -5,6 +5,9 @@ AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -fvisibility=hidden -ffp-contract=o
 	-ffunction-sections $(SANITIZE_FLAGS)
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) $(GLIB_CFLAGS) $(JANSSON_CFLAGS)
 
+# Kernels are plain loops that weights stream through; -O2 alone leaves most of them scalar.
+kernel_flags = $(AM_CFLAGS) -ftree-vectorize
+
 # The library finds plugins and shipped pipelines in this folder beside itself, in the build tree too.
 plugin_folder = graft-1
 plugindir = $(libdir)/$(plugin_folder)

@@ -27,6 +27,14 @@
 #endif
 #define GRAFT_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
+/* Before a function: compiles a hot loop once for each kind of processor, and picks one when the code is loaded. Not
+ * under a sanitizer or a fuzzer, where the resolver would call out before the library is relocated. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+#define GRAFT_PER_CPU __attribute__((target_clones("avx2", "default")))
+#else
+#define GRAFT_PER_CPU
+#endif
+
 typedef struct graft_host graft_host;
 typedef struct graft_pipeline graft_pipeline;
 typedef struct graft_model graft_model;

@@ -1,16 +1,8 @@
 noinst_LTLIBRARIES += %D%/libkit.la
-%C%_libkit_la_SOURCES = %D%/private.h
-%C%_libkit_la_SOURCES += %D%/align.c
-%C%_libkit_la_SOURCES += %D%/constants.c
-%C%_libkit_la_SOURCES += %D%/dequantization.c
-%C%_libkit_la_SOURCES += %D%/fake-quantize.c
-%C%_libkit_la_SOURCES += %D%/graph.c
-%C%_libkit_la_SOURCES += %D%/layout.c
-%C%_libkit_la_SOURCES += %D%/linear.c
-%C%_libkit_la_SOURCES += %D%/refusal.c
-%C%_libkit_la_SOURCES += %D%/shapes.c
-%C%_libkit_la_SOURCES += %D%/ties.c
-%C%_libkit_la_SOURCES += %D%/values.c
+%C%_libkit_la_SOURCES = %D%/align.c %D%/constants.c %D%/dequantization.c %D%/expect.c %D%/fake-quantize.c %D%/graph.c
+%C%_libkit_la_SOURCES += %D%/infer.c %D%/kernel.c %D%/layout.c %D%/linear.c %D%/private.h %D%/refusal.c %D%/shapes.c
+%C%_libkit_la_SOURCES += %D%/ties.c %D%/values.c %D%/walk.c
+%C%_libkit_la_CFLAGS = $(kernel_flags)
 
 noinst_HEADERS = \
 	include/graft/kit/base.h \
@@ -18,10 +10,14 @@ noinst_HEADERS = \
 	include/graft/kit/dequantization.h \
 	include/graft/kit/fake-quantize.h \
 	include/graft/kit/graph.h \
+	include/graft/kit/infer.h \
+	include/graft/kit/kernel.h \
 	include/graft/kit/layout.h \
 	include/graft/kit/linear.h \
+	include/graft/kit/op.h \
 	include/graft/kit/pass.h \
 	include/graft/kit/refusal.h \
 	include/graft/kit/shapes.h \
 	include/graft/kit/ties.h \
-	include/graft/kit/values.h
+	include/graft/kit/values.h \
+	include/graft/kit/walk.h

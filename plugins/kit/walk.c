@@ -1,6 +1,6 @@
-#include "plugins/ops/common/walk.h"
+#include <graft/kit/walk.h>
 
-void dense_strides(graft_ints shape, int64_t *strides)
+void kit_dense_strides(graft_ints shape, int64_t *strides)
 {
     uint64_t stride = 1;
     for (int64_t axis = shape.count - 1; axis >= 0; axis--) {
@@ -9,7 +9,7 @@ void dense_strides(graft_ints shape, int64_t *strides)
     }
 }
 
-void walk_start(walk *w, graft_ints shape)
+void kit_walk_start(kit_walk *w, graft_ints shape)
 {
     w->rank = (int)shape.count;
     w->operands = 0;
@@ -19,7 +19,7 @@ void walk_start(walk *w, graft_ints shape)
     }
 }
 
-int walk_add_strided(walk *w, int64_t offset, const int64_t *strides)
+int kit_walk_add_strided(kit_walk *w, int64_t offset, const int64_t *strides)
 {
     for (int axis = 0; axis < w->rank; axis++)
         w->strides[w->operands][axis] = strides[axis];
@@ -27,16 +27,16 @@ int walk_add_strided(walk *w, int64_t offset, const int64_t *strides)
     return w->operands++;
 }
 
-int walk_add_broadcast(walk *w, graft_ints shape)
+int kit_walk_add_broadcast(kit_walk *w, graft_ints shape)
 {
-    int64_t dense[WALK_MAX_RANK], strides[WALK_MAX_RANK] = {0};
-    dense_strides(shape, dense);
+    int64_t dense[KIT_WALK_MAX_RANK], strides[KIT_WALK_MAX_RANK] = {0};
+    kit_dense_strides(shape, dense);
     for (int64_t own = shape.count - 1, axis = w->rank - 1; own >= 0 && axis >= 0; own--, axis--)
         strides[axis] = shape.items[own] == 1 ? 0 : dense[own];
-    return walk_add_strided(w, 0, strides);
+    return kit_walk_add_strided(w, 0, strides);
 }
 
-static bool continues(const walk *w, int outer, int inner)
+static bool continues(const kit_walk *w, int outer, int inner)
 {
     for (int i = 0; i < w->operands; i++)
         if (w->strides[i][outer] != w->strides[i][inner] * w->shape[inner])
@@ -44,7 +44,7 @@ static bool continues(const walk *w, int outer, int inner)
     return true;
 }
 
-void walk_coalesce(walk *w)
+void kit_walk_coalesce(kit_walk *w)
 {
     int kept = 0;
     for (int axis = 0; axis < w->rank; axis++) {
@@ -64,15 +64,4 @@ void walk_coalesce(walk *w)
             w->strides[i][0] = 0;
     }
     w->rank = kept;
-}
-
-void walk_seek(walk *w, int64_t position)
-{
-    for (int axis = w->rank - 1; axis >= 0 && w->shape[axis] > 0; axis--) {
-        int64_t index = position % w->shape[axis];
-        position /= w->shape[axis];
-        for (int i = 0; i < w->operands; i++)
-            w->at[i] += (index - w->index[axis]) * w->strides[i][axis];
-        w->index[axis] = index;
-    }
 }

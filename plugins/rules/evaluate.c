@@ -130,6 +130,13 @@ static struct datum integer_arithmetic(enum form form, graft_dim a, graft_dim b)
     return of_dim(form == FORM_FLOOR_DIVIDE ? quotient : graft_dim_sub(a, graft_dim_mul(quotient, b)));
 }
 
+static double real_arithmetic(enum form form, double x, double y)
+{
+    if (form == FORM_ADD || form == FORM_SUBTRACT)
+        return form == FORM_ADD ? x + y : x - y;
+    return form == FORM_MULTIPLY ? x * y : x / y;
+}
+
 static struct datum arithmetic(struct run *run, const struct expr *where, enum form form, struct datum a,
                                struct datum b)
 {
@@ -145,8 +152,7 @@ static struct datum arithmetic(struct run *run, const struct expr *where, enum f
         return reject(run, where, "an integer", a.sort == SORT_INTEGER ? b : a);
     if (!is_number(a) || !is_number(b))
         return reject(run, where, "a number or a value", is_number(a) ? b : a);
-    double x = as_real(a), y = as_real(b);
-    double result = form == FORM_ADD ? x + y : form == FORM_SUBTRACT ? x - y : form == FORM_MULTIPLY ? x * y : x / y;
+    double result = real_arithmetic(form, as_real(a), as_real(b));
     return is_fixed_number(a) && is_fixed_number(b) && isfinite(result) ? REAL(result) : UNKNOWN;
 }
 
@@ -178,7 +184,9 @@ static struct datum call_function(struct run *run, const struct expr *call)
     if (!function->apply) {
         struct datum choice = evaluate_condition(run, call->operands);
         const struct expr *first = call->operands->next;
-        return choice.sort == SORT_TRUTH ? evaluate(run, choice.truth ? first : first->next) : UNKNOWN;
+        if (choice.sort != SORT_TRUTH)
+            return UNKNOWN;
+        return evaluate(run, choice.truth ? first : first->next);
     }
     struct datum arguments = evaluate_operands(run, call);
     for (int i = 0; i < arguments.count; i++) {
@@ -186,9 +194,12 @@ static struct datum call_function(struct run *run, const struct expr *call)
         char wanted = function->takes[i];
         if (argument.sort == SORT_UNKNOWN || (wanted != '*' && wanted != 'v' && argument.integer.expr))
             return UNKNOWN;
-        if ((wanted == 'v' && argument.sort != SORT_VALUE) || (wanted == 'n' && !is_number(argument)) ||
-            (wanted == 'i' && argument.sort != SORT_INTEGER))
-            return reject(run, call, wanted == 'v' ? "a value" : wanted == 'n' ? "a number" : "an integer", argument);
+        if (wanted == 'v' && argument.sort != SORT_VALUE)
+            return reject(run, call, "a value", argument);
+        if (wanted == 'n' && !is_number(argument))
+            return reject(run, call, "a number", argument);
+        if (wanted == 'i' && argument.sort != SORT_INTEGER)
+            return reject(run, call, "an integer", argument);
     }
     return run->stopped ? NOTHING : function->apply(run, call, arguments.items);
 }

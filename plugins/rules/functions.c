@@ -15,10 +15,12 @@ struct datum items_of(struct run *run, const graft_value *value)
     if (!graft_dim_is_static(count) || count.size > MOST_ITEMS || graft_value_dtype(value) == GRAFT_STRING)
         return UNKNOWN;
     struct datum *items, list = new_list(run, count.size, &items);
-    for (int i = 0; i < list.count; i++)
-        items[i] = !tensor    ? of_dim(graft_value_item(value, i))
-                   : is_float ? REAL(graft_tensor_float(tensor, i))
-                              : of_integer(graft_tensor_int(tensor, i));
+    for (int i = 0; i < list.count; i++) {
+        if (tensor)
+            items[i] = is_float ? REAL(graft_tensor_float(tensor, i)) : of_integer(graft_tensor_int(tensor, i));
+        else
+            items[i] = of_dim(graft_value_item(value, i));
+    }
     return list;
 }
 

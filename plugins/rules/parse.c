@@ -111,7 +111,7 @@ static bool check_depth(struct parser *parser, int depth, size_t offset)
     return depth <= MOST_DEPTH || parser_fail(parser, offset, "this is nested more than %d deep", MOST_DEPTH);
 }
 
-static void adopt(struct parser *parser, struct expr *parent, struct expr **list, struct expr *child)
+static void append_child(struct parser *parser, struct expr *parent, struct expr **list, struct expr *child)
 {
     while (*list)
         list = &(*list)->next;
@@ -122,7 +122,7 @@ static void adopt(struct parser *parser, struct expr *parent, struct expr **list
 
 static struct expr *add_operand(struct parser *parser, struct expr *parent, struct expr *operand)
 {
-    adopt(parser, parent, &parent->operands, operand);
+    append_child(parser, parent, &parent->operands, operand);
     parent->operand_count++;
     return parent;
 }
@@ -241,7 +241,7 @@ static void parse_attr(struct parser *parser, struct expr *op)
     expect(parser, "=", "'='");
     struct expr *value = parse_from(parser, SUM);
     value->label = word;
-    adopt(parser, op, &op->attrs, value);
+    append_child(parser, op, &op->attrs, value);
 }
 
 static struct expr *parse_op(struct parser *parser, const char *word, size_t offset)
@@ -296,8 +296,10 @@ static struct expr *parse_word(struct parser *parser, const char *word, size_t o
     if (!is_bound && graft_dtype_from_name(word)) {
         expr->form = FORM_INTEGER;
         expr->integer = graft_dtype_from_name(word);
-    } else if (!g_str_equal(word, "_") && (expr->name = find_name(parser, word, offset))) {
-        expr->form = (expr->name->flags & GRAFT_NAME_NODE) && parse_output(parser, expr) ? FORM_OUTPUT : FORM_NAME;
+    } else if (!g_str_equal(word, "_")) {
+        expr->name = find_name(parser, word, offset);
+        if (expr->name)
+            expr->form = (expr->name->flags & GRAFT_NAME_NODE) && parse_output(parser, expr) ? FORM_OUTPUT : FORM_NAME;
     }
     return expr;
 }

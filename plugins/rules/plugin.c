@@ -87,8 +87,10 @@ static bool read_rules(struct loader *loader, const graft_config *config, graft_
     int count = graft_config_count(list);
     const graft_rule **rules = own(loader->memory, g_new0(const graft_rule *, count + 2));
     pass->rules = rules;
-    if (!list)
-        return (rules[0] = read_rule(loader, config, pass->name));
+    if (!list) {
+        rules[0] = read_rule(loader, config, pass->name);
+        return rules[0] != NULL;
+    }
     if (graft_config_kind_of(list) != GRAFT_CONFIG_LIST || !count)
         return graft_config_fail(list, 0, loader->error, "'rules' must be a list of one or more rules");
     for (int i = 0; i < graft_config_count(config); i++) {
@@ -97,9 +99,11 @@ static bool read_rules(struct loader *loader, const graft_config *config, graft_
             return graft_config_fail(key, 0, loader->error, "beside 'rules', '%s' belongs in one of the rules",
                                      graft_config_text(key));
     }
-    for (int i = 0; i < count; i++)
-        if (!(rules[i] = read_listed_rule(loader, graft_config_item(list, i), i)))
+    for (int i = 0; i < count; i++) {
+        rules[i] = read_listed_rule(loader, graft_config_item(list, i), i);
+        if (!rules[i])
             return false;
+    }
     return true;
 }
 

@@ -38,7 +38,8 @@ static void parse_targets(struct parser *parser, struct step *step)
 {
     struct expr **end = &step->targets;
     do {
-        struct expr *target = *end = new_expr(parser, FORM_NAME, next_offset(parser));
+        struct expr *target = new_expr(parser, FORM_NAME, next_offset(parser));
+        *end = target;
         end = &target->next;
         target->text = take_word(parser);
         if (!target->text || is_reserved(target->text))
@@ -114,10 +115,12 @@ static bool read_step(struct reader *reader, const graft_config *line, bool may_
 {
     struct parser *parser = &reader->parser;
     parser->place = line;
-    parser->text = parser->at = graft_config_text(line);
+    parser->text = graft_config_text(line);
+    parser->at = parser->text;
     if (!parser->text)
         return graft_config_fail(line, 0, error, "expected an expression; quote one that starts with '[' or has ': '");
-    struct step *step = *reader->end = own(parser->memory, g_new0(struct step, 1));
+    struct step *step = own(parser->memory, g_new0(struct step, 1));
+    *reader->end = step;
     reader->end = &step->next;
     if (has_targets(parser->text)) {
         parse_targets(parser, step);

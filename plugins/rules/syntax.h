@@ -5,11 +5,13 @@
 #include <glib.h>
 #include <graft/plugin.h>
 
+/* Limits on one rule, which bound its time and its stack. */
 enum { MOST_PARTS = 4096, MOST_DEPTH = 64, MOST_ITEMS = 4096, MOST_TARGETS = 32 };
 
 /* Joins the GRAFT_NAME_ flags. */
 enum { NAME_LOCAL = 1 << 16, NAME_READ = 1 << 17, NAME_REPLACED = 1 << 18 };
 
+/* A name that the pattern or a line binds. */
 struct name {
     const char *text;
     uint32_t flags;
@@ -18,6 +20,7 @@ struct name {
     size_t offset;
 };
 
+/* The kinds of expression. */
 enum form {
     FORM_NOTHING, /* _ */
     FORM_INTEGER,
@@ -49,6 +52,7 @@ enum form {
     FORM_NEGATE,
 };
 
+/* A node of the syntax tree. Its form says which fields hold. */
 struct expr {
     enum form form;
     const graft_config *place;
@@ -78,12 +82,14 @@ struct step {
     struct step *next;
 };
 
+/* The lines of `where`, and then those of `replace`. */
 struct rule {
     struct step *steps;
     int local_count;
     bool as_function;
 };
 
+/* The state of reading one rule, a line at a time. */
 struct parser {
     const graft_host *host;
     GPtrArray *memory; /* owns all that is parsed */
@@ -95,6 +101,7 @@ struct parser {
     graft_error **error;
 };
 
+/* Hands a block from g_malloc to `memory`, which frees it, and gives it back. */
 static inline void *own(GPtrArray *memory, void *block)
 {
     g_ptr_array_add(memory, block);
@@ -102,14 +109,22 @@ static inline void *own(GPtrArray *memory, void *block)
 }
 
 /* parse.c. After a failure nothing more is read, but an expression is still returned. */
+
+/* Sets the error at this offset of the line, unless there is one already. Returns false. */
 bool parser_fail(struct parser *parser, size_t offset, const char *format, ...) GRAFT_PRINTF(3, 4);
+/* Skips spaces, and gives the offset of what comes next. */
 size_t next_offset(struct parser *parser);
+/* Consumes the token if it comes next. */
 bool take(struct parser *parser, const char *token);
-const char *take_word(struct parser *parser); /* NULL if none comes */
+/* Consumes a name and gives a copy, which the parser owns. NULL if none comes. */
+const char *take_word(struct parser *parser);
+/* An empty expression, which the parser owns. */
 struct expr *new_expr(struct parser *parser, enum form form, size_t offset);
-/* `[k]`, if it comes. */
+/* Consumes `[k]` into the integer of `expr`. False if none comes. */
 bool parse_output(struct parser *parser, struct expr *expr);
+/* Consumes one whole expression. */
 struct expr *parse_expression(struct parser *parser);
+/* Whether the word is an operator, and so no name. */
 bool is_reserved(const char *word);
 
 /* steps.c: from a map with `match`, `where`, `replace` and `as_function`. NULL with an error. */

@@ -14,17 +14,10 @@ enum { LANES = 16, BLOCK = 1024 };
 
 typedef void step(const char *restrict source, char *restrict target, int64_t count);
 
-/* Under a sanitizer or a fuzzer, the resolver would call out before this library is relocated. */
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
-#define PER_CPU __attribute__((target_clones("avx2", "default")))
-#else
-#define PER_CPU
-#endif
-
 /* `result` is an expression in `x`. At -O2 the compiler vectorises only loops of a fixed length. */
 #define STEP(...) STEP_WITH(, __VA_ARGS__)
 /* For the steps that whole weights take. */
-#define HOT_STEP(...) STEP_WITH(PER_CPU, __VA_ARGS__)
+#define HOT_STEP(...) STEP_WITH(GRAFT_PER_CPU, __VA_ARGS__)
 #define STEP_WITH(attribute, name, from_type, to_type, result)                                                         \
     static inline void name##_at(const char *restrict source, char *restrict target, int64_t i)                        \
     {                                                                                                                  \

@@ -5,6 +5,7 @@
 
 #include "plugins/ops/common/window.h"
 
+/* The extents of a convolution. */
 typedef struct convolution {
     window window;
     int64_t batch, groups;

@@ -16,7 +16,7 @@ static matrix from(matrix whole, int64_t row, int64_t column)
     return whole;
 }
 
-PER_CPU static void add_tile(int64_t depth, const double *const *rows, int64_t step, strip *panel, strip *tile)
+GRAFT_PER_CPU static void add_tile(int64_t depth, const double *const *rows, int64_t step, strip *panel, strip *tile)
 {
     lanes left[TILE_ROWS], right[TILE_ROWS];
 #pragma GCC unroll 4

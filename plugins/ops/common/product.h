@@ -19,7 +19,8 @@ typedef struct product_size {
  * charges the call for the work, and does nothing once the call has failed. */
 void add_product(graft_call *call, product_size size, matrix a, matrix b, double *c, int64_t c_step);
 
-/* The same for whole row-major matrices of a wide_dtype, either of which may be stored transposed. Integers wrap. */
+/* The same for whole row-major matrices of a kit_wide_dtype, either of which may be stored transposed. Integers wrap.
+ */
 void add_wide_product(graft_call *call, graft_dtype wide, product_size size, const void *a, bool a_transposed,
                       const void *b, bool b_transposed, void *c);
 

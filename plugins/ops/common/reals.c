@@ -1,5 +1,4 @@
 #include "plugins/ops/common/reals.h"
-#include "plugins/ops/common/walk.h"
 
 #include <math.h>
 #include <string.h>
@@ -40,8 +39,8 @@ double *spread_input(graft_call *call, int input, graft_ints shape, int vector_a
     if (!values || !spread)
         return spread;
 
-    graft_ints own = input_shape(call, input);
-    int64_t upright[WALK_MAX_RANK];
+    graft_ints own = kit_input_shape(call, input);
+    int64_t upright[KIT_WALK_MAX_RANK];
     if (element_count(own) == 1) {
         own.count = 0;
     } else if (own.count == 1) {
@@ -52,13 +51,13 @@ double *spread_input(graft_call *call, int input, graft_ints shape, int vector_a
     }
     if (!broadcasts_to(own, shape)) {
         graft_call_fail(call, "input %d is %s, which does not fit what it applies to", input,
-                        graft_type_text(graft_value_type(call_input(call, input))));
+                        graft_type_text(graft_value_type(kit_input(call, input))));
         return NULL;
     }
-    walk w;
-    walk_start(&w, shape);
-    walk_add_broadcast(&w, own);
-    for (int64_t i = 0, count = element_count(shape); i < count; i++, walk_next(&w))
+    kit_walk w;
+    kit_walk_start(&w, shape);
+    kit_walk_add_broadcast(&w, own);
+    for (int64_t i = 0, count = element_count(shape); i < count; i++, kit_walk_next(&w))
         spread[i] = values[w.at[0]];
     return spread;
 }
@@ -90,7 +89,7 @@ void store_output(graft_call *call, int output, const double *values)
 
 const double *centred_input(graft_call *call, int input, int zero_point, int axis)
 {
-    graft_ints shape = input_shape(call, input);
+    graft_ints shape = kit_input_shape(call, input);
     const double *values = real_input(call, input);
     double *centred = spread_input(call, zero_point, shape, axis);
     for (int64_t i = 0, count = element_count(shape); centred && i < count; i++)
@@ -107,9 +106,9 @@ void store_integer_sums(graft_call *call, const double *sums)
 
 void store_requantized(graft_call *call, const double *sums, graft_ints shape, int first_axis, int second_axis)
 {
-    if (!graft_dtype_is_integer(graft_value_dtype(call_input(call, 7))))
+    if (!graft_dtype_is_integer(graft_value_dtype(kit_input(call, 7))))
         graft_call_fail(call, "the kernel does not cover a float8 result");
-    if (element_count(input_shape(call, 6)) != 1 || element_count(input_shape(call, 7)) != 1)
+    if (element_count(kit_input_shape(call, 6)) != 1 || element_count(kit_input_shape(call, 7)) != 1)
         graft_call_fail(call, "the kernel covers only one scale and zero point for the result");
     const double *first = spread_input(call, 1, shape, first_axis), *second = spread_input(call, 4, shape, second_axis);
     const double *scale = real_input(call, 6), *zero = real_input(call, 7);

@@ -5,9 +5,10 @@
 
 #include "plugins/ops/common/op.h"
 
+/* The number of elements, or INT64_MAX if that overflows, so that asking for such memory fails. */
 int64_t element_count(graft_ints shape);
 
-/* NULL if the input is omitted or the call has failed. */
+/* All elements of an input. NULL if it is omitted or the call has failed. */
 const double *real_input(graft_call *call, int input);
 
 /* A copy of an input, broadcast to `shape`; zeros if it is omitted. A vector runs along `vector_axis`, which counts
@@ -16,12 +17,12 @@ double *spread_input(graft_call *call, int input, graft_ints shape, int vector_a
 
 /* An output of eight-byte elements, set to 0. NULL if it is omitted or empty, or the call has failed. */
 void *zeroed_output(graft_call *call, int output, graft_dtype wide);
+/* The same for an output of doubles. */
 double *real_output(graft_call *call, int output);
 /* Copies a finished result to an output, if the node has it. */
 void store_output(graft_call *call, int output, const double *values);
 /* Zeroed scratch memory for a tensor of eight-byte elements. */
 void *scratch_tensor(graft_call *call, graft_ints shape);
-#define EXTENTS(...) ((graft_ints){(int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)})
 
 /* An input less its zero point, which lies along `axis` if it is a vector. */
 const double *centred_input(graft_call *call, int input, int zero_point, int axis);

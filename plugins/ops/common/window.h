@@ -9,13 +9,16 @@
 
 #include <graft/op.h>
 
+/* Whether the pads are given, or follow from the extents with an odd element at the end or at the start. */
 typedef enum window_padding { PAD_AS_GIVEN, PAD_SAME_UPPER, PAD_SAME_LOWER } window_padding;
 
+/* The window along one spatial axis. */
 typedef struct window_axis {
     int64_t kernel, stride, dilation, before, after;
     int64_t image, positions; /* kernels only */
 } window_axis;
 
+/* The window along all of them. */
 typedef struct window {
     int rank;
     window_padding padding;
@@ -34,9 +37,11 @@ graft_dim window_reach(const window_axis *axis, graft_dim positions);
 /* Shares padding between both ends of an axis. An odd element goes to the end for PAD_SAME_UPPER, else to the start. */
 void window_split_padding(window *w, int axis, int64_t total);
 
-/* Products over all axes. They saturate, which only an empty tensor's can. */
+/* The number of taps. Like the next two it saturates, which it can only for an empty tensor. */
 int64_t window_tap_count(const window *w);
+/* The number of elements of the image. */
 int64_t window_image_count(const window *w);
+/* The number of positions. */
 int64_t window_position_count(const window *w);
 
 /* Sets offsets[tap * count + i] to where that tap of position first + i lies in the image, or to -1 in the padding. */

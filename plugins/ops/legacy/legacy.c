@@ -22,7 +22,7 @@ static double number_of(graft_call *call, const char *name)
 static int64_t axis_of(graft_call *call)
 {
     int64_t axis = graft_node_int(graft_call_node(call), "axis");
-    return axis < 0 ? axis + graft_value_rank(call_input(call, 0)) : axis;
+    return axis < 0 ? axis + graft_value_rank(kit_input(call, 0)) : axis;
 }
 
 /* Where the second input of a Mul starts: at `axis`, or else so that the last axes meet. */
@@ -31,14 +31,14 @@ static int64_t mul_axis(graft_call *call)
     const graft_node *node = graft_call_node(call);
     if (graft_node_has(node, "axis") && graft_node_int(node, "broadcast"))
         return axis_of(call);
-    return graft_value_rank(call_input(call, 0)) - graft_value_rank(call_input(call, 1));
+    return graft_value_rank(kit_input(call, 0)) - graft_value_rank(kit_input(call, 1));
 }
 
 /* Inference */
 
 static void check_operand(graft_call *call, int index, int64_t axis, bool may_broadcast)
 {
-    const graft_value *x = call_input(call, 0), *value = call_input(call, index);
+    const graft_value *x = kit_input(call, 0), *value = kit_input(call, index);
     int rank = graft_value_rank(value), data_rank = graft_value_rank(x);
     if (!value || rank == GRAFT_UNKNOWN_RANK || data_rank == GRAFT_UNKNOWN_RANK || (rank == 0 && may_broadcast))
         return;
@@ -56,27 +56,27 @@ static void check_operand(graft_call *call, int index, int64_t axis, bool may_br
 static void infer_mul(graft_call *call)
 {
     check_operand(call, 1, mul_axis(call), graft_node_int(graft_call_node(call), "broadcast") != 0);
-    infer_like_input(call);
+    kit_infer_like_input(call);
 }
 
 static void infer_elementwise_mul(graft_call *call)
 {
     check_operand(call, 1, 0, false);
-    infer_like_input(call);
+    kit_infer_like_input(call);
 }
 
 static void infer_scale_shift(graft_call *call)
 {
     check_operand(call, 1, axis_of(call), true);
     check_operand(call, 2, axis_of(call), true);
-    infer_like_input(call);
+    kit_infer_like_input(call);
 }
 
 static void infer_batch_norm(graft_call *call)
 {
     for (int index = 1; index <= 4; index++)
         check_operand(call, index, 1, true);
-    infer_like_input(call);
+    kit_infer_like_input(call);
 }
 
 /* Kernels */
@@ -88,7 +88,7 @@ static operand scalar(double number)
 
 static operand input_operand(graft_call *call, int index, int64_t axis, double absent)
 {
-    graft_ints shape = input_shape(call, index);
+    graft_ints shape = kit_input_shape(call, index);
     return (operand){graft_call_input(call, index, GRAFT_FLOAT64), shape, axis, absent};
 }
 
@@ -111,13 +111,13 @@ static double element_at(const operand *source, graft_ints data_shape, int64_t p
 /* (x - mean) / sqrt(variance + epsilon) * scale + shift */
 static void transform(graft_call *call, operand mean, operand variance, double epsilon, operand scale, operand shift)
 {
-    graft_dtype dtype = graft_value_dtype(call_input(call, 0));
+    graft_dtype dtype = graft_value_dtype(kit_input(call, 0));
     if (!graft_dtype_is_float(dtype))
         graft_call_fail(call, "there is no kernel for integers");
     graft_ints shape = graft_call_shape(call, 0);
     const double *x = graft_call_input(call, 0, GRAFT_FLOAT64);
     double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
-    int64_t count = range_count(call);
+    int64_t count = kit_range_count(call);
     for (int64_t i = 0; x && y && i < count; i++) {
         double normal = (x[i] - element_at(&mean, shape, i)) / sqrt(element_at(&variance, shape, i) + epsilon);
         /* The product is rounded before the shift is added, as it is by a Mul and an Add. */
@@ -136,7 +136,7 @@ static void scale_and_shift(graft_call *call, operand scale, operand shift)
 static void compute_image_scaler(graft_call *call)
 {
     graft_floats bias = graft_node_floats(graft_call_node(call), "bias");
-    const graft_value *x = call_input(call, 0);
+    const graft_value *x = kit_input(call, 0);
     if (bias.count && (graft_value_rank(x) != 4 || !graft_dim_is(graft_value_dim(x, 1), bias.count))) {
         graft_call_fail(call, "bias does not have one number for each channel of an [N,C,H,W] input");
         return;
@@ -183,13 +183,13 @@ static void compute_batch_norm(graft_call *call)
 
 /* Exporters went on writing the first three after ONNX dropped them, so they are defined in every opset. */
 static const graft_op *const dropped_ops[] = {
-    OP_ROW("ImageScaler", "1 (input: T) <scale: float = 1, bias?: floats> -> (output: T) " FLOATS, KEEPS_TIES,
-           infer_like_input, .compute = compute_image_scaler),
-    OP_ROW("Affine", "1 (X: T) <alpha: float = 1, beta: float = 0> -> (Y: T) " FLOATS, KEEPS_TIES, infer_like_input,
+    KIT_OP("ImageScaler", "1 (input: T) <scale: float = 1, bias?: floats> -> (output: T) " FLOATS, KEEPS_TIES,
+           kit_infer_like_input, .compute = compute_image_scaler),
+    KIT_OP("Affine", "1 (X: T) <alpha: float = 1, beta: float = 0> -> (Y: T) " FLOATS, KEEPS_TIES, kit_infer_like_input,
            .compute = compute_affine),
-    OP_ROW("Scale", "1 (input: T) <scale: float = 1> -> (output: T) " FLOATS, KEEPS_TIES, infer_like_input,
+    KIT_OP("Scale", "1 (input: T) <scale: float = 1> -> (output: T) " FLOATS, KEEPS_TIES, kit_infer_like_input,
            .compute = compute_mul_by_attribute, .data = "scale"),
-    OP_ROW("Mul",
+    KIT_OP("Mul",
            "1 (A: T, B: T) <axis?: int, broadcast: int = 0, consumed_inputs?: ints> -> (C: T) " FLOATS "\n"
            "6 (A: T, B: T) <axis?: int, broadcast: int = 0> -> (C: T) " NUMBERS "\n"
            "7 removed",
@@ -198,17 +198,17 @@ static const graft_op *const dropped_ops[] = {
 };
 
 static const graft_op *const foreign_ops[] = {
-    OP_ROW("ScaleShift", "1 (X: T, scale?: T, shift?: T) <axis: int = 1> -> (Y: T) " FLOATS, KEEPS_TIES,
+    KIT_OP("ScaleShift", "1 (X: T, scale?: T, shift?: T) <axis: int = 1> -> (Y: T) " FLOATS, KEEPS_TIES,
            infer_scale_shift, .compute = compute_scale_shift),
-    OP_ROW("BatchNorm",
+    KIT_OP("BatchNorm",
            "1 (X: T, mean: T, variance: T, gamma?: T, beta?: T) <epsilon: float = 1e-5, fix_gamma: int = 0> -> (Y: "
            "T) " FLOATS,
            KEEPS_TIES, infer_batch_norm, .compute = compute_batch_norm),
-    OP_ROW("Mul", "1 (A: T, B: T) <axis?: int, broadcast: int = 1> -> (C: T) " NUMBERS, KEEPS_TIES, infer_mul,
+    KIT_OP("Mul", "1 (A: T, B: T) <axis?: int, broadcast: int = 1> -> (C: T) " NUMBERS, KEEPS_TIES, infer_mul,
            .compute = compute_mul),
-    OP_ROW("ElementwiseMul", "1 (A: T, B: T) -> (C: T) " NUMBERS, KEEPS_TIES, infer_elementwise_mul,
+    KIT_OP("ElementwiseMul", "1 (A: T, B: T) -> (C: T) " NUMBERS, KEEPS_TIES, infer_elementwise_mul,
            .compute = compute_elementwise_mul),
-    OP_ROW("MulScalar", "1 (X: T) <scalar: float> -> (Y: T) " FLOATS, KEEPS_TIES, infer_like_input,
+    KIT_OP("MulScalar", "1 (X: T) <scalar: float> -> (Y: T) " FLOATS, KEEPS_TIES, kit_infer_like_input,
            .compute = compute_mul_by_attribute, .data = "scalar"),
     NULL,
 };

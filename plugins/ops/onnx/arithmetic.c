@@ -23,7 +23,7 @@ enum { LANES = 8 };
     {                                                                                                                  \
         return (formula);                                                                                              \
     }                                                                                                                  \
-    PER_CPU static void name(type y[], const type as[], const type bs[], int64_t count)                                \
+    GRAFT_PER_CPU static void name(type y[], const type as[], const type bs[], int64_t count)                          \
     {                                                                                                                  \
         int64_t i = 0;                                                                                                 \
         for (type lanes[LANES]; i + LANES <= count; i += LANES) {                                                      \
@@ -82,7 +82,7 @@ static integer mod_integers(graft_call *call, integer a, integer b)
 
 static integer shift_integers(graft_call *call, integer a, integer b)
 {
-    if (b >= graft_dtype_bits(graft_value_dtype(call_input(call, 0)))) {
+    if (b >= graft_dtype_bits(graft_value_dtype(kit_input(call, 0)))) {
         graft_call_fail(call, "a shift by the type's whole width or more is not defined");
         return 0;
     }
@@ -130,15 +130,15 @@ static void infer_arithmetic(graft_call *call)
 {
     const arithmetic *op = graft_call_data(call);
     for (int i = 0; i < graft_node_input_count(graft_call_node(call)); i++)
-        if (!call_input(call, i))
+        if (!kit_input(call, i))
             graft_call_fail(call, "input %d is omitted", i);
-    infer_with_items(call, graft_value_dtype(call_input(call, 0)), op->items ? fold_items : NULL);
+    infer_with_items(call, graft_value_dtype(kit_input(call, 0)), op->items ? fold_items : NULL);
 }
 
 static void infer_mod(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    if (graft_dtype_is_float(graft_value_dtype(call_input(call, 0))) && graft_node_knows(node, "fmod") &&
+    if (graft_dtype_is_float(graft_value_dtype(kit_input(call, 0))) && graft_node_knows(node, "fmod") &&
         !graft_node_int(node, "fmod"))
         graft_call_fail(call, "floats need fmod = 1");
     infer_arithmetic(call);
@@ -152,7 +152,7 @@ static void infer_shift(graft_call *call)
         if (strcmp(direction, "LEFT") != 0 && strcmp(direction, "RIGHT") != 0)
             graft_call_fail(call, "direction \"%s\" is neither LEFT nor RIGHT", direction);
     }
-    infer_broadcast(call);
+    kit_infer_broadcast(call);
 }
 
 static void combine(graft_call *call, graft_dtype as, void *y, const void *a, const void *b, int64_t count)
@@ -170,11 +170,11 @@ static void combine(graft_call *call, graft_dtype as, void *y, const void *a, co
 /* Combines all inputs, from the left, into the output, which it returns. */
 static void *fold_inputs(graft_call *call, graft_dtype as)
 {
-    int64_t count = range_count(call);
-    const void *so_far = read_broadcast(call, 0, as);
+    int64_t count = kit_range_count(call);
+    const void *so_far = kit_read_broadcast(call, 0, as);
     void *y = graft_call_output(call, 0, as);
     for (int i = 1; i < graft_node_input_count(graft_call_node(call)); i++) {
-        const void *next = read_broadcast(call, i, as);
+        const void *next = kit_read_broadcast(call, i, as);
         if (graft_call_failed(call))
             break;
         combine(call, as, y, so_far, next, count);
@@ -188,26 +188,26 @@ static void *fold_inputs(graft_call *call, graft_dtype as)
 static void compute_arithmetic(graft_call *call)
 {
     const arithmetic *op = graft_call_data(call);
-    graft_dtype dtype = graft_value_dtype(call_input(call, 0));
-    fold_inputs(call, dtype == GRAFT_FLOAT32 && op->singles ? dtype : wide_dtype(dtype));
+    graft_dtype dtype = graft_value_dtype(kit_input(call, 0));
+    fold_inputs(call, dtype == GRAFT_FLOAT32 && op->singles ? dtype : kit_wide_dtype(dtype));
 }
 
 static void compute_mean(graft_call *call)
 {
     double *y = fold_inputs(call, GRAFT_FLOAT64);
     int inputs = graft_node_input_count(graft_call_node(call));
-    for (int64_t i = 0, count = range_count(call); y && i < count; i++)
+    for (int64_t i = 0, count = kit_range_count(call); y && i < count; i++)
         y[i] /= inputs;
 }
 
 static void compute_pow(graft_call *call)
 {
-    graft_dtype dtype = graft_value_dtype(call_input(call, 0));
+    graft_dtype dtype = graft_value_dtype(kit_input(call, 0));
     const double *y = fold_inputs(call, GRAFT_FLOAT64);
     if (!y || graft_dtype_is_float(dtype))
         return;
     double limit = fmin(graft_dtype_highest(dtype), LARGEST_EXACT_POWER);
-    for (int64_t i = 0, count = range_count(call); i < count; i++)
+    for (int64_t i = 0, count = kit_range_count(call); i < count; i++)
         if (!(fabs(y[i]) <= limit))
             graft_call_fail(call, "the power %g is no exact %s", y[i], graft_dtype_name(dtype));
 }

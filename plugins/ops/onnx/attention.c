@@ -1,5 +1,4 @@
 /* Scaled dot-product attention: Attention, and FlexAttention of the preview domain. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/product.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
@@ -20,42 +19,44 @@ typedef struct attention_dims {
 
 static graft_dim head_size(graft_call *call, const attention_dims *d, int input)
 {
-    graft_dim last = operand_dim(call, input, -1);
-    return d->is_packed ? share_of_dim(call, "features", last, input == QUERY ? d->heads : d->key_heads) : last;
+    graft_dim last = kit_input_dim(call, input, -1);
+    graft_dim heads = input == QUERY ? d->heads : d->key_heads;
+    return d->is_packed ? kit_expect_divisible(call, "features", last, heads) : last;
 }
 
 static graft_dim common_dim(graft_call *call, const char *what, int first, int second, int axis)
 {
-    return agreed_dim(call, what, operand_dim(call, first, axis), operand_dim(call, second, axis));
+    return kit_expect_equal(call, what, kit_input_dim(call, first, axis), kit_input_dim(call, second, axis));
 }
 
 static bool read_attention_dims(graft_call *call, attention_dims *d)
 {
-    int rank = MAX(operand_rank(call, QUERY), MAX(operand_rank(call, KEY), operand_rank(call, VALUE)));
+    int rank = MAX(kit_input_rank(call, QUERY), MAX(kit_input_rank(call, KEY), kit_input_rank(call, VALUE)));
     for (int input = QUERY; input <= VALUE; input++)
-        if (rank < 0 || !expect_rank(call, input, CLAMP(rank, 3, 4), CLAMP(rank, 3, 4)))
+        if (rank < 0 || !kit_expect_rank(call, input, CLAMP(rank, 3, 4), CLAMP(rank, 3, 4)))
             return false;
     d->is_packed = rank == 3;
-    d->batch =
-        agreed_dim(call, "batch sizes", operand_dim(call, QUERY, 0), common_dim(call, "batch sizes", KEY, VALUE, 0));
-    d->heads = d->is_packed ? graft_dim_of(positive_attribute(call, "q_num_heads")) : operand_dim(call, QUERY, 1);
-    d->key_heads = d->is_packed ? graft_dim_of(positive_attribute(call, "kv_num_heads"))
+    d->batch = kit_expect_equal(call, "batch sizes", kit_input_dim(call, QUERY, 0),
+                                common_dim(call, "batch sizes", KEY, VALUE, 0));
+    d->heads = d->is_packed ? graft_dim_of(kit_positive_attribute(call, "q_num_heads")) : kit_input_dim(call, QUERY, 1);
+    d->key_heads = d->is_packed ? graft_dim_of(kit_positive_attribute(call, "kv_num_heads"))
                                 : common_dim(call, "head counts", KEY, VALUE, 1);
-    share_of_dim(call, "query heads", d->heads, d->key_heads);
-    d->queries = operand_dim(call, QUERY, -2);
-    d->keys = d->new_keys = common_dim(call, "sequence lengths", KEY, VALUE, -2);
-    d->key_size = agreed_dim(call, "head sizes", head_size(call, d, QUERY), head_size(call, d, KEY));
+    kit_expect_divisible(call, "query heads", d->heads, d->key_heads);
+    d->queries = kit_input_dim(call, QUERY, -2);
+    d->new_keys = common_dim(call, "sequence lengths", KEY, VALUE, -2);
+    d->keys = d->new_keys;
+    d->key_size = kit_expect_equal(call, "head sizes", head_size(call, d, QUERY), head_size(call, d, KEY));
     d->value_size = head_size(call, d, VALUE);
-    if (!call_input(call, PAST_KEY) != !call_input(call, PAST_VALUE))
+    if (!kit_input(call, PAST_KEY) != !kit_input(call, PAST_VALUE))
         graft_call_fail(call, "it has only one of past_key and past_value");
-    if (call_input(call, PAST_KEY)) {
+    if (kit_input(call, PAST_KEY)) {
         graft_dim past = common_dim(call, "past lengths", PAST_KEY, PAST_VALUE, 2);
-        expect_shape(call, PAST_KEY, DIMS(d->batch, d->key_heads, past, d->key_size));
-        expect_shape(call, PAST_VALUE, DIMS(d->batch, d->key_heads, past, d->value_size));
+        kit_expect_shape(call, PAST_KEY, KIT_DIMS(d->batch, d->key_heads, past, d->key_size));
+        kit_expect_shape(call, PAST_VALUE, KIT_DIMS(d->batch, d->key_heads, past, d->value_size));
         d->keys = graft_dim_add(past, d->new_keys);
     }
-    return expect_shape(call, KEY_COUNTS, 1, &d->batch) &&
-           expect_broadcasts_to(call, MASK, DIMS(d->batch, d->heads, d->queries, graft_dim_unknown()));
+    return kit_expect_shape(call, KEY_COUNTS, 1, &d->batch) &&
+           kit_expect_broadcasts_to(call, MASK, KIT_DIMS(d->batch, d->heads, d->queries, graft_dim_unknown()));
 }
 
 static void infer_attention(graft_call *call)
@@ -65,12 +66,12 @@ static void infer_attention(graft_call *call)
         return;
     if (d.is_packed)
         graft_call_set_shape(call, RESULT, GRAFT_UNTYPED,
-                             DIMS(d.batch, d.queries, graft_dim_mul(d.heads, d.value_size)));
+                             KIT_DIMS(d.batch, d.queries, graft_dim_mul(d.heads, d.value_size)));
     else
-        graft_call_set_shape(call, RESULT, GRAFT_UNTYPED, DIMS(d.batch, d.heads, d.queries, d.value_size));
-    graft_call_set_shape(call, PRESENT_KEY, GRAFT_UNTYPED, DIMS(d.batch, d.key_heads, d.keys, d.key_size));
-    graft_call_set_shape(call, PRESENT_VALUE, GRAFT_UNTYPED, DIMS(d.batch, d.key_heads, d.keys, d.value_size));
-    graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, DIMS(d.batch, d.heads, d.queries, d.keys));
+        graft_call_set_shape(call, RESULT, GRAFT_UNTYPED, KIT_DIMS(d.batch, d.heads, d.queries, d.value_size));
+    graft_call_set_shape(call, PRESENT_KEY, GRAFT_UNTYPED, KIT_DIMS(d.batch, d.key_heads, d.keys, d.key_size));
+    graft_call_set_shape(call, PRESENT_VALUE, GRAFT_UNTYPED, KIT_DIMS(d.batch, d.key_heads, d.keys, d.value_size));
+    graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, KIT_DIMS(d.batch, d.heads, d.queries, d.keys));
 }
 
 /* Where the rows of one head lie. Heads are counted across the batch. */
@@ -89,7 +90,7 @@ static head_rows rows_of(const attention_dims *d, int64_t head, int64_t heads, i
 static const double *joined_cache(graft_call *call, const attention_dims *d, int input, int past_input, int64_t size)
 {
     const double *fresh = real_input(call, input), *past = real_input(call, past_input);
-    graft_ints shape = EXTENTS(d->batch.size, d->key_heads.size, d->keys.size, size);
+    graft_ints shape = KIT_INTS(d->batch.size, d->key_heads.size, d->keys.size, size);
     double *cache = scratch_tensor(call, shape), *out = cache;
     int64_t kept = d->keys.size - d->new_keys.size;
     for (int64_t head = 0; cache && element_count(shape) > 0 && head < d->batch.size * d->key_heads.size; head++) {
@@ -104,7 +105,7 @@ static const double *joined_cache(graft_call *call, const attention_dims *d, int
 
 static int64_t score_count(const attention_dims *d)
 {
-    return element_count(EXTENTS(d->batch.size, d->heads.size, d->queries.size, d->keys.size));
+    return element_count(KIT_INTS(d->batch.size, d->heads.size, d->queries.size, d->keys.size));
 }
 
 static double *scaled_scores(graft_call *call, const attention_dims *d, const double *keys)
@@ -112,7 +113,7 @@ static double *scaled_scores(graft_call *call, const attention_dims *d, const do
     const graft_node *node = graft_call_node(call);
     const double *queries = real_input(call, QUERY);
     int64_t count = score_count(d), sharing = d->heads.size / d->key_heads.size;
-    double *scores = scratch_tensor(call, EXTENTS(count));
+    double *scores = scratch_tensor(call, KIT_INTS(count));
     if (!scores || count == 0)
         return scores;
     product_size size = {d->queries.size, d->keys.size, d->key_size.size};
@@ -147,19 +148,19 @@ static void store_weighted_values(graft_call *call, const attention_dims *d, con
 static void mask_scores(graft_call *call, const attention_dims *d, double *scores)
 {
     bool is_causal = graft_node_int(graft_call_node(call), "is_causal") != 0;
-    bool is_boolean = graft_value_dtype(call_input(call, MASK)) == GRAFT_BOOL;
-    graft_ints own = input_shape(call, MASK);
+    bool is_boolean = graft_value_dtype(kit_input(call, MASK)) == GRAFT_BOOL;
+    graft_ints own = kit_input_shape(call, MASK);
     int64_t keys = d->keys.size, queries = d->queries.size, width = own.count ? own.items[own.count - 1] : keys;
     if (width > keys)
         graft_call_fail(call, "the mask is wider than the keys are many");
     /* Runtimes differ on where the diagonal then lies, and on whether one column is repeated or padded. */
-    if ((is_causal && call_input(call, KEY_COUNTS)) || (width == 1 && keys > 1))
+    if ((is_causal && kit_input(call, KEY_COUNTS)) || (width == 1 && keys > 1))
         graft_call_fail(call, "the kernel does not cover is_causal with nonpad_kv_seqlen, or a mask of one column");
     if (is_causal && queries == 1 && d->new_keys.size > 1 && keys > d->new_keys.size)
         graft_call_fail(call, "runtimes differ on is_causal with a cache, one query and several new keys");
     const int64_t *key_counts = graft_call_input(call, KEY_COUNTS, GRAFT_INT64);
-    const double *mask = call_input(call, MASK)
-                             ? spread_input(call, MASK, EXTENTS(d->batch.size, d->heads.size, queries, width), -1)
+    const double *mask = kit_input(call, MASK)
+                             ? spread_input(call, MASK, KIT_INTS(d->batch.size, d->heads.size, queries, width), -1)
                              : NULL;
     for (int64_t row = 0, count = score_count(d); row * keys < count && !graft_call_failed(call); row++) {
         int64_t visible = is_causal ? MIN(width, keys - d->new_keys.size + row % queries + 1) : width;
@@ -220,10 +221,10 @@ static void compute_attention(graft_call *call)
 /* The element type that FlexAttention's bodies work in. */
 static graft_dtype softmax_dtype(graft_call *call)
 {
-    graft_dtype own = graft_value_dtype(call_input(call, QUERY));
+    graft_dtype own = graft_value_dtype(kit_input(call, QUERY));
     if (!graft_node_has(graft_call_node(call), "softmax_precision"))
         return own == GRAFT_FLOAT16 || own == GRAFT_BFLOAT16 ? GRAFT_FLOAT32 : own;
-    graft_dtype stated = (graft_dtype)positive_attribute(call, "softmax_precision");
+    graft_dtype stated = (graft_dtype)kit_positive_attribute(call, "softmax_precision");
     if (!graft_dtype_is_float(stated))
         graft_call_fail(call, "softmax_precision is not a float type");
     return stated;
@@ -241,14 +242,14 @@ static void infer_flex_attention(graft_call *call)
 {
     attention_dims d;
     graft_dim dims[] = {graft_dim_unknown(), graft_dim_unknown(), graft_dim_unknown(), graft_dim_unknown()};
-    if (expect_rank(call, QUERY, 4, 4) && read_attention_dims(call, &d))
+    if (kit_expect_rank(call, QUERY, 4, 4) && read_attention_dims(call, &d))
         memcpy(dims, (graft_dim[]){d.batch, d.heads, d.queries, d.keys}, sizeof dims);
     const graft_type *scores = graft_type_tensor(graft_call_model(call), softmax_dtype(call), 4, dims);
     const graft_graph *bodies[] = {modifier(call, "score_mod"), modifier(call, "prob_mod")};
     for (size_t i = 0; i < G_N_ELEMENTS(bodies); i++)
         if (bodies[i])
             graft_call_infer_body(call, bodies[i], &scores);
-    dims[3] = operand_dim(call, VALUE, 3);
+    dims[3] = kit_input_dim(call, VALUE, 3);
     graft_call_set_shape(call, RESULT, GRAFT_UNTYPED, 4, dims);
 }
 
@@ -257,7 +258,7 @@ static void modify_scores(graft_call *call, const attention_dims *d, const char 
     const graft_graph *body = modifier(call, name);
     if (!body)
         return;
-    graft_ints shape = EXTENTS(d->batch.size, d->heads.size, d->queries.size, d->keys.size);
+    graft_ints shape = KIT_INTS(d->batch.size, d->heads.size, d->queries.size, d->keys.size);
     graft_tensor *given = graft_tensor_new(softmax_dtype(call), shape, GRAFT_FLOAT64, scores), *changed = NULL;
     if (!given || !graft_call_run_body(call, body, (const graft_tensor *const[]){given}, &changed) ||
         graft_tensor_shape(changed).count != shape.count ||
@@ -287,6 +288,6 @@ static void compute_flex_attention(graft_call *call)
     "T = float16|float|double|bfloat16"
 
 DOMAIN_FAMILY(flex_attention, "ai.onnx.preview", 1,
-              OP_ROW("FlexAttention", FLEX_ATTENTION, 0, infer_flex_attention, compute_flex_attention));
+              KIT_OP("FlexAttention", FLEX_ATTENTION, 0, infer_flex_attention, compute_flex_attention));
 
 FAMILY(attention, OP(Attention, 0, infer_attention, compute_attention));

@@ -27,10 +27,11 @@ static bool holds_nested_loops(const graft_graph *graph, int levels)
     if (levels == 0)
         return true;
     for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
-        const graft_graph *body;
-        for (int i = 0; (body = graft_node_body(node, i)); i++)
+        for (int i = 0; graft_node_body(node, i); i++) {
+            const graft_graph *body = graft_node_body(node, i);
             if (holds_nested_loops(body, levels - (graft_graph_input_count(body) > 0)))
                 return true;
+        }
     }
     return false;
 }

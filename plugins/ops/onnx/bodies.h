@@ -6,6 +6,7 @@
 
 /* The graph in an attribute. NULL if it is not known, or, failing the call, if it has other numbers of operands. */
 const graft_graph *find_body(graft_call *call, const char *name, int inputs, int outputs);
+/* The type that inference last gave an output of the body. */
 const graft_type *body_output_type(const graft_graph *body, int output);
 
 /* Infers a body that feeds its first `carried` outputs back to the inputs from `first` on. `inputs` holds the types of
@@ -22,16 +23,18 @@ typedef struct repetition {
     int64_t outer_last_run;
 } repetition;
 
+/* Prepares the runs of a body, with `first` and `carried` as for infer_repeated. The caller ends them. */
 repetition repetition_begin(graft_call *call, const graft_graph *body, int first, int carried);
 /* For a loop that may never end: until its repetition_end, it and those within it may run only so often. */
 enum { MOST_OPEN_ENDED_RUNS = 3000000 };
 void repetition_limit_runs(void);
-/* Takes the tensor over; NULL fails the call. */
+/* Sets an input of the next run, and takes the tensor over. NULL fails the call. */
 void repetition_feed(repetition *runs, int input, graft_tensor *tensor);
-/* False once the call has failed. */
+/* Runs the body once, feeds the carried outputs back and collects the others. False once the call has failed. */
 bool repetition_run(repetition *runs);
 /* Gives list `index` of `collected` as an output, stacked along a new axis. */
 void repetition_stack(repetition *runs, int index, int output, int64_t axis);
+/* Releases the inputs and all that was collected. */
 void repetition_end(repetition *runs);
 
 #endif

@@ -9,7 +9,7 @@
 
 static graft_dtype target_dtype(graft_call *call)
 {
-    return call_input(call, 1) ? graft_value_dtype(call_input(call, 1)) : dtype_attribute(call, "to");
+    return kit_input(call, 1) ? graft_value_dtype(kit_input(call, 1)) : dtype_attribute(call, "to");
 }
 
 static graft_dim cast_item(graft_dim item, graft_dtype to)
@@ -32,9 +32,9 @@ static graft_dim source_item(const graft_value *x, int64_t index)
 
 static void infer_cast(graft_call *call)
 {
-    const graft_value *x = call_input(call, 0);
+    const graft_value *x = kit_input(call, 0);
     graft_dtype to = target_dtype(call);
-    set_shape_like(call, 0, to, x);
+    kit_set_shape_like(call, 0, to, x);
     if (!graft_dtype_is_float(to))
         graft_call_mark_step(call, 0);
 
@@ -52,7 +52,7 @@ static void read_into_output(graft_call *call, graft_dtype read_as, graft_dtype 
     int64_t first, count;
     graft_call_range(call, &first, &count);
     void *y = graft_call_output(call, 0, written_as);
-    if (y && count > 0 && !graft_tensor_read(input_tensor(call, 0), first, count, read_as, y))
+    if (y && count > 0 && !graft_tensor_read(kit_input_tensor(call, 0), first, count, read_as, y))
         graft_call_fail(call, "the input cannot be read as %s", graft_dtype_name(read_as));
 }
 
@@ -73,11 +73,11 @@ static void cast_to_float8(graft_call *call, graft_dtype to)
     bool saturate = graft_node_int(node, "saturate");
     const char *mode = graft_node_string(node, "round_mode");
     double highest = saturate ? graft_dtype_highest(to) : INFINITY;
-    const double *x = read_broadcast(call, 0, GRAFT_FLOAT64);
+    const double *x = kit_read_broadcast(call, 0, GRAFT_FLOAT64);
     double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
     if (graft_call_failed(call))
         return;
-    for (int64_t i = 0, count = range_count(call); i < count; i++)
+    for (int64_t i = 0, count = kit_range_count(call); i < count; i++)
         y[i] = to == GRAFT_FLOAT8E8M0 ? to_power_of_two(call, x[i], mode, saturate) : clamp(x[i], -highest, highest);
 }
 
@@ -87,9 +87,9 @@ static void cast_float_to_integer(graft_call *call, graft_dtype to)
     bool wraps = graft_dtype_bits(to) < 8;
     graft_dtype as = wraps ? GRAFT_INT32 : to;
     double lowest = graft_dtype_lowest(as), beyond = ldexp(1, graft_dtype_bits(as) - (lowest < 0));
-    const double *x = read_broadcast(call, 0, GRAFT_FLOAT64);
+    const double *x = kit_read_broadcast(call, 0, GRAFT_FLOAT64);
     char *y = graft_call_output(call, 0, as);
-    int64_t count = range_count(call);
+    int64_t count = kit_range_count(call);
     if (graft_call_failed(call))
         return;
     graft_dtype_convert(GRAFT_FLOAT64, x, as, y, count);
@@ -104,10 +104,10 @@ static void cast_float_to_integer(graft_call *call, graft_dtype to)
 
 static void parse_strings(graft_call *call, graft_dtype to)
 {
-    graft_dtype as = wide_dtype(to);
-    const graft_string *x = read_broadcast(call, 0, GRAFT_STRING);
+    graft_dtype as = kit_wide_dtype(to);
+    const graft_string *x = kit_read_broadcast(call, 0, GRAFT_STRING);
     void *y = graft_call_output(call, 0, as);
-    for (int64_t i = 0, count = range_count(call); !graft_call_failed(call) && i < count; i++) {
+    for (int64_t i = 0, count = kit_range_count(call); !graft_call_failed(call) && i < count; i++) {
         char *end;
         errno = 0;
         if (as == GRAFT_FLOAT64)
@@ -124,8 +124,8 @@ static void parse_strings(graft_call *call, graft_dtype to)
 static void print_integers(graft_call *call, graft_dtype as)
 {
     enum { ROOM = sizeof "-9223372036854775808" };
-    int64_t count = range_count(call);
-    const int64_t *x = read_broadcast(call, 0, as);
+    int64_t count = kit_range_count(call);
+    const int64_t *x = kit_read_broadcast(call, 0, as);
     char *text = graft_call_scratch(call, count, ROOM);
     graft_string *y = graft_call_output(call, 0, GRAFT_STRING);
     for (int64_t i = 0; !graft_call_failed(call) && i < count; i++, text += ROOM)
@@ -134,11 +134,11 @@ static void print_integers(graft_call *call, graft_dtype as)
 
 static void compute_cast(graft_call *call)
 {
-    graft_dtype from = graft_value_dtype(call_input(call, 0)), to = target_dtype(call);
+    graft_dtype from = graft_value_dtype(kit_input(call, 0)), to = target_dtype(call);
     if (from == GRAFT_STRING && (graft_dtype_is_integer(to) || (graft_dtype_is_float(to) && !is_float8(to))))
         parse_strings(call, to);
     else if (to == GRAFT_STRING && graft_dtype_is_integer(from))
-        print_integers(call, wide_dtype(from));
+        print_integers(call, kit_wide_dtype(from));
     else if (from != to && is_float8(to))
         cast_to_float8(call, to);
     else if (graft_dtype_is_float(from) && graft_dtype_is_integer(to))
@@ -149,15 +149,15 @@ static void compute_cast(graft_call *call)
 
 static void infer_bit_cast(graft_call *call)
 {
-    graft_dtype from = graft_value_dtype(call_input(call, 0)), to = target_dtype(call);
+    graft_dtype from = graft_value_dtype(kit_input(call, 0)), to = target_dtype(call);
     if (from && to && graft_dtype_bits(from) != graft_dtype_bits(to))
         graft_call_fail(call, "%s and %s differ in width", graft_dtype_name(from), graft_dtype_name(to));
-    set_shape_like(call, 0, to, call_input(call, 0));
+    kit_set_shape_like(call, 0, to, kit_input(call, 0));
 }
 
 static void compute_bit_cast(graft_call *call)
 {
-    read_into_output(call, graft_value_dtype(call_input(call, 0)), target_dtype(call));
+    read_into_output(call, graft_value_dtype(kit_input(call, 0)), target_dtype(call));
 }
 
 // clang-format off

@@ -30,9 +30,11 @@ static void infer_if(graft_call *call)
         return;
     graft_call_infer_body(call, yes, NULL);
     graft_call_infer_body(call, no, NULL);
-    graft_dim condition = graft_value_item(call_input(call, 0), 0);
-    if (graft_dim_is_static(condition))
-        yes = no = condition.size ? yes : no;
+    graft_dim condition = graft_value_item(kit_input(call, 0), 0);
+    if (graft_dim_is(condition, 0))
+        yes = no;
+    else if (graft_dim_is_static(condition))
+        no = yes;
     for (int i = 0; i < output_count(call); i++)
         graft_call_set_type(
             call, i, graft_type_either(graft_call_model(call), body_output_type(yes, i), body_output_type(no, i)));
@@ -42,7 +44,7 @@ static void compute_if(graft_call *call)
 {
     int64_t condition = 0;
     graft_tensor **results = graft_call_scratch(call, output_count(call), sizeof *results);
-    if (!read_single(call, input_tensor(call, 0), "condition", &condition))
+    if (!read_single(call, kit_input_tensor(call, 0), "condition", &condition))
         return;
     const graft_graph *body = find_body(call, condition ? "then_branch" : "else_branch", 0, output_count(call));
     if (!body || !graft_call_run_body(call, body, NULL, results))
@@ -76,7 +78,7 @@ static int counter_rank(const graft_graph *body, int input)
 
 static bool starts(graft_call *call)
 {
-    return !call_input(call, CONDITION) || graft_dim_is(graft_value_item(call_input(call, CONDITION), 0), 1);
+    return !kit_input(call, CONDITION) || graft_dim_is(graft_value_item(kit_input(call, CONDITION), 0), 1);
 }
 
 static bool never_breaks(const graft_graph *body)
@@ -98,7 +100,7 @@ static void infer_loop(graft_call *call)
     inputs[TRIPS] = graft_type_tensor(graft_call_model(call), GRAFT_INT64, counter_rank(body, TRIPS), &one);
     inputs[CONDITION] = graft_type_tensor(graft_call_model(call), GRAFT_BOOL, counter_rank(body, CONDITION), &one);
     for (int i = FIRST_STATE; i < FIRST_STATE + states; i++)
-        inputs[i] = graft_value_type(call_input(call, i));
+        inputs[i] = graft_value_type(kit_input(call, i));
     infer_repeated(call, body, inputs, CONDITION, 1 + states);
 
     for (int i = 0; i < states; i++) {
@@ -107,7 +109,7 @@ static void infer_loop(graft_call *call)
         bool unwrapped = graft_type_kind(state) == GRAFT_KIND_OPTIONAL && given != GRAFT_KIND_OPTIONAL;
         graft_call_set_type(call, i, unwrapped ? graft_type_element(state) : state);
     }
-    graft_dim trips = graft_dim_max(graft_value_item(call_input(call, TRIPS), 0), graft_dim_of(0));
+    graft_dim trips = graft_dim_max(graft_value_item(kit_input(call, TRIPS), 0), graft_dim_of(0));
     graft_dim runs = starts(call) && never_breaks(body) ? trips : graft_dim_unknown();
     for (int i = states; i < output_count(call); i++)
         graft_call_set_type(call, i, type_with_axis(call, body_output_type(body, 1 + i), 0, runs));
@@ -132,8 +134,8 @@ static void compute_loop(graft_call *call)
     int states;
     const graft_graph *body = loop_body(call, &states);
     int64_t trips = INT64_MAX, going = 1;
-    if (!body || (call_input(call, TRIPS) && !read_single(call, input_tensor(call, TRIPS), "trip count", &trips)) ||
-        (call_input(call, CONDITION) && !read_single(call, input_tensor(call, CONDITION), "condition", &going)))
+    if (!body || (kit_input(call, TRIPS) && !read_single(call, kit_input_tensor(call, TRIPS), "trip count", &trips)) ||
+        (kit_input(call, CONDITION) && !read_single(call, kit_input_tensor(call, CONDITION), "condition", &going)))
         return;
 
     bool is_open_ended = going && trips > MOST_TRIPS;
@@ -147,7 +149,7 @@ static void compute_loop(graft_call *call)
         repetition_limit_runs();
     repetition_feed(&runs, CONDITION, new_counter(body, CONDITION, GRAFT_BOOL, going));
     for (int i = FIRST_STATE; i < FIRST_STATE + states; i++)
-        repetition_feed(&runs, i, graft_tensor_retain(input_tensor(call, i)));
+        repetition_feed(&runs, i, graft_tensor_retain(kit_input_tensor(call, i)));
     for (int64_t trip = 0; going && trip < trips; trip++) {
         repetition_feed(&runs, TRIPS, new_counter(body, TRIPS, GRAFT_INT64, trip));
         if (!repetition_run(&runs) || !read_single(call, runs.inputs->pdata[CONDITION], "condition", &going))
@@ -201,7 +203,7 @@ static void infer_scan(graft_call *call)
         return;
     graft_dim length = graft_dim_unknown();
     for (int i = 0; i < graft_graph_input_count(body); i++) {
-        const graft_value *input = call_input(call, batched + i);
+        const graft_value *input = kit_input(call, batched + i);
         inputs[i] = batched ? type_without_axis(call, graft_value_type(input), 0) : graft_value_type(input);
         if (i < states)
             continue;
@@ -219,15 +221,15 @@ static void infer_scan(graft_call *call)
         if (i >= states)
             type = type_with_axis(call, type, scan_setting(call, "scan_output_axes", i - states), length);
         if (batched)
-            type = type_with_axis(call, type, 0, graft_value_dim(call_input(call, 1), 0));
+            type = type_with_axis(call, type, 0, graft_value_dim(kit_input(call, 1), 0));
         graft_call_set_type(call, i, type);
     }
 }
 
 static int scanned_axis(graft_call *call, int input, int states)
 {
-    return normalize_axis(call, scan_setting(call, "scan_input_axes", input - states),
-                          (int)input_shape(call, input).count);
+    return kit_normalize_axis(call, scan_setting(call, "scan_input_axes", input - states),
+                              (int)kit_input_shape(call, input).count);
 }
 
 static void reverse(GPtrArray *list)
@@ -251,12 +253,12 @@ static void compute_scan(graft_call *call)
 
     repetition runs = repetition_begin(call, body, 0, states);
     for (int i = 0; i < states; i++)
-        repetition_feed(&runs, i, graft_tensor_retain(input_tensor(call, i)));
-    for (int64_t step = 0, length = input_shape(call, states).items[axis]; step < length; step++) {
+        repetition_feed(&runs, i, graft_tensor_retain(kit_input_tensor(call, i)));
+    for (int64_t step = 0, length = kit_input_shape(call, states).items[axis]; step < length; step++) {
         for (int i = states; i < input_count(call); i++) {
             int64_t index = scan_setting(call, "scan_input_directions", i - states) ? length - 1 - step : step;
             axis = scanned_axis(call, i, states);
-            repetition_feed(&runs, i, axis < 0 ? NULL : cut_layer(call, input_tensor(call, i), axis, index));
+            repetition_feed(&runs, i, axis < 0 ? NULL : cut_layer(call, kit_input_tensor(call, i), axis, index));
         }
         if (!repetition_run(&runs))
             break;
@@ -280,7 +282,7 @@ static void infer_map(graft_call *call)
     if (!body || !inputs)
         return;
     for (int i = 0; i < input_count(call); i++) {
-        const graft_type *type = graft_value_type(call_input(call, i));
+        const graft_type *type = graft_value_type(kit_input(call, i));
         inputs[i] = graft_type_kind(type) == GRAFT_KIND_SEQUENCE ? graft_type_element(type) : type;
     }
     graft_call_infer_body(call, body, inputs);
@@ -296,9 +298,9 @@ static void compute_map(graft_call *call)
     if (!body)
         return;
     repetition runs = repetition_begin(call, body, 0, 0);
-    for (int64_t step = 0, length = graft_tensor_count(input_tensor(call, 0)); step < length; step++) {
+    for (int64_t step = 0, length = graft_tensor_count(kit_input_tensor(call, 0)); step < length; step++) {
         for (int i = 0; i < input_count(call); i++) {
-            const graft_tensor *input = input_tensor(call, i);
+            const graft_tensor *input = kit_input_tensor(call, i);
             bool mapped = graft_tensor_kind(input) == GRAFT_KIND_SEQUENCE;
             if (mapped && graft_tensor_count(input) != length)
                 graft_call_fail(call, "the sequences differ in length");

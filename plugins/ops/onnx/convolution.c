@@ -1,10 +1,9 @@
 /* Convolution: plain, quantized, transposed, deformable and causal; and Col2Im, which is the scatter of a transpose. */
 #include "plugins/ops/common/convolve.h"
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/product.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
-#include "plugins/ops/onnx/window_attributes.h"
+#include "plugins/ops/onnx/window-attributes.h"
 
 #include <glib.h>
 #include <math.h>
@@ -22,16 +21,16 @@ static const conv_inputs plain = {1, 2}, integer = {1, NO_INPUT}, qlinear = {3, 
 static bool read_filter_window(graft_call *call, window *w, bool *is_known)
 {
     const conv_inputs *at = graft_call_data(call);
-    int rank = MAX(operand_rank(call, 0), operand_rank(call, at->weights));
-    if (rank < 0 || !expect_rank(call, 0, MAX(rank, 3), MAX(rank, 3)) ||
-        !expect_rank(call, at->weights, MAX(rank, 3), MAX(rank, 3)))
+    int rank = MAX(kit_input_rank(call, 0), kit_input_rank(call, at->weights));
+    if (rank < 0 || !kit_expect_rank(call, 0, MAX(rank, 3), MAX(rank, 3)) ||
+        !kit_expect_rank(call, at->weights, MAX(rank, 3), MAX(rank, 3)))
         return false;
     graft_ints stated = read_axis_list(call, "kernel_shape", rank - 2);
     int64_t kernel[GRAFT_MAX_RANK];
     for (int i = 0; i < rank - 2; i++) {
-        graft_dim extent = operand_dim(call, at->weights, i + 2);
+        graft_dim extent = kit_input_dim(call, at->weights, i + 2);
         if (stated.count)
-            extent = agreed_dim(call, "kernel extents", extent, graft_dim_of(stated.items[i]));
+            extent = kit_expect_equal(call, "kernel extents", extent, graft_dim_of(stated.items[i]));
         is_known[i] = graft_dim_is_static(extent);
         kernel[i] = is_known[i] ? extent.size : 1;
     }
@@ -44,7 +43,7 @@ static graft_dim symbolic_span(graft_call *call, const window *w, int axis, bool
     const conv_inputs *at = graft_call_data(call);
     if (is_known)
         return graft_dim_of(0);
-    return graft_dim_mul(graft_dim_sub(operand_dim(call, at->weights, axis + 2), graft_dim_of(1)),
+    return graft_dim_mul(graft_dim_sub(kit_input_dim(call, at->weights, axis + 2), graft_dim_of(1)),
                          graft_dim_of(w->axes[axis].dilation));
 }
 
@@ -56,15 +55,16 @@ static int conv_dims(graft_call *call, graft_dim *dims)
     bool is_known[GRAFT_MAX_RANK];
     if (!read_filter_window(call, &w, is_known))
         return GRAFT_UNKNOWN_RANK;
-    graft_dim groups = graft_dim_of(positive_attribute(call, "group"));
-    agreed_dim(call, "channels per group", share_of_dim(call, "channels", operand_dim(call, 0, 1), groups),
-               operand_dim(call, at->weights, 1));
-    dims[0] = operand_dim(call, 0, 0);
-    dims[1] = operand_dim(call, at->weights, 0);
-    share_of_dim(call, "filters", dims[1], groups);
-    expect_shape(call, at->bias, 1, &dims[1]);
+    graft_dim groups = graft_dim_of(kit_positive_attribute(call, "group"));
+    kit_expect_equal(call, "channels per group",
+                     kit_expect_divisible(call, "channels", kit_input_dim(call, 0, 1), groups),
+                     kit_input_dim(call, at->weights, 1));
+    dims[0] = kit_input_dim(call, 0, 0);
+    dims[1] = kit_input_dim(call, at->weights, 0);
+    kit_expect_divisible(call, "filters", dims[1], groups);
+    kit_expect_shape(call, at->bias, 1, &dims[1]);
     for (int i = 0; i < w.rank; i++) {
-        graft_dim image = operand_dim(call, 0, i + 2);
+        graft_dim image = kit_input_dim(call, 0, i + 2);
         if (w.padding == PAD_AS_GIVEN)
             image = graft_dim_sub(image, symbolic_span(call, &w, i, is_known[i]));
         dims[i + 2] = window_positions(&w, i, image);
@@ -83,11 +83,11 @@ static void infer_conv(graft_call *call)
 static bool read_convolution(graft_call *call, convolution *c)
 {
     bool is_known[GRAFT_MAX_RANK];
-    graft_ints x = input_shape(call, 0), y = graft_call_shape(call, 0);
+    graft_ints x = kit_input_shape(call, 0), y = graft_call_shape(call, 0);
     if (graft_call_failed(call) || element_count(y) == 0 || !read_filter_window(call, &c->window, is_known))
         return false;
     c->batch = x.items[0];
-    c->groups = positive_attribute(call, "group");
+    c->groups = kit_positive_attribute(call, "group");
     c->inputs = x.items[1] / c->groups;
     c->outputs = y.items[1] / c->groups;
     return true;
@@ -104,7 +104,8 @@ static const double *convolved(graft_call *call, const double *x, const double *
 {
     double *y = spread_bias(call);
     convolution c;
-    if (read_convolution(call, &c) && place_window(call, &c.window, input_shape(call, 0), graft_call_shape(call, 0)))
+    if (read_convolution(call, &c) &&
+        place_window(call, &c.window, kit_input_shape(call, 0), graft_call_shape(call, 0)))
         add_convolution(call, &c, x, w, y);
     return y;
 }
@@ -117,7 +118,7 @@ static void compute_conv(graft_call *call)
 static const double *centred_convolution(graft_call *call, int weight_zero_point)
 {
     const conv_inputs *at = graft_call_data(call);
-    if (element_count(input_shape(call, 2)) != 1)
+    if (element_count(kit_input_shape(call, 2)) != 1)
         graft_call_fail(call, "the input has more than one zero point");
     const double *x = centred_input(call, 0, 2, 1);
     return convolved(call, x, centred_input(call, at->weights, weight_zero_point, 0));
@@ -130,7 +131,7 @@ static void compute_conv_integer(graft_call *call)
 
 static void compute_qlinear_conv(graft_call *call)
 {
-    if (element_count(input_shape(call, 1)) != 1 || operand_rank(call, 4) > 1)
+    if (element_count(kit_input_shape(call, 1)) != 1 || kit_input_rank(call, 4) > 1)
         graft_call_fail(call, "the input must have one scale, and the weights one or a vector");
     const double *sums = centred_convolution(call, 5);
     if (!graft_call_failed(call))
@@ -143,7 +144,7 @@ static graft_dim full_extent(graft_call *call, const window *w, int axis)
     graft_ints extra = read_axis_list(call, "output_padding", w->rank);
     if (extra.count && extra.items[axis] < 0)
         graft_call_fail(call, "output_padding is negative");
-    return graft_dim_add(window_reach(&w->axes[axis], operand_dim(call, 0, axis + 2)),
+    return graft_dim_add(window_reach(&w->axes[axis], kit_input_dim(call, 0, axis + 2)),
                          graft_dim_of(extra.count ? extra.items[axis] : 0));
 }
 
@@ -160,15 +161,16 @@ static void infer_conv_transpose(graft_call *call)
     bool is_known[GRAFT_MAX_RANK];
     if (!read_filter_window(call, &w, is_known))
         return;
-    graft_dim groups = graft_dim_of(positive_attribute(call, "group"));
-    share_of_dim(call, "channels", agreed_dim(call, "channel counts", operand_dim(call, 0, 1), operand_dim(call, 1, 0)),
-                 groups);
-    graft_dim dims[GRAFT_MAX_RANK] = {operand_dim(call, 0, 0), graft_dim_mul(operand_dim(call, 1, 1), groups)};
-    expect_shape(call, 2, 1, &dims[1]);
+    graft_dim groups = graft_dim_of(kit_positive_attribute(call, "group"));
+    kit_expect_divisible(call, "channels",
+                         kit_expect_equal(call, "channel counts", kit_input_dim(call, 0, 1), kit_input_dim(call, 1, 0)),
+                         groups);
+    graft_dim dims[GRAFT_MAX_RANK] = {kit_input_dim(call, 0, 0), graft_dim_mul(kit_input_dim(call, 1, 1), groups)};
+    kit_expect_shape(call, 2, 1, &dims[1]);
     graft_ints stated = stated_output_shape(call, w.rank);
     for (int i = 0; i < w.rank; i++) {
         graft_dim full = graft_dim_add(full_extent(call, &w, i), symbolic_span(call, &w, i, is_known[i]));
-        graft_dim same = graft_dim_mul(operand_dim(call, 0, i + 2), graft_dim_of(w.axes[i].stride));
+        graft_dim same = graft_dim_mul(kit_input_dim(call, 0, i + 2), graft_dim_of(w.axes[i].stride));
         if (stated.count)
             dims[i + 2] = graft_dim_of(stated.items[i]);
         else if (w.padding == PAD_AS_GIVEN)
@@ -186,7 +188,7 @@ static void compute_conv_transpose(graft_call *call)
     convolution c;
     if (read_convolution(call, &c)) {
         window *w = &c.window;
-        size_window(w, graft_call_shape(call, 0), input_shape(call, 0));
+        size_window(w, graft_call_shape(call, 0), kit_input_shape(call, 0));
         for (int i = 0; i < w->rank; i++) {
             graft_dim full = full_extent(call, w, i);
             if (!graft_dim_is_static(full))
@@ -206,14 +208,14 @@ static void infer_deform_conv(graft_call *call)
     if (rank < 0)
         return;
     set_window_shape(call, 0, rank, dims);
-    graft_dim taps = graft_dim_of(positive_attribute(call, "offset_group"));
-    share_of_dim(call, "channels", operand_dim(call, 0, 1), taps);
+    graft_dim taps = graft_dim_of(kit_positive_attribute(call, "offset_group"));
+    kit_expect_divisible(call, "channels", kit_input_dim(call, 0, 1), taps);
     for (int axis = 2; axis < rank; axis++)
-        taps = graft_dim_mul(taps, operand_dim(call, 1, axis));
+        taps = graft_dim_mul(taps, kit_input_dim(call, 1, axis));
     dims[1] = taps;
-    expect_shape(call, 4, rank, dims);
+    kit_expect_shape(call, 4, rank, dims);
     dims[1] = graft_dim_mul(taps, graft_dim_of(rank - 2));
-    expect_shape(call, 2, rank, dims);
+    kit_expect_shape(call, 2, rank, dims);
 }
 
 /* Linear interpolation along the axes from `axis` on, with zeros outside the image. */
@@ -256,13 +258,13 @@ static void add_deformed(graft_call *call, const convolution *c, double *y)
     int64_t taps = window_tap_count(w), positions = window_position_count(w), image = window_image_count(w);
     const double *x = real_input(call, 0), *weights = real_input(call, 1);
     const double *shifts = real_input(call, 2), *mask = real_input(call, 4);
-    double *columns = scratch_tensor(call, EXTENTS(c->inputs, taps, positions));
+    double *columns = scratch_tensor(call, KIT_INTS(c->inputs, taps, positions));
     if (!columns || c->inputs == 0 || image == 0)
         return;
-    double samples = (double)element_count(EXTENTS(c->batch, c->groups, c->inputs, taps, positions));
+    double samples = (double)element_count(KIT_INTS(c->batch, c->groups, c->inputs, taps, positions));
     if (!graft_call_charge(call, ldexp(samples, w->rank) * CALL_WORK)) /* each has two neighbours along each axis */
         return;
-    int64_t sharing = c->groups * c->inputs / positive_attribute(call, "offset_group"), depth = c->inputs * taps;
+    int64_t sharing = c->groups * c->inputs / kit_positive_attribute(call, "offset_group"), depth = c->inputs * taps;
     for (int64_t part = 0; part < c->batch * c->groups; part++) {
         for (int64_t i = 0; i < c->inputs; i++) {
             int64_t channel = part * c->inputs + i, field = channel / sharing * taps * positions;
@@ -279,7 +281,8 @@ static void compute_deform_conv(graft_call *call)
 {
     double *y = spread_bias(call);
     convolution c;
-    if (read_convolution(call, &c) && place_window(call, &c.window, input_shape(call, 0), graft_call_shape(call, 0)))
+    if (read_convolution(call, &c) &&
+        place_window(call, &c.window, kit_input_shape(call, 0), graft_call_shape(call, 0)))
         add_deformed(call, &c, y);
     store_output(call, 0, y);
 }
@@ -287,18 +290,18 @@ static void compute_deform_conv(graft_call *call)
 static void infer_col2im(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    expect_rank(call, 0, 3, 3);
-    expect_rank(call, 1, 1, 1);
-    expect_rank(call, 2, 1, 1);
-    graft_dim rank = agreed_dim(call, "spatial ranks", operand_dim(call, 1, 0), operand_dim(call, 2, 0));
+    kit_expect_rank(call, 0, 3, 3);
+    kit_expect_rank(call, 1, 1, 1);
+    kit_expect_rank(call, 2, 1, 1);
+    graft_dim rank = kit_expect_equal(call, "spatial ranks", kit_input_dim(call, 1, 0), kit_input_dim(call, 2, 0));
     if (graft_call_failed(call) || !graft_dim_is_static(rank) || rank.size > GRAFT_MAX_RANK - 2)
         return;
-    graft_dim dims[GRAFT_MAX_RANK] = {operand_dim(call, 0, 0)}, taps = graft_dim_of(1), positions = graft_dim_of(1);
+    graft_dim dims[GRAFT_MAX_RANK] = {kit_input_dim(call, 0, 0)}, taps = graft_dim_of(1), positions = graft_dim_of(1);
     for (int i = 0; i < rank.size; i++) {
-        dims[i + 2] = graft_value_item(call_input(call, 1), i);
-        taps = graft_dim_mul(taps, graft_value_item(call_input(call, 2), i));
+        dims[i + 2] = graft_value_item(kit_input(call, 1), i);
+        taps = graft_dim_mul(taps, graft_value_item(kit_input(call, 2), i));
     }
-    dims[1] = share_of_dim(call, "rows", operand_dim(call, 0, 1), taps);
+    dims[1] = kit_expect_divisible(call, "rows", kit_input_dim(call, 0, 1), taps);
     set_window_shape(call, 0, (int)rank.size + 2, dims);
 
     window w;
@@ -306,12 +309,12 @@ static void infer_col2im(graft_call *call)
         return;
     for (int i = 0; i < w.rank; i++)
         positions = graft_dim_mul(positions, graft_dim_max(window_positions(&w, i, dims[i + 2]), graft_dim_of(0)));
-    agreed_dim(call, "block counts", positions, operand_dim(call, 0, 2));
+    kit_expect_equal(call, "block counts", positions, kit_input_dim(call, 0, 2));
 }
 
 static void compute_col2im(graft_call *call)
 {
-    if (!graft_dtype_is_float(graft_value_dtype(call_input(call, 0))))
+    if (!graft_dtype_is_float(graft_value_dtype(kit_input(call, 0))))
         graft_call_fail(call, "the kernel covers only floats");
     const double *x = real_input(call, 0);
     double *y = real_output(call, 0);
@@ -323,14 +326,14 @@ static void compute_col2im(graft_call *call)
         w.axes[i].image = shape.items[i + 2];
         w.axes[i].positions = MAX(window_positions(&w, i, graft_dim_of(w.axes[i].image)).size, 0);
     }
-    int64_t positions = window_position_count(&w), length = element_count(EXTENTS(window_tap_count(&w), positions));
-    if (element_count(EXTENTS(shape_product(shape, 0, 2), length)) != element_count(input_shape(call, 0)))
+    int64_t positions = window_position_count(&w), length = element_count(KIT_INTS(window_tap_count(&w), positions));
+    if (element_count(KIT_INTS(kit_shape_product(shape, 0, 2), length)) != element_count(kit_input_shape(call, 0)))
         graft_call_fail(call, "the input does not hold one column for each block");
-    int64_t *offsets = scratch_tensor(call, EXTENTS(length)), image = window_image_count(&w);
+    int64_t *offsets = scratch_tensor(call, KIT_INTS(length)), image = window_image_count(&w);
     if (!offsets)
         return;
     window_offsets(&w, 0, positions, offsets);
-    for (int64_t plane = 0; plane < shape_product(shape, 0, 2); plane++)
+    for (int64_t plane = 0; plane < kit_shape_product(shape, 0, 2); plane++)
         for (int64_t i = 0; i < length; i++)
             if (offsets[i] >= 0)
                 y[plane * image + offsets[i]] += x[plane * length + i];
@@ -338,26 +341,26 @@ static void compute_col2im(graft_call *call)
 
 static void infer_causal_conv(graft_call *call)
 {
-    graft_dim batch = operand_dim(call, 0, 0), taps = operand_dim(call, 1, 2), one = graft_dim_of(1);
-    graft_dim channels = agreed_dim(call, "channel counts", operand_dim(call, 0, 1), operand_dim(call, 1, 0));
+    graft_dim batch = kit_input_dim(call, 0, 0), taps = kit_input_dim(call, 1, 2), one = graft_dim_of(1);
+    graft_dim channels = kit_expect_equal(call, "channel counts", kit_input_dim(call, 0, 1), kit_input_dim(call, 1, 0));
     graft_dim state[] = {batch, channels, graft_dim_sub(taps, one)};
-    expect_rank(call, 0, 3, 3);
-    expect_shape(call, 1, DIMS(channels, one, taps));
-    expect_shape(call, 2, 1, &channels);
-    expect_shape(call, 3, 3, state);
-    set_window_shape(call, 0, DIMS(batch, channels, operand_dim(call, 0, 2)));
+    kit_expect_rank(call, 0, 3, 3);
+    kit_expect_shape(call, 1, KIT_DIMS(channels, one, taps));
+    kit_expect_shape(call, 2, 1, &channels);
+    kit_expect_shape(call, 3, 3, state);
+    set_window_shape(call, 0, KIT_DIMS(batch, channels, kit_input_dim(call, 0, 2)));
     set_window_shape(call, 1, 3, state);
 }
 
 static void compute_causal_conv(graft_call *call)
 {
-    graft_ints shape = input_shape(call, 0);
-    int64_t channels = shape.items[1], length = shape.items[2], kept = input_shape(call, 1).items[2] - 1;
-    bool has_silu = chosen_attribute(call, "activation", "none|silu|swish") != 0;
+    graft_ints shape = kit_input_shape(call, 0);
+    int64_t channels = shape.items[1], length = shape.items[2], kept = kit_input_shape(call, 1).items[2] - 1;
+    bool has_silu = kit_chosen_attribute(call, "activation", "none|silu|swish") != 0;
     const double *x = real_input(call, 0), *w = real_input(call, 1), *past = real_input(call, 3);
     double *y = spread_input(call, 2, shape, 1), *state = real_output(call, 1);
-    int64_t lines = state || length > 0 ? shape_product(shape, 0, 2) : 0;
-    double *line = scratch_tensor(call, EXTENTS(lines > 0 ? kept + length : 0));
+    int64_t lines = state || length > 0 ? kit_shape_product(shape, 0, 2) : 0;
+    double *line = scratch_tensor(call, KIT_INTS(lines > 0 ? kept + length : 0));
     for (int64_t i = 0; i < lines && !graft_call_failed(call); i++) {
         if (past)
             memcpy(line, past + i * kept, kept * sizeof(double));
@@ -391,4 +394,4 @@ FAMILY(convolution,
     OP(CausalConvWithState, 0,                     infer_causal_conv,    compute_causal_conv));
 
 DOMAIN_FAMILY(microsoft_convolution, "com.microsoft", 1,
-    OP_ROW("FusedConv", FUSED_CONV, 0, infer_conv, .data = &plain));
+    KIT_OP("FusedConv", FUSED_CONV, 0, infer_conv, .data = &plain));

@@ -1,6 +1,5 @@
 /* Ops on boxes: pooling regions of interest, and non-maximum suppression. Whatever decides which pixel or box is
  * taken is computed in single precision, as runtimes do it. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
 
@@ -21,9 +20,9 @@ typedef void region_pool(graft_call *call, const region *r, const double *x, dou
 
 static void set_region_shape(graft_call *call, graft_dim regions, int corners, int64_t height, int64_t width)
 {
-    if (expect_rank(call, 0, 4, 4) && expect_shape(call, 1, DIMS(regions, graft_dim_of(corners))))
+    if (kit_expect_rank(call, 0, 4, 4) && kit_expect_shape(call, 1, KIT_DIMS(regions, graft_dim_of(corners))))
         graft_call_set_shape(call, 0, GRAFT_UNTYPED,
-                             DIMS(regions, operand_dim(call, 0, 1), graft_dim_of(height), graft_dim_of(width)));
+                             KIT_DIMS(regions, kit_input_dim(call, 0, 1), graft_dim_of(height), graft_dim_of(width)));
 }
 
 /* A row of input 1 ends in x1, y1, x2, y2. The images to use are the first column of input `batch_input`. */
@@ -33,8 +32,8 @@ static void pool_regions(graft_call *call, int batch_input, region_pool *pool)
     double *y = real_output(call, 0);
     if (!y)
         return;
-    const int64_t *in = input_shape(call, 0).items, *out = graft_call_shape(call, 0).items;
-    int64_t row = input_shape(call, 1).items[1];
+    const int64_t *in = kit_input_shape(call, 0).items, *out = graft_call_shape(call, 0).items;
+    int64_t row = kit_input_shape(call, 1).items[1];
     float scale = (float)graft_node_float(graft_call_node(call), "spatial_scale");
     for (int64_t i = 0; i < out[0]; i++) {
         const double *box = boxes + (i + 1) * row - 4;
@@ -60,7 +59,7 @@ static void infer_max_roi_pool(graft_call *call)
     if (bins.count != 2 || bins.items[0] < 1 || bins.items[1] < 1)
         graft_call_fail(call, "pooled_shape must be two positive numbers");
     else
-        set_region_shape(call, operand_dim(call, 1, 0), 5, bins.items[0], bins.items[1]);
+        set_region_shape(call, kit_input_dim(call, 1, 0), 5, bins.items[0], bins.items[1]);
 }
 
 static int64_t bin_edge(const region *r, int axis, int64_t bin, float (*to_whole)(float))
@@ -91,12 +90,12 @@ static void compute_max_roi_pool(graft_call *call)
 
 static void infer_roi_align(graft_call *call)
 {
-    graft_dim regions = agreed_dim(call, "region counts", operand_dim(call, 1, 0), operand_dim(call, 2, 0));
-    expect_rank(call, 2, 1, 1);
+    graft_dim regions = kit_expect_equal(call, "region counts", kit_input_dim(call, 1, 0), kit_input_dim(call, 2, 0));
+    kit_expect_rank(call, 2, 1, 1);
     if (graft_node_int(graft_call_node(call), "sampling_ratio") == 0)
         graft_call_mark_step(call, 1); /* the size of a region decides the number of samples */
-    set_region_shape(call, regions, 4, positive_attribute(call, "output_height"),
-                     positive_attribute(call, "output_width"));
+    set_region_shape(call, regions, 4, kit_positive_attribute(call, "output_height"),
+                     kit_positive_attribute(call, "output_width"));
 }
 
 /* The sum of the four terms of bilinear interpolation or, in mode "max", the largest of them. */
@@ -123,8 +122,8 @@ static double aligned_sample(const region *r, const double *x, const float *poin
 
 static void align_region(graft_call *call, const region *r, const double *x, double *y)
 {
-    bool takes_largest = chosen_attribute(call, "mode", "avg|max") == 1;
-    bool is_shifted = chosen_attribute(call, "coordinate_transformation_mode", "output_half_pixel|half_pixel") == 1;
+    bool takes_largest = kit_chosen_attribute(call, "mode", "avg|max") == 1;
+    bool is_shifted = kit_chosen_attribute(call, "coordinate_transformation_mode", "output_half_pixel|half_pixel") == 1;
     if (takes_largest)
         graft_call_dispute(call, "runtimes differ on what the mode \"max\" takes the largest of");
     int64_t ratio = graft_node_int(graft_call_node(call), "sampling_ratio"), samples[2];
@@ -135,7 +134,7 @@ static void align_region(graft_call *call, const region *r, const double *x, dou
         size[axis] = (is_shifted ? length : fmaxf(length, 1)) / (float)r->bins[axis];
         samples[axis] = ratio > 0 ? ratio : (int64_t)fmaxf(ceilf(size[axis]), 0);
     }
-    if (element_count(EXTENTS(samples[0], samples[1], r->bins[0], r->bins[1])) > MOST_SAMPLES) {
+    if (element_count(KIT_INTS(samples[0], samples[1], r->bins[0], r->bins[1])) > MOST_SAMPLES) {
         graft_call_fail(call, "a region takes more than %d samples", MOST_SAMPLES);
         return;
     }
@@ -150,7 +149,10 @@ static void align_region(graft_call *call, const region *r, const double *x, dou
                 point[axis] = start[axis] + (float)cell[axis] * size[axis] +
                               ((float)step[axis] + 0.5F) * size[axis] / (float)samples[axis];
             double value = aligned_sample(r, x, point, takes_largest);
-            y[bin] = !takes_largest ? y[bin] + value / (double)count : i == 0 ? value : fmax(y[bin], value);
+            if (takes_largest)
+                y[bin] = i == 0 ? value : fmax(y[bin], value);
+            else
+                y[bin] += value / (double)count;
         }
 }
 
@@ -161,11 +163,11 @@ static void compute_roi_align(graft_call *call)
 
 static void infer_suppression(graft_call *call)
 {
-    expect_shape(call, 0, DIMS(operand_dim(call, 1, 0), operand_dim(call, 1, 2), graft_dim_of(4)));
-    expect_rank(call, 1, 3, 3);
+    kit_expect_shape(call, 0, KIT_DIMS(kit_input_dim(call, 1, 0), kit_input_dim(call, 1, 2), graft_dim_of(4)));
+    kit_expect_rank(call, 1, 3, 3);
     for (int input = 2; input <= 4; input++)
-        expect_broadcasts_to(call, input, DIMS(graft_dim_of(1)));
-    graft_call_set_shape(call, 0, GRAFT_INT64, DIMS(graft_dim_unknown(), graft_dim_of(3)));
+        kit_expect_broadcasts_to(call, input, KIT_DIMS(graft_dim_of(1)));
+    graft_call_set_shape(call, 0, GRAFT_INT64, KIT_DIMS(graft_dim_unknown(), graft_dim_of(3)));
 }
 
 typedef struct candidate {
@@ -223,9 +225,9 @@ static int64_t suppress(graft_call *call, candidate *list, int64_t count, int64_
 static void compute_suppression(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    graft_ints shape = input_shape(call, 1);
+    graft_ints shape = kit_input_shape(call, 1);
     int64_t classes = shape.items[1], count = shape.items[2], total = element_count(shape), found = 0;
-    int64_t limit = call_input(call, 2) ? graft_tensor_int(input_tensor(call, 2), 0) : 0;
+    int64_t limit = kit_input(call, 2) ? graft_tensor_int(kit_input_tensor(call, 2), 0) : 0;
     const double *boxes = real_input(call, 0), *scores = real_input(call, 1);
     const double *threshold = real_input(call, 3), *least_score = real_input(call, 4);
     bool is_centred = graft_node_int(node, "center_point_box") != 0;
@@ -242,7 +244,7 @@ static void compute_suppression(graft_call *call)
         for (int64_t i = 0; i < kept; i++)
             memcpy(rows[found++], (int64_t[]){batch, line % classes, list[i].index}, sizeof *rows);
     }
-    graft_call_set_shape(call, 0, GRAFT_INT64, DIMS(graft_dim_of(found), graft_dim_of(3)));
+    graft_call_set_shape(call, 0, GRAFT_INT64, KIT_DIMS(graft_dim_of(found), graft_dim_of(3)));
     int64_t *y = zeroed_output(call, 0, GRAFT_INT64);
     if (y)
         memcpy(y, rows, found * sizeof *rows);

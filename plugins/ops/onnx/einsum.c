@@ -1,5 +1,4 @@
 /* Einsum, as a chain of matrix products from left to right. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/product.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
@@ -57,18 +56,18 @@ static term parse_term(graft_call *call, const char *text, int ellipsis_rank)
 /* False also where the operand's rank is needed and unknown. */
 static bool parse_operand(graft_call *call, const char *text, int input, equation *e)
 {
-    int named = parse_term(call, text, 0).rank, rank = operand_rank(call, input);
+    int named = parse_term(call, text, 0).rank, rank = kit_input_rank(call, input);
     bool is_open = strstr(text, "...") != NULL;
-    if (!expect_rank(call, input, named, is_open ? GRAFT_MAX_RANK : named) || (is_open && rank < 0))
+    if (!kit_expect_rank(call, input, named, is_open ? GRAFT_MAX_RANK : named) || (is_open && rank < 0))
         return false;
     term *t = &e->operands[input];
     *t = parse_term(call, text, rank - named);
     for (int axis = 0; axis < t->rank; axis++) {
         int label = t->labels[axis], first = (int)((unsigned char *)memchr(t->labels, label, t->rank) - t->labels);
-        graft_dim own =
-            agreed_dim(call, "sides of a diagonal", operand_dim(call, input, axis), operand_dim(call, input, first));
+        graft_dim own = kit_expect_equal(call, "sides of a diagonal", kit_input_dim(call, input, axis),
+                                         kit_input_dim(call, input, first));
         int seen = e->uses[label]++ > 0;
-        broadcast_dims(call, &seen, &e->extents[label], 1, &own);
+        kit_broadcast_dims(call, &seen, &e->extents[label], 1, &own);
     }
     return !graft_call_failed(call);
 }
@@ -99,7 +98,7 @@ static bool parse_equation(graft_call *call, equation *e)
     if (arrow)
         *arrow = '\0';
     int input = 0;
-    for (; rest && input < e->operand_count && call_input(call, input); input++)
+    for (; rest && input < e->operand_count && kit_input(call, input); input++)
         if (!e->operands || !parse_operand(call, strsep(&rest, ","), input, e))
             return false;
     if (rest || input < e->operand_count)
@@ -150,7 +149,7 @@ static factor factor_of(term t, graft_ints shape, const void *data)
 {
     factor f = {.term = t, .data = data};
     int64_t strides[GRAFT_MAX_RANK];
-    dense_strides(shape, strides);
+    kit_dense_strides(shape, strides);
     for (int axis = 0; axis < t.rank; axis++)
         f.strides[t.labels[axis]] += shape.items[axis] == 1 ? 0 : strides[axis];
     return f;
@@ -174,12 +173,12 @@ static void *add_rearranged(const contraction *c, const factor *f, term order, v
     graft_ints shape = term_shape(c, &all, extents);
     for (int axis = 0; axis < all.rank; axis++)
         strides[axis] = f->strides[all.labels[axis]];
-    walk w;
-    walk_start(&w, shape);
-    walk_add_strided(&w, 0, strides);
-    int64_t kept = shape_product(shape, 0, order.rank), summed = shape_product(shape, order.rank, all.rank);
+    kit_walk w;
+    kit_walk_start(&w, shape);
+    kit_walk_add_strided(&w, 0, strides);
+    int64_t kept = kit_shape_product(shape, 0, order.rank), summed = kit_shape_product(shape, order.rank, all.rank);
     for (int64_t i = 0; i < kept; i++)
-        for (int64_t k = 0; k < summed; k++, walk_next(&w)) {
+        for (int64_t k = 0; k < summed; k++, kit_walk_next(&w)) {
             if (c->wide == GRAFT_FLOAT64)
                 ((double *)out)[i] += ((const double *)f->data)[w.at[0]];
             else
@@ -190,7 +189,7 @@ static void *add_rearranged(const contraction *c, const factor *f, term order, v
 
 static const double *rearranged(const contraction *c, const factor *f, term order)
 {
-    return add_rearranged(c, f, order, scratch_tensor(c->call, EXTENTS(term_count(c, &order))));
+    return add_rearranged(c, f, order, scratch_tensor(c->call, KIT_INTS(term_count(c, &order))));
 }
 
 /* Takes an input's labels off the count of uses, which leaves those that are still to come. */
@@ -199,7 +198,7 @@ static factor take_operand(contraction *c, int input)
     term t = c->equation.operands[input];
     for (int axis = 0; axis < t.rank; axis++)
         c->equation.uses[t.labels[axis]]--;
-    return factor_of(t, input_shape(c->call, input), graft_call_input(c->call, input, c->wide));
+    return factor_of(t, kit_input_shape(c->call, input), graft_call_input(c->call, input, c->wide));
 }
 
 static factor contract(const contraction *c, const factor *left, const factor *right)
@@ -241,21 +240,21 @@ static void dispute_large_totals(graft_call *call, int operand_count)
     double bound = 1;
     for (int input = 0; input < operand_count; input++) {
         double sum = 0;
-        graft_tensor_all(input_tensor(call, input), add_magnitude, &sum);
+        graft_tensor_all(kit_input_tensor(call, input), add_magnitude, &sum);
         bound *= fmax(sum, 1);
     }
-    if (bound > agreed_total_limit(graft_value_dtype(call_input(call, 0))))
+    if (bound > agreed_total_limit(graft_value_dtype(kit_input(call, 0))))
         graft_call_dispute(call, "runtimes differ on an integer total that may reach %g", bound);
 }
 
 static void compute_einsum(graft_call *call)
 {
-    contraction c = {.call = call, .wide = wide_dtype(graft_value_dtype(call_input(call, 0)))};
+    contraction c = {.call = call, .wide = kit_wide_dtype(graft_value_dtype(kit_input(call, 0)))};
     void *y = zeroed_output(call, 0, c.wide);
     if (!y || !parse_equation(call, &c.equation))
         return;
     for (int input = 0; input < c.equation.operand_count; input++)
-        if (element_count(input_shape(call, input)) == 0)
+        if (element_count(kit_input_shape(call, input)) == 0)
             return;
     if (c.wide != GRAFT_FLOAT64)
         dispute_large_totals(call, c.equation.operand_count);

@@ -6,7 +6,7 @@
 
 bool has_items(graft_dtype dtype)
 {
-    return wide_dtype(dtype) == GRAFT_INT64;
+    return kit_wide_dtype(dtype) == GRAFT_INT64;
 }
 
 #define INT32_RANGE (INT64_C(1) << 32)
@@ -77,10 +77,10 @@ static void line_up_items(const graft_value *input, graft_ints shape, int64_t co
     int rank = graft_value_rank(input);
     bool usable =
         has_items(graft_value_dtype(input)) && small_shape(rank, graft_type_dims(graft_value_type(input)), extents) > 0;
-    walk w;
-    walk_start(&w, shape);
-    walk_add_broadcast(&w, (graft_ints){extents, usable ? rank : 0});
-    for (int64_t i = 0; i < count; i++, walk_next(&w))
+    kit_walk w;
+    kit_walk_start(&w, shape);
+    kit_walk_add_broadcast(&w, (graft_ints){extents, usable ? rank : 0});
+    for (int64_t i = 0; i < count; i++, kit_walk_next(&w))
         items[i] = usable ? graft_value_item(input, w.at[0]) : graft_dim_unknown();
 }
 
@@ -88,7 +88,7 @@ void infer_with_items(graft_call *call, graft_dtype dtype, item_rule *rule)
 {
     int rank;
     graft_dim dims[GRAFT_MAX_RANK];
-    if (!broadcast_inputs(call, &rank, dims))
+    if (!kit_broadcast_inputs(call, &rank, dims))
         return;
     graft_call_set_shape(call, 0, dtype, rank, dims);
 
@@ -102,7 +102,7 @@ void infer_with_items(graft_call *call, graft_dtype dtype, item_rule *rule)
 
     graft_dim operands[MAX_SYMBOLIC_INPUTS][GRAFT_MAX_ITEMS], results[GRAFT_MAX_ITEMS];
     for (int input = 0; input < inputs; input++)
-        line_up_items(call_input(call, input), (graft_ints){extents, rank}, count, operands[input]);
+        line_up_items(kit_input(call, input), (graft_ints){extents, rank}, count, operands[input]);
     for (int64_t i = 0; i < count; i++) {
         graft_dim items[MAX_SYMBOLIC_INPUTS];
         for (int input = 0; input < inputs; input++)

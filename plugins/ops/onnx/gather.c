@@ -24,12 +24,12 @@ static int64_t checked_index(graft_call *call, int64_t index, int64_t extent)
 
 static struct rows rows_along_axis(graft_call *call)
 {
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     int axis = axis_of(call, (int)shape.count);
-    int64_t picks = graft_tensor_count(input_tensor(call, 1)), extent = shape.items[axis];
-    int64_t length = shape_product(shape, axis + 1, shape.count);
+    int64_t picks = graft_tensor_count(kit_input_tensor(call, 1)), extent = shape.items[axis];
+    int64_t length = kit_shape_product(shape, axis + 1, shape.count);
     const int64_t *indices = graft_call_input(call, 1, GRAFT_INT64);
-    struct rows rows = new_rows(call, length ? shape_product(shape, 0, axis) * picks : 0, length);
+    struct rows rows = new_rows(call, length ? kit_shape_product(shape, 0, axis) * picks : 0, length);
     for (int64_t i = 0; rows.offsets && i < rows.count; i++)
         rows.offsets[i] = (i / picks * extent + checked_index(call, indices[i % picks], extent)) * length;
     return rows;
@@ -37,7 +37,7 @@ static struct rows rows_along_axis(graft_call *call)
 
 static struct rows single_elements(graft_call *call)
 {
-    graft_ints shape = input_shape(call, 0), picked = input_shape(call, 1);
+    graft_ints shape = kit_input_shape(call, 0), picked = kit_input_shape(call, 1);
     int axis = axis_of(call, (int)shape.count);
     if (axis < 0 || !ENSURE(call, picked.count == shape.count, "the data and the indices differ in rank"))
         return (struct rows){0};
@@ -46,15 +46,15 @@ static struct rows single_elements(graft_call *call)
                     "the indices are longer than the data on axis %d", other))
             return (struct rows){0};
     int64_t strides[GRAFT_MAX_RANK];
-    dense_strides(shape, strides);
+    kit_dense_strides(shape, strides);
     int64_t stride = strides[axis];
     strides[axis] = 0;
-    walk w;
-    walk_start(&w, picked);
-    walk_add_strided(&w, 0, strides);
+    kit_walk w;
+    kit_walk_start(&w, picked);
+    kit_walk_add_strided(&w, 0, strides);
     const int64_t *indices = graft_call_input(call, 1, GRAFT_INT64);
-    struct rows rows = new_rows(call, shape_product(picked, 0, picked.count), 1);
-    for (int64_t i = 0; rows.offsets && i < rows.count; i++, walk_next(&w))
+    struct rows rows = new_rows(call, kit_shape_product(picked, 0, picked.count), 1);
+    for (int64_t i = 0; rows.offsets && i < rows.count; i++, kit_walk_next(&w))
         rows.offsets[i] = w.at[0] + checked_index(call, indices[i], shape.items[axis]) * stride;
     return rows;
 }
@@ -62,14 +62,14 @@ static struct rows single_elements(graft_call *call)
 /* The last axis of the indices holds coordinates, which follow `batch` axes that the data shares. */
 static struct rows rows_at_tuples(graft_call *call, int64_t batch)
 {
-    graft_ints shape = input_shape(call, 0), picked = input_shape(call, 1);
+    graft_ints shape = kit_input_shape(call, 0), picked = kit_input_shape(call, 1);
     int64_t width = picked.count ? picked.items[picked.count - 1] : 0;
     if (!ENSURE(call, picked.count > 0 && width <= shape.count - batch, "the indices do not fit the data's rank"))
         return (struct rows){0};
-    int64_t per_batch = shape_product(picked, batch, picked.count - 1);
+    int64_t per_batch = kit_shape_product(picked, batch, picked.count - 1);
     const int64_t *indices = graft_call_input(call, 1, GRAFT_INT64);
-    struct rows rows =
-        new_rows(call, shape_product(picked, 0, picked.count - 1), shape_product(shape, batch + width, shape.count));
+    struct rows rows = new_rows(call, kit_shape_product(picked, 0, picked.count - 1),
+                                kit_shape_product(shape, batch + width, shape.count));
     for (int64_t i = 0; rows.offsets && i < rows.count; i++) {
         int64_t row = i / per_batch;
         for (int64_t j = 0; j < width; j++)
@@ -86,17 +86,17 @@ static void gather(graft_call *call, struct rows rows)
 
 static void set_gathered_items(graft_call *call, const struct dims *data, int axis, int64_t count)
 {
-    graft_dim picks = graft_value_count(call_input(call, 1)), items[GRAFT_MAX_ITEMS];
+    graft_dim picks = graft_value_count(kit_input(call, 1)), items[GRAFT_MAX_ITEMS];
     graft_dim data_count = dims_product(data, 0, data->count);
     if (count == 0 || !graft_dim_is_static(data_count))
         return;
     int64_t extent = data->at[axis].size, length = dims_product(data, axis + 1, data->count).size;
     for (int64_t i = 0; i < count; i++) {
-        graft_dim index = graft_value_item(call_input(call, 1), i / length % picks.size);
+        graft_dim index = graft_value_item(kit_input(call, 1), i / length % picks.size);
         if (!graft_dim_is_static(index))
             return;
         int64_t row = i / length / picks.size * extent + checked_index(call, index.size, extent);
-        items[i] = graft_value_item(call_input(call, 0), row * length + i % length);
+        items[i] = graft_value_item(kit_input(call, 0), row * length + i % length);
     }
     graft_call_set_items(call, 0, items, count);
 }
@@ -121,7 +121,7 @@ static void compute_gather(graft_call *call)
 
 static void infer_gather_elements(graft_call *call)
 {
-    set_shape_like(call, 0, GRAFT_UNTYPED, call_input(call, 1));
+    kit_set_shape_like(call, 0, GRAFT_UNTYPED, kit_input(call, 1));
 }
 
 static void compute_gather_elements(graft_call *call)
@@ -155,15 +155,15 @@ static void compute_gather_nd(graft_call *call)
 static void compute_reverse_sequence(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     int64_t time = graft_node_int(node, "time_axis"), batch = graft_node_int(node, "batch_axis");
     if (!ENSURE(call, shape.count >= 2 && (time == 0 || time == 1) && batch == 1 - time,
                 "time_axis and batch_axis are not the first two axes") ||
-        !ENSURE(call, graft_tensor_count(input_tensor(call, 1)) == shape.items[batch],
+        !ENSURE(call, graft_tensor_count(kit_input_tensor(call, 1)) == shape.items[batch],
                 "sequence_lens does not fit the batch"))
         return;
     const int64_t *lengths = graft_call_input(call, 1, GRAFT_INT64);
-    struct rows rows = new_rows(call, shape_product(shape, 0, 2), shape_product(shape, 2, shape.count));
+    struct rows rows = new_rows(call, kit_shape_product(shape, 0, 2), kit_shape_product(shape, 2, shape.count));
     for (int64_t i = 0; rows.offsets && i < rows.count; i++) {
         int64_t index[2] = {i / shape.items[1], i % shape.items[1]}, length = lengths[index[batch]];
         if (!ENSURE(call, length >= 0 && length <= shape.items[time], "length %" PRId64 " is out of range", length))
@@ -177,12 +177,19 @@ static void compute_reverse_sequence(graft_call *call)
 
 enum reduction { REPLACE, ADD, MULTIPLY, MAXIMUM, MINIMUM };
 
-/* An element in the type that wide_dtype gives. */
+/* An element in the type that kit_wide_dtype gives. */
 union wide {
     double real;
     int64_t whole;
     uint64_t bits;
 };
+
+static bool is_below(union wide a, union wide b, graft_dtype wide)
+{
+    if (wide == GRAFT_FLOAT64)
+        return a.real < b.real;
+    return wide == GRAFT_INT64 ? a.whole < b.whole : a.bits < b.bits;
+}
 
 static void reduce_into(union wide *y, union wide x, enum reduction reduction, graft_dtype wide)
 {
@@ -195,24 +202,22 @@ static void reduce_into(union wide *y, union wide x, enum reduction reduction, g
         return;
     }
     union wide low = reduction == MAXIMUM ? *y : x, high = reduction == MAXIMUM ? x : *y;
-    if (real                  ? low.real < high.real || isnan(x.real)
-        : wide == GRAFT_INT64 ? low.whole < high.whole
-                              : low.bits < high.bits)
+    if (is_below(low, high, wide) || (real && isnan(x.real)))
         *y = x;
 }
 
 static void scatter(graft_call *call, struct rows rows, int input, enum reduction reduction)
 {
-    graft_dtype as = reduction == REPLACE ? output_dtype(call) : wide_dtype(output_dtype(call));
+    graft_dtype as = reduction == REPLACE ? output_dtype(call) : kit_wide_dtype(output_dtype(call));
     size_t size = graft_dtype_size(as);
-    const graft_tensor *data = input_tensor(call, 0);
+    const graft_tensor *data = kit_input_tensor(call, 0);
     const char *updates = graft_call_input(call, input, as);
     char *y = graft_call_output(call, 0, as);
     if (!y || !rows.offsets ||
         !ENSURE(call, reduction == REPLACE || as == GRAFT_FLOAT64 || graft_dtype_is_integer(as),
                 "elements of this type cannot be reduced") ||
         !ENSURE(call,
-                graft_dim_equal(graft_value_count(call_input(call, input)),
+                graft_dim_equal(graft_value_count(kit_input(call, input)),
                                 graft_dim_mul(graft_dim_of(rows.count), graft_dim_of(rows.length))),
                 "the updates do not fit the indices") ||
         !ENSURE(call, graft_tensor_read(data, 0, graft_tensor_count(data), as, y), "input 0 cannot be read"))
@@ -259,7 +264,7 @@ static void compute_scatter_nd(graft_call *call)
 
 static void compute_tensor_scatter(graft_call *call)
 {
-    graft_ints cache = input_shape(call, 0), update = input_shape(call, 1);
+    graft_ints cache = kit_input_shape(call, 0), update = kit_input_shape(call, 1);
     const char *mode = graft_node_string(graft_call_node(call), "mode");
     bool circular = g_str_equal(mode, "circular");
     int axis = axis_of(call, (int)cache.count);
@@ -267,12 +272,12 @@ static void compute_tensor_scatter(graft_call *call)
     if (!ENSURE(call, circular || g_str_equal(mode, "linear"), "mode \"%s\" is not known", mode) ||
         !ENSURE(call, axis > 0 && update.count == cache.count && update.items[axis] <= cache.items[axis],
                 "the update does not fit the cache") ||
-        !ENSURE(call, !starts || graft_tensor_count(input_tensor(call, 2)) == cache.items[0],
+        !ENSURE(call, !starts || graft_tensor_count(kit_input_tensor(call, 2)) == cache.items[0],
                 "write_indices does not fit the batch"))
         return;
-    int64_t steps = update.items[axis], room = cache.items[axis], per_batch = shape_product(cache, 1, axis);
+    int64_t steps = update.items[axis], room = cache.items[axis], per_batch = kit_shape_product(cache, 1, axis);
     struct rows rows =
-        new_rows(call, shape_product(cache, 0, axis) * steps, shape_product(cache, axis + 1, cache.count));
+        new_rows(call, kit_shape_product(cache, 0, axis) * steps, kit_shape_product(cache, axis + 1, cache.count));
     for (int64_t i = 0; rows.offsets && i < rows.count; i++) {
         int64_t start = starts ? starts[i / steps / per_batch] : 0;
         if (!ENSURE(call, start >= 0 && (circular || start <= room - steps), "write index %" PRId64 " is out of range",
@@ -288,8 +293,8 @@ FAMILY(gather,
     OP(Gather,          GRAFT_OP_MOVES_DATA, infer_gather,          compute_gather),
     OP(GatherElements,  GRAFT_OP_MOVES_DATA, infer_gather_elements, compute_gather_elements),
     OP(GatherND,        GRAFT_OP_MOVES_DATA, infer_gather_nd,       compute_gather_nd),
-    OP(ReverseSequence, GRAFT_OP_MOVES_DATA, infer_like_input,      compute_reverse_sequence),
-    OP(Scatter,         GRAFT_OP_MOVES_DATA, infer_like_input,      compute_scatter),
-    OP(ScatterElements, KEEPS_TIES,          infer_like_input,      compute_scatter_elements),
-    OP(ScatterND,       KEEPS_TIES,          infer_like_input,      compute_scatter_nd),
-    OP(TensorScatter,   GRAFT_OP_MOVES_DATA, infer_like_input,      compute_tensor_scatter));
+    OP(ReverseSequence, GRAFT_OP_MOVES_DATA, kit_infer_like_input,  compute_reverse_sequence),
+    OP(Scatter,         GRAFT_OP_MOVES_DATA, kit_infer_like_input,  compute_scatter),
+    OP(ScatterElements, KEEPS_TIES,          kit_infer_like_input,  compute_scatter_elements),
+    OP(ScatterND,       KEEPS_TIES,          kit_infer_like_input,  compute_scatter_nd),
+    OP(TensorScatter,   GRAFT_OP_MOVES_DATA, kit_infer_like_input,  compute_tensor_scatter));

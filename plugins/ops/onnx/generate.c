@@ -83,12 +83,12 @@ static void compute_shape(graft_call *call)
 
 static void infer_size(graft_call *call)
 {
-    give_item_list(call, &(struct dims){1, {graft_value_count(call_input(call, 0))}}, 0);
+    give_item_list(call, &(struct dims){1, {graft_value_count(kit_input(call, 0))}}, 0);
 }
 
 static void compute_size(graft_call *call)
 {
-    write_item_list(call, &(struct dims){1, {graft_value_count(call_input(call, 0))}});
+    write_item_list(call, &(struct dims){1, {graft_value_count(kit_input(call, 0))}});
 }
 
 static const graft_tensor *fill_value(const graft_call *call)
@@ -114,7 +114,7 @@ static void compute_constant_of_shape(graft_call *call)
     graft_string element = {0}; /* no element is larger */
     void *y = graft_call_output(call, 0, dtype);
     if (y && ENSURE(call, !value || graft_tensor_read(value, 0, 1, dtype, &element), "value cannot be read"))
-        fill_elements(y, &element, range_count(call), graft_dtype_size(dtype));
+        fill_elements(y, &element, kit_range_count(call), graft_dtype_size(dtype));
 }
 
 /* Runtimes subtract and divide in single or in double precision. Where that matters, inference says nothing. */
@@ -122,14 +122,14 @@ static graft_dim float_range_length(graft_call *call, bool is_kernel)
 {
     double at[3];
     for (int i = 0; i < 3; i++) {
-        if (!input_tensor(call, i))
+        if (!kit_input_tensor(call, i))
             return graft_dim_unknown();
-        at[i] = graft_tensor_float(input_tensor(call, i), 0);
+        at[i] = graft_tensor_float(kit_input_tensor(call, i), 0);
     }
     double span = at[1] - at[0], length = ceil(span / at[2]);
     if (!ENSURE(call, at[2] != 0 && length <= (double)GRAFT_MAX_ELEMENTS, "the range has no end"))
         return graft_dim_unknown();
-    bool is_agreed = graft_value_dtype(call_input(call, 0)) == GRAFT_FLOAT64 || span / at[2] <= 0 ||
+    bool is_agreed = graft_value_dtype(kit_input(call, 0)) == GRAFT_FLOAT64 || span / at[2] <= 0 ||
                      (ceil((float)span / at[2]) == length && ceilf((float)span / (float)at[2]) == length);
     if (!is_agreed && !is_kernel)
         return graft_dim_unknown();
@@ -140,8 +140,8 @@ static graft_dim float_range_length(graft_call *call, bool is_kernel)
 
 static void infer_integer_range(graft_call *call)
 {
-    graft_dim start = graft_value_item(call_input(call, 0), 0), limit = graft_value_item(call_input(call, 1), 0);
-    graft_dim delta = graft_value_item(call_input(call, 2), 0), zero = graft_dim_of(0);
+    graft_dim start = graft_value_item(kit_input(call, 0), 0), limit = graft_value_item(kit_input(call, 1), 0);
+    graft_dim delta = graft_value_item(kit_input(call, 2), 0), zero = graft_dim_of(0);
     if (!ENSURE(call, !graft_dim_is(delta, 0), "delta is 0"))
         return;
     graft_dim length = graft_dim_sub(zero, graft_dim_div(graft_dim_sub(start, limit), delta));
@@ -158,10 +158,10 @@ static void infer_integer_range(graft_call *call)
 static void infer_range(graft_call *call)
 {
     for (int i = 0; i < 3; i++)
-        if (!ENSURE(call, !graft_dim_differ(graft_value_count(call_input(call, i)), graft_dim_of(1)),
+        if (!ENSURE(call, !graft_dim_differ(graft_value_count(kit_input(call, i)), graft_dim_of(1)),
                     "input %d is not one number", i))
             return;
-    if (graft_dtype_is_float(graft_value_dtype(call_input(call, 0))))
+    if (graft_dtype_is_float(graft_value_dtype(kit_input(call, 0))))
         set_dims(call, 0, &(struct dims){1, {float_range_length(call, false)}});
     else
         infer_integer_range(call);
@@ -182,7 +182,8 @@ static bool drifts(double from, double step, int64_t count)
 
 static void compute_float_range(graft_call *call)
 {
-    double from = graft_tensor_float(input_tensor(call, 0), 0), step = graft_tensor_float(input_tensor(call, 2), 0);
+    double from = graft_tensor_float(kit_input_tensor(call, 0), 0),
+           step = graft_tensor_float(kit_input_tensor(call, 2), 0);
     graft_dim length = float_range_length(call, true);
     set_dims(call, 0, &(struct dims){1, {length}});
     int64_t first, count;
@@ -200,7 +201,7 @@ static void compute_range(graft_call *call)
         compute_float_range(call);
         return;
     }
-    const graft_tensor *start = input_tensor(call, 0), *delta = input_tensor(call, 2);
+    const graft_tensor *start = kit_input_tensor(call, 0), *delta = kit_input_tensor(call, 2);
     int64_t first, count;
     graft_call_range(call, &first, &count);
     int64_t *y = graft_call_output(call, 0, GRAFT_INT64);
@@ -212,7 +213,7 @@ static void compute_range(graft_call *call)
 static void infer_eye_like(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    const graft_value *input = call_input(call, 0);
+    const graft_value *input = kit_input(call, 0);
     graft_dtype dtype =
         graft_node_has(node, "dtype") ? (graft_dtype)graft_node_int(node, "dtype") : graft_value_dtype(input);
     if (ENSURE(call, graft_value_rank(input) < 0 || graft_value_rank(input) == 2, "the input is no matrix"))
@@ -222,9 +223,9 @@ static void infer_eye_like(graft_call *call)
 static void compute_eye_like(graft_call *call)
 {
     uint8_t *y = graft_call_output(call, 0, GRAFT_UINT8);
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     int64_t k = graft_node_int(graft_call_node(call), "k");
-    for (int64_t i = 0; y && i < shape_product(shape, 0, 2); i++)
+    for (int64_t i = 0; y && i < kit_shape_product(shape, 0, 2); i++)
         y[i] = i % shape.items[1] - i / shape.items[1] == k;
 }
 
@@ -234,10 +235,10 @@ static void infer_one_hot(graft_call *call)
     int axis = axis_of(call, indices.count < 0 ? -1 : indices.count + 1);
     if (axis < 0)
         return;
-    const graft_tensor *depth = input_tensor(call, 1);
+    const graft_tensor *depth = kit_input_tensor(call, 1);
     append_dims(&shape, &indices, 0, axis);
     shape.at[shape.count++] =
-        depth ? graft_dim_of(graft_tensor_int(depth, 0)) : graft_value_item(call_input(call, 1), 0);
+        depth ? graft_dim_of(graft_tensor_int(depth, 0)) : graft_value_item(kit_input(call, 1), 0);
     append_dims(&shape, &indices, axis, indices.count);
     set_dims(call, 0, &shape);
 }
@@ -250,13 +251,13 @@ static void compute_one_hot(graft_call *call)
     const int64_t *indices = graft_call_input(call, 0, GRAFT_INT64);
     const char *values = graft_call_input(call, 2, dtype);
     char *y = graft_call_output(call, 0, dtype);
-    if (!y || !ENSURE(call, graft_tensor_count(input_tensor(call, 2)) == 2, "values is not a pair"))
+    if (!y || !ENSURE(call, graft_tensor_count(kit_input_tensor(call, 2)) == 2, "values is not a pair"))
         return;
     int axis = axis_of(call, (int)shape.count);
-    int64_t depth = shape.items[axis], inner = shape_product(shape, axis + 1, shape.count);
+    int64_t depth = shape.items[axis], inner = kit_shape_product(shape, axis + 1, shape.count);
     bool counts_from_end = graft_node_version(graft_call_node(call)) >= 11;
-    fill_elements(y, values, shape_product(shape, 0, shape.count), size);
-    for (int64_t i = 0; i < graft_tensor_count(input_tensor(call, 0)); i++) {
+    fill_elements(y, values, kit_shape_product(shape, 0, shape.count), size);
+    for (int64_t i = 0; i < graft_tensor_count(kit_input_tensor(call, 0)); i++) {
         if (!ENSURE(call, indices[i] >= 0 || counts_from_end, "runtimes disagree on a negative index before opset 11"))
             return;
         int64_t index = indices[i] < 0 ? indices[i] + depth : indices[i];

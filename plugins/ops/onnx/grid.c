@@ -1,5 +1,4 @@
 /* Sampling an image at the points of a grid, and making such a grid. Points run from -1 to 1, last axis first. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
 
@@ -27,14 +26,15 @@ static void infer_grid_sample(graft_call *call)
 {
     if (strcmp(graft_node_string(graft_call_node(call), "mode"), "nearest") == 0)
         graft_call_mark_step(call, 1);
-    int rank = MAX(operand_rank(call, 0), operand_rank(call, 1));
-    if (rank < 0 || !expect_rank(call, 0, MAX(rank, 3), MAX(rank, 3)) || !expect_rank(call, 1, rank, rank))
+    int rank = MAX(kit_input_rank(call, 0), kit_input_rank(call, 1));
+    if (rank < 0 || !kit_expect_rank(call, 0, MAX(rank, 3), MAX(rank, 3)) || !kit_expect_rank(call, 1, rank, rank))
         return;
-    agreed_dim(call, "counts of coordinates and axes", operand_dim(call, 1, -1), graft_dim_of(rank - 2));
-    graft_dim dims[GRAFT_MAX_RANK] = {agreed_dim(call, "batch sizes", operand_dim(call, 0, 0), operand_dim(call, 1, 0)),
-                                      operand_dim(call, 0, 1)};
+    kit_expect_equal(call, "counts of coordinates and axes", kit_input_dim(call, 1, -1), graft_dim_of(rank - 2));
+    graft_dim dims[GRAFT_MAX_RANK] = {
+        kit_expect_equal(call, "batch sizes", kit_input_dim(call, 0, 0), kit_input_dim(call, 1, 0)),
+        kit_input_dim(call, 0, 1)};
     for (int axis = 2; axis < rank; axis++)
-        dims[axis] = operand_dim(call, 1, axis - 1);
+        dims[axis] = kit_input_dim(call, 1, axis - 1);
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
 }
 
@@ -50,6 +50,13 @@ static int64_t padded_index(const sampler *s, double at, double extent)
     return (int64_t)fmin(fmax(at, 0), extent - 1);
 }
 
+static double tap_weight(const sampler *s, double distance)
+{
+    if (s->mode == CUBIC)
+        return cubic_weight(distance, -0.75);
+    return s->mode == LINEAR ? 1 - fabs(distance) : 1;
+}
+
 static stencil widened(graft_call *call, const sampler *s, const stencil *outer, double point, int64_t extent)
 {
     double size = (double)extent;
@@ -57,13 +64,13 @@ static stencil widened(graft_call *call, const sampler *s, const stencil *outer,
     double from_tie = fabs(at - floor(at) - 0.5);
     if (s->mode == NEAREST && from_tie > 0 && from_tie <= 4 * FLT_EPSILON * (size + fabs(at)))
         graft_call_dispute(call, "rounding decides which pixel is nearest to the point %g", point);
-    int taps = s->mode == CUBIC ? 4 : s->mode == LINEAR ? 2 : 1;
+    static const int taps_of_mode[] = {[NEAREST] = 1, [LINEAR] = 2, [CUBIC] = 4};
+    int taps = taps_of_mode[s->mode];
     double first = s->mode == NEAREST ? nearbyintf((float)at) : floor(at) - (s->mode == CUBIC);
     stencil result;
     result.count = 0;
     for (int tap = 0; tap < taps; tap++) {
-        double distance = first + tap - at;
-        double weight = s->mode == CUBIC ? cubic_weight(distance, -0.75) : s->mode == LINEAR ? 1 - fabs(distance) : 1;
+        double weight = tap_weight(s, first + tap - at);
         int64_t index = padded_index(s, first + tap, size);
         for (int i = 0; index >= 0 && i < outer->count; i++) {
             result.offsets[result.count] = outer->offsets[i] * extent + index;
@@ -77,8 +84,8 @@ static sampler read_sampler(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
     const char *modes = graft_node_version(node) < 20 ? "nearest|bilinear|bicubic" : "nearest|linear|cubic";
-    return (sampler){chosen_attribute(call, "mode", modes),
-                     chosen_attribute(call, "padding_mode", "zeros|border|reflection"),
+    return (sampler){kit_chosen_attribute(call, "mode", modes),
+                     kit_chosen_attribute(call, "padding_mode", "zeros|border|reflection"),
                      graft_node_int(node, "align_corners") != 0};
 }
 
@@ -91,15 +98,15 @@ static bool is_within_reach(double point, void *unused)
 static void compute_grid_sample(graft_call *call)
 {
     sampler s = read_sampler(call);
-    graft_ints shape = input_shape(call, 0);
-    int64_t axes = shape.count - 2, channels = shape.items[1], image = shape_product(shape, 2, shape.count);
-    if (axes > MOST_AXES || image == 0 || !graft_dtype_is_float(graft_value_dtype(call_input(call, 0))))
+    graft_ints shape = kit_input_shape(call, 0);
+    int64_t axes = shape.count - 2, channels = shape.items[1], image = kit_shape_product(shape, 2, shape.count);
+    if (axes > MOST_AXES || image == 0 || !graft_dtype_is_float(graft_value_dtype(kit_input(call, 0))))
         graft_call_fail(call, "the kernel covers only float images of up to %d axes that are not empty", MOST_AXES);
-    if (!graft_tensor_all(input_tensor(call, 1), is_within_reach, NULL))
+    if (!graft_tensor_all(kit_input_tensor(call, 1), is_within_reach, NULL))
         graft_call_fail(call, "the kernel does not cover a point that is huge or not finite");
     const double *x = real_input(call, 0), *grid = real_input(call, 1);
     double *y = real_output(call, 0);
-    int64_t points = shape_product(input_shape(call, 1), 1, axes + 1);
+    int64_t points = kit_shape_product(kit_input_shape(call, 1), 1, axes + 1);
     for (int64_t p = 0; y && p < shape.items[0] * points && !graft_call_failed(call); p++) {
         stencil taps = {.count = 1, .weights = {1}};
         for (int axis = 0; axis < axes; axis++)
@@ -113,11 +120,11 @@ static void compute_grid_sample(graft_call *call)
 
 static void infer_affine_grid(graft_call *call)
 {
-    const graft_value *size = call_input(call, 1);
-    if (!expect_rank(call, 0, 3, 3) || !expect_rank(call, 1, 1, 1))
+    const graft_value *size = kit_input(call, 1);
+    if (!kit_expect_rank(call, 0, 3, 3) || !kit_expect_rank(call, 1, 1, 1))
         return;
-    graft_dim axes = agreed_dim(call, "spatial ranks", graft_dim_sub(operand_dim(call, 1, 0), graft_dim_of(2)),
-                                operand_dim(call, 0, 1));
+    graft_dim axes = kit_expect_equal(call, "spatial ranks", graft_dim_sub(kit_input_dim(call, 1, 0), graft_dim_of(2)),
+                                      kit_input_dim(call, 0, 1));
     if (!graft_dim_is_static(axes))
         return;
     if (axes.size != 2 && axes.size != 3) {
@@ -125,8 +132,8 @@ static void infer_affine_grid(graft_call *call)
         return;
     }
     graft_dim dims[MOST_AXES + 2] = {
-        agreed_dim(call, "batch sizes", graft_value_item(size, 0), operand_dim(call, 0, 0))};
-    expect_shape(call, 0, DIMS(dims[0], axes, graft_dim_of(axes.size + 1)));
+        kit_expect_equal(call, "batch sizes", graft_value_item(size, 0), kit_input_dim(call, 0, 0))};
+    kit_expect_shape(call, 0, KIT_DIMS(dims[0], axes, graft_dim_of(axes.size + 1)));
     for (int axis = 1; axis <= axes.size; axis++) {
         dims[axis] = graft_value_item(size, axis + 1);
         if (dims[axis].size < 0)
@@ -145,9 +152,9 @@ static void compute_affine_grid(graft_call *call)
         return;
     graft_ints shape = graft_call_shape(call, 0);
     int64_t axes = shape.count - 2;
-    walk w;
-    walk_start(&w, shape);
-    for (int64_t i = 0, count = element_count(shape); i < count; i++, walk_next(&w)) {
+    kit_walk w;
+    kit_walk_start(&w, shape);
+    for (int64_t i = 0, count = element_count(shape); i < count; i++, kit_walk_next(&w)) {
         const double *row = theta + (w.index[0] * axes + w.index[axes + 1]) * (axes + 1);
         y[i] = row[axes];
         for (int64_t axis = 1; axis <= axes; axis++) {

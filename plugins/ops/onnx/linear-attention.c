@@ -1,5 +1,4 @@
 /* LinearAttention: a recurrence over a [key size, value size] state for each head. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/product.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
@@ -12,23 +11,23 @@ enum { GATED = 1, DELTA = 2 };
 
 static void infer_linear_attention(graft_call *call)
 {
-    graft_dim heads = graft_dim_of(positive_attribute(call, "q_num_heads"));
-    graft_dim key_heads = graft_dim_of(positive_attribute(call, "kv_num_heads"));
-    graft_dim batch = operand_dim(call, QUERY, 0), steps = operand_dim(call, QUERY, 1);
-    share_of_dim(call, "query heads", heads, key_heads);
+    graft_dim heads = graft_dim_of(kit_positive_attribute(call, "q_num_heads"));
+    graft_dim key_heads = graft_dim_of(kit_positive_attribute(call, "kv_num_heads"));
+    graft_dim batch = kit_input_dim(call, QUERY, 0), steps = kit_input_dim(call, QUERY, 1);
+    kit_expect_divisible(call, "query heads", heads, key_heads);
     for (int input = QUERY; input <= BETA; input++)
         if (input != PAST_STATE)
-            expect_shape(call, input, DIMS(batch, steps, graft_dim_unknown()));
-    graft_dim key_size =
-        agreed_dim(call, "head sizes", share_of_dim(call, "features", operand_dim(call, QUERY, 2), heads),
-                   share_of_dim(call, "features", operand_dim(call, KEY, 2), key_heads));
-    graft_dim value_size = share_of_dim(call, "features", operand_dim(call, VALUE, 2), key_heads);
+            kit_expect_shape(call, input, KIT_DIMS(batch, steps, graft_dim_unknown()));
+    graft_dim key_size = kit_expect_equal(
+        call, "head sizes", kit_expect_divisible(call, "features", kit_input_dim(call, QUERY, 2), heads),
+        kit_expect_divisible(call, "features", kit_input_dim(call, KEY, 2), key_heads));
+    graft_dim value_size = kit_expect_divisible(call, "features", kit_input_dim(call, VALUE, 2), key_heads);
     graft_dim state[] = {batch, key_heads, key_size, value_size};
-    expect_shape(call, PAST_STATE, 4, state);
-    expect_broadcasts_to(call, BETA, DIMS(batch, steps, key_heads));
-    graft_call_set_shape(call, 0, GRAFT_UNTYPED, DIMS(batch, steps, graft_dim_mul(heads, value_size)));
-    graft_call_set_shape(
-        call, 1, graft_value_dtype(call_input(call, call_input(call, PAST_STATE) ? PAST_STATE : QUERY)), 4, state);
+    kit_expect_shape(call, PAST_STATE, 4, state);
+    kit_expect_broadcasts_to(call, BETA, KIT_DIMS(batch, steps, key_heads));
+    graft_call_set_shape(call, 0, GRAFT_UNTYPED, KIT_DIMS(batch, steps, graft_dim_mul(heads, value_size)));
+    graft_call_set_shape(call, 1, graft_value_dtype(kit_input(call, kit_input(call, PAST_STATE) ? PAST_STATE : QUERY)),
+                         4, state);
 }
 
 /* One head at one step. `decay` has one element, or one for each row of the state. */
@@ -59,22 +58,23 @@ static void update_state(graft_call *call, const update *u, double *state)
 
 static void compute_linear_attention(graft_call *call)
 {
-    int rule = chosen_attribute(call, "update_rule", "linear|gated|delta|gated_delta");
-    if (!(rule & GATED) != !call_input(call, DECAY) || !(rule & DELTA) != !call_input(call, BETA))
+    int rule = kit_chosen_attribute(call, "update_rule", "linear|gated|delta|gated_delta");
+    if (!(rule & GATED) != !kit_input(call, DECAY) || !(rule & DELTA) != !kit_input(call, BETA))
         graft_call_fail(call, "the inputs decay and beta are not those that update_rule needs");
-    int64_t heads = positive_attribute(call, "kv_num_heads"), sharing = positive_attribute(call, "q_num_heads") / heads;
-    const int64_t *shape = input_shape(call, KEY).items;
-    int64_t batch = shape[0], steps = shape[1], decay_width = rule & GATED ? operand_dim(call, DECAY, 2).size : heads;
+    int64_t heads = kit_positive_attribute(call, "kv_num_heads"),
+            sharing = kit_positive_attribute(call, "q_num_heads") / heads;
+    const int64_t *shape = kit_input_shape(call, KEY).items;
+    int64_t batch = shape[0], steps = shape[1], decay_width = rule & GATED ? kit_input_dim(call, DECAY, 2).size : heads;
     update u = {.key_size = shape[2] / heads,
-                .value_size = input_shape(call, VALUE).items[2] / heads,
+                .value_size = kit_input_shape(call, VALUE).items[2] / heads,
                 .decay_count = decay_width / heads};
     if (u.key_size == 0 || (decay_width != heads && decay_width != shape[2]))
         graft_call_fail(call, "the keys are empty, or decay has neither their width nor one element for each head");
     const double *query = real_input(call, QUERY), *key = real_input(call, KEY), *value = real_input(call, VALUE);
     const double *decay = real_input(call, DECAY);
-    const double *beta = rule & DELTA ? spread_input(call, BETA, EXTENTS(batch, steps, heads), -1) : NULL;
-    double *states = spread_input(call, PAST_STATE, EXTENTS(batch, heads, u.key_size, u.value_size), -1);
-    u.written = scratch_tensor(call, EXTENTS(u.value_size));
+    const double *beta = rule & DELTA ? spread_input(call, BETA, KIT_INTS(batch, steps, heads), -1) : NULL;
+    double *states = spread_input(call, PAST_STATE, KIT_INTS(batch, heads, u.key_size, u.value_size), -1);
+    u.written = scratch_tensor(call, KIT_INTS(u.value_size));
     double *y = real_output(call, 0), scale = graft_node_float(graft_call_node(call), "scale");
     scale = scale == 0 ? 1 / sqrt((double)u.key_size) : scale;
 

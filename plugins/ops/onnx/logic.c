@@ -38,18 +38,20 @@ static int outcome(graft_dtype as, const void *a, const void *b, int64_t i)
         return (x < y) * BELOW | (x == y) * SAME | (x > y) * ABOVE;
     }
     integer x = integer_at(a, as, i), y = integer_at(b, as, i);
-    return x < y ? BELOW : x == y ? SAME : ABOVE;
+    if (x == y)
+        return SAME;
+    return x < y ? BELOW : ABOVE;
 }
 
 static void compute_comparison(graft_call *call)
 {
     int wanted = *(const int *)graft_call_data(call);
-    graft_dtype as = wide_dtype(graft_value_dtype(call_input(call, 0)));
-    const void *a = read_broadcast(call, 0, as), *b = read_broadcast(call, 1, as);
+    graft_dtype as = kit_wide_dtype(graft_value_dtype(kit_input(call, 0)));
+    const void *a = kit_read_broadcast(call, 0, as), *b = kit_read_broadcast(call, 1, as);
     uint8_t *y = graft_call_output(call, 0, GRAFT_BOOL);
     if (graft_call_failed(call))
         return;
-    for (int64_t i = 0, count = range_count(call); i < count; i++)
+    for (int64_t i = 0, count = kit_range_count(call); i < count; i++)
         y[i] = (outcome(as, a, b, i) & wanted) != 0;
 }
 
@@ -78,22 +80,22 @@ static void infer_logic(graft_call *call)
 static void compute_logic(graft_call *call)
 {
     const uint8_t *table = graft_call_data(call);
-    const uint8_t *a = read_broadcast(call, 0, GRAFT_BOOL), *b = read_broadcast(call, 1, GRAFT_BOOL);
+    const uint8_t *a = kit_read_broadcast(call, 0, GRAFT_BOOL), *b = kit_read_broadcast(call, 1, GRAFT_BOOL);
     uint8_t *y = graft_call_output(call, 0, GRAFT_BOOL);
     if (graft_call_failed(call))
         return;
-    for (int64_t i = 0, count = range_count(call); i < count; i++)
+    for (int64_t i = 0, count = kit_range_count(call); i < count; i++)
         y[i] = table[(a[i] != 0) + (b && b[i] != 0)];
 }
 
 static void find_specials(graft_call *call, bool nan, bool negative, bool positive)
 {
-    const double *x = read_broadcast(call, 0, GRAFT_FLOAT64);
+    const double *x = kit_read_broadcast(call, 0, GRAFT_FLOAT64);
     uint8_t *y = graft_call_output(call, 0, GRAFT_BOOL);
     if (graft_call_failed(call))
         return;
-    for (int64_t i = 0, count = range_count(call); i < count; i++)
-        y[i] = isnan(x[i]) ? nan : isinf(x[i]) && (x[i] < 0 ? negative : positive);
+    for (int64_t i = 0, count = kit_range_count(call); i < count; i++)
+        y[i] = (nan && isnan(x[i])) || (negative && x[i] == -INFINITY) || (positive && x[i] == INFINITY);
 }
 
 static void compute_is_nan(graft_call *call)
@@ -117,19 +119,19 @@ static graft_dim where_items(graft_call *call, const graft_dim *items, int count
 
 static void infer_where(graft_call *call)
 {
-    infer_with_items(call, graft_value_dtype(call_input(call, 1)), where_items);
+    infer_with_items(call, graft_value_dtype(kit_input(call, 1)), where_items);
 }
 
 static void compute_where(graft_call *call)
 {
-    graft_dtype dtype = graft_value_dtype(call_input(call, 1));
+    graft_dtype dtype = graft_value_dtype(kit_input(call, 1));
     size_t size = graft_dtype_size(dtype);
-    const uint8_t *condition = read_broadcast(call, 0, GRAFT_BOOL);
-    const char *a = read_broadcast(call, 1, dtype), *b = read_broadcast(call, 2, dtype);
+    const uint8_t *condition = kit_read_broadcast(call, 0, GRAFT_BOOL);
+    const char *a = kit_read_broadcast(call, 1, dtype), *b = kit_read_broadcast(call, 2, dtype);
     char *y = graft_call_output(call, 0, dtype);
     if (graft_call_failed(call))
         return;
-    for (int64_t i = 0, count = range_count(call); i < count; i++)
+    for (int64_t i = 0, count = kit_range_count(call); i < count; i++)
         memcpy(y + i * size, (condition[i] ? a : b) + i * size, size);
 }
 
@@ -144,6 +146,6 @@ FAMILY(logic,
     OP(Not,            ALWAYS_MAPS,              infer_logic,      compute_logic,      (const truth_table){1, 0}),
     OP(Or,             COMMUTES,                 infer_logic,      compute_logic,      (const truth_table){0, 1, 1}),
     OP(Xor,            COMMUTES,                 infer_logic,      compute_logic,      (const truth_table){0, 1, 0}),
-    OP(IsInf,          COMPARES,                 infer_like_input, compute_is_inf),
-    OP(IsNaN,          COMPARES,                 infer_like_input, compute_is_nan),
+    OP(IsInf,          COMPARES,                 kit_infer_like_input, compute_is_inf),
+    OP(IsNaN,          COMPARES,                 kit_infer_like_input, compute_is_nan),
     OP(Where,          ALWAYS_MAPS | KEEPS_TIES, infer_where,      compute_where));

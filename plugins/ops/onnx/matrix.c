@@ -1,5 +1,4 @@
 /* Matrix products and determinants. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/product.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
@@ -12,23 +11,23 @@ enum { PLAIN_B = 1, QLINEAR_B = 3 };
 
 static void require_inner_extents(graft_call *call, graft_dim a, graft_dim b)
 {
-    agreed_dim(call, "inner extents", a, b);
+    kit_expect_equal(call, "inner extents", a, b);
     graft_call_require(call, GRAFT_DIMS_EQUAL, a, b);
 }
 
 static void infer_product(graft_call *call, int b)
 {
     graft_dim dims[GRAFT_MAX_RANK], b_dims[GRAFT_MAX_RANK];
-    int a_rank = copy_operand_dims(call, 0, dims), b_rank = copy_operand_dims(call, b, b_dims);
-    if (!expect_rank(call, 0, 1, GRAFT_MAX_RANK) || !expect_rank(call, b, 1, GRAFT_MAX_RANK) || a_rank < 0 ||
+    int a_rank = kit_copy_input_dims(call, 0, dims), b_rank = kit_copy_input_dims(call, b, b_dims);
+    if (!kit_expect_rank(call, 0, 1, GRAFT_MAX_RANK) || !kit_expect_rank(call, b, 1, GRAFT_MAX_RANK) || a_rank < 0 ||
         b_rank < 0)
         return;
     require_inner_extents(call, dims[a_rank - 1], b_dims[MAX(b_rank - 2, 0)]);
     int rank = MAX(a_rank - 2, 0);
-    if (!broadcast_dims(call, &rank, dims, MAX(b_rank - 2, 0), b_dims))
+    if (!kit_broadcast_dims(call, &rank, dims, MAX(b_rank - 2, 0), b_dims))
         return;
     if (a_rank > 1)
-        dims[rank++] = operand_dim(call, 0, -2);
+        dims[rank++] = kit_input_dim(call, 0, -2);
     if (b_rank > 1)
         dims[rank++] = b_dims[b_rank - 1];
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
@@ -53,7 +52,8 @@ static graft_ints batch_axes(graft_ints shape)
 static void multiply_batches(graft_call *call, int b_input, graft_dtype wide, const double *a, const double *b,
                              double *y)
 {
-    graft_ints a_shape = input_shape(call, 0), b_shape = input_shape(call, b_input), batch = graft_call_shape(call, 0);
+    graft_ints a_shape = kit_input_shape(call, 0), b_shape = kit_input_shape(call, b_input),
+               batch = graft_call_shape(call, 0);
     if (graft_call_failed(call) || element_count(batch) == 0)
         return;
     product_size size = {.rows = a_shape.count > 1 ? a_shape.items[a_shape.count - 2] : 1,
@@ -65,17 +65,17 @@ static void multiply_batches(graft_call *call, int b_input, graft_dtype wide, co
         size.rows *= batches;
         batches = 1;
     }
-    walk w;
-    walk_start(&w, batch);
-    int left = walk_add_broadcast(&w, batch_axes(a_shape)), right = walk_add_broadcast(&w, batch_axes(b_shape));
-    for (int64_t i = 0; i < batches; i++, walk_next(&w))
+    kit_walk w;
+    kit_walk_start(&w, batch);
+    int left = kit_walk_add_broadcast(&w, batch_axes(a_shape)), right = kit_walk_add_broadcast(&w, batch_axes(b_shape));
+    for (int64_t i = 0; i < batches; i++, kit_walk_next(&w))
         add_wide_product(call, wide, size, a + w.at[left] * size.rows * size.depth, false,
                          b + w.at[right] * size.depth * size.columns, false, y + i * size.rows * size.columns);
 }
 
 static void compute_matmul(graft_call *call)
 {
-    graft_dtype wide = wide_dtype(graft_value_dtype(call_input(call, 0)));
+    graft_dtype wide = kit_wide_dtype(graft_value_dtype(kit_input(call, 0)));
     const void *a = graft_call_input(call, 0, wide), *b = graft_call_input(call, 1, wide);
     multiply_batches(call, PLAIN_B, wide, a, b, zeroed_output(call, 0, wide));
 }
@@ -96,8 +96,8 @@ static void compute_matmul_integer(graft_call *call)
 
 static void compute_qlinear_matmul(graft_call *call)
 {
-    bool has_vector = operand_rank(call, 0) == 1 || operand_rank(call, QLINEAR_B) == 1;
-    if (has_vector && (element_count(input_shape(call, 1)) != 1 || element_count(input_shape(call, 4)) != 1))
+    bool has_vector = kit_input_rank(call, 0) == 1 || kit_input_rank(call, QLINEAR_B) == 1;
+    if (has_vector && (element_count(kit_input_shape(call, 1)) != 1 || element_count(kit_input_shape(call, 4)) != 1))
         graft_call_fail(call, "the kernel does not cover several scales in a product with a vector");
     store_requantized(call, centred_product(call, QLINEAR_B, 5), graft_call_shape(call, 0), -2, -1);
 }
@@ -106,30 +106,30 @@ static void infer_gemm(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
     int a_flipped = graft_node_int(node, "transA") != 0, b_flipped = graft_node_int(node, "transB") != 0;
-    if (!expect_rank(call, 0, 2, 2) || !expect_rank(call, 1, 2, 2))
+    if (!kit_expect_rank(call, 0, 2, 2) || !kit_expect_rank(call, 1, 2, 2))
         return;
-    require_inner_extents(call, operand_dim(call, 0, !a_flipped), operand_dim(call, 1, b_flipped));
-    graft_dim dims[] = {operand_dim(call, 0, a_flipped), operand_dim(call, 1, !b_flipped)};
-    if (expect_broadcasts_to(call, 2, 2, dims))
+    require_inner_extents(call, kit_input_dim(call, 0, !a_flipped), kit_input_dim(call, 1, b_flipped));
+    graft_dim dims[] = {kit_input_dim(call, 0, a_flipped), kit_input_dim(call, 1, !b_flipped)};
+    if (kit_expect_broadcasts_to(call, 2, 2, dims))
         graft_call_set_shape(call, 0, GRAFT_UNTYPED, 2, dims);
 }
 
 static void compute_gemm(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    graft_dtype wide = wide_dtype(graft_value_dtype(call_input(call, 0)));
-    double alpha = graft_node_float(node, "alpha"), beta = call_input(call, 2) ? graft_node_float(node, "beta") : 0;
+    graft_dtype wide = kit_wide_dtype(graft_value_dtype(kit_input(call, 0)));
+    double alpha = graft_node_float(node, "alpha"), beta = kit_input(call, 2) ? graft_node_float(node, "beta") : 0;
     if (wide != GRAFT_FLOAT64 && (alpha != 1 || (beta != 0 && beta != 1)))
         graft_call_fail(call, "the kernel does not cover scaling integers by alpha or beta");
     const void *a = graft_call_input(call, 0, wide), *b = graft_call_input(call, 1, wide);
-    const void *c = beta != 0 ? read_broadcast(call, 2, wide) : NULL;
+    const void *c = beta != 0 ? kit_read_broadcast(call, 2, wide) : NULL;
     void *y = zeroed_output(call, 0, wide);
     if (!y)
         return;
 
     bool a_flipped = graft_node_int(node, "transA") != 0, b_flipped = graft_node_int(node, "transB") != 0;
     graft_ints shape = graft_call_shape(call, 0);
-    product_size size = {shape.items[0], shape.items[1], input_shape(call, 0).items[!a_flipped]};
+    product_size size = {shape.items[0], shape.items[1], kit_input_shape(call, 0).items[!a_flipped]};
     add_wide_product(call, wide, size, a, a_flipped, b, b_flipped, y);
     for (int64_t i = 0; i < size.rows * size.columns; i++) {
         if (wide == GRAFT_FLOAT64)
@@ -142,10 +142,10 @@ static void compute_gemm(graft_call *call)
 static void infer_det(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK];
-    int rank = copy_operand_dims(call, 0, dims);
-    if (!expect_rank(call, 0, 2, GRAFT_MAX_RANK) || rank < 0)
+    int rank = kit_copy_input_dims(call, 0, dims);
+    if (!kit_expect_rank(call, 0, 2, GRAFT_MAX_RANK) || rank < 0)
         return;
-    agreed_dim(call, "sides", dims[rank - 2], dims[rank - 1]);
+    kit_expect_equal(call, "sides", dims[rank - 2], dims[rank - 1]);
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank - 2, dims);
 }
 
@@ -175,7 +175,7 @@ static double determinant(double *m, int64_t n)
 
 static void compute_det(graft_call *call)
 {
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     double *x = spread_input(call, 0, shape, -1), *y = real_output(call, 0);
     int64_t side = shape.items[shape.count - 1];
     if (!y || !graft_call_charge(call, (double)element_count(shape) * (double)side / 2))
@@ -189,10 +189,10 @@ static void compute_det(graft_call *call)
 /* The dims of an operand of FusedMatMul, with its matrices transposed if that attribute says so. */
 static int factor_dims(graft_call *call, int input, const char *transposes, graft_dim *dims)
 {
-    int rank = copy_operand_dims(call, input, dims);
+    int rank = kit_copy_input_dims(call, input, dims);
     if (rank >= 2 && graft_node_int(graft_call_node(call), transposes)) {
-        dims[rank - 2] = operand_dim(call, input, -1);
-        dims[rank - 1] = operand_dim(call, input, -2);
+        dims[rank - 2] = kit_input_dim(call, input, -1);
+        dims[rank - 1] = kit_input_dim(call, input, -2);
     }
     return rank;
 }
@@ -210,7 +210,7 @@ static void infer_fused_matmul(graft_call *call)
         return;
     }
     graft_dim rows = a[a_rank - 2];
-    if (!broadcast_dims(call, &batch_rank, a, b_rank - 2, b))
+    if (!kit_broadcast_dims(call, &batch_rank, a, b_rank - 2, b))
         return;
     a[rank - 2] = rows;
     a[rank - 1] = b[b_rank - 1];
@@ -242,7 +242,7 @@ FAMILY(matrix,
     OP(Det,           0,                     infer_det,            compute_det));
 
 DOMAIN_FAMILY(microsoft_matrix, "com.microsoft", 1,
-    OP_ROW("DynamicQuantizeMatMul", DYNAMIC_QUANTIZE_MATMUL, 0, infer_matmul),
-    OP_ROW("FusedGemm",             FUSED_GEMM,              0, infer_gemm),
-    OP_ROW("FusedMatMul",           FUSED_MATMUL,            0, infer_fused_matmul),
-    OP_ROW("MatMulIntegerToFloat",  MATMUL_INTEGER_TO_FLOAT, 0, infer_matmul));
+    KIT_OP("DynamicQuantizeMatMul", DYNAMIC_QUANTIZE_MATMUL, 0, infer_matmul),
+    KIT_OP("FusedGemm",             FUSED_GEMM,              0, infer_gemm),
+    KIT_OP("FusedMatMul",           FUSED_MATMUL,            0, infer_fused_matmul),
+    KIT_OP("MatMulIntegerToFloat",  MATMUL_INTEGER_TO_FLOAT, 0, infer_matmul));

@@ -1,5 +1,4 @@
 /* The ops of ONNX Runtime's own domain that its quantizer writes. They have inference, but no kernels. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/onnx/onnx.h"
 #include "plugins/ops/onnx/pooling.h"
 
@@ -9,8 +8,8 @@ enum { FIRST = 0, SECOND = 3, INPUTS_PER_OPERAND = 3 };
 static void infer_binary(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK], other[GRAFT_MAX_RANK];
-    int rank = copy_operand_dims(call, FIRST, dims), other_rank = copy_operand_dims(call, SECOND, other);
-    if (broadcast_dims(call, &rank, dims, other_rank, other) && rank >= 0)
+    int rank = kit_copy_input_dims(call, FIRST, dims), other_rank = kit_copy_input_dims(call, SECOND, other);
+    if (kit_broadcast_dims(call, &rank, dims, other_rank, other) && rank >= 0)
         graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
 }
 
@@ -18,11 +17,11 @@ static void infer_gemm(graft_call *call)
 {
     enum { RESULT_ZERO_POINT = 8 };
     const graft_node *node = graft_call_node(call);
-    const graft_value *zero_point = call_input(call, RESULT_ZERO_POINT);
-    if (expect_rank(call, FIRST, 2, 2) && expect_rank(call, SECOND, 2, 2))
+    const graft_value *zero_point = kit_input(call, RESULT_ZERO_POINT);
+    if (kit_expect_rank(call, FIRST, 2, 2) && kit_expect_rank(call, SECOND, 2, 2))
         graft_call_set_shape(call, 0, zero_point ? graft_value_dtype(zero_point) : GRAFT_FLOAT32,
-                             DIMS(operand_dim(call, FIRST, graft_node_int(node, "transA") != 0),
-                                  operand_dim(call, SECOND, !graft_node_int(node, "transB"))));
+                             KIT_DIMS(kit_input_dim(call, FIRST, graft_node_int(node, "transA") != 0),
+                                      kit_input_dim(call, SECOND, !graft_node_int(node, "transB"))));
 }
 
 static void infer_concat(graft_call *call)
@@ -30,14 +29,14 @@ static void infer_concat(graft_call *call)
     enum { FIRST_PART = 2 };
     const graft_node *node = graft_call_node(call);
     graft_dim dims[GRAFT_MAX_RANK];
-    int rank = copy_operand_dims(call, FIRST_PART, dims);
-    int axis = rank < 0 ? -1 : normalize_axis(call, graft_node_int(node, "axis"), rank);
+    int rank = kit_copy_input_dims(call, FIRST_PART, dims);
+    int axis = rank < 0 ? -1 : kit_normalize_axis(call, graft_node_int(node, "axis"), rank);
     if (axis < 0)
         return;
     for (int part = FIRST_PART + INPUTS_PER_OPERAND; part < graft_node_input_count(node); part += INPUTS_PER_OPERAND) {
-        if (!expect_rank(call, part, rank, rank))
+        if (!kit_expect_rank(call, part, rank, rank))
             return;
-        dims[axis] = graft_dim_add(dims[axis], operand_dim(call, part, axis));
+        dims[axis] = graft_dim_add(dims[axis], kit_input_dim(call, part, axis));
     }
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
 }
@@ -74,13 +73,13 @@ static void infer_global_average(graft_call *call)
 
 // clang-format off
 DOMAIN_FAMILY(microsoft_quantized, "com.microsoft", 1,
-    OP_ROW("QGemm",                    GEMM,                                  0, infer_gemm),
-    OP_ROW("QLinearAdd",               BINARY,                                0, infer_binary),
-    OP_ROW("QLinearAveragePool",       AVERAGE_POOL,                          0, infer_average),
-    OP_ROW("QLinearConcat",            CONCAT,                                0, infer_concat),
-    OP_ROW("QLinearGlobalAveragePool", UNARY("<channels_last: int = 0>"),     0, infer_global_average),
-    OP_ROW("QLinearLeakyRelu",         UNARY("<alpha: float = 0.01>"),        0, infer_like_input),
-    OP_ROW("QLinearMul",               BINARY,                                0, infer_binary),
-    OP_ROW("QLinearSigmoid",           UNARY(""),                             0, infer_like_input),
-    OP_ROW("QLinearSoftmax",           UNARY("<axis: int = -1, opset: int>"), 0, infer_like_input));
+    KIT_OP("QGemm",                    GEMM,                                  0, infer_gemm),
+    KIT_OP("QLinearAdd",               BINARY,                                0, infer_binary),
+    KIT_OP("QLinearAveragePool",       AVERAGE_POOL,                          0, infer_average),
+    KIT_OP("QLinearConcat",            CONCAT,                                0, infer_concat),
+    KIT_OP("QLinearGlobalAveragePool", UNARY("<channels_last: int = 0>"),     0, infer_global_average),
+    KIT_OP("QLinearLeakyRelu",         UNARY("<alpha: float = 0.01>"),        0, kit_infer_like_input),
+    KIT_OP("QLinearMul",               BINARY,                                0, infer_binary),
+    KIT_OP("QLinearSigmoid",           UNARY(""),                             0, kit_infer_like_input),
+    KIT_OP("QLinearSoftmax",           UNARY("<axis: int = -1, opset: int>"), 0, kit_infer_like_input));
 // clang-format on

@@ -1,5 +1,4 @@
 /* The ops of ONNX Runtime's own domain that published language models use. They have inference, but no kernels. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/onnx/onnx.h"
 
 enum { QUERY, KEY, VALUE };
@@ -8,11 +7,11 @@ enum { RESULT, PRESENT_KEY, PRESENT_VALUE, SCORES };
 static void infer_matmul_nbits(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK];
-    int rank = copy_operand_dims(call, 0, dims);
-    if (!expect_rank(call, 0, 1, GRAFT_MAX_RANK) || rank < 0)
+    int rank = kit_copy_input_dims(call, 0, dims);
+    if (!kit_expect_rank(call, 0, 1, GRAFT_MAX_RANK) || rank < 0)
         return;
-    agreed_dim(call, "inner extents", dims[rank - 1], graft_dim_of(positive_attribute(call, "K")));
-    dims[rank - 1] = graft_dim_of(positive_attribute(call, "N"));
+    kit_expect_equal(call, "inner extents", dims[rank - 1], graft_dim_of(kit_positive_attribute(call, "K")));
+    dims[rank - 1] = graft_dim_of(kit_positive_attribute(call, "N"));
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
 }
 
@@ -25,8 +24,8 @@ static void infer_matmul_bnb4(graft_call *call)
 static void infer_skip_norm(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK];
-    int rank = copy_operand_dims(call, 0, dims);
-    if (!expect_rank(call, 0, 1, GRAFT_MAX_RANK) || rank < 0)
+    int rank = kit_copy_input_dims(call, 0, dims);
+    if (!kit_expect_rank(call, 0, 1, GRAFT_MAX_RANK) || rank < 0)
         return;
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
     graft_call_set_shape(call, 3, GRAFT_UNTYPED, rank, dims);
@@ -39,79 +38,82 @@ static void infer_group_query_attention(graft_call *call)
 {
     enum { PAST_KEY = 3, TOTAL_LENGTH = 6, QUERY_LENGTHS = 16 };
     const graft_node *node = graft_call_node(call);
-    int64_t heads = positive_attribute(call, "num_heads"), key_heads = positive_attribute(call, "kv_num_heads");
-    int64_t packed_heads = call_input(call, KEY) ? heads : heads + 2 * key_heads;
-    if (!expect_rank(call, QUERY, 3, 3))
+    int64_t heads = kit_positive_attribute(call, "num_heads"), key_heads = kit_positive_attribute(call, "kv_num_heads");
+    int64_t packed_heads = kit_input(call, KEY) ? heads : heads + 2 * key_heads;
+    if (!kit_expect_rank(call, QUERY, 3, 3))
         return;
-    graft_dim batch = operand_dim(call, QUERY, 0), queries = operand_dim(call, QUERY, 1);
-    graft_dim size = share_of_dim(call, "features", operand_dim(call, QUERY, 2), graft_dim_of(packed_heads));
-    graft_call_set_shape(call, RESULT, GRAFT_UNTYPED, DIMS(batch, queries, graft_dim_mul(size, graft_dim_of(heads))));
+    graft_dim batch = kit_input_dim(call, QUERY, 0), queries = kit_input_dim(call, QUERY, 1);
+    graft_dim size = kit_expect_divisible(call, "features", kit_input_dim(call, QUERY, 2), graft_dim_of(packed_heads));
+    graft_call_set_shape(call, RESULT, GRAFT_UNTYPED,
+                         KIT_DIMS(batch, queries, graft_dim_mul(size, graft_dim_of(heads))));
 
     /* A cache grows to the total length, unless it is a buffer that is already longer. */
-    bool is_plain = !graft_node_int(node, "sliding_window_cache") && !call_input(call, QUERY_LENGTHS);
-    graft_dim total = is_plain ? graft_value_item(call_input(call, TOTAL_LENGTH), 0) : graft_dim_unknown();
+    bool is_plain = !graft_node_int(node, "sliding_window_cache") && !kit_input(call, QUERY_LENGTHS);
+    graft_dim total = is_plain ? graft_value_item(kit_input(call, TOTAL_LENGTH), 0) : graft_dim_unknown();
     bool is_quantized = graft_node_has(node, "kv_cache_bit_width") && graft_node_int(node, "kv_cache_bit_width");
     for (int i = 0; i < 2; i++) {
-        const graft_value *past = call_input(call, PAST_KEY + i);
+        const graft_value *past = kit_input(call, PAST_KEY + i);
         graft_dim length = past ? graft_dim_max(graft_value_dim(past, 2), total) : total;
         graft_dim width = is_quantized ? graft_value_dim(past, 3) : size;
-        graft_dtype dtype = past || is_quantized ? GRAFT_UNTYPED : graft_value_dtype(call_input(call, QUERY));
-        graft_call_set_shape(call, PRESENT_KEY + i, dtype, DIMS(batch, graft_dim_of(key_heads), length, width));
+        graft_dtype dtype = past || is_quantized ? GRAFT_UNTYPED : graft_value_dtype(kit_input(call, QUERY));
+        graft_call_set_shape(call, PRESENT_KEY + i, dtype, KIT_DIMS(batch, graft_dim_of(key_heads), length, width));
     }
-    graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, DIMS(batch, graft_dim_of(heads), queries, total));
+    graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, KIT_DIMS(batch, graft_dim_of(heads), queries, total));
 }
 
 /* An operand is [batch, length, heads * size], [batch, heads, length, size] or [batch, length, heads, packed, size]. */
 static graft_dim head_size(graft_call *call, int input, graft_dim heads)
 {
-    graft_dim last = operand_dim(call, input, -1);
-    return operand_rank(call, input) == 3 ? share_of_dim(call, "features", last, heads) : last;
+    graft_dim last = kit_input_dim(call, input, -1);
+    return kit_input_rank(call, input) == 3 ? kit_expect_divisible(call, "features", last, heads) : last;
 }
 
 static void infer_multi_head_attention(graft_call *call)
 {
     enum { PAST_KEY = 6, PAST_LENGTH = 8 };
-    graft_dim heads = graft_dim_of(positive_attribute(call, "num_heads"));
-    if (!expect_rank(call, QUERY, 3, 5))
+    graft_dim heads = graft_dim_of(kit_positive_attribute(call, "num_heads"));
+    if (!kit_expect_rank(call, QUERY, 3, 5))
         return;
-    int key = call_input(call, KEY) ? KEY : QUERY, value = call_input(call, VALUE) ? VALUE : key;
-    graft_dim batch = operand_dim(call, QUERY, 0), queries = operand_dim(call, QUERY, 1);
+    int key = kit_input(call, KEY) ? KEY : QUERY, value = kit_input(call, VALUE) ? VALUE : key;
+    graft_dim batch = kit_input_dim(call, QUERY, 0), queries = kit_input_dim(call, QUERY, 1);
     graft_dim key_size = head_size(call, key, heads), value_size = head_size(call, value, heads);
-    if (value == QUERY && operand_rank(call, QUERY) != 5)
-        key_size = value_size = graft_dim_unknown();
-    graft_call_set_shape(call, RESULT, GRAFT_UNTYPED, DIMS(batch, queries, graft_dim_mul(heads, value_size)));
+    if (value == QUERY && kit_input_rank(call, QUERY) != 5) {
+        key_size = graft_dim_unknown();
+        value_size = graft_dim_unknown();
+    }
+    graft_call_set_shape(call, RESULT, GRAFT_UNTYPED, KIT_DIMS(batch, queries, graft_dim_mul(heads, value_size)));
 
-    graft_dim keys = operand_dim(call, key, operand_rank(call, key) == 4 ? 2 : 1);
-    if (call_input(call, PAST_KEY))
-        keys = graft_dim_add(operand_dim(call, PAST_KEY, 2), keys);
+    graft_dim keys = kit_input_dim(call, key, kit_input_rank(call, key) == 4 ? 2 : 1);
+    if (kit_input(call, PAST_KEY))
+        keys = graft_dim_add(kit_input_dim(call, PAST_KEY, 2), keys);
     /* The cache may then be a buffer of any length. */
-    if (call_input(call, PAST_LENGTH) || (call_input(call, PAST_KEY) && operand_rank(call, key) == 4))
+    if (kit_input(call, PAST_LENGTH) || (kit_input(call, PAST_KEY) && kit_input_rank(call, key) == 4))
         keys = graft_dim_unknown();
-    graft_call_set_shape(call, PRESENT_KEY, GRAFT_UNTYPED, DIMS(batch, heads, keys, key_size));
-    graft_call_set_shape(call, PRESENT_VALUE, GRAFT_UNTYPED, DIMS(batch, heads, keys, value_size));
-    graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, DIMS(batch, heads, queries, keys));
+    graft_call_set_shape(call, PRESENT_KEY, GRAFT_UNTYPED, KIT_DIMS(batch, heads, keys, key_size));
+    graft_call_set_shape(call, PRESENT_VALUE, GRAFT_UNTYPED, KIT_DIMS(batch, heads, keys, value_size));
+    graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, KIT_DIMS(batch, heads, queries, keys));
 }
 
 static void infer_attention(graft_call *call)
 {
     enum { WEIGHTS = 1 };
     graft_ints widths = graft_node_ints(graft_call_node(call), "qkv_hidden_sizes");
-    if (!expect_rank(call, QUERY, 3, 3))
+    if (!kit_expect_rank(call, QUERY, 3, 3))
         return;
     graft_dim width = widths.count == 3 && widths.items[VALUE] > 0
                           ? graft_dim_of(widths.items[VALUE])
-                          : share_of_dim(call, "features", operand_dim(call, WEIGHTS, 1), graft_dim_of(3));
+                          : kit_expect_divisible(call, "features", kit_input_dim(call, WEIGHTS, 1), graft_dim_of(3));
     graft_call_set_shape(call, RESULT, GRAFT_UNTYPED,
-                         DIMS(operand_dim(call, QUERY, 0), operand_dim(call, QUERY, 1), width));
+                         KIT_DIMS(kit_input_dim(call, QUERY, 0), kit_input_dim(call, QUERY, 1), width));
     graft_call_set_shape(call, 1, GRAFT_UNTYPED, 5, NULL);
 }
 
 static void infer_embed_norm(graft_call *call)
 {
     enum { IDS, WORDS = 2 };
-    if (!expect_rank(call, IDS, 2, 2) || !expect_rank(call, WORDS, 2, 2))
+    if (!kit_expect_rank(call, IDS, 2, 2) || !kit_expect_rank(call, WORDS, 2, 2))
         return;
-    graft_dim dims[] = {operand_dim(call, IDS, 0), operand_dim(call, IDS, 1), operand_dim(call, WORDS, 1)};
+    graft_dim dims[] = {kit_input_dim(call, IDS, 0), kit_input_dim(call, IDS, 1), kit_input_dim(call, WORDS, 1)};
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, 3, dims);
     graft_call_set_shape(call, 1, GRAFT_UNTYPED, 1, dims);
     graft_call_set_shape(call, 2, GRAFT_UNTYPED, 3, dims);
@@ -173,17 +175,17 @@ static void infer_embed_norm(graft_call *call)
 
 // clang-format off
 DOMAIN_FAMILY(microsoft, "com.microsoft", 1,
-    OP_ROW("BiasGelu",                         "1 (A: T, B: T) -> (C: T)" ANY_FLOAT,     0, infer_like_input),
-    OP_ROW("FastGelu",                         "1 (X: T, bias?: T) -> (Y: T)" ANY_FLOAT, 0, infer_like_input),
-    OP_ROW("Gelu",                             "1 (X: T) -> (Y: T)" ANY_FLOAT,           0, infer_like_input),
-    OP_ROW("QuickGelu",                        QUICK_GELU,              0, infer_like_input),
-    OP_ROW("Attention",                        ATTENTION,               0, infer_attention),
-    OP_ROW("EmbedLayerNormalization",          EMBED_NORM,              0, infer_embed_norm),
-    OP_ROW("GroupQueryAttention",              GROUP_QUERY_ATTENTION,   0, infer_group_query_attention),
-    OP_ROW("MatMulBnb4",                       MATMUL_BNB4,             0, infer_matmul_bnb4),
-    OP_ROW("MatMulNBits",                      MATMUL_NBITS,            0, infer_matmul_nbits),
-    OP_ROW("MultiHeadAttention",               MULTI_HEAD_ATTENTION,    0, infer_multi_head_attention),
-    OP_ROW("RotaryEmbedding",                  ROTARY_EMBEDDING,        0, infer_like_input),
-    OP_ROW("SkipLayerNormalization",           SKIP_NORM("beta?: T, "), 0, infer_skip_norm),
-    OP_ROW("SkipSimplifiedLayerNormalization", SKIP_NORM(""),           0, infer_skip_norm));
+    KIT_OP("BiasGelu",                         "1 (A: T, B: T) -> (C: T)" ANY_FLOAT,     0, kit_infer_like_input),
+    KIT_OP("FastGelu",                         "1 (X: T, bias?: T) -> (Y: T)" ANY_FLOAT, 0, kit_infer_like_input),
+    KIT_OP("Gelu",                             "1 (X: T) -> (Y: T)" ANY_FLOAT,           0, kit_infer_like_input),
+    KIT_OP("QuickGelu",                        QUICK_GELU,              0, kit_infer_like_input),
+    KIT_OP("Attention",                        ATTENTION,               0, infer_attention),
+    KIT_OP("EmbedLayerNormalization",          EMBED_NORM,              0, infer_embed_norm),
+    KIT_OP("GroupQueryAttention",              GROUP_QUERY_ATTENTION,   0, infer_group_query_attention),
+    KIT_OP("MatMulBnb4",                       MATMUL_BNB4,             0, infer_matmul_bnb4),
+    KIT_OP("MatMulNBits",                      MATMUL_NBITS,            0, infer_matmul_nbits),
+    KIT_OP("MultiHeadAttention",               MULTI_HEAD_ATTENTION,    0, infer_multi_head_attention),
+    KIT_OP("RotaryEmbedding",                  ROTARY_EMBEDDING,        0, kit_infer_like_input),
+    KIT_OP("SkipLayerNormalization",           SKIP_NORM("beta?: T, "), 0, infer_skip_norm),
+    KIT_OP("SkipSimplifiedLayerNormalization", SKIP_NORM(""),           0, infer_skip_norm));
 // clang-format on

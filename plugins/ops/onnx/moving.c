@@ -15,7 +15,7 @@ struct dims unknown_dims(int count)
 
 struct dims dims_of_input(const graft_call *call, int input)
 {
-    const graft_type *type = graft_value_type(call_input(call, input));
+    const graft_type *type = graft_value_type(kit_input(call, input));
     struct dims dims = {.count = graft_type_rank(type)};
     if (dims.count > 0)
         memcpy(dims.at, graft_type_dims(type), dims.count * sizeof *dims.at);
@@ -88,7 +88,7 @@ bool merge_extent(graft_call *call, graft_dim *known, graft_dim other)
 
 int axis_of(graft_call *call, int rank)
 {
-    return rank < 0 ? -1 : normalize_axis(call, graft_node_int(graft_call_node(call), "axis"), rank);
+    return rank < 0 ? -1 : kit_normalize_axis(call, graft_node_int(graft_call_node(call), "axis"), rank);
 }
 
 bool axes_of(graft_call *call, int rank, int otherwise, struct dims *axes)
@@ -98,12 +98,12 @@ bool axes_of(graft_call *call, int rank, int otherwise, struct dims *axes)
         return false;
     bool given = graft_node_has(node, "axes"), marks[2 * GRAFT_MAX_RANK];
     graft_ints list = graft_node_ints(node, "axes");
-    if (!mark_axes(call, list, rank, marks) ||
+    if (!kit_mark_axes(call, list, rank, marks) ||
         !ENSURE(call, given || otherwise <= rank, "%d axes are too many for rank %d", otherwise, rank))
         return false;
     axes->count = given ? (int)list.count : otherwise;
     for (int i = 0; i < axes->count; i++)
-        axes->at[i] = graft_dim_of(given ? normalize_axis(call, list.items[i], rank) : i);
+        axes->at[i] = graft_dim_of(given ? kit_normalize_axis(call, list.items[i], rank) : i);
     return true;
 }
 
@@ -119,18 +119,18 @@ bool static_extents(const struct dims *dims, int64_t *extents)
 
 int64_t item_count(const graft_call *call, const struct dims *shape)
 {
-    graft_dtype dtype = graft_value_dtype(call_input(call, 0));
+    graft_dtype dtype = graft_value_dtype(kit_input(call, 0));
     if (graft_call_failed(call) || (dtype != GRAFT_BOOL && !graft_dtype_is_integer(dtype)))
         return 0;
     graft_dim count = dims_product(shape, 0, shape->count);
     return graft_dim_is_static(count) && count.size <= GRAFT_MAX_ITEMS ? MAX(count.size, 0) : 0;
 }
 
-void set_items_along(graft_call *call, int output, walk *w, int64_t count)
+void set_items_along(graft_call *call, int output, kit_walk *w, int64_t count)
 {
     graft_dim items[GRAFT_MAX_ITEMS];
-    for (int64_t i = 0; i < count; i++, walk_next(w))
-        items[i] = graft_value_item(call_input(call, 0), w->at[0]);
+    for (int64_t i = 0; i < count; i++, kit_walk_next(w))
+        items[i] = graft_value_item(kit_input(call, 0), w->at[0]);
     graft_call_set_items(call, output, items, count);
 }
 
@@ -141,7 +141,7 @@ graft_dtype output_dtype(const graft_call *call)
 
 bool read_elements(graft_call *call, int input, int64_t first, int64_t count, void *target)
 {
-    const graft_tensor *tensor = input_tensor(call, input);
+    const graft_tensor *tensor = kit_input_tensor(call, input);
     return target && ENSURE(call, graft_tensor_read(tensor, first, count, graft_tensor_dtype(tensor), target),
                             "input %d cannot be read", input);
 }
@@ -161,7 +161,7 @@ void gather_rows(graft_call *call, const int64_t *offsets, int64_t count, int64_
     char *y = graft_call_output(call, 0, dtype);
     if (!y || !offsets || length == 0)
         return;
-    if (count < graft_tensor_count(input_tensor(call, 0)) / (length + READ_COST)) {
+    if (count < graft_tensor_count(kit_input_tensor(call, 0)) / (length + READ_COST)) {
         for (int64_t i = 0; i < count; i++)
             if (!read_elements(call, 0, offsets[i], length, y + i * length * size))
                 return;
@@ -173,7 +173,7 @@ void gather_rows(graft_call *call, const int64_t *offsets, int64_t count, int64_
 }
 
 /* -1 for a position that takes the filler. */
-static int64_t remapped_offset(const walk *w, int64_t *const *maps, const int64_t *strides)
+static int64_t remapped_offset(const kit_walk *w, int64_t *const *maps, const int64_t *strides)
 {
     int64_t offset = 0;
     for (int axis = 0; axis < w->rank; axis++) {
@@ -197,11 +197,11 @@ void remap_axes(graft_call *call, int64_t *const *maps, const void *filler)
     int64_t mapped = shape.count, strides[GRAFT_MAX_RANK];
     while (mapped > 0 && !maps[mapped - 1])
         mapped--;
-    int64_t length = shape_product(shape, mapped, shape.count), count = shape_product(shape, 0, shape.count);
-    dense_strides(input_shape(call, 0), strides);
-    walk w;
-    walk_start(&w, (graft_ints){shape.items, mapped});
-    for (int64_t done = 0; done < count; done += length, walk_next(&w)) {
+    int64_t length = kit_shape_product(shape, mapped, shape.count), count = kit_shape_product(shape, 0, shape.count);
+    kit_dense_strides(kit_input_shape(call, 0), strides);
+    kit_walk w;
+    kit_walk_start(&w, (graft_ints){shape.items, mapped});
+    for (int64_t done = 0; done < count; done += length, kit_walk_next(&w)) {
         int64_t offset = remapped_offset(&w, maps, strides);
         if (offset < 0)
             fill_elements(y + done * size, filler, length, size);

@@ -1,5 +1,4 @@
 /* Normalisation: over a batch, instance, group, layer, axis or neighbourhood. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
 
@@ -52,19 +51,19 @@ static int parameter_axes_end(graft_call *call, int rank)
 static void infer_batch_norm(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK] = {[1] = graft_dim_of(1)};
-    int rank = copy_operand_dims(call, 0, dims);
-    expect_rank(call, 0, 1, GRAFT_MAX_RANK);
+    int rank = kit_copy_input_dims(call, 0, dims);
+    kit_expect_rank(call, 0, 1, GRAFT_MAX_RANK);
     for (int input = 1; rank > 0 && input <= 4; input++)
-        expect_shape(call, input, MAX(parameter_axes_end(call, rank) - 1, 1), dims + 1);
-    infer_like_input(call);
+        kit_expect_shape(call, input, MAX(parameter_axes_end(call, rank) - 1, 1), dims + 1);
+    kit_infer_like_input(call);
     for (int output = 1; output <= 4; output++)
-        set_shape_like(call, output, GRAFT_UNTYPED, call_input(call, 3));
+        kit_set_shape_like(call, output, GRAFT_UNTYPED, kit_input(call, 3));
 }
 
 static void compute_batch_norm(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     bool is_training = graft_node_int(node, "training_mode") != 0;
     for (int output = 1; !is_training && output <= 4; output++)
         if (graft_node_output(node, output))
@@ -76,7 +75,7 @@ static void compute_batch_norm(graft_call *call)
     double *running_mean = real_output(call, 1), *running_variance = real_output(call, 2), *y = real_output(call, 0);
 
     int end = parameter_axes_end(call, (int)shape.count);
-    grouping g = {shape.items[0], shape_product(shape, 1, end), shape_product(shape, end, shape.count)};
+    grouping g = {shape.items[0], kit_shape_product(shape, 1, end), kit_shape_product(shape, end, shape.count)};
     double momentum = graft_node_float(node, "momentum");
     for (int64_t set = 0; y && set < g.sets; set++) {
         moments m = is_training ? moments_of(x, g, set, true) : (moments){mean[set], variance[set]};
@@ -92,21 +91,21 @@ static void compute_batch_norm(graft_call *call)
 
 static void infer_channel_norm(graft_call *call, graft_dim parameters)
 {
-    if (expect_rank(call, 0, 2, GRAFT_MAX_RANK) && expect_shape(call, 1, 1, &parameters) &&
-        expect_shape(call, 2, 1, &parameters))
-        infer_like_input(call);
+    if (kit_expect_rank(call, 0, 2, GRAFT_MAX_RANK) && kit_expect_shape(call, 1, 1, &parameters) &&
+        kit_expect_shape(call, 2, 1, &parameters))
+        kit_infer_like_input(call);
 }
 
 static void infer_instance_norm(graft_call *call)
 {
-    infer_channel_norm(call, operand_dim(call, 0, 1));
+    infer_channel_norm(call, kit_input_dim(call, 0, 1));
 }
 
 /* Before version 21, scale and bias are per group. */
 static void infer_group_norm(graft_call *call)
 {
-    graft_dim channels = operand_dim(call, 0, 1), groups = graft_dim_of(positive_attribute(call, "num_groups"));
-    share_of_dim(call, "channels", channels, groups);
+    graft_dim channels = kit_input_dim(call, 0, 1), groups = graft_dim_of(kit_positive_attribute(call, "num_groups"));
+    kit_expect_divisible(call, "channels", channels, groups);
     infer_channel_norm(call, graft_node_version(graft_call_node(call)) < 21 ? groups : channels);
 }
 
@@ -116,8 +115,8 @@ static void normalize_groups(graft_call *call, int64_t groups)
     double *y = real_output(call, 0);
     if (!y)
         return;
-    graft_ints shape = input_shape(call, 0);
-    int64_t parameters = input_shape(call, 1).items[0], run = shape_product(shape, 1, shape.count) / parameters;
+    graft_ints shape = kit_input_shape(call, 0);
+    int64_t parameters = kit_input_shape(call, 1).items[0], run = kit_shape_product(shape, 1, shape.count) / parameters;
     int64_t runs_per_group = parameters / groups;
     grouping g = {1, shape.items[0] * groups, runs_per_group * run};
     for (int64_t set = 0; set < g.sets; set++) {
@@ -130,25 +129,25 @@ static void normalize_groups(graft_call *call, int64_t groups)
 
 static void compute_instance_norm(graft_call *call)
 {
-    normalize_groups(call, input_shape(call, 0).items[1]);
+    normalize_groups(call, kit_input_shape(call, 0).items[1]);
 }
 
 static void compute_group_norm(graft_call *call)
 {
-    normalize_groups(call, positive_attribute(call, "num_groups"));
+    normalize_groups(call, kit_positive_attribute(call, "num_groups"));
 }
 
 static int read_axis(graft_call *call)
 {
-    return normalize_axis(call, graft_node_int(graft_call_node(call), "axis"), operand_rank(call, 0));
+    return kit_normalize_axis(call, graft_node_int(graft_call_node(call), "axis"), kit_input_rank(call, 0));
 }
 
 static void infer_layer_norm(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK];
-    int rank = copy_operand_dims(call, 0, dims);
-    if (rank >= 0 && read_axis(call) >= 0 && expect_broadcasts_to(call, 1, rank, dims) &&
-        expect_broadcasts_to(call, 2, rank, dims))
+    int rank = kit_copy_input_dims(call, 0, dims);
+    if (rank >= 0 && read_axis(call) >= 0 && kit_expect_broadcasts_to(call, 1, rank, dims) &&
+        kit_expect_broadcasts_to(call, 2, rank, dims))
         for (int axis = read_axis(call); axis < rank; axis++)
             dims[axis] = graft_dim_of(1);
     int64_t stash = graft_node_int(graft_call_node(call), "stash_type");
@@ -156,18 +155,18 @@ static void infer_layer_norm(graft_call *call)
         graft_call_fail(call, "stash_type is not a float type");
     if (graft_call_failed(call))
         return;
-    infer_like_input(call);
+    kit_infer_like_input(call);
     graft_call_set_shape(call, 1, (graft_dtype)stash, rank, dims);
     graft_call_set_shape(call, 2, (graft_dtype)stash, rank, dims);
 }
 
 static void normalize_layers(graft_call *call, bool is_centred)
 {
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     int axis = read_axis(call);
-    grouping g = {1, shape_product(shape, 0, axis), shape_product(shape, axis, shape.count)};
-    const double *x = real_input(call, 0), *scale = read_broadcast(call, 1, GRAFT_FLOAT64);
-    const double *bias = read_broadcast(call, 2, GRAFT_FLOAT64);
+    grouping g = {1, kit_shape_product(shape, 0, axis), kit_shape_product(shape, axis, shape.count)};
+    const double *x = real_input(call, 0), *scale = kit_read_broadcast(call, 1, GRAFT_FLOAT64);
+    const double *bias = kit_read_broadcast(call, 2, GRAFT_FLOAT64);
     double *means = is_centred ? real_output(call, 1) : NULL, *factors = real_output(call, is_centred ? 2 : 1);
     double *y = real_output(call, 0);
     if (!y && (means || factors))
@@ -196,8 +195,8 @@ static void compute_rms_norm(graft_call *call)
 
 static void infer_lp_norm(graft_call *call)
 {
-    if (operand_rank(call, 0) < 0 || read_axis(call) >= 0)
-        infer_like_input(call);
+    if (kit_input_rank(call, 0) < 0 || read_axis(call) >= 0)
+        kit_infer_like_input(call);
 }
 
 static void compute_lp_norm(graft_call *call)
@@ -207,10 +206,10 @@ static void compute_lp_norm(graft_call *call)
         graft_call_fail(call, "p must be 1 or 2");
     const double *x = real_input(call, 0);
     double *y = real_output(call, 0);
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     int axis = read_axis(call);
-    int64_t length = shape.items[axis], step = shape_product(shape, axis + 1, shape.count);
-    for (int64_t line = 0; y && line < shape_product(shape, 0, axis) * step; line++) {
+    int64_t length = shape.items[axis], step = kit_shape_product(shape, axis + 1, shape.count);
+    for (int64_t line = 0; y && line < kit_shape_product(shape, 0, axis) * step; line++) {
         int64_t first = line / step * length * step + line % step, end = first + length * step;
         double sum = 0;
         for (int64_t i = first; i < end; i += step)
@@ -223,9 +222,9 @@ static void compute_lp_norm(graft_call *call)
 
 static void compute_mean_variance_norm(graft_call *call)
 {
-    graft_ints shape = input_shape(call, 0), axes = graft_node_ints(graft_call_node(call), "axes");
+    graft_ints shape = kit_input_shape(call, 0), axes = graft_node_ints(graft_call_node(call), "axes");
     bool is_reduced[GRAFT_MAX_RANK];
-    if (!mark_axes(call, axes, (int)shape.count, is_reduced))
+    if (!kit_mark_axes(call, axes, (int)shape.count, is_reduced))
         return;
     int64_t extents[GRAFT_MAX_RANK];
     for (int axis = 0; axis < shape.count; axis++)
@@ -237,12 +236,12 @@ static void compute_mean_variance_norm(graft_call *call)
         return;
     int64_t count = element_count(shape);
     double share = (double)element_count(kept) / (double)count;
-    walk w;
-    walk_start(&w, shape);
-    walk_add_broadcast(&w, kept);
-    for (int64_t i = 0; i < count; i++, walk_next(&w))
+    kit_walk w;
+    kit_walk_start(&w, shape);
+    kit_walk_add_broadcast(&w, kept);
+    for (int64_t i = 0; i < count; i++, kit_walk_next(&w))
         mean[w.at[0]] += x[i];
-    for (int64_t i = 0; i < count; i++, walk_next(&w)) {
+    for (int64_t i = 0; i < count; i++, kit_walk_next(&w)) {
         y[i] = x[i] - mean[w.at[0]] * share;
         variance[w.at[0]] += y[i] * y[i];
     }
@@ -250,29 +249,29 @@ static void compute_mean_variance_norm(graft_call *call)
         if (variance[i] == 0)
             graft_call_dispute(call, "runtimes differ where the variance is 0");
     /* The constant is the one in the op's definition. */
-    for (int64_t i = 0; i < count; i++, walk_next(&w))
+    for (int64_t i = 0; i < count; i++, kit_walk_next(&w))
         y[i] /= sqrt(variance[w.at[0]] * share) + 1e-9;
 }
 
 static void infer_lrn(graft_call *call)
 {
-    if (expect_rank(call, 0, 2, GRAFT_MAX_RANK))
-        infer_like_input(call);
+    if (kit_expect_rank(call, 0, 2, GRAFT_MAX_RANK))
+        kit_infer_like_input(call);
 }
 
 static void compute_lrn(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    int64_t size = positive_attribute(call, "size");
+    int64_t size = kit_positive_attribute(call, "size");
     double alpha = graft_node_float(node, "alpha") / (double)size;
     double beta = graft_node_float(node, "beta"), bias = graft_node_float(node, "bias");
     const double *x = real_input(call, 0);
     double *y = real_output(call, 0);
-    graft_ints shape = input_shape(call, 0);
-    int64_t channels = shape.items[1], image = shape_product(shape, 2, shape.count);
+    graft_ints shape = kit_input_shape(call, 0);
+    int64_t channels = shape.items[1], image = kit_shape_product(shape, 2, shape.count);
     if (!y || !graft_call_charge(call, (double)element_count(shape) * (double)MIN(size, channels) * STEP_WORK))
         return;
-    for (int64_t plane = 0; plane < shape_product(shape, 0, 2); plane++) {
+    for (int64_t plane = 0; plane < kit_shape_product(shape, 0, 2); plane++) {
         int64_t channel = plane % channels;
         int64_t below = MIN((size - 1) / 2, channel), above = MIN(size / 2, channels - 1 - channel);
         for (int64_t i = plane * image; i < (plane + 1) * image; i++) {
@@ -296,13 +295,14 @@ static void compute_lrn(graft_call *call)
 
 // clang-format off
 FAMILY(normalization,
-    OP(BatchNormalization,        APPROXIMATES, infer_batch_norm,    compute_batch_norm),
-    OP(InstanceNormalization,     0,            infer_instance_norm, compute_instance_norm),
-    OP(GroupNormalization,        0,            infer_group_norm,    compute_group_norm),
-    OP_ROW("LayerNormalization", EARLY_LAYER_NORM SIGNATURE_LayerNormalization, 0, infer_layer_norm, compute_layer_norm),
-    OP(RMSNormalization,          0,            infer_layer_norm,    compute_rms_norm),
-    OP_ROW("SimplifiedLayerNormalization", SIMPLIFIED_LAYER_NORM, 0, infer_layer_norm, compute_rms_norm),
-    OP(LpNormalization,           0,            infer_lp_norm,       compute_lp_norm),
-    OP(MeanVarianceNormalization, 0,            infer_like_input,    compute_mean_variance_norm),
-    OP(LRN,                       0,            infer_lrn,           compute_lrn));
+    OP(BatchNormalization,        APPROXIMATES, infer_batch_norm,     compute_batch_norm),
+    OP(InstanceNormalization,     0,            infer_instance_norm,  compute_instance_norm),
+    OP(GroupNormalization,        0,            infer_group_norm,     compute_group_norm),
+    KIT_OP("LayerNormalization", EARLY_LAYER_NORM SIGNATURE_LayerNormalization, 0,
+           infer_layer_norm, compute_layer_norm),
+    OP(RMSNormalization,          0,            infer_layer_norm,     compute_rms_norm),
+    KIT_OP("SimplifiedLayerNormalization", SIMPLIFIED_LAYER_NORM, 0, infer_layer_norm, compute_rms_norm),
+    OP(LpNormalization,           0,            infer_lp_norm,        compute_lp_norm),
+    OP(MeanVarianceNormalization, 0,            kit_infer_like_input, compute_mean_variance_norm),
+    OP(LRN,                       0,            infer_lrn,            compute_lrn));
 // clang-format on

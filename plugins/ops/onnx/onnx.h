@@ -8,13 +8,13 @@
 #define GRAFT_OPS_ONNX_H
 
 #include "plugins/ops/common/op.h"
-#include "plugins/ops/common/walk.h"
 #include "plugins/ops/onnx/signatures.inc"
 
 /* OP(Type, flags, infer[, compute[, data]]) */
-#define OP(type, flags, ...) OP_ROW(#type, SIGNATURE_##type, flags, __VA_ARGS__)
-#define FAMILY(name, ...) OP_TABLE(name##_family, "", NEWEST_ONNX_OPSET, __VA_ARGS__)
-/* For another domain, whose rows are OP_ROW("Type", "signature", flags, infer, ...). */
-#define DOMAIN_FAMILY(name, domain, newest, ...) OP_TABLE(name##_family, domain, newest, __VA_ARGS__)
+#define OP(type, flags, ...) KIT_OP(#type, SIGNATURE_##type, flags, __VA_ARGS__)
+/* Defines the operator set of a file, in the default domain. */
+#define FAMILY(name, ...) KIT_OPSET(name##_family, "", NEWEST_ONNX_OPSET, __VA_ARGS__)
+/* For another domain, whose rows are KIT_OP("Type", "signature", flags, infer, ...). */
+#define DOMAIN_FAMILY(name, domain, newest, ...) KIT_OPSET(name##_family, domain, newest, __VA_ARGS__)
 
 #endif

@@ -23,7 +23,7 @@ static int64_t *padding_map(graft_call *call, int axis, enum border border, int6
     graft_ints shape = graft_call_shape(call, 0);
     if (graft_call_failed(call))
         return NULL;
-    int64_t extent = input_shape(call, 0).items[axis], count = shape.items[axis];
+    int64_t extent = kit_input_shape(call, 0).items[axis], count = shape.items[axis];
     if (before == 0 && count == extent)
         return NULL;
     if (!ENSURE(call, before >= -GRAFT_MAX_ELEMENTS && before <= GRAFT_MAX_ELEMENTS, "a pad is too large"))
@@ -60,14 +60,14 @@ static void infer_tile(graft_call *call)
 static void compute_tile(graft_call *call)
 {
     int64_t *maps[GRAFT_MAX_RANK] = {0};
-    for (int axis = 0; axis < input_shape(call, 0).count; axis++)
+    for (int axis = 0; axis < kit_input_shape(call, 0).count; axis++)
         maps[axis] = padding_map(call, axis, WRAP, 0);
     remap_axes(call, maps, NULL);
 }
 
 static bool read_pads(graft_call *call, struct dims *axes, struct dims *pads)
 {
-    int rank = graft_value_rank(call_input(call, 0));
+    int rank = graft_value_rank(kit_input(call, 0));
     *pads = dims_of_list(call, "pads");
     if (!axes_of(call, rank, rank, axes))
         return false;
@@ -103,9 +103,9 @@ static void compute_pad(graft_call *call)
         return;
 
     graft_string filler = blank_element(output_dtype(call));
-    if (graft_tensor_count(input_tensor(call, 2)) > 0)
+    if (graft_tensor_count(kit_input_tensor(call, 2)) > 0)
         read_elements(call, 2, 0, 1, &filler);
-    else if (!call_input(call, 2) && graft_node_has(node, "constant_value"))
+    else if (!kit_input(call, 2) && graft_node_has(node, "constant_value"))
         graft_dtype_convert(GRAFT_FLOAT64, &(double){graft_node_float(node, "constant_value")}, output_dtype(call),
                             &filler, 1);
     int64_t *maps[GRAFT_MAX_RANK] = {0};
@@ -127,7 +127,7 @@ static void infer_center_crop_pad(graft_call *call)
 
 static void compute_center_crop_pad(graft_call *call)
 {
-    graft_ints from = input_shape(call, 0), to = graft_call_shape(call, 0);
+    graft_ints from = kit_input_shape(call, 0), to = graft_call_shape(call, 0);
     graft_string filler = blank_element(output_dtype(call));
     int64_t *maps[GRAFT_MAX_RANK] = {0};
     for (int axis = 0; axis < to.count; axis++)
@@ -137,23 +137,23 @@ static void compute_center_crop_pad(graft_call *call)
 
 static void infer_trilu(graft_call *call)
 {
-    int rank = graft_value_rank(call_input(call, 0));
+    int rank = graft_value_rank(kit_input(call, 0));
     if (ENSURE(call, rank < 0 || rank >= 2, "the input is no matrix"))
-        infer_like_input(call);
+        kit_infer_like_input(call);
 }
 
 static void compute_trilu(graft_call *call)
 {
     graft_dtype dtype = output_dtype(call);
     size_t size = graft_dtype_size(dtype);
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     int64_t first, count, rows = shape.items[shape.count - 2], columns = shape.items[shape.count - 1];
     graft_call_range(call, &first, &count);
     char *y = graft_call_output(call, 0, dtype);
     if (!read_elements(call, 0, first, count, y) || count == 0)
         return;
     bool upper = graft_node_int(graft_call_node(call), "upper") != 0;
-    int64_t k = graft_tensor_int(input_tensor(call, 1), 0);
+    int64_t k = graft_tensor_int(kit_input_tensor(call, 1), 0);
     graft_string blank = blank_element(dtype);
     for (int64_t start = first - first % columns; start < first + count; start += columns) {
         int64_t diagonal = start / columns % rows + CLAMP(k, -rows, columns);

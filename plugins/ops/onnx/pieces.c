@@ -27,8 +27,8 @@ static graft_tensor *cut(graft_call *call, const graft_tensor *whole, int axis, 
     for (int i = 0; i < shape.count; i++)
         if (i != axis || keep_axis)
             extents[rank++] = i == axis ? length : shape.items[i];
-    int64_t count = shape_product((graft_ints){extents, rank}, 0, rank);
-    int64_t inner = shape_product(shape, axis + 1, shape.count);
+    int64_t count = kit_shape_product((graft_ints){extents, rank}, 0, rank);
+    int64_t inner = kit_shape_product(shape, axis + 1, shape.count);
 
     size_t size = graft_dtype_size(dtype);
     graft_call_charge(call, PIECE_WORK);
@@ -68,7 +68,7 @@ void output_joined(graft_call *call, int output, const GPtrArray *pieces, int64_
     const graft_tensor *first = pieces->pdata[0];
     graft_ints shape = graft_tensor_shape(first);
     graft_dtype dtype = graft_tensor_dtype(first);
-    int rank = (int)shape.count + stack, axis = normalize_axis(call, given_axis, rank);
+    int rank = (int)shape.count + stack, axis = kit_normalize_axis(call, given_axis, rank);
     if (axis < 0)
         return;
 
@@ -86,9 +86,9 @@ void output_joined(graft_call *call, int output, const GPtrArray *pieces, int64_
     graft_call_set_shape(call, output, dtype, rank, dims);
 
     char *y = graft_call_output(call, output, dtype);
-    if (!y || shape_product(graft_call_shape(call, output), 0, rank) == 0)
+    if (!y || kit_shape_product(graft_call_shape(call, output), 0, rank) == 0)
         return;
-    int64_t rows = shape_product(shape, 0, axis);
+    int64_t rows = kit_shape_product(shape, 0, axis);
     for (int64_t row = 0; row < rows && graft_call_charge(call, (double)pieces->len * CALL_WORK); row++)
         for (guint i = 0; i < pieces->len; i++) {
             int64_t run = graft_tensor_count(pieces->pdata[i]) / rows;
@@ -112,7 +112,7 @@ void output_container(graft_call *call, int output, graft_kind kind, graft_dtype
 
 const graft_type *type_without_axis(graft_call *call, const graft_type *type, int64_t given_axis)
 {
-    int rank = graft_type_rank(type), axis = rank < 0 ? -1 : normalize_axis(call, given_axis, rank);
+    int rank = graft_type_rank(type), axis = rank < 0 ? -1 : kit_normalize_axis(call, given_axis, rank);
     if (axis < 0)
         return type;
     graft_dim dims[GRAFT_MAX_RANK];
@@ -123,7 +123,7 @@ const graft_type *type_without_axis(graft_call *call, const graft_type *type, in
 
 const graft_type *type_with_axis(graft_call *call, const graft_type *type, int64_t given_axis, graft_dim extent)
 {
-    int rank = graft_type_rank(type), axis = rank < 0 ? -1 : normalize_axis(call, given_axis, rank + 1);
+    int rank = graft_type_rank(type), axis = rank < 0 ? -1 : kit_normalize_axis(call, given_axis, rank + 1);
     if (axis < 0)
         return type;
     graft_dim dims[GRAFT_MAX_RANK + 1];

@@ -1,10 +1,9 @@
 /* Pooling over a sliding window or a whole image, and MaxUnpool. */
 #include "plugins/ops/onnx/pooling.h"
 
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
-#include "plugins/ops/onnx/window_attributes.h"
+#include "plugins/ops/onnx/window-attributes.h"
 
 #include <glib.h>
 #include <inttypes.h>
@@ -31,7 +30,7 @@ static graft_dim pooled_extent(graft_call *call, const window *w, int i)
 {
     const graft_node *node = graft_call_node(call);
     const window_axis *axis = &w->axes[i];
-    graft_dim image = operand_dim(call, 0, i + 2), whole = window_positions(w, i, image);
+    graft_dim image = kit_input_dim(call, 0, i + 2), whole = window_positions(w, i, image);
     if (w->padding != PAD_AS_GIVEN)
         return window_span(axis) == axis->kernel ? whole : graft_dim_unknown();
 
@@ -53,7 +52,7 @@ static graft_dim pooled_extent(graft_call *call, const window *w, int i)
 static bool read_pool_window(graft_call *call, window *w)
 {
     return read_window(call, graft_node_ints(graft_call_node(call), "kernel_shape"), w) &&
-           expect_rank(call, 0, w->rank + 2, w->rank + 2);
+           kit_expect_rank(call, 0, w->rank + 2, w->rank + 2);
 }
 
 void infer_pool(graft_call *call)
@@ -61,7 +60,7 @@ void infer_pool(graft_call *call)
     window w;
     if (!read_pool_window(call, &w))
         return;
-    graft_dim dims[GRAFT_MAX_RANK] = {operand_dim(call, 0, 0), operand_dim(call, 0, 1)};
+    graft_dim dims[GRAFT_MAX_RANK] = {kit_input_dim(call, 0, 0), kit_input_dim(call, 0, 1)};
     for (int i = 0; i < w.rank; i++)
         dims[i + 2] = pooled_extent(call, &w, i);
     set_window_shape(call, 0, w.rank + 2, dims);
@@ -86,7 +85,7 @@ typedef struct pool {
 static pool read_pool(graft_call *call)
 {
     pool_kind kind = *(const pool_kind *)graft_call_data(call);
-    return (pool){kind, kind == POOL_LP ? (double)positive_attribute(call, "p") : 1};
+    return (pool){kind, kind == POOL_LP ? (double)kit_positive_attribute(call, "p") : 1};
 }
 
 static double pooled(graft_call *call, pool p, const double *image, const int64_t *offsets, int64_t count,
@@ -116,7 +115,7 @@ static int64_t column_major(const window *w, int64_t offset)
 
 static bool place_pool_window(graft_call *call, window *w)
 {
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     if (!read_pool_window(call, w) || !place_window(call, w, shape, graft_call_shape(call, 0)))
         return false;
     const graft_node *node = graft_call_node(call);
@@ -138,7 +137,8 @@ static void compute_pool(graft_call *call)
     if (!y || !place_pool_window(call, &w))
         return;
     int64_t image = window_image_count(&w), positions = window_position_count(&w);
-    int64_t planes = shape_product(input_shape(call, 0), 0, 2), *offsets = scratch_tensor(call, EXTENTS(image));
+    int64_t planes = kit_shape_product(kit_input_shape(call, 0), 0, 2),
+            *offsets = scratch_tensor(call, KIT_INTS(image));
     bool counts_padding = graft_node_int(node, "count_include_pad"), by_column = graft_node_int(node, "storage_order");
     for (int64_t position = 0; offsets && position < positions; position++) {
         int64_t count = window_offsets_inside(&w, position, offsets);
@@ -161,10 +161,10 @@ static void compute_pool(graft_call *call)
 void infer_global_pool(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK];
-    int rank = copy_operand_dims(call, 0, dims);
+    int rank = kit_copy_input_dims(call, 0, dims);
     for (int axis = 2; axis < rank; axis++)
         dims[axis] = graft_dim_of(1);
-    if (expect_rank(call, 0, 2, GRAFT_MAX_RANK))
+    if (kit_expect_rank(call, 0, 2, GRAFT_MAX_RANK))
         graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
 }
 
@@ -175,14 +175,14 @@ static void compute_global_pool(graft_call *call)
     double *y = real_output(call, 0);
     if (!y)
         return;
-    graft_ints shape = input_shape(call, 0);
-    int64_t image = shape_product(shape, 2, shape.count);
+    graft_ints shape = kit_input_shape(call, 0);
+    int64_t image = kit_shape_product(shape, 2, shape.count);
     if (image == 0)
         graft_call_fail(call, "the image is empty");
-    int64_t *offsets = scratch_tensor(call, EXTENTS(image));
+    int64_t *offsets = scratch_tensor(call, KIT_INTS(image));
     for (int64_t i = 0; offsets && i < image; i++)
         offsets[i] = i;
-    for (int64_t plane = 0; offsets && plane < shape_product(shape, 0, 2); plane++)
+    for (int64_t plane = 0; offsets && plane < kit_shape_product(shape, 0, 2); plane++)
         y[plane] = pooled(call, p, x + plane * image, offsets, image, (double)image);
 }
 
@@ -193,8 +193,8 @@ static int unpooled_dims(graft_call *call, graft_dim *dims)
     if (!read_pool_window(call, &w))
         return GRAFT_UNKNOWN_RANK;
     for (int axis = 0; axis < w.rank + 2; axis++)
-        dims[axis] = operand_dim(call, 0, axis);
-    expect_shape(call, 1, w.rank + 2, dims);
+        dims[axis] = kit_input_dim(call, 0, axis);
+    kit_expect_shape(call, 1, w.rank + 2, dims);
     for (int i = 0; i < w.rank; i++)
         dims[i + 2] =
             graft_dim_sub(window_reach(&w.axes[i], dims[i + 2]), graft_dim_of(w.axes[i].before + w.axes[i].after));
@@ -205,10 +205,10 @@ static void infer_max_unpool(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK];
     int rank = unpooled_dims(call, dims);
-    if (rank < 0 || !expect_shape(call, 2, DIMS(graft_dim_of(rank))))
+    if (rank < 0 || !kit_expect_shape(call, 2, KIT_DIMS(graft_dim_of(rank))))
         return;
-    for (int axis = 0; call_input(call, 2) && axis < rank; axis++)
-        dims[axis] = graft_value_item(call_input(call, 2), axis);
+    for (int axis = 0; kit_input(call, 2) && axis < rank; axis++)
+        dims[axis] = graft_value_item(kit_input(call, 2), axis);
     set_window_shape(call, 0, rank, dims);
 }
 
@@ -225,7 +225,8 @@ static void compute_max_unpool(graft_call *call)
             graft_call_fail(call, "runtimes differ on what indices mean when output_shape is not the inferred one");
             return;
         }
-    for (int64_t i = 0, count = element_count(input_shape(call, 0)), room = element_count(shape); y && i < count; i++) {
+    for (int64_t i = 0, count = element_count(kit_input_shape(call, 0)), room = element_count(shape); y && i < count;
+         i++) {
         if (indices[i] < 0 || indices[i] >= room) {
             graft_call_fail(call, "index %" PRId64 " is out of range", indices[i]);
             return;

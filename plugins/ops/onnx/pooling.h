@@ -4,7 +4,9 @@
 
 #include <graft/op.h>
 
+/* For a pool over a sliding window. */
 void infer_pool(graft_call *call);
+/* For a pool over the whole image. */
 void infer_global_pool(graft_call *call);
 
 #endif

@@ -16,14 +16,14 @@ static int64_t block_count(int64_t extent, int64_t block)
 static void check_parameter(graft_call *call, const graft_value *parameter)
 {
     const graft_node *node = graft_call_node(call);
-    const graft_value *x = call_input(call, X);
+    const graft_value *x = kit_input(call, X);
     graft_dim count = graft_value_count(parameter);
     int rank = graft_value_rank(x);
     if (rank < 0 || !graft_dim_is_static(count) || count.size == 1 || !graft_node_knows(node, "axis") ||
         !graft_node_knows(node, "block_size"))
         return;
     int64_t block = graft_node_int(node, "block_size");
-    int axis = normalize_axis(call, graft_node_int(node, "axis"), rank);
+    int axis = kit_normalize_axis(call, graft_node_int(node, "axis"), rank);
     if (axis < 0)
         return;
 
@@ -43,9 +43,9 @@ static void check_parameter(graft_call *call, const graft_value *parameter)
 
 static void infer_linear(graft_call *call, graft_dtype dtype)
 {
-    check_parameter(call, call_input(call, SCALE));
-    check_parameter(call, call_input(call, ZERO_POINT));
-    set_shape_like(call, 0, dtype, call_input(call, X));
+    check_parameter(call, kit_input(call, SCALE));
+    check_parameter(call, kit_input(call, ZERO_POINT));
+    kit_set_shape_like(call, 0, dtype, kit_input(call, X));
 }
 
 static const void *read_blocked(graft_call *call, int input, graft_dtype as, int64_t extent, int64_t inner,
@@ -56,7 +56,7 @@ static const void *read_blocked(graft_call *call, int input, graft_dtype as, int
     int64_t blocks = block_count(extent, block), first_row = first / inner, last_row = (first + count - 1) / inner;
     int64_t low = first_row / extent * blocks + first_row % extent / block;
     int64_t high = last_row / extent * blocks + last_row % extent / block;
-    const uint32_t *span = read_span(call, input, as, low * inner, (high - low + 1) * inner);
+    const uint32_t *span = kit_read_span(call, input, as, low * inner, (high - low + 1) * inner);
     uint32_t *lined_up = graft_call_scratch(call, count, sizeof *lined_up);
     if (!lined_up)
         return NULL;
@@ -76,27 +76,27 @@ static const void *read_blocked(graft_call *call, int input, graft_dtype as, int
 static const void *read_parameter(graft_call *call, int input, graft_dtype as)
 {
     const graft_node *node = graft_call_node(call);
-    graft_ints shape = input_shape(call, X);
-    if (!call_input(call, input) || range_count(call) == 0)
-        return graft_call_scratch(call, range_count(call), graft_dtype_size(as));
-    if (graft_tensor_count(input_tensor(call, input)) == 1)
-        return read_broadcast_as(call, input, as, (graft_ints){0}, shape);
+    graft_ints shape = kit_input_shape(call, X);
+    if (!kit_input(call, input) || kit_range_count(call) == 0)
+        return graft_call_scratch(call, kit_range_count(call), graft_dtype_size(as));
+    if (graft_tensor_count(kit_input_tensor(call, input)) == 1)
+        return kit_read_broadcast_as(call, input, as, (graft_ints){0}, shape);
 
-    int axis = normalize_axis(call, graft_node_int(node, "axis"), (int)shape.count);
-    int64_t extent = shape.items[axis], inner = shape_product(shape, axis + 1, shape.count);
+    int axis = kit_normalize_axis(call, graft_node_int(node, "axis"), (int)shape.count);
+    int64_t extent = shape.items[axis], inner = kit_shape_product(shape, axis + 1, shape.count);
     int64_t block = graft_node_int(node, "block_size");
     if (block > 0)
         return read_blocked(call, input, as, extent, inner, block);
-    return read_broadcast_as(call, input, as, (graft_ints){(int64_t[]){extent, 1}, 2},
-                             (graft_ints){(int64_t[]){shape_product(shape, 0, axis), extent, inner}, 3});
+    return kit_read_broadcast_as(call, input, as, (graft_ints){(int64_t[]){extent, 1}, 2},
+                                 (graft_ints){(int64_t[]){kit_shape_product(shape, 0, axis), extent, inner}, 3});
 }
 
 static graft_dtype quantized_dtype(graft_call *call)
 {
     graft_dtype named = dtype_attribute(call, "output_dtype");
-    if (!call_input(call, ZERO_POINT))
+    if (!kit_input(call, ZERO_POINT))
         return named || !graft_node_knows(graft_call_node(call), "output_dtype") ? named : GRAFT_UINT8;
-    graft_dtype given = graft_value_dtype(call_input(call, ZERO_POINT));
+    graft_dtype given = graft_value_dtype(kit_input(call, ZERO_POINT));
     if (named && given && named != given)
         graft_call_fail(call, "output_dtype is %s, but the zero point is %s", graft_dtype_name(named),
                         graft_dtype_name(given));
@@ -123,7 +123,9 @@ static double round_to(graft_dtype dtype, double x)
 static double nearest_level(double steps, double zero_point, double lowest, double highest)
 {
     double level = rint(steps) + zero_point;
-    return level > highest ? highest : level > lowest ? level : lowest;
+    if (level > highest)
+        return highest;
+    return level > lowest ? level : lowest;
 }
 
 static void compute_quantize(graft_call *call)
@@ -133,13 +135,13 @@ static void compute_quantize(graft_call *call)
     bool saturate = to_levels || graft_node_int(graft_call_node(call), "saturate");
     double lowest = saturate ? graft_dtype_lowest(dtype) : -INFINITY;
     double highest = saturate ? graft_dtype_highest(dtype) : INFINITY;
-    const float *x = read_broadcast(call, X, GRAFT_FLOAT32);
+    const float *x = kit_read_broadcast(call, X, GRAFT_FLOAT32);
     const float *scale = read_parameter(call, SCALE, GRAFT_FLOAT32);
     const float *zero = read_parameter(call, ZERO_POINT, GRAFT_FLOAT32);
     double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
     if (graft_call_failed(call))
         return;
-    for (int64_t i = 0, count = range_count(call); i < count; i++) {
+    for (int64_t i = 0, count = kit_range_count(call); i < count; i++) {
         double steps = precision ? round_to(precision, round_to(precision, x[i]) / round_to(precision, scale[i]))
                                  : x[i] / scale[i];
         if (to_levels)
@@ -153,18 +155,18 @@ static void infer_dequantize(graft_call *call)
 {
     graft_dtype dtype = dtype_attribute(call, "output_dtype");
     if (!dtype && graft_node_knows(graft_call_node(call), "output_dtype"))
-        dtype = graft_value_dtype(call_input(call, SCALE));
+        dtype = graft_value_dtype(kit_input(call, SCALE));
     infer_linear(call, dtype);
 }
 
 static void compute_dequantize(graft_call *call)
 {
-    bool from_levels = graft_dtype_is_integer(graft_value_dtype(call_input(call, X)));
+    bool from_levels = graft_dtype_is_integer(graft_value_dtype(kit_input(call, X)));
     graft_dtype as = from_levels ? GRAFT_INT32 : GRAFT_FLOAT32;
-    const void *x = read_broadcast(call, X, as), *zero = read_parameter(call, ZERO_POINT, as);
+    const void *x = kit_read_broadcast(call, X, as), *zero = read_parameter(call, ZERO_POINT, as);
     const float *scale = read_parameter(call, SCALE, GRAFT_FLOAT32);
     float *y = graft_call_output(call, 0, GRAFT_FLOAT32);
-    int64_t count = range_count(call);
+    int64_t count = kit_range_count(call);
     if (graft_call_failed(call))
         return;
     if (from_levels)
@@ -177,7 +179,7 @@ static void compute_dequantize(graft_call *call)
 
 static void infer_dynamic(graft_call *call)
 {
-    set_shape_like(call, 0, GRAFT_UINT8, call_input(call, X));
+    kit_set_shape_like(call, 0, GRAFT_UINT8, kit_input(call, X));
     graft_call_set_shape(call, 1, GRAFT_FLOAT32, 0, NULL);
     graft_call_set_shape(call, 2, GRAFT_UINT8, 0, NULL);
 }
@@ -191,7 +193,7 @@ static void put_scalar(graft_call *call, int output, double value)
 
 static void compute_dynamic(graft_call *call)
 {
-    int64_t count = graft_tensor_count(input_tensor(call, X));
+    int64_t count = graft_tensor_count(kit_input_tensor(call, X));
     const float *x = graft_call_input(call, X, GRAFT_FLOAT32);
     double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
     if (graft_call_failed(call))

@@ -18,9 +18,9 @@ static void infer_from_shape(graft_call *call)
 
 static void infer_like(graft_call *call)
 {
-    const graft_value *x = call_input(call, 0);
+    const graft_value *x = kit_input(call, 0);
     bool retyped = graft_node_has(graft_call_node(call), "dtype");
-    set_shape_like(call, 0, retyped ? dtype_attribute(call, "dtype") : graft_value_dtype(x), x);
+    kit_set_shape_like(call, 0, retyped ? dtype_attribute(call, "dtype") : graft_value_dtype(x), x);
 }
 
 static void infer_multinomial(graft_call *call)
@@ -28,7 +28,7 @@ static void infer_multinomial(graft_call *call)
     int64_t samples = graft_node_int(graft_call_node(call), "sample_size");
     if (samples < 0)
         graft_call_fail(call, "sample_size is negative");
-    graft_dim dims[] = {graft_value_dim(call_input(call, 0), 0), graft_dim_of(samples)};
+    graft_dim dims[] = {graft_value_dim(kit_input(call, 0), 0), graft_dim_of(samples)};
     graft_call_set_shape(call, 0, dtype_attribute(call, "dtype"), 2, dims);
 }
 
@@ -42,8 +42,8 @@ static void infer_dropout(graft_call *call)
 {
     if (may_drop(graft_call_node(call)))
         graft_call_mark_random(call);
-    infer_like_input(call);
-    set_shape_like(call, 1, GRAFT_UNTYPED, call_input(call, 0));
+    kit_infer_like_input(call);
+    kit_set_shape_like(call, 1, GRAFT_UNTYPED, kit_input(call, 0));
 }
 
 static void compute_dropout(graft_call *call)
@@ -51,10 +51,10 @@ static void compute_dropout(graft_call *call)
     const graft_node *node = graft_call_node(call);
     if (may_drop(node))
         graft_call_fail(call, "it is random in training mode");
-    graft_call_set_tensor(call, 0, input_tensor(call, 0));
+    graft_call_set_tensor(call, 0, kit_input_tensor(call, 0));
     uint8_t *mask = graft_call_output(call, 1, GRAFT_BOOL);
     if (mask)
-        memset(mask, 1, graft_tensor_count(input_tensor(call, 0)));
+        memset(mask, 1, graft_tensor_count(kit_input_tensor(call, 0)));
 }
 
 // clang-format off

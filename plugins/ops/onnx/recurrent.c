@@ -1,5 +1,4 @@
 /* RNN, GRU and LSTM. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/product.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
@@ -158,7 +157,7 @@ static const cell_kind rnn = {1, 1, {TANH}, step_rnn}, gru = {3, 2, {SIGMOID, TA
 
 static int read_direction(graft_call *call)
 {
-    return chosen_attribute(call, "direction", "forward|reverse|bidirectional");
+    return kit_chosen_attribute(call, "direction", "forward|reverse|bidirectional");
 }
 
 static void infer_recurrent(graft_call *call)
@@ -166,22 +165,22 @@ static void infer_recurrent(graft_call *call)
     const graft_node *node = graft_call_node(call);
     const cell_kind *kind = graft_call_data(call);
     int batch_first = graft_node_int(node, "layout") != 0;
-    graft_dim steps = operand_dim(call, X, batch_first), batch = operand_dim(call, X, !batch_first);
+    graft_dim steps = kit_input_dim(call, X, batch_first), batch = kit_input_dim(call, X, !batch_first);
     graft_dim directions = graft_dim_of(read_direction(call) == BIDIRECTIONAL ? 2 : 1);
-    graft_dim hidden = graft_node_has(node, "hidden_size") ? graft_dim_of(positive_attribute(call, "hidden_size"))
-                                                           : operand_dim(call, R, 2);
+    graft_dim hidden = graft_node_has(node, "hidden_size") ? graft_dim_of(kit_positive_attribute(call, "hidden_size"))
+                                                           : kit_input_dim(call, R, 2);
     graft_dim row = graft_dim_mul(hidden, graft_dim_of(kind->gates));
     graft_dim state[] = {batch_first ? batch : directions, batch_first ? directions : batch, hidden};
-    expect_rank(call, X, 3, 3);
-    expect_shape(call, W, DIMS(directions, row, operand_dim(call, X, 2)));
-    expect_shape(call, R, DIMS(directions, row, hidden));
-    expect_shape(call, BIAS, DIMS(directions, graft_dim_add(row, row)));
-    expect_shape(call, LENGTHS, 1, &batch);
-    expect_shape(call, INITIAL_H, 3, state);
-    expect_shape(call, INITIAL_C, 3, state);
-    expect_shape(call, PEEPHOLES, DIMS(directions, graft_dim_sub(row, hidden)));
+    kit_expect_rank(call, X, 3, 3);
+    kit_expect_shape(call, W, KIT_DIMS(directions, row, kit_input_dim(call, X, 2)));
+    kit_expect_shape(call, R, KIT_DIMS(directions, row, hidden));
+    kit_expect_shape(call, BIAS, KIT_DIMS(directions, graft_dim_add(row, row)));
+    kit_expect_shape(call, LENGTHS, 1, &batch);
+    kit_expect_shape(call, INITIAL_H, 3, state);
+    kit_expect_shape(call, INITIAL_C, 3, state);
+    kit_expect_shape(call, PEEPHOLES, KIT_DIMS(directions, graft_dim_sub(row, hidden)));
     graft_call_set_shape(call, 0, GRAFT_UNTYPED,
-                         DIMS(batch_first ? batch : steps, batch_first ? steps : directions, state[1], hidden));
+                         KIT_DIMS(batch_first ? batch : steps, batch_first ? steps : directions, state[1], hidden));
     graft_call_set_shape(call, 1, GRAFT_UNTYPED, 3, state);
     graft_call_set_shape(call, 2, GRAFT_UNTYPED, 3, state);
 }
@@ -243,18 +242,20 @@ static void run_sequence(const layer *l, cell s, int64_t direction, bool is_reve
             memcpy(l->y + out * s.hidden, s.h, s.hidden * sizeof(double));
     }
     /* The specification is silent here; this is what ONNX Runtime gives. */
-    for (int64_t i = 0; length == 0 && i < s.hidden; i++)
-        s.h[i] = s.c[i] = 0;
+    for (int64_t i = 0; length == 0 && i < s.hidden; i++) {
+        s.h[i] = 0;
+        s.c[i] = 0;
+    }
 }
 
 static void run_direction(graft_call *call, const layer *l, cell s, int64_t direction)
 {
-    int64_t width = input_shape(call, X).items[2], rows = l->steps * l->batch;
+    int64_t width = kit_input_shape(call, X).items[2], rows = l->steps * l->batch;
     const double *x = real_input(call, X), *w = real_input(call, W), *r = real_input(call, R);
     const double *peepholes = real_input(call, PEEPHOLES);
-    const double *bias = spread_input(call, BIAS, EXTENTS(l->directions, 2 * s.row), -1);
-    double *transposed = scratch_tensor(call, EXTENTS(s.hidden, s.row));
-    s.spare = scratch_tensor(call, EXTENTS(s.hidden));
+    const double *bias = spread_input(call, BIAS, KIT_INTS(l->directions, 2 * s.row), -1);
+    double *transposed = scratch_tensor(call, KIT_INTS(s.hidden, s.row));
+    s.spare = scratch_tensor(call, KIT_INTS(s.hidden));
     if (graft_call_failed(call))
         return;
     bias += direction * 2 * s.row;
@@ -275,7 +276,7 @@ static void run_direction(graft_call *call, const layer *l, cell s, int64_t dire
 static void compute_recurrent(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    const int64_t *x_shape = input_shape(call, X).items, *r_shape = input_shape(call, R).items;
+    const int64_t *x_shape = kit_input_shape(call, X).items, *r_shape = kit_input_shape(call, R).items;
     bool batch_first = graft_node_int(node, "layout") != 0;
     function functions[2 * MOST_FUNCTIONS] = {0};
     cell s = {.call = call,
@@ -302,10 +303,10 @@ static void compute_recurrent(graft_call *call)
             graft_call_dispute(call, "the last state of a sequence of length 0 is not specified");
     if (l.kind == &lstm && graft_node_has(node, "clip"))
         graft_call_dispute(call, "runtimes differ on whether clip applies to the cell state");
-    graft_ints state = EXTENTS(batch_first ? l.batch : l.directions, batch_first ? l.directions : l.batch, s.hidden);
+    graft_ints state = KIT_INTS(batch_first ? l.batch : l.directions, batch_first ? l.directions : l.batch, s.hidden);
     l.h = spread_input(call, INITIAL_H, state, -1);
     l.c = spread_input(call, INITIAL_C, state, -1);
-    l.sums = scratch_tensor(call, EXTENTS(l.steps, l.batch, s.row));
+    l.sums = scratch_tensor(call, KIT_INTS(l.steps, l.batch, s.row));
     l.y = real_output(call, 0);
     for (int64_t direction = 0; direction < l.directions && !graft_call_failed(call); direction++)
         run_direction(call, &l, s, direction);

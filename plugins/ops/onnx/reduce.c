@@ -16,14 +16,16 @@ static double fold_reals(fold how, double total, double x)
 {
     if (how == SUM || how == PRODUCT)
         return how == SUM ? total + x : total * x;
-    return isnan(x) || (how == MAXIMUM ? x > total : x < total) ? x : total;
+    bool is_beyond = how == MAXIMUM ? x > total : x < total;
+    return isnan(x) || is_beyond ? x : total;
 }
 
 static uint64_t fold_integers(fold how, integer total, integer x)
 {
     if (how == SUM || how == PRODUCT)
         return how == SUM ? (uint64_t)total + (uint64_t)x : (uint64_t)total * (uint64_t)x;
-    return (uint64_t)((how == MAXIMUM ? x > total : x < total) ? x : total);
+    bool is_beyond = how == MAXIMUM ? x > total : x < total;
+    return (uint64_t)(is_beyond ? x : total);
 }
 
 static double real_identity(fold how)
@@ -42,7 +44,7 @@ static uint64_t integer_identity(fold how, graft_dtype dtype)
 
 static bool has_no_axes(graft_call *call)
 {
-    return graft_dim_is(graft_value_count(call_input(call, 1)), 0);
+    return graft_dim_is(graft_value_count(kit_input(call, 1)), 0);
 }
 
 static bool find_reduced_axes(graft_call *call, int rank, bool *reduced)
@@ -53,7 +55,7 @@ static bool find_reduced_axes(graft_call *call, int rank, bool *reduced)
     for (int axis = 0; axis < rank; axis++)
         reduced[axis] = all;
     for (int64_t i = 0; i < axes.count; i++) {
-        int axis = normalize_axis(call, axes.items[i], rank);
+        int axis = kit_normalize_axis(call, axes.items[i], rank);
         if (axis < 0)
             return false;
         reduced[axis] = true;
@@ -63,7 +65,7 @@ static bool find_reduced_axes(graft_call *call, int rank, bool *reduced)
 
 static void set_reduced_shape(graft_call *call, const bool *reduced)
 {
-    const graft_value *x = call_input(call, 0);
+    const graft_value *x = kit_input(call, 0);
     bool keep = graft_node_int(graft_call_node(call), "keepdims");
     graft_dim dims[GRAFT_MAX_RANK];
     int rank = 0;
@@ -76,7 +78,7 @@ static void set_reduced_shape(graft_call *call, const bool *reduced)
 /* Without keepdims even the rank is open, since the list may name an axis twice. */
 static void infer_with_unknown_axes(graft_call *call)
 {
-    const graft_value *x = call_input(call, 0);
+    const graft_value *x = kit_input(call, 0);
     int rank = graft_value_rank(x);
     graft_dim dims[GRAFT_MAX_RANK];
     bool keep = graft_node_int(graft_call_node(call), "keepdims");
@@ -84,7 +86,7 @@ static void infer_with_unknown_axes(graft_call *call)
         dims[axis] = keep && graft_dim_is(graft_value_dim(x, axis), 1) ? graft_dim_of(1) : graft_dim_unknown();
     if (keep)
         graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
-    else if (rank > 0 && graft_dim_is(graft_value_count(call_input(call, 1)), 1))
+    else if (rank > 0 && graft_dim_is(graft_value_count(kit_input(call, 1)), 1))
         graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank - 1, dims);
 }
 
@@ -93,7 +95,7 @@ static void reduce_items(graft_call *call, const reduction *op)
 {
     static graft_dim (*const folds[])(graft_dim, graft_dim) = {graft_dim_add, graft_dim_mul, graft_dim_max,
                                                                graft_dim_min};
-    const graft_value *x = call_input(call, 0);
+    const graft_value *x = kit_input(call, 0);
     graft_dim count = graft_value_count(x);
     if (op->absolute || op->squared || op->averaged || op->last || !has_items(graft_value_dtype(x)) ||
         !graft_dim_is_static(count) || count.size == 0 || count.size > GRAFT_MAX_ITEMS)
@@ -111,7 +113,7 @@ static void reduce_items(graft_call *call, const reduction *op)
 static void infer_reduce(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    int rank = graft_value_rank(call_input(call, 0));
+    int rank = graft_value_rank(kit_input(call, 0));
     bool reduced[GRAFT_MAX_RANK];
     if (!graft_node_knows(node, "axes") && !has_no_axes(call)) {
         infer_with_unknown_axes(call);
@@ -123,49 +125,63 @@ static void infer_reduce(graft_call *call)
         set_reduced_shape(call, reduced);
         bool to_one = true;
         for (int axis = 0; axis < rank; axis++)
-            to_one &= reduced[axis] || graft_dim_is(graft_value_dim(call_input(call, 0), axis), 1);
+            to_one &= reduced[axis] || graft_dim_is(graft_value_dim(kit_input(call, 0), axis), 1);
         if (to_one)
             reduce_items(call, graft_call_data(call));
     }
 }
 
 /* Walks the input, with the offset of each element's total as operand 0. */
-static void walk_to_totals(graft_call *call, walk *w)
+static void walk_to_totals(graft_call *call, kit_walk *w)
 {
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     bool reduced[GRAFT_MAX_RANK];
     int64_t kept[GRAFT_MAX_RANK];
     find_reduced_axes(call, (int)shape.count, reduced);
     for (int axis = 0; axis < shape.count; axis++)
         kept[axis] = reduced[axis] ? 1 : shape.items[axis];
-    walk_start(w, shape);
-    walk_add_broadcast(w, (graft_ints){kept, shape.count});
+    kit_walk_start(w, shape);
+    kit_walk_add_broadcast(w, (graft_ints){kept, shape.count});
+}
+
+static double real_term(const reduction *op, double x)
+{
+    if (op->squared)
+        return x * x;
+    return op->absolute ? fabs(x) : x;
 }
 
 static void reduce_reals(graft_call *call, const reduction *op, const double *x, double *y)
 {
-    int64_t count = graft_tensor_count(input_tensor(call, 0)), totals = range_count(call);
-    walk w;
+    int64_t count = graft_tensor_count(kit_input_tensor(call, 0)), totals = kit_range_count(call);
+    kit_walk w;
     walk_to_totals(call, &w);
     for (int64_t i = 0; i < totals; i++)
         y[i] = real_identity(op->fold);
-    for (int64_t i = 0; i < count; i++, walk_next(&w))
-        y[w.at[0]] = fold_reals(op->fold, y[w.at[0]], op->squared ? x[i] * x[i] : op->absolute ? fabs(x[i]) : x[i]);
-    for (int64_t i = 0; i < totals; i++)
-        y[i] = op->averaged ? y[i] / ((double)count / (double)totals) : op->last ? op->last(y[i]) : y[i];
+    for (int64_t i = 0; i < count; i++, kit_walk_next(&w))
+        y[w.at[0]] = fold_reals(op->fold, y[w.at[0]], real_term(op, x[i]));
+    for (int64_t i = 0; i < totals; i++) {
+        if (op->averaged)
+            y[i] /= (double)count / (double)totals;
+        else if (op->last)
+            y[i] = op->last(y[i]);
+    }
 }
 
 static void reduce_integers(graft_call *call, const reduction *op, const void *x, uint64_t *y)
 {
-    graft_dtype dtype = graft_value_dtype(call_input(call, 0)), as = wide_dtype(dtype);
-    int64_t count = graft_tensor_count(input_tensor(call, 0)), totals = range_count(call);
-    walk w;
+    graft_dtype dtype = graft_value_dtype(kit_input(call, 0)), as = kit_wide_dtype(dtype);
+    int64_t count = graft_tensor_count(kit_input_tensor(call, 0)), totals = kit_range_count(call);
+    kit_walk w;
     walk_to_totals(call, &w);
     for (int64_t i = 0; i < totals; i++)
         y[i] = integer_identity(op->fold, dtype);
-    for (int64_t i = 0; i < count; i++, walk_next(&w)) {
+    for (int64_t i = 0; i < count; i++, kit_walk_next(&w)) {
         integer term = integer_at(x, as, i);
-        term = op->squared ? fold_integers(PRODUCT, term, term) : op->absolute && term < 0 ? -term : term;
+        if (op->squared)
+            term = fold_integers(PRODUCT, term, term);
+        else if (op->absolute && term < 0)
+            term = -term;
         y[w.at[0]] = fold_integers(op->fold, integer_at(y, as, w.at[0]), term);
     }
     for (int64_t i = 0; op->averaged && i < totals; i++)
@@ -175,19 +191,19 @@ static void reduce_integers(graft_call *call, const reduction *op, const void *x
 static void dispute_large_totals(graft_call *call, const reduction *op)
 {
     const double *x = graft_call_input(call, 0, GRAFT_FLOAT64);
-    double *bounds = graft_call_scratch(call, range_count(call), sizeof *bounds);
+    double *bounds = graft_call_scratch(call, kit_range_count(call), sizeof *bounds);
     if (!bounds)
         return;
     reduce_reals(call, &(reduction){.fold = op->fold, .absolute = true, .squared = op->squared}, x, bounds);
-    double limit = agreed_total_limit(graft_value_dtype(call_input(call, 0)));
-    for (int64_t i = 0, totals = range_count(call); i < totals; i++)
+    double limit = agreed_total_limit(graft_value_dtype(kit_input(call, 0)));
+    for (int64_t i = 0, totals = kit_range_count(call); i < totals; i++)
         if (!(bounds[i] <= limit))
             graft_call_dispute(call, "runtimes differ on an integer total that may reach %g", bounds[i]);
 }
 
 static void dispute_corners(graft_call *call, const reduction *op)
 {
-    if (graft_dtype_is_float(graft_value_dtype(call_input(call, 0)))) {
+    if (graft_dtype_is_float(graft_value_dtype(kit_input(call, 0)))) {
         if (op->fold > PRODUCT || op->last == log)
             dispute_nan(call, 0);
     } else if (op->last == log) {
@@ -200,8 +216,8 @@ static void dispute_corners(graft_call *call, const reduction *op)
 static void compute_reduce(graft_call *call)
 {
     const reduction *op = graft_call_data(call);
-    graft_dtype as = op->last ? GRAFT_FLOAT64 : wide_dtype(graft_value_dtype(call_input(call, 0)));
-    if (op->averaged && graft_tensor_count(input_tensor(call, 0)) == 0 && range_count(call) > 0)
+    graft_dtype as = op->last ? GRAFT_FLOAT64 : kit_wide_dtype(graft_value_dtype(kit_input(call, 0)));
+    if (op->averaged && graft_tensor_count(kit_input_tensor(call, 0)) == 0 && kit_range_count(call) > 0)
         graft_call_fail(call, "the mean of no elements is not defined");
     dispute_corners(call, op);
     const void *x = graft_call_input(call, 0, as);
@@ -217,7 +233,7 @@ static void compute_reduce(graft_call *call)
 /* The largest element is taken out first, so that exp cannot overflow. */
 static void compute_log_sum_exp(graft_call *call)
 {
-    int64_t count = graft_tensor_count(input_tensor(call, 0)), totals = range_count(call);
+    int64_t count = graft_tensor_count(kit_input_tensor(call, 0)), totals = kit_range_count(call);
     dispute_corners(call, graft_call_data(call));
     const double *x = graft_call_input(call, 0, GRAFT_FLOAT64);
     double *sums = graft_call_scratch(call, totals, sizeof *sums);
@@ -225,9 +241,9 @@ static void compute_log_sum_exp(graft_call *call)
     if (graft_call_failed(call))
         return;
     reduce_reals(call, &(reduction){.fold = MAXIMUM}, x, y);
-    walk w;
+    kit_walk w;
     walk_to_totals(call, &w);
-    for (int64_t i = 0; i < count; i++, walk_next(&w))
+    for (int64_t i = 0; i < count; i++, kit_walk_next(&w))
         sums[w.at[0]] += exp(x[i] - y[w.at[0]]);
     for (int64_t i = 0; i < totals; i++)
         y[i] += isfinite(y[i]) ? log(sums[i]) : 0;
@@ -240,12 +256,12 @@ typedef struct lines {
 
 static lines find_lines(graft_call *call)
 {
-    graft_ints shape = input_shape(call, 0);
-    int axis = normalize_axis(call, graft_node_int(graft_call_node(call), "axis"), (int)shape.count);
-    if (axis < 0 || graft_tensor_count(input_tensor(call, 0)) == 0)
+    graft_ints shape = kit_input_shape(call, 0);
+    int axis = kit_normalize_axis(call, graft_node_int(graft_call_node(call), "axis"), (int)shape.count);
+    if (axis < 0 || graft_tensor_count(kit_input_tensor(call, 0)) == 0)
         return (lines){0};
-    int64_t step = shape_product(shape, axis + 1, shape.count);
-    return (lines){shape_product(shape, 0, axis) * step, shape.items[axis], step};
+    int64_t step = kit_shape_product(shape, axis + 1, shape.count);
+    return (lines){kit_shape_product(shape, 0, axis) * step, shape.items[axis], step};
 }
 
 static int64_t offset_on(lines all, int64_t line, int64_t index)
@@ -255,9 +271,9 @@ static int64_t offset_on(lines all, int64_t line, int64_t index)
 
 static void infer_arg(graft_call *call)
 {
-    int rank = graft_value_rank(call_input(call, 0));
+    int rank = graft_value_rank(kit_input(call, 0));
     bool reduced[GRAFT_MAX_RANK];
-    if (rank >= 0 && mark_axes(call, graft_node_ints(graft_call_node(call), "axis"), rank, reduced))
+    if (rank >= 0 && kit_mark_axes(call, graft_node_ints(graft_call_node(call), "axis"), rank, reduced))
         set_reduced_shape(call, reduced);
 }
 
@@ -276,9 +292,9 @@ static void compute_arg(graft_call *call)
 {
     int better = *(const fold *)graft_call_data(call) == MAXIMUM ? 1 : -1;
     bool last = graft_node_int(graft_call_node(call), "select_last_index");
-    graft_dtype as = wide_dtype(graft_value_dtype(call_input(call, 0)));
+    graft_dtype as = kit_wide_dtype(graft_value_dtype(kit_input(call, 0)));
     lines all = find_lines(call);
-    if (all.count != range_count(call))
+    if (all.count != kit_range_count(call))
         graft_call_fail(call, "the axis is empty");
     const void *x = graft_call_input(call, 0, as);
     int64_t *y = graft_call_output(call, 0, GRAFT_INT64);
@@ -308,8 +324,8 @@ static void compute_running(graft_call *call)
     const graft_node *node = graft_call_node(call);
     fold how = *(const fold *)graft_call_data(call);
     bool exclusive = graft_node_int(node, "exclusive"), reverse = graft_node_int(node, "reverse");
-    graft_dtype as = wide_dtype(graft_value_dtype(call_input(call, 0)));
-    if (graft_tensor_count(input_tensor(call, 1)) != 1)
+    graft_dtype as = kit_wide_dtype(graft_value_dtype(kit_input(call, 0)));
+    if (graft_tensor_count(kit_input_tensor(call, 1)) != 1)
         graft_call_fail(call, "the axis must be a single value");
     lines all = find_lines(call);
     const void *x = graft_call_input(call, 0, as);
@@ -323,15 +339,15 @@ static void compute_running(graft_call *call)
 }
 
 #define REDUCE_WITH(flags, type, compute, ...)                                                                         \
-    OP_ROW(#type, SIGNATURE_##type, flags, infer_reduce, compute, &(const reduction){__VA_ARGS__})
+    KIT_OP(#type, SIGNATURE_##type, flags, infer_reduce, compute, &(const reduction){__VA_ARGS__})
 #define REDUCE(...) REDUCE_WITH(APPROXIMATES, __VA_ARGS__)
 
 // clang-format off
 FAMILY(reduce,
-    OP(ArgMax,  0,            infer_arg,        compute_arg,     &(const fold){MAXIMUM}),
-    OP(ArgMin,  0,            infer_arg,        compute_arg,     &(const fold){MINIMUM}),
-    OP(CumProd, APPROXIMATES, infer_like_input, compute_running, &(const fold){PRODUCT}),
-    OP(CumSum,  APPROXIMATES, infer_like_input, compute_running, &(const fold){SUM}),
+    OP(ArgMax,  0,            infer_arg,            compute_arg,     &(const fold){MAXIMUM}),
+    OP(ArgMin,  0,            infer_arg,            compute_arg,     &(const fold){MINIMUM}),
+    OP(CumProd, APPROXIMATES, kit_infer_like_input, compute_running, &(const fold){PRODUCT}),
+    OP(CumSum,  APPROXIMATES, kit_infer_like_input, compute_running, &(const fold){SUM}),
     REDUCE(ReduceL1, compute_reduce, .absolute = true),
     REDUCE(ReduceL2, compute_reduce, .squared = true, .last = sqrt),
     REDUCE(ReduceLogSum, compute_reduce, .last = log),

@@ -6,9 +6,9 @@ static void forward_items(graft_call *call, const struct dims *shape)
     int64_t count = item_count(call, shape);
     if (count == 0)
         return;
-    walk w;
-    walk_start(&w, (graft_ints){&count, 1});
-    walk_add_strided(&w, 0, (const int64_t[]){1});
+    kit_walk w;
+    kit_walk_start(&w, (graft_ints){&count, 1});
+    kit_walk_add_strided(&w, 0, (const int64_t[]){1});
     set_items_along(call, 0, &w, count);
 }
 
@@ -28,16 +28,16 @@ static void compute_copy(graft_call *call)
 static void infer_identity(graft_call *call)
 {
     struct dims shape = dims_of_input(call, 0);
-    graft_call_set_type(call, 0, graft_value_type(call_input(call, 0)));
+    graft_call_set_type(call, 0, graft_value_type(kit_input(call, 0)));
     forward_items(call, &shape);
 }
 
 static void compute_identity(graft_call *call)
 {
-    if (graft_tensor_kind(input_tensor(call, 0)) == GRAFT_KIND_TENSOR)
+    if (graft_tensor_kind(kit_input_tensor(call, 0)) == GRAFT_KIND_TENSOR)
         compute_copy(call);
     else
-        graft_call_set_tensor(call, 0, input_tensor(call, 0));
+        graft_call_set_tensor(call, 0, kit_input_tensor(call, 0));
 }
 
 /* The quotient if it is exact, else unknown. */
@@ -93,7 +93,7 @@ static bool forbids_zero(const graft_node *reshape, graft_dim entry, int rank)
         const graft_value *part = graft_node_input(concat, i);
         if (axis >= rank && graft_dim_equal(graft_value_item(part, 0), entry))
             return true;
-        axis += graft_value_count(part).size; /* 0 if it is not known yet, which only makes us more careful */
+        axis += graft_value_count(part).size; /* 0 if it is not known yet, which only claims less */
     }
     return false;
 }
@@ -231,7 +231,7 @@ static void infer_squeeze(graft_call *call)
         set_dims(call, 0, &shape);
         return;
     }
-    if (named ? !mark_axes(call, graft_node_ints(node, "axes"), input.count, marks) : !mark_ones(&input, marks))
+    if (named ? !kit_mark_axes(call, graft_node_ints(node, "axes"), input.count, marks) : !mark_ones(&input, marks))
         return;
     for (int axis = 0; axis < input.count; axis++) {
         if (!marks[axis])
@@ -253,7 +253,7 @@ static void infer_unsqueeze(graft_call *call)
         return;
     struct dims shape = unknown_dims(input.count + named);
     bool marks[G_N_ELEMENTS(shape.at)];
-    if (graft_node_knows(node, "axes") && mark_axes(call, graft_node_ints(node, "axes"), shape.count, marks))
+    if (graft_node_knows(node, "axes") && kit_mark_axes(call, graft_node_ints(node, "axes"), shape.count, marks))
         for (int axis = 0, kept = 0; axis < shape.count; axis++)
             shape.at[axis] = marks[axis] ? graft_dim_of(1) : input.at[kept++];
     set_reshaped(call, &shape);

@@ -1,5 +1,4 @@
 /* Resize and Upsample. Every mode is separable, so the kernel resizes one axis at a time. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
 
@@ -19,9 +18,9 @@ enum { FULL_RESIZE = 11 };
 
 static int read_coordinates(graft_call *call)
 {
-    return chosen_attribute(call, "coordinate_transformation_mode",
-                            "half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|asymmetric|"
-                            "tf_half_pixel_for_nn|tf_crop_and_resize");
+    return kit_chosen_attribute(call, "coordinate_transformation_mode",
+                                "half_pixel|half_pixel_symmetric|pytorch_half_pixel|align_corners|asymmetric|"
+                                "tf_half_pixel_for_nn|tf_crop_and_resize");
 }
 
 typedef struct resize_plan {
@@ -95,7 +94,7 @@ static void keep_aspect_ratio(graft_call *call, resize_plan *plan, int policy, b
     }
     for (int i = 0; i < plan->axis_count; i++) {
         int axis = plan->axes[i];
-        double extent = (double)operand_dim(call, 0, axis).size;
+        double extent = (double)kit_input_dim(call, 0, axis).size;
         plan->scales[axis] = scale;
         plan->dims[axis] =
             is_known ? rounded_extent(call, roundf((float)scale * (float)extent), round(scale * extent), is_kernel)
@@ -106,7 +105,7 @@ static void keep_aspect_ratio(graft_call *call, resize_plan *plan, int policy, b
 static void plan_by_sizes(graft_call *call, resize_plan *plan, const graft_value *sizes, bool is_kernel)
 {
     const graft_node *node = graft_call_node(call);
-    agreed_dim(call, "counts of sizes and axes", graft_value_count(sizes), graft_dim_of(plan->axis_count));
+    kit_expect_equal(call, "counts of sizes and axes", graft_value_count(sizes), graft_dim_of(plan->axis_count));
     for (int i = 0; i < plan->axis_count; i++) {
         int axis = plan->axes[i];
         graft_dim from = plan->dims[axis], to = graft_value_item(sizes, i);
@@ -117,7 +116,7 @@ static void plan_by_sizes(graft_call *call, resize_plan *plan, const graft_value
     }
     if (!graft_node_has(node, "keep_aspect_ratio_policy"))
         return;
-    int policy = chosen_attribute(call, "keep_aspect_ratio_policy", "stretch|not_larger|not_smaller");
+    int policy = kit_chosen_attribute(call, "keep_aspect_ratio_policy", "stretch|not_larger|not_smaller");
     if (policy != STRETCH)
         keep_aspect_ratio(call, plan, policy, is_kernel);
 }
@@ -133,14 +132,14 @@ static bool plan_resize(graft_call *call, resize_plan *plan, bool is_kernel)
     const graft_node *node = graft_call_node(call);
     graft_ints axes = graft_node_ints(node, "axes");
     bool marks[GRAFT_MAX_RANK];
-    plan->rank = copy_operand_dims(call, 0, plan->dims);
-    if (plan->rank < 0 || !mark_axes(call, axes, plan->rank, marks))
+    plan->rank = kit_copy_input_dims(call, 0, plan->dims);
+    if (plan->rank < 0 || !kit_mark_axes(call, axes, plan->rank, marks))
         return false;
     plan->axis_count = axes.count ? (int)axes.count : plan->rank;
     for (int i = 0; i < plan->axis_count; i++)
-        plan->axes[i] = axes.count ? normalize_axis(call, axes.items[i], plan->rank) : i;
+        plan->axes[i] = axes.count ? kit_normalize_axis(call, axes.items[i], plan->rank) : i;
 
-    const graft_value *sizes = call_input(call, 3), *scales = call_input(call, 2);
+    const graft_value *sizes = kit_input(call, 3), *scales = kit_input(call, 2);
     if (may_have_elements(sizes) && !may_have_elements(scales))
         plan_by_sizes(call, plan, sizes, is_kernel);
     else if (!may_have_elements(sizes))
@@ -207,15 +206,25 @@ static double rounding_error(const resampler *r)
     return 4 * FLT_EPSILON * (double)r->from;
 }
 
+static double round_by(int rounding, double at)
+{
+    switch (rounding) {
+    case FLOOR:
+        return floor(at);
+    case CEIL:
+        return ceil(at);
+    case ROUND_PREFER_FLOOR:
+        return ceil(at - 0.5);
+    default:
+        return floor(at + 0.5);
+    }
+}
+
 static int64_t nearest_index(const resampler *r, double at)
 {
     /* The old versions do not say how they round; this is ONNX Runtime's way. */
     int rounding = r->is_old && r->scale < 1 ? CEIL : r->rounding;
-    double index = rounding == FLOOR                ? floor(at)
-                   : rounding == CEIL               ? ceil(at)
-                   : rounding == ROUND_PREFER_FLOOR ? ceil(at - 0.5)
-                                                    : floor(at + 0.5);
-    return (int64_t)fmin(fmax(index, 0), (double)r->from - 1);
+    return (int64_t)fmin(fmax(round_by(rounding, at), 0), (double)r->from - 1);
 }
 
 /* Near a tie, the pixel is the one that the tie itself gives. That is undisputed if both precisions give it too, and
@@ -285,8 +294,8 @@ static void interpolate(graft_call *call, const resampler *r, int64_t index, con
 static const void *resize_axis(graft_call *call, const resampler *r, const void *x, graft_dtype as)
 {
     size_t size = graft_dtype_size(as);
-    void *y = graft_call_scratch(call, element_count(EXTENTS(r->outer, r->to, r->inner)), size);
-    double *weights = scratch_tensor(call, EXTENTS(r->from));
+    void *y = graft_call_scratch(call, element_count(KIT_INTS(r->outer, r->to, r->inner)), size);
+    double *weights = scratch_tensor(call, KIT_INTS(r->from));
     for (int64_t index = 0; weights && index < r->to; index++) {
         if (lies_outside(call, r, index)) {
             for (int64_t i = 0; i < r->outer * r->inner; i++)
@@ -304,9 +313,9 @@ static resampler read_resampler(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
     return (resampler){
-        .mode = chosen_attribute(call, "mode", "nearest|linear|cubic"),
+        .mode = kit_chosen_attribute(call, "mode", "nearest|linear|cubic"),
         .coordinates = read_coordinates(call),
-        .rounding = chosen_attribute(call, "nearest_mode", "round_prefer_floor|round_prefer_ceil|floor|ceil"),
+        .rounding = kit_chosen_attribute(call, "nearest_mode", "round_prefer_floor|round_prefer_ceil|floor|ceil"),
         .is_old = graft_node_version(node) < FULL_RESIZE,
         .antialias = graft_node_int(node, "antialias") != 0,
         .exclude_outside = graft_node_int(node, "exclude_outside") != 0,
@@ -322,12 +331,12 @@ static void compute_resize(graft_call *call)
     resampler r = read_resampler(call);
     if (!plan_resize(call, &plan, true))
         return;
-    graft_dtype dtype = graft_value_dtype(call_input(call, 0));
+    graft_dtype dtype = graft_value_dtype(kit_input(call, 0));
     graft_dtype as = r.mode == NEAREST && r.coordinates != CROP ? dtype : GRAFT_FLOAT64;
-    graft_ints from = input_shape(call, 0), to = graft_call_shape(call, 0);
+    graft_ints from = kit_input_shape(call, 0), to = graft_call_shape(call, 0);
     if (as != dtype && !graft_dtype_is_float(dtype))
         graft_call_fail(call, "the kernel interpolates and crops only floats");
-    if (r.coordinates == CROP && element_count(input_shape(call, 1)) != 2 * plan.axis_count)
+    if (r.coordinates == CROP && element_count(kit_input_shape(call, 1)) != 2 * plan.axis_count)
         graft_call_fail(call, "roi does not have a start and an end for each axis");
     if (element_count(from) == 0 && element_count(to) != 0)
         graft_call_fail(call, "the input is empty, but the result is not");
@@ -341,10 +350,11 @@ static void compute_resize(graft_call *call)
     graft_ints shape = {memcpy(extents, from.items, from.count * sizeof *extents), from.count};
     for (int i = 0; i < plan.axis_count && !graft_call_failed(call); i++) {
         int axis = plan.axes[i];
-        r.outer = shape_product(shape, 0, axis);
-        r.inner = shape_product(shape, axis + 1, shape.count);
+        r.outer = kit_shape_product(shape, 0, axis);
+        r.inner = kit_shape_product(shape, axis + 1, shape.count);
         r.from = extents[axis];
-        r.to = extents[axis] = to.items[axis];
+        r.to = to.items[axis];
+        extents[axis] = r.to;
         r.scale = plan.scales[axis];
         if (r.coordinates == ALIGN_CORNERS && fabs(r.scale * (double)r.from - (double)r.to) > 1e-6 * (double)r.to)
             graft_call_fail(call, "runtimes differ on align_corners where the scaled extent is not whole");

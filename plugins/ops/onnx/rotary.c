@@ -1,5 +1,4 @@
 /* RotaryEmbedding: turns pairs of a head's features by angles that depend on the token's position. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
 
@@ -10,10 +9,10 @@ enum { X, COSINES, SINES, POSITIONS };
 /* X is [batch, heads, tokens, size] or [batch, tokens, heads * size]. */
 static graft_dim head_size(graft_call *call)
 {
-    graft_dim last = operand_dim(call, X, -1);
-    if (operand_rank(call, X) != 3)
+    graft_dim last = kit_input_dim(call, X, -1);
+    if (kit_input_rank(call, X) != 3)
         return last;
-    return share_of_dim(call, "features", last, graft_dim_of(positive_attribute(call, "num_heads")));
+    return kit_expect_divisible(call, "features", last, graft_dim_of(kit_positive_attribute(call, "num_heads")));
 }
 
 static graft_dim pair_count(graft_call *call)
@@ -22,33 +21,33 @@ static graft_dim pair_count(graft_call *call)
     graft_dim size = head_size(call);
     if (turned < 0 || (graft_dim_is_static(size) && turned > size.size))
         graft_call_fail(call, "rotary_embedding_dim is negative or larger than a head");
-    return share_of_dim(call, "turned features", turned ? graft_dim_of(turned) : size, graft_dim_of(2));
+    return kit_expect_divisible(call, "turned features", turned ? graft_dim_of(turned) : size, graft_dim_of(2));
 }
 
 static void infer_rotary(graft_call *call)
 {
-    if (!expect_rank(call, X, 3, 4))
+    if (!kit_expect_rank(call, X, 3, 4))
         return;
-    graft_dim batch = operand_dim(call, X, 0), tokens = operand_dim(call, X, -2), pairs = pair_count(call);
-    expect_broadcasts_to(call, POSITIONS, DIMS(batch, tokens));
+    graft_dim batch = kit_input_dim(call, X, 0), tokens = kit_input_dim(call, X, -2), pairs = pair_count(call);
+    kit_expect_broadcasts_to(call, POSITIONS, KIT_DIMS(batch, tokens));
     for (int input = COSINES; input <= SINES; input++) {
-        if (call_input(call, POSITIONS))
-            expect_shape(call, input, DIMS(operand_dim(call, COSINES, 0), pairs));
+        if (kit_input(call, POSITIONS))
+            kit_expect_shape(call, input, KIT_DIMS(kit_input_dim(call, COSINES, 0), pairs));
         else
-            expect_broadcasts_to(call, input, DIMS(batch, tokens, pairs));
+            kit_expect_broadcasts_to(call, input, KIT_DIMS(batch, tokens, pairs));
     }
-    infer_like_input(call);
+    kit_infer_like_input(call);
 }
 
 static void compute_rotary(graft_call *call)
 {
-    graft_ints shape = input_shape(call, X);
+    graft_ints shape = kit_input_shape(call, X);
     int64_t batch = shape.items[0], tokens = shape.items[shape.count - 2], count = element_count(shape);
     int64_t size = head_size(call).size, pairs = pair_count(call).size;
     bool is_interleaved = graft_node_int(graft_call_node(call), "interleaved") != 0;
     const double *positions =
-        call_input(call, POSITIONS) ? spread_input(call, POSITIONS, EXTENTS(batch, tokens), -1) : NULL;
-    graft_ints table = positions ? input_shape(call, COSINES) : EXTENTS(batch, tokens, pairs);
+        kit_input(call, POSITIONS) ? spread_input(call, POSITIONS, KIT_INTS(batch, tokens), -1) : NULL;
+    graft_ints table = positions ? kit_input_shape(call, COSINES) : KIT_INTS(batch, tokens, pairs);
     const double *cosines = spread_input(call, COSINES, table, -1), *sines = spread_input(call, SINES, table, -1);
     double *y = spread_input(call, X, shape, -1);
     for (int64_t head = 0; y && head * size < count; head++) {

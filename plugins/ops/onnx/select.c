@@ -10,7 +10,7 @@ static int selection_axis(graft_call *call, struct dims *shape)
     *shape = dims_of_input(call, 0);
     if (graft_node_has(graft_call_node(call), "axis"))
         return axis_of(call, shape->count);
-    *shape = (struct dims){1, {graft_value_count(call_input(call, 0))}};
+    *shape = (struct dims){1, {graft_value_count(kit_input(call, 0))}};
     return 0;
 }
 
@@ -30,7 +30,7 @@ static void take_slices(graft_call *call, struct dims shape, int axis, const int
 /* The positions of an input's elements that are not 0. */
 static int64_t *find_true(graft_call *call, int input, int64_t *found)
 {
-    int64_t count = graft_tensor_count(input_tensor(call, input));
+    int64_t count = graft_tensor_count(kit_input_tensor(call, input));
     const uint8_t *truths = graft_call_input(call, input, GRAFT_BOOL);
     int64_t *positions = graft_call_scratch(call, count, sizeof *positions);
     *found = 0;
@@ -62,13 +62,13 @@ static void compute_compress(graft_call *call)
 
 static void infer_non_zero(graft_call *call)
 {
-    int rank = graft_value_rank(call_input(call, 0));
+    int rank = graft_value_rank(kit_input(call, 0));
     set_dims(call, 0, &(struct dims){2, {rank > 0 ? graft_dim_of(rank) : graft_dim_unknown(), graft_dim_unknown()}});
 }
 
 static void compute_non_zero(graft_call *call)
 {
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     int64_t count;
     int64_t *positions = find_true(call, 0, &count);
     if (!ENSURE(call, shape.count > 0, "runtimes disagree on the result for a scalar"))
@@ -95,7 +95,7 @@ struct slices {
 
 static struct slices read_slices(graft_call *call, const struct dims *shape, int axis)
 {
-    graft_dtype dtype = wide_dtype(graft_value_dtype(call_input(call, 0)));
+    graft_dtype dtype = kit_wide_dtype(graft_value_dtype(kit_input(call, 0)));
     if (dtype == GRAFT_COMPLEX64 || dtype == GRAFT_COMPLEX128)
         graft_call_fail(call, "complex numbers have no order");
     struct slices slices = {graft_call_input(call, 0, dtype),
@@ -104,7 +104,7 @@ static struct slices read_slices(graft_call *call, const struct dims *shape, int
                             shape->at[axis].size,
                             dims_product(shape, axis + 1, shape->count).size,
                             1};
-    int64_t count = slices.elements && dtype == GRAFT_FLOAT64 ? graft_tensor_count(input_tensor(call, 0)) : 0;
+    int64_t count = slices.elements && dtype == GRAFT_FLOAT64 ? graft_tensor_count(kit_input_tensor(call, 0)) : 0;
     for (int64_t i = 0; i < count; i++)
         if (!ENSURE(call, !isnan(((const double *)slices.elements)[i]), "runtimes disagree on the order of NaN"))
             break;
@@ -203,7 +203,7 @@ static void infer_unique(graft_call *call)
     infer_compress(call);
 }
 
-static void write_unique_lists(graft_call *call, const int64_t *firsts, int64_t distinct, const int64_t *leaders,
+static void write_unique_lists(graft_call *call, const int64_t *firsts, int64_t distinct, const int64_t *first_equal,
                                int64_t extent)
 {
     set_unique_lists(call, graft_dim_of(distinct), graft_dim_of(extent));
@@ -221,9 +221,9 @@ static void write_unique_lists(graft_call *call, const int64_t *firsts, int64_t 
     }
     for (int64_t i = 0; i < extent; i++) {
         if (inverse)
-            inverse[i] = places[leaders[i]];
+            inverse[i] = places[first_equal[i]];
         if (counts)
-            counts[places[leaders[i]]]++;
+            counts[places[first_equal[i]]]++;
     }
 }
 
@@ -233,24 +233,25 @@ static void compute_unique(graft_call *call)
     int axis = selection_axis(call, &shape);
     struct slices x = read_slices(call, &shape, axis);
     int64_t *order = graft_call_scratch(call, x.extent, sizeof *order);
-    int64_t *leaders = graft_call_scratch(call, x.extent, sizeof *leaders); /* each slice's first equal */
+    int64_t *first_equal = graft_call_scratch(call, x.extent, sizeof *first_equal); /* for each slice */
     if (!charge_for_sorting(call, x.extent, x.outer * x.inner))
         return;
     for (int64_t i = 0; i < x.extent; i++)
         order[i] = i;
     qsort_r(order, x.extent, sizeof *order, by_slice, &x);
     for (int64_t i = 0; i < x.extent; i++)
-        leaders[order[i]] = i && compare_slices(&x, order[i - 1], order[i]) == 0 ? leaders[order[i - 1]] : order[i];
+        first_equal[order[i]] =
+            i && compare_slices(&x, order[i - 1], order[i]) == 0 ? first_equal[order[i - 1]] : order[i];
 
     bool sorted = graft_node_int(graft_call_node(call), "sorted") != 0;
     int64_t distinct = 0;
     for (int64_t i = 0; i < x.extent; i++) {
         int64_t slice = sorted ? order[i] : i;
-        if (leaders[slice] == slice)
+        if (first_equal[slice] == slice)
             order[distinct++] = slice;
     }
     take_slices(call, shape, axis, order, distinct);
-    write_unique_lists(call, order, distinct, leaders, x.extent);
+    write_unique_lists(call, order, distinct, first_equal, x.extent);
 }
 
 // clang-format off

@@ -9,7 +9,7 @@
 
 static const graft_type *input_type(graft_call *call, int input)
 {
-    return graft_value_type(call_input(call, input));
+    return graft_value_type(kit_input(call, input));
 }
 
 /* With `count` -1 the parts are not known. */
@@ -24,15 +24,15 @@ static void set_sequence(graft_call *call, const graft_type *element, const graf
 static GPtrArray *input_parts(graft_call *call)
 {
     GPtrArray *parts = g_ptr_array_new();
-    for (int64_t i = 0; i < graft_tensor_count(input_tensor(call, 0)); i++)
-        g_ptr_array_add(parts, (void *)graft_tensor_part(input_tensor(call, 0), i));
+    for (int64_t i = 0; i < graft_tensor_count(kit_input_tensor(call, 0)); i++)
+        g_ptr_array_add(parts, (void *)graft_tensor_part(kit_input_tensor(call, 0), i));
     return parts;
 }
 
 /* The index, at most `last`, that an input names among `count` parts; `last` if it is omitted; -1 if not known. */
 static int64_t position(graft_call *call, int input, int64_t count, int64_t last)
 {
-    const graft_value *given = call_input(call, input);
+    const graft_value *given = kit_input(call, input);
     graft_dim item = given ? graft_value_item(given, 0) : graft_dim_of(last);
     if (count < 0 || !graft_dim_is_static(item))
         return -1;
@@ -45,7 +45,7 @@ static int64_t position(graft_call *call, int input, int64_t count, int64_t last
 /* The same for a kernel, where -1 means that the call has failed. */
 static int64_t part_position(graft_call *call, int input, bool past_the_end)
 {
-    int64_t count = graft_tensor_count(input_tensor(call, 0));
+    int64_t count = graft_tensor_count(kit_input_tensor(call, 0));
     int64_t index = position(call, input, count, count - !past_the_end);
     if (index < 0)
         graft_call_fail(call, "the position must be a single value");
@@ -81,9 +81,9 @@ static void output_inputs(graft_call *call, graft_kind kind)
 {
     g_autoptr(GPtrArray) parts = g_ptr_array_new();
     for (int i = 0; i < graft_node_input_count(graft_call_node(call)); i++)
-        if (call_input(call, i))
-            g_ptr_array_add(parts, (void *)input_tensor(call, i));
-    output_container(call, 0, kind, graft_tensor_dtype(input_tensor(call, 0)), parts);
+        if (kit_input(call, i))
+            g_ptr_array_add(parts, (void *)kit_input_tensor(call, i));
+    output_container(call, 0, kind, graft_tensor_dtype(kit_input_tensor(call, 0)), parts);
 }
 
 static void compute_construct(graft_call *call)
@@ -105,16 +105,20 @@ static void infer_insert(graft_call *call)
         set_sequence(call, element, NULL, -1);
         return;
     }
-    for (int i = 0; i <= count; i++)
-        parts[i] = index < 0 ? element : i == index ? added : graft_type_part(sequence, i - (i > index));
+    for (int i = 0; i <= count; i++) {
+        if (index < 0)
+            parts[i] = element;
+        else
+            parts[i] = i == index ? added : graft_type_part(sequence, i - (i > index));
+    }
     set_sequence(call, element, parts, count + 1);
 }
 
 static void compute_insert(graft_call *call)
 {
     g_autoptr(GPtrArray) parts = input_parts(call);
-    g_ptr_array_insert(parts, (int)part_position(call, 2, true), (void *)input_tensor(call, 1));
-    output_container(call, 0, GRAFT_KIND_SEQUENCE, graft_tensor_dtype(input_tensor(call, 1)), parts);
+    g_ptr_array_insert(parts, (int)part_position(call, 2, true), (void *)kit_input_tensor(call, 1));
+    output_container(call, 0, GRAFT_KIND_SEQUENCE, graft_tensor_dtype(kit_input_tensor(call, 1)), parts);
 }
 
 static void infer_erase(graft_call *call)
@@ -135,7 +139,7 @@ static void compute_erase(graft_call *call)
     int64_t index = part_position(call, 1, false);
     if (index >= 0)
         g_ptr_array_remove_index(parts, index);
-    output_container(call, 0, GRAFT_KIND_SEQUENCE, graft_tensor_dtype(input_tensor(call, 0)), parts);
+    output_container(call, 0, GRAFT_KIND_SEQUENCE, graft_tensor_dtype(kit_input_tensor(call, 0)), parts);
 }
 
 static void infer_at(graft_call *call)
@@ -150,15 +154,17 @@ static void compute_at(graft_call *call)
 {
     int64_t index = part_position(call, 1, false);
     if (index >= 0)
-        graft_call_set_tensor(call, 0, graft_tensor_part(input_tensor(call, 0), index));
+        graft_call_set_tensor(call, 0, graft_tensor_part(kit_input_tensor(call, 0), index));
 }
 
 /* SequenceLength and OptionalHasElement both count parts. A plain value stands for an optional that holds it. */
 static int64_t count_parts(graft_call *call, graft_kind container, graft_kind kind, int64_t parts)
 {
-    if (!call_input(call, 0))
+    if (!kit_input(call, 0))
         return 0;
-    return kind == container ? parts : kind == GRAFT_KIND_UNKNOWN ? -1 : 1;
+    if (kind == container)
+        return parts;
+    return kind == GRAFT_KIND_UNKNOWN ? -1 : 1;
 }
 
 static void infer_count(graft_call *call)
@@ -173,7 +179,7 @@ static void infer_count(graft_call *call)
 
 static void compute_count(graft_call *call)
 {
-    const graft_tensor *x = input_tensor(call, 0);
+    const graft_tensor *x = kit_input_tensor(call, 0);
     int64_t *y = graft_call_output(call, 0, GRAFT_INT64);
     if (y)
         *y = count_parts(call, *(const graft_kind *)graft_call_data(call), graft_tensor_kind(x), graft_tensor_count(x));
@@ -182,7 +188,7 @@ static void compute_count(graft_call *call)
 /* How many pieces SplitToSequence makes of an axis; -1 if not known. */
 static int64_t piece_count(graft_call *call, graft_dim extent)
 {
-    const graft_value *split = call_input(call, 1);
+    const graft_value *split = kit_input(call, 1);
     graft_dim count = extent;
     if (split && graft_value_rank(split) == 0) {
         graft_dim length = graft_value_item(split, 0);
@@ -197,7 +203,7 @@ static int64_t piece_count(graft_call *call, graft_dim extent)
 
 static graft_dim piece_length(graft_call *call, graft_dim extent, int64_t index)
 {
-    const graft_value *split = call_input(call, 1);
+    const graft_value *split = kit_input(call, 1);
     if (!split)
         return graft_dim_of(1);
     const graft_tensor *known = graft_value_known(split);
@@ -209,13 +215,13 @@ static graft_dim piece_length(graft_call *call, graft_dim extent, int64_t index)
 
 static bool keeps_axis(graft_call *call)
 {
-    return call_input(call, 1) || graft_node_int(graft_call_node(call), "keepdims");
+    return kit_input(call, 1) || graft_node_int(graft_call_node(call), "keepdims");
 }
 
 /* The specification ignores keepdims beside a `split`, and ONNX Runtime does not if that is a scalar. */
 static bool runtimes_disagree_on_rank(graft_call *call)
 {
-    const graft_value *split = call_input(call, 1);
+    const graft_value *split = kit_input(call, 1);
     return split && graft_value_rank(split) != 1 && !graft_node_int(graft_call_node(call), "keepdims");
 }
 
@@ -226,7 +232,7 @@ static void infer_split(graft_call *call)
     const graft_type *layer = type_without_axis(call, whole, axis);
     if (runtimes_disagree_on_rank(call))
         layer = graft_type_tensor(graft_call_model(call), graft_type_dtype(whole), GRAFT_UNKNOWN_RANK, NULL);
-    graft_dim extent = graft_value_dim(call_input(call, 0), (int)axis);
+    graft_dim extent = graft_value_dim(kit_input(call, 0), (int)axis);
     int64_t count = piece_count(call, extent);
     int listed = count <= MAX_LISTED_PARTS ? (int)count : -1;
     for (int i = 0; i < listed; i++) {
@@ -235,15 +241,16 @@ static void infer_split(graft_call *call)
             graft_call_fail(call, "a length in split is negative");
         parts[i] = keeps_axis(call) ? type_with_axis(call, layer, axis, length) : layer;
     }
-    graft_dim any_length = call_input(call, 1) ? graft_dim_unknown() : graft_dim_of(1);
+    graft_dim any_length = kit_input(call, 1) ? graft_dim_unknown() : graft_dim_of(1);
     set_sequence(call, keeps_axis(call) ? type_with_axis(call, layer, axis, any_length) : layer, parts, listed);
 }
 
 static void compute_split(graft_call *call)
 {
-    const graft_tensor *whole = input_tensor(call, 0);
-    int axis = normalize_axis(call, graft_node_int(graft_call_node(call), "axis"), (int)input_shape(call, 0).count);
-    graft_dim extent = graft_value_dim(call_input(call, 0), axis);
+    const graft_tensor *whole = kit_input_tensor(call, 0);
+    int axis =
+        kit_normalize_axis(call, graft_node_int(graft_call_node(call), "axis"), (int)kit_input_shape(call, 0).count);
+    graft_dim extent = graft_value_dim(kit_input(call, 0), axis);
     int64_t count = piece_count(call, extent), start = 0;
     if (count < 0 || count > MAX_PIECES)
         graft_call_fail(call, "split must be one value or a list, and give at most %d pieces", MAX_PIECES);
@@ -272,7 +279,7 @@ static void infer_concat(graft_call *call)
     int count = graft_type_part_count(sequence), rank = graft_type_rank(layer);
     graft_dim extent = count < 0 ? graft_dim_unknown() : graft_dim_of(count);
     if (!graft_node_int(node, "new_axis") && rank >= 0) {
-        axis = normalize_axis(call, axis, rank);
+        axis = kit_normalize_axis(call, axis, rank);
         layer = type_without_axis(call, layer, axis);
         extent = count < 0 ? extent : graft_dim_of(0);
         for (int i = 0; axis >= 0 && i < count; i++)
@@ -293,7 +300,7 @@ static void compute_concat(graft_call *call)
 
 static void infer_optional(graft_call *call)
 {
-    bool full = call_input(call, 0) != NULL;
+    bool full = kit_input(call, 0) != NULL;
     const graft_type *element =
         full ? input_type(call, 0) : graft_attr_type(graft_node_attr(graft_call_node(call), "type"), 0);
     graft_call_set_type(call, 0,
@@ -313,7 +320,7 @@ static void infer_get(graft_call *call)
 
 static void compute_get(graft_call *call)
 {
-    const graft_tensor *x = input_tensor(call, 0);
+    const graft_tensor *x = kit_input_tensor(call, 0);
     if (graft_tensor_kind(x) == GRAFT_KIND_OPTIONAL)
         x = graft_tensor_part(x, 0);
     if (x)

@@ -5,7 +5,7 @@
 
 static graft_dim size_input(graft_call *call, int input)
 {
-    graft_dim size = graft_value_item(call_input(call, input), 0);
+    graft_dim size = graft_value_item(kit_input(call, input), 0);
     if (graft_dim_at_most(size, graft_dim_of(-1)))
         graft_call_fail(call, "input %d is a negative size", input);
     return size;
@@ -28,7 +28,7 @@ typedef double cosine_sum[3];
 static void compute_window(graft_call *call)
 {
     const double *weight = graft_call_data(call);
-    int64_t size = range_count(call), period = size - !graft_node_int(graft_call_node(call), "periodic");
+    int64_t size = kit_range_count(call), period = size - !graft_node_int(graft_call_node(call), "periodic");
     double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
     for (int64_t i = 0; y && i < size; i++) {
         double angle = 2 * M_PI * (double)i / (double)period;
@@ -45,20 +45,22 @@ static void infer_mel(graft_call *call)
 static void infer_dft(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    const graft_value *x = call_input(call, 0);
+    const graft_value *x = kit_input(call, 0);
     int rank = graft_value_rank(x);
     if (rank < 1)
         return;
     bool onesided = graft_node_int(node, "onesided"), to_real = onesided && graft_node_int(node, "inverse");
-    bool resizes = onesided || call_input(call, 1), placed = graft_node_knows(node, "axis");
+    bool resizes = onesided || kit_input(call, 1), placed = graft_node_knows(node, "axis");
     graft_dim dims[GRAFT_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         dims[axis] = resizes && !placed ? graft_dim_unknown() : graft_value_dim(x, axis);
 
-    int axis = placed ? normalize_axis(call, graft_node_int(node, "axis"), rank) : -1;
+    int axis = placed ? kit_normalize_axis(call, graft_node_int(node, "axis"), rank) : -1;
     if (axis >= 0) {
         graft_dim both_sides = graft_dim_mul(graft_dim_sub(dims[axis], graft_dim_of(1)), graft_dim_of(2));
-        graft_dim length = call_input(call, 1) ? size_input(call, 1) : to_real ? both_sides : dims[axis];
+        graft_dim length = to_real ? both_sides : dims[axis];
+        if (kit_input(call, 1))
+            length = size_input(call, 1);
         dims[axis] = onesided && !to_real ? one_side(length) : length;
     }
     dims[rank - 1] = graft_dim_of(to_real ? 1 : 2);
@@ -68,10 +70,10 @@ static void infer_dft(graft_call *call)
 static void infer_stft(graft_call *call)
 {
     enum { SIGNAL, STEP, WINDOW, LENGTH };
-    const graft_value *x = call_input(call, SIGNAL);
+    const graft_value *x = kit_input(call, SIGNAL);
     graft_dim length = size_input(call, LENGTH);
     if (graft_dim_is_unknown(length))
-        length = graft_value_dim(call_input(call, WINDOW), 0);
+        length = graft_value_dim(kit_input(call, WINDOW), 0);
     graft_dim steps = graft_dim_div(graft_dim_sub(graft_value_dim(x, 1), length), size_input(call, STEP));
     graft_dim dims[] = {graft_value_dim(x, 0), graft_dim_add(steps, graft_dim_of(1)),
                         graft_node_int(graft_call_node(call), "onesided") ? one_side(length) : length, graft_dim_of(2)};

@@ -8,27 +8,27 @@ static void copy_to_output(graft_call *call, const void *elements)
 {
     void *y = graft_call_output(call, 0, output_dtype(call));
     if (y && elements)
-        memcpy(y, elements, range_count(call) * graft_dtype_size(output_dtype(call)));
+        memcpy(y, elements, kit_range_count(call) * graft_dtype_size(output_dtype(call)));
 }
 
 static void infer_expand(graft_call *call)
 {
     struct dims input = dims_of_input(call, 0), asked = dims_of_list(call, "shape"), shape = input;
-    if (!broadcast_dims(call, &shape.count, shape.at, asked.count, asked.at))
+    if (!kit_broadcast_dims(call, &shape.count, shape.at, asked.count, asked.at))
         return;
     set_dims(call, 0, &shape);
     int64_t count = item_count(call, &shape), from[GRAFT_MAX_RANK], to[GRAFT_MAX_RANK];
     if (count && static_extents(&input, from) && static_extents(&shape, to)) {
-        walk w;
-        walk_start(&w, (graft_ints){to, shape.count});
-        walk_add_broadcast(&w, (graft_ints){from, input.count});
+        kit_walk w;
+        kit_walk_start(&w, (graft_ints){to, shape.count});
+        kit_walk_add_broadcast(&w, (graft_ints){from, input.count});
         set_items_along(call, 0, &w, count);
     }
 }
 
 static void compute_expand(graft_call *call)
 {
-    copy_to_output(call, read_broadcast(call, 0, output_dtype(call)));
+    copy_to_output(call, kit_read_broadcast(call, 0, output_dtype(call)));
 }
 
 /* A part of input 0: on each axis, shape.at[axis] elements from first.at[axis] on. */
@@ -47,7 +47,7 @@ static struct window whole_input(const graft_call *call)
 }
 
 /* False unless everything is a number. */
-static bool start_window_walk(const graft_call *call, const struct window *window, walk *w)
+static bool start_window_walk(const graft_call *call, const struct window *window, kit_walk *w)
 {
     struct dims input = dims_of_input(call, 0);
     int64_t extents[GRAFT_MAX_RANK], shape[GRAFT_MAX_RANK], first[GRAFT_MAX_RANK], strides[GRAFT_MAX_RANK];
@@ -55,14 +55,14 @@ static bool start_window_walk(const graft_call *call, const struct window *windo
     if (!graft_dim_is_static(count) || count.size == 0 || !static_extents(&input, extents) ||
         !static_extents(&window->shape, shape) || !static_extents(&window->first, first))
         return false;
-    dense_strides((graft_ints){extents, input.count}, strides);
+    kit_dense_strides((graft_ints){extents, input.count}, strides);
     int64_t offset = 0;
     for (int axis = 0; axis < input.count; axis++) {
         offset += shape[axis] ? first[axis] * strides[axis] : 0;
         strides[axis] *= shape[axis] > 1 ? window->steps[axis] : 0;
     }
-    walk_start(w, (graft_ints){shape, input.count});
-    walk_add_strided(w, offset, strides);
+    kit_walk_start(w, (graft_ints){shape, input.count});
+    kit_walk_add_strided(w, offset, strides);
     return true;
 }
 
@@ -70,7 +70,7 @@ static void set_window(graft_call *call, int output, const struct window *window
 {
     set_dims(call, output, &window->shape);
     int64_t count = item_count(call, &window->shape);
-    walk w;
+    kit_walk w;
     if (count && start_window_walk(call, window, &w))
         set_items_along(call, output, &w, count);
 }
@@ -144,8 +144,8 @@ static void infer_slice(graft_call *call)
 static void compute_slice(graft_call *call)
 {
     struct window window = plan_slice(call);
-    walk w;
-    copy_to_output(call, start_window_walk(call, &window, &w) ? read_along(call, 0, output_dtype(call), &w) : NULL);
+    kit_walk w;
+    copy_to_output(call, start_window_walk(call, &window, &w) ? kit_read_along(call, 0, output_dtype(call), &w) : NULL);
 }
 
 /* With no sizes given, all parts but the last have this extent. */
@@ -217,13 +217,13 @@ static void copy_rows(char *target, size_t target_step, const char *source, size
 static void compute_split(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    graft_dtype dtype = graft_value_dtype(call_input(call, 0));
-    graft_ints shape = input_shape(call, 0);
+    graft_dtype dtype = graft_value_dtype(kit_input(call, 0));
+    graft_ints shape = kit_input_shape(call, 0);
     int axis = axis_of(call, (int)shape.count), parts = graft_node_output_count(node);
     const graft_dim *sizes = split_sizes(call, graft_dim_of(shape.items[axis]), parts);
     const char *x = graft_call_input(call, 0, dtype);
-    size_t slab = shape_product(shape, axis + 1, shape.count) * graft_dtype_size(dtype);
-    int64_t rows = shape_product(shape, 0, axis);
+    size_t slab = kit_shape_product(shape, axis + 1, shape.count) * graft_dtype_size(dtype);
+    int64_t rows = kit_shape_product(shape, 0, axis);
     for (int i = 0; x && i < parts; i++) {
         size_t bytes = sizes[i].size * slab;
         copy_rows(graft_call_output(call, i, dtype), bytes, x, shape.items[axis] * slab, rows, bytes);
@@ -239,7 +239,7 @@ static void set_joined_items(graft_call *call, const struct dims *shape, int axi
     graft_dim items[GRAFT_MAX_ITEMS];
     for (int64_t row = 0; row < rows; row++) {
         for (int input = 0; input < graft_node_input_count(graft_call_node(call)); input++) {
-            const graft_value *part = call_input(call, input);
+            const graft_value *part = kit_input(call, input);
             graft_dim part_count = graft_value_count(part);
             if (!graft_dim_is_static(part_count))
                 return;
@@ -251,14 +251,14 @@ static void set_joined_items(graft_call *call, const struct dims *shape, int axi
 }
 
 /* The extent of the result on an axis other than the joined one. ONNX Runtime skips the checks for an empty part, and
- * callers do feed an empty cache of another batch size. So only a part that cannot be empty vouches for the others. */
+ * callers do feed an empty cache of another batch size. So only a part that cannot be empty gives the others. */
 static graft_dim shared_extent(graft_call *call, int joined, int axis)
 {
     graft_dim certain = graft_dim_unknown(), possible = graft_dim_unknown();
     bool has_certain = false, has_possible = false;
     for (int input = 0; input < graft_node_input_count(graft_call_node(call)); input++) {
-        graft_dim length = graft_value_dim(call_input(call, input), joined);
-        graft_dim extent = graft_value_dim(call_input(call, input), axis);
+        graft_dim length = graft_value_dim(kit_input(call, input), joined);
+        graft_dim extent = graft_value_dim(kit_input(call, input), axis);
         if (graft_dim_at_most(graft_dim_of(1), length)) {
             graft_call_require(call, GRAFT_DIMS_EQUAL, certain, extent);
             merge_extent(call, &certain, extent);
@@ -270,20 +270,20 @@ static graft_dim shared_extent(graft_call *call, int joined, int axis)
     }
     if (has_certain)
         return certain;
-    return has_possible ? possible : graft_value_dim(call_input(call, 0), axis);
+    return has_possible ? possible : graft_value_dim(kit_input(call, 0), axis);
 }
 
 static void infer_concat(graft_call *call)
 {
     int inputs = graft_node_input_count(graft_call_node(call)), rank = -1;
     for (int input = 0; input < inputs && rank < 0; input++)
-        rank = graft_value_rank(call_input(call, input));
+        rank = graft_value_rank(kit_input(call, input));
     int joined = axis_of(call, rank);
     if (joined < 0)
         return;
     struct dims shape = {.count = rank};
     for (int input = 0; input < inputs; input++) {
-        const graft_value *part = call_input(call, input);
+        const graft_value *part = kit_input(call, input);
         if (!ENSURE(call, part && (graft_value_rank(part) < 0 || graft_value_rank(part) == rank),
                     "input %d does not have rank %d", input, rank))
             return;
@@ -330,9 +330,9 @@ static void compute_concat(graft_call *call)
     if (!y)
         return;
     int axis = axis_of(call, (int)shape.count);
-    struct stripe stripe = {.row = shape_product(shape, axis, shape.count)};
+    struct stripe stripe = {.row = kit_shape_product(shape, axis, shape.count)};
     for (int input = 0; stripe.row && input < graft_node_input_count(graft_call_node(call)); input++) {
-        stripe.width = shape_product(input_shape(call, input), axis, shape.count);
+        stripe.width = kit_shape_product(kit_input_shape(call, input), axis, shape.count);
         copy_stripe(call, input, stripe, y);
         stripe.start += stripe.width;
     }

@@ -1,5 +1,4 @@
 /* Softmax and its relatives, and the losses built on it. */
-#include "plugins/ops/common/expect.h"
 #include "plugins/ops/common/reals.h"
 #include "plugins/ops/onnx/onnx.h"
 
@@ -21,11 +20,11 @@ static void hardmax_line(double *line, int64_t count, int64_t step)
 /* Input 0, with the axes from `first` up to `end` taken as one. */
 static const double *softened_input(graft_call *call, softness kind, int64_t first, int64_t end)
 {
-    graft_ints shape = input_shape(call, 0);
+    graft_ints shape = kit_input_shape(call, 0);
     double *y = spread_input(call, 0, shape, -1);
     if (!y || element_count(shape) == 0)
         return y;
-    int64_t length = shape_product(shape, first, end), step = shape_product(shape, end, shape.count);
+    int64_t length = kit_shape_product(shape, first, end), step = kit_shape_product(shape, end, shape.count);
     for (int64_t i = 0, lines = element_count(shape) / length; i < lines; i++) {
         double *line = y + i / step * length * step + i % step;
         if (kind == HARD)
@@ -38,9 +37,9 @@ static const double *softened_input(graft_call *call, softness kind, int64_t fir
 
 static void infer_softmax(graft_call *call)
 {
-    int rank = operand_rank(call, 0);
-    if (rank < 0 || normalize_axis(call, graft_node_int(graft_call_node(call), "axis"), rank) >= 0)
-        infer_like_input(call);
+    int rank = kit_input_rank(call, 0);
+    if (rank < 0 || kit_normalize_axis(call, graft_node_int(graft_call_node(call), "axis"), rank) >= 0)
+        kit_infer_like_input(call);
 }
 
 static bool is_below_infinity(double element, void *unused)
@@ -53,9 +52,9 @@ static bool is_below_infinity(double element, void *unused)
 static void compute_softmax(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
-    int rank = operand_rank(call, 0), axis = normalize_axis(call, graft_node_int(node, "axis"), rank);
+    int rank = kit_input_rank(call, 0), axis = kit_normalize_axis(call, graft_node_int(node, "axis"), rank);
     softness kind = *(const softness *)graft_call_data(call);
-    if (kind != SOFT && !graft_tensor_all(input_tensor(call, 0), is_below_infinity, NULL))
+    if (kind != SOFT && !graft_tensor_all(kit_input_tensor(call, 0), is_below_infinity, NULL))
         graft_call_dispute(call, "runtimes differ on NaN and on infinity");
     store_output(call, 0, softened_input(call, kind, axis, graft_node_version(node) < 13 ? rank : axis + 1));
 }
@@ -64,36 +63,36 @@ enum { REDUCE_NONE, REDUCE_SUM, REDUCE_MEAN };
 
 static int read_reduction(graft_call *call)
 {
-    return chosen_attribute(call, "reduction", "none|sum|mean");
+    return kit_chosen_attribute(call, "reduction", "none|sum|mean");
 }
 
 static void infer_loss(graft_call *call)
 {
-    if (!expect_rank(call, 0, 2, GRAFT_MAX_RANK) || !expect_shape(call, 2, DIMS(operand_dim(call, 0, 1))))
+    if (!kit_expect_rank(call, 0, 2, GRAFT_MAX_RANK) || !kit_expect_shape(call, 2, KIT_DIMS(kit_input_dim(call, 0, 1))))
         return;
-    int rank = operand_rank(call, 0) < 0 ? operand_rank(call, 1) : operand_rank(call, 0) - 1;
+    int rank = kit_input_rank(call, 0) < 0 ? kit_input_rank(call, 1) : kit_input_rank(call, 0) - 1;
     graft_dim dims[GRAFT_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
-        dims[axis] = agreed_dim(call, "extents of scores and labels", operand_dim(call, 0, axis + (axis > 0)),
-                                operand_dim(call, 1, axis));
+        dims[axis] = kit_expect_equal(call, "extents of scores and labels", kit_input_dim(call, 0, axis + (axis > 0)),
+                                      kit_input_dim(call, 1, axis));
     if (rank >= 0)
-        expect_rank(call, 1, rank, rank);
+        kit_expect_rank(call, 1, rank, rank);
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, read_reduction(call) == REDUCE_NONE ? rank : 0, dims);
-    set_shape_like(call, 1, GRAFT_UNTYPED, call_input(call, 0));
+    kit_set_shape_like(call, 1, GRAFT_UNTYPED, kit_input(call, 0));
 }
 
 static void store_loss(graft_call *call, const double *log_likelihoods)
 {
     const graft_node *node = graft_call_node(call);
-    graft_ints shape = input_shape(call, 0);
-    int64_t classes = shape.items[1], inner = shape_product(shape, 2, shape.count);
+    graft_ints shape = kit_input_shape(call, 0);
+    int64_t classes = shape.items[1], inner = kit_shape_product(shape, 2, shape.count);
     int64_t ignored = graft_node_int(node, "ignore_index");
     bool ignores = graft_node_has(node, "ignore_index");
     int reduction = read_reduction(call);
     const int64_t *labels = graft_call_input(call, 1, GRAFT_INT64);
     const double *weights = real_input(call, 2);
     double *y = real_output(call, 0), total_weight = 0;
-    for (int64_t i = 0, count = element_count(input_shape(call, 1)); y && i < count; i++) {
+    for (int64_t i = 0, count = element_count(kit_input_shape(call, 1)); y && i < count; i++) {
         if (ignores && labels[i] == ignored)
             continue;
         if (labels[i] < 0 || labels[i] >= classes) {

@@ -5,9 +5,9 @@
 
 static void compute_concat(graft_call *call)
 {
-    const graft_string *a = read_broadcast(call, 0, GRAFT_STRING), *b = read_broadcast(call, 1, GRAFT_STRING);
+    const graft_string *a = kit_read_broadcast(call, 0, GRAFT_STRING), *b = kit_read_broadcast(call, 1, GRAFT_STRING);
     graft_string *y = graft_call_output(call, 0, GRAFT_STRING);
-    for (int64_t i = 0; !graft_call_failed(call) && i < range_count(call); i++) {
+    for (int64_t i = 0; !graft_call_failed(call) && i < kit_range_count(call); i++) {
         size_t size = a[i].size + b[i].size;
         char *joined = graft_call_scratch(call, (int64_t)size + 1, 1);
         if (!joined)
@@ -25,20 +25,20 @@ static void set_with_last_axis(graft_call *call, int kept, graft_dim last)
     if (kept < 0)
         return;
     for (int axis = 0; axis < kept; axis++)
-        dims[axis] = graft_value_dim(call_input(call, 0), axis);
+        dims[axis] = graft_value_dim(kit_input(call, 0), axis);
     dims[kept] = last;
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, kept + 1, dims);
 }
 
 static void infer_split(graft_call *call)
 {
-    set_with_last_axis(call, graft_value_rank(call_input(call, 0)), graft_dim_unknown());
-    set_shape_like(call, 1, GRAFT_UNTYPED, call_input(call, 0));
+    set_with_last_axis(call, graft_value_rank(kit_input(call, 0)), graft_dim_unknown());
+    kit_set_shape_like(call, 1, GRAFT_UNTYPED, kit_input(call, 0));
 }
 
 static void infer_normalizer(graft_call *call)
 {
-    set_with_last_axis(call, graft_value_rank(call_input(call, 0)) - 1, graft_dim_unknown());
+    set_with_last_axis(call, graft_value_rank(kit_input(call, 0)) - 1, graft_dim_unknown());
 }
 
 static void infer_tf_idf(graft_call *call)
@@ -47,7 +47,7 @@ static void infer_tf_idf(graft_call *call)
     int64_t highest = -1;
     for (int64_t i = 0; i < indexes.count; i++)
         highest = indexes.items[i] > highest ? indexes.items[i] : highest;
-    set_with_last_axis(call, graft_value_rank(call_input(call, 0)) - 1,
+    set_with_last_axis(call, graft_value_rank(kit_input(call, 0)) - 1,
                        graft_dim_add(graft_dim_of(highest), graft_dim_of(1)));
 }
 
@@ -61,8 +61,8 @@ static void infer_image(graft_call *call)
 // clang-format off
 FAMILY(text,
     OP(ImageDecoder,     0,                    infer_image),
-    OP(RegexFullMatch,   GRAFT_OP_ELEMENTWISE, infer_like_input),
-    OP(StringConcat,     GRAFT_OP_ELEMENTWISE, infer_broadcast, compute_concat),
+    OP(RegexFullMatch,   GRAFT_OP_ELEMENTWISE, kit_infer_like_input),
+    OP(StringConcat,     GRAFT_OP_ELEMENTWISE, kit_infer_broadcast, compute_concat),
     OP(StringNormalizer, 0,                    infer_normalizer),
     OP(StringSplit,      0,                    infer_split),
     OP(TfIdfVectorizer,  0,                    infer_tf_idf));

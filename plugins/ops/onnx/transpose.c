@@ -1,7 +1,7 @@
 /* Ops that permute axes. */
 #include "plugins/ops/onnx/moving.h"
 
-/* A square of this many elements a side stays in the cache while it is turned. */
+/* A square of this many elements a side stays in the cache while it is transposed. */
 enum { TILE = 32, FEW = 64, BAND_BYTES = 256 << 10 };
 
 /* The target's rows are the source's columns. Steps are in elements. */
@@ -10,7 +10,7 @@ struct plane {
 };
 
 /* Four by four words at a time, in vector registers. */
-static void turn_words(char *restrict y, const char *restrict x, struct plane plane, int64_t top, int64_t left)
+static void transpose_words(char *restrict y, const char *restrict x, struct plane plane, int64_t top, int64_t left)
 {
     typedef uint32_t words __attribute__((vector_size(16), aligned(1), may_alias));
     typedef uint64_t pairs __attribute__((vector_size(16), aligned(1), may_alias));
@@ -32,7 +32,7 @@ static void turn_words(char *restrict y, const char *restrict x, struct plane pl
 }
 
 /* Eight by eight halfwords: three rounds of interleaving the upper rows with the lower. */
-static void turn_halves(char *restrict y, const char *restrict x, struct plane plane, int64_t top, int64_t left)
+static void transpose_halves(char *restrict y, const char *restrict x, struct plane plane, int64_t top, int64_t left)
 {
     typedef uint16_t halves __attribute__((vector_size(16), aligned(1), may_alias));
     for (int64_t row = top; row < top + TILE; row += 8)
@@ -54,13 +54,13 @@ static void turn_halves(char *restrict y, const char *restrict x, struct plane p
         }
 }
 
-static inline void turn_sized(char *restrict y, const char *restrict x, struct plane plane, size_t size)
+static inline void transpose_sized(char *restrict y, const char *restrict x, struct plane plane, size_t size)
 {
     for (int64_t top = 0; top < plane.rows; top += TILE) {
         for (int64_t left = 0; left < plane.columns; left += TILE) {
             int64_t bottom = MIN(top + TILE, plane.rows), right = MIN(left + TILE, plane.columns);
             if ((size == 4 || size == 2) && bottom - top == TILE && right - left == TILE) {
-                (size == 4 ? turn_words : turn_halves)(y, x, plane, top, left);
+                (size == 4 ? transpose_words : transpose_halves)(y, x, plane, top, left);
                 continue;
             }
             for (int64_t row = top; row < bottom; row++)
@@ -72,33 +72,33 @@ static inline void turn_sized(char *restrict y, const char *restrict x, struct p
 }
 
 /* A constant size makes each copy one move. */
-static void turn(char *y, const char *x, struct plane plane, size_t size)
+static void transpose_plane(char *y, const char *x, struct plane plane, size_t size)
 {
     if (size == 1)
-        turn_sized(y, x, plane, 1);
+        transpose_sized(y, x, plane, 1);
     else if (size == 2)
-        turn_sized(y, x, plane, 2);
+        transpose_sized(y, x, plane, 2);
     else if (size == 4)
-        turn_sized(y, x, plane, 4);
+        transpose_sized(y, x, plane, 4);
     else if (size == 8)
-        turn_sized(y, x, plane, 8);
+        transpose_sized(y, x, plane, 8);
     else
-        turn_sized(y, x, plane, size);
+        transpose_sized(y, x, plane, size);
 }
 
 /* A walk over the permuted shape, with offsets into the input and then into the output. */
-static void start_permuted_walk(walk *w, graft_ints shape, const int *order)
+static void start_permuted_walk(kit_walk *w, graft_ints shape, const int *order)
 {
     int64_t dense[GRAFT_MAX_RANK], extents[GRAFT_MAX_RANK], strides[GRAFT_MAX_RANK];
-    dense_strides(shape, dense);
+    kit_dense_strides(shape, dense);
     for (int axis = 0; axis < shape.count; axis++) {
         extents[axis] = shape.items[order[axis]];
         strides[axis] = dense[order[axis]];
     }
     graft_ints permuted = {extents, shape.count};
-    walk_start(w, permuted);
-    walk_add_strided(w, 0, strides);
-    walk_add_broadcast(w, permuted);
+    kit_walk_start(w, permuted);
+    kit_walk_add_strided(w, 0, strides);
+    kit_walk_add_broadcast(w, permuted);
 }
 
 static void read_input(graft_call *call, int64_t first, int64_t count, void *buffer)
@@ -107,7 +107,7 @@ static void read_input(graft_call *call, int64_t first, int64_t count, void *buf
     ENSURE(call, graft_tensor_read(input, first, count, output_dtype(call), buffer), "its input cannot be read");
 }
 
-static void pick_elements(graft_call *call, const walk *w, int64_t first, int64_t count, char *y)
+static void pick_elements(graft_call *call, const kit_walk *w, int64_t first, int64_t count, char *y)
 {
     for (int64_t i = 0; i < count; i++) {
         int64_t at = 0, rest = first + i;
@@ -132,7 +132,7 @@ static void read_runs(graft_call *call, struct source source, int64_t first_run,
 }
 
 /* A plain matrix, which is what weights are, is read a band of rows at a time and never held whole. */
-static void turn_matrix(graft_call *call, struct source source, char *y)
+static void transpose_matrix(graft_call *call, struct source source, char *y)
 {
     size_t size = graft_dtype_size(output_dtype(call));
     int64_t band_rows = MIN(source.runs, MAX(BAND_BYTES / (source.length * (int64_t)size) / TILE, 1) * TILE);
@@ -140,32 +140,32 @@ static void turn_matrix(graft_call *call, struct source source, char *y)
     for (int64_t done = 0; done < source.runs && !graft_call_failed(call); done += band_rows) {
         int64_t rows = MIN(band_rows, source.runs - done);
         read_runs(call, source, done, rows, band);
-        turn(y + done * size, band, (struct plane){source.length, rows, source.length, source.runs}, size);
+        transpose_plane(y + done * size, band, (struct plane){source.length, rows, source.length, source.runs}, size);
     }
 }
 
 /* Narrows `shape` to the part of the input that the range of the output comes from. */
 static struct source narrow(int64_t *shape, int rank, const int *order, int64_t first, int64_t count)
 {
-    int64_t total = shape_product((graft_ints){shape, rank}, 0, rank);
+    int64_t total = kit_shape_product((graft_ints){shape, rank}, 0, rank);
     int place = 0;
     while (shape[order[place]] == 1)
         place++;
     int axis = order[place];
-    int64_t inner = shape_product((graft_ints){shape, rank}, axis + 1, rank), per_step = total / shape[axis];
+    int64_t inner = kit_shape_product((graft_ints){shape, rank}, axis + 1, rank), per_step = total / shape[axis];
     struct source source = {first / per_step * inner, per_step / inner, count / per_step * inner, shape[axis] * inner};
     shape[axis] = count / per_step;
     return source;
 }
 
-static void permute_source(graft_call *call, walk *w, struct source source, char *y)
+static void permute_source(graft_call *call, kit_walk *w, struct source source, char *y)
 {
     size_t size = graft_dtype_size(output_dtype(call));
     int last = w->rank - 1, dense = 0;
     while (dense < last && w->strides[0][dense] != 1)
         dense++;
     if (w->rank == 2 && dense == 0 && w->shape[0] == source.length) {
-        turn_matrix(call, source, y);
+        transpose_matrix(call, source, y);
         return;
     }
     int64_t count = source.runs * source.length;
@@ -175,12 +175,13 @@ static void permute_source(graft_call *call, walk *w, struct source source, char
     read_runs(call, source, 0, source.runs, x);
     struct plane plane = {dense == last ? 1 : w->shape[dense], w->shape[last], w->strides[0][last],
                           w->strides[1][dense]};
-    w->shape[dense] = w->shape[last] = 1;
-    for (int64_t done = 0; done < count; done += plane.rows * plane.columns, walk_next(w)) {
+    w->shape[dense] = 1;
+    w->shape[last] = 1;
+    for (int64_t done = 0; done < count; done += plane.rows * plane.columns, kit_walk_next(w)) {
         if (dense == last)
             memcpy(y + w->at[1] * size, x + w->at[0] * size, plane.columns * size);
         else
-            turn(y + w->at[1] * size, x + w->at[0] * size, plane, size);
+            transpose_plane(y + w->at[1] * size, x + w->at[0] * size, plane, size);
     }
 }
 
@@ -192,7 +193,7 @@ static void permute(graft_call *call, graft_ints shape, const int *order)
     graft_call_range(call, &first, &count);
     if (!y || count == 0)
         return;
-    walk w;
+    kit_walk w;
     if (count <= FEW) {
         start_permuted_walk(&w, shape, order);
         pick_elements(call, &w, first, count, y);
@@ -201,7 +202,7 @@ static void permute(graft_call *call, graft_ints shape, const int *order)
     memcpy(part, shape.items, shape.count * sizeof *part);
     struct source source = narrow(part, (int)shape.count, order, first, count);
     start_permuted_walk(&w, (graft_ints){part, shape.count}, order);
-    walk_coalesce(&w);
+    kit_walk_coalesce(&w);
     permute_source(call, &w, source, y);
 }
 
@@ -211,7 +212,7 @@ static bool read_order(graft_call *call, int rank, int *order)
     bool marks[GRAFT_MAX_RANK];
     if (!ENSURE(call, rank <= GRAFT_MAX_RANK && (perm.count == 0 || perm.count == rank),
                 "perm does not fit the rank") ||
-        !mark_axes(call, perm, rank, marks))
+        !kit_mark_axes(call, perm, rank, marks))
         return false;
     for (int axis = 0; axis < rank; axis++) {
         order[axis] = perm.count ? (int)perm.items[axis] : rank - 1 - axis;
@@ -235,7 +236,7 @@ static void infer_transpose(graft_call *call)
     set_dims(call, 0, &shape);
     int64_t count = item_count(call, &shape), extents[GRAFT_MAX_RANK];
     if (count && static_extents(&input, extents)) {
-        walk w;
+        kit_walk w;
         start_permuted_walk(&w, (graft_ints){extents, input.count}, order);
         set_items_along(call, 0, &w, count);
     }
@@ -244,8 +245,8 @@ static void infer_transpose(graft_call *call)
 static void compute_transpose(graft_call *call)
 {
     int order[GRAFT_MAX_RANK] = {0};
-    if (read_order(call, (int)input_shape(call, 0).count, order))
-        permute(call, input_shape(call, 0), order);
+    if (read_order(call, (int)kit_input_shape(call, 0).count, order))
+        permute(call, kit_input_shape(call, 0), order);
 }
 
 static graft_dim rescale(graft_call *call, graft_dim extent, int64_t factor, bool grows)
@@ -281,7 +282,7 @@ static void infer_depth_to_space(graft_call *call)
 
 static void compute_depth_to_space(graft_call *call)
 {
-    const int64_t *x = input_shape(call, 0).items;
+    const int64_t *x = kit_input_shape(call, 0).items;
     int64_t block = graft_node_int(graft_call_node(call), "blocksize"), depth = x[1] / (block * block);
     if (g_str_equal(graft_node_string(graft_call_node(call), "mode"), "DCR"))
         permute(call, (graft_ints){(int64_t[]){x[0], block, block, depth, x[2], x[3]}, 6}, (int[]){0, 3, 4, 1, 5, 2});
@@ -296,7 +297,7 @@ static void infer_space_to_depth(graft_call *call)
 
 static void compute_space_to_depth(graft_call *call)
 {
-    const int64_t *x = input_shape(call, 0).items;
+    const int64_t *x = kit_input_shape(call, 0).items;
     int64_t block = graft_node_int(graft_call_node(call), "blocksize");
     int64_t shape[] = {x[0], x[1], x[2] / block, block, x[3] / block, block};
     permute(call, (graft_ints){shape, 6}, (int[]){0, 3, 5, 1, 2, 4});

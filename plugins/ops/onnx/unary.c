@@ -6,7 +6,7 @@
 
 typedef struct unary {
     double (*real)(double x);
-    double (*tuned)(double x, double first, double second); /* with up to two attributes */
+    double (*parametric)(double x, double first, double second); /* with up to two attributes */
     const char *first, *second;
     integer (*whole)(integer x); /* without it, integers go through double */
     item_rule *items;
@@ -17,7 +17,7 @@ typedef struct unary {
     {                                                                                                                  \
         return (formula);                                                                                              \
     }
-#define TUNED(name, formula)                                                                                           \
+#define PARAMETRIC(name, formula)                                                                                      \
     static double name(double x, double a, double b)                                                                   \
     {                                                                                                                  \
         (void)b;                                                                                                       \
@@ -32,7 +32,7 @@ typedef struct unary {
 // clang-format off
 REAL(negate, -x)
 REAL(reciprocal, 1 / x)
-REAL(sign, x > 0 ? 1 : x < 0 ? -1 : isnan(x) ? x : 0)
+REAL(sign, isnan(x) ? x : (x > 0) - (x < 0))
 REAL(relu, x < 0 ? 0 : x)
 REAL(sigmoid, 1 / (1 + exp(-x)))
 REAL(softplus, x > 0 ? x + log1p(exp(-x)) : log1p(exp(x)))
@@ -42,20 +42,26 @@ REAL(hard_swish, x * clamp(x / 6 + 0.5, 0, 1))
 REAL(gelu_erf, x / 2 * erfc(-x * M_SQRT1_2))
 REAL(gelu_tanh, x / 2 * (1 + tanh(sqrt(M_2_PI) * (x + 0.044715 * x * x * x))))
 
-TUNED(celu, x > 0 ? x : a * expm1(x / a))
-TUNED(elu, x < 0 ? a * expm1(x) : x)
-TUNED(hard_sigmoid, clamp(a * x + b, 0, 1))
-TUNED(leaky_relu, x < 0 ? a * x : x)
-TUNED(selu, b * (x > 0 ? x : a * expm1(x)))
-TUNED(shrink, x < -a ? x + b : x > a ? x - b : 0)
-TUNED(swish, x * sigmoid(a * x))
-TUNED(thresholded_relu, x > a ? x : 0)
+PARAMETRIC(celu, x > 0 ? x : a * expm1(x / a))
+PARAMETRIC(elu, x < 0 ? a * expm1(x) : x)
+PARAMETRIC(hard_sigmoid, clamp(a * x + b, 0, 1))
+PARAMETRIC(leaky_relu, x < 0 ? a * x : x)
+PARAMETRIC(selu, b * (x > 0 ? x : a * expm1(x)))
+PARAMETRIC(swish, x * sigmoid(a * x))
+PARAMETRIC(thresholded_relu, x > a ? x : 0)
 
 WHOLE(abs_whole, x < 0 ? -x : x)
 WHOLE(negate_whole, -x)
 WHOLE(not_whole, ~x)
 WHOLE(relu_whole, x < 0 ? 0 : x)
 // clang-format on
+
+static double shrink(double x, double lambda, double bias)
+{
+    if (x < -lambda)
+        return x + bias;
+    return x > lambda ? x - bias : 0;
+}
 
 static graft_dim negate_item(graft_call *call, const graft_dim *items, int count)
 {
@@ -77,26 +83,26 @@ static graft_dim relu_item(graft_call *call, const graft_dim *items, int count)
 static void infer_unary(graft_call *call)
 {
     const unary *op = graft_call_data(call);
-    infer_with_items(call, graft_value_dtype(call_input(call, 0)), op->items);
+    infer_with_items(call, graft_value_dtype(kit_input(call, 0)), op->items);
 }
 
 static void apply(graft_call *call, const unary *op)
 {
     const graft_node *node = graft_call_node(call);
-    graft_dtype as = op->whole ? wide_dtype(graft_value_dtype(call_input(call, 0))) : GRAFT_FLOAT64;
+    graft_dtype as = op->whole ? kit_wide_dtype(graft_value_dtype(kit_input(call, 0))) : GRAFT_FLOAT64;
     double first = op->first ? graft_node_float(node, op->first) : 0;
     double second = op->second ? graft_node_float(node, op->second) : 0;
-    const void *x = read_broadcast(call, 0, as);
+    const void *x = kit_read_broadcast(call, 0, as);
     void *y = graft_call_output(call, 0, as);
     if (graft_call_failed(call))
         return;
-    for (int64_t i = 0, count = range_count(call); i < count; i++)
+    for (int64_t i = 0, count = kit_range_count(call); i < count; i++)
         if (as != GRAFT_FLOAT64)
             ((uint64_t *)y)[i] = (uint64_t)op->whole(integer_at(x, as, i));
         else if (op->real)
             ((double *)y)[i] = op->real(((const double *)x)[i]);
         else
-            ((double *)y)[i] = op->tuned(((const double *)x)[i], first, second);
+            ((double *)y)[i] = op->parametric(((const double *)x)[i], first, second);
 }
 
 static void compute_unary(graft_call *call)
@@ -106,8 +112,8 @@ static void compute_unary(graft_call *call)
 
 static void compute_sign(graft_call *call)
 {
-    const double *x = read_broadcast(call, 0, GRAFT_FLOAT64);
-    for (int64_t i = 0, count = range_count(call); x && i < count; i++)
+    const double *x = kit_read_broadcast(call, 0, GRAFT_FLOAT64);
+    for (int64_t i = 0, count = kit_range_count(call); x && i < count; i++)
         if (isnan(x[i]))
             graft_call_dispute(call, "runtimes differ on the sign of NaN");
     compute_unary(call);
@@ -115,7 +121,7 @@ static void compute_sign(graft_call *call)
 
 static void compute_shrink(graft_call *call)
 {
-    if (graft_dtype_is_integer(graft_value_dtype(call_input(call, 0))))
+    if (graft_dtype_is_integer(graft_value_dtype(kit_input(call, 0))))
         graft_call_dispute(call, "runtimes round integers differently on their way through floats");
     compute_unary(call);
 }
@@ -126,7 +132,7 @@ static void infer_gelu(graft_call *call)
     const char *form = graft_node_knows(node, "approximate") ? graft_node_string(node, "approximate") : "none";
     if (strcmp(form, "none") != 0 && strcmp(form, "tanh") != 0)
         graft_call_fail(call, "approximate = \"%s\" is neither none nor tanh", form);
-    infer_like_input(call);
+    kit_infer_like_input(call);
 }
 
 static void compute_gelu(graft_call *call)
@@ -138,36 +144,36 @@ static void compute_gelu(graft_call *call)
 static graft_dim clip_item(graft_call *call, const graft_dim *items, int count)
 {
     (void)count;
-    graft_dim raised = call_input(call, 1) ? graft_dim_max(items[0], items[1]) : items[0];
-    return call_input(call, 2) ? graft_dim_min(raised, items[2]) : raised;
+    graft_dim raised = kit_input(call, 1) ? graft_dim_max(items[0], items[1]) : items[0];
+    return kit_input(call, 2) ? graft_dim_min(raised, items[2]) : raised;
 }
 
 static void infer_clip(graft_call *call)
 {
     bool scalars = true;
     for (int i = 1; i <= 2; i++) {
-        const graft_value *bound = call_input(call, i);
+        const graft_value *bound = kit_input(call, i);
         if (bound && graft_dim_differ(graft_value_count(bound), graft_dim_of(1)))
             graft_call_fail(call, "a bound must be a single value");
         scalars &= !bound || graft_value_rank(bound) == 0;
     }
     if (scalars)
-        infer_with_items(call, graft_value_dtype(call_input(call, 0)), clip_item);
+        infer_with_items(call, graft_value_dtype(kit_input(call, 0)), clip_item);
     else
-        infer_like_input(call);
+        kit_infer_like_input(call);
 }
 
 static double clip_bound(graft_call *call, int input, const char *name, double otherwise)
 {
-    if (call_input(call, input))
-        return graft_tensor_float(input_tensor(call, input), 0);
+    if (kit_input(call, input))
+        return graft_tensor_float(kit_input_tensor(call, input), 0);
     return graft_node_attr(graft_call_node(call), name) ? graft_node_float(graft_call_node(call), name) : otherwise;
 }
 
 static void clip_integers(graft_call *call, graft_dtype as, const void *x, uint64_t *y)
 {
     const void *low = graft_call_input(call, 1, as), *high = graft_call_input(call, 2, as);
-    for (int64_t i = 0, count = range_count(call); i < count; i++) {
+    for (int64_t i = 0, count = kit_range_count(call); i < count; i++) {
         integer element = integer_at(x, as, i);
         if (low && element < integer_at(low, as, 0))
             element = integer_at(low, as, 0);
@@ -179,8 +185,8 @@ static void clip_integers(graft_call *call, graft_dtype as, const void *x, uint6
 
 static void compute_clip(graft_call *call)
 {
-    graft_dtype dtype = graft_value_dtype(call_input(call, 0)), as = wide_dtype(dtype);
-    const void *x = read_broadcast(call, 0, as);
+    graft_dtype dtype = graft_value_dtype(kit_input(call, 0)), as = kit_wide_dtype(dtype);
+    const void *x = kit_read_broadcast(call, 0, as);
     void *y = graft_call_output(call, 0, as);
     if (graft_call_failed(call))
         return;
@@ -190,12 +196,12 @@ static void compute_clip(graft_call *call)
     }
     double low = clip_bound(call, 1, "min", graft_dtype_lowest(dtype));
     double high = clip_bound(call, 2, "max", graft_dtype_highest(dtype));
-    for (int64_t i = 0, count = range_count(call); i < count; i++)
+    for (int64_t i = 0, count = kit_range_count(call); i < count; i++)
         ((double *)y)[i] = clamp(((const double *)x)[i], low, high);
 }
 
 #define UNARY_WITH(flags, type, ...)                                                                                   \
-    OP_ROW(#type, SIGNATURE_##type, ALWAYS_MAPS | (flags), infer_unary, compute_unary, &(const unary){__VA_ARGS__})
+    KIT_OP(#type, SIGNATURE_##type, ALWAYS_MAPS | (flags), infer_unary, compute_unary, &(const unary){__VA_ARGS__})
 #define UNARY(...) UNARY_WITH(0, __VA_ARGS__)
 #define EXACT(...) UNARY_WITH(KEEPS_TIES, __VA_ARGS__)
 #define NEARLY_EXACT(...) UNARY_WITH(APPROXIMATES, __VA_ARGS__)
@@ -212,27 +218,27 @@ FAMILY(unary,
     UNARY(Atanh, .real = atanh),
     UNARY(BitwiseNot, .whole = not_whole),
     STEPS(Ceil, .real = ceil),
-    NEARLY_EXACT(Celu, .tuned = celu, "alpha"),
+    NEARLY_EXACT(Celu, .parametric = celu, "alpha"),
     OP(Clip, ALWAYS_MAPS | KEEPS_TIES, infer_clip, compute_clip),
     UNARY(Cos, .real = cos),
     UNARY(Cosh, .real = cosh),
-    NEARLY_EXACT(Elu, .tuned = elu, "alpha"),
+    NEARLY_EXACT(Elu, .parametric = elu, "alpha"),
     UNARY(Erf, .real = erf),
     UNARY(Exp, .real = exp),
     STEPS(Floor, .real = floor),
     OP(Gelu, ALWAYS_MAPS | APPROXIMATES, infer_gelu, compute_gelu),
-    NEARLY_EXACT(HardSigmoid, .tuned = hard_sigmoid, "alpha", "beta"),
+    NEARLY_EXACT(HardSigmoid, .parametric = hard_sigmoid, "alpha", "beta"),
     NEARLY_EXACT(HardSwish, .real = hard_swish),
-    EXACT(LeakyRelu, .tuned = leaky_relu, "alpha"),
+    EXACT(LeakyRelu, .parametric = leaky_relu, "alpha"),
     NEARLY_EXACT(Log, .real = log),
     NEARLY_EXACT(Mish, .real = mish),
     EXACT(Neg, .real = negate, .whole = negate_whole, .items = negate_item),
     EXACT(Reciprocal, .real = reciprocal),
     EXACT(Relu, .real = relu, .whole = relu_whole, .items = relu_item),
     STEPS(Round, .real = nearbyint),
-    NEARLY_EXACT(Selu, .tuned = selu, "alpha", "gamma"),
+    NEARLY_EXACT(Selu, .parametric = selu, "alpha", "gamma"),
     OP(Shrink, MAPS_FLOATS | GRAFT_OP_THRESHOLD, infer_unary, compute_shrink,
-       &(const unary){.tuned = shrink, "lambd", "bias"}),
+       &(const unary){.parametric = shrink, "lambd", "bias"}),
     UNARY(Sigmoid, .real = sigmoid),
     OP(Sign, MAPS | GRAFT_OP_THRESHOLD, infer_unary, compute_sign, &(const unary){.real = sign}),
     UNARY(Sin, .real = sin),
@@ -240,7 +246,7 @@ FAMILY(unary,
     NEARLY_EXACT(Softplus, .real = softplus),
     EXACT(Softsign, .real = softsign),
     EXACT(Sqrt, .real = sqrt),
-    NEARLY_EXACT(Swish, .tuned = swish, "alpha"),
+    NEARLY_EXACT(Swish, .parametric = swish, "alpha"),
     UNARY(Tan, .real = tan),
     UNARY(Tanh, .real = tanh),
-    UNARY_WITH(GRAFT_OP_THRESHOLD, ThresholdedRelu, .tuned = thresholded_relu, "alpha"));
+    UNARY_WITH(GRAFT_OP_THRESHOLD, ThresholdedRelu, .parametric = thresholded_relu, "alpha"));

@@ -1,5 +1,5 @@
-#include "plugins/ops/onnx/window_attributes.h"
-#include "plugins/ops/common/expect.h"
+#include "plugins/ops/onnx/window-attributes.h"
+#include "plugins/ops/common/op.h"
 
 #include <inttypes.h>
 
@@ -7,7 +7,7 @@ auto_pad read_auto_pad(graft_call *call)
 {
     if (!*graft_node_string(graft_call_node(call), "auto_pad"))
         return AUTO_PAD_NOTSET;
-    return (auto_pad)chosen_attribute(call, "auto_pad", "NOTSET|SAME_UPPER|SAME_LOWER|VALID");
+    return (auto_pad)kit_chosen_attribute(call, "auto_pad", "NOTSET|SAME_UPPER|SAME_LOWER|VALID");
 }
 
 graft_ints read_axis_list(graft_call *call, const char *name, int count)
@@ -27,9 +27,11 @@ bool read_window(graft_call *call, graft_ints kernel, window *w)
     }
     auto_pad mode = read_auto_pad(call);
     w->rank = (int)kernel.count;
-    w->padding = mode == AUTO_PAD_SAME_UPPER   ? PAD_SAME_UPPER
-                 : mode == AUTO_PAD_SAME_LOWER ? PAD_SAME_LOWER
-                                               : PAD_AS_GIVEN;
+    w->padding = PAD_AS_GIVEN;
+    if (mode == AUTO_PAD_SAME_UPPER)
+        w->padding = PAD_SAME_UPPER;
+    if (mode == AUTO_PAD_SAME_LOWER)
+        w->padding = PAD_SAME_LOWER;
     graft_ints strides = read_axis_list(call, "strides", w->rank), pads = read_axis_list(call, "pads", 2 * w->rank);
     graft_ints dilations = read_axis_list(call, "dilations", w->rank);
     for (int i = 0; i < w->rank; i++) {

@@ -3,7 +3,7 @@
 #include "openvino.h"
 
 #define CONTROL_ROW(type, bodies)                                                                                      \
-    OP_ROW(type, "1 (inputs...: any) <version: string, " bodies "> -> (outputs...: any)", GRAFT_OP_RANDOM, NULL)
+    KIT_OP(type, "1 (inputs...: any) <version: string, " bodies "> -> (outputs...: any)", GRAFT_OP_RANDOM, NULL)
 
-OP_TABLE(control_ops, "openvino", 1, CONTROL_ROW("If", "then_body: graph, else_body: graph"),
-         CONTROL_ROW("Loop", "body: graph"), CONTROL_ROW("TensorIterator", "body: graph"));
+KIT_OPSET(control_ops, "openvino", 1, CONTROL_ROW("If", "then_body: graph, else_body: graph"),
+          CONTROL_ROW("Loop", "body: graph"), CONTROL_ROW("TensorIterator", "body: graph"));

@@ -23,8 +23,8 @@ static int64_t list_item(graft_call *call, const char *name, int axis, int rank,
 static bool read_window(graft_call *call, window *w)
 {
     const struct variant *variant = graft_call_data(call);
-    const graft_value *weights = call_input(call, 1);
-    int rank = graft_value_rank(call_input(call, 0));
+    const graft_value *weights = kit_input(call, 1);
+    int rank = graft_value_rank(kit_input(call, 0));
     if (rank < 0 || graft_value_rank(weights) < 0)
         return false;
     if (rank < 3 || graft_value_rank(weights) != rank + variant->group_axes) {
@@ -60,7 +60,7 @@ static bool read_window(graft_call *call, window *w)
 static graft_dim channel_count(const graft_call *call, bool of_result)
 {
     const struct variant *variant = graft_call_data(call);
-    const graft_value *weights = call_input(call, 1);
+    const graft_value *weights = kit_input(call, 1);
     graft_dim in_group = graft_value_dim(weights, variant->group_axes + (of_result == variant->is_transposed));
     return variant->group_axes ? graft_dim_mul(graft_value_dim(weights, 0), in_group) : in_group;
 }
@@ -75,7 +75,7 @@ static graft_dim transposed_extent(graft_call *call, const window *w, int axis, 
 static void infer_convolution(graft_call *call)
 {
     const struct variant *variant = graft_call_data(call);
-    const graft_value *x = call_input(call, 0);
+    const graft_value *x = kit_input(call, 0);
     window w;
     if (!read_window(call, &w)) {
         graft_call_set_shape(call, 0, GRAFT_UNTYPED, graft_value_rank(x), NULL);
@@ -97,12 +97,12 @@ static void infer_convolution(graft_call *call)
 static double *start_convolution(graft_call *call, convolution *c)
 {
     const struct variant *variant = graft_call_data(call);
-    graft_ints from = input_shape(call, 0), to = graft_call_shape(call, 0);
+    graft_ints from = kit_input_shape(call, 0), to = graft_call_shape(call, 0);
     double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
-    if (!y || !read_window(call, &c->window) || shape_product(to, 0, to.count) == 0)
+    if (!y || !read_window(call, &c->window) || kit_shape_product(to, 0, to.count) == 0)
         return NULL;
     c->batch = from.items[0];
-    c->groups = variant->group_axes ? input_shape(call, 1).items[0] : 1;
+    c->groups = variant->group_axes ? kit_input_shape(call, 1).items[0] : 1;
     c->inputs = from.items[1] / c->groups;
     c->outputs = to.items[1] / c->groups;
     for (int i = 0; i < c->window.rank; i++) {
@@ -112,7 +112,7 @@ static double *start_convolution(graft_call *call, convolution *c)
         if (c->window.padding != PAD_AS_GIVEN)
             window_split_padding(&c->window, i, window_reach(axis, graft_dim_of(axis->positions)).size - axis->image);
     }
-    return memset(y, 0, (size_t)shape_product(to, 0, to.count) * sizeof *y);
+    return memset(y, 0, (size_t)kit_shape_product(to, 0, to.count) * sizeof *y);
 }
 
 static void compute_grouped(graft_call *call)
@@ -128,7 +128,8 @@ static void compute_grouped(graft_call *call)
 /* Bit 0 stands for -1. Padding with p is padding x - p with zeros, and adding p times the sum of the weights. */
 static void compute_binary(graft_call *call)
 {
-    int64_t x_count = graft_tensor_count(input_tensor(call, 0)), w_count = graft_tensor_count(input_tensor(call, 1));
+    int64_t x_count = graft_tensor_count(kit_input_tensor(call, 0)),
+            w_count = graft_tensor_count(kit_input_tensor(call, 1));
     if (w_count % 8 != 0)
         graft_call_fail(call, "its weights do not fill whole bytes");
     const double *x_bits = graft_call_input(call, 0, GRAFT_FLOAT64), *w_bits = graft_call_input(call, 1, GRAFT_FLOAT64);
@@ -158,11 +159,11 @@ static void compute_binary(graft_call *call)
 #define WINDOW "strides?: ints, dilations?: ints, pads_begin?: ints, pads_end?: ints, auto_pad: string = \"explicit\""
 
 OPENVINO_TABLE(convolution_ops,
-               OP_ROW("GroupConvolution", "1 (X: T, W: T) <" WINDOW "> -> (Y: T) T = " FLOATS, GRAFT_OP_WEIGHTED_SUM,
+               KIT_OP("GroupConvolution", "1 (X: T, W: T) <" WINDOW "> -> (Y: T) T = " FLOATS, GRAFT_OP_WEIGHTED_SUM,
                       infer_convolution, .compute = compute_grouped, .data = &grouped, .known_as = "GroupConvolution"),
-               OP_ROW("GroupConvolutionBackpropData",
+               KIT_OP("GroupConvolutionBackpropData",
                       "1 (X: T, W: T) <" WINDOW ", output_padding?: ints> -> (Y: T) T = " FLOATS, GRAFT_OP_WEIGHTED_SUM,
                       infer_convolution, .compute = compute_grouped, .data = &grouped_transposed,
                       .known_as = "GroupConvolutionBackpropData"),
-               OP_ROW("BinaryConvolution", "1 (X: T, W: uint1) <" WINDOW ", pad_value: float> -> (Y: T) T = " FLOATS, 0,
+               KIT_OP("BinaryConvolution", "1 (X: T, W: uint1) <" WINDOW ", pad_value: float> -> (Y: T) T = " FLOATS, 0,
                       infer_convolution, .compute = compute_binary, .data = &binary, .known_as = "BinaryConvolution"));

@@ -6,7 +6,7 @@
 /* MatMul whose operands may have their last two axes swapped. The reader gives it no vectors. */
 static void infer_matmul(graft_call *call)
 {
-    const graft_value *a = call_input(call, 0), *b = call_input(call, 1);
+    const graft_value *a = kit_input(call, 0), *b = kit_input(call, 1);
     if (graft_value_rank(a) < 2 || graft_value_rank(b) < 2)
         return;
     bool swap_a = graft_node_int(graft_call_node(call), "transpose_a") != 0;
@@ -15,8 +15,8 @@ static void infer_matmul(graft_call *call)
         graft_call_fail(call, "the inner extents differ");
     int rank = 0;
     graft_dim dims[GRAFT_MAX_RANK];
-    if (!broadcast_dims(call, &rank, dims, graft_value_rank(a) - 2, graft_type_dims(graft_value_type(a))) ||
-        !broadcast_dims(call, &rank, dims, graft_value_rank(b) - 2, graft_type_dims(graft_value_type(b))))
+    if (!kit_broadcast_dims(call, &rank, dims, graft_value_rank(a) - 2, graft_type_dims(graft_value_type(a))) ||
+        !kit_broadcast_dims(call, &rank, dims, graft_value_rank(b) - 2, graft_type_dims(graft_value_type(b))))
         return;
     dims[rank] = graft_value_dim(a, swap_a ? -1 : -2);
     dims[rank + 1] = graft_value_dim(b, swap_b ? -2 : -1);
@@ -28,7 +28,7 @@ static void infer_attention(graft_call *call)
     int rank = 0;
     graft_dim dims[GRAFT_MAX_RANK];
     for (int i = 0; i < 4; i++) {
-        const graft_value *input = call_input(call, i);
+        const graft_value *input = kit_input(call, i);
         bool is_mask = i == 3;
         int input_rank = graft_value_rank(input);
         if (is_mask && (!input || input_rank == 0 || input_rank == 1))
@@ -36,21 +36,21 @@ static void infer_attention(graft_call *call)
         if (input_rank < 2)
             return;
         const graft_dim *leading = graft_type_dims(graft_value_type(input));
-        if (!broadcast_dims(call, &rank, dims, input_rank - 2, leading))
+        if (!kit_broadcast_dims(call, &rank, dims, input_rank - 2, leading))
             return;
     }
-    dims[rank] = graft_value_dim(call_input(call, 0), -2);
-    dims[rank + 1] = graft_value_dim(call_input(call, 2), -1);
+    dims[rank] = graft_value_dim(kit_input(call, 0), -2);
+    dims[rank + 1] = graft_value_dim(kit_input(call, 2), -1);
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank + 2, dims);
 }
 
 static void compute_swish(graft_call *call)
 {
-    const double *x = read_broadcast(call, 0, GRAFT_FLOAT64);
+    const double *x = kit_read_broadcast(call, 0, GRAFT_FLOAT64);
     double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
     if (graft_call_failed(call))
         return;
-    double beta = call_input(call, 1) ? graft_tensor_float(input_tensor(call, 1), 0) : 1;
+    double beta = kit_input(call, 1) ? graft_tensor_float(kit_input_tensor(call, 1), 0) : 1;
     int64_t first, count;
     graft_call_range(call, &first, &count);
     for (int64_t i = 0; i < count; i++)
@@ -66,8 +66,8 @@ static graft_dim broadcast_item(const graft_value *value, int64_t index)
  * others are given a value. */
 static void infer_divide(graft_call *call)
 {
-    const graft_value *a = call_input(call, 0), *b = call_input(call, 1);
-    infer_broadcast(call);
+    const graft_value *a = kit_input(call, 0), *b = kit_input(call, 1);
+    kit_infer_broadcast(call);
     graft_dim count = graft_dim_broadcast(graft_value_count(a), graft_value_count(b));
     if (graft_value_rank(a) > 1 || graft_value_rank(b) > 1 || !graft_dim_is_static(count) ||
         count.size > GRAFT_MAX_ITEMS || graft_call_failed(call))
@@ -83,22 +83,22 @@ static void infer_divide(graft_call *call)
 
 static void infer_shape_of(graft_call *call)
 {
-    int rank = graft_value_rank(call_input(call, 0));
+    int rank = graft_value_rank(kit_input(call, 0));
     graft_dim length = rank < 0 ? graft_dim_unknown() : graft_dim_of(rank);
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, 1, &length);
     if (rank >= 0)
-        graft_call_set_items(call, 0, graft_type_dims(graft_value_type(call_input(call, 0))), rank);
+        graft_call_set_items(call, 0, graft_type_dims(graft_value_type(kit_input(call, 0))), rank);
 }
 
 OPENVINO_TABLE(math_ops,
-               OP_ROW("MatMul",
+               KIT_OP("MatMul",
                       "1 (A: T, B: T) <transpose_a: int = 0, transpose_b: int = 0> -> (Y: T) T = " FLOATS "|" INTEGERS,
                       GRAFT_OP_WEIGHTED_SUM, infer_matmul),
-               OP_ROW("ScaledDotProductAttention",
+               KIT_OP("ScaledDotProductAttention",
                       "1 (query: T, key: T, value: T, mask?: any, scale?: T) <causal: int = 0> -> (Y: T) T = " FLOATS,
                       0, infer_attention),
-               OP_ROW("Swish", "1 (X: T, beta?: T) -> (Y: T) T = " FLOATS,
-                      GRAFT_OP_ELEMENTWISE | GRAFT_OP_BY_RANGE | GRAFT_OP_NEVER_FAILS, infer_like_input,
+               KIT_OP("Swish", "1 (X: T, beta?: T) -> (Y: T) T = " FLOATS,
+                      GRAFT_OP_ELEMENTWISE | GRAFT_OP_BY_RANGE | GRAFT_OP_NEVER_FAILS, kit_infer_like_input,
                       .compute = compute_swish),
-               OP_ROW("Divide", "1 (A: T, B: T) -> (C: T) T = int32|int64", GRAFT_OP_ELEMENTWISE, infer_divide),
-               OP_ROW("ShapeOf", "1 (data: any) -> (shape: int32)", 0, infer_shape_of));
+               KIT_OP("Divide", "1 (A: T, B: T) -> (C: T) T = int32|int64", GRAFT_OP_ELEMENTWISE, infer_divide),
+               KIT_OP("ShapeOf", "1 (data: any) -> (shape: int32)", 0, infer_shape_of));

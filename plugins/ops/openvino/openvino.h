@@ -4,10 +4,13 @@
 
 #include "plugins/ops/common/op.h"
 
-#define OPENVINO_TABLE(name, ...) OP_TABLE(name, "org.openvinotoolkit", 1, __VA_ARGS__)
+/* Defines the operator set of a file. */
+#define OPENVINO_TABLE(name, ...) KIT_OPSET(name, "org.openvinotoolkit", 1, __VA_ARGS__)
+/* Sets of types for signatures. */
 #define FLOATS "float|float16|bfloat16|double"
 #define INTEGERS "int8|int16|int32|int64|uint8|uint16|uint32|uint64"
 
+/* The operator sets, one for each file. */
 extern const graft_opset quantize_ops, normalize_ops, convolution_ops, math_ops, control_ops;
 
 #endif

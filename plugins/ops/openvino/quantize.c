@@ -30,9 +30,9 @@ static void infer_fake_quantize(graft_call *call)
     if (strcmp(broadcast, "numpy") != 0 && strcmp(broadcast, "none") != 0)
         graft_call_fail(call, "auto_broadcast is '%s', not numpy or none", broadcast);
     for (int i = INPUT_LOW; i < OPERANDS; i++)
-        if (enlarges(call_input(call, i), call_input(call, X)))
+        if (enlarges(kit_input(call, i), kit_input(call, X)))
             graft_call_fail(call, "input %d does not broadcast to the shape of the data", i);
-    infer_like_input(call);
+    kit_infer_like_input(call);
 }
 
 /* A result can move by a whole step with one rounding, so all but double round to float after each operation. */
@@ -57,19 +57,19 @@ static void compute_fake_quantize(graft_call *call)
 {
     const double *in[OPERANDS];
     for (int i = 0; i < OPERANDS; i++)
-        in[i] = read_broadcast(call, i, GRAFT_FLOAT64);
+        in[i] = kit_read_broadcast(call, i, GRAFT_FLOAT64);
     double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
     if (graft_call_failed(call))
         return;
     int64_t first, count;
     graft_call_range(call, &first, &count);
     double steps = (double)(graft_node_int(graft_call_node(call), "levels") - 1);
-    bool is_double = graft_value_dtype(call_input(call, X)) == GRAFT_FLOAT64;
+    bool is_double = graft_value_dtype(kit_input(call, X)) == GRAFT_FLOAT64;
     for (int64_t i = 0; i < count; i++)
         y[i] = quantize(in, i, steps, is_double);
 }
 
-OPENVINO_TABLE(quantize_ops, OP_ROW("FakeQuantize",
+OPENVINO_TABLE(quantize_ops, KIT_OP("FakeQuantize",
                                     "1 (X: T, input_low: T, input_high: T, output_low: T, output_high: T)"
                                     " <levels: int, auto_broadcast: string = \"numpy\"> -> (Y: T) T = " FLOATS,
                                     GRAFT_OP_ELEMENTWISE | GRAFT_OP_QUANTIZATION | GRAFT_OP_THRESHOLD |

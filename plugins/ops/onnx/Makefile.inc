@@ -1,0 +1,13 @@
+plugin_LTLIBRARIES += %D%/onnx-ops.la
+%C%_onnx_ops_la_SOURCES = %D%/arithmetic.c %D%/attention.c %D%/bodies.c %D%/bodies.h %D%/cast.c %D%/control.c
+%C%_onnx_ops_la_SOURCES += %D%/convolution.c %D%/detection.c %D%/einsum.c %D%/elementwise.c %D%/elementwise.h
+%C%_onnx_ops_la_SOURCES += %D%/families.inc %D%/gather.c %D%/generate.c %D%/grid.c %D%/linear-attention.c %D%/logic.c
+%C%_onnx_ops_la_SOURCES += %D%/matrix.c %D%/microsoft-quantized.c %D%/microsoft.c %D%/ml.c %D%/moving.c %D%/moving.h
+%C%_onnx_ops_la_SOURCES += %D%/normalization.c %D%/onnx.h %D%/pad.c %D%/pieces.c %D%/pieces.h %D%/plugin.c %D%/pooling.c
+%C%_onnx_ops_la_SOURCES += %D%/pooling.h %D%/quantize.c %D%/random.c %D%/recurrent.c %D%/reduce.c %D%/reshape.c
+%C%_onnx_ops_la_SOURCES += %D%/resize.c %D%/rotary.c %D%/select.c %D%/sequence.c %D%/signal.c %D%/signatures.inc
+%C%_onnx_ops_la_SOURCES += %D%/slice.c %D%/softmax.c %D%/text.c %D%/transpose.c %D%/unary.c %D%/window-attributes.c
+%C%_onnx_ops_la_SOURCES += %D%/window-attributes.h
+%C%_onnx_ops_la_CFLAGS = $(kernel_flags)
+%C%_onnx_ops_la_LDFLAGS = $(plugin_flags) $(plugin_libs)
+%C%_onnx_ops_la_LIBADD = plugins/ops/common/libcommon.la plugins/kit/libkit.la
