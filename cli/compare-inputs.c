@@ -2,8 +2,8 @@
 #include "cli/compare.h"
 #include "cli/feeds.h"
 #include "plugins/common/captions.h"
-#include "plugins/common/formula.h"
 
+#include <graft/kit/shapes.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -164,6 +164,11 @@ static enum axis_kind kind_of_axis(const struct chooser *chooser, const char *na
     return strpbrk(name, "+-*/") ? AXIS_FORMULA : AXIS_PLAIN;
 }
 
+static const char *size_text(const char *name, void *texts)
+{
+    return g_hash_table_lookup(texts, name);
+}
+
 /* Axes that are proven equal get one size whatever their names, and "past + sequence" gets the sum. */
 static void settle_related_sizes(struct chooser *chooser, const graft_graph *graph)
 {
@@ -178,7 +183,7 @@ static void settle_related_sizes(struct chooser *chooser, const graft_graph *gra
                     continue;
                 void *symbol = (void *)graft_value_dim(input, axis).expr;
                 const char *equal = g_hash_table_lookup(first_names, symbol);
-                graft_dim sum = kind == AXIS_FORMULA ? evaluate_formula(name, texts) : graft_dim_unknown();
+                graft_dim sum = kind == AXIS_FORMULA ? kit_formula_size(name, size_text, texts) : graft_dim_unknown();
                 int64_t size = settle_size(chooser, equal, graft_dim_is_static(sum) ? sum.size : default_size(axis));
                 g_hash_table_insert(texts, (char *)name, g_strdup_printf("%" PRId64, settle_size(chooser, name, size)));
                 if (symbol && !equal)

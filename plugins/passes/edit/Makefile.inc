@@ -24,7 +24,6 @@ pass_LTLIBRARIES += %D%/input-scale.la
 pass_LTLIBRARIES += %D%/input-shapes.la
 %C%_input_shapes_la_SOURCES = %D%/input-shapes.c %D%/names.c %D%/names.h
 %C%_input_shapes_la_LDFLAGS = $(pass_flags)
-%C%_input_shapes_la_LIBADD = plugins/common/libformula.la
 
 pass_LTLIBRARIES += %D%/io-types.la
 %C%_io_types_la_SOURCES = %D%/io-types.c %D%/names.c %D%/names.h

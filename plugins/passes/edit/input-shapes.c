@@ -3,7 +3,6 @@
  * What is given for an axis holds for the others of its name, and for those named by a formula such as "past + 1".
  * A size that the model has fixed may be baked into its constants, and changes only with `resize`. */
 #include "names.h"
-#include "plugins/common/formula.h"
 
 #include <graft/format.h>
 #include <graft/model.h>
@@ -120,6 +119,11 @@ static bool assign_by_place(struct shaping *shaping, const char *name, const gra
     return true;
 }
 
+static const char *given_size(const char *name, void *named)
+{
+    return g_hash_table_lookup(named, name);
+}
+
 /* What becomes of a declared axis through its name. */
 static graft_dim dim_by_name(const struct shaping *shaping, const graft_value *value, int axis)
 {
@@ -130,7 +134,7 @@ static graft_dim dim_by_name(const struct shaping *shaping, const graft_value *v
     graft_dim dim = text ? parse_dim(shaping->model, text) : graft_dim_unknown();
     /* A name that is a bare number, or "-1", says nothing about other axes. */
     if (!text && name[strspn(name, "0123456789+-*/() ")])
-        dim = evaluate_formula(name, shaping->named);
+        dim = kit_formula_size(name, given_size, shaping->named);
     return graft_dim_is_unknown(dim) ? declared_dim(value, axis) : dim;
 }
 

@@ -1,21 +1,32 @@
-#include "plugins/common/formula.h"
-
+/* A recursive descent over the formulas that name axes. */
+#include <graft/kit/shapes.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_BRACKETS = 16 };
 
 struct parser {
     const char *at;
-    GHashTable *sizes;
+    const char *(*size_of)(const char *name, void *data);
+    void *data;
     int depth;
 };
 
 static bool accept(struct parser *parser, const char *token)
 {
     parser->at += strspn(parser->at, " ");
-    bool found = g_str_has_prefix(parser->at, token);
+    bool found = strncmp(parser->at, token, strlen(token)) == 0;
     parser->at += found ? strlen(token) : 0;
     return found;
+}
+
+static graft_dim parse_size(const char *text)
+{
+    if (strspn(text, "+-0123456789") == 0)
+        return graft_dim_unknown();
+    char *end;
+    long long size = strtoll(text, &end, 10);
+    return !*end && size >= 0 && size <= GRAFT_MAX_ELEMENTS ? graft_dim_of(size) : graft_dim_unknown();
 }
 
 static graft_dim parse_sum(struct parser *parser);
@@ -27,13 +38,14 @@ static graft_dim parse_factor(struct parser *parser)
         parser->depth--;
         return accept(parser, ")") ? inner : graft_dim_unknown();
     }
-    g_autofree char *word = g_strndup(parser->at, strcspn(parser->at, " +-*/()"));
-    parser->at += strlen(word);
-    const char *size = g_hash_table_lookup(parser->sizes, word);
-    int64_t number;
-    if (!g_ascii_string_to_signed(size ? size : word, 10, 0, GRAFT_MAX_ELEMENTS, &number, NULL))
+    char *word = strndup(parser->at, strcspn(parser->at, " +-*/()"));
+    if (!word)
         return graft_dim_unknown();
-    return graft_dim_of(number);
+    parser->at += strlen(word);
+    const char *text = parser->size_of(word, parser->data);
+    graft_dim size = parse_size(text ? text : word);
+    free(word);
+    return size;
 }
 
 static graft_dim parse_product(struct parser *parser)
@@ -60,9 +72,9 @@ static graft_dim parse_sum(struct parser *parser)
     }
 }
 
-graft_dim evaluate_formula(const char *text, GHashTable *sizes)
+graft_dim kit_formula_size(const char *formula, const char *(*size_of)(const char *name, void *data), void *data)
 {
-    struct parser parser = {text, sizes, 0};
+    struct parser parser = {formula, size_of, data, 0};
     graft_dim size = parse_sum(&parser);
     return *parser.at || size.size < 0 ? graft_dim_unknown() : size;
 }
