@@ -34,7 +34,7 @@ static json_t *stage_of(const json_t *step)
     return json_pack("{s[{ss so}]}", "passes", "pass", text_at(step, "pass"), "options", given);
 }
 
-static json_t *stages_of_edits(const graft_plan *plan)
+static json_t *stages_of_edits(const graft_host *host, const graft_plan *plan)
 {
     json_auto_t *description = json_loads(graft_plan_json(plan), 0, NULL);
     const json_t *stages = json_object_get(description, "stages");
@@ -43,7 +43,8 @@ static json_t *stages_of_edits(const graft_plan *plan)
         const json_t *steps = json_object_get(json_array_get(stages, i), "passes");
         for (size_t k = 0; k < json_array_size(steps); k++) {
             const json_t *step = json_array_get(steps, k);
-            bool edits_ports = g_strv_contains(GRAFT_NAMES("extract", "rename", "io-types"), text_at(step, "pass"));
+            const graft_pass *pass = graft_host_pass(host, text_at(step, "pass"), NULL);
+            bool edits_ports = pass && (pass->flags & GRAFT_PASS_EDITS_INTERFACE);
             if (edits_ports && json_is_true(json_object_get(step, "enabled")))
                 json_array_append_new(edits, stage_of(step));
         }
@@ -53,7 +54,7 @@ static json_t *stages_of_edits(const graft_plan *plan)
 
 static bool repeat_edits(const struct setup *setup, graft_model *model, graft_error **error)
 {
-    json_auto_t *edits = json_pack("{so}", "stages", stages_of_edits(setup->plan));
+    json_auto_t *edits = json_pack("{so}", "stages", stages_of_edits(setup->host, setup->plan));
     if (!json_array_size(json_object_get(edits, "stages")))
         return true;
     g_autofree char *text = json_line(edits);

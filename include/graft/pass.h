@@ -59,6 +59,9 @@ enum {
     GRAFT_PASS_JOINS_LAST = 1 << 2,
     /* Though it promises `rounding`, exact results stay exact, so it may rewrite before a discrete reader. */
     GRAFT_PASS_IGNORES_TIES = 1 << 3,
+    /* The pass only chooses, renames or converts the model's inputs and outputs. A program that compares the result
+     * with the original applies it to the original too, so that the two can be paired. */
+    GRAFT_PASS_EDITS_INTERFACE = 1 << 4,
 };
 
 typedef struct graft_pass {

@@ -145,3 +145,14 @@ for case in same-axis-name same-axis-name-across-inputs; do
 done
 expect 0 "$GRAFT" compare "$named" trusting.onnx --runtime reference --dim n=3
 expect 2 "$GRAFT" run "$named" -o out.onnx --trust-dim-names --distinct-dims
+
+# A plugin's edit of the interface is repeated on the original, if the pass declares it. The other passes are checked.
+mkdir probes
+ln -s "$BUILD/tests/plugins/.libs/probes.so" probes/
+edit() {
+    expect "$1" "$GRAFT" run abs.onnxtxt -o edited.onnx --plugin-path probes --passes "$2" --compare --runtime reference
+}
+edit 0 renames-openly
+contains stdout "renamed"
+edit 3 renames-quietly
+edit 3 renames-openly,neg-to-abs

@@ -45,6 +45,12 @@ static graft_outcome misbehave(graft_match *match, graft_patch *patch)
     return strcmp(name, "fail") == 0 ? graft_fail(match, "asked to fail") : refuse(match, patch);
 }
 
+static graft_outcome rename_output(graft_match *match, graft_patch *patch)
+{
+    graft_patch_rename(patch, graft_graph_output(graft_match_graph(match), 0), "renamed");
+    return graft_patch_commit(patch) ? GRAFT_REWRITTEN : GRAFT_DECLINED;
+}
+
 static bool configure_typed(const graft_config *options, graft_promise *promise, graft_error **error)
 {
     const graft_config *count = graft_config_get(options, "count");
@@ -58,6 +64,7 @@ static bool configure_typed(const graft_config *options, graft_promise *promise,
 #define SWAPS(from, to)                                                                                                \
     .rules = GRAFT_RULES(&(const graft_rule){                                                                          \
         .size = sizeof(graft_rule), .name = "swap", .pattern = from "(x)", .rewrite = swap, .data = (to)})
+#define RENAMES .promise = GRAFT_PROMISE_CHANGES_MODEL, .rules = GRAFT_RULES(GRAFT_RULE(NULL, rename_output))
 
 static const graft_option *const typed_options[] = {
     GRAFT_OPTION(.name = "flag", .type = GRAFT_OPTION_BOOL, .fallback = "false"),
@@ -83,6 +90,8 @@ static const graft_pass *const passes[] = {
     PASS("neg-to-abs", SWAPS("Neg", "Abs")),
     PASS("neg-to-relu", SWAPS("Neg", "Relu")),
     PASS("neg-to-abs-once", SWAPS("Neg", "Abs"), .flags = GRAFT_PASS_ONCE),
+    PASS("renames-openly", RENAMES, .flags = GRAFT_PASS_EDITS_INTERFACE),
+    PASS("renames-quietly", RENAMES),
     PASS("misbehave", .rules = GRAFT_RULES(GRAFT_RULE(NULL, misbehave))),
     NULL,
 };

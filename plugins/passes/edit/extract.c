@@ -96,5 +96,5 @@ static const graft_option *const options[] = {
 };
 
 GRAFT_PASS_PLUGIN("extract", .summary = "Cuts the model at named tensors", .promise = GRAFT_PROMISE_CHANGES_MODEL,
-                  .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST, .options = options, .configure = configure,
-                  .rules = GRAFT_RULES(GRAFT_RULE(NULL, extract)))
+                  .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST | GRAFT_PASS_EDITS_INTERFACE, .options = options,
+                  .configure = configure, .rules = GRAFT_RULES(GRAFT_RULE(NULL, extract)))

@@ -201,5 +201,6 @@ static const graft_option *const options[] = {
 };
 
 GRAFT_PASS_PLUGIN("io-types", .summary = "Gives inputs and outputs other element types",
-                  .promise = GRAFT_PROMISE_CHANGES_MODEL, .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST,
-                  .options = options, .configure = configure, .rules = GRAFT_RULES(GRAFT_RULE(NULL, retype)))
+                  .promise = GRAFT_PROMISE_CHANGES_MODEL,
+                  .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST | GRAFT_PASS_EDITS_INTERFACE, .options = options,
+                  .configure = configure, .rules = GRAFT_RULES(GRAFT_RULE(NULL, retype)))

@@ -32,7 +32,8 @@ static bool configure(const graft_config *options, graft_promise *promise, graft
 }
 
 GRAFT_PASS_PLUGIN("rename", .summary = "Renames inputs, outputs and other tensors",
-                  .promise = GRAFT_PROMISE_CHANGES_MODEL, .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST,
+                  .promise = GRAFT_PROMISE_CHANGES_MODEL,
+                  .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST | GRAFT_PASS_EDITS_INTERFACE,
                   .configure = configure, .rules = GRAFT_RULES(GRAFT_RULE(NULL, rename_tensors)),
                   .options = GRAFT_OPTIONS(GRAFT_OPTION(.name = "names", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_MAP,
                                                         .summary = "From old names to new ones: {input.1: image}")))
