@@ -112,8 +112,10 @@ static bool write_results(const graft_host *host, const graft_model *model, cons
     for (guint i = 0; i < results->len; i++) {
         g_ptr_array_add(names, g_strdup_printf("output_%u", i));
         g_ptr_array_add(contents, g_string_new(NULL));
-        if (!(g_str_equal(request->format, "pb") ? pb_encode : npy_encode)(contents->pdata[i], results->pdata[i],
-                                                                           names->pdata[i], error))
+        bool is_encoded = g_str_equal(request->format, "pb")
+                              ? pb_encode(host, contents->pdata[i], results->pdata[i], names->pdata[i], error)
+                              : npy_encode(contents->pdata[i], results->pdata[i], names->pdata[i], error);
+        if (!is_encoded)
             return false;
     }
     if (g_str_equal(request->format, "npz") && !pack_archive(names, contents, error))

@@ -18,7 +18,8 @@ bool npy_encode(GString *bytes, const graft_tensor *tensor, const char *label, g
 /* The bytes do not say whether they hold a tensor, a sequence or an optional: `expected` does. */
 graft_tensor *pb_decode(const graft_host *host, graft_string bytes, const graft_type *expected, const char *label,
                         graft_error **error);
-bool pb_encode(GString *bytes, const graft_tensor *tensor, const char *label, graft_error **error);
+bool pb_encode(const graft_host *host, GString *bytes, const graft_tensor *tensor, const char *label,
+               graft_error **error);
 
 /* Appends a tensor's elements as graft's buffers hold them. */
 bool append_elements(GString *bytes, const graft_tensor *tensor, const char *label, graft_error **error);

@@ -117,6 +117,8 @@ static void finish_format(struct copier *copier, void *copy)
 {
     graft_format *format = copy;
     require(copier, format->name, "a format has no name");
+    require(copier, !format->tensor_suffix || (format->read_tensor && format->write_tensor),
+            "a format has a tensor_suffix, but no read_tensor or write_tensor");
     default_to_empty(&format->suffixes);
 }
 

@@ -50,6 +50,17 @@ typedef struct graft_format {
     /* Optional. Runs for each node with an origin that no pass has replaced, after its op's own `infer` has accepted
      * it. It may say what is known of an opaque node's results, or fail the call, which makes the node opaque. */
     void (*infer)(graft_call *call);
+
+    /* Optional, and all three or none: the format's files of a single tensor, sequence or optional, which hold a
+     * model's inputs and results. `label` names the file in messages. */
+    const char *tensor_suffix; /* such as ".pb" */
+    /* `expected` is the type of the input that the file is for, or NULL; the caller checks that the result fits it. The
+     * result does not borrow `bytes`, and the caller releases it. NULL with an error. */
+    graft_tensor *(*read_tensor)(const graft_host *host, graft_string bytes, const graft_type *expected,
+                                 const char *label, graft_error **error);
+    /* Hands the bytes to `write`, as graft_model_write does. */
+    bool (*write_tensor)(const graft_tensor *tensor, bool (*write)(const void *bytes, size_t size, void *data),
+                         void *data, const char *label, graft_error **error);
 } graft_format;
 
 /* A property, "up" or "down", once a pass has changed the version of an import. The header may have to follow. */

@@ -55,6 +55,7 @@ plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/read_tensor.c
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/read_type.c
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/schema.c
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/schema.h
+plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/tensor-file.c plugins/formats/onnx/tensor-file.h
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/unread.c
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/wire.c
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/wire.h

@@ -119,7 +119,7 @@ static void fuzz_tensor(const char *bytes, size_t size)
     if (npy)
         npy_encode(again, npy, "output", NULL);
     if (pb)
-        pb_encode(again, pb, "output", NULL);
+        pb_encode(host, again, pb, "output", NULL);
 }
 
 /* No fuzzer: turns a model in text into seeds for the other formats, in the folders onnx/ and ir/. */

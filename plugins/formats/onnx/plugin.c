@@ -1,5 +1,6 @@
 /* The .onnx format: ONNX's protobuf messages, with external data. */
 #include "plugins/formats/onnx/read.h"
+#include "plugins/formats/onnx/tensor-file.h"
 #include "plugins/formats/onnx/write.h"
 
 #include <graft/plugin.h>
@@ -13,6 +14,9 @@ static const graft_format format = {
     .veto_node = onnx_veto_node,
     .veto_constant = onnx_veto_constant,
     .hash_unread = onnx_hash_unread,
+    .tensor_suffix = ".pb",
+    .read_tensor = onnx_read_tensor_file,
+    .write_tensor = onnx_write_tensor_file,
 };
 
 GRAFT_PLUGIN(.name = "format-onnx", .formats = (const graft_format *const[]){&format, NULL})

@@ -69,6 +69,14 @@ static const char *read_field(const char **next, const char *end, int depth, str
     return NULL;
 }
 
+bool wire_take_field(graft_string *rest, struct field *field)
+{
+    const char *end = rest->data + rest->size;
+    const char *fault = read_field(&rest->data, end, 0, field);
+    rest->size = (size_t)(end - rest->data);
+    return !fault;
+}
+
 static void apply_schema(enum proto proto, struct field *field)
 {
     static const enum wire_type wire_types[] = {[AS_VARINT] = WIRE_VARINT,

@@ -59,6 +59,8 @@ struct message wire_root(const struct wire *wire);
 void wire_clear(struct wire *wire);
 /* NULL, or where and how the bytes fail to be a ModelProto. */
 char *wire_check(struct wire *wire);
+/* Takes the first field off bytes that no check has seen, with its number as they have it. False if it is damaged. */
+bool wire_take_field(graft_string *rest, struct field *field);
 
 struct cursor wire_cursor(struct wire *wire, const struct message *message, uint32_t wanted);
 bool wire_next(struct cursor *cursor);

@@ -182,8 +182,30 @@ static enum attempt attempt_write(graft_writer *writer, enum placement placement
     return result;
 }
 
+/* Protobuf merges a message that comes twice, so these bytes add outputs to any ONNX file that they are appended to.
+ * `names` holds one a line, escaped as in C. */
+static bool write_further_outputs(graft_writer *writer, const char *names)
+{
+    struct writing writing = {.out = encoder_new()};
+    g_auto(GStrv) lines = g_strsplit(names, "\n", -1);
+    struct open_field graph = begin_field(&writing.out, MODEL_GRAPH);
+    for (char **line = lines; *line; line++) {
+        g_autofree char *name = g_strcompress(*line);
+        struct open_field output = begin_field(&writing.out, GRAPH_OUTPUT);
+        put_name(&writing, INFO_NAME, name);
+        end_field(&writing.out, output);
+    }
+    end_field(&writing.out, graph);
+    encoder_write(&writing.out, graft_writer_sink(writer));
+    encoder_clear(&writing.out);
+    return true;
+}
+
 bool onnx_write(graft_writer *writer)
 {
+    const char *further_outputs = graft_writer_setting(writer, "further-outputs");
+    if (further_outputs)
+        return write_further_outputs(writer, further_outputs);
     const char *path = graft_writer_path(writer);
     const char *setting = graft_writer_setting(writer, "external-data");
     setting = setting ? setting : "auto";

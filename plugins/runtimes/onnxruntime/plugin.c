@@ -4,8 +4,6 @@
 #include <graft/model.h>
 #include <graft/op.h>
 
-enum { MODEL_GRAPH = 7, GRAPH_OUTPUT = 12, VALUE_NAME = 1, LENGTH_DELIMITED = 2 };
-
 static bool accepts(const graft_model *model)
 {
     bool (*is_portable)(const graft_node *) = graft_model_format(model)->is_portable;
@@ -52,30 +50,20 @@ static bool append_model(GString *bytes, const graft_model *model, graft_error *
                 : graft_error_set(error, GRAFT_MODEL_FAILED, "%s", cause->message);
 }
 
-static void wrap_in_field(GString *message, int number)
+/* Only outputs can be fetched. Appends the bytes that make outputs of the other values when they follow the model's. */
+static bool append_outputs(GString *bytes, const graft_model *model, const graft_value *const *wanted, int count,
+                           graft_error **error)
 {
-    char head[11] = {(char)(number << 3 | LENGTH_DELIMITED)};
-    int size = 1;
-    for (size_t rest = message->len; size == 1 || rest; rest >>= 7)
-        head[size++] = (char)((rest & 0x7f) | (rest > 0x7f ? 0x80 : 0));
-    g_string_prepend_len(message, head, size);
-}
-
-/* Only outputs can be fetched. Protobuf merges a field that comes twice, so this adds one to the graph before it. */
-static GString *further_outputs(const graft_value *const *wanted, int count)
-{
-    GString *graph = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(NULL);
     for (int i = 0; i < count; i++) {
         if (graft_value_is_output(wanted[i]))
             continue;
-        g_autoptr(GString) output = g_string_new(graft_value_name(wanted[i]));
-        wrap_in_field(output, VALUE_NAME);
-        wrap_in_field(output, GRAPH_OUTPUT);
-        append_bytes(output->str, output->len, graph);
+        g_autofree char *escaped = g_strescape(graft_value_name(wanted[i]), NULL);
+        g_string_append_printf(names, "%s%s", names->len ? "\n" : "", escaped);
     }
-    if (graph->len)
-        wrap_in_field(graph, MODEL_GRAPH);
-    return graph;
+    if (!names->len)
+        return true;
+    return graft_model_write(model, "onnx", GRAFT_NAMES("further-outputs", names->str), append_bytes, bytes, error);
 }
 
 static bool open_session(const graft_value *const *wanted, int count, OrtSession **session, graft_error **error)
@@ -87,7 +75,9 @@ static bool open_session(const graft_value *const *wanted, int count, OrtSession
         !ORT(SetIntraOpNumThreads, options, 1) || !ORT(DisableCpuMemArena, options) ||
         !ORT(SetSessionLogSeverityLevel, options, ORT_LOGGING_LEVEL_FATAL))
         return false;
-    g_autoptr(GString) outputs = further_outputs(wanted, count);
+    g_autoptr(GString) outputs = g_string_new(NULL);
+    if (!append_outputs(outputs, model, wanted, count, error))
+        return false;
     if (path && !outputs->len)
         return ORT(CreateSession, ort_environment, path, options, session);
 
