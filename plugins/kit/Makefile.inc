@@ -1,21 +1,9 @@
 noinst_LTLIBRARIES += %D%/libkit.la
-%C%_libkit_la_SOURCES = %D%/align.c %D%/constants.c %D%/dequantization.c %D%/expect.c %D%/fake-quantize.c %D%/graph.c
+%C%_libkit_la_SOURCES = %D%/align.c %D%/constants.c %D%/dequantization.c %D%/expect.c %D%/fake-quantize.c %D%/formula.c
+%C%_libkit_la_SOURCES += %D%/graph.c
 %C%_libkit_la_SOURCES += %D%/infer.c %D%/kernel.c %D%/layout.c %D%/linear.c %D%/private.h %D%/refusal.c %D%/shapes.c
 %C%_libkit_la_SOURCES += %D%/ties.c %D%/values.c %D%/walk.c
 %C%_libkit_la_CFLAGS = $(kernel_flags)
-%C%_libkit_la_SOURCES = %D%/private.h
-%C%_libkit_la_SOURCES += %D%/align.c
-%C%_libkit_la_SOURCES += %D%/constants.c
-%C%_libkit_la_SOURCES += %D%/dequantization.c
-%C%_libkit_la_SOURCES += %D%/fake-quantize.c
-%C%_libkit_la_SOURCES += %D%/formula.c
-%C%_libkit_la_SOURCES += %D%/graph.c
-%C%_libkit_la_SOURCES += %D%/layout.c
-%C%_libkit_la_SOURCES += %D%/linear.c
-%C%_libkit_la_SOURCES += %D%/refusal.c
-%C%_libkit_la_SOURCES += %D%/shapes.c
-%C%_libkit_la_SOURCES += %D%/ties.c
-%C%_libkit_la_SOURCES += %D%/values.c
 
 noinst_HEADERS = \
 	include/graft/kit/base.h \
