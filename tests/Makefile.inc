@@ -1,26 +1,10 @@
-# A shell test or a unit test is one line here. Text cases in tests/passes need none.
+# A shell test is one line here. Text cases in tests/passes need none.
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = $(SHELL)
 AM_TESTS_ENVIRONMENT = export GRAFT='$(abs_builddir)/.libs/graft' BUILD='$(abs_builddir)';
 EXTRA_DIST += tests/cli tests/compat tests/oracle tests/regressions tests/requirements.txt tests/traps
 
-
-check_PROGRAMS += tests/unit/dims
-TESTS += tests/unit/dims
-tests_unit_dims_SOURCES = tests/unit/dims.c core/base/arena.c core/base/shape/dim.c core/base/shape/expr.c
-tests_unit_dims_SOURCES += core/base/shape/polynomial.c core/base/shape/proof.c core/base/shape/text.c core/base/shape/type.c
-tests_unit_dims_SOURCES += core/base/tensor/dtype.c
-tests_unit_dims_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS) $(XXHASH_CFLAGS)
-tests_unit_dims_LDFLAGS =
-tests_unit_dims_LDADD = $(CMOCKA_LIBS) $(GLIB_LIBS) $(XXHASH_LIBS)
-
-check_PROGRAMS += tests/unit/tensors
-TESTS += tests/unit/tensors
-tests_unit_tensors_SOURCES = tests/unit/tensors.c core/base/tensor/convert.c core/base/tensor/dtype.c
-tests_unit_tensors_SOURCES += core/base/tensor/minifloat.c core/base/tensor/scan.c core/base/tensor/tensor.c
-tests_unit_tensors_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS) $(XXHASH_CFLAGS)
-tests_unit_tensors_LDFLAGS =
-tests_unit_tensors_LDADD = $(CMOCKA_LIBS) $(GLIB_LIBS) $(XXHASH_LIBS) -lm
+include tests/unit/Makefile.inc
 
 TESTS += tests/cli/openvino.sh
 
@@ -46,14 +30,8 @@ TESTS += tests/cli/batch-lists.sh
 TESTS += tests/cli/commands.sh
 TESTS += tests/cli/pipeline-mistakes.sh
 TESTS += tests/cli/pipeline-order.sh
+TESTS += tests/cli/layers.sh
 TESTS += tests/cli/plugins.sh
-
-check_PROGRAMS += tests/unit/embedding
-TESTS += tests/unit/embedding
-tests_unit_embedding_SOURCES = tests/unit/embedding.c
-tests_unit_embedding_CPPFLAGS = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
-tests_unit_embedding_LDFLAGS = -no-install
-tests_unit_embedding_LDADD = libgraft.la $(CMOCKA_LIBS) $(GLIB_LIBS)
 
 if FUZZERS
 check_PROGRAMS += tests/fuzz/fuzz

@@ -49,6 +49,22 @@ expect 0 env FAULT=taken-name "$GRAFT" plan -p project/p.yaml --json
 contains stderr "probes.so: its pass 'first' is hidden by the one in project/own/faulty.so"
 contains stdout '"path": "project/own/faulty.so"'
 
+# In any folder's passes/, a file is named for its pass, and is loaded only for that.
+mkdir -p lazy/passes
+cp "$BUILT_PLUGINS/faulty.so" lazy/passes/
+echo text >lazy/passes/unasked.so
+order_is faulty --passes faulty --plugin-path lazy
+lines_are 0 stderr
+expect 2 "$GRAFT" plan --passes unasked --plugin-path lazy
+contains stderr "lazy/passes/unasked.so: not loaded: it is not a shared library"
+cp "$BUILT_PLUGINS/faulty.so" lazy/passes/dead-code.so
+expect 2 "$GRAFT" plan --passes dead-code --plugin-path lazy
+contains stderr "dead-code.so: its pass 'dead-code' is hidden by the one in lazy/passes/dead-code.so"
+contains stderr "in this folder it must define the pass 'dead-code' and nothing else"
+# On the path itself, that folder is like any other.
+order_is dead-code --passes dead-code --plugin-path lazy --plugin-path lazy/passes
+contains stderr "lazy/passes/unasked.so: not loaded"
+
 mkdir ops
 cp "$BUILD"/.libs/graft-1/onnx-ops.so ops/
 order_is "" -p none --plugin-path ops
