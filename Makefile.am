@@ -66,7 +66,7 @@ dist_pkgdata_DATA = pipelines/pipeline.schema.json
 include include/Makefile.inc
 include core/Makefile.inc
 include cli/Makefile.inc
-include plugins/common/Makefile.inc
+include tools/Makefile.inc
 include plugins/kit/Makefile.inc
 include plugins/formats/Makefile.inc
 include plugins/ops/Makefile.inc
@@ -88,6 +88,6 @@ all-local: $(all_plugins)
 	@$(LN_S) $(call built,../..,$(plugin_LTLIBRARIES)) .libs/$(plugin_folder)/
 	@$(LN_S) $(call built,../../..,$(pass_LTLIBRARIES)) .libs/$(plugin_folder)/passes/
 	@$(LN_S) "$(abs_srcdir)/pipelines" .libs/$(plugin_folder)/pipelines
-	@$(LN_S) ../../cli/.libs .libs/$(plugin_folder)/modules
+	@$(LN_S) ../../tools/samples/.libs .libs/$(plugin_folder)/modules
 	@$(LN_S) "$(abs_srcdir)/cli/template" .libs/$(plugin_folder)/template
 	@$(MKDIR_P) .libs/pkgconfig && $(call print_pc,.libs,$(srcdir)/include,.libs) >.libs/pkgconfig/graft.pc

@@ -1,5 +1,5 @@
 /* graft compare: whether two models give the same results. The text is made from the JSON, so the two agree. */
-#include "cli/compare.h"
+#include "tools/compare/compare.h"
 
 #include <inttypes.h>
 

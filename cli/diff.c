@@ -1,5 +1,5 @@
 /* graft diff: how two models differ in structure. The text is made from the JSON, so the two agree. */
-#include "cli/diff.h"
+#include "tools/diff/diff.h"
 
 #include <inttypes.h>
 

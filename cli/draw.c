@@ -1,7 +1,7 @@
 /* graft draw: a picture of a model, or of how it differs from another. */
-#include "cli/diff.h"
-#include "cli/graphviz.h"
-#include "plugins/formats/dot/picture.h"
+#include "tools/diff/diff.h"
+#include "tools/draw/drawing.h"
+#include "tools/draw/graphviz.h"
 
 #include <graft/format.h>
 

@@ -1,7 +1,7 @@
 /* graft eval: runs a model on the reference kernels. */
 #include "cli/cli.h"
-#include "cli/feeds.h"
-#include "cli/npz.h"
+#include "tools/samples/feeds.h"
+#include "tools/samples/npz.h"
 
 #include <errno.h>
 #include <graft/eval.h>

@@ -1,5 +1,5 @@
 /* graft run: rewriting one model or many. */
-#include "cli/run.h"
+#include "tools/batch/batch.h"
 
 #include <math.h>
 #include <signal.h>

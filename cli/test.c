@@ -1,5 +1,5 @@
 /* graft test: runs files of text cases. */
-#include "cli/test.h"
+#include "tools/cases/cases.h"
 
 #include <errno.h>
 

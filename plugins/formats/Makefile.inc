@@ -64,12 +64,3 @@ plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/write.h
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/write_graph.c
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/write_node.c plugins/formats/onnx/write_placement.c
 plugins_formats_onnx_la_SOURCES += plugins/formats/onnx/write_tensor.c
-
-noinst_LTLIBRARIES += plugins/formats/libpicture.la
-plugins_formats_libpicture_la_LDFLAGS =
-plugins_formats_libpicture_la_SOURCES = plugins/formats/dot/picture.c plugins/formats/dot/picture.h
-plugins_formats_libpicture_la_SOURCES += plugins/formats/dot/layout.c plugins/formats/dot/print.c
-plugin_LTLIBRARIES += plugins/formats/dot.la
-plugins_formats_dot_la_LDFLAGS = $(plugin_flags) $(plugin_libs)
-plugins_formats_dot_la_LIBADD = plugins/formats/libpicture.la plugins/common/libcaptions.la
-plugins_formats_dot_la_SOURCES = plugins/formats/dot/plugin.c

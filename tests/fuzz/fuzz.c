@@ -1,5 +1,5 @@
 /* libFuzzer targets for every parser. GRAFT_FUZZ names the target; scripts/fuzz makes the seeds and runs them. */
-#include "cli/tensor_file.h"
+#include "tools/samples/tensor-file.h"
 
 #include <graft/pipeline.h>
 #include <jansson.h>

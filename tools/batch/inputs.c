@@ -1,0 +1,107 @@
+/* Telling the host which files a run reads, so that no model's output, and no report, replaces another's input. */
+#include "tools/batch/batch.h"
+#include "tools/samples/feeds.h"
+
+void declare_inputs(const struct run_settings *settings, const GPtrArray *jobs)
+{
+    graft_host *host = settings->setup.host;
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    add_feed_paths(paths, settings->comparing.inputs);
+    if (settings->files_from)
+        g_ptr_array_add(paths, g_str_equal(settings->files_from, "-") ? "/dev/stdin" : settings->files_from);
+    for (guint i = 0; i < paths->len; i++)
+        graft_host_add_input(host, paths->pdata[i], NULL);
+    for (guint i = 0; i < jobs->len; i++) {
+        const struct job *job = jobs->pdata[i];
+        graft_host_add_input(host, job->input, job->input);
+    }
+}
+
+/* The paths are escaped, since JSON holds only UTF-8. */
+static json_t *list_files(const struct run_settings *settings, const struct job *job,
+                          struct activity *activity G_GNUC_UNUSED, graft_status *status)
+{
+    g_autoptr(graft_model) model = graft_model_load(settings->setup.host, job->input, NULL, NULL);
+    json_t *paths = json_array();
+    for (int i = 0; model && graft_model_path_read(model, i); i++) {
+        g_autofree char *escaped = g_strescape(graft_model_path_read(model, i), NULL);
+        json_array_append_new(paths, json_string(escaped));
+    }
+    *status = GRAFT_OK;
+    return json_pack("{ss so}", "status", "ok", "paths", paths);
+}
+
+/* A model that cannot be read fails later, in its own job. */
+static bool declare_files(void *host, json_t *record, graft_status status G_GNUC_UNUSED)
+{
+    const json_t *paths = json_object_get(record, "paths");
+    g_autofree char *model = json_array_size(paths) ? g_strcompress(json_string_value(json_array_get(paths, 0))) : NULL;
+    for (size_t i = 1; i < json_array_size(paths); i++) {
+        g_autofree char *path = g_strcompress(json_string_value(json_array_get(paths, i)));
+        graft_host_add_input(host, path, model);
+    }
+    return true;
+}
+
+/* Reading a model may crash or hang, so it is done in the pool. */
+static void declare_files_of(const struct run_settings *settings, const GPtrArray *jobs)
+{
+    int interruption = pool_run(settings, jobs, list_files, declare_files, settings->setup.host);
+    if (interruption)
+        raise(interruption);
+}
+
+void declare_all_files(const struct run_settings *settings, const GPtrArray *jobs)
+{
+    g_autofree struct job *outputs = g_new0(struct job, jobs->len);
+    g_autoptr(GPtrArray) models = g_ptr_array_new();
+    for (guint i = 0; i < jobs->len; i++) {
+        const struct job *job = jobs->pdata[i];
+        outputs[i] = (struct job){.input = job->output, .output = job->output};
+        g_ptr_array_add(models, jobs->pdata[i]);
+        if (!job->is_in_place && g_file_test(job->output, G_FILE_TEST_EXISTS))
+            g_ptr_array_add(models, &outputs[i]);
+    }
+    declare_files_of(settings, models);
+}
+
+static char *real_folder_of(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    return realpath(folder, NULL);
+}
+
+/* The real folders that hold an existing output, and those above them. */
+static GHashTable *folders_above_outputs(const GPtrArray *jobs)
+{
+    GHashTable *folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < jobs->len; i++) {
+        const struct job *job = jobs->pdata[i];
+        char *folder = g_file_test(job->output, G_FILE_TEST_EXISTS) ? real_folder_of(job->output) : NULL;
+        while (folder && g_hash_table_add(folders, folder))
+            folder = g_path_get_dirname(folder);
+    }
+    return folders;
+}
+
+static bool lies_in(GHashTable *folders, const char *path)
+{
+    g_autofree char *folder = path ? real_folder_of(path) : NULL;
+    return folder && g_hash_table_contains(folders, folder);
+}
+
+/* A model's data lies below its folder, or below that of the file which it is a link to. */
+void declare_endangered_files(const struct run_settings *settings, const GPtrArray *all_jobs, const GPtrArray *jobs)
+{
+    if (all_jobs->len < 2)
+        return;
+    g_autoptr(GHashTable) folders = folders_above_outputs(jobs);
+    g_autoptr(GPtrArray) endangered = g_ptr_array_new();
+    for (guint i = 0; g_hash_table_size(folders) > 0 && i < all_jobs->len; i++) {
+        const struct job *job = all_jobs->pdata[i];
+        g_autofree char *target = realpath(job->input, NULL);
+        if (lies_in(folders, job->input) || lies_in(folders, target))
+            g_ptr_array_add(endangered, all_jobs->pdata[i]);
+    }
+    declare_files_of(settings, endangered);
+}

@@ -1,0 +1,227 @@
+/* One model, from its input to its output. */
+#include "tools/batch/batch.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+struct work {
+    const struct run_settings *settings;
+    const struct job *job;
+    struct activity *activity;
+    graft_model *model;
+    graft_output *output;
+    GHashTable *explained; /* a repeated stage meets the same near miss again */
+    GHashTable *printed;
+    json_t *comparison;
+};
+
+json_t *job_record(const struct job *job, const char *status, const char *error)
+{
+    return json_pack("{si ss so so so ss}", "version", RECORD_VERSION, "status", status, "input", json_text(job->input),
+                     "output", json_text(job->output), "error", json_text(error), "graft", graft_version());
+}
+
+static void set_activity(struct activity *activity, const char *doing, const char *pass)
+{
+    g_snprintf(activity->doing, sizeof activity->doing, "%s%s", doing, pass);
+    g_strlcpy(activity->pass, pass, sizeof activity->pass);
+}
+
+/* Later rounds are printed only if they changed something. */
+static void print_after(struct work *work, const graft_pass *pass, int64_t rewrites)
+{
+    if (!g_hash_table_add(work->printed, (void *)pass) && !rewrites)
+        return;
+    print_line(stderr, "# %s after %s (rewrites: %" PRId64 ")", work->job->input, pass->name, rewrites);
+    graft_error *error = NULL;
+    print_model(stderr, work->model, false, &error);
+    finish_with(error);
+}
+
+static void observe(void *data, graft_run_event event, const graft_pass *pass, int64_t rewrites)
+{
+    struct work *work = data;
+    const char *const *watched = (const char *const *)work->settings->print_after;
+    if (event == GRAFT_PASS_STARTS)
+        set_activity(work->activity, "in the pass ", pass->name);
+    else if (watched && g_strv_contains(watched, pass->name))
+        print_after(work, pass, rewrites);
+}
+
+static void explain(void *data, const graft_pass *pass, const graft_rule *rule, const graft_node *node,
+                    const char *reason)
+{
+    struct work *work = data;
+    if (!g_hash_table_add(work->explained, g_strdup_printf("%" PRId64 " %p %s", graft_node_id(node), rule, reason)))
+        return;
+    print_line(stderr, "%s: %s/%s: %s: %s", work->job->input, pass->name, rule->name,
+               node ? graft_node_label(node) : "the graph", reason);
+}
+
+/* Makes `folder` and those above it, each no more open than the input's folder that it mirrors. Sets errno. */
+static bool make_mirror(const char *folder, const char *original)
+{
+    struct stat status;
+    if (stat(folder, &status) == 0)
+        return true;
+    g_autofree char *parent = g_path_get_dirname(folder);
+    g_autofree char *original_parent = g_path_get_dirname(original);
+    if (errno != ENOENT || !make_mirror(parent, original_parent) || stat(original, &status) != 0)
+        return false;
+    return mkdir(folder, (status.st_mode & 0777) | S_IRWXU) == 0 || errno == EEXIST;
+}
+
+static bool make_output_folder(const struct work *work, graft_error **error)
+{
+    g_autofree char *folder = g_path_get_dirname(work->job->output);
+    g_autofree char *original = g_path_get_dirname(work->job->input);
+    if (work->settings->out_dir && !make_mirror(folder, original))
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: cannot make the folder: %s", folder, g_strerror(errno));
+    return true;
+}
+
+static bool write_model(const struct work *work, graft_output *output, const graft_model *model, graft_error **error)
+{
+    const struct run_settings *settings = work->settings;
+    const char *placement = "auto";
+    if (settings->external_data || settings->inline_data)
+        placement = settings->external_data ? "always" : "never";
+    const char *pairs[] = {"sync", settings->sync ? "true" : "false", "external-data", placement, NULL};
+    return make_output_folder(work, error) && graft_output_write_model(output, model, NULL, pairs, error);
+}
+
+/* Saves a model that shows a fault, beside the output. Returns what to add to the message. */
+static char *save_evidence(const struct work *work, const graft_model *model, const char *what, const char *suffix)
+{
+    if (!model)
+        return g_strdup("");
+    g_autofree char *path = g_strconcat(work->job->output, suffix, NULL);
+    g_autoptr(GPtrArray) sources = g_ptr_array_new();
+    add_model_paths(sources, work->model);
+    g_ptr_array_add(sources, NULL);
+    g_autoptr(graft_error) error = NULL;
+    g_autoptr(graft_output) output =
+        graft_output_new(work->settings->setup.host, path, (const char *const *)sources->pdata, &error);
+    if (output && write_model(work, output, model, &error) && graft_output_publish(output, &error))
+        return g_strdup_printf(" (%s: %s)", what, path);
+    return g_strdup_printf(" (no %s: %s)", what, graft_error_message(error));
+}
+
+static bool rewrite(struct work *work, graft_run *run, graft_error **error)
+{
+    const struct run_settings *settings = work->settings;
+    if (!graft_run_target(run, work->job->output, NULL, error))
+        return false;
+    if (settings->distinct_dims)
+        graft_model_distinguish_dims(work->model);
+    if (settings->comparing.trusts_dim_names)
+        graft_model_trust_dim_names(work->model);
+    if (settings->explain)
+        graft_run_explain(run, settings->explain, explain, work);
+    if (settings->stop_after >= 0)
+        graft_run_stop_after(run, settings->stop_after);
+    if (settings->verify)
+        graft_run_verify(run);
+    graft_run_observe(run, observe, work);
+
+    g_autoptr(graft_error) fault = NULL;
+    if (!graft_run_apply(run, &fault)) {
+        g_autofree char *reproducer = save_evidence(work, graft_run_reproducer(run), "reproducer", REPRODUCER_SUFFIX);
+        return graft_error_set(error, graft_error_status(fault), "%s: %s%s", work->job->input,
+                               graft_error_message(fault), reproducer);
+    }
+    if (settings->explain && !g_hash_table_size(work->explained))
+        print_line(stderr, "%s: %s: no near miss and no refusal", work->job->input, settings->explain);
+    return true;
+}
+
+static bool write_result(struct work *work, graft_error **error)
+{
+    set_activity(work->activity, "while writing", "");
+    return write_model(work, work->output, work->model, error);
+}
+
+/* Compares the input with the files as they were written, before they take the place of any others. */
+static bool write_and_compare(struct work *work, graft_error **error)
+{
+    const struct run_settings *settings = work->settings;
+    set_activity(work->activity, "while comparing", "");
+    g_autoptr(graft_model) original = load_baseline(&settings->setup, work->job->input, work->model, error);
+    g_autoptr(comparison) baseline =
+        original ? comparison_new(&settings->comparing, settings->setup.host, original, work->model, error) : NULL;
+    g_autoptr(graft_model) written =
+        baseline && write_result(work, error) ? graft_output_load(work->output, error) : NULL;
+    if (!written)
+        return false;
+    set_activity(work->activity, "while comparing", "");
+    g_autoptr(graft_error) fault = NULL;
+    work->comparison = comparison_check(baseline, written, work->job->output, &fault);
+    if (!fault)
+        return true;
+    if (!graft_model_check_files(work->model, error))
+        return false;
+    g_autofree char *rejected = save_evidence(work, written, "rejected result", GRAFT_REJECTED_SUFFIX);
+    return graft_error_set(error, graft_error_status(fault), "%s%s", graft_error_message(fault), rejected);
+}
+
+static bool publish(struct work *work, json_t *details, graft_error **error)
+{
+    set_activity(work->activity, "while writing", "");
+    if (has_a_history(work->settings, work->job) &&
+        !history_add(work->settings, work->job, work->output, details, error))
+        return false;
+    return graft_output_publish(work->output, error);
+}
+
+/* Returns what the record says beyond its start. */
+static json_t *process(struct work *work, graft_error **error)
+{
+    const struct run_settings *settings = work->settings;
+    json_auto_t *inputs = settings->fingerprint ? journal_stamp_inputs(work->model) : NULL;
+    g_autoptr(graft_run) run = graft_run_new(settings->setup.plan, work->model);
+    bool is_written = rewrite(work, run, error) && (settings->compare ? write_and_compare : write_result)(work, error);
+    json_t *details = json_loads(graft_run_report(run), 0, NULL);
+    const json_t *warnings = json_object_get(details, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        print_line(stderr, "graft: %s: warning: %s", work->job->input, json_string_value(json_array_get(warnings, i)));
+    if (work->comparison)
+        json_object_set_new(details, "comparison", work->comparison);
+    if (!is_written || !publish(work, details, error))
+        json_object_del(details, "after");
+    else if (settings->fingerprint)
+        json_object_set_new(details, "stamp",
+                            json_pack("{ss sO so}", "setup", settings->fingerprint, "read", inputs, "written",
+                                      journal_stamp_outputs(work->model)));
+    return details;
+}
+
+/* The history is asked after the model is loaded. If another run publishes later still, this one cannot. */
+static json_t *process_unless_done(struct work *work, graft_error **error)
+{
+    json_t *earlier = has_a_history(work->settings, work->job) ? history_find(work->settings, work->job, error) : NULL;
+    if (earlier)
+        json_object_set_new(earlier, "resumed", json_true());
+    return earlier || *error ? earlier : process(work, error);
+}
+
+json_t *job_run(const struct run_settings *settings, const struct job *job, struct activity *activity,
+                graft_status *status)
+{
+    set_activity(activity, "while reading", "");
+    g_autoptr(graft_error) error = NULL;
+    g_autoptr(graft_model) model = NULL;
+    g_autoptr(graft_output) output = graft_output_new(settings->setup.host, job->output, NULL, &error);
+    if (output)
+        model = graft_model_load(settings->setup.host, job->input, NULL, &error);
+    g_autoptr(GHashTable) explained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
+    struct work work = {settings, job, activity, model, output, explained, printed, NULL};
+    json_auto_t *details = model ? process_unless_done(&work, &error) : NULL;
+
+    json_t *record = job_record(job, error ? "failed" : "ok", error ? graft_error_message(error) : NULL);
+    if (details)
+        json_object_update_missing(record, details);
+    *status = graft_error_status(error);
+    return record;
+}

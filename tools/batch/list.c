@@ -1,0 +1,227 @@
+/* From files, folders and lists to jobs. */
+#include "tools/batch/batch.h"
+#include "tools/common/lines.h"
+
+#include <errno.h>
+#include <graft/format.h>
+#include <sys/stat.h>
+
+struct lister {
+    struct run_settings *settings;
+    GPtrArray *jobs;
+    struct stat out_dir; /* zeroed while it does not exist */
+};
+
+/* The folders above, to notice a link that leads back into one. */
+struct ancestor {
+    struct stat identity;
+    const struct ancestor *parent;
+};
+
+static void free_job(void *data)
+{
+    struct job *job = data;
+    g_free(job->input);
+    g_free(job->output);
+    g_free(job->fault);
+    g_free(job);
+}
+
+static void add_job(GPtrArray *jobs, const char *input, const char *output, const char *fault)
+{
+    struct job *job = g_new(struct job, 1);
+    *job = (struct job){.input = g_strdup(input), .output = g_strdup(output), .fault = g_strdup(fault)};
+    g_ptr_array_add(jobs, job);
+}
+
+static bool is_model_name(const graft_host *host, const char *name)
+{
+    if (graft_has_suffix(name, REPRODUCER_SUFFIX))
+        return false;
+    const graft_plugin *plugin;
+    for (int i = 0; (plugin = graft_host_plugin(host, i, NULL)); i++)
+        for (const graft_format *const *format = plugin->formats; *format; format++)
+            for (const char *const *suffix = (*format)->suffixes; (*format)->read && *suffix; suffix++)
+                if (graft_has_suffix(name, *suffix))
+                    return true;
+    return false;
+}
+
+static bool is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Whether the results would replace the folder's own models through a link, which may lead anywhere. */
+static bool is_mirrored_by_link(const char *mirror, const struct ancestor *folder)
+{
+    struct stat target;
+    return g_file_test(mirror, G_FILE_TEST_IS_SYMLINK) && stat(mirror, &target) == 0 &&
+           is_same(&target, &folder->identity);
+}
+
+static void add_folder(const struct lister *lister, const char *folder, const char *mirror, const struct ancestor *here)
+{
+    for (const struct ancestor *above = here->parent; above; above = above->parent)
+        if (is_same(&above->identity, &here->identity))
+            return;
+    if (here->parent && is_mirrored_by_link(mirror, here)) {
+        if (g_file_test(folder, G_FILE_TEST_IS_SYMLINK))
+            print_line(stderr, "graft: %s: left out: no model is rewritten in place through a link to a folder",
+                       folder);
+        else
+            add_job(lister->jobs, folder, mirror, "its place in the output folder is a link back to it");
+        return;
+    }
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    if (!listing)
+        add_job(lister->jobs, folder, mirror, g_strerror(errno));
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        if (name[0] == '.')
+            continue;
+        g_autofree char *input = g_build_filename(folder, name, NULL);
+        g_autofree char *output = g_build_filename(mirror, name, NULL);
+        struct ancestor child = {.parent = here};
+        bool is_folder = stat(input, &child.identity) == 0 && S_ISDIR(child.identity.st_mode);
+        if (is_folder && !is_same(&child.identity, &lister->out_dir))
+            add_folder(lister, input, output, &child);
+        else if (!is_folder && is_model_name(lister->settings->setup.host, name))
+            add_job(lister->jobs, input, output, NULL);
+    }
+}
+
+/* The part of the path that is repeated under --out-dir; NULL if it does not lie under --relative-to. */
+static char *mirrored_part(const struct run_settings *settings, const char *path, bool is_folder)
+{
+    if (!settings->relative_to)
+        return is_folder ? g_strdup("") : g_path_get_basename(path);
+    g_autofree char *root = g_canonicalize_filename(settings->relative_to, NULL);
+    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    size_t length = g_str_equal(root, "/") ? 0 : strlen(root);
+    bool is_below = strncmp(whole, root, length) == 0 && (whole[length] == '/' || (is_folder && !whole[length]));
+    return is_below ? g_strdup(whole + length) : NULL;
+}
+
+static bool add_input(const struct lister *lister, const char *path, graft_error **error)
+{
+    struct ancestor top = {0};
+    bool is_folder = stat(path, &top.identity) == 0 && S_ISDIR(top.identity.st_mode);
+    g_autofree char *part = mirrored_part(lister->settings, path, is_folder);
+    const char *fault = why_mistyped(path);
+    if (!part && fault)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "%s: %s", path, fault);
+    if (!part)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "%s does not lie under --relative-to %s", path,
+                               lister->settings->relative_to);
+    g_autofree char *output = g_build_filename(lister->settings->out_dir, part, NULL);
+    if (!is_folder) {
+        add_job(lister->jobs, path, output, fault);
+        return true;
+    }
+    lister->settings->folder_mode &= top.identity.st_mode;
+    add_folder(lister, path, output, &top);
+    return true;
+}
+
+static bool add_listed(const struct lister *lister, graft_error **error)
+{
+    g_auto(GStrv) paths = read_listed_paths(lister->settings->files_from, error);
+    for (char **path = paths; path && *path; path++)
+        if (!add_input(lister, *path, error))
+            return false;
+    return paths != NULL;
+}
+
+char *locate(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *real = realpath(folder, NULL);
+    return real ? g_build_filename(real, name, NULL) : g_canonicalize_filename(path, NULL);
+}
+
+/* Notes whether the job's own output replaces its input, and fails if another's does. */
+static bool check_spared(GHashTable *writers, struct job *job, graft_error **error)
+{
+    g_autofree char *link = locate(job->input);
+    g_autofree char *target = realpath(job->input, NULL);
+    const struct job *replacing[] = {g_hash_table_lookup(writers, link),
+                                     target ? g_hash_table_lookup(writers, target) : NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(replacing); i++) {
+        if (replacing[i] && replacing[i] != job)
+            return graft_error_set(error, GRAFT_BAD_USAGE, "the result of %s would overwrite the input %s",
+                                   replacing[i]->input, job->input);
+        job->is_in_place |= replacing[i] == job && !job->fault;
+    }
+    return true;
+}
+
+static bool check_clashes(const struct run_settings *settings, const GPtrArray *jobs, graft_error **error)
+{
+    g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < jobs->len; i++) {
+        struct job *job = jobs->pdata[i];
+        g_autofree char *output = locate(job->output);
+        const struct job *other = g_hash_table_lookup(writers, output);
+        if (other)
+            return graft_error_set(error, GRAFT_BAD_USAGE,
+                                   "%s and %s would both be written to %s; --relative-to DIR keeps their folders",
+                                   other->input, job->input, job->output);
+        g_hash_table_insert(writers, g_steal_pointer(&output), job);
+    }
+    for (guint i = 0; i < jobs->len; i++)
+        if (!check_spared(writers, jobs->pdata[i], error))
+            return false;
+    if (settings->report && is_model_name(settings->setup.host, settings->report))
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--report %s is named like a model, and might overwrite one",
+                               settings->report);
+    return true;
+}
+
+static int by_output(const void *a, const void *b)
+{
+    return strcmp((*(struct job *const *)a)->output, (*(struct job *const *)b)->output);
+}
+
+/* Deals the sorted jobs out in turn. */
+GPtrArray *take_shard(const GPtrArray *jobs, const char *shard, graft_error **error)
+{
+    g_auto(GStrv) parts = g_strsplit(shard ? shard : "1/1", "/", -1);
+    guint64 index, count;
+    if (g_strv_length(parts) != 2 || !g_ascii_string_to_unsigned(parts[1], 10, 1, INT32_MAX, &count, NULL) ||
+        !g_ascii_string_to_unsigned(parts[0], 10, 1, count, &index, NULL)) {
+        graft_error_set(error, GRAFT_BAD_USAGE, "--shard takes I/N with I from 1 to N, such as 1/4, not '%s'", shard);
+        return NULL;
+    }
+    GPtrArray *own = g_ptr_array_new();
+    for (guint64 i = index - 1; i < jobs->len; i += count)
+        g_ptr_array_add(own, jobs->pdata[i]);
+    return own;
+}
+
+static bool add_all(struct lister *lister, graft_error **error)
+{
+    const struct run_settings *settings = lister->settings;
+    if (settings->output) {
+        add_job(lister->jobs, settings->setup.operands[0], settings->output, NULL);
+        return true;
+    }
+    if (stat(settings->out_dir, &lister->out_dir) == 0 && !S_ISDIR(lister->out_dir.st_mode))
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--out-dir %s is not a folder", settings->out_dir);
+    for (char **path = settings->setup.operands; *path; path++)
+        if (!add_input(lister, *path, error))
+            return false;
+    if (settings->files_from && !add_listed(lister, error))
+        return false;
+    return lister->jobs->len || graft_error_set(error, GRAFT_BAD_USAGE, "found no model among the inputs");
+}
+
+GPtrArray *list_jobs(struct run_settings *settings, graft_error **error)
+{
+    settings->folder_mode = 0777;
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(free_job);
+    if (!add_all(&(struct lister){.settings = settings, .jobs = jobs}, error))
+        return NULL;
+    g_ptr_array_sort(jobs, by_output);
+    return check_clashes(settings, jobs, error) ? g_steal_pointer(&jobs) : NULL;
+}

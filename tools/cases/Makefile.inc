@@ -1,0 +1,1 @@
+graft_SOURCES += %D%/cases.h %D%/match.c %D%/read.c %D%/run.c

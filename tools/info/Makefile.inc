@@ -1,0 +1,1 @@
+graft_SOURCES += %D%/describe.c

@@ -1,0 +1,200 @@
+#include "tools/samples/feeds.h"
+#include "tools/samples/npz.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+static bool fits(const graft_tensor *tensor, const graft_type *type)
+{
+    if (graft_type_kind(type) == GRAFT_KIND_UNKNOWN)
+        return true;
+    if (graft_tensor_kind(tensor) != graft_type_kind(type))
+        return false;
+    bool fitting = true;
+    if (graft_type_kind(type) != GRAFT_KIND_TENSOR) {
+        for (int64_t i = 0; i < graft_tensor_count(tensor); i++)
+            fitting &= fits(graft_tensor_part(tensor, i), graft_type_element(type));
+        return fitting;
+    }
+    graft_ints shape = graft_tensor_shape(tensor);
+    int rank = graft_type_rank(type);
+    fitting = (!graft_type_dtype(type) || graft_type_dtype(type) == graft_tensor_dtype(tensor)) &&
+              (rank < 0 || rank == shape.count);
+    for (int axis = 0; fitting && axis < rank; axis++) {
+        graft_dim extent = graft_type_dims(type)[axis];
+        fitting = !graft_dim_is_static(extent) || extent.size == shape.items[axis];
+    }
+    return fitting;
+}
+
+static const char *describe(const graft_model *model, const graft_tensor *tensor)
+{
+    if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR)
+        return "parts of another type";
+    graft_ints shape = graft_tensor_shape(tensor);
+    graft_dim dims[GRAFT_MAX_RANK];
+    for (int axis = 0; axis < shape.count; axis++)
+        dims[axis] = graft_dim_of(shape.items[axis]);
+    return graft_type_text(graft_type_tensor(model, graft_tensor_dtype(tensor), (int)shape.count, dims));
+}
+
+/* A float type may round a number that lies within its range. Any other must hold it exactly. */
+static bool is_damaged(double before, double after, graft_dtype to)
+{
+    if (isnan(before))
+        return !isnan(after);
+    if (!graft_dtype_is_float(to) || isinf(before))
+        return after != before;
+    /* Some types saturate, so the result alone does not show an overflow. */
+    double slack = 1 + graft_dtype_epsilon(to) / 4;
+    return !isfinite(after) || before > graft_dtype_highest(to) * slack || before < graft_dtype_lowest(to) * slack;
+}
+
+/* The index of the first element that the conversion has damaged, or -1. */
+static int64_t first_damaged(const graft_tensor *before, const graft_tensor *after)
+{
+    enum { BLOCK = 1024 };
+    double x[BLOCK], y[BLOCK];
+    for (int64_t first = 0, count = graft_tensor_count(before); first < count; first += BLOCK) {
+        int64_t length = MIN(count - first, BLOCK);
+        if (!graft_tensor_read(before, first, length, GRAFT_FLOAT64, x) ||
+            !graft_tensor_read(after, first, length, GRAFT_FLOAT64, y))
+            return first;
+        for (int64_t i = 0; i < length; i++)
+            if (is_damaged(x[i], y[i], graft_tensor_dtype(after)))
+                return first + i;
+    }
+    return -1;
+}
+
+/* NumPy makes float64 and int64 unless it is told otherwise, so its arrays take the type of the input. The caller
+ * releases the result. */
+static graft_tensor *cast_for(const graft_value *input, const graft_tensor *array, const char *path,
+                              graft_error **error)
+{
+    graft_dtype from = graft_tensor_dtype(array), to = graft_value_dtype(input);
+    bool is_tensor = graft_type_kind(graft_value_type(input)) == GRAFT_KIND_TENSOR;
+    bool converts = is_tensor && from != to;
+    g_autoptr(graft_tensor) cast = converts ? graft_tensor_view(array, to, graft_tensor_shape(array)) : NULL;
+    if (!cast)
+        return graft_tensor_retain(array);
+    int64_t index = first_damaged(array, cast);
+    if (index < 0)
+        return g_steal_pointer(&cast);
+    graft_error_set(error, GRAFT_MODEL_FAILED,
+                    "%s: input '%s' is %s, which cannot hold element %" PRId64 " of the file's %s array, %.17g", path,
+                    graft_value_name(input), graft_dtype_name(to), index, graft_dtype_name(from),
+                    graft_tensor_float(array, index));
+    return NULL;
+}
+
+static bool assign(GPtrArray *feeds, const graft_graph *graph, int index, const graft_tensor *given, bool is_numpy,
+                   const char *path, graft_error **error)
+{
+    const graft_value *input = graft_graph_input(graph, index);
+    if (feeds->pdata[index])
+        return graft_error_set(error, GRAFT_BAD_USAGE, "input '%s' is given twice", graft_value_name(input));
+    g_autoptr(graft_tensor) tensor = is_numpy ? cast_for(input, given, path, error) : graft_tensor_retain(given);
+    if (!tensor)
+        return false;
+    if (!fits(tensor, graft_value_type(input)))
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: input '%s' is %s, but the file holds %s", path,
+                               graft_value_name(input), graft_type_text(graft_value_type(input)),
+                               describe(graft_graph_model(graph), given));
+    feeds->pdata[index] = g_steal_pointer(&tensor);
+    return true;
+}
+
+/* With `only` -1 the archive feeds every input that it names. Else it feeds that one, by name or as its sole array. */
+static bool read_archive(GPtrArray *feeds, const graft_graph *graph, int only, const char *path, graft_error **error)
+{
+    const struct npz_module *npz = npz_load(error);
+    g_autoptr(GHashTable) arrays = npz ? npz->read(path, error) : NULL;
+    if (!arrays)
+        return false;
+    if (only >= 0 && g_hash_table_size(arrays) == 1) {
+        g_autoptr(GList) sole = g_hash_table_get_values(arrays);
+        return assign(feeds, graph, only, sole->data, true, path, error);
+    }
+    for (int i = 0; i < graft_graph_input_count(graph); i++) {
+        const char *name = graft_value_name(graft_graph_input(graph, i));
+        const graft_tensor *tensor = only < 0 || i == only ? g_hash_table_lookup(arrays, name) : NULL;
+        if (!tensor && i == only)
+            return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: it has no array '%s'", path, name);
+        if (tensor && !assign(feeds, graph, i, tensor, true, path, error))
+            return false;
+        g_hash_table_remove(arrays, name);
+    }
+    g_autoptr(GList) unused = only < 0 ? g_hash_table_get_keys(arrays) : NULL;
+    return !unused || graft_error_set(error, GRAFT_MODEL_FAILED, "%s: the model has no input '%s'", path,
+                                      (const char *)unused->data);
+}
+
+static bool read_file(GPtrArray *feeds, const graft_host *host, const graft_graph *graph, int index, const char *path,
+                      graft_error **error)
+{
+    bool is_npy = graft_has_suffix(path, ".npy");
+    if (!is_npy && !graft_has_suffix(path, ".pb"))
+        return graft_error_set(error, GRAFT_BAD_USAGE, "%s: a tensor file ends in .npy, .npz or .pb", path);
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: there is no such regular file", path);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, &cause);
+    if (!file)
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s", cause->message);
+
+    graft_string bytes = {g_mapped_file_get_contents(file), g_mapped_file_get_length(file)};
+    const graft_type *expected = graft_value_type(graft_graph_input(graph, index));
+    g_autoptr(graft_tensor) tensor =
+        is_npy ? npy_decode(bytes, path, error) : pb_decode(host, bytes, expected, path, error);
+    return tensor && assign(feeds, graph, index, tensor, is_npy, path, error);
+}
+
+/* Both a name and a path may hold "=", so the longest name that fits decides. -1 if there is none. */
+static int named_input(const graft_graph *graph, const char *argument, const char **path)
+{
+    int found = -1;
+    *path = argument;
+    for (int i = 0; i < graft_graph_input_count(graph); i++) {
+        const char *name = graft_value_name(graft_graph_input(graph, i));
+        size_t length = strlen(name);
+        if (g_str_has_prefix(argument, name) && argument[length] == '=' && argument + length >= *path) {
+            found = i;
+            *path = argument + length + 1;
+        }
+    }
+    return found;
+}
+
+static bool read_argument(GPtrArray *feeds, const graft_host *host, const graft_graph *graph, const char *argument,
+                          graft_error **error)
+{
+    const char *path;
+    int index = named_input(graph, argument, &path);
+    if (graft_has_suffix(path, ".npz"))
+        return read_archive(feeds, graph, index, path, error);
+    if (index >= 0)
+        return read_file(feeds, host, graph, index, path, error);
+    return graft_error_set(error, GRAFT_BAD_USAGE,
+                           "--input %s: expected NAME=FILE, where NAME is an input that `graft info` lists", argument);
+}
+
+GPtrArray *feeds_read(const graft_host *host, const graft_graph *graph, char *const *arguments, graft_error **error)
+{
+    g_autoptr(GPtrArray) feeds = tensor_list_new();
+    g_ptr_array_set_size(feeds, graft_graph_input_count(graph));
+    for (; arguments && *arguments; arguments++)
+        if (!read_argument(feeds, host, graph, *arguments, error))
+            return NULL;
+    return g_steal_pointer(&feeds);
+}
+
+void add_feed_paths(GPtrArray *paths, char *const *arguments)
+{
+    for (; arguments && *arguments; arguments++) {
+        g_ptr_array_add(paths, *arguments);
+        for (char *sign = strchr(*arguments, '='); sign; sign = strchr(sign + 1, '='))
+            g_ptr_array_add(paths, sign + 1);
+    }
+}
