@@ -29,6 +29,7 @@ struct graft_config {
 const graft_config *config_literal(struct arena *arena, const char *label, const char *text);
 /* An empty node with room for `capacity` children, at the place of another. */
 graft_config *config_new_at(struct arena *arena, const graft_config *place, graft_config_kind kind, int capacity);
+/* Adds a child to a node from config_new_at. `key` is for a map. */
 void config_append(graft_config *config, const graft_config *key, const graft_config *item);
 /* "FILE:LINE:COLUMN" */
 const char *config_place(struct arena *arena, const graft_config *config);

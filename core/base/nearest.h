@@ -11,6 +11,7 @@ struct nearest {
     char hint[128];
 };
 
+/* Makes the candidate the best if it is close, and closer than the best so far. */
 void nearest_offer(struct nearest *nearest, const char *candidate);
 /* "; did you mean 'best'?", or "". */
 const char *nearest_hint(struct nearest *nearest);

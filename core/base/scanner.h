@@ -17,8 +17,11 @@ bool scan_fail(struct scanner *scanner, const char *format, ...) GRAFT_PRINTF(2,
 
 /* The next character after white space; NUL at the end or after a failure. */
 char scan_peek(struct scanner *scanner);
+/* Takes the token if it comes next, and says whether it did. */
 bool scan_accept(struct scanner *scanner, const char *token);
+/* The same, but fails if it does not come. */
 bool scan_expect(struct scanner *scanner, const char *token);
+/* Whether a name, or a number, comes next. Neither takes it. */
 bool scan_at_name(struct scanner *scanner);
 bool scan_at_number(struct scanner *scanner);
 

@@ -23,6 +23,7 @@ struct search {
     GHashTable *seen;   /* files and folders, by device and inode */
 };
 
+/* A search that has found nothing yet. */
 void search_init(struct search *search, struct arena *arena);
 void search_clear(struct search *search);
 /* Lists the files of the plugin path. `folders` and the result are as for loader_load. */

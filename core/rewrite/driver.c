@@ -31,7 +31,9 @@ struct driver {
 
 static const char *rule_name(const graft_rule *rule)
 {
-    return rule->name ? rule->name : rule->pattern ? rule->pattern : "unnamed";
+    if (rule->name)
+        return rule->name;
+    return rule->pattern ? rule->pattern : "unnamed";
 }
 
 struct compiled_pass *pass_compile(const graft_pass *pass, const char *plugin, graft_error **error)
@@ -214,7 +216,7 @@ static void sweep_graph(struct driver *driver, graft_graph *graph, bool whole_gr
         return;
     g_autoptr(GPtrArray) bodies = g_ptr_array_new();
     /* What an unknown op expects of its bodies is not known, so only a change of opset, which must, enters them. */
-    bool enters_all = driver->match.refusals;
+    bool enters_all = match_changes_opset(&driver->match);
     FOR_EACH_NODE(node, graph)
         for (int i = 0; i < node->body_count && (node->definition || enters_all) && !node->kept; i++)
             g_ptr_array_add(bodies, node->bodies[i]);
@@ -226,7 +228,7 @@ static void sweep(struct driver *driver, bool whole_graph_rules, bool patterns)
 {
     graft_model *model = driver->match.model;
     /* In a change of opset, what becomes of a call depends on whether its function could be converted. */
-    bool functions_first = driver->match.refusals;
+    bool functions_first = match_changes_opset(&driver->match);
     if (!functions_first)
         sweep_graph(driver, model->main, whole_graph_rules, patterns);
     g_autoptr(GPtrArray) functions = g_ptr_array_copy(model->functions, NULL, NULL);
@@ -289,7 +291,7 @@ static bool report(const struct driver *driver, graft_error **error)
     const graft_match *match = &driver->match;
     if (match->mistake)
         return report_mistake(driver, error);
-    g_autofree char *outdated = match->refusals ? outdated_nodes(match) : NULL;
+    g_autofree char *outdated = match_changes_opset(match) ? outdated_nodes(match) : NULL;
     if (outdated)
         return graft_error_set(error, GRAFT_MODEL_FAILED, "pass '%s' cannot convert %s", driver->compiled->pass->name,
                                outdated);

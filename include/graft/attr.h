@@ -53,7 +53,9 @@ GRAFT_API uint64_t graft_node_hash(const graft_node *node);
 GRAFT_API const char *graft_attr_name(const graft_attr *attr);
 GRAFT_API graft_attr_kind graft_attr_kind_of(const graft_attr *attr);
 GRAFT_API const char *graft_attr_reference(const graft_attr *attr); /* the function parameter it stands for, or NULL */
+/* The number of items. */
 GRAFT_API int64_t graft_attr_count(const graft_attr *attr);
+/* The items, lent for as long as the attribute lasts. An index past the last gives NULL or "". */
 GRAFT_API graft_ints graft_attr_ints(const graft_attr *attr);
 GRAFT_API graft_floats graft_attr_floats(const graft_attr *attr);
 GRAFT_API graft_string graft_attr_string(const graft_attr *attr, int64_t index);

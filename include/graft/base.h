@@ -78,8 +78,11 @@ GRAFT_API const char *graft_version(void);
  * The caller frees it. A message may quote a model's names, so escape it before it reaches a terminal.
  * graft_error_set returns false, for use in a return statement. */
 GRAFT_API bool graft_error_set(graft_error **error, graft_status status, const char *format, ...) GRAFT_PRINTF(3, 4);
+/* GRAFT_OK for NULL. */
 GRAFT_API graft_status graft_error_status(const graft_error *error);
+/* It lasts until the error is freed, and is "" for NULL. */
 GRAFT_API const char *graft_error_message(const graft_error *error);
+/* Accepts NULL. */
 GRAFT_API void graft_error_free(graft_error *error);
 
 #endif

@@ -11,10 +11,14 @@
 
 /* Zeroed memory that lives as long as the model, for origins. */
 GRAFT_API void *graft_build_alloc(graft_model *model, size_t size);
+/* Sets a header field: see graft_model_property. */
 GRAFT_API void graft_build_property(graft_model *model, const char *key, const char *value);
+/* Appends one of the user's key and value pairs. */
 GRAFT_API void graft_build_metadata(graft_model *model, const char *key, const char *value);
 
+/* The model's one main graph. */
 GRAFT_API graft_graph *graft_build_main(graft_model *model, const char *name);
+/* A function of the model, which nodes call by this domain, name and overload. */
 GRAFT_API graft_graph *graft_build_function(graft_model *model, const char *domain, const char *name,
                                             const char *overload);
 /* The file says that a pass made the function: see graft_function_is_outlined. */
@@ -28,12 +32,14 @@ GRAFT_API void graft_build_import(graft_graph *graph, const char *domain, int64_
  * is data that graft cannot read, such as a sparse tensor. */
 GRAFT_API graft_value *graft_build_input(graft_graph *graph, const char *name);
 GRAFT_API graft_value *graft_build_stored(graft_graph *graph, const char *name, const graft_tensor *tensor);
+/* Appends an output, by the name of its value. */
 GRAFT_API void graft_build_output(graft_graph *graph, const char *name);
 
 /* An empty name omits that operand. */
 GRAFT_API graft_node *graft_build_node(graft_graph *graph, const char *domain, const char *type, const char *name,
                                        const char *const *inputs, int input_count, const char *const *outputs,
                                        int output_count);
+/* Says which of the functions of one name the node calls. */
 GRAFT_API void graft_build_overload(graft_node *node, const char *overload);
 
 /* `items` holds `count` of int64_t, double, graft_string, or pointers to tensors, bodies or types, as `kind` says.
@@ -47,6 +53,7 @@ GRAFT_API void graft_build_parameter(graft_graph *function, graft_attr *attr);
 GRAFT_API graft_value *graft_build_find(graft_graph *graph, const char *name);
 /* Make named dims with graft_dim_named. They bind on the main graph's inputs; elsewhere they are just text. */
 GRAFT_API void graft_build_declare(graft_value *value, const graft_type *type);
+/* Adds a further name: see graft_value_alias. */
 GRAFT_API void graft_build_alias(graft_value *value, const char *name);
 
 /* A kept node is never matched, folded or removed. A pinned value keeps its name, is never replaced or removed, and is
@@ -66,13 +73,15 @@ GRAFT_API void graft_build_node_origin(graft_node *node, const void *origin);
 GRAFT_API void graft_build_value_origin(graft_value *value, const void *origin);
 GRAFT_API void graft_build_attr_origin(graft_attr *attr, const void *origin);
 
+/* What was attached or inherited, or NULL. */
 GRAFT_API const void *graft_model_origin(const graft_model *model);
 GRAFT_API const void *graft_graph_origin(const graft_graph *graph);
 GRAFT_API const void *graft_node_origin(const graft_node *node);
 GRAFT_API const void *graft_value_origin(const graft_value *value);
 GRAFT_API const void *graft_attr_origin(const graft_attr *attr);
 
-/* Whether this is the very object that was read, and no heir. Its operands and names may have changed all the same. */
+/* Whether this is the very object that was read, and not one that took its place. Its operands and names may have
+ * changed all the same. */
 GRAFT_API bool graft_node_is_original(const graft_node *node);
 GRAFT_API bool graft_value_is_original(const graft_value *value);
 /* Whether any patch has been committed. */

@@ -12,6 +12,7 @@ typedef enum graft_config_kind {
     GRAFT_CONFIG_MAP = 3,
 } graft_config_kind;
 
+/* GRAFT_CONFIG_NONE for what is not set. */
 GRAFT_API graft_config_kind graft_config_kind_of(const graft_config *config);
 
 /* Scalars. Options have been checked against their declared type before a pass sees them. */
@@ -22,8 +23,10 @@ GRAFT_API double graft_config_float(const graft_config *config);
 
 /* Lists and maps, in the order written. */
 GRAFT_API int graft_config_count(const graft_config *config);
+/* The item, or a map's value or key, at an index; NULL past the last. */
 GRAFT_API const graft_config *graft_config_item(const graft_config *config, int index);
 GRAFT_API const graft_config *graft_config_key(const graft_config *map, int index);
+/* The value of a key, or NULL. */
 GRAFT_API const graft_config *graft_config_get(const graft_config *map, const char *key);
 
 /* Sets a usage error "FILE:LINE:COLUMN: message" for the place of `config`, `offset` bytes into a scalar's text.

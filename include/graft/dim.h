@@ -15,11 +15,13 @@ typedef struct graft_dim {
     const struct graft_expr *expr;
 } graft_dim;
 
+/* A number, which may be negative, and the dim of which nothing is known. */
 GRAFT_API graft_dim graft_dim_of(int64_t size);
 GRAFT_API graft_dim graft_dim_unknown(void);
 /* One name gives one symbol per model. */
 GRAFT_API graft_dim graft_dim_named(const graft_model *model, const char *name);
 
+/* Whether it is a number, is unknown, or is this very number. */
 GRAFT_API bool graft_dim_is_static(graft_dim dim);
 GRAFT_API bool graft_dim_is_unknown(graft_dim dim);
 GRAFT_API bool graft_dim_is(graft_dim dim, int64_t size);
@@ -29,11 +31,13 @@ GRAFT_API bool graft_dim_equal(graft_dim a, graft_dim b);
 GRAFT_API bool graft_dim_differ(graft_dim a, graft_dim b);
 GRAFT_API bool graft_dim_at_most(graft_dim a, graft_dim b);
 
+/* a + b, a - b and a * b. */
 GRAFT_API graft_dim graft_dim_add(graft_dim a, graft_dim b);
 GRAFT_API graft_dim graft_dim_sub(graft_dim a, graft_dim b);
 GRAFT_API graft_dim graft_dim_mul(graft_dim a, graft_dim b);
 /* Rounds down, and assumes that b is not 0: (6*n*m) / (2*n) is 3*m. */
 GRAFT_API graft_dim graft_dim_div(graft_dim a, graft_dim b);
+/* The lesser and the greater, as an expression unless it is proven which that is. */
 GRAFT_API graft_dim graft_dim_min(graft_dim a, graft_dim b);
 GRAFT_API graft_dim graft_dim_max(graft_dim a, graft_dim b);
 /* The extent that two axes broadcast to, given that they do: b if a is 1, else a. */
@@ -53,7 +57,9 @@ typedef enum graft_dim_form {
     GRAFT_DIM_BROADCAST = 9,
 } graft_dim_form;
 
+/* The root of the tree. */
 GRAFT_API graft_dim_form graft_dim_form_of(graft_dim dim);
+/* Its operands, of which a number or a symbol has none. Past the last they are unknown. */
 GRAFT_API int graft_dim_operand_count(graft_dim dim);
 GRAFT_API graft_dim graft_dim_operand(graft_dim dim, int index);
 

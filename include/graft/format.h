@@ -85,7 +85,9 @@ GRAFT_API const char *graft_skip_bom(graft_string *text);
 
 /* Reading */
 
+/* The empty model, to fill with the functions of build.h. */
 GRAFT_API graft_model *graft_reader_model(const graft_reader *reader);
+/* The model's own file, which is not empty and has been mapped. */
 GRAFT_API const graft_file *graft_reader_file(const graft_reader *reader);
 GRAFT_API const char *graft_reader_path(const graft_reader *reader); /* NULL when reading from memory */
 /* A regular file named relative to the model's folder, opened once however often it is asked for. Fails the reader
@@ -96,10 +98,12 @@ GRAFT_API bool graft_reader_fail(graft_reader *reader, const char *format, ...) 
 GRAFT_API bool graft_reader_fail_at(graft_reader *reader, int64_t line, int64_t column, const char *format, ...)
     GRAFT_PRINTF(4, 5);
 
+/* In bytes; 0 for NULL. */
 GRAFT_API uint64_t graft_file_size(const graft_file *file);
 /* The whole file, mapped; no NUL follows. Tell graft_file_forget of large ranges that you have passed.
  * A further file is mapped only now, and is empty if that fails. */
 GRAFT_API graft_string graft_file_bytes(const graft_file *file);
+/* Lets the system drop a mapped range from memory. It can still be read. */
 GRAFT_API void graft_file_forget(const graft_file *file, uint64_t offset, uint64_t size);
 /* A tensor over `size` packed, little-endian bytes of the file, which are not read now. NULL if the range leaves the
  * file, the shape is negative or past the limits, or a known element type needs another size. */
@@ -108,26 +112,31 @@ GRAFT_API graft_tensor *graft_file_tensor(const graft_file *file, uint64_t offse
 
 /* Writing */
 
+/* The model to write. */
 GRAFT_API const graft_model *graft_writer_model(const graft_writer *writer);
 GRAFT_API const char *graft_writer_path(const graft_writer *writer); /* NULL when writing to memory or a stream */
 /* A setting that the caller gave for this write, such as "external-data"; NULL if there is none. */
 GRAFT_API const char *graft_writer_setting(const graft_writer *writer, const char *key);
+/* The main file, or the caller's stream. */
 GRAFT_API graft_sink *graft_writer_sink(graft_writer *writer);
 /* A further file in the output's folder. It replaces only one that the model now at the output's path reads. */
 GRAFT_API graft_sink *graft_writer_sidecar(graft_writer *writer, const char *name);
 /* Deletes a file in the output's folder once the new model stands, if the earlier one read it and no input does. */
 GRAFT_API void graft_writer_retire(graft_writer *writer, const char *name);
+/* Returns false. The runtime puts the path in front and publishes nothing; the first message stands. */
 GRAFT_API bool graft_writer_fail(graft_writer *writer, const char *format, ...) GRAFT_PRINTF(2, 3);
 
 /* Sinks buffer. A failure fails the writer and makes later calls do nothing, so none needs a check. */
 
 /* Optional, and only for speed: at least this many bytes will follow. */
 GRAFT_API void graft_sink_expect(graft_sink *sink, uint64_t size);
+/* Append bytes, or text with numbers as in the C locale. */
 GRAFT_API void graft_sink_write(graft_sink *sink, const void *bytes, size_t size);
 GRAFT_API void graft_sink_printf(graft_sink *sink, const char *format, ...) GRAFT_PRINTF(2, 3);
 /* Both stream in bounded memory. A tensor is written packed: graft_tensor_bytes of them. */
 GRAFT_API void graft_sink_copy(graft_sink *sink, const graft_file *file, uint64_t offset, uint64_t size);
 GRAFT_API void graft_sink_tensor(graft_sink *sink, const graft_tensor *tensor);
+/* The bytes that have been given to the sink so far, which is the offset of the next. */
 GRAFT_API uint64_t graft_sink_size(const graft_sink *sink);
 
 #endif

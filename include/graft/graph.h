@@ -13,7 +13,9 @@ typedef struct graft_use graft_use;
 
 /* Models */
 
+/* The main graph. */
 GRAFT_API const graft_graph *graft_model_graph(const graft_model *model);
+/* The model's own functions, in order; NULL past the last. */
 GRAFT_API int graft_model_function_count(const graft_model *model);
 GRAFT_API const graft_graph *graft_model_function(const graft_model *model, int index);
 /* A header field that the format recorded, such as "ir_version" or "producer_name"; NULL if absent. */
@@ -25,9 +27,11 @@ GRAFT_API const graft_graph *graft_model_next_graph(const graft_model *model, co
 
 /* Graphs: the main graph, a node's body, or a function */
 
+/* The model that holds the graph, and the graph's name. */
 GRAFT_API const graft_model *graft_graph_model(const graft_graph *graph);
 GRAFT_API const char *graft_graph_name(const graft_graph *graph);
 GRAFT_API const graft_node *graft_graph_owner(const graft_graph *graph); /* NULL unless it is a body */
+/* The inputs and outputs, in order; NULL past the last. One value may be several outputs. */
 GRAFT_API int graft_graph_input_count(const graft_graph *graph);
 GRAFT_API const graft_value *graft_graph_input(const graft_graph *graph, int index);
 GRAFT_API int graft_graph_output_count(const graft_graph *graph);
@@ -46,6 +50,7 @@ GRAFT_API bool graft_graph_import(const graft_graph *graph, int index, const cha
 GRAFT_API const char *graft_function_domain(const graft_graph *function);
 GRAFT_API const char *graft_function_overload(const graft_graph *function);
 GRAFT_API const graft_attr *graft_function_parameter(const graft_graph *function, int index);
+/* How many nodes of the model call it. */
 GRAFT_API int64_t graft_function_call_count(const graft_graph *function);
 /* Whether a pass has made the function, or a call of it, in this run or in one that wrote the file. */
 GRAFT_API bool graft_function_is_outlined(const graft_graph *function);
@@ -54,14 +59,18 @@ GRAFT_API bool graft_function_is_outlined(const graft_graph *function);
 
 /* Ids are unique within a model, dense from 1, and the same on every run. */
 GRAFT_API int64_t graft_node_id(const graft_node *node);
+/* Most formats let it be empty, and need not keep it unique. */
 GRAFT_API const char *graft_node_name(const graft_node *node);
 /* For messages: the op with the node's name, or else with its first output's. */
 GRAFT_API const char *graft_node_label(const graft_node *node);
+/* The graph that the node lies in, which may be a body or a function. */
 GRAFT_API const graft_graph *graft_node_graph(const graft_node *node);
 /* Both also work on a node that a patch has just removed, and skip any others that it removed. */
 GRAFT_API const graft_node *graft_node_next(const graft_node *node);
 GRAFT_API const graft_node *graft_node_previous(const graft_node *node);
+/* Whether a commit has taken it out of its graph. It can still be read. */
 GRAFT_API bool graft_node_is_removed(const graft_node *node);
+/* Whether the file or the pipeline has given it the keep mark, so that no pass may change it. */
 GRAFT_API bool graft_node_is_kept(const graft_node *node);
 
 /* The op as the file spells it. */
@@ -85,10 +94,12 @@ GRAFT_API const char *graft_node_fault(const graft_node *node);
 /* The model's own function that the node calls, or NULL. */
 GRAFT_API const graft_graph *graft_node_function(const graft_node *node);
 
+/* The inputs by position, the omitted ones included. */
 GRAFT_API int graft_node_input_count(const graft_node *node);
 GRAFT_API const graft_value *graft_node_input(const graft_node *node, int index);
 /* An input by the name that the op's signature gives it. */
 GRAFT_API const graft_value *graft_node_operand(const graft_node *node, const char *name);
+/* The outputs, likewise. */
 GRAFT_API int graft_node_output_count(const graft_node *node);
 GRAFT_API const graft_value *graft_node_output(const graft_node *node, int index);
 /* The graphs in the node's attributes, in order; NULL past the last. */
@@ -96,20 +107,27 @@ GRAFT_API const graft_graph *graft_node_body(const graft_node *node, int index);
 
 /* Values */
 
+/* As for nodes. */
 GRAFT_API int64_t graft_value_id(const graft_value *value);
+/* A commit may change it, unless the value is an input or an output of the model. */
 GRAFT_API const char *graft_value_name(const graft_value *value);
 /* Further names, in formats that have them; NULL past the last. */
 GRAFT_API const char *graft_value_alias(const graft_value *value, int index);
+/* The graph that defines the value. Bodies within that may read it too. */
 GRAFT_API const graft_graph *graft_value_graph(const graft_value *value);
+/* NULL for an input or a stored value. */
 GRAFT_API const graft_node *graft_value_producer(const graft_value *value);
 GRAFT_API int graft_value_index(const graft_value *value); /* among its producer's outputs */
+/* Of the graph that defines it. */
 GRAFT_API bool graft_value_is_input(const graft_value *value);
 GRAFT_API bool graft_value_is_output(const graft_value *value);
 
 /* A graph output is a use, with a NULL node; so is a read from within a nested body. */
 GRAFT_API int64_t graft_value_use_count(const graft_value *value);
+/* The uses, in no fixed order; NULL past the last. A commit changes them. */
 GRAFT_API const graft_use *graft_value_first_use(const graft_value *value);
 GRAFT_API const graft_use *graft_use_next(const graft_use *use);
+/* The reader, and the position among its inputs or the graph's outputs. */
 GRAFT_API const graft_node *graft_use_node(const graft_use *use);
 GRAFT_API int graft_use_index(const graft_use *use);
 
@@ -123,6 +141,7 @@ GRAFT_API const graft_tensor *graft_value_stored(const graft_value *value);
 /* What inference has proven, and what the file says, which is only a hint. */
 GRAFT_API const graft_type *graft_value_type(const graft_value *value);
 GRAFT_API const graft_type *graft_value_declared_type(const graft_value *value);
+/* Parts of the proven type: GRAFT_UNTYPED, GRAFT_UNKNOWN_RANK or unknown where there is no proof. */
 GRAFT_API graft_dtype graft_value_dtype(const graft_value *value);
 GRAFT_API int graft_value_rank(const graft_value *value);
 GRAFT_API graft_dim graft_value_dim(const graft_value *value, int axis); /* a negative axis counts from the end */

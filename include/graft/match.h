@@ -34,6 +34,7 @@ GRAFT_API graft_outcome graft_fail_unknown(graft_match *match, const char *what,
 /* A line for the run's summary, on what the user could do to get more. The first of the pass's last turn stands. */
 GRAFT_API void graft_advise(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
 
+/* The graph that the patch changes: the root's, or the one that a whole-graph rule is called for. */
 GRAFT_API const graft_graph *graft_match_graph(const graft_match *match);
 /* The format that the model will be saved in, as far as that is known; or NULL. */
 GRAFT_API const struct graft_format *graft_match_format(const graft_match *match);

@@ -12,6 +12,7 @@ GRAFT_API graft_model *graft_model_load(const graft_host *host, const char *path
 /* The bytes are lent, and must outlive the model. `label` stands for the file's name in messages. */
 GRAFT_API graft_model *graft_model_load_bytes(const graft_host *host, const void *bytes, size_t size, const char *label,
                                               const char *format, graft_error **error);
+/* Accepts NULL. */
 GRAFT_API void graft_model_free(graft_model *model);
 /* Fails if one of the model's files has been written to since it was loaded. Call it before you trust what you read. */
 GRAFT_API bool graft_model_check_files(const graft_model *model, graft_error **error);
@@ -23,6 +24,7 @@ GRAFT_API bool graft_model_check_files(const graft_model *model, graft_error **e
 GRAFT_API void graft_model_trust_dim_names(graft_model *model);
 /* A size that is given for one axis does not pass to the others of its name. */
 GRAFT_API void graft_model_distinguish_dims(graft_model *model);
+/* Whether the last of those calls was graft_model_distinguish_dims. */
 GRAFT_API bool graft_model_has_distinct_dims(const graft_model *model);
 
 /* `settings` holds keys and values in turn and ends with NULL, or is NULL. The format reads them, but for "sync", which

@@ -70,12 +70,14 @@ typedef struct graft_opset {
     const graft_op *const *ops; /* ends with NULL */
 } graft_opset;
 
+/* The node, its model, and the `data` of its op. */
 GRAFT_API const graft_node *graft_call_node(const graft_call *call);
 GRAFT_API const graft_model *graft_call_model(const graft_call *call);
 GRAFT_API const void *graft_call_data(const graft_call *call);
 
 /* The node or its data is invalid, or the kernel does not cover this case. The first message stands. */
 GRAFT_API void graft_call_fail(graft_call *call, const char *format, ...) GRAFT_PRINTF(2, 3);
+/* Whether the call has failed, for whatever reason. */
 GRAFT_API bool graft_call_failed(const graft_call *call);
 /* For kernels: runtimes differ on this result, or on some of its elements. A fold fails with this message. A run of a
  * model goes on, and is then repeated; only in the repeat does this return true. A kernel that knows no right value
@@ -95,9 +97,11 @@ GRAFT_API void *graft_call_scratch(graft_call *call, int64_t count, size_t item_
 /* Inference. An output starts with the element type that the signature implies, and an unknown rank. Say only what is
  * proven. Outputs that the node omits are ignored. GRAFT_UNTYPED keeps the element type. */
 GRAFT_API void graft_call_set_shape(graft_call *call, int output, graft_dtype dtype, int rank, const graft_dim *dims);
+/* For an output that is a container, or has the very type of an input. */
 GRAFT_API void graft_call_set_type(graft_call *call, int output, const graft_type *type);
 /* Symbolic elements, after the shape. The runtime runs the kernel itself where all inputs are small and known. */
 GRAFT_API void graft_call_set_items(graft_call *call, int output, const graft_dim *items, int64_t count);
+/* GRAFT_OP_RANDOM for just this node. */
 GRAFT_API void graft_call_mark_random(graft_call *call);
 /* GRAFT_OP_STEP for just this node and this input, which must be one of the first 8. */
 GRAFT_API void graft_call_mark_step(graft_call *call, int input);

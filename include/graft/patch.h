@@ -16,11 +16,13 @@ typedef struct graft_draft graft_draft;
 
 /* Constants */
 
+/* Stages a constant that holds the tensor. The caller keeps its own reference. */
 GRAFT_API const graft_value *graft_patch_constant(graft_patch *patch, const graft_tensor *tensor);
 /* From `elements` of type `given`, converted to `dtype`. */
 GRAFT_API const graft_value *graft_patch_tensor(graft_patch *patch, graft_dtype dtype, graft_ints shape,
                                                 graft_dtype given, const void *elements);
 GRAFT_API const graft_value *graft_patch_ints(graft_patch *patch, graft_ints items); /* int64, rank 1 */
+/* A scalar of the element type of `like`. The rule declines if that is an integer and the number is not. */
 GRAFT_API const graft_value *graft_patch_scalar_like(graft_patch *patch, const graft_value *like, double number);
 
 /* Ops without attributes. On constants they give a constant, computed lazily if it is large. */
@@ -39,7 +41,9 @@ GRAFT_API graft_draft *graft_patch_copy(graft_patch *patch, const graft_node *no
 /* Whether the graph's opset has this op. */
 GRAFT_API bool graft_patch_has_op(const graft_patch *patch, const char *op);
 
+/* Sets an input, or with NULL omits it. An index past the last adds inputs. */
 GRAFT_API void graft_draft_set_input(graft_draft *draft, int index, const graft_value *value);
+/* Drops inputs from the end, or adds omitted ones. */
 GRAFT_API void graft_draft_set_input_count(graft_draft *draft, int count);
 GRAFT_API void graft_draft_set_output_count(graft_draft *draft, int count); /* 1 unless set */
 
@@ -97,6 +101,7 @@ GRAFT_API graft_outcome graft_patch_remove_function(graft_patch *patch, const gr
  * a node's op, but not at its present version. A node of an op that no plugin defines stays as it is. From then on the
  * pass visits functions before the main graph, and the bodies of unknown ops too. */
 GRAFT_API bool graft_patch_set_opset(graft_patch *patch, const char *domain, int64_t version);
+/* Whether the node still has the definition of an import that has since been changed. */
 GRAFT_API bool graft_node_is_outdated(const graft_node *node);
 
 /* In a whole-graph rule: commits now and leaves the patch empty for the next edit. Returns whether the graph changed.

@@ -25,6 +25,7 @@ GRAFT_API graft_pipeline *graft_pipeline_load(const char *name, graft_error **er
 GRAFT_API graft_pipeline *graft_pipeline_parse(const char *text, const char *label, graft_error **error);
 /* As --passes: one stage, of the passes in a list that ends with NULL. */
 GRAFT_API graft_pipeline *graft_pipeline_of_passes(const char *const *passes);
+/* Accepts NULL. */
 GRAFT_API void graft_pipeline_free(graft_pipeline *pipeline);
 
 /* As --enable or --disable, --set PASS.OPTION=VALUE and --keep. Mistakes show when a plan is made. */
@@ -38,7 +39,9 @@ GRAFT_API bool graft_pipeline_prepend(graft_pipeline *pipeline, const char *pass
 
 /* Plans do not change, so threads may share one. */
 
+/* Fails, with the place, on an unknown pass, a wrong option or an order that cannot be met. */
 GRAFT_API graft_plan *graft_plan_new(const graft_host *host, const graft_pipeline *pipeline, graft_error **error);
+/* Accepts NULL. */
 GRAFT_API void graft_plan_free(graft_plan *plan);
 /* JSON: the passes in order, each with its options, promise, plugin and the reasons for its place. */
 GRAFT_API const char *graft_plan_json(const graft_plan *plan);
@@ -56,12 +59,15 @@ typedef void graft_observer(void *data, graft_run_event event, const graft_pass 
 typedef void graft_explainer(void *data, const graft_pass *pass, const graft_rule *rule, const graft_node *node,
                              const char *reason);
 
+/* A run that has not started. The calls below set it up. */
 GRAFT_API graft_run *graft_run_new(const graft_plan *plan, graft_model *model);
+/* Accepts NULL. It frees the report and the reproducer, and not the model. */
 GRAFT_API void graft_run_free(graft_run *run);
 
 /* The format that the model will be saved in, chosen as by graft_model_save. It may veto rewrites that it could not
  * write. Unless this is called, it is the format that read the model. */
 GRAFT_API bool graft_run_target(graft_run *run, const char *path, const char *format, graft_error **error);
+/* Tells the observer when each pass starts, and when it has ended without a failure. */
 GRAFT_API void graft_run_observe(graft_run *run, graft_observer *observer, void *data);
 /* For the pass of that name, or with NULL for all. */
 GRAFT_API void graft_run_explain(graft_run *run, const char *pass, graft_explainer *explainer, void *data);
@@ -75,6 +81,7 @@ GRAFT_API void graft_run_verify(graft_run *run);
 GRAFT_API bool graft_run_apply(graft_run *run, graft_error **error);
 /* After GRAFT_RESULTS_DIFFER: the nodes that the wrong rewrite would have replaced, as a model to save. Else NULL. */
 GRAFT_API const graft_model *graft_run_reproducer(const graft_run *run);
+/* The commits of all passes so far. */
 GRAFT_API int64_t graft_run_rewrites(const graft_run *run);
 /* JSON: ops and bytes before and after, rewrites and time per pass, and warnings. Save the model first, for its new
  * size. The text lasts until the next call. */

@@ -29,6 +29,7 @@ GRAFT_API graft_tensor *graft_tensor_view(const graft_tensor *tensor, graft_dtyp
 GRAFT_API graft_tensor *graft_tensor_new_container(graft_kind kind, graft_dtype dtype, const graft_tensor *const *parts,
                                                    int64_t count);
 
+/* Adds a reference, which the caller releases. Both accept NULL, and any thread may call them. */
 GRAFT_API graft_tensor *graft_tensor_retain(const graft_tensor *tensor);
 GRAFT_API void graft_tensor_release(graft_tensor *tensor);
 

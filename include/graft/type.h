@@ -24,12 +24,17 @@ GRAFT_API const graft_type *graft_type_with_parts(const graft_model *model, graf
 /* What holds for a value that is of either type. */
 GRAFT_API const graft_type *graft_type_either(const graft_model *model, const graft_type *a, const graft_type *b);
 
+/* GRAFT_KIND_UNKNOWN for NULL. */
 GRAFT_API graft_kind graft_type_kind(const graft_type *type);
 GRAFT_API graft_dtype graft_type_dtype(const graft_type *type); /* of a tensor, or of a map's key */
+/* Of a tensor; else, or if it is not known, GRAFT_UNKNOWN_RANK. */
 GRAFT_API int graft_type_rank(const graft_type *type);
+/* One for each axis; NULL if the rank is unknown. */
 GRAFT_API const graft_dim *graft_type_dims(const graft_type *type);
+/* What a container holds. */
 GRAFT_API const graft_type *graft_type_element(const graft_type *type);
 GRAFT_API int graft_type_part_count(const graft_type *type); /* -1 if unknown */
+/* The type of one of the parts, if those are known; else NULL. */
 GRAFT_API const graft_type *graft_type_part(const graft_type *type, int index);
 
 /* For people: "float[batch,3,?]", "seq(int64[])". */

@@ -76,14 +76,20 @@ static inline int64_t floor_divide(int64_t a, int64_t b)
 }
 
 /* expr.c */
+
+/* A total order by structure, as strcmp gives one. */
 int dim_compare(graft_dim a, graft_dim b);
+/* The dim that a polynomial stands for; unknown if that has failed. */
 graft_dim dim_intern(const struct polynomial *polynomial);
 /* Takes the operands as they are; at least one is an expression. */
 graft_dim dim_intern_atom(graft_dim_form form, graft_dim a, graft_dim b);
 
 /* polynomial.c */
+
 int term_compare(const struct term *a, const struct term *b); /* ignores the coefficients */
+/* Divides the term by the atom. False, and no change, if that is no factor. */
 bool term_remove_factor(struct term *term, const expr *atom);
+/* These set `p` to 0, set it to a dim, and add to it a term, `scale` times a dim, or a product. */
 void polynomial_clear(struct polynomial *p);
 void polynomial_set(struct polynomial *p, graft_dim dim);
 void polynomial_add_term(struct polynomial *p, const struct term *term);
@@ -95,11 +101,15 @@ int64_t polynomial_content(const struct polynomial *p, int64_t start, int least_
 bool polynomial_divide(struct polynomial *quotient, const struct polynomial *a, const struct polynomial *b);
 
 /* proof.c */
+
+/* What holds for all sizes of its symbols. */
 struct bounds dim_bounds(graft_dim dim);
 /* From the operands or terms. With `one` not NULL, the bounds that hold where that expression is 1. */
 struct bounds expr_bounds(const expr *e, const expr *one);
 
 /* type.c */
+
+/* An empty set of types, for `struct shapes`. */
 GHashTable *type_table_new(void);
 
 #endif

@@ -24,6 +24,7 @@ struct model_files {
     struct input_set *main_names, *data_names;
 };
 
+/* An empty set of files. */
 struct model_files *model_files_new(void);
 /* Closes the files. No tensor may refer to them any more. */
 void model_files_free(struct model_files *files);
@@ -35,6 +36,7 @@ bool fail_input_changed(const char *path, graft_error **error);
 
 /* The regular file at `path`, opened once. On failure `cause` says why, without naming the file. */
 graft_file *file_open(struct model_files *files, const char *path, const char **cause);
+/* A file over bytes that the caller lends. */
 graft_file *file_from_bytes(struct model_files *files, const void *bytes, size_t size);
 
 /* These set errno when they fail. A descriptor is good until that of another of the model's files is asked for. */

@@ -13,6 +13,7 @@ struct input_name {
     struct input_name *next;
 };
 
+/* An empty set. */
 struct input_set *input_set_new(void);
 /* Accepts NULL. */
 void input_set_free(struct input_set *set);

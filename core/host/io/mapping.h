@@ -12,6 +12,7 @@ struct mapping *mapping_new(int descriptor, size_t size);
 /* Accepts NULL. */
 void mapping_free(struct mapping *mapping);
 
+/* They stay at this address until the mapping is freed. */
 const char *mapping_bytes(const struct mapping *mapping);
 /* Whether a read has met a page that the file could not give. Accepts NULL. */
 bool mapping_has_faulted(const struct mapping *mapping);

@@ -21,8 +21,9 @@ static bool check_kind(const graft_config *map, const char *key, graft_config_ki
     if (!value || value->kind == kind)
         return true;
     g_autofree char *what = g_strdup_printf("'%s'", key);
-    const char *wanted = kind == GRAFT_CONFIG_LIST ? "a list" : kind == GRAFT_CONFIG_MAP ? "a map" : "a name";
-    return config_mismatch(value, what, wanted, error);
+    static const char *const wanted[] = {
+        [GRAFT_CONFIG_SCALAR] = "a name", [GRAFT_CONFIG_LIST] = "a list", [GRAFT_CONFIG_MAP] = "a map"};
+    return config_mismatch(value, what, wanted[kind], error);
 }
 
 static bool check_bool(const graft_config *map, const char *key, graft_error **error)

@@ -56,6 +56,7 @@ struct inline_pass {
     const graft_config *entry;
 };
 
+/* The step of this pass that was added last, or NULL. `earlier` leads to the others. */
 struct step *plan_last_step(const graft_plan *plan, const char *pass);
 /* Makes the passes that the pipeline's entries define, and checks the keys of the other entries. */
 bool plan_define_passes(graft_plan *plan, graft_error **error);

@@ -8,7 +8,9 @@ static int by_count_then_name(const void *a, const void *b, void *counts)
 {
     size_t first = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, a));
     size_t second = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, b));
-    return first == second ? strcmp(a, b) : first < second ? 1 : -1;
+    if (first == second)
+        return strcmp(a, b);
+    return first < second ? 1 : -1;
 }
 
 json_t *count_ops(const graft_model *model)

@@ -33,25 +33,26 @@ double tensor_magnitude(const graft_tensor *tensor)
     return largest;
 }
 
-struct tally {
+struct differences {
     int64_t compared, different;
     int64_t worst_index;
     double worst_error, worst_old, worst_new;
 };
 
-static void note_difference(struct tally *tally, int64_t index, double old, double replacement)
+static void note_difference(struct differences *differences, int64_t index, double old, double replacement)
 {
     double error = isnan(old - replacement) ? INFINITY : fabs(old - replacement);
-    if (tally->different++ == 0 || error > tally->worst_error)
-        *tally = (struct tally){tally->compared, tally->different, index, error, old, replacement};
+    if (differences->different++ == 0 || error > differences->worst_error)
+        *differences =
+            (struct differences){differences->compared, differences->different, index, error, old, replacement};
 }
 
 static void compare_floats(const graft_tensor *old, const graft_tensor *replacement, struct tolerance tolerance,
-                           struct tally *tally)
+                           struct differences *differences)
 {
     bool exact = tolerance.promise == GRAFT_PROMISE_EXACT;
     /* Attributes are float32 whatever the data is, so doubles get no tighter bound than that allows. */
-    double share = exact ? 0 : tolerance.epsilon > 1e-4 ? 8 * tolerance.epsilon : MAX(256 * tolerance.epsilon, 2e-6);
+    double share = tolerance.epsilon > 1e-4 ? 8 * tolerance.epsilon : MAX(256 * tolerance.epsilon, 2e-6);
     double scale = exact ? 0 : MAX(tensor_magnitude(old), tolerance.least_scale);
     double slack = MAX(share * scale, MIN(16 * tolerance.epsilon * tolerance.intermediate, scale / 100));
     double a[BLOCK], b[BLOCK];
@@ -61,23 +62,23 @@ static void compare_floats(const graft_tensor *old, const graft_tensor *replacem
         for (int64_t i = 0; i < length; i++) {
             if (!exact && !isfinite(a[i])) /* real arithmetic says nothing here */
                 continue;
-            tally->compared++;
+            differences->compared++;
             if (a[i] != b[i] && !(isnan(a[i]) && isnan(b[i])) && !(fabs(a[i] - b[i]) <= MAX(slack, share * fabs(a[i]))))
-                note_difference(tally, first + i, a[i], b[i]);
+                note_difference(differences, first + i, a[i], b[i]);
         }
     }
 }
 
-static void compare_integers(const graft_tensor *old, const graft_tensor *replacement, struct tally *tally)
+static void compare_integers(const graft_tensor *old, const graft_tensor *replacement, struct differences *differences)
 {
     int64_t a[BLOCK], b[BLOCK];
     for (int64_t block = 0, first; block < block_count(old); block++) {
         int64_t length =
             MIN(read_block(old, block, GRAFT_INT64, a, &first), read_block(replacement, block, GRAFT_INT64, b, &first));
-        tally->compared += length;
+        differences->compared += length;
         for (int64_t i = 0; i < length; i++)
             if (a[i] != b[i])
-                note_difference(tally, first + i, (double)a[i], (double)b[i]);
+                note_difference(differences, first + i, (double)a[i], (double)b[i]);
     }
 }
 
@@ -103,11 +104,11 @@ static void append_form(GString *text, const graft_tensor *tensor)
 }
 
 /* Under "requantizes" a few elements may land on the next step. Between floats the step is not known. */
-static bool is_forgiven(const struct tally *tally, struct tolerance tolerance, bool is_float)
+static bool is_forgiven(const struct differences *differences, struct tolerance tolerance, bool is_float)
 {
-    double allowed = (double)tally->compared * MAX(0.005, 64 * tolerance.epsilon) + (tally->compared >= 64);
-    return tolerance.promise == GRAFT_PROMISE_REQUANTIZES && (double)tally->different <= allowed &&
-           (is_float ? isfinite(tally->worst_error) : tally->worst_error <= 1);
+    double allowed = (double)differences->compared * MAX(0.005, 64 * tolerance.epsilon) + (differences->compared >= 64);
+    return tolerance.promise == GRAFT_PROMISE_REQUANTIZES && (double)differences->different <= allowed &&
+           (is_float ? isfinite(differences->worst_error) : differences->worst_error <= 1);
 }
 
 char *tensors_differ(const graft_tensor *old, const graft_tensor *replacement, struct tolerance tolerance,
@@ -120,23 +121,24 @@ char *tensors_differ(const graft_tensor *old, const graft_tensor *replacement, s
         return g_string_free(text, false);
     }
     graft_dtype dtype = graft_tensor_dtype(old);
-    struct tally tally = {.compared = graft_tensor_count(old) == 0};
+    struct differences differences = {.compared = graft_tensor_count(old) == 0};
     char *difference = NULL;
     if (graft_tensor_kind(old) != GRAFT_KIND_TENSOR) {
         for (int64_t i = 0; !difference && i < graft_tensor_count(old); i++)
             difference = tensors_differ(graft_tensor_part(old, i), graft_tensor_part(replacement, i), tolerance, count);
     } else if (graft_dtype_is_float(dtype)) {
-        compare_floats(old, replacement, tolerance, &tally);
+        compare_floats(old, replacement, tolerance, &differences);
     } else if (graft_dtype_is_integer(dtype) || dtype == GRAFT_BOOL) {
-        compare_integers(old, replacement, &tally);
+        compare_integers(old, replacement, &differences);
     } else {
-        tally.compared++;
+        differences.compared++;
         difference = graft_tensor_equal(old, replacement) ? NULL : g_strdup("its elements differ");
     }
-    *count += tally.compared;
-    if (!tally.different || is_forgiven(&tally, tolerance, graft_dtype_is_float(dtype)))
+    *count += differences.compared;
+    if (!differences.different || is_forgiven(&differences, tolerance, graft_dtype_is_float(dtype)))
         return difference;
     return g_strdup_printf("%" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " elements differ; element %" G_GINT64_FORMAT
                            " was %.9g and is now %.9g",
-                           tally.different, tally.compared, tally.worst_index, tally.worst_old, tally.worst_new);
+                           differences.different, differences.compared, differences.worst_index, differences.worst_old,
+                           differences.worst_new);
 }

@@ -31,7 +31,9 @@ static double float_at(const struct noise *noise, uint64_t bits)
         return choice == 0 && !noise->style.avoids_ties ? 0 : unit * (choice < 4 ? 3 : 1.25);
     if (choice < 2 && noise->landmark_count)
         return copysign(1 + fabs(unit), unit) * noise->landmarks[(bits >> 4) % (unsigned)noise->landmark_count];
-    return unit * (choice < 5 ? 0.05 : choice < 12 || graft_dtype_bits(noise->dtype) < 32 ? 4 : 24);
+    if (choice < 5)
+        return unit * 0.05;
+    return unit * (choice < 12 || graft_dtype_bits(noise->dtype) < 32 ? 4 : 24);
 }
 
 static double integer_at(const struct noise *noise, uint64_t bits)
@@ -54,9 +56,12 @@ static bool read_noise(void *data, int64_t first, int64_t count, graft_dtype as,
         int64_t length = MIN(count - done, BLOCK);
         for (int64_t i = 0; i < length; i++) {
             uint64_t bits = scramble(noise->seed + (uint64_t)(first + done + i));
-            numbers[i] = is_float                     ? float_at(noise, bits)
-                         : noise->dtype == GRAFT_BOOL ? (double)((bits ^ (unsigned)noise->style.round) & 1)
-                                                      : integer_at(noise, bits);
+            if (is_float)
+                numbers[i] = float_at(noise, bits);
+            else if (noise->dtype == GRAFT_BOOL)
+                numbers[i] = (double)((bits ^ (unsigned)noise->style.round) & 1);
+            else
+                numbers[i] = integer_at(noise, bits);
         }
         graft_dtype_convert(GRAFT_FLOAT64, numbers, noise->dtype, own, length);
         graft_dtype_convert(noise->dtype, own, as, (char *)buffer + (size_t)done * graft_dtype_size(as), length);
@@ -85,7 +90,8 @@ static graft_dim size_of_symbol(const struct feed *feed, graft_dim symbol, bool 
     if (!size && may_choose) {
         int own = sizes[feed->style.round % 2][g_hash_table_size(feed->sizes) % G_N_ELEMENTS(sizes[0])];
         bool is_unit = (int)g_hash_table_size(feed->sizes) + 1 == feed->style.unit_symbol;
-        size = GINT_TO_POINTER(is_unit ? 1 : feed->style.common_size ? feed->style.common_size : own);
+        int usual = feed->style.common_size ? feed->style.common_size : own;
+        size = GINT_TO_POINTER(is_unit ? 1 : usual);
         g_hash_table_insert(feed->sizes, (void *)symbol.expr, size);
     }
     return size ? graft_dim_of(GPOINTER_TO_INT(size)) : graft_dim_unknown();
@@ -105,7 +111,9 @@ static graft_dim combine(graft_dim_form form, graft_dim a, graft_dim b)
     case GRAFT_DIM_MAX:
         return graft_dim_max(a, b);
     default: /* sizes that do not broadcast are sizes at which the model does not run */
-        return graft_dim_is(a, 1) ? b : graft_dim_is(b, 1) || graft_dim_equal(a, b) ? a : graft_dim_unknown();
+        if (graft_dim_is(a, 1))
+            return b;
+        return graft_dim_is(b, 1) || graft_dim_equal(a, b) ? a : graft_dim_unknown();
     }
 }
 
@@ -161,9 +169,9 @@ static const char *add_tensor(struct feed *feed, const graft_value *value, struc
             return "no sizes were found that suit the dynamic axes";
         extents[axis] = value->items ? size.size : shrunk_extent(feed, size.size, axis, (int)shape.count);
     }
-    graft_tensor *tensor = graft_value_known(value) ? graft_tensor_retain(graft_value_known(value))
-                           : value->items           ? tensor_of_items(feed, value, shape)
-                                                    : NULL;
+    graft_tensor *tensor = graft_tensor_retain(graft_value_known(value));
+    if (!tensor && value->items)
+        tensor = tensor_of_items(feed, value, shape);
     feed->has_integers |= is_integer && !tensor;
     if (!tensor)
         tensor = tensor_new_lazy(noise.dtype, shape, &noise_source, g_memdup2(&noise, sizeof noise));

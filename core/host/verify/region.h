@@ -17,6 +17,7 @@ struct region {
  * truncated. */
 void region_init(struct region *region, const graft_patch *patch, int depth, bool is_whole);
 void region_clear(struct region *region);
+/* Whether the node is pure, and its results can be computed. */
 bool node_can_run(const graft_node *node);
 
 /* reproducer.c: the old side as a model of its own. It must be freed before the model that it came from. */

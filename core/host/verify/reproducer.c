@@ -8,68 +8,73 @@
 /* Every model has a format. This one tells each writer that there are no origins to follow. */
 static const graft_format unread = {.size = sizeof unread, .name = "reproducer"};
 
-/* Each symbol gets a name of its own, though several may bear one. While it is built, the copy's origin maps them. */
+struct copy {
+    graft_model *model;
+    GHashTable *symbols; /* from each named symbol of the copy to the original's */
+};
+
+/* Each symbol gets a name of its own, though several may have one. */
 static graft_dim as_named(graft_dim dim, bool contained, const void *data)
 {
     (void)contained;
-    const graft_model *copy = data;
-    GHashTable *bearers = (GHashTable *)copy->origin;
+    const struct copy *copy = data;
+    GHashTable *symbols = copy->symbols;
     if (!dim.expr || graft_dim_is_unknown(dim))
         return dim;
-    graft_dim name = graft_dim_named(copy, graft_dim_text(dim));
+    graft_dim name = graft_dim_named(copy->model, graft_dim_text(dim));
     for (int number = 2;
-         g_hash_table_contains(bearers, name.expr) && g_hash_table_lookup(bearers, name.expr) != dim.expr; number++) {
+         g_hash_table_contains(symbols, name.expr) && g_hash_table_lookup(symbols, name.expr) != dim.expr; number++) {
         g_autofree char *text = g_strdup_printf("%s_%d", graft_dim_text(dim), number);
-        name = graft_dim_named(copy, text);
+        name = graft_dim_named(copy->model, text);
     }
-    g_hash_table_insert(bearers, (void *)name.expr, (void *)dim.expr);
+    g_hash_table_insert(symbols, (void *)name.expr, (void *)dim.expr);
     return name;
 }
 
-static void declare(graft_graph *graph, const graft_value *value)
+static void declare(const struct copy *copy, graft_graph *graph, const graft_value *value)
 {
     graft_build_declare(graft_build_find(graph, value->name),
-                        type_map_dims(graph->model, graft_value_type(value), as_named, graph->model));
+                        type_map_dims(graph->model, graft_value_type(value), as_named, copy));
 }
 
-static void copy_contents(graft_graph *copy, const graft_graph *graph);
+static void copy_contents(const struct copy *copy, graft_graph *target, const graft_graph *graph);
 
-static void copy_node(graft_graph *graph, const graft_node *node)
+static void copy_node(const struct copy *copy, graft_graph *graph, const graft_node *node)
 {
     g_autofree const char **names = g_new(const char *, node->input_count + node->output_count + 1);
     for (int i = 0; i < node->input_count; i++)
         names[i] = graft_value_name(node->inputs[i].value);
     for (int i = 0; i < node->output_count; i++)
         names[node->input_count + i] = graft_value_name(node->outputs[i]);
-    graft_node *copy = graft_build_node(graph, node->domain, node->type, node->name, names, node->input_count,
-                                        names + node->input_count, node->output_count);
-    graft_build_overload(copy, node->overload);
+    graft_node *target = graft_build_node(graph, node->domain, node->type, node->name, names, node->input_count,
+                                          names + node->input_count, node->output_count);
+    graft_build_overload(target, node->overload);
     for (int i = 0; i < node->attr_count; i++) {
         const graft_attr *attr = node->attrs[i];
         graft_attr *own =
             graft_build_attr(graph->model, attr->name, attr->kind, attr->items, attr->count, attr->reference);
         for (int64_t k = 0; attr_holds_graphs(own) && k < own->count; k++) {
             graft_graph *body = graft_build_body(graph->model, graft_attr_graph(attr, k)->name);
-            copy_contents(body, graft_attr_graph(attr, k));
+            copy_contents(copy, body, graft_attr_graph(attr, k));
             ((graft_graph **)own->items)[k] = body;
         }
-        graft_build_add_attr(copy, own);
+        graft_build_add_attr(target, own);
     }
 }
 
-static void copy_contents(graft_graph *copy, const graft_graph *graph)
+static void copy_contents(const struct copy *copy, graft_graph *target, const graft_graph *graph)
 {
     for (guint i = 0; i < graph->inputs->len; i++) {
-        graft_build_input(copy, graft_value_name(graph->inputs->pdata[i]));
-        declare(copy, graph->inputs->pdata[i]);
+        graft_build_input(target, graft_value_name(graph->inputs->pdata[i]));
+        declare(copy, target, graph->inputs->pdata[i]);
     }
     for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
-        graft_build_stored(copy, value->name, value->stored);
+        graft_build_stored(target, value->name, value->stored);
     FOR_EACH_NODE(node, graph)
-        copy_node(copy, node);
+        copy_node(copy, target, node);
     for (int i = 0; i < graph->sink->input_count; i++) {
-        graft_build_output(copy, graph->sink->inputs[i].value->name);
-        declare(copy, graph->sink->inputs[i].value);
+        graft_build_output(target, graph->sink->inputs[i].value->name);
+        declare(copy, target, graph->sink->inputs[i].value);
     }
 }
 
@@ -81,21 +86,22 @@ static void copy_imports(graft_graph *copy, const graft_graph *graph)
         graft_build_import(copy, domain, version);
 }
 
-static void copy_functions(graft_model *copy, const graft_model *model)
+static void copy_functions(const struct copy *copy, const graft_model *model)
 {
     for (guint i = 0; i < model->functions->len; i++) {
         const graft_graph *function = model->functions->pdata[i];
         if (function->state != LIVE)
             continue;
-        graft_graph *own = graft_build_function(copy, function->domain, function->name, function->overload);
+        graft_graph *own = graft_build_function(copy->model, function->domain, function->name, function->overload);
         copy_imports(own, function);
-        copy_contents(own, function);
+        copy_contents(copy, own, function);
         g_ptr_array_extend(own->parameters, function->parameters, NULL, NULL);
     }
 }
 
 struct extraction {
     const struct region *region;
+    const struct copy *copy;
     graft_graph *graph;
     GPtrArray *reads;
 };
@@ -106,7 +112,7 @@ static void need_value(struct extraction *extraction, const graft_value *value, 
         return;
     if (g_ptr_array_find(extraction->region->inputs, value, NULL)) {
         graft_build_input(extraction->graph, value->name);
-        declare(extraction->graph, value);
+        declare(extraction->copy, extraction->graph, value);
     } else if (graft_value_constant(value) || !value->producer) {
         graft_build_stored(extraction->graph, value->name, value->stored ? value->stored : value->known);
     } else {
@@ -126,17 +132,17 @@ static void need_reads(graft_node *node, GPtrArray *needed, void *data)
 graft_model *region_as_model(const struct region *region)
 {
     const graft_graph *graph = graft_value_graph(region->olds->pdata[0]);
-    graft_model *copy = model_new(graph->model->host, graph->model->ops, &unread);
-    g_autoptr(GHashTable) bearers = g_hash_table_new(NULL, NULL);
-    copy->origin = bearers;
+    graft_model *model = model_new(graph->model->host, graph->model->ops, &unread);
+    g_autoptr(GHashTable) symbols = g_hash_table_new(NULL, NULL);
+    const struct copy copy = {model, symbols};
     GHashTableIter properties;
     g_hash_table_iter_init(&properties, graph->model->properties);
     for (void *key, *value; g_hash_table_iter_next(&properties, &key, &value);)
-        graft_build_property(copy, key, value);
+        graft_build_property(model, key, value);
     g_autoptr(GPtrArray) reads = g_ptr_array_new();
     g_autoptr(GPtrArray) starts = g_ptr_array_new();
     g_autoptr(GPtrArray) order = g_ptr_array_new();
-    struct extraction extraction = {region, graft_build_main(copy, "reproducer"), reads};
+    struct extraction extraction = {region, &copy, graft_build_main(model, "reproducer"), reads};
     copy_imports(extraction.graph, graph);
     for (guint i = 0; i < region->olds->len; i++)
         need_value(&extraction, region->olds->pdata[i], starts);
@@ -144,17 +150,16 @@ graft_model *region_as_model(const struct region *region)
     bool calls = false;
     for (guint i = 0; i < order->len; i++) {
         const graft_node *node = order->pdata[i];
-        copy_node(extraction.graph, node);
+        copy_node(&copy, extraction.graph, node);
         calls |= node->function || node->body_count;
     }
     for (guint i = 0; i < region->olds->len; i++) {
         graft_build_output(extraction.graph, graft_value_name(region->olds->pdata[i]));
-        declare(extraction.graph, region->olds->pdata[i]);
+        declare(&copy, extraction.graph, region->olds->pdata[i]);
     }
     if (calls)
-        copy_functions(copy, graph->model);
-    copy->origin = NULL;
-    if (!model_finish(copy, NULL))
-        g_clear_pointer(&copy, graft_model_free);
-    return copy;
+        copy_functions(&copy, graph->model);
+    if (!model_finish(model, NULL))
+        g_clear_pointer(&model, graft_model_free);
+    return model;
 }

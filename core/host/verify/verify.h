@@ -17,6 +17,7 @@ struct verification {
     struct work_account work; /* apart from that of the folds, so that checking changes no result */
 };
 
+/* Starts the counts at zero. Clearing frees the reproducer too. */
 void verification_init(struct verification *verification);
 void verification_clear(struct verification *verification);
 

@@ -85,9 +85,12 @@ static char *run_node(struct evaluation *evaluation, const graft_node *node)
         return g_strdup(TOO_MUCH_WORK);
     g_autofree const graft_tensor **inputs = g_new0(const graft_tensor *, node->input_count + 1);
     g_autofree graft_tensor **outputs = g_new0(graft_tensor *, node->output_count + 1);
-    for (int i = 0; i < node->input_count; i++)
-        if (node->inputs[i].value && !(inputs[i] = find_tensor(frame, node->inputs[i].value)))
-            return g_strdup_printf("no value is given for '%s'", node->inputs[i].value->name);
+    for (int i = 0; i < node->input_count; i++) {
+        const graft_value *value = node->inputs[i].value;
+        inputs[i] = value ? find_tensor(frame, value) : NULL;
+        if (value && !inputs[i])
+            return g_strdup_printf("no value is given for '%s'", value->name);
+    }
     g_autofree char *failure =
         node->function ? run_call(evaluation, node, inputs, outputs) : node_run(node, inputs, evaluation, outputs);
     if (failure)

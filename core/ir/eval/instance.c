@@ -72,10 +72,14 @@ static bool is_answered(graft_call *call)
 static void take_results(graft_call *call, graft_tensor **outputs)
 {
     int count = call->node->output_count;
-    for (int i = 0; i < count && !call->failure; i++)
-        if (call->node->outputs[i] && !(outputs[i] = call_take_tensor(call, i)))
+    for (int i = 0; i < count && !call->failure; i++) {
+        if (!call->node->outputs[i])
+            continue;
+        outputs[i] = call_take_tensor(call, i);
+        if (!outputs[i])
             graft_call_fail(call, "its kernel gives no output %d of type %s", i,
                             graft_type_text(call->results[i].type));
+    }
     for (int i = 0; i < count && call->failure; i++)
         g_clear_pointer(&outputs[i], graft_tensor_release);
 }

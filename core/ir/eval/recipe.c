@@ -276,7 +276,8 @@ graft_tensor *recipe_new(const graft_node *instance, char **failure)
                               .largest_source = largest_source(instance)};
     recipe->instance->outputs[0]->type = type;
     double first_element[2]; /* shows now whether the kernel covers this case */
-    if (graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) && (*failure = compute_block(recipe, 0, 1, first_element))) {
+    *failure = graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) ? compute_block(recipe, 0, 1, first_element) : NULL;
+    if (*failure) {
         free_recipe(recipe);
         return NULL;
     }

@@ -8,6 +8,7 @@
 bool recipe_suits(const graft_node *instance);
 /* NULL, with a message that the caller frees, if the kernel refuses. */
 graft_tensor *recipe_new(const graft_node *instance, char **failure);
+/* Whether recipe_new made it. */
 bool tensor_is_recipe(const graft_tensor *tensor);
 /* Streams the tensor once: whether it has an element that is not finite, though all that it is made from are. */
 bool recipe_overflows(const graft_tensor *tensor);

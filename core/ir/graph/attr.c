@@ -139,8 +139,15 @@ graft_attr *attr_scan(struct scanner *scanner)
         scan_expect(scanner, "]");
     if (strings->len && floats->len)
         scan_fail(scanner, "a list holds either numbers or strings");
-    const GArray *items = strings->len ? strings : ints->len == floats->len ? ints : floats;
-    graft_attr_kind kind = items == strings ? GRAFT_ATTR_STRINGS : items == ints ? GRAFT_ATTR_INTS : GRAFT_ATTR_FLOATS;
+    const GArray *items = floats;
+    graft_attr_kind kind = GRAFT_ATTR_FLOATS;
+    if (strings->len) {
+        items = strings;
+        kind = GRAFT_ATTR_STRINGS;
+    } else if (ints->len == floats->len) {
+        items = ints;
+        kind = GRAFT_ATTR_INTS;
+    }
     return attr_new(scanner->arena, "", is_list ? kind : attr_item_kind(kind), items->data, items->len);
 }
 

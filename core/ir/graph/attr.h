@@ -17,6 +17,7 @@ struct graft_attr {
 
 /* The kind of one item of a list; a single value's own kind. */
 graft_attr_kind attr_item_kind(graft_attr_kind kind);
+/* Whether it is of the kind GRAPH or GRAPHS. */
 bool attr_holds_graphs(const graft_attr *attr);
 
 /* Copies the items, and lends `name`. Tensors among them are not retained. */

@@ -145,7 +145,10 @@ graft_node *graft_build_node(graft_graph *graph, const char *domain, const char 
     node->name = copy_name(model, name);
     node->original = true;
     for (int i = 0; i < input_count; i++) {
-        if (!inputs[i] || !*inputs[i] || (node->inputs[i].value = graft_build_find(graph, inputs[i])))
+        if (!inputs[i] || !*inputs[i])
+            continue;
+        node->inputs[i].value = graft_build_find(graph, inputs[i]);
+        if (node->inputs[i].value)
             continue;
         struct open_read read = {&node->inputs[i], copy_name(model, inputs[i])};
         g_array_append_val(graph->reading->open_reads, read);

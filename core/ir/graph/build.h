@@ -18,6 +18,7 @@ struct reading {
     graft_node *attrs_node;
 };
 
+/* Gives `attrs_node` the attributes that have been collected for it. */
 void reading_flush_attrs(struct reading *reading);
 void reading_free(struct reading *reading);
 

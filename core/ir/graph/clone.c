@@ -84,10 +84,12 @@ static graft_graph *clone_body(struct cloning *cloning, const graft_graph *body,
 
 static const graft_attr *argument_for(const graft_node *call, const char *name)
 {
-    const graft_attr *argument = node_own_attr(call, name), *parameter;
-    for (int i = 0; !argument && (parameter = graft_function_parameter(call->function, i)); i++)
+    const graft_attr *argument = node_own_attr(call, name);
+    for (int i = 0; !argument && graft_function_parameter(call->function, i); i++) {
+        const graft_attr *parameter = graft_function_parameter(call->function, i);
         if (parameter->kind != GRAFT_ATTR_NONE && strcmp(parameter->name, name) == 0)
             argument = parameter;
+    }
     return argument;
 }
 
@@ -131,9 +133,11 @@ graft_node *clone_node(struct cloning *cloning, const graft_node *node, graft_gr
         copy->inputs[i].value = cloned_value(cloning, node->inputs[i].value);
     const graft_attr **attrs = ARENA_NEW(&into->model->arena, const graft_attr *, node->attr_count);
     int count = 0;
-    for (int i = 0; i < node->attr_count; i++)
-        if ((attrs[count] = clone_attr(cloning, node->attrs[i], into)))
-            count++;
+    for (int i = 0; i < node->attr_count; i++) {
+        const graft_attr *attr = clone_attr(cloning, node->attrs[i], into);
+        if (attr)
+            attrs[count++] = attr;
+    }
     node_set_attrs(copy, attrs, count);
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i])

@@ -10,6 +10,7 @@ struct cloning {
     bool too_deep;
 };
 
+/* `call` may be NULL. Clear the cloning when the copies are made. */
 void cloning_init(struct cloning *cloning, const graft_node *call);
 void cloning_clear(struct cloning *cloning);
 
@@ -19,6 +20,7 @@ graft_node *clone_node(struct cloning *cloning, const graft_node *node, graft_gr
 graft_value *clone_stored(struct cloning *cloning, const graft_value *value, graft_graph *into);
 /* The attribute itself, unless it holds graphs. NULL if it refers to a parameter that has no value. */
 const graft_attr *clone_attr(struct cloning *cloning, const graft_attr *attr, graft_graph *into);
+/* The value's copy, or the value itself if it has none. */
 graft_value *cloned_value(const struct cloning *cloning, const graft_value *value);
 
 /* The function that `call` calls, as a body of its own, made once. NULL past the limits of nesting and size. */

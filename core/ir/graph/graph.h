@@ -127,28 +127,41 @@ static inline graft_model *node_model(const graft_node *node)
 
 /* create.c. Everything starts out staged. */
 graft_graph *graph_new(graft_model *model, const char *name);
+/* A value without a producer or uses. */
 graft_value *value_new(graft_graph *graph, const char *name);
+/* A node whose operands are all omitted so far. */
 graft_node *node_new(graft_graph *graph, const char *domain, const char *type, int input_count, int output_count);
+/* Makes the value that the node gives at `index`. */
 graft_value *node_add_output(graft_node *node, int index, const char *name);
 /* Takes an array in the model's arena, and adopts the bodies in it. */
 void node_set_attrs(graft_node *node, const graft_attr **attrs, int count);
+/* Makes room for that many outputs, which use_set then fills in. */
 void graph_set_output_count(graft_graph *graph, int count);
+/* Appends the value to those that the graph stores. */
 void graph_add_stored(graft_graph *graph, graft_value *value);
 /* Stores a reference of its own in `slot`, which is the value's `stored` or `known`. */
 void value_hold(graft_value *value, graft_tensor **slot, const graft_tensor *tensor);
 
 /* resolve.c */
+
+/* The one spelling of a domain that has two. */
 const char *domain_key(const char *domain);
+/* The key of `functions_by_key`. The caller frees it. */
 char *function_key(const char *domain, const char *name, const char *overload);
 /* Finds the node's definition or function under the given import, and with it the op's name for passes. */
 void node_resolve(graft_node *node, int64_t version);
+/* Adds the import to the graph's root, without looking for an earlier one. */
 void graph_add_import(graft_graph *graph, const char *domain, int64_t version);
+/* The model's record of this op, which is made on first use. */
 struct op_name *model_op_name(graft_model *model, const char *text);
 
 /* link.c */
+
+/* Moves a use to another value, or with NULL to none. */
 void use_set(graft_use *use, graft_value *value);
 /* With `after` NULL, at the start. */
 void graph_insert(graft_graph *graph, graft_node *after, graft_node *node);
+/* Takes the node out of its graph's order. Its uses stay. */
 void graph_extract(graft_node *node);
 /* The graph's nodes in order, as struct indexed_node. It holds until one is inserted or extracted. */
 const GArray *graph_node_index(graft_graph *graph);
@@ -158,17 +171,22 @@ void graph_link(graft_graph *graph);
 /* Remove it with all that it contains, and add the values that lost a use to `released`. */
 void node_unlink(graft_node *node, GPtrArray *released);
 void graph_unlink(graft_graph *graph, GPtrArray *released);
+/* Marks a value that has no uses as removed, and lets go of its tensors. */
 void value_remove(graft_value *value);
 
 /* walk.c */
+
 /* Appends the node's inputs and the outer values that its bodies read, once for each use. */
 void node_reads(const graft_node *node, GPtrArray *values);
 /* Visits the inputs, stored values and results of the graph itself. */
 void graph_for_each_value(const graft_graph *graph, void (*visit)(graft_value *value, void *data), void *data);
 /* Keeps the node while the model is in memory; no mark is written. */
 void node_keep(graft_node *node);
+/* Whether the node, or one in its bodies, has the keep mark. */
 bool node_contains_kept(const graft_node *node);
+/* Whether none of its outputs has a use or is pinned. */
 bool node_is_unused(const graft_node *node);
+/* Whether `inner` is `outer`, or a body within it at any depth. */
 bool graph_encloses(const graft_graph *outer, const graft_graph *inner);
 /* Appends to `order` the `starts` and all that they need, each after its needs, in the given order where that is free.
  * Returns a node on a cycle, or NULL. */
@@ -176,17 +194,20 @@ typedef void (*needs_fn)(graft_node *node, GPtrArray *needed_nodes, void *data);
 graft_node *sort_nodes(graft_model *model, const GPtrArray *starts, needs_fn needs, void *data, GPtrArray *order);
 
 /* names.c */
+
 /* A name that the model has never held, which starts like `base`. */
 const char *name_new(graft_model *model, const char *base);
 /* Whether the graph is a body of an op that no plugin defines. Such an op may find the body's inputs and outputs, its
  * ports, by name, so those keep their names. */
 bool graph_binds_by_name(const graft_graph *graph);
+/* Whether the value is an input or output of such a body. */
 bool value_is_named_port(const graft_value *value);
 /* Before the first change: gives different names to values that share one across scopes, so that any may move. Named
  * ports are left as they are. */
 void names_prepare(graft_model *model);
 
 /* query.c */
+
 /* Why a pass may not rely on the node's op, or NULL. Foreign attributes are left to the caller. */
 const char *why_not_understood(const graft_node *node);
 /* Whether `name` is one of "A|B". */

@@ -49,8 +49,10 @@ static void number_from(graft_node *node)
     for (; end && end->order - base <= count * count; end = end->next)
         count++;
     uint64_t step = end ? (end->order - base) / count : ORDER_STEP;
-    for (; node != end; node = node->next)
-        node->order = base += step;
+    for (; node != end; node = node->next) {
+        base += step;
+        node->order = base;
+    }
 }
 
 const GArray *graph_node_index(graft_graph *graph)
@@ -63,7 +65,7 @@ const GArray *graph_node_index(graft_graph *graph)
     return graph->node_index;
 }
 
-static void outdate_roster(graft_graph *graph)
+static void outdate_node_index(graft_graph *graph)
 {
     if (graph->node_index && graph->node_index->len)
         g_array_set_size(graph->node_index, 0);
@@ -71,7 +73,7 @@ static void outdate_roster(graft_graph *graph)
 
 void graph_insert(graft_graph *graph, graft_node *after, graft_node *node)
 {
-    outdate_roster(graph);
+    outdate_node_index(graph);
     node->previous = after;
     node->next = after ? after->next : graph->first;
     *(after ? &after->next : &graph->first) = node;
@@ -83,7 +85,7 @@ void graph_insert(graft_graph *graph, graft_node *after, graft_node *node)
 void graph_extract(graft_node *node)
 {
     graft_graph *graph = node->graph;
-    outdate_roster(graph);
+    outdate_node_index(graph);
     *(node->previous ? &node->previous->next : &graph->first) = node->next;
     *(node->next ? &node->next->previous : &graph->last) = node->previous;
     graph->nodes_with_bodies -= node->body_count > 0;

@@ -99,7 +99,8 @@ void graft_model_trust_dim_names(graft_model *model)
 
 void node_keep(graft_node *node)
 {
-    node->kept = node_model(node)->has_kept_nodes = true;
+    node->kept = true;
+    node_model(node)->has_kept_nodes = true;
 }
 
 static bool keep_nodes_named(graft_model *model, const char *name)

@@ -27,6 +27,7 @@ bool node_infer(graft_node *node, enum inference inference, GPtrArray *changed);
 void infer_downstream(const GPtrArray *nodes, enum inference inference);
 
 /* constraints.c */
+
 struct dim_constraint {
     graft_node *node;
     graft_dim_relation relation;
@@ -37,6 +38,7 @@ struct dim_constraint {
 bool unite_input_dims(graft_model *model, const GArray *constraints);
 
 /* facts.c */
+
 struct facts {
     const graft_type *type;
     const graft_dim *items;
@@ -47,6 +49,7 @@ struct facts {
 bool value_learn(graft_value *value, struct facts facts, enum inference inference);
 /* Whether no value could have both types. */
 bool types_clash(const graft_type *a, const graft_type *b);
+/* The exact type of a tensor or container. */
 const graft_type *type_of_tensor(const graft_model *model, const graft_tensor *tensor);
 /* The type with each extent mapped. `map` is told whether the tensor lies within a container. */
 const graft_type *type_map_dims(const graft_model *model, const graft_type *type,

@@ -1,4 +1,4 @@
-/* What nodes do with rounding. core/rewrite/ties.c decides rewrites by it, and inference what it may claim. */
+/* What nodes do with rounding. The commit decides rewrites by it, and inference what it may claim. */
 #ifndef GRAFT_CORE_ROUNDING_H
 #define GRAFT_CORE_ROUNDING_H
 
@@ -9,6 +9,7 @@ enum sensitivity { SMOOTH, QUANTIZER, THRESHOLD, STEP };
 
 /* That of the node's most sensitive input. The node may be NULL. */
 enum sensitivity sensitivity_of(const graft_node *node);
+/* That of one input. */
 enum sensitivity input_sensitivity(const graft_node *node, int input);
 
 /* Whether round numbers give round numbers. */

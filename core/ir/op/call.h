@@ -31,10 +31,12 @@ struct graft_call {
     struct result few_results[2];
 };
 
+/* A call without results or a failure. Clearing it frees all that it has handed out. */
 void call_init(graft_call *call, graft_node *node);
 void call_clear(graft_call *call);
 /* Checks the node against its signature, and runs `infer`. */
 void call_infer(graft_call *call);
+/* Runs the kernel, after call_infer. */
 void call_compute(graft_call *call);
 /* The failure of a call that the budget of work has stopped. */
 #define TOO_MUCH_WORK "it takes more work than the budget allows"

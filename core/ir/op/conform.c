@@ -80,9 +80,12 @@ static char *check_attrs(graft_node *node)
 struct conformance node_conform(graft_node *node)
 {
     const struct op_version *version = node->definition;
-    struct conformance result = {0};
-    if (!(result.problem = check_attrs(node)) && !(result.problem = check_inputs(node, &result)) &&
-        (!node->output_count || !formal_at(version->outputs, version->output_count, node->output_count - 1)))
+    struct conformance result = {.problem = check_attrs(node)};
+    if (!result.problem)
+        result.problem = check_inputs(node, &result);
+    if (result.problem)
+        return result;
+    if (!node->output_count || !formal_at(version->outputs, version->output_count, node->output_count - 1))
         result.problem = g_strdup_printf("%s cannot have %d outputs", node->type, node->output_count);
     return result;
 }

@@ -13,9 +13,13 @@ const graft_attr *node_own_attr(const graft_node *node, const char *name)
 static bool version_has(const struct op_version *version, const char *name, const graft_attr **fallback)
 {
     const struct formal_attr *attr = signature_attr(version, name);
-    int input = attr ? -1 : signature_input_index(version, name);
-    *fallback = attr ? attr->fallback : input >= 0 ? version->inputs[input].fallback : NULL;
-    return attr || input >= 0;
+    if (attr) {
+        *fallback = attr->fallback;
+        return true;
+    }
+    int input = signature_input_index(version, name);
+    *fallback = input >= 0 ? version->inputs[input].fallback : NULL;
+    return input >= 0;
 }
 
 static bool nearest_version_has(const struct op_version *version, const char *name, const graft_attr **fallback)

@@ -10,6 +10,7 @@ struct setting {
     bool given, unknown;
 };
 
+/* By the name that the newest version of the op uses. */
 struct setting node_setting(const graft_node *node, const char *name);
 /* The attribute that the file spells so, or NULL. */
 const graft_attr *node_own_attr(const graft_node *node, const char *name);
@@ -18,7 +19,7 @@ const graft_attr *setting_default(const struct op_version *version, const char *
 /* Whether any version of the op has a setting or input of that name. */
 bool setting_exists(const struct op_version *version, const char *name);
 
-/* alike.c: whether the two have the same nodes, in the same order and wired alike. */
+/* equivalence.c: whether the two have the same nodes, in the same order and wired alike. */
 bool functions_alike(const graft_graph *a, const graft_graph *b);
 
 #endif

@@ -5,7 +5,10 @@
 
 static uint64_t dtype_bit(graft_dtype dtype)
 {
-    int bit = dtype >= GRAFT_UINT1 ? dtype - GRAFT_UINT1 + 48 : dtype < 48 ? dtype : -1;
+    enum { FIRST_OWN_BIT = 48 }; /* for the types that ONNX lacks */
+    if (dtype >= FIRST_OWN_BIT && dtype < GRAFT_UINT1)
+        return 0;
+    int bit = dtype >= GRAFT_UINT1 ? dtype - GRAFT_UINT1 + FIRST_OWN_BIT : dtype;
     return bit > 0 && bit < 64 ? UINT64_C(1) << bit : 0;
 }
 
@@ -34,7 +37,9 @@ static void parse_types(struct scanner *scanner, const char *word, enum wrapping
         bool sequence = strcmp(word, "seq") == 0 && (wrapping == PLAIN || wrapping == IN_OPTIONAL);
         graft_dtype dtype = graft_dtype_from_name(word);
         if (sequence || (strcmp(word, "optional") == 0 && wrapping == PLAIN)) {
-            enum wrapping inner = !sequence ? IN_OPTIONAL : wrapping == PLAIN ? IN_SEQUENCE : IN_OPTIONAL_SEQUENCE;
+            enum wrapping inner = IN_OPTIONAL;
+            if (sequence)
+                inner = wrapping == PLAIN ? IN_SEQUENCE : IN_OPTIONAL_SEQUENCE;
             scan_expect(scanner, "(");
             parse_types(scanner, scan_name(scanner), inner, set);
             scan_expect(scanner, ")");

@@ -46,14 +46,17 @@ struct op_version {
 /* The oldest version, or NULL with `mistake` set. All but since, until and the operands is copied from `common`. */
 struct op_version *signature_parse(struct arena *arena, const struct op_version *common, const char **mistake);
 
+/* The last version of the same op. */
 const struct op_version *signature_newest(const struct op_version *version);
 int signature_input_index(const struct op_version *version, const char *name); /* -1 if there is none */
+/* By either of its names; NULL if this version has no such attribute. */
 const struct formal_attr *signature_attr(const struct op_version *version, const char *name);
 /* Whether a file may give an attribute of this name. */
 bool signature_has_spelling(const struct op_version *version, const char *name);
 /* The formal that the operand at `index` stands for; NULL past the last. */
 const struct formal *formal_at(const struct formal *formals, int count, int index);
 
+/* Whether the set allows tensors of this type, in this kind of container. */
 bool type_set_has(const struct type_set *set, enum wrapping wrapping, graft_dtype dtype);
 /* The element type, if the set is one plain tensor type. */
 graft_dtype type_set_only(const struct type_set *set);

@@ -45,9 +45,9 @@ const char *op_table_add(struct op_table *table, const char *plugin, const char 
                          const graft_op *op)
 {
     domain = domain ? domain : "";
-    const char *name = op->known_as ? op->known_as
-                       : *domain    ? arena_printf(&table->arena, "%s.%s", domain, op->type)
-                                    : op->type;
+    const char *name = op->known_as;
+    if (!name)
+        name = *domain ? arena_printf(&table->arena, "%s.%s", domain, op->type) : op->type;
     const struct entry *holder = g_hash_table_lookup(table->by_name, name);
     if (holder)
         return holder->plugin;

@@ -7,6 +7,7 @@
 struct op_table;
 struct op_version;
 
+/* An empty table. The versions that it gives out last until it is freed. */
 struct op_table *op_table_new(void);
 void op_table_free(struct op_table *table);
 /* Copies the descriptor, whose strings must last. Where two plugins define one op, the first added holds:
@@ -24,6 +25,7 @@ const struct op_version *op_table_named(struct op_table *table, const char *name
 const struct op_version *op_version_at(const struct op_version *oldest, int64_t version);
 /* The names of all ops, sorted. The caller frees the list, but not the names. */
 const char **op_table_names(const struct op_table *table);
+/* Whether any plugin defines an op of this domain. */
 bool op_table_has_domain(const struct op_table *table, const char *domain);
 /* The name of the op with GRAFT_OP_FORWARDS, or NULL. */
 const char *op_table_forwarder(const struct op_table *table);

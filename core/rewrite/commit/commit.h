@@ -17,6 +17,7 @@ struct commit {
 
 /* Fills in the commit, or leaves the patch unsound. */
 void commit_check(struct commit *commit);
+/* Rewires the uses, places the new nodes, removes the dead ones and infers again. */
 void commit_apply(struct commit *commit);
 /* The same two halves for a patch that replaces nothing: what `values` need is added at the graph's end. */
 void commit_check_additions(struct commit *commit, const GPtrArray *values);
@@ -33,6 +34,7 @@ int64_t opset_to_import(const graft_graph *graph, const char *domain);
 void import_domains(graft_graph *graph, const graft_node *node, const graft_node *source);
 
 /* ports.c */
+
 /* Whether the value is no named port, but has the name of one. No other value may take such a name. */
 bool has_name_of_port(const graft_value *value);
 /* Refuses a patch, with its order planned, after which a name would mean another value or be defined twice. */

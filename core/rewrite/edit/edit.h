@@ -17,6 +17,7 @@ struct edits {
 /* What new input shapes leave of the extents that are declared elsewhere. */
 enum trust { TRUST_NOTHING, TRUST_NUMBERS, TRUST_ALL };
 
+/* Frees them, committed or not. */
 void edits_free(struct edits *edits);
 
 /* commit.c: the two halves of a commit, for a patch with edits. */
@@ -30,6 +31,7 @@ bool edits_apply(struct commit *commit);
 
 /* Refuses new names that are empty or would be defined twice. */
 void edits_check_names(graft_patch *patch);
+/* Gives all the new names at once. */
 void edits_give_names(graft_patch *patch);
 
 /* types.c */

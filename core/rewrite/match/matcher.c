@@ -242,9 +242,13 @@ static bool fit_named(struct matcher *matcher, const struct term *term, const gr
                     graft_value_name(binding->value), graft_value_name(value));
     struct binding before = *binding;
     *binding = (struct binding){.bound = true, .value = value, .node = graft_value_producer(value)};
-    bool solved = value                                       ? fit_unnamed(matcher, term, goal)
-                  : graft_node_input(goal->user, goal->index) ? fit(matcher, term->operands[0], goal)
-                                                              : solve(matcher, goal->next);
+    bool solved;
+    if (value)
+        solved = fit_unnamed(matcher, term, goal);
+    else if (graft_node_input(goal->user, goal->index))
+        solved = fit(matcher, term->operands[0], goal);
+    else
+        solved = solve(matcher, goal->next);
     *binding = before;
     return solved;
 }

@@ -135,7 +135,8 @@ static struct term *parse_call(struct parser *parser)
     parse_operands(parser, call);
     if (scan_accept(scanner, "["))
         parse_output(scanner, call);
-    if (scan_accept(scanner, ":") && !(call->shared = scan_accept(scanner, "shared")))
+    call->shared = scan_accept(scanner, ":");
+    if (call->shared && !scan_accept(scanner, "shared"))
         scan_fail(scanner, "only ':shared' can follow an op");
     return call;
 }
@@ -180,7 +181,8 @@ static struct term *parse_value(struct parser *parser, const char *name)
     if (term->kind == TERM_REST && pattern_name_index(parser->pattern, name) != NO_NAME)
         scan_fail(scanner, "'%s...' needs a name of its own", name);
     term->binds = bind_name(parser, name, false);
-    if (scan_accept(scanner, ":") && !(term->constant = scan_accept(scanner, "const")))
+    term->constant = scan_accept(scanner, ":");
+    if (term->constant && !scan_accept(scanner, "const"))
         scan_fail(scanner, "only ':const' can follow a name");
     return term;
 }

@@ -46,6 +46,7 @@ struct pattern {
 
 /* NULL, with the failure in the scanner, for a mistake. The scanner's arena owns the result. */
 const struct pattern *pattern_parse(struct scanner *scanner);
+/* The index of a name that the pattern binds, or NO_NAME. */
 int pattern_name_index(const struct pattern *pattern, const char *name);
 /* Whether a node of this op could be the root of a match. */
 bool pattern_starts_at(const struct pattern *pattern, const char *op);

@@ -235,12 +235,12 @@ static graft_node *stage(graft_draft *draft)
         g_hash_table_insert(patch->sources, node, (void *)draft->source);
     }
     bool version_lacks = node_infer(node, INFER_AFRESH, NULL);
-    if (node->function && !draft->source)
-        return node->fault ? patch_refuse(patch, "%s cannot be called so: %s", draft->op, node->fault)
-               : leads_to(node->function, patch->graph->root)
-                   ? patch_refuse(patch, "the function '%s' would call itself", patch->graph->root->name)
-                   : node;
-    if (!version)
+    bool is_new_call = node->function && !draft->source;
+    if (is_new_call && node->fault)
+        return patch_refuse(patch, "%s cannot be called so: %s", draft->op, node->fault);
+    if (is_new_call && leads_to(node->function, patch->graph->root))
+        return patch_refuse(patch, "the function '%s' would call itself", patch->graph->root->name);
+    if (is_new_call || !version)
         return node;
     /* A branch that is never taken may be invalid. Its nodes must still follow a change of opset. */
     if (node->fault && graft_node_is_outdated(draft->source) && g_strcmp0(node->fault, draft->source->fault) == 0)

@@ -212,7 +212,8 @@ void graft_draft_outline(graft_draft *draft, const graft_value *const *results)
     graft_graph *function = build_function(draft, domain, results);
     if (!patch_is_sound(patch))
         return;
-    patch->outlined = draft->function = settle_on_function(draft, function);
+    draft->function = settle_on_function(draft, function);
+    patch->outlined = draft->function;
     draft->versions = NULL;
     graft_draft_output(draft, 0);
 }

@@ -47,14 +47,23 @@ struct graft_match {
     GHashTable *refusals; /* once the pass has changed an opset: why each outdated node was last left as it is */
 };
 
+/* Whether the running pass has changed the version of an import. */
+static inline bool match_changes_opset(const graft_match *match)
+{
+    return match->refusals != NULL;
+}
+
 /* Both return NULL. The first of each stands. */
 void *patch_refuse(graft_patch *patch, const char *format, ...) GRAFT_PRINTF(2, 3);
 void *patch_mistake(graft_patch *patch, const char *format, ...) GRAFT_PRINTF(2, 3);
 /* Like graft_fail, for a fault in the pass itself. */
 void match_blame(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
+/* Whether there has been no refusal, no mistake, and no read of an attribute that is not known. */
 bool patch_is_sound(const graft_patch *patch);
+/* Whether anything is to be replaced, removed or edited. Staged nodes alone change nothing. */
 bool patch_has_edits(const graft_patch *patch);
 
+/* An empty patch, which serves for all the rules of one run of a pass. */
 void patch_init(graft_patch *patch, graft_match *match);
 /* Drops what is staged, and with it the refusal. */
 void patch_reset(graft_patch *patch);
@@ -62,6 +71,7 @@ void patch_clear(graft_patch *patch);
 
 /* The value, if the patch's nodes may read it; else a mistake or refusal, and NULL. */
 graft_value *patch_readable(graft_patch *patch, const graft_value *value, const char *role);
+/* Stages a value that stores the tensor. */
 graft_value *patch_add_constant(graft_patch *patch, const graft_tensor *tensor, const char *name);
 
 /* ties.c: refuses `node`'s `result` as the fold of `value`, which may be NULL, if runtimes round it differently and it
@@ -72,7 +82,10 @@ void patch_check_fold(graft_patch *patch, const graft_value *value, const graft_
 char *outdated_nodes(const graft_match *match);
 
 /* match.c */
+
+/* Whether anyone would read the reason for a refusal, so that it is worth making. */
 bool match_wants_reasons(const graft_match *match);
+/* Passes a reason on to --explain, once for each rule and node. */
 void match_explain(graft_match *match, const graft_node *node, const char *reason);
 
 #endif

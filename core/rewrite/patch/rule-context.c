@@ -3,12 +3,12 @@
 
 bool match_wants_reasons(const graft_match *match)
 {
-    return match->run->explain || match->refusals;
+    return match->run->explain || match_changes_opset(match);
 }
 
 void match_explain(graft_match *match, const graft_node *node, const char *reason)
 {
-    if (match->refusals && graft_node_is_outdated(node))
+    if (match_changes_opset(match) && graft_node_is_outdated(node))
         g_hash_table_insert(match->refusals, (void *)node, g_strdup(reason));
     if (!match->run->explain)
         return;

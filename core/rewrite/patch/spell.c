@@ -188,11 +188,16 @@ static graft_node *start_node(const graft_draft *draft, const struct op_version 
 {
     graft_graph *graph = draft->patch->graph;
     const graft_node *source = draft->source;
-    const char *dot = strrchr(draft->op, '.');
-    g_autofree char *domain = version || source ? NULL : g_strndup(draft->op, (size_t)(dot - draft->op));
-    graft_node *node = source    ? node_new(graph, source->domain, source->type, input_count, draft->output_count)
-                       : version ? node_new(graph, version->domain, version->op->type, input_count, draft->output_count)
-                                 : node_new(graph, domain, dot + 1, input_count, draft->output_count);
+    graft_node *node;
+    if (source) {
+        node = node_new(graph, source->domain, source->type, input_count, draft->output_count);
+    } else if (version) {
+        node = node_new(graph, version->domain, version->op->type, input_count, draft->output_count);
+    } else {
+        const char *dot = strrchr(draft->op, '.');
+        g_autofree char *domain = g_strndup(draft->op, (size_t)(dot - draft->op));
+        node = node_new(graph, domain, dot + 1, input_count, draft->output_count);
+    }
     node->overload = source ? source->overload : "";
     node->definition = version;
     if (version)
