@@ -33,26 +33,27 @@ double tensor_magnitude(const graft_tensor *tensor)
     return largest;
 }
 
-struct differences {
+struct findings {
     int64_t compared, different;
     int64_t worst_index;
     double worst_error, worst_old, worst_new;
 };
 
-static void note_difference(struct differences *differences, int64_t index, double old, double replacement)
+static void note_difference(struct findings *found, int64_t index, double old, double replacement)
 {
     double error = isnan(old - replacement) ? INFINITY : fabs(old - replacement);
-    if (differences->different++ == 0 || error > differences->worst_error)
-        *differences =
-            (struct differences){differences->compared, differences->different, index, error, old, replacement};
+    if (found->different++ == 0 || error > found->worst_error)
+        *found = (struct findings){found->compared, found->different, index, error, old, replacement};
 }
 
 static void compare_floats(const graft_tensor *old, const graft_tensor *replacement, struct tolerance tolerance,
-                           struct differences *differences)
+                           struct findings *found)
 {
     bool exact = tolerance.promise == GRAFT_PROMISE_EXACT;
     /* Attributes are float32 whatever the data is, so doubles get no tighter bound than that allows. */
     double share = tolerance.epsilon > 1e-4 ? 8 * tolerance.epsilon : MAX(256 * tolerance.epsilon, 2e-6);
+    if (exact)
+        share = 0;
     double scale = exact ? 0 : MAX(tensor_magnitude(old), tolerance.least_scale);
     double slack = MAX(share * scale, MIN(16 * tolerance.epsilon * tolerance.intermediate, scale / 100));
     double a[BLOCK], b[BLOCK];
@@ -62,23 +63,23 @@ static void compare_floats(const graft_tensor *old, const graft_tensor *replacem
         for (int64_t i = 0; i < length; i++) {
             if (!exact && !isfinite(a[i])) /* real arithmetic says nothing here */
                 continue;
-            differences->compared++;
+            found->compared++;
             if (a[i] != b[i] && !(isnan(a[i]) && isnan(b[i])) && !(fabs(a[i] - b[i]) <= MAX(slack, share * fabs(a[i]))))
-                note_difference(differences, first + i, a[i], b[i]);
+                note_difference(found, first + i, a[i], b[i]);
         }
     }
 }
 
-static void compare_integers(const graft_tensor *old, const graft_tensor *replacement, struct differences *differences)
+static void compare_integers(const graft_tensor *old, const graft_tensor *replacement, struct findings *found)
 {
     int64_t a[BLOCK], b[BLOCK];
     for (int64_t block = 0, first; block < block_count(old); block++) {
         int64_t length =
             MIN(read_block(old, block, GRAFT_INT64, a, &first), read_block(replacement, block, GRAFT_INT64, b, &first));
-        differences->compared += length;
+        found->compared += length;
         for (int64_t i = 0; i < length; i++)
             if (a[i] != b[i])
-                note_difference(differences, first + i, (double)a[i], (double)b[i]);
+                note_difference(found, first + i, (double)a[i], (double)b[i]);
     }
 }
 
@@ -104,11 +105,11 @@ static void append_form(GString *text, const graft_tensor *tensor)
 }
 
 /* Under "requantizes" a few elements may land on the next step. Between floats the step is not known. */
-static bool is_forgiven(const struct differences *differences, struct tolerance tolerance, bool is_float)
+static bool is_forgiven(const struct findings *found, struct tolerance tolerance, bool is_float)
 {
-    double allowed = (double)differences->compared * MAX(0.005, 64 * tolerance.epsilon) + (differences->compared >= 64);
-    return tolerance.promise == GRAFT_PROMISE_REQUANTIZES && (double)differences->different <= allowed &&
-           (is_float ? isfinite(differences->worst_error) : differences->worst_error <= 1);
+    double allowed = (double)found->compared * MAX(0.005, 64 * tolerance.epsilon) + (found->compared >= 64);
+    return tolerance.promise == GRAFT_PROMISE_REQUANTIZES && (double)found->different <= allowed &&
+           (is_float ? isfinite(found->worst_error) : found->worst_error <= 1);
 }
 
 char *tensors_differ(const graft_tensor *old, const graft_tensor *replacement, struct tolerance tolerance,
@@ -121,24 +122,23 @@ char *tensors_differ(const graft_tensor *old, const graft_tensor *replacement, s
         return g_string_free(text, false);
     }
     graft_dtype dtype = graft_tensor_dtype(old);
-    struct differences differences = {.compared = graft_tensor_count(old) == 0};
+    struct findings found = {.compared = graft_tensor_count(old) == 0};
     char *difference = NULL;
     if (graft_tensor_kind(old) != GRAFT_KIND_TENSOR) {
         for (int64_t i = 0; !difference && i < graft_tensor_count(old); i++)
             difference = tensors_differ(graft_tensor_part(old, i), graft_tensor_part(replacement, i), tolerance, count);
     } else if (graft_dtype_is_float(dtype)) {
-        compare_floats(old, replacement, tolerance, &differences);
+        compare_floats(old, replacement, tolerance, &found);
     } else if (graft_dtype_is_integer(dtype) || dtype == GRAFT_BOOL) {
-        compare_integers(old, replacement, &differences);
+        compare_integers(old, replacement, &found);
     } else {
-        differences.compared++;
+        found.compared++;
         difference = graft_tensor_equal(old, replacement) ? NULL : g_strdup("its elements differ");
     }
-    *count += differences.compared;
-    if (!differences.different || is_forgiven(&differences, tolerance, graft_dtype_is_float(dtype)))
+    *count += found.compared;
+    if (!found.different || is_forgiven(&found, tolerance, graft_dtype_is_float(dtype)))
         return difference;
     return g_strdup_printf("%" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " elements differ; element %" G_GINT64_FORMAT
                            " was %.9g and is now %.9g",
-                           differences.different, differences.compared, differences.worst_index, differences.worst_old,
-                           differences.worst_new);
+                           found.different, found.compared, found.worst_index, found.worst_old, found.worst_new);
 }
