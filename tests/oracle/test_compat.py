@@ -12,6 +12,7 @@ from conftest import ROOT
 from onnx_helpers import weights_of
 
 COMPAT = ROOT / "tests/compat"
+EXAMPLE = ROOT / "examples/small-cnn.onnxtxt"
 RELEASES = sorted(path.parent for path in COMPAT.glob("*/names.txt"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
@@ -43,17 +44,49 @@ def test_constants_and_offsets_keep_their_values(shell, release, tmp_path):
 
 
 @each_release
-def test_pipelines_still_plan(graft, release):
+def test_pipelines_still_run(graft, release, tmp_path):
     pipelines = [path for path in release.glob("pipelines/*.yaml") if not path.name.endswith(".rules.yaml")]
     assert pipelines
     for pipeline in pipelines:
-        assert graft("plan", "-p", pipeline, "--plugin-path", pipeline.parent).stderr == ""
+        flags = ("-p", pipeline, "--plugin-path", pipeline.parent, "--verify")
+        assert graft("run", EXAMPLE, "-o", tmp_path / "out.onnx", *flags).stderr == ""
 
 
-def test_the_first_plugin_still_runs(shell, installed, tmp_path):
-    release = COMPAT / "1.0"
+def flags_of(release, shell, folder):
+    """Compiler flags with nothing of today's graft: the release's headers, and a library with just its symbols."""
+    symbols = list(ElementTree.parse(release / "libgraft.abi").iter("elf-symbol"))
+    nodes = {symbol.get("version"): "" for symbol in symbols}
+    for symbol in symbols:
+        nodes[symbol.get("version")] += f"{symbol.get('name')};"
+    (folder / "then").mkdir()
+    (folder / "then/map").write_text("".join(f"{node} {{ {names} }};" for node, names in nodes.items()))
+    (folder / "then/empty.c").write_text("".join(f"void {symbol.get('name')}(void) {{}}\n" for symbol in symbols))
+    shell("cc -shared -fPIC -Wl,-soname,libgraft.so.1,--version-script=then/map then/empty.c -o then/libgraft.so")
+    return f"-I{release}/include -Lthen -lgraft"
+
+
+@each_release
+@pytest.mark.parametrize("built", ["then", "now"])
+def test_its_plugins_and_programs_build_and_run(shell, installed, release, built, tmp_path):
+    """They are the release's examples and its template."""
+    sources = COMPAT / "sources" / release.name
     (library,) = installed.parents[1].glob("**/libgraft.so.1")
-    shell(f"cc -std=c11 -shared -fPIC -I{release}/include {release}/plugin.c {library} -o kept.so; echo kept >in.kept")
+    today = f"$(PKG_CONFIG_PATH={library.parent}/pkgconfig pkg-config --cflags --libs graft)"
+    flags = flags_of(release, shell, tmp_path) if built == "then" else today
+    for case in sources.glob("*.case"):
+        (source,) = set(sources.glob(f"{case.stem}.c*")) - {case}
+        compiler = "c++ -std=c++17" if source.suffix == ".cpp" else "cc -std=c11"
+        shell(f"{compiler} $CFLAGS -shared -fPIC -Wl,-z,defs {source} -o {case.stem}.so {flags} -lm")
+    assert ", 0 failed" in shell(f"graft test --plugin-path . {sources}/*.case")
+    shell(f"cc -std=c11 $CFLAGS {sources}/embed.c -o embed {flags}")
+    shell(f"./embed onnx-text <{EXAMPLE} >embedded", LD_LIBRARY_PATH=str(library.parent))
+    shell(f"graft run {EXAMPLE} -o direct.onnxtxt && cmp embedded direct.onnxtxt")
+
+
+def test_the_first_plugin_still_runs(shell, tmp_path):
+    release = COMPAT / "1.0"
+    flags = flags_of(release, shell, tmp_path)
+    shell(f"cc -std=c11 -shared -fPIC -Wl,-z,defs {release}/plugin.c -o kept.so {flags}; echo kept >in.kept")
     (tmp_path / "p.yaml").write_text("plugin_path: [.]\npasses: [dead-code, kept, {pass: provided, kept: Neg(x)}]")
 
     assert [line.split()[0] for line in shell("graft plan -p p.yaml").splitlines()] == ["kept", "dead-code", "provided"]
