@@ -28,6 +28,9 @@ GRAFT_API graft_tensor *graft_tensor_view(const graft_tensor *tensor, graft_dtyp
 /* A sequence, or an optional with no or one part. These occur only while a graph is evaluated. */
 GRAFT_API graft_tensor *graft_tensor_new_container(graft_kind kind, graft_dtype dtype, const graft_tensor *const *parts,
                                                    int64_t count);
+/* A new sequence with one more part at its end. Appending again and again to the latest takes linear time in all. NULL
+ * if `sequence` is no sequence, `part` is no plain tensor, or memory runs out. */
+GRAFT_API graft_tensor *graft_tensor_append(const graft_tensor *sequence, const graft_tensor *part);
 
 /* Adds a reference, which the caller releases. Both accept NULL, and any thread may call them. */
 GRAFT_API graft_tensor *graft_tensor_retain(const graft_tensor *tensor);

@@ -204,6 +204,23 @@ def test_a_scan_over_ten_seconds_of_audio(graft, tmp_path):
     np.testing.assert_array_equal(np.load(tmp_path / "output_0.npy"), np.cumsum(x))
 
 
+def test_a_list_that_grows_on_each_trip(graft, tmp_path):
+    x = np.arange(160_000, dtype=np.float32)
+    body = """trips = Size(x) empty = SequenceEmpty() list = Loop<body = b (int64 i, bool go, seq(float) old) =>
+        (bool on, seq(float) new) { on = Identity(go) item = Gather(x, i) new = SequenceInsert(old, item) }>
+        (trips, "", empty) y = ConcatFromSequence<axis = 0, new_axis = 1>(list)"""
+    evaluate(graft, tmp_path, "(float[N] x) => (float[N] y)", body, x)
+    np.testing.assert_array_equal(np.load(tmp_path / "output_0.npy"), x)
+
+
+def test_two_lists_that_grow_from_one(graft, tmp_path):
+    body = """n = Neg(x) twice = Add(x, x) a = SequenceConstruct(x) b = SequenceInsert(a, x) c = SequenceInsert(b, n)
+        d = SequenceInsert(b, twice) p = ConcatFromSequence<axis = 0>(d) q = ConcatFromSequence<axis = 0>(c)
+        r = ConcatFromSequence<axis = 0>(b) y = Concat<axis = 0>(p, q, r)"""
+    evaluate(graft, tmp_path, "(float[1] x) => (float[8] y)", body, np.ones(1, np.float32))
+    assert np.load(tmp_path / "output_0.npy").tolist() == [1, 1, 2, 1, 1, -1, 1, 1]
+
+
 WHILE = """yes = Constant<value = bool {{1}}>() y = Loop<body = b (int64 i, bool go, int64 s) => (bool on, int64 next)
     {{ on = {} next = Identity(i) }}>("", yes, x)"""
 
@@ -213,7 +230,7 @@ def test_a_long_while_loop(graft, tmp_path):
     assert np.load(tmp_path / "output_0.npy") == 160_000
 
 
-@pytest.mark.parametrize(("condition", "cause"), [("Identity(go)", "stays true"), ("Less(x, i)", "has not stopped")])
+@pytest.mark.parametrize(("condition", "cause"), [("Identity(go)", "stays true"), ("Less(x, i)", "no fixed end")])
 def test_an_endless_loop_is_refused(graft, tmp_path, condition, cause):
     done = evaluate(graft, tmp_path, "(int64 x) => (int64 y)", WHILE.format(condition), np.int64(-1), status=1)
     assert cause in done.stderr

@@ -17,7 +17,7 @@ struct graft_tensor {
     int64_t count;
     void *elements; /* or a container's parts; NULL if lazy */
     const struct tensor_source *source;
-    void *data;
+    void *data; /* the source's; or the store that holds the parts of a sequence: see graft_tensor_append */
     void *companion;
     int64_t shape[];
 };

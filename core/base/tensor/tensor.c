@@ -84,6 +84,49 @@ graft_tensor *graft_tensor_new_container(graft_kind kind, graft_dtype dtype, con
     return container;
 }
 
+/* A store is a sequence with room to grow, as much as its one extent says. Those that share it each see a prefix. */
+static graft_tensor *new_store(const graft_tensor *sequence)
+{
+    int64_t room = 2 * sequence->count + 1;
+    graft_tensor *store =
+        allocate(sequence->dtype, (graft_ints){&room, 1}, sequence->count, (size_t)room * sizeof(graft_tensor *));
+    if (!store)
+        return NULL;
+    store->kind = GRAFT_KIND_SEQUENCE;
+    for (int64_t i = 0; i < sequence->count; i++)
+        ((graft_tensor **)store->elements)[i] = graft_tensor_retain(graft_tensor_part(sequence, i));
+    return store;
+}
+
+/* Only the first to ask gets the place after a prefix, on whatever thread. */
+static bool claim_place(graft_tensor *store, int64_t place)
+{
+    return store && place < store->shape[0] &&
+           __atomic_compare_exchange_n(&store->count, &place, place + 1, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+graft_tensor *graft_tensor_append(const graft_tensor *sequence, const graft_tensor *part)
+{
+    if (graft_tensor_kind(sequence) != GRAFT_KIND_SEQUENCE || graft_tensor_kind(part) != GRAFT_KIND_TENSOR)
+        return NULL;
+    graft_tensor *longer = allocate(part->dtype, (graft_ints){0}, sequence->count + 1, 0);
+    if (!longer)
+        return NULL;
+    bool shares = claim_place(sequence->data, sequence->count);
+    graft_tensor *store = shares ? graft_tensor_retain(sequence->data) : new_store(sequence);
+    if (!store) {
+        g_free(longer);
+        return NULL;
+    }
+    if (!shares)
+        store->count++;
+    ((graft_tensor **)store->elements)[sequence->count] = graft_tensor_retain(part);
+    longer->kind = GRAFT_KIND_SEQUENCE;
+    longer->elements = store->elements;
+    longer->data = store;
+    return longer;
+}
+
 graft_tensor *tensor_new_lazy(graft_dtype dtype, graft_ints shape, const struct tensor_source *source, void *data)
 {
     graft_tensor *tensor = allocate(dtype, shape, shape_count(shape), 0);
@@ -122,7 +165,9 @@ void graft_tensor_release(graft_tensor *tensor)
 {
     if (!tensor || atomic_fetch_sub_explicit(&tensor->references, 1, memory_order_acq_rel) > 1)
         return;
-    if (tensor->kind != GRAFT_KIND_TENSOR)
+    if (tensor->kind != GRAFT_KIND_TENSOR && tensor->data)
+        graft_tensor_release(tensor->data);
+    else if (tensor->kind != GRAFT_KIND_TENSOR)
         for (int64_t i = 0; i < tensor->count; i++)
             graft_tensor_release(((graft_tensor **)tensor->elements)[i]);
     if (tensor->source && tensor->source->destroy)

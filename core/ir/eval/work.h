@@ -14,7 +14,7 @@
 #include <graft/graph.h>
 
 #define FOLD_WORK_LIMIT 2e9
-#define VERIFY_WORK_LIMIT 1e10
+#define VERIFY_WORK_LIMIT 5e9
 /* For running a node or a body, for each of its operands, and for a block of a recipe, however small they are. */
 enum { NODE_WORK = 1 << 13, OPERAND_WORK = 1 << 8, BLOCK_WORK = 1 << 9 };
 

@@ -115,7 +115,7 @@ static void feed_back(repetition *runs, int input, graft_tensor *result)
 bool repetition_run(repetition *runs)
 {
     if (++runs_made > last_run)
-        graft_call_fail(runs->call, "a loop with no fixed end has not stopped after %d trips", MOST_OPEN_ENDED_RUNS);
+        graft_call_fail(runs->call, "a loop with no fixed end runs more than %d times", MOST_OPEN_ENDED_RUNS);
     int count = graft_graph_output_count(runs->body);
     g_autofree graft_tensor **outputs = g_new0(graft_tensor *, count);
     if (graft_call_failed(runs->call) ||

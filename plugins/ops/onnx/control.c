@@ -140,7 +140,7 @@ static void compute_loop(graft_call *call)
 
     bool is_open_ended = going && trips > MOST_TRIPS;
     if (is_open_ended && never_breaks(body)) {
-        graft_call_fail(call, "its condition stays true, and it has no trip count of at most %d", MOST_TRIPS);
+        graft_call_fail(call, "it runs more than %d times, since its condition stays true", MOST_TRIPS);
         return;
     }
 

@@ -114,10 +114,29 @@ static void infer_insert(graft_call *call)
     set_sequence(call, element, parts, count + 1);
 }
 
+/* A loop that builds a list appends on each trip, and must not copy the list each time. */
+static void append_part(graft_call *call)
+{
+    const graft_tensor *sequence = kit_input_tensor(call, 0);
+    /* A second append to the same list does copy it. */
+    if (!graft_call_charge(call, (double)graft_tensor_count(sequence) * CALL_WORK))
+        return;
+    graft_tensor *longer = graft_tensor_append(sequence, kit_input_tensor(call, 1));
+    if (!longer)
+        graft_call_fail(call, "out of memory");
+    graft_call_set_tensor(call, 0, longer);
+    graft_tensor_release(longer);
+}
+
 static void compute_insert(graft_call *call)
 {
+    int64_t index = part_position(call, 2, true);
+    if (index == graft_tensor_count(kit_input_tensor(call, 0))) {
+        append_part(call);
+        return;
+    }
     g_autoptr(GPtrArray) parts = input_parts(call);
-    g_ptr_array_insert(parts, (int)part_position(call, 2, true), (void *)kit_input_tensor(call, 1));
+    g_ptr_array_insert(parts, (int)index, (void *)kit_input_tensor(call, 1));
     output_container(call, 0, GRAFT_KIND_SEQUENCE, graft_tensor_dtype(kit_input_tensor(call, 1)), parts);
 }
 
