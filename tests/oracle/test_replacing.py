@@ -68,6 +68,7 @@ def test_no_command_replaces_the_data_of_a_model(here, data, command):
     "command",
     [
         "run m.onnx -o out.onnx -p outer.yaml --report wrong.yaml",
+        "run m.onnx -o out.onnx --plugin-path . --report own.rules.yaml",
         "run --files-from list --out-dir . --report list",
         "run m.onnx -o out.onnx --compare --input v0=v0.npy --report v0.npy",
         "eval m.onnx --input v0=output_0.npy --out-dir .",
@@ -75,6 +76,7 @@ def test_no_command_replaces_the_data_of_a_model(here, data, command):
 )
 def test_no_command_replaces_its_other_inputs(here, command):
     (here / "outer.yaml").write_text("extends: ./wrong.yaml")
+    (here / "own.rules.yaml").write_text(WRONG.replace("wrong", "own"))
     (here / "list").write_text("m.onnx\n")
     shutil.copy("v0.npy", "output_0.npy")
     assert_refused(here, command, "this run uses it")

@@ -48,7 +48,7 @@ char *locate(const char *path);
 
 /* Declares the files that the command line names. */
 void declare_inputs(const struct run_settings *settings, const GPtrArray *jobs);
-/* Declares the data files of every input and of every existing output. It reads them all. */
+/* Declares the plugins, and the data files of every input and of every existing output. It reads them all. */
 void declare_all_files(const struct run_settings *settings, const GPtrArray *jobs);
 /* Declares the data files of those inputs of `all_jobs` whose data an output of `jobs` could replace. */
 void declare_endangered_files(const struct run_settings *settings, const GPtrArray *all_jobs, const GPtrArray *jobs);

@@ -53,6 +53,9 @@ static void declare_files_of(const struct run_settings *settings, const GPtrArra
 
 void declare_all_files(const struct run_settings *settings, const GPtrArray *jobs)
 {
+    const char *plugin;
+    for (int i = 0; graft_host_plugin(settings->setup.host, i, &plugin); i++)
+        graft_host_add_input(settings->setup.host, plugin, NULL);
     g_autofree struct job *outputs = g_new0(struct job, jobs->len);
     g_autoptr(GPtrArray) models = g_ptr_array_new();
     for (guint i = 0; i < jobs->len; i++) {
