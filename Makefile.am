@@ -40,16 +40,16 @@ dist-hook:
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = graft.pc
-EXTRA_DIST += graft.pc.in
+EXTRA_DIST += packaging/graft.pc.in
 CLEANFILES += graft.pc
 
 # The way from one folder to another.
 relative = $(shell realpath -sm --relative-to='$(1)' '$(2)')
 # Prints graft.pc for a libdir, an includedir and a bindir.
 print_pc = sed -e 's|@includedir_from_libdir[@]|$(call relative,$(1),$(2))|' \
-	-e 's|@bindir_from_libdir[@]|$(call relative,$(1),$(3))|' -e 's|@PACKAGE_VERSION[@]|$(VERSION)|' $(srcdir)/graft.pc.in
+	-e 's|@bindir_from_libdir[@]|$(call relative,$(1),$(3))|' -e 's|@PACKAGE_VERSION[@]|$(VERSION)|' $(srcdir)/packaging/graft.pc.in
 
-graft.pc: graft.pc.in Makefile
+graft.pc: packaging/graft.pc.in Makefile
 	$(AM_V_GEN)$(call print_pc,$(libdir),$(includedir),$(bindir)) >$@
 
 man1_MANS = graft.1
