@@ -7,5 +7,5 @@ graft_SOURCES += cli/compare.c cli/diff.c cli/draw.c cli/eval.c cli/info.c cli/n
 graft_SOURCES += cli/plan.c cli/print.c cli/run.c cli/test.c
 
 templatedir = $(plugindir)/template
-dist_template_DATA = cli/template/Makefile cli/template/README.md cli/template/model.onnxtxt
-dist_template_DATA += cli/template/my-pass.c cli/template/my-pass.case
+dist_template_DATA = cli/template/Makefile cli/template/pass/README.md cli/template/model.onnxtxt
+dist_template_DATA += cli/template/pass/my-pass.c cli/template/pass/my-pass.case
