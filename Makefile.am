@@ -38,19 +38,8 @@ dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
 	$(MAKE) -C $(distdir)/examples clean
 
-pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = graft.pc
-EXTRA_DIST += packaging/graft.pc.in
-CLEANFILES += graft.pc
-
 # The way from one folder to another.
 relative = $(shell realpath -sm --relative-to='$(1)' '$(2)')
-# Prints graft.pc for a libdir, an includedir and a bindir.
-print_pc = sed -e 's|@includedir_from_libdir[@]|$(call relative,$(1),$(2))|' \
-	-e 's|@bindir_from_libdir[@]|$(call relative,$(1),$(3))|' -e 's|@PACKAGE_VERSION[@]|$(VERSION)|' $(srcdir)/packaging/graft.pc.in
-
-graft.pc: packaging/graft.pc.in Makefile
-	$(AM_V_GEN)$(call print_pc,$(libdir),$(includedir),$(bindir)) >$@
 
 man1_MANS = graft.1
 EXTRA_DIST += cli/graft.1.in cli/manual.sh
@@ -73,6 +62,7 @@ include plugins/ops/Makefile.inc
 include plugins/passes/Makefile.inc
 include plugins/runtimes/Makefile.inc
 include plugins/rules/Makefile.inc
+include packaging/Makefile.inc
 include pipelines/Makefile.inc
 include tests/Makefile.inc
 
@@ -83,11 +73,10 @@ $(graft_users): | libgraft.la
 built = $(foreach la,$(2),$(1)/$(dir $(la)).libs/$(notdir $(la:.la=.so)))
 
 # Lays the plugins and pipelines out as an installation would, so that .libs/graft runs as it is.
-all-local: $(all_plugins)
+all-local: $(all_plugins) $(uninstalled_pkgconfig)
 	@rm -rf .libs/$(plugin_folder) && $(MKDIR_P) .libs/$(plugin_folder)/passes
 	@$(LN_S) $(call built,../..,$(plugin_LTLIBRARIES)) .libs/$(plugin_folder)/
 	@$(LN_S) $(call built,../../..,$(pass_LTLIBRARIES)) .libs/$(plugin_folder)/passes/
 	@$(LN_S) "$(abs_srcdir)/pipelines" .libs/$(plugin_folder)/pipelines
 	@$(LN_S) ../../tools/samples/.libs .libs/$(plugin_folder)/modules
 	@$(LN_S) "$(abs_srcdir)/cli/template" .libs/$(plugin_folder)/template
-	@$(MKDIR_P) .libs/pkgconfig && $(call print_pc,.libs,$(srcdir)/include,.libs) >.libs/pkgconfig/graft.pc

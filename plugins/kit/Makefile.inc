@@ -5,7 +5,14 @@ noinst_LTLIBRARIES += %D%/libkit.la
 %C%_libkit_la_SOURCES += %D%/ties.c %D%/values.c %D%/walk.c
 %C%_libkit_la_CFLAGS = $(kernel_flags)
 
-noinst_HEADERS = \
+# Libtool installs no static library here, so this is a copy of its archive, whose objects are position-independent.
+kitlibdir = $(libdir)
+kitlib_DATA = .libs/libgraft-kit.a
+.libs/libgraft-kit.a: %D%/libkit.la
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && cp %D%/.libs/libkit.a $@
+
+kitincludedir = $(pkgincludedir)/kit
+kitinclude_HEADERS = \
 	include/graft/kit/base.h \
 	include/graft/kit/constants.h \
 	include/graft/kit/dequantization.h \

@@ -61,6 +61,14 @@ def installed(tmp_path_factory):
     return program
 
 
+@pytest.fixture(scope="session")
+def pkgconfig(installed):
+    """The variables for `shell` with which pkg-config finds the installed copy."""
+    prefix = installed.parents[1]
+    (pc,) = [*prefix.glob("lib*/pkgconfig/graft.pc"), *prefix.glob("lib/*/pkgconfig/graft.pc")]
+    return {"PKG_CONFIG_PATH": str(pc.parent)}
+
+
 @pytest.fixture
 def shell(installed, tmp_path):
     """Runs a command line as a user of the installed copy would. Gives its output, with stderr."""

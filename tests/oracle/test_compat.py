@@ -43,6 +43,30 @@ def test_constants_and_offsets_keep_their_values(shell, release, tmp_path):
     assert then == now
 
 
+@pytest.mark.parametrize(
+    ("header", "old", "new", "lost"),
+    [
+        ("shapes.h", "kit_same_shape(", "kit_one_shape(", "kit_same_shape"),
+        ("constants.h", "double lowest", "float lowest", "kit_all_within"),
+        ("values.h", "KIT_DRAFT(patch, op, ...)", "KIT_DRAFT(patch, ...)", "KIT_DRAFT"),
+        ("shapes.h", "KIT_NO_AXIS = -1", "KIT_NO_AXIS = -3", "KIT_NO_AXIS = -1"),
+        ("ties.h", "double steps;", "int steps;", "kit_quantizer 3 double steps"),
+        ("refusal.h", "typedef const char *", "typedef char *", "kit_refusal"),
+        ("walk.h", "kit_walk_next(kit_walk *w)\n", "kit_walk_step(kit_walk *w)\n", "kit_walk_next"),
+        ("shapes.h", "#endif", "KIT_API void kit_added(void);\n#endif", None),
+        ("ties.h", "double steps;", "double steps;\n    int added;", None),
+        ("constants.h", "double lowest", "double least", None),
+    ],
+)
+def test_the_kit_may_only_grow(shell, tmp_path, header, old, new, lost):
+    """`scripts/check abi` holds the kit to each release's copy of it with this script."""
+    changed = shutil.copytree(ROOT / "include", tmp_path / "include") / "graft/kit" / header
+    assert old in changed.read_text()
+    changed.write_text(changed.read_text().replace(old, new))
+    output = shell(f"{COMPAT}/kit.sh {ROOT}/include include", status=1 if lost else 0)
+    assert lost in output if lost else output == ""
+
+
 @each_release
 def test_pipelines_still_run(graft, release, tmp_path):
     pipelines = [path for path in release.glob("pipelines/*.yaml") if not path.name.endswith(".rules.yaml")]
