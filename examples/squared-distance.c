@@ -1,22 +1,17 @@
 /* An op of your own, and a pass that emits it.
  *   com.example.SquaredDistance(a, b) = the sum of (a - b)^2 over the last axis, for a and b of one shape
  * With its inference, shapes stay known past the op. With its kernel, it folds, evaluates and can be verified. */
-#include <graft/plugin.h>
+#include <graft/kit/op.h>
+#include <graft/kit/pass.h>
 
 static void infer(graft_call *call)
 {
-    const graft_value *a = graft_node_input(graft_call_node(call), 0);
-    const graft_value *b = graft_node_input(graft_call_node(call), 1);
-    int rank = graft_value_rank(a);
-    if (rank == GRAFT_UNKNOWN_RANK || graft_value_rank(b) == GRAFT_UNKNOWN_RANK)
+    graft_dim dims[GRAFT_MAX_RANK];
+    int rank = kit_copy_input_dims(call, 0, dims);
+    if (rank == GRAFT_UNKNOWN_RANK)
         return;
-    bool fits = rank > 0 && rank == graft_value_rank(b);
-    for (int axis = 0; fits && axis < rank; axis++)
-        fits = !graft_dim_differ(graft_value_dim(a, axis), graft_value_dim(b, axis));
-    if (fits)
-        graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank - 1, graft_type_dims(graft_value_type(a)));
-    else
-        graft_call_fail(call, "a and b must have one shape, with at least one axis");
+    if (kit_expect_rank(call, 0, 1, GRAFT_MAX_RANK) && kit_expect_shape(call, 1, rank, dims))
+        graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank - 1, dims);
 }
 
 /* `infer` has accepted these very tensors. The runtime converts to and from double, so one loop serves all types. */
@@ -27,9 +22,8 @@ static void compute(graft_call *call)
     double *distance = graft_call_output(call, 0, GRAFT_FLOAT64);
     if (graft_call_failed(call))
         return;
-    int64_t width = graft_value_dim(graft_node_input(graft_call_node(call), 0), -1).size;
-    int64_t first, rows;
-    graft_call_range(call, &first, &rows);
+    int64_t width = kit_input_dim(call, 0, -1).size;
+    int64_t rows = kit_range_count(call);
     for (int64_t row = 0; row < rows; row++) {
         distance[row] = 0;
         for (int64_t i = row * width; i < (row + 1) * width; i++)
@@ -37,28 +31,8 @@ static void compute(graft_call *call)
     }
 }
 
-static const graft_op squared_distance = {
-    .size = sizeof(graft_op),
-    .type = "SquaredDistance",
-    .signature = "1 (a: T, b: T) -> (distance: T) T = float|double",
-    .infer = infer,
-    .compute = compute,
-};
-
-static const graft_opset opset = {
-    .size = sizeof(graft_opset),
-    .domain = "com.example",
-    .newest = 1,
-    .ops = (const graft_op *const[]){&squared_distance, NULL},
-};
-
-static bool have_one_shape(const graft_value *a, const graft_value *b)
-{
-    bool same = graft_value_rank(a) > 0 && graft_value_rank(a) == graft_value_rank(b);
-    for (int axis = 0; same && axis < graft_value_rank(a); axis++)
-        same = graft_dim_equal(graft_value_dim(a, axis), graft_value_dim(b, axis));
-    return same;
-}
+static KIT_OPSET(opset, "com.example", 1,
+                 KIT_OP("SquaredDistance", "1 (a: T, b: T) -> (distance: T) T = float|double", 0, infer, compute));
 
 static graft_outcome fuse(graft_match *match, graft_patch *patch)
 {
@@ -66,7 +40,7 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch)
     const graft_value *b = graft_match_value(match, "b");
     if (graft_value_dtype(a) != GRAFT_FLOAT32 && graft_value_dtype(a) != GRAFT_FLOAT64)
         return graft_decline(match, "a is neither float nor double");
-    if (!have_one_shape(a, b))
+    if (!kit_same_shape(a, b))
         return graft_decline(match, "a and b may differ in shape");
     /* `axes` is an attribute in some opsets and an input in others. This reads either. */
     graft_ints axes = graft_node_ints(graft_match_root(match), "axes");
