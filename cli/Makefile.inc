@@ -6,6 +6,4 @@ graft_SOURCES = cli/main.c cli/cli.h cli/setup.c cli/edits.c
 graft_SOURCES += cli/compare.c cli/diff.c cli/draw.c cli/eval.c cli/info.c cli/new.c cli/passes.c cli/pipelines.c
 graft_SOURCES += cli/plan.c cli/print.c cli/run.c cli/test.c
 
-templatedir = $(plugindir)/template
-dist_template_DATA = cli/template/Makefile cli/template/pass/README.md cli/template/model.onnxtxt
-dist_template_DATA += cli/template/pass/my-pass.c cli/template/pass/my-pass.case
+include cli/template/Makefile.inc

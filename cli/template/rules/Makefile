@@ -1,0 +1,11 @@
+NAME = my-pass
+
+# Where to look for graft after PATH: the folder of the one that wrote this file.
+FALLBACK = @FALLBACK@
+GRAFT ?= PATH="$$PATH":$(FALLBACK) graft
+
+# Rules need no build.
+check:
+	$(GRAFT) test --plugin-path . *.case
+
+.PHONY: check
