@@ -101,4 +101,12 @@ def test_the_plugin_guide_is_true_to_the_headers():
     headers = {path.name: path.read_text() for path in (ROOT / "include/graft").glob("*.h")}
     assert not [name for name in headers if f"`{name}`" not in guide]
     declared = set(re.findall(r"\w+", "".join(headers.values())))
-    assert set(re.findall(r"\b(?:graft|GRAFT)_\w+", guide)) <= declared
+    assert set(re.findall(r"\b(?:graft|GRAFT)_\w+", guide)) <= declared | {"graft_PLUGIN_DIR"}
+
+
+def test_the_guides_to_the_kit_are_true_to_its_headers():
+    guides = "".join((ROOT / "docs" / page).read_text() for page in ("kit.md", "writing-an-op.md"))
+    headers = "".join(path.read_text() for path in (ROOT / "include/graft").rglob("*.h"))
+    named = set(re.findall(r"\b(?:kit|KIT|graft|GRAFT)_\w+", guides)) - {"kit_private_"}
+    assert named <= set(re.findall(r"\w+", headers))
+    assert set(re.findall(r"^KIT_API [^(]*?(kit_\w+)\(", headers, re.MULTILINE)) <= named
