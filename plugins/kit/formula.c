@@ -7,7 +7,7 @@ enum { MOST_BRACKETS = 16 };
 
 struct parser {
     const char *at;
-    const char *(*size_of)(const char *name, void *data);
+    graft_dim (*size_of)(const char *name, void *data);
     void *data;
     int depth;
 };
@@ -20,13 +20,10 @@ static bool accept(struct parser *parser, const char *token)
     return found;
 }
 
-static graft_dim parse_size(const char *text)
+static graft_dim parse_number(const char *digits)
 {
-    if (strspn(text, "+-0123456789") == 0)
-        return graft_dim_unknown();
-    char *end;
-    long long size = strtoll(text, &end, 10);
-    return !*end && size >= 0 && size <= GRAFT_MAX_ELEMENTS ? graft_dim_of(size) : graft_dim_unknown();
+    long long number = strtoll(digits, NULL, 10);
+    return *digits && number <= GRAFT_MAX_ELEMENTS ? graft_dim_of(number) : graft_dim_unknown();
 }
 
 static graft_dim parse_sum(struct parser *parser);
@@ -42,10 +39,10 @@ static graft_dim parse_factor(struct parser *parser)
     if (!word)
         return graft_dim_unknown();
     parser->at += strlen(word);
-    const char *text = parser->size_of(word, parser->data);
-    graft_dim size = parse_size(text ? text : word);
+    bool is_number = !word[strspn(word, "0123456789")];
+    graft_dim size = is_number ? parse_number(word) : parser->size_of(word, parser->data);
     free(word);
-    return size;
+    return graft_dim_is_static(size) ? size : graft_dim_unknown();
 }
 
 static graft_dim parse_product(struct parser *parser)
@@ -72,7 +69,7 @@ static graft_dim parse_sum(struct parser *parser)
     }
 }
 
-graft_dim kit_formula_size(const char *formula, const char *(*size_of)(const char *name, void *data), void *data)
+graft_dim kit_formula_size(const char *formula, graft_dim (*size_of)(const char *name, void *data), void *data)
 {
     struct parser parser = {formula, size_of, data, 0};
     graft_dim size = parse_sum(&parser);

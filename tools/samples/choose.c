@@ -164,15 +164,16 @@ static enum axis_kind kind_of_axis(const struct chooser *chooser, const char *na
     return strpbrk(name, "+-*/") ? AXIS_FORMULA : AXIS_PLAIN;
 }
 
-static const char *size_text(const char *name, void *texts)
+static graft_dim settled_size(const char *name, void *settled)
 {
-    return g_hash_table_lookup(texts, name);
+    const int64_t *size = g_hash_table_lookup(settled, name);
+    return size ? graft_dim_of(*size) : graft_dim_unknown();
 }
 
 /* Axes that are proven equal get one size whatever their names, and "past + sequence" gets the sum. */
 static void settle_related_sizes(struct chooser *chooser, const graft_graph *graph)
 {
-    g_autoptr(GHashTable) texts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) settled = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) first_names = g_hash_table_new(NULL, NULL); /* by symbol */
     for (enum axis_kind kind = AXIS_GIVEN; kind < AXIS_KINDS; kind++)
         for (int i = 0; i < graft_graph_input_count(graph); i++) {
@@ -183,9 +184,11 @@ static void settle_related_sizes(struct chooser *chooser, const graft_graph *gra
                     continue;
                 void *symbol = (void *)graft_value_dim(input, axis).expr;
                 const char *equal = g_hash_table_lookup(first_names, symbol);
-                graft_dim sum = kind == AXIS_FORMULA ? kit_formula_size(name, size_text, texts) : graft_dim_unknown();
+                graft_dim sum =
+                    kind == AXIS_FORMULA ? kit_formula_size(name, settled_size, settled) : graft_dim_unknown();
                 int64_t size = settle_size(chooser, equal, graft_dim_is_static(sum) ? sum.size : default_size(axis));
-                g_hash_table_insert(texts, (char *)name, g_strdup_printf("%" PRId64, settle_size(chooser, name, size)));
+                size = settle_size(chooser, name, size);
+                g_hash_table_insert(settled, (char *)name, g_memdup2(&size, sizeof size));
                 if (symbol && !equal)
                     g_hash_table_insert(first_names, symbol, (char *)name);
             }

@@ -27,9 +27,9 @@ KIT_API bool kit_reshape_target(const graft_value *x, int rank, const graft_dim 
 KIT_API int kit_reshape_free_axis(const graft_node *reshape);
 
 /* Exporters name an axis by a formula over others, such as "past + sequence" or "2*(s0//4)". This is the value of such
- * a formula of integers, names, +, -, *, // and brackets. `size_of` gives a name's size as decimal text, or NULL. The
- * result is unknown if the text is no such formula, has a name without a size, or comes out negative. */
-KIT_API graft_dim kit_formula_size(const char *formula, const char *(*size_of)(const char *name, void *data),
-                                   void *data);
+ * a formula of integers, names, +, -, *, // and brackets. `size_of` is given each name, which lasts for that call, and
+ * `data`. The result is unknown if the text is no such formula, if `size_of` gives a name no static size, or if the
+ * result is negative. */
+KIT_API graft_dim kit_formula_size(const char *formula, graft_dim (*size_of)(const char *name, void *data), void *data);
 
 #endif

@@ -119,9 +119,11 @@ static bool assign_by_place(struct shaping *shaping, const char *name, const gra
     return true;
 }
 
-static const char *given_size(const char *name, void *named)
+static graft_dim given_size(const char *name, void *named)
 {
-    return g_hash_table_lookup(named, name);
+    const char *text = g_hash_table_lookup(named, name);
+    int64_t size;
+    return text && parse_size(text, &size) ? graft_dim_of(size) : graft_dim_unknown();
 }
 
 /* What becomes of a declared axis through its name. */
