@@ -243,7 +243,18 @@ def test_a_batch_in_place_stays_in_its_folder(here):
     before = contents_of(here / "outside")
     result = run_graft(*IN_PLACE)
     assert "2 of 2 ok" in result.stdout and "models/shared: left out" in result.stderr
+    named = ("run", "models/shared/m.onnx", "--relative-to", "models", "--out-dir", "models", *SCALE)
+    assert "it lies outside --out-dir" in run_graft(*named, status=1).stderr
+    shutil.copytree("models", "copy", symlinks=True, ignore=shutil.ignore_patterns("latest"))
+    assert "a link back to it" in run_graft("run", "models", "--out-dir", "copy", *SCALE, status=1).stderr
     assert contents_of(here / "outside") == before
+
+
+def test_an_interrupt_while_the_result_is_synced_changes_nothing(here, interfering):
+    before = contents_of(here)
+    options = interfering(1, "kill -TERM $PPID; sleep 0.1", call="fsync")
+    copy_model("new.onnx", "old.onnx", status=1, **options)
+    assert contents_of(here) == before
 
 
 LARGE = chain_model(count=12, size=1 << 20)

@@ -66,7 +66,9 @@ static void add_folder(const struct lister *lister, const char *folder, const ch
         if (is_same(&above->identity, &here->identity))
             return;
     if (here->parent && is_mirrored_by_link(mirror, here)) {
-        if (g_file_test(folder, G_FILE_TEST_IS_SYMLINK))
+        g_autofree char *folder_name = locate(folder);
+        g_autofree char *mirror_name = locate(mirror);
+        if (g_str_equal(folder_name, mirror_name))
             print_line(stderr, "graft: %s: left out: no model is rewritten in place through a link to a folder",
                        folder);
         else
@@ -156,6 +158,18 @@ static bool check_spared(GHashTable *writers, struct job *job, graft_error **err
     return true;
 }
 
+/* A path on the command line or in a list may lead through a link too. */
+static void confine(struct job *job, const char *out_dir)
+{
+    g_autofree char *real = realpath(out_dir, NULL);
+    g_autofree char *root = real ? g_build_filename(real, "/", NULL) : NULL;
+    g_autofree char *output = locate(job->output);
+    if (root && g_str_has_prefix(output, root))
+        return;
+    job->fault = g_strdup("it lies outside --out-dir, and no model is rewritten in place through a link to a folder");
+    job->is_in_place = false;
+}
+
 static bool check_clashes(const struct run_settings *settings, const GPtrArray *jobs, graft_error **error)
 {
     g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -169,9 +183,13 @@ static bool check_clashes(const struct run_settings *settings, const GPtrArray *
                                    other->input, job->input, job->output);
         g_hash_table_insert(writers, g_steal_pointer(&output), job);
     }
-    for (guint i = 0; i < jobs->len; i++)
-        if (!check_spared(writers, jobs->pdata[i], error))
+    for (guint i = 0; i < jobs->len; i++) {
+        struct job *job = jobs->pdata[i];
+        if (!check_spared(writers, job, error))
             return false;
+        if (job->is_in_place && settings->out_dir)
+            confine(job, settings->out_dir);
+    }
     if (settings->report && is_model_name(settings->setup.host, settings->report))
         return graft_error_set(error, GRAFT_BAD_USAGE, "--report %s is named like a model, and might overwrite one",
                                settings->report);

@@ -255,13 +255,9 @@ static void note_published(const graft_output *output, struct input_name *in_pla
 static bool prepare(graft_output *output, graft_error **error)
 {
     struct transaction *transaction = &output->transaction;
-    for (guint i = 0; i < transaction->files->len; i++) {
-        const struct new_file *file = transaction->files->pdata[i];
-        struct stat status;
-        if (!check_path(output, file->path, error))
+    for (guint i = 0; i < transaction->files->len; i++)
+        if (!check_path(output, ((const struct new_file *)transaction->files->pdata[i])->path, error))
             return false;
-        transaction->syncs |= lstat(file->path, &status) == 0;
-    }
     struct model_listing present = {0};
     if (transaction->files->len > 1 || transaction->retired->len > 0)
         present = model_list(output->host, output->format, transaction->path);
@@ -270,12 +266,13 @@ static bool prepare(graft_output *output, graft_error **error)
         return false;
     spare_retired(output, &present);
     keep_permissions(output, &present);
-    return true;
+    return transaction_sync(transaction, error) && check_model_unchanged(output, error);
 }
 
 bool graft_output_publish(graft_output *output, graft_error **error)
 {
-    bool is_ready = stage(output, error) && prepare(output, error) && check_model_unchanged(output, error);
+    /* Syncing takes long, so it comes while Ctrl-C can still end the process and leave nothing. */
+    bool is_ready = transaction_sync(&output->transaction, error) && stage(output, error) && prepare(output, error);
     struct input_name *in_place = name_in_place(output);
     output->is_written = false;
     if (!is_ready || !transaction_commit(&output->transaction, error))

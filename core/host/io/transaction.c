@@ -177,6 +177,20 @@ struct new_file *transaction_create(struct transaction *transaction, const char 
     return file->is_staged ? file : NULL;
 }
 
+bool transaction_sync(struct transaction *transaction, graft_error **error)
+{
+    struct stat status;
+    for (guint i = 0; i < transaction->files->len; i++)
+        transaction->syncs |= lstat(((const struct new_file *)transaction->files->pdata[i])->path, &status) == 0;
+    for (guint i = 0; transaction->syncs && i < transaction->files->len; i++) {
+        struct new_file *file = transaction->files->pdata[i];
+        if (!file->is_synced && fsync(file->descriptor) != 0)
+            return fail_with_errno(transaction, file->path, error);
+        file->is_synced = true;
+    }
+    return true;
+}
+
 bool transaction_stage(struct transaction *transaction, graft_error **error)
 {
     if (!wait_for_lock(transaction, error))
@@ -207,10 +221,8 @@ static bool sync_folder_of(const struct transaction *transaction, const char *pa
 }
 
 /* A network file system may report a full disk only when the file is closed. */
-static bool close_file(const struct transaction *transaction, struct new_file *file)
+static bool close_file(struct new_file *file)
 {
-    if (transaction->syncs && fsync(file->descriptor) != 0)
-        return false;
     int descriptor = file->descriptor;
     file->descriptor = -1;
     return close(descriptor) == 0;
@@ -250,7 +262,7 @@ bool transaction_commit(struct transaction *transaction, graft_error **error)
 {
     for (guint i = 0; i < transaction->files->len; i++) {
         struct new_file *file = transaction->files->pdata[i];
-        if (!close_file(transaction, file))
+        if (!close_file(file))
             return fail_with_errno(transaction, file->path, error);
     }
     const struct new_file *main_file = transaction->files->pdata[0];

@@ -23,6 +23,7 @@ struct new_file {
     char *path;     /* that it will have */
     char *staged;   /* its path in the work folder */
     bool is_staged; /* else it has no name yet */
+    bool is_synced;
     int descriptor; /* open for writing, until the commit */
 };
 
@@ -52,6 +53,8 @@ char *transaction_find_backup(const char *path);
 /* Adds an empty file, the main one first. Where the file system needs a name for it, this takes the lock. */
 struct new_file *transaction_create(struct transaction *transaction, const char *path, mode_t mode,
                                     graft_error **error);
+/* If the transaction syncs, or replaces a file, waits until the files are on disk. It may be called again. */
+bool transaction_sync(struct transaction *transaction, graft_error **error);
 /* Holds the signals, waits for the lock, and names the files in the work folder. It may be called again. */
 bool transaction_stage(struct transaction *transaction, graft_error **error);
 /* Gives the staged files their paths. */
