@@ -1,167 +1,49 @@
 /* graft eval: runs a model on the reference kernels. */
+#include "tools/eval/eval.h"
 #include "cli/cli.h"
-#include "tools/samples/feeds.h"
-#include "tools/samples/npz.h"
 
-#include <errno.h>
-#include <graft/eval.h>
+static struct eval_settings settings;
 
-static const struct usage usage = {
+static const GOptionEntry flags[] = {
+    {"input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &settings.inputs,
+     "An input's .npy, .npz or .pb file; an .npz needs no NAME", "NAME=FILE"},
+    {"out-dir", 0, 0, G_OPTION_ARG_FILENAME, &settings.folder, "The folder for the results", "DIR"},
+    {"format", 0, 0, G_OPTION_ARG_FILENAME, &settings.format, "npy, npz or pb; by default the first input's", "FORMAT"},
+    {0},
+};
+
+static const char *default_format(void)
+{
+    const char *first = settings.inputs ? settings.inputs[0] : "";
+    if (graft_has_suffix(first, ".pb"))
+        return "pb";
+    return graft_has_suffix(first, ".npz") ? "npz" : "npy";
+}
+
+static bool check_flags(graft_error **error)
+{
+    if (!g_strv_contains(GRAFT_NAMES("npy", "npz", "pb"), settings.format))
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--format %s: expected npy, npz or pb", settings.format);
+    return settings.folder || graft_error_set(error, GRAFT_BAD_USAGE, "name a folder for the results with --out-dir");
+}
+
+static void run(struct setup *setup, graft_error **error)
+{
+    if (!settings.format)
+        settings.format = default_format();
+    if (check_flags(error) && setup_host(setup, error))
+        eval_file(setup->host, setup->operands[0], &settings, error);
+}
+
+const struct command command_eval = {
+    .name = "eval",
+    .brief = "Run a model on the reference kernels",
     .operands = "MODEL",
     .summary = "Runs a model on graft's reference kernels, and writes output_0, output_1, ... to a folder.",
     .examples = "  graft eval model.onnx --input image=cat.npy --out-dir results\n"
                 "  graft eval model.onnx --input feed.npz --out-dir results\n",
     .least = 1,
     .most = 1,
+    .flags = flags,
+    .run = run,
 };
-
-struct request {
-    char **inputs;
-    char *folder, *format;
-};
-
-static bool complete(struct request *request, graft_error **error)
-{
-    if (!request->format) {
-        const char *first = request->inputs ? request->inputs[0] : "";
-        request->format = g_strdup(graft_has_suffix(first, ".pb")    ? "pb"
-                                   : graft_has_suffix(first, ".npz") ? "npz"
-                                                                     : "npy");
-    }
-    if (!g_strv_contains(GRAFT_NAMES("npy", "npz", "pb"), request->format))
-        return graft_error_set(error, GRAFT_BAD_USAGE, "--format %s: expected npy, npz or pb", request->format);
-    return request->folder || graft_error_set(error, GRAFT_BAD_USAGE, "name a folder for the results with --out-dir");
-}
-
-static GPtrArray *evaluate(const graft_graph *graph, const GPtrArray *feeds, graft_error **error)
-{
-    int given_count = 0, wanted_count = graft_graph_output_count(graph);
-    g_autofree const graft_value **given = g_new(const graft_value *, feeds->len);
-    g_autofree const graft_tensor **tensors = g_new(const graft_tensor *, feeds->len);
-    g_autofree const graft_value **wanted = g_new(const graft_value *, wanted_count);
-    for (guint i = 0; i < feeds->len; i++) {
-        const graft_value *input = graft_graph_input(graph, (int)i);
-        if (feeds->pdata[i]) {
-            given[given_count] = input;
-            tensors[given_count++] = feeds->pdata[i];
-        } else if (!graft_value_stored(input) && graft_value_use_count(input) > 0) {
-            graft_error_set(error, GRAFT_BAD_USAGE, "input '%s' needs a value: add --input %s=FILE",
-                            graft_value_name(input), graft_value_name(input));
-            return NULL;
-        }
-    }
-    for (int i = 0; i < wanted_count; i++)
-        wanted[i] = graft_graph_output(graph, i);
-
-    g_autofree graft_tensor **computed = g_new0(graft_tensor *, wanted_count);
-    if (!graft_evaluate(given, tensors, given_count, wanted, computed, wanted_count, error))
-        return NULL;
-    GPtrArray *results = tensor_list_new();
-    for (int i = 0; i < wanted_count; i++)
-        g_ptr_array_add(results, computed[i]);
-    return results;
-}
-
-static void free_bytes(void *bytes)
-{
-    g_string_free(bytes, true);
-}
-
-/* Opens every output before it writes one, so that a name which is refused leaves no file behind. */
-static bool write_files(const graft_host *host, const struct request *request, const GPtrArray *sources,
-                        const GPtrArray *names, const GPtrArray *contents, graft_error **error)
-{
-    if (g_mkdir_with_parents(request->folder, 0777) != 0)
-        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: %s", request->folder, g_strerror(errno));
-    g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func((GDestroyNotify)graft_output_free);
-    for (guint i = 0; i < names->len; i++) {
-        g_autofree char *path = g_strconcat(request->folder, "/", names->pdata[i], ".", request->format, NULL);
-        g_ptr_array_add(outputs, graft_output_new(host, path, (const char *const *)sources->pdata, error));
-        if (!outputs->pdata[i])
-            return false;
-    }
-    for (guint i = 0; i < outputs->len; i++) {
-        const GString *bytes = contents->pdata[i];
-        if (!graft_output_write(outputs->pdata[i], bytes->str, bytes->len, error) ||
-            !graft_output_publish(outputs->pdata[i], error))
-            return false;
-    }
-    return true;
-}
-
-/* Leaves one name, and the archive as its contents. */
-static bool pack_archive(GPtrArray *names, GPtrArray *contents, graft_error **error)
-{
-    const struct npz_module *npz = npz_load(error);
-    GString *archive = npz ? npz->encode(names, contents, error) : NULL;
-    if (!archive)
-        return false;
-    g_ptr_array_set_size(names, 0);
-    g_ptr_array_set_size(contents, 0);
-    g_ptr_array_add(names, g_strdup("outputs"));
-    g_ptr_array_add(contents, archive);
-    return true;
-}
-
-/* All results are encoded first, so that one which the format cannot hold leaves no file behind. */
-static bool write_results(const graft_host *host, const graft_model *model, const struct request *request,
-                          const GPtrArray *results, graft_error **error)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GPtrArray) contents = g_ptr_array_new_with_free_func(free_bytes);
-    for (guint i = 0; i < results->len; i++) {
-        g_ptr_array_add(names, g_strdup_printf("output_%u", i));
-        g_ptr_array_add(contents, g_string_new(NULL));
-        bool is_encoded = g_str_equal(request->format, "pb")
-                              ? pb_encode(host, contents->pdata[i], results->pdata[i], names->pdata[i], error)
-                              : npy_encode(contents->pdata[i], results->pdata[i], names->pdata[i], error);
-        if (!is_encoded)
-            return false;
-    }
-    if (g_str_equal(request->format, "npz") && !pack_archive(names, contents, error))
-        return false;
-    g_autoptr(GPtrArray) sources = g_ptr_array_new();
-    add_model_paths(sources, model);
-    add_feed_paths(sources, request->inputs);
-    g_ptr_array_add(sources, NULL);
-    return graft_model_check_files(model, error) && write_files(host, request, sources, names, contents, error);
-}
-
-static void run_model(const graft_host *host, const char *path, const struct request *request, graft_error **error)
-{
-    g_autoptr(graft_model) model = graft_model_load(host, path, NULL, error);
-    if (!model)
-        return;
-    g_autoptr(GPtrArray) feeds = feeds_read(host, graft_model_graph(model), request->inputs, error);
-    if (!feeds)
-        return;
-    g_autoptr(graft_error) cause = NULL;
-    g_autoptr(GPtrArray) results = evaluate(graft_model_graph(model), feeds, &cause);
-    if (results)
-        write_results(host, model, request, results, error);
-    else if (graft_model_check_files(model, error))
-        graft_error_set(error, graft_error_status(cause), "%s: %s", path, graft_error_message(cause));
-}
-
-int command_eval(char **arguments)
-{
-    struct request request = {0};
-    const GOptionEntry flags[] = {
-        {"input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &request.inputs,
-         "An input's .npy, .npz or .pb file; an .npz needs no NAME", "NAME=FILE"},
-        {"out-dir", 0, 0, G_OPTION_ARG_FILENAME, &request.folder, "The folder for the results", "DIR"},
-        {"format", 0, 0, G_OPTION_ARG_FILENAME, &request.format, "npy, npz or pb; by default the first input's",
-         "FORMAT"},
-        {0},
-    };
-    struct setup setup = {0};
-    graft_error *error = NULL;
-    if (setup_parse(&setup, &usage, flags, arguments, &error) && complete(&request, &error) &&
-        setup_host(&setup, &error))
-        run_model(setup.host, setup.operands[0], &request, &error);
-    setup_clear(&setup);
-    g_strfreev(request.inputs);
-    g_free(request.folder);
-    g_free(request.format);
-    return finish_with(error);
-}

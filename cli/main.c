@@ -1,4 +1,6 @@
 #include "cli/cli.h"
+#include "tools/common/handles.h"
+#include "tools/common/text.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -6,35 +8,34 @@
 
 enum { REUSED_BYTES = 24 << 20 };
 
-static const struct command {
-    const char *name;
-    int (*run)(char **arguments);
-    const char *summary;
-} commands[] = {
-    {"run", command_run, "Rewrite models with a pipeline"},
-    {"plan", command_plan, "Show the order of a pipeline's passes, and why"},
-    {"passes", command_passes, "List the passes, or describe one"},
-    {"pipelines", command_pipelines, "List the shipped pipelines"},
-    {"info", command_info, "Show a model's header, inputs, outputs and ops"},
-    {"print", command_print, "Show a model as text"},
-    {"eval", command_eval, "Run a model on the reference kernels"},
-    {"compare", command_compare, "Run two models and compare their results"},
-    {"diff", command_diff, "Show how two models differ in nodes and weights"},
-    {"draw", command_draw, "Draw a model, or its changes, for Graphviz"},
-    {"new", command_new, "Start a plugin of your own"},
-    {"test", command_test, "Check passes against files of text cases"},
+static const struct command *const commands[] = {
+    &command_run,  &command_plan,    &command_passes, &command_pipelines, &command_info, &command_print,
+    &command_eval, &command_compare, &command_diff,   &command_draw,      &command_new,  &command_test,
 };
 
 static void print_help(FILE *stream)
 {
     fputs("graft rewrites neural-network graphs.\n\nUsage:\n  graft COMMAND [OPTION...]\n\nCommands:\n", stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(stream, "  %-11s%s\n", commands[i].name, commands[i].summary);
+        fprintf(stream, "  %-11s%s\n", commands[i]->name, commands[i]->brief);
     fputs("\nExamples:\n"
           "  graft run model.onnx -o small.onnx\n"
           "  graft run models/ --out-dir small/ -p pipeline.yaml -j 4\n"
           "\n`graft COMMAND --help` lists a command's options, and `graft --version` prints the version.\n",
           stream);
+}
+
+static int run_command(const struct command *command, char **arguments)
+{
+    static struct setup setup;
+    g_autoptr(graft_error) error = NULL;
+    if (setup_parse(&setup, command, arguments, &error))
+        command->run(&setup, &error);
+    setup_clear(&setup);
+    if (!error)
+        return (int)setup.status;
+    print_error(error);
+    return (int)graft_error_status(error);
 }
 
 static int dispatch(char **arguments)
@@ -55,8 +56,8 @@ static int dispatch(char **arguments)
         return GRAFT_OK;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (g_str_equal(name, commands[i].name))
-            return commands[i].run(arguments);
+        if (g_str_equal(name, commands[i]->name))
+            return run_command(commands[i], arguments);
     if (g_file_test(name, G_FILE_TEST_IS_REGULAR))
         print_line(stderr, "graft: a command comes first, as in: graft run %s -o OUTPUT", name);
     else

@@ -1,8 +1,10 @@
 /* graft new: copies the template of a plugin, which is installed beside the bundled ones, under a new name. */
 #include "cli/cli.h"
+#include "tools/common/files.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <stdio.h>
 
 enum { MAX_NAME_LENGTH = 64 };
 
@@ -35,16 +37,6 @@ static const struct kind pack_kind = {
                          "pack/div-to-mul.c", "pack/div-to-mul.case", "pack/passes.h", "pack/pipeline.case",
                          "pack/pipeline.yaml", "pack/plugin.c"),
     .is_compiled = true,
-};
-
-static const struct usage usage = {
-    .operands = "NAME",
-    .summary = "Makes the folder NAME, with a working plugin, its test cases and a Makefile.\n"
-               "Without an option, the plugin is one pass in C.",
-    .examples = "  graft new my-pass && make -C my-pass check\n"
-                "  graft new --rules my-rules\n",
-    .least = 1,
-    .most = 1,
 };
 
 /* The name ends up in C, in make, in the shell and in YAML, and needs quoting in none. */
@@ -138,7 +130,16 @@ static bool write_project(const struct kind *kind, const char *name, graft_error
     return true;
 }
 
-static const struct kind *chosen_kind(bool rules, bool op, bool pack, graft_error **error)
+static gboolean rules, op, pack;
+
+static const GOptionEntry flags[] = {
+    {"rules", 0, 0, G_OPTION_ARG_NONE, &rules, "Start a file of rules in YAML, which needs no compiler", NULL},
+    {"op", 0, 0, G_OPTION_ARG_NONE, &op, "Start an op in C, with a pass that emits it", NULL},
+    {"pack", 0, 0, G_OPTION_ARG_NONE, &pack, "Start several passes in C, with a pipeline", NULL},
+    {0},
+};
+
+static const struct kind *chosen_kind(graft_error **error)
 {
     if (rules + op + pack > 1) {
         graft_error_set(error, GRAFT_BAD_USAGE, "give at most one of --rules, --op and --pack");
@@ -151,22 +152,23 @@ static const struct kind *chosen_kind(bool rules, bool op, bool pack, graft_erro
     return pack ? &pack_kind : &pass_kind;
 }
 
-int command_new(char **arguments)
+static void run(struct setup *setup, graft_error **error)
 {
-    gboolean rules = false, op = false, pack = false;
-    const GOptionEntry flags[] = {
-        {"rules", 0, 0, G_OPTION_ARG_NONE, &rules, "Start a file of rules in YAML, which needs no compiler", NULL},
-        {"op", 0, 0, G_OPTION_ARG_NONE, &op, "Start an op in C, with a pass that emits it", NULL},
-        {"pack", 0, 0, G_OPTION_ARG_NONE, &pack, "Start several passes in C, with a pipeline", NULL},
-        {0},
-    };
-    struct setup setup = {0};
-    graft_error *error = NULL;
-    if (setup_parse(&setup, &usage, flags, arguments, &error)) {
-        const struct kind *kind = chosen_kind(rules, op, pack, &error);
-        if (kind && setup_host(&setup, &error) && check_name(setup.host, setup.operands[0], &error))
-            write_project(kind, setup.operands[0], &error);
-    }
-    setup_clear(&setup);
-    return finish_with(error);
+    const struct kind *kind = chosen_kind(error);
+    if (kind && setup_host(setup, error) && check_name(setup->host, setup->operands[0], error))
+        write_project(kind, setup->operands[0], error);
 }
+
+const struct command command_new = {
+    .name = "new",
+    .brief = "Start a plugin of your own",
+    .operands = "NAME",
+    .summary = "Makes the folder NAME, with a working plugin, its test cases and a Makefile.\n"
+               "Without an option, the plugin is one pass in C.",
+    .examples = "  graft new my-pass && make -C my-pass check\n"
+                "  graft new --rules my-rules\n",
+    .least = 1,
+    .most = 1,
+    .flags = flags,
+    .run = run,
+};

@@ -1,172 +1,29 @@
 /* graft passes: what the plugins offer. */
 #include "cli/cli.h"
+#include "tools/info/info.h"
 
-static const struct usage usage = {
+static gboolean json;
+
+static const GOptionEntry flags[] = {
+    {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
+    {0},
+};
+
+static void run(struct setup *setup, graft_error **error)
+{
+    if (setup_host(setup, error))
+        print_passes(setup->host, setup->operands[0], json, error);
+}
+
+const struct command command_passes = {
+    .name = "passes",
+    .brief = "List the passes, or describe one",
     .operands = "[NAME]",
     .summary = "Lists the passes that the plugins define, or describes one with its options.",
     .examples = "  graft passes\n"
                 "  graft passes softmax-temperature\n"
                 "  graft passes --plugin-path ./plugins --json\n",
     .most = 1,
+    .flags = flags,
+    .run = run,
 };
-
-struct listing {
-    const graft_pass *pass;
-    const graft_plugin *plugin;
-    const char *path;
-};
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(((const struct listing *)a)->pass->name, ((const struct listing *)b)->pass->name);
-}
-
-/* All passes, or the one given. */
-static GArray *list_passes(const graft_host *host, const graft_pass *only)
-{
-    GArray *listings = g_array_new(false, false, sizeof(struct listing));
-    struct listing listing;
-    for (int i = 0; (listing.plugin = graft_host_plugin(host, i, &listing.path)); i++) {
-        for (const graft_pass *const *pass = listing.plugin->passes; *pass; pass++) {
-            listing.pass = *pass;
-            if (!only || only == *pass)
-                g_array_append_val(listings, listing);
-        }
-    }
-    g_array_sort(listings, by_name);
-    return listings;
-}
-
-static char *type_name(const graft_option *option)
-{
-    static const char *const scalars[] = {[GRAFT_OPTION_BOOL] = "bool",
-                                          [GRAFT_OPTION_INT] = "int",
-                                          [GRAFT_OPTION_FLOAT] = "float",
-                                          [GRAFT_OPTION_STRING] = "string"};
-    return g_strconcat(option->type & GRAFT_OPTION_MAP ? "map of " : "",
-                       option->type & GRAFT_OPTION_LIST ? "list of " : "",
-                       scalars[option->type & ~(GRAFT_OPTION_MAP | GRAFT_OPTION_LIST)], NULL);
-}
-
-static json_t *names_to_json(const char *const *names)
-{
-    json_t *list = json_array();
-    for (; names && *names; names++)
-        json_array_append_new(list, json_text(*names));
-    return list;
-}
-
-static json_t *option_to_json(const graft_option *option)
-{
-    g_autofree char *type = type_name(option);
-    return json_pack("{so ss so so so}", "name", json_text(option->name), "type", type, "default",
-                     json_text(option->fallback), "choices", names_to_json(option->choices), "summary",
-                     json_text(option->summary));
-}
-
-static json_t *listing_to_json(const struct listing *listing)
-{
-    const graft_pass *pass = listing->pass;
-    json_t *options = json_array();
-    for (const graft_option *const *option = pass->options; *option; option++)
-        json_array_append_new(options, option_to_json(*option));
-    json_t *rules = json_array();
-    for (const graft_rule *const *rule = pass->rules; *rule; rule++)
-        json_array_append_new(
-            rules, json_pack("{so so}", "name", json_text((*rule)->name), "pattern", json_text((*rule)->pattern)));
-    return json_pack("{so so ss sb so so so so so s{so so so}}", "name", json_text(pass->name), "summary",
-                     json_text(pass->summary), "promise", graft_promise_name(pass->promise), "once",
-                     pass->flags & GRAFT_PASS_ONCE, "options", options, "run_before", names_to_json(pass->run_before),
-                     "run_after", names_to_json(pass->run_after), "requires", names_to_json(pass->required), "rules",
-                     rules, "plugin", "name", json_text(listing->plugin->name), "version",
-                     json_text(listing->plugin->version), "path", json_text(listing->path));
-}
-
-static const char *joined(struct table *table, const char *separator, const char *const *names)
-{
-    g_autofree char *text = g_strjoinv(separator, (char **)names);
-    return table_cell(table, "%s", text);
-}
-
-static void print_options(const graft_pass *pass)
-{
-    struct table *table = table_new("llll");
-    for (const graft_option *const *next = pass->options; *next; next++) {
-        const graft_option *option = *next;
-        g_autofree char *type = type_name(option);
-        table_add(table, option->name,
-                  option->choices ? table_cell(table, "%s (%s)", type, joined(table, "|", option->choices)) : type,
-                  option->fallback ? table_cell(table, "default %s", option->fallback) : "not set", option->summary,
-                  NULL);
-    }
-    if (*pass->options)
-        puts("\nOptions:");
-    table_print(table, "  ");
-}
-
-static void print_details(const struct listing *listing)
-{
-    const graft_pass *pass = listing->pass;
-    print_line(stdout, "%s: %s", pass->name, pass->summary ? pass->summary : "");
-    struct table *table = table_new("ll");
-    table_add(table, "promise", graft_promise_name(pass->promise), NULL);
-    if (pass->flags & GRAFT_PASS_ONCE)
-        table_add(table, "runs", "once, and never on its own results", NULL);
-    if (pass->flags & (GRAFT_PASS_JOINS_FIRST | GRAFT_PASS_JOINS_LAST))
-        table_add(table, "if enabled", pass->flags & GRAFT_PASS_JOINS_FIRST ? "runs first" : "runs last", NULL);
-    if (*pass->run_before)
-        table_add(table, "runs before", joined(table, ", ", pass->run_before), NULL);
-    if (*pass->run_after)
-        table_add(table, "runs after", joined(table, ", ", pass->run_after), NULL);
-    if (*pass->required)
-        table_add(table, "requires", joined(table, ", ", pass->required), NULL);
-    for (const graft_rule *const *rule = pass->rules; *rule; rule++)
-        table_add(table, "matches", (*rule)->pattern ? (*rule)->pattern : "the whole graph", NULL);
-    table_add(table, "plugin", listing->path, NULL);
-    if (listing->plugin->version)
-        table_add(table, "version", listing->plugin->version, NULL);
-    table_print(table, "  ");
-    print_options(pass);
-}
-
-static void print_all(const GArray *listings, bool json)
-{
-    const struct listing *items = (const void *)listings->data;
-    if (json) {
-        json_t *list = json_array();
-        for (guint i = 0; i < listings->len; i++)
-            json_array_append_new(list, listing_to_json(&items[i]));
-        print_json(json_pack("{so}", "passes", list));
-        return;
-    }
-    struct table *table = table_new("lll");
-    for (guint i = 0; i < listings->len; i++)
-        table_add(table, items[i].pass->name, graft_promise_name(items[i].pass->promise), items[i].pass->summary, NULL);
-    table_print(table, "");
-}
-
-static void show(const graft_host *host, const char *name, bool json, graft_error **error)
-{
-    const graft_pass *only = name ? graft_host_pass(host, name, error) : NULL;
-    if (name && !only)
-        return;
-    g_autoptr(GArray) listings = list_passes(host, only);
-    if (!only)
-        print_all(listings, json);
-    else if (json)
-        print_json(listing_to_json(&g_array_index(listings, struct listing, 0)));
-    else
-        print_details(&g_array_index(listings, struct listing, 0));
-}
-
-int command_passes(char **arguments)
-{
-    gboolean json = false;
-    const GOptionEntry flags[] = {{"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL}, {0}};
-    struct setup setup = {0};
-    graft_error *error = NULL;
-    if (setup_parse(&setup, &usage, flags, arguments, &error) && setup_host(&setup, &error))
-        show(setup.host, setup.operands[0], json, &error);
-    setup_clear(&setup);
-    return finish_with(error);
-}

@@ -36,7 +36,7 @@ TESTS += tests/cli/plugins.sh
 if FUZZERS
 check_PROGRAMS += tests/fuzz/fuzz
 endif
-tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c tools/samples/npy.c tools/samples/pb.c tools/samples/tensor-file.c
+tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c tools/samples/npy.c tools/samples/pb.c
 tests_fuzz_fuzz_LDFLAGS = -no-install -fsanitize=fuzzer
 tests_fuzz_fuzz_LDADD = libgraft.la $(GLIB_LIBS) $(JANSSON_LIBS)
 EXTRA_DIST += tests/fuzz/swish.rule tests/fuzz/attribute.rule tests/fuzz/alternatives.rule tests/fuzz/results.rule tests/fuzz/function.rule

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The check that the build makes on libgraft's layers refuses what points upward.
+# The checks that the build makes on libgraft's layers, and on the other folders, refuse what points the wrong way.
 # shellcheck source=tests/cli/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -22,3 +22,22 @@ rm core/base/low.h
 echo 'int high(void); int low(void) { return high(); }' >core/base/low.c
 layers 1
 contains stderr "core/base/low.o: uses high"
+
+mkdir -p cli tools/diff plugins/pass include/graft/kit
+touch cli/cli.h tools/diff/diff.h plugins/pass/own.h include/graft/kit/pass.h
+# includes STATUS FILE HEADER
+includes() {
+    printf '#include <stdio.h>\n#include <graft/kit/pass.h>\n#include %s\n' "$3" >"$2"
+    expect "$1" "$TOP/scripts/check-includes" .
+    [ "$1" = 0 ] || contains stderr "$2:3: includes"
+    rm "$2"
+}
+includes 0 cli/main.c '"tools/diff/diff.h"'
+includes 0 plugins/pass/pass.c '"own.h"'
+includes 1 cli/main.c '"core/ir/high.h"'
+includes 1 cli/main.c '<plugins/pass/own.h>'
+includes 1 tools/diff/diff.c '"cli/cli.h"'
+includes 1 tools/diff/diff.c '"../../plugins/pass/own.h"'
+includes 1 plugins/pass/pass.c '"core/ir/high.h"'
+includes 1 plugins/pass/pass.c '"cli/cli.h"'
+includes 1 plugins/pass/pass.c '"tools/diff/diff.h"'

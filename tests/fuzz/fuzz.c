@@ -1,7 +1,8 @@
 /* libFuzzer targets for every parser. GRAFT_FUZZ names the target; scripts/fuzz makes the seeds and runs them. */
-#include "tools/samples/tensor-file.h"
+#include "tools/common/handles.h"
+#include "tools/samples/npy.h"
+#include "tools/samples/pb.h"
 
-#include <graft/pipeline.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,9 +1,7 @@
 /* The model that `graft run --compare` compares its result with. That is the input, unless the run has cut, renamed or
  * retyped its inputs and outputs: then those edits, and no other pass, are applied to it first. */
-#include "tools/batch/batch.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(graft_pipeline, graft_pipeline_free)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(graft_plan, graft_plan_free)
+#include "tools/batch/private.h"
+#include "tools/common/plans.h"
 
 /* A comparison converts between floats. */
 static bool ports_pair_up(const graft_value *a, const graft_value *b)
@@ -36,41 +34,37 @@ static json_t *stage_of(const json_t *step)
 
 static json_t *stages_of_edits(const graft_host *host, const graft_plan *plan)
 {
-    json_auto_t *description = json_loads(graft_plan_json(plan), 0, NULL);
-    const json_t *stages = json_object_get(description, "stages");
-    json_t *edits = json_array();
-    for (size_t i = 0; i < json_array_size(stages); i++) {
-        const json_t *steps = json_object_get(json_array_get(stages, i), "passes");
-        for (size_t k = 0; k < json_array_size(steps); k++) {
-            const json_t *step = json_array_get(steps, k);
-            const graft_pass *pass = graft_host_pass(host, text_at(step, "pass"), NULL);
-            bool edits_ports = pass && (pass->flags & GRAFT_PASS_EDITS_INTERFACE);
-            if (edits_ports && json_is_true(json_object_get(step, "enabled")))
-                json_array_append_new(edits, stage_of(step));
-        }
+    json_auto_t *steps = plan_enabled_steps(plan);
+    json_t *stages = json_array();
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *step = json_array_get(steps, i);
+        const graft_pass *pass = graft_host_pass(host, text_at(step, "pass"), NULL);
+        if (pass && (pass->flags & GRAFT_PASS_EDITS_INTERFACE))
+            json_array_append_new(stages, stage_of(step));
     }
-    return edits;
+    return stages;
 }
 
-static bool repeat_edits(const struct setup *setup, graft_model *model, graft_error **error)
+static bool repeat_edits(const struct batch_settings *settings, graft_model *model, graft_error **error)
 {
-    json_auto_t *edits = json_pack("{so}", "stages", stages_of_edits(setup->host, setup->plan));
+    json_auto_t *edits = json_pack("{so}", "stages", stages_of_edits(settings->host, settings->plan));
     if (!json_array_size(json_object_get(edits, "stages")))
         return true;
     g_autofree char *text = json_line(edits);
     g_autoptr(graft_pipeline) pipeline = graft_pipeline_parse(text, "--compare", error);
-    g_autoptr(graft_plan) plan = pipeline ? graft_plan_new(setup->host, pipeline, error) : NULL;
+    g_autoptr(graft_plan) plan = pipeline ? graft_plan_new(settings->host, pipeline, error) : NULL;
     g_autoptr(graft_run) run = plan ? graft_run_new(plan, model) : NULL;
     return run && graft_run_apply(run, error);
 }
 
-graft_model *load_baseline(const struct setup *setup, const char *path, const graft_model *result, graft_error **error)
+graft_model *load_baseline(const struct batch_settings *settings, const char *path, const graft_model *result,
+                           graft_error **error)
 {
-    g_autoptr(graft_model) model = graft_model_load(setup->host, path, NULL, error);
+    g_autoptr(graft_model) model = graft_model_load(settings->host, path, NULL, error);
     if (!model || interfaces_pair_up(graft_model_graph(model), graft_model_graph(result)))
         return g_steal_pointer(&model);
     g_autoptr(graft_error) cause = NULL;
-    if (repeat_edits(setup, model, &cause))
+    if (repeat_edits(settings, model, &cause))
         return g_steal_pointer(&model);
     graft_error_set(error, GRAFT_MODEL_FAILED, "%s: cannot be given the result's inputs and outputs, to compare: %s",
                     path, graft_error_message(cause));

@@ -4,12 +4,12 @@
  * of the model before that step, and of the model after it, to the runs that led there. Whichever of the two a kill
  * leaves, its history is right.
  */
-#include "tools/batch/batch.h"
+#include "tools/batch/private.h"
+#include "tools/common/files.h"
+#include "tools/common/plans.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static char *history_path(const char *folder, const char *name)
@@ -64,52 +64,52 @@ static json_t *load(const char *path, graft_error **error)
 /* Batches */
 
 /* A file of this name says that the batch is unfinished, and when it began. */
-static char *path_of_batch(const struct run_settings *settings, const GPtrArray *jobs)
+static char *path_of_batch(const struct batch *batch, const GPtrArray *jobs)
 {
-    g_autoptr(GString) identity = g_string_new(settings->effect);
+    g_autoptr(GString) identity = g_string_new(batch->effect);
     for (guint i = 0; i < jobs->len; i++) {
         const struct job *job = jobs->pdata[i];
-        g_autofree char *real = job->is_in_place ? locate(job->output) : NULL;
+        g_autofree char *real = job->is_in_place ? canonical_path(job->output) : NULL;
         if (real)
             g_string_append_printf(identity, "\n%s", real);
     }
-    return history_path(settings->out_dir, identity->str);
+    return history_path(batch->settings->out_dir, identity->str);
 }
 
-bool history_begin(struct run_settings *settings, const GPtrArray *jobs, graft_error **error)
+bool history_begin(struct batch *batch, const GPtrArray *jobs, graft_error **error)
 {
     bool has_history = false;
     for (guint i = 0; i < jobs->len; i++)
-        has_history |= has_a_history(settings, jobs->pdata[i]);
+        has_history |= has_a_history(batch, jobs->pdata[i]);
     if (!has_history)
         return true;
-    settings->effect = journal_effect(settings);
-    settings->history_start = settings->resume ? 0 : g_get_real_time();
-    if (!settings->out_dir)
+    batch->effect = hash_effect(batch->settings);
+    batch->history_start = batch->settings->resume ? 0 : g_get_real_time();
+    if (!batch->settings->out_dir)
         return true;
-    settings->unfinished = path_of_batch(settings, jobs);
-    json_auto_t *batch = load(settings->unfinished, error);
-    if (!batch)
+    batch->unfinished = path_of_batch(batch, jobs);
+    json_auto_t *marker = load(batch->unfinished, error);
+    if (!marker)
         return false;
-    if (json_object_get(batch, "start")) {
-        settings->history_start = number_at(batch, "start");
+    if (json_object_get(marker, "start")) {
+        batch->history_start = number_at(marker, "start");
         return true;
     }
-    json_object_set_new(batch, "start", json_integer(settings->history_start));
-    return save(settings->setup.host, settings->unfinished, NULL, batch, error);
+    json_object_set_new(marker, "start", json_integer(batch->history_start));
+    return save(batch->settings->host, batch->unfinished, NULL, marker, error);
 }
 
-void history_finish(const struct run_settings *settings)
+void history_finish(const struct batch *batch)
 {
-    if (settings->unfinished)
-        unlink(settings->unfinished);
+    if (batch->unfinished)
+        unlink(batch->unfinished);
 }
 
 /* Models */
 
-bool has_a_history(const struct run_settings *settings, const struct job *job)
+bool has_a_history(const struct batch *batch, const struct job *job)
 {
-    return job->is_in_place && (settings->out_dir || settings->report);
+    return job->is_in_place && (batch->settings->out_dir || batch->settings->report);
 }
 
 /* The runs that led to the model as it is now, by their effect. Sets `hash` if it was needed to find them. */
@@ -125,30 +125,30 @@ static json_t *load_runs(const struct job *job, char **hash, graft_error **error
 }
 
 /* A pass that changed what the model computes in that run, and is in this plan too; else NULL. */
-static const char *find_repeated_change(const struct run_settings *settings, const json_t *report)
+static const char *find_repeated_change(const struct batch *batch, const json_t *report)
 {
     const json_t *passes = json_object_get(report, "passes");
     for (size_t i = 0; i < json_array_size(passes); i++) {
         const json_t *pass = json_array_get(passes, i);
         bool has_changed = number_at(pass, "rewrites") > 0 &&
                            g_str_equal(text_at(pass, "promise"), graft_promise_name(GRAFT_PROMISE_CHANGES_MODEL));
-        if (has_changed && plan_runs(settings->setup.plan, text_at(pass, "pass")))
+        if (has_changed && plan_runs(batch->settings->plan, text_at(pass, "pass")))
             return text_at(pass, "pass");
     }
     return NULL;
 }
 
-json_t *history_find(const struct run_settings *settings, const struct job *job, graft_error **error)
+json_t *history_find(const struct batch *batch, const struct job *job, graft_error **error)
 {
     g_autofree char *hash = NULL;
     json_auto_t *runs = load_runs(job, &hash, error);
-    const json_t *same = json_object_get(runs, settings->effect);
-    if (same && number_at(same, "time") >= settings->history_start)
+    const json_t *same = json_object_get(runs, batch->effect);
+    if (same && number_at(same, "time") >= batch->history_start)
         return json_incref(json_object_get(same, "report"));
     for (void *at = json_object_iter(runs); at; at = json_object_iter_next(runs, at)) {
         const json_t *run = json_object_iter_value(at);
-        bool counts = number_at(run, "time") >= settings->history_start;
-        const char *pass = counts ? find_repeated_change(settings, json_object_get(run, "report")) : NULL;
+        bool counts = number_at(run, "time") >= batch->history_start;
+        const char *pass = counts ? find_repeated_change(batch, json_object_get(run, "report")) : NULL;
         if (pass)
             graft_error_set(error, GRAFT_MODEL_FAILED,
                             "%s: a run with other passes or options has already applied %s to it in place; to apply it "
@@ -158,7 +158,7 @@ json_t *history_find(const struct run_settings *settings, const struct job *job,
     return NULL;
 }
 
-bool history_add(const struct run_settings *settings, const struct job *job, graft_output *output, json_t *report,
+bool history_add(const struct batch *batch, const struct job *job, graft_output *output, json_t *report,
                  graft_error **error)
 {
     /* Staging takes the output's lock, so no other run adds to the history meanwhile. */
@@ -171,13 +171,13 @@ bool history_add(const struct run_settings *settings, const struct job *job, gra
     if (!new_hash)
         return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: %s", staged, g_strerror(errno));
     /* Another machine's clock may be behind the one that began the batch. */
-    json_int_t time = MAX(g_get_real_time(), settings->history_start);
+    json_int_t time = MAX(g_get_real_time(), batch->history_start);
     json_t *new_runs = json_copy(old_runs);
-    json_object_set_new(new_runs, settings->effect, json_pack("{sI sO}", "time", time, "report", report));
+    json_object_set_new(new_runs, batch->effect, json_pack("{sI sO}", "time", time, "report", report));
     json_auto_t *history = json_object();
     if (old_hash)
         json_object_set(history, old_hash, old_runs);
     json_object_set_new(history, new_hash, new_runs);
     g_autofree char *path = path_of_model(job);
-    return save(settings->setup.host, path, GRAFT_NAMES(job->input), history, error);
+    return save(batch->settings->host, path, GRAFT_NAMES(job->input), history, error);
 }

@@ -1,14 +1,17 @@
 /* Telling the host which files a run reads, so that no model's output, and no report, replaces another's input. */
-#include "tools/batch/batch.h"
+#include "tools/batch/private.h"
 #include "tools/samples/feeds.h"
 
-void declare_inputs(const struct run_settings *settings, const GPtrArray *jobs)
+#include <signal.h>
+
+void declare_inputs(const struct batch *batch, const GPtrArray *jobs)
 {
-    graft_host *host = settings->setup.host;
+    graft_host *host = batch->settings->host;
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    add_feed_paths(paths, settings->comparing.inputs);
-    if (settings->files_from)
-        g_ptr_array_add(paths, g_str_equal(settings->files_from, "-") ? "/dev/stdin" : settings->files_from);
+    add_feed_paths(paths, batch->settings->comparing.samples.files);
+    if (batch->settings->files_from)
+        g_ptr_array_add(paths,
+                        g_str_equal(batch->settings->files_from, "-") ? "/dev/stdin" : batch->settings->files_from);
     for (guint i = 0; i < paths->len; i++)
         graft_host_add_input(host, paths->pdata[i], NULL);
     for (guint i = 0; i < jobs->len; i++) {
@@ -18,10 +21,10 @@ void declare_inputs(const struct run_settings *settings, const GPtrArray *jobs)
 }
 
 /* The paths are escaped, since JSON holds only UTF-8. */
-static json_t *list_files(const struct run_settings *settings, const struct job *job,
-                          struct activity *activity G_GNUC_UNUSED, graft_status *status)
+static json_t *list_files(const struct batch *batch, const struct job *job, struct activity *activity G_GNUC_UNUSED,
+                          graft_status *status)
 {
-    g_autoptr(graft_model) model = graft_model_load(settings->setup.host, job->input, NULL, NULL);
+    g_autoptr(graft_model) model = graft_model_load(batch->settings->host, job->input, NULL, NULL);
     json_t *paths = json_array();
     for (int i = 0; model && graft_model_path_read(model, i); i++) {
         g_autofree char *escaped = g_strescape(graft_model_path_read(model, i), NULL);
@@ -44,18 +47,18 @@ static bool declare_files(void *host, json_t *record, graft_status status G_GNUC
 }
 
 /* Reading a model may crash or hang, so it is done in the pool. */
-static void declare_files_of(const struct run_settings *settings, const GPtrArray *jobs)
+static void declare_files_of(const struct batch *batch, const GPtrArray *jobs)
 {
-    int interruption = pool_run(settings, jobs, list_files, declare_files, settings->setup.host);
+    int interruption = pool_run(batch, jobs, list_files, declare_files, batch->settings->host);
     if (interruption)
         raise(interruption);
 }
 
-void declare_all_files(const struct run_settings *settings, const GPtrArray *jobs)
+void declare_all_files(const struct batch *batch, const GPtrArray *jobs)
 {
     const char *plugin;
-    for (int i = 0; graft_host_plugin(settings->setup.host, i, &plugin); i++)
-        graft_host_add_input(settings->setup.host, plugin, NULL);
+    for (int i = 0; graft_host_plugin(batch->settings->host, i, &plugin); i++)
+        graft_host_add_input(batch->settings->host, plugin, NULL);
     g_autofree struct job *outputs = g_new0(struct job, jobs->len);
     g_autoptr(GPtrArray) models = g_ptr_array_new();
     for (guint i = 0; i < jobs->len; i++) {
@@ -65,7 +68,7 @@ void declare_all_files(const struct run_settings *settings, const GPtrArray *job
         if (!job->is_in_place && g_file_test(job->output, G_FILE_TEST_EXISTS))
             g_ptr_array_add(models, &outputs[i]);
     }
-    declare_files_of(settings, models);
+    declare_files_of(batch, models);
 }
 
 static char *real_folder_of(const char *path)
@@ -94,17 +97,17 @@ static bool lies_in(GHashTable *folders, const char *path)
 }
 
 /* A model's data lies below its folder, or below that of the file which it is a link to. */
-void declare_endangered_files(const struct run_settings *settings, const GPtrArray *all_jobs, const GPtrArray *jobs)
+void declare_files_at_risk(const struct batch *batch, const GPtrArray *all_jobs, const GPtrArray *jobs)
 {
     if (all_jobs->len < 2)
         return;
     g_autoptr(GHashTable) folders = folders_above_outputs(jobs);
-    g_autoptr(GPtrArray) endangered = g_ptr_array_new();
+    g_autoptr(GPtrArray) at_risk = g_ptr_array_new();
     for (guint i = 0; g_hash_table_size(folders) > 0 && i < all_jobs->len; i++) {
         const struct job *job = all_jobs->pdata[i];
         g_autofree char *target = realpath(job->input, NULL);
         if (lies_in(folders, job->input) || lies_in(folders, target))
-            g_ptr_array_add(endangered, all_jobs->pdata[i]);
+            g_ptr_array_add(at_risk, all_jobs->pdata[i]);
     }
-    declare_files_of(settings, endangered);
+    declare_files_of(batch, at_risk);
 }

@@ -1,12 +1,14 @@
 /* One model, from its input to its output. */
-#include "tools/batch/batch.h"
+#include "tools/batch/private.h"
+#include "tools/common/files.h"
+#include "tools/common/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 struct work {
-    const struct run_settings *settings;
+    const struct batch *batch;
     const struct job *job;
     struct activity *activity;
     graft_model *model;
@@ -34,15 +36,15 @@ static void print_after(struct work *work, const graft_pass *pass, int64_t rewri
     if (!g_hash_table_add(work->printed, (void *)pass) && !rewrites)
         return;
     print_line(stderr, "# %s after %s (rewrites: %" PRId64 ")", work->job->input, pass->name, rewrites);
-    graft_error *error = NULL;
-    print_model(stderr, work->model, false, &error);
-    finish_with(error);
+    g_autoptr(graft_error) error = NULL;
+    if (!print_model(stderr, work->model, false, &error))
+        print_error(error);
 }
 
 static void observe(void *data, graft_run_event event, const graft_pass *pass, int64_t rewrites)
 {
     struct work *work = data;
-    const char *const *watched = (const char *const *)work->settings->print_after;
+    const char *const *watched = (const char *const *)work->batch->settings->print_after;
     if (event == GRAFT_PASS_STARTS)
         set_activity(work->activity, "in the pass ", pass->name);
     else if (watched && g_strv_contains(watched, pass->name))
@@ -76,14 +78,14 @@ static bool make_output_folder(const struct work *work, graft_error **error)
 {
     g_autofree char *folder = g_path_get_dirname(work->job->output);
     g_autofree char *original = g_path_get_dirname(work->job->input);
-    if (work->settings->out_dir && !make_mirror(folder, original))
+    if (work->batch->settings->out_dir && !make_mirror(folder, original))
         return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: cannot make the folder: %s", folder, g_strerror(errno));
     return true;
 }
 
 static bool write_model(const struct work *work, graft_output *output, const graft_model *model, graft_error **error)
 {
-    const struct run_settings *settings = work->settings;
+    const struct batch_settings *settings = work->batch->settings;
     const char *placement = "auto";
     if (settings->external_data || settings->inline_data)
         placement = settings->external_data ? "always" : "never";
@@ -92,7 +94,7 @@ static bool write_model(const struct work *work, graft_output *output, const gra
 }
 
 /* Saves a model that shows a fault, beside the output. Returns what to add to the message. */
-static char *save_evidence(const struct work *work, const graft_model *model, const char *what, const char *suffix)
+static char *save_failed_model(const struct work *work, const graft_model *model, const char *what, const char *suffix)
 {
     if (!model)
         return g_strdup("");
@@ -102,7 +104,7 @@ static char *save_evidence(const struct work *work, const graft_model *model, co
     g_ptr_array_add(sources, NULL);
     g_autoptr(graft_error) error = NULL;
     g_autoptr(graft_output) output =
-        graft_output_new(work->settings->setup.host, path, (const char *const *)sources->pdata, &error);
+        graft_output_new(work->batch->settings->host, path, (const char *const *)sources->pdata, &error);
     if (output && write_model(work, output, model, &error) && graft_output_publish(output, &error))
         return g_strdup_printf(" (%s: %s)", what, path);
     return g_strdup_printf(" (no %s: %s)", what, graft_error_message(error));
@@ -110,7 +112,7 @@ static char *save_evidence(const struct work *work, const graft_model *model, co
 
 static bool rewrite(struct work *work, graft_run *run, graft_error **error)
 {
-    const struct run_settings *settings = work->settings;
+    const struct batch_settings *settings = work->batch->settings;
     if (!graft_run_target(run, work->job->output, NULL, error))
         return false;
     if (settings->distinct_dims)
@@ -127,7 +129,8 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
 
     g_autoptr(graft_error) fault = NULL;
     if (!graft_run_apply(run, &fault)) {
-        g_autofree char *reproducer = save_evidence(work, graft_run_reproducer(run), "reproducer", REPRODUCER_SUFFIX);
+        g_autofree char *reproducer =
+            save_failed_model(work, graft_run_reproducer(run), "reproducer", REPRODUCER_SUFFIX);
         return graft_error_set(error, graft_error_status(fault), "%s: %s%s", work->job->input,
                                graft_error_message(fault), reproducer);
     }
@@ -145,13 +148,15 @@ static bool write_result(struct work *work, graft_error **error)
 /* Compares the input with the files as they were written, before they take the place of any others. */
 static bool write_and_compare(struct work *work, graft_error **error)
 {
-    const struct run_settings *settings = work->settings;
+    const struct batch_settings *settings = work->batch->settings;
     set_activity(work->activity, "while comparing", "");
-    g_autoptr(graft_model) original = load_baseline(&settings->setup, work->job->input, work->model, error);
-    g_autoptr(comparison) baseline =
-        original ? comparison_new(&settings->comparing, settings->setup.host, original, work->model, error) : NULL;
-    g_autoptr(graft_model) written =
-        baseline && write_result(work, error) ? graft_output_load(work->output, error) : NULL;
+    g_autoptr(graft_model) original = load_baseline(settings, work->job->input, work->model, error);
+    if (!original)
+        return false;
+    g_autoptr(comparison) baseline = comparison_new(&settings->comparing, settings->host, original, work->model, error);
+    if (!baseline || !write_result(work, error))
+        return false;
+    g_autoptr(graft_model) written = graft_output_load(work->output, error);
     if (!written)
         return false;
     set_activity(work->activity, "while comparing", "");
@@ -161,15 +166,14 @@ static bool write_and_compare(struct work *work, graft_error **error)
         return true;
     if (!graft_model_check_files(work->model, error))
         return false;
-    g_autofree char *rejected = save_evidence(work, written, "rejected result", GRAFT_REJECTED_SUFFIX);
+    g_autofree char *rejected = save_failed_model(work, written, "rejected result", GRAFT_REJECTED_SUFFIX);
     return graft_error_set(error, graft_error_status(fault), "%s%s", graft_error_message(fault), rejected);
 }
 
 static bool publish(struct work *work, json_t *details, graft_error **error)
 {
     set_activity(work->activity, "while writing", "");
-    if (has_a_history(work->settings, work->job) &&
-        !history_add(work->settings, work->job, work->output, details, error))
+    if (has_a_history(work->batch, work->job) && !history_add(work->batch, work->job, work->output, details, error))
         return false;
     return graft_output_publish(work->output, error);
 }
@@ -177,10 +181,12 @@ static bool publish(struct work *work, json_t *details, graft_error **error)
 /* Returns what the record says beyond its start. */
 static json_t *process(struct work *work, graft_error **error)
 {
-    const struct run_settings *settings = work->settings;
-    json_auto_t *inputs = settings->fingerprint ? journal_stamp_inputs(work->model) : NULL;
-    g_autoptr(graft_run) run = graft_run_new(settings->setup.plan, work->model);
-    bool is_written = rewrite(work, run, error) && (settings->compare ? write_and_compare : write_result)(work, error);
+    const struct batch_settings *settings = work->batch->settings;
+    json_auto_t *inputs = work->batch->fingerprint ? stamp_inputs(work->model) : NULL;
+    g_autoptr(graft_run) run = graft_run_new(settings->plan, work->model);
+    bool is_written = rewrite(work, run, error);
+    if (is_written)
+        is_written = settings->compare ? write_and_compare(work, error) : write_result(work, error);
     json_t *details = json_loads(graft_run_report(run), 0, NULL);
     const json_t *warnings = json_object_get(details, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
@@ -189,34 +195,33 @@ static json_t *process(struct work *work, graft_error **error)
         json_object_set_new(details, "comparison", work->comparison);
     if (!is_written || !publish(work, details, error))
         json_object_del(details, "after");
-    else if (settings->fingerprint)
+    else if (work->batch->fingerprint)
         json_object_set_new(details, "stamp",
-                            json_pack("{ss sO so}", "setup", settings->fingerprint, "read", inputs, "written",
-                                      journal_stamp_outputs(work->model)));
+                            json_pack("{ss sO so}", "setup", work->batch->fingerprint, "read", inputs, "written",
+                                      stamp_outputs(work->model)));
     return details;
 }
 
 /* The history is asked after the model is loaded. If another run publishes later still, this one cannot. */
 static json_t *process_unless_done(struct work *work, graft_error **error)
 {
-    json_t *earlier = has_a_history(work->settings, work->job) ? history_find(work->settings, work->job, error) : NULL;
+    json_t *earlier = has_a_history(work->batch, work->job) ? history_find(work->batch, work->job, error) : NULL;
     if (earlier)
         json_object_set_new(earlier, "resumed", json_true());
     return earlier || *error ? earlier : process(work, error);
 }
 
-json_t *job_run(const struct run_settings *settings, const struct job *job, struct activity *activity,
-                graft_status *status)
+json_t *job_run(const struct batch *batch, const struct job *job, struct activity *activity, graft_status *status)
 {
     set_activity(activity, "while reading", "");
     g_autoptr(graft_error) error = NULL;
     g_autoptr(graft_model) model = NULL;
-    g_autoptr(graft_output) output = graft_output_new(settings->setup.host, job->output, NULL, &error);
+    g_autoptr(graft_output) output = graft_output_new(batch->settings->host, job->output, NULL, &error);
     if (output)
-        model = graft_model_load(settings->setup.host, job->input, NULL, &error);
+        model = graft_model_load(batch->settings->host, job->input, NULL, &error);
     g_autoptr(GHashTable) explained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
-    struct work work = {settings, job, activity, model, output, explained, printed, NULL};
+    struct work work = {batch, job, activity, model, output, explained, printed, NULL};
     json_auto_t *details = model ? process_unless_done(&work, &error) : NULL;
 
     json_t *record = job_record(job, error ? "failed" : "ok", error ? graft_error_message(error) : NULL);

@@ -1,14 +1,15 @@
 /* From files, folders and lists to jobs. */
-#include "tools/batch/batch.h"
+#include "tools/batch/private.h"
 #include "tools/common/lines.h"
+#include "tools/common/text.h"
 
 #include <errno.h>
-#include <graft/format.h>
 #include <sys/stat.h>
 
 struct lister {
-    struct run_settings *settings;
+    const struct batch_settings *settings;
     GPtrArray *jobs;
+    mode_t folder_mode;
     struct stat out_dir; /* zeroed while it does not exist */
 };
 
@@ -66,8 +67,8 @@ static void add_folder(const struct lister *lister, const char *folder, const ch
         if (is_same(&above->identity, &here->identity))
             return;
     if (here->parent && is_mirrored_by_link(mirror, here)) {
-        g_autofree char *folder_name = locate(folder);
-        g_autofree char *mirror_name = locate(mirror);
+        g_autofree char *folder_name = canonical_path(folder);
+        g_autofree char *mirror_name = canonical_path(mirror);
         if (g_str_equal(folder_name, mirror_name))
             print_line(stderr, "graft: %s: left out: no model is rewritten in place through a link to a folder",
                        folder);
@@ -76,9 +77,11 @@ static void add_folder(const struct lister *lister, const char *folder, const ch
         return;
     }
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    if (!listing)
+    if (!listing) {
         add_job(lister->jobs, folder, mirror, g_strerror(errno));
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        return;
+    }
+    for (const char *name = g_dir_read_name(listing); name; name = g_dir_read_name(listing)) {
         if (name[0] == '.')
             continue;
         g_autofree char *input = g_build_filename(folder, name, NULL);
@@ -87,13 +90,13 @@ static void add_folder(const struct lister *lister, const char *folder, const ch
         bool is_folder = stat(input, &child.identity) == 0 && S_ISDIR(child.identity.st_mode);
         if (is_folder && !is_same(&child.identity, &lister->out_dir))
             add_folder(lister, input, output, &child);
-        else if (!is_folder && is_model_name(lister->settings->setup.host, name))
+        else if (!is_folder && is_model_name(lister->settings->host, name))
             add_job(lister->jobs, input, output, NULL);
     }
 }
 
 /* The part of the path that is repeated under --out-dir; NULL if it does not lie under --relative-to. */
-static char *mirrored_part(const struct run_settings *settings, const char *path, bool is_folder)
+static char *mirrored_part(const struct batch_settings *settings, const char *path, bool is_folder)
 {
     if (!settings->relative_to)
         return is_folder ? g_strdup("") : g_path_get_basename(path);
@@ -104,7 +107,7 @@ static char *mirrored_part(const struct run_settings *settings, const char *path
     return is_below ? g_strdup(whole + length) : NULL;
 }
 
-static bool add_input(const struct lister *lister, const char *path, graft_error **error)
+static bool add_input(struct lister *lister, const char *path, graft_error **error)
 {
     struct ancestor top = {0};
     bool is_folder = stat(path, &top.identity) == 0 && S_ISDIR(top.identity.st_mode);
@@ -120,12 +123,12 @@ static bool add_input(const struct lister *lister, const char *path, graft_error
         add_job(lister->jobs, path, output, fault);
         return true;
     }
-    lister->settings->folder_mode &= top.identity.st_mode;
+    lister->folder_mode &= top.identity.st_mode;
     add_folder(lister, path, output, &top);
     return true;
 }
 
-static bool add_listed(const struct lister *lister, graft_error **error)
+static bool add_listed(struct lister *lister, graft_error **error)
 {
     g_auto(GStrv) paths = read_listed_paths(lister->settings->files_from, error);
     for (char **path = paths; path && *path; path++)
@@ -134,7 +137,7 @@ static bool add_listed(const struct lister *lister, graft_error **error)
     return paths != NULL;
 }
 
-char *locate(const char *path)
+char *canonical_path(const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
@@ -143,9 +146,9 @@ char *locate(const char *path)
 }
 
 /* Notes whether the job's own output replaces its input, and fails if another's does. */
-static bool check_spared(GHashTable *writers, struct job *job, graft_error **error)
+static bool check_input_kept(GHashTable *writers, struct job *job, graft_error **error)
 {
-    g_autofree char *link = locate(job->input);
+    g_autofree char *link = canonical_path(job->input);
     g_autofree char *target = realpath(job->input, NULL);
     const struct job *replacing[] = {g_hash_table_lookup(writers, link),
                                      target ? g_hash_table_lookup(writers, target) : NULL};
@@ -163,19 +166,19 @@ static void confine(struct job *job, const char *out_dir)
 {
     g_autofree char *real = realpath(out_dir, NULL);
     g_autofree char *root = real ? g_build_filename(real, "/", NULL) : NULL;
-    g_autofree char *output = locate(job->output);
+    g_autofree char *output = canonical_path(job->output);
     if (root && g_str_has_prefix(output, root))
         return;
     job->fault = g_strdup("it lies outside --out-dir, and no model is rewritten in place through a link to a folder");
     job->is_in_place = false;
 }
 
-static bool check_clashes(const struct run_settings *settings, const GPtrArray *jobs, graft_error **error)
+static bool check_clashes(const struct batch_settings *settings, const GPtrArray *jobs, graft_error **error)
 {
     g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < jobs->len; i++) {
         struct job *job = jobs->pdata[i];
-        g_autofree char *output = locate(job->output);
+        g_autofree char *output = canonical_path(job->output);
         const struct job *other = g_hash_table_lookup(writers, output);
         if (other)
             return graft_error_set(error, GRAFT_BAD_USAGE,
@@ -185,12 +188,12 @@ static bool check_clashes(const struct run_settings *settings, const GPtrArray *
     }
     for (guint i = 0; i < jobs->len; i++) {
         struct job *job = jobs->pdata[i];
-        if (!check_spared(writers, job, error))
+        if (!check_input_kept(writers, job, error))
             return false;
         if (job->is_in_place && settings->out_dir)
             confine(job, settings->out_dir);
     }
-    if (settings->report && is_model_name(settings->setup.host, settings->report))
+    if (settings->report && is_model_name(settings->host, settings->report))
         return graft_error_set(error, GRAFT_BAD_USAGE, "--report %s is named like a model, and might overwrite one",
                                settings->report);
     return true;
@@ -219,14 +222,14 @@ GPtrArray *take_shard(const GPtrArray *jobs, const char *shard, graft_error **er
 
 static bool add_all(struct lister *lister, graft_error **error)
 {
-    const struct run_settings *settings = lister->settings;
+    const struct batch_settings *settings = lister->settings;
     if (settings->output) {
-        add_job(lister->jobs, settings->setup.operands[0], settings->output, NULL);
+        add_job(lister->jobs, settings->models[0], settings->output, NULL);
         return true;
     }
     if (stat(settings->out_dir, &lister->out_dir) == 0 && !S_ISDIR(lister->out_dir.st_mode))
         return graft_error_set(error, GRAFT_BAD_USAGE, "--out-dir %s is not a folder", settings->out_dir);
-    for (char **path = settings->setup.operands; *path; path++)
+    for (char **path = settings->models; *path; path++)
         if (!add_input(lister, *path, error))
             return false;
     if (settings->files_from && !add_listed(lister, error))
@@ -234,12 +237,13 @@ static bool add_all(struct lister *lister, graft_error **error)
     return lister->jobs->len || graft_error_set(error, GRAFT_BAD_USAGE, "found no model among the inputs");
 }
 
-GPtrArray *list_jobs(struct run_settings *settings, graft_error **error)
+GPtrArray *list_jobs(const struct batch_settings *settings, mode_t *folder_mode, graft_error **error)
 {
-    settings->folder_mode = 0777;
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(free_job);
-    if (!add_all(&(struct lister){.settings = settings, .jobs = jobs}, error))
+    struct lister lister = {.settings = settings, .jobs = jobs, .folder_mode = 0777};
+    if (!add_all(&lister, error))
         return NULL;
+    *folder_mode = lister.folder_mode;
     g_ptr_array_sort(jobs, by_output);
     return check_clashes(settings, jobs, error) ? g_steal_pointer(&jobs) : NULL;
 }

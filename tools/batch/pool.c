@@ -1,9 +1,10 @@
 /* Running each job in a forked process, so that a crash, a hang or a leak ends with its model. Plugins are loaded and
  * the plan is made before the fork. */
-#include "tools/batch/batch.h"
+#include "tools/batch/private.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -27,7 +28,7 @@ struct worker {
 };
 
 struct pool {
-    const struct run_settings *settings;
+    const struct batch *batch;
     job_function *run;
     job_finished *finished;
     void *data;
@@ -86,11 +87,11 @@ static _Noreturn void work(const struct pool *pool, const struct worker *worker,
     own_activity = worker->activity;
     g_log_set_default_handler(handle_message, NULL);
     signal(SIGABRT, handle_abort);
-    if (pool->settings->memory_limit)
-        limit_memory(pool->settings->memory_limit);
+    if (pool->batch->settings->memory_limit)
+        limit_memory(pool->batch->settings->memory_limit);
 
     graft_status status;
-    json_t *record = pool->run(pool->settings, worker->job, worker->activity, &status);
+    json_t *record = pool->run(pool->batch, worker->job, worker->activity, &status);
     char *line = json_line(record);
     if (pwrite(worker->record_file, line, strlen(line), 0) < 0)
         status = GRAFT_MODEL_FAILED;
@@ -134,7 +135,7 @@ static void refuse(struct pool *pool, const struct job *job, const char *cause)
     deliver(pool, job_record(job, "failed", message), GRAFT_MODEL_FAILED);
 }
 
-static bool equip(struct worker *worker)
+static bool prepare_worker(struct worker *worker)
 {
     if (!worker->activity) {
         void *shared = mmap(NULL, sizeof *worker->activity, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -152,11 +153,11 @@ static void start(struct pool *pool, const struct job *job)
     struct worker *worker = pool->workers;
     while (worker->job)
         worker++;
-    if (job->fault || !equip(worker)) {
+    if (job->fault || !prepare_worker(worker)) {
         refuse(pool, job, job->fault ? job->fault : g_strerror(errno));
         return;
     }
-    double timeout = pool->settings->timeout;
+    double timeout = pool->batch->settings->timeout;
     worker->job = job;
     worker->start = g_get_monotonic_time();
     worker->deadline = timeout > 0 ? worker->start + (int64_t)(timeout * G_USEC_PER_SEC) : INT64_MAX;
@@ -186,20 +187,21 @@ static json_t *read_record(const struct worker *worker)
     return size > 0 ? json_loadb(text, (size_t)size, 0, NULL) : NULL;
 }
 
-static json_t *record_death(const struct pool *pool, const struct worker *worker, int ending)
+static json_t *record_of_crash(const struct pool *pool, const struct worker *worker, int ending)
 {
     /* The dying process may have written anything there. */
     struct activity last = *worker->activity;
-    last.doing[sizeof last.doing - 1] = last.pass[sizeof last.pass - 1] = '\0';
+    last.doing[sizeof last.doing - 1] = '\0';
+    last.pass[sizeof last.pass - 1] = '\0';
     const char *status = "crashed";
     g_autofree char *cause = NULL;
     if (worker->asked_to_end) {
         status = "timed-out";
-        cause = g_strdup_printf("timed out after %g s", pool->settings->timeout);
+        cause = g_strdup_printf("timed out after %g s", pool->batch->settings->timeout);
     } else if (last.out_of_memory) {
         status = "out-of-memory";
-        cause = pool->settings->memory_text
-                    ? g_strdup_printf("ran out of memory (limit %s)", pool->settings->memory_text)
+        cause = pool->batch->settings->memory_limit_text
+                    ? g_strdup_printf("ran out of memory (limit %s)", pool->batch->settings->memory_limit_text)
                     : g_strdup("ran out of memory");
     } else if (WIFSIGNALED(ending)) {
         cause = g_strdup_printf("crashed (%s)", strsignal(WTERMSIG(ending)));
@@ -221,10 +223,10 @@ static void collect(struct pool *pool, struct worker *worker, int ending)
         g_clear_pointer(&record, json_decref);
     /* Opening an output clears away what a dead process has staged for it. */
     if (!record)
-        graft_output_free(graft_output_new(pool->settings->setup.host, worker->job->output, NULL, NULL));
+        graft_output_free(graft_output_new(pool->batch->settings->host, worker->job->output, NULL, NULL));
     /* A model that was cut off with the whole batch has not failed; it is just not done. */
     if (!record && !pool->stopping) {
-        record = record_death(pool, worker, ending);
+        record = record_of_crash(pool, worker, ending);
         status = GRAFT_MODEL_FAILED;
     }
     close(worker->record_file);
@@ -274,11 +276,10 @@ static void take_signals(struct pool *pool)
     sigprocmask(SIG_BLOCK, &pool->awaited, &pool->old_mask);
 }
 
-int pool_run(const struct run_settings *settings, const GPtrArray *jobs, job_function *run, job_finished *finished,
-             void *data)
+int pool_run(const struct batch *batch, const GPtrArray *jobs, job_function *run, job_finished *finished, void *data)
 {
-    struct pool pool = {.settings = settings, .run = run, .finished = finished, .data = data};
-    pool.size = (int)MIN((guint)settings->jobs, jobs->len);
+    struct pool pool = {.batch = batch, .run = run, .finished = finished, .data = data};
+    pool.size = (int)MIN((guint)batch->settings->jobs, jobs->len);
     pool.workers = g_new0(struct worker, pool.size);
     take_signals(&pool);
     for (guint next = 0; pool.busy || (next < jobs->len && !pool.stopping);) {

@@ -1,102 +1,13 @@
-/* What `graft run` shows people: a table for one model, and progress and a summary for many. */
-#include "tools/batch/batch.h"
+/* The progress of many models, and their summary, for people. */
+#include "tools/batch/private.h"
+#include "tools/common/text.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
 enum { BAR_WIDTH = 30, REDRAW_INTERVAL = G_USEC_PER_SEC / 10 };
 
-static void add_counts(struct table *table, const char *name, int64_t before, int64_t after)
-{
-    table_add(table, name, table_cell(table, "%" PRId64, before), table_cell(table, "%" PRId64, after), NULL);
-}
-
-static void print_sizes(const json_t *before, const json_t *after)
-{
-    struct table *table = table_new("lrr");
-    table_add(table, "", "before", "after", NULL);
-    json_t *old_ops = json_object_get(before, "ops");
-    json_t *new_ops = json_object_get(after, "ops");
-    json_auto_t *all = json_copy(old_ops);
-    json_object_update_missing(all, new_ops);
-    for (void *at = json_object_iter(all); at; at = json_object_iter_next(all, at)) {
-        const char *op = json_object_iter_key(at);
-        if (number_at(old_ops, op) != number_at(new_ops, op))
-            add_counts(table, op, number_at(old_ops, op), number_at(new_ops, op));
-    }
-    add_counts(table, "all ops", number_at(before, "nodes"), number_at(after, "nodes"));
-    table_add(table, "size", table_size(table, number_at(before, "bytes")),
-              table_size(table, number_at(after, "bytes")), NULL);
-    table_print(table, "  ");
-}
-
-static void print_rewrites(const json_t *passes)
-{
-    struct table *table = table_new("lrrl");
-    table_add(table, "", "rewrites", "ms", NULL);
-    for (size_t i = 0; i < json_array_size(passes); i++) {
-        const json_t *pass = json_array_get(passes, i);
-        const char *promise = text_at(pass, "promise");
-        bool is_faithful = g_strv_contains(GRAFT_NAMES("exact", "rounding"), promise);
-        if (number_at(pass, "rewrites"))
-            table_add(table, text_at(pass, "pass"), table_cell(table, "%" PRId64, number_at(pass, "rewrites")),
-                      table_cell(table, "%.1f", 1000 * json_number_value(json_object_get(pass, "seconds"))),
-                      is_faithful ? "" : promise, NULL);
-    }
-    putchar('\n');
-    table_print(table, "  ");
-}
-
-static void print_verification(const json_t *passes)
-{
-    struct table *table = table_new("lrrrl");
-    table_add(table, "", "verified", "evaluated", "not verified", NULL);
-    for (size_t i = 0; i < json_array_size(passes); i++) {
-        const json_t *pass = json_array_get(passes, i), *counts = json_object_get(pass, "verification");
-        json_t *reasons = json_object_get(counts, "unverified");
-        int64_t verified = number_at(counts, "verified"), evaluated = number_at(counts, "evaluated");
-        if (number_at(pass, "rewrites"))
-            table_add(table, text_at(pass, "pass"), table_cell(table, "%" PRId64, verified),
-                      table_cell(table, "%" PRId64, evaluated),
-                      table_cell(table, "%" PRId64, number_at(pass, "rewrites") - verified - evaluated), NULL);
-        for (void *at = json_object_iter(reasons); at; at = json_object_iter_next(reasons, at))
-            table_add(table, "", "", "", "",
-                      table_cell(table, "%" PRId64 ": %s", (int64_t)json_integer_value(json_object_iter_value(at)),
-                                 json_object_iter_key(at)),
-                      NULL);
-    }
-    putchar('\n');
-    table_print(table, "  ");
-}
-
-static void print_advice(const json_t *passes)
-{
-    for (size_t i = 0; i < json_array_size(passes); i++) {
-        const json_t *pass = json_array_get(passes, i);
-        if (!*text_at(pass, "advice"))
-            continue;
-        putchar('\n');
-        print_line(stdout, "%s: %s", text_at(pass, "pass"), text_at(pass, "advice"));
-    }
-}
-
-void print_run_summary(const json_t *record)
-{
-    bool resumed = json_object_get(record, "resumed");
-    print_line(stdout, "%s -> %s%s", text_at(record, "input"), text_at(record, "output"),
-               resumed ? " (already done)" : "");
-    print_sizes(json_object_get(record, "before"), json_object_get(record, "after"));
-    const json_t *passes = json_object_get(record, "passes");
-    if (number_at(record, "rewrites"))
-        print_rewrites(passes);
-    if (number_at(record, "rewrites") && json_object_get(json_array_get(passes, 0), "verification"))
-        print_verification(passes);
-    print_advice(passes);
-    if (json_is_true(json_object_get(record, "stopped")))
-        printf("\nStopped after rewrite %" PRId64 ", as asked.\n", number_at(record, "rewrites"));
-}
-
-struct progress progress_start(const struct run_settings *settings, int64_t total)
+struct progress progress_start(const struct batch_settings *settings, int64_t total)
 {
     bool is_quiet = !settings->explain && !settings->print_after;
     return (struct progress){
@@ -137,14 +48,16 @@ void progress_add(struct progress *progress, const json_t *record)
     const json_t *after = json_object_get(record, "after");
     const char *error = text_at(record, "error");
     bool resumed = json_object_get(record, "resumed");
-    *(*error ? &progress->failed : resumed ? &progress->resumed : &progress->ok) += 1;
     if (*error) {
+        progress->failed++;
         progress_erase(progress);
         /* A failure to write names only the output. */
         const char *input = text_at(record, "input");
         bool is_named = g_str_has_prefix(error, input);
         print_line(stderr, "failed   %s%s%s", is_named ? "" : input, is_named ? "" : ": ", error);
     } else {
+        progress->resumed += resumed;
+        progress->ok += !resumed;
         progress->nodes_before += number_at(before, "nodes");
         progress->nodes_after += number_at(after, "nodes");
         progress->bytes_before += number_at(before, "bytes");
@@ -169,7 +82,6 @@ void print_batch_summary(const struct progress *progress)
         return;
     struct table *table = table_new("lrr");
     table_add(table, "", "before", "after", NULL);
-    add_counts(table, "all ops", progress->nodes_before, progress->nodes_after);
-    table_add(table, "size", table_size(table, progress->bytes_before), table_size(table, progress->bytes_after), NULL);
+    add_totals(table, progress->nodes_before, progress->nodes_after, progress->bytes_before, progress->bytes_after);
     table_print(table, "  ");
 }

@@ -1,68 +1,20 @@
-/* Text cases, as docs/testing.md defines them. */
-#ifndef GRAFT_CLI_TEST_H
-#define GRAFT_CLI_TEST_H
+/* Running files of text cases, as docs/testing.md defines them. */
+#ifndef GRAFT_TOOLS_CASES_CASES_H
+#define GRAFT_TOOLS_CASES_CASES_H
 
-#include "tools/common/lines.h"
+#include <glib.h>
+#include <graft/host.h>
+#include <jansson.h>
 
-/* A part of a case file. */
-struct excerpt {
-    const char *start, *end;
-    int line;
+struct suite_settings {
+    gboolean update;      /* replace each wrong expected graph with the result, and count the case as passed */
+    char *save_folder;    /* for each case's model, before and after; NULL for none */
+    bool prints_failures; /* on stdout, as they occur */
 };
 
-struct case_settings {
-    struct excerpt header;
-    const char *passes, *pipeline;
-    int passes_line;
-    GPtrArray *sets, *keeps, *allowed;
-    bool doubts_dim_names;
-    const char *no_oracle, *changes_model;
-};
-
-enum case_outcome { CASE_NO_OUTCOME, CASE_EXPECT, CASE_UNCHANGED, CASE_ERROR };
-
-struct text_case {
-    const char *name;
-    int line;
-    struct case_settings settings;
-    struct excerpt input, expected;
-    enum case_outcome outcome;
-    const char *wanted_text; /* in a reason or an error; NULL for none */
-};
-
-struct case_file {
-    const char *path;
-    const char *stem;
-    char *text; /* with LF line ends and no byte order mark */
-    struct line_style style;
-    GStringChunk *strings;
-    struct case_settings settings;
-    GPtrArray *cases;
-};
-
-struct case_file *case_file_load(const char *path, graft_error **error);
-void case_file_free(struct case_file *file);
-
-/* Whole models, with what the case leaves out filled in. */
-char *case_input_text(const struct text_case *text_case);
-char *case_expected_text(const struct text_case *text_case);
-/* A message about the case's passes and one of these texts, with the file's line in place of the text's. `graph` is
- * the case's input or its expected graph. The caller frees it. */
-char *case_locate(const char *message, const char *path, const struct text_case *text_case, struct excerpt graph);
-/* `model` without the header, name and signature that it shares with `input`. Both are the writer's text. */
-const char *case_shorten(const char *model, const char *input);
-
-struct case_result {
-    char *failure; /* NULL if the case passed */
-    char *input;   /* the whole model, as the case spells it */
-    char *before;  /* the same, as the writer does */
-    char *after;   /* NULL unless it was rewritten */
-};
-
-struct case_result case_run(const graft_host *host, const struct case_file *file, const struct text_case *text_case);
-void case_result_clear(struct case_result *result);
-
-/* How the two differ in structure, or NULL. */
-char *find_mismatch(const graft_model *expected, const graft_model *actual);
+/* Runs the files in a list that ends with NULL. Returns a new report with "passed", "failed" and "cases".
+ * A case that fails is no error. A file that cannot be read or written is, and gives NULL. */
+json_t *run_case_files(const graft_host *host, char *const *paths, const struct suite_settings *settings,
+                       graft_error **error);
 
 #endif

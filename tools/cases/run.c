@@ -1,5 +1,6 @@
 /* Running one text case. */
-#include "tools/cases/cases.h"
+#include "tools/cases/private.h"
+#include "tools/common/handles.h"
 
 #define TEXT_FORMAT "onnx-text"
 
@@ -15,16 +16,10 @@ struct trial {
     GPtrArray *reasons;
 };
 
-static bool append_bytes(const void *bytes, size_t size, void *text)
-{
-    g_string_append_len(text, bytes, (gssize)size);
-    return true;
-}
-
 static char *text_of(const graft_model *model, graft_error **error)
 {
     GString *text = g_string_new(NULL);
-    return g_string_free(text, !graft_model_write(model, TEXT_FORMAT, NULL, append_bytes, text, error));
+    return g_string_free(text, !graft_model_write(model, TEXT_FORMAT, NULL, append_to_string, text, error));
 }
 
 static graft_model *model_of(const struct trial *trial, const char *text, const char *label, graft_error **error)
@@ -74,14 +69,17 @@ static bool apply_passes(struct trial *trial, struct case_result *result, graft_
     result->before = trial->model ? text_of(trial->model, error) : NULL;
     if (!result->before)
         return false;
-    if (!settings->doubts_dim_names)
+    if (settings->trusts_dim_names)
         graft_model_trust_dim_names(trial->model);
     trial->run = graft_run_new(trial->plan, trial->model);
     graft_run_verify(trial->run);
     graft_run_explain(trial->run, NULL, note_reason, trial->reasons);
     if (!graft_run_apply(trial->run, error))
         return false;
-    return graft_run_rewrites(trial->run) == 0 || (result->after = text_of(trial->model, error));
+    if (graft_run_rewrites(trial->run) == 0)
+        return true;
+    result->after = text_of(trial->model, error);
+    return result->after != NULL;
 }
 
 static char *with_reasons(const struct trial *trial, const char *failure)

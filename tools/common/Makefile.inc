@@ -1,4 +1,5 @@
-graft_SOURCES += %D%/files.c %D%/lines.c %D%/lines.h %D%/table.c %D%/text.c
+graft_SOURCES += %D%/files.c %D%/files.h %D%/handles.h %D%/json.c %D%/json.h %D%/lines.c %D%/lines.h %D%/plans.c
+graft_SOURCES += %D%/plans.h %D%/table.c %D%/table.h %D%/text.c %D%/text.h
 graft_LDADD += %D%/libcaptions.la -ldl
 
 # The plugin of tools/draw needs these too.

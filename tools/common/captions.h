@@ -1,7 +1,7 @@
-/* A few words for a part of a model, the same in drawings and in the program's reports. The caller frees them, and
- * escapes them for wherever they go. */
-#ifndef GRAFT_CAPTIONS_H
-#define GRAFT_CAPTIONS_H
+/* A few words for a part of a model, the same in drawings and in the program's reports. The caller frees what is
+ * not const, and escapes it for wherever it goes. */
+#ifndef GRAFT_TOOLS_COMMON_CAPTIONS_H
+#define GRAFT_TOOLS_COMMON_CAPTIONS_H
 
 #include <glib.h>
 #include <graft/attr.h>

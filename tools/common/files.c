@@ -1,7 +1,16 @@
-/* Writing the files that are not models. */
-#include "cli/cli.h"
+#include "tools/common/files.h"
+#include "tools/common/handles.h"
 
-#include <graft/model.h>
+#include <dlfcn.h>
+
+char *library_folder(void)
+{
+    Dl_info library;
+    if (!dladdr(graft_version(), &library))
+        g_error("cannot find libgraft's file");
+    g_autofree char *real = realpath(library.dli_fname, NULL);
+    return g_path_get_dirname(real ? real : library.dli_fname);
+}
 
 void add_model_paths(GPtrArray *paths, const graft_model *model)
 {

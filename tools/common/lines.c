@@ -1,27 +1,37 @@
 #include "tools/common/lines.h"
 
 #include <errno.h>
+#include <glib.h>
 #include <graft/format.h>
+#include <stdio.h>
 
 /* Stops after a NUL, and once it has more than `limit` bytes. */
 static GString *read_bytes(FILE *file, size_t limit)
 {
     GString *bytes = g_string_new(NULL);
     char block[1 << 16];
-    for (size_t size; bytes->len <= limit && (size = fread(block, 1, sizeof block, file));) {
+    while (bytes->len <= limit) {
+        size_t size = fread(block, 1, sizeof block, file);
         g_string_append_len(bytes, block, (gssize)size);
-        if (memchr(block, 0, size))
+        if (size == 0 || memchr(block, 0, size))
             break;
     }
     return bytes;
 }
 
+static const char *first_line_end(const char *text)
+{
+    const char *end = text + strcspn(text, "\r\n");
+    if (*end != '\r')
+        return "\n";
+    return end[1] == '\n' ? "\r\n" : "\r";
+}
+
 static struct line_style style_of(const char *bytes, const char *text)
 {
     struct line_style style = {0};
-    const char *end = text + strcspn(text, "\r\n");
     memcpy(style.bom, bytes, text - bytes);
-    g_strlcpy(style.line_end, *end != '\r' ? "\n" : end[1] == '\n' ? "\r\n" : "\r", sizeof style.line_end);
+    g_strlcpy(style.line_end, first_line_end(text), sizeof style.line_end);
     return style;
 }
 
@@ -96,7 +106,7 @@ const char *why_mistyped(const char *path)
 {
     static const struct {
         const char *pattern, *cause;
-    } slips[] = {
+    } typos[] = {
         {"[\\s\\x{A0}]$", "no such file; the path ends with a space or a tab, which counts as part of its name"},
         {"^[\\s\\x{A0}]", "no such file; the path starts with a space or a tab, which counts as part of its name"},
         {"^[\"'“‘].*[\"'”’]$", "no such file; the path is in quotes, which count as part of its name"},
@@ -104,15 +114,15 @@ const char *why_mistyped(const char *path)
         {"\\\\", "no such file; the path holds a backslash, and only / separates folders"},
         {"^~/", "no such file; only a shell expands ~"},
     };
-    static GRegex *compiled[G_N_ELEMENTS(slips)];
+    static GRegex *compiled[G_N_ELEMENTS(typos)];
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return NULL;
     g_autofree char *text = g_utf8_make_valid(path, -1);
-    for (size_t i = 0; i < G_N_ELEMENTS(slips); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(typos); i++) {
         if (!compiled[i])
-            compiled[i] = g_regex_new(slips[i].pattern, 0, 0, NULL);
+            compiled[i] = g_regex_new(typos[i].pattern, 0, 0, NULL);
         if (g_regex_match(compiled[i], text, 0, NULL))
-            return slips[i].cause;
+            return typos[i].cause;
     }
     return NULL;
 }

@@ -1,8 +1,8 @@
 /* Reading a text file of lines, however it was saved: lists of paths, and text cases. */
-#ifndef GRAFT_CLI_LINES_H
-#define GRAFT_CLI_LINES_H
+#ifndef GRAFT_TOOLS_COMMON_LINES_H
+#define GRAFT_TOOLS_COMMON_LINES_H
 
-#include "cli/cli.h"
+#include <graft/base.h>
 
 /* A file past either limit is refused as soon as that is known, so it may be a pipe without end. */
 struct line_limits {

@@ -1,8 +1,10 @@
-/* Columns of text for people. */
-#include "cli/cli.h"
+#include "tools/common/table.h"
+#include "tools/common/text.h"
+
+#include <inttypes.h>
 
 /* One very long name must not push every row off the screen. */
-enum { WIDEST_PADDING = 60 };
+enum { WIDEST_PADDING = 60, LONGEST_EXCERPT = 100 };
 
 struct table {
     const char *alignment;
@@ -39,6 +41,25 @@ const char *table_cell(struct table *table, const char *format, ...)
     va_end(arguments);
     g_ptr_array_add(table->texts, text);
     return text;
+}
+
+const char *table_number(struct table *table, int64_t number)
+{
+    return table_cell(table, "%" PRId64, number);
+}
+
+const char *table_excerpt(struct table *table, const char *text)
+{
+    if (g_utf8_strlen(text, -1) <= LONGEST_EXCERPT)
+        return table_cell(table, "%s", text);
+    return table_cell(table, "%.*s...", (int)(g_utf8_offset_to_pointer(text, LONGEST_EXCERPT) - text), text);
+}
+
+const char *table_change(struct table *table, const char *before, const char *after)
+{
+    if (g_str_equal(before, after))
+        return table_cell(table, "%s", before);
+    return table_cell(table, "%s -> %s", before, after);
 }
 
 const char *table_size(struct table *table, int64_t bytes)

@@ -1,9 +1,7 @@
-/* Text that is safe on a terminal, and JSON. */
-#include "cli/cli.h"
+#include "tools/common/text.h"
+#include "tools/common/handles.h"
 
 #include <unistd.h>
-
-enum { JSON_DIGITS = 15 };
 
 /* Format characters include those that reverse the direction of writing. */
 static bool is_harmless(gunichar character)
@@ -42,27 +40,17 @@ void print_line(FILE *stream, const char *format, ...)
     fprintf(stream, "%s\n", safe);
 }
 
-int finish_with(graft_error *error)
+void print_error(const graft_error *error)
 {
-    graft_status status = graft_error_status(error);
-    if (error) {
-        /* Only a mistake in the pipeline takes several lines, and it quotes no model. */
-        const char *message = graft_error_message(error);
-        g_autofree char *safe = escape(message, strlen(message), status == GRAFT_BAD_USAGE);
-        fprintf(stderr, "graft: %s\n", safe);
-    }
-    graft_error_free(error);
-    return (int)status;
+    /* Only a mistake in the pipeline takes several lines, and it quotes no model. */
+    const char *message = graft_error_message(error);
+    g_autofree char *safe = escape(message, strlen(message), graft_error_status(error) == GRAFT_BAD_USAGE);
+    fprintf(stderr, "graft: %s\n", safe);
 }
 
 static bool write_to_stream(const void *bytes, size_t size, void *stream)
 {
     return fwrite(bytes, 1, size, stream) == size;
-}
-
-static bool write_to_string(const void *bytes, size_t size, void *text)
-{
-    return g_string_append_len(text, bytes, (gssize)size);
 }
 
 bool print_model(FILE *stream, const graft_model *model, bool whole, graft_error **error)
@@ -71,42 +59,9 @@ bool print_model(FILE *stream, const graft_model *model, bool whole, graft_error
     if (!isatty(fileno(stream)))
         return graft_model_write(model, "onnx-text", settings, write_to_stream, stream, error);
     g_autoptr(GString) text = g_string_new(NULL);
-    if (!graft_model_write(model, "onnx-text", settings, write_to_string, text, error))
+    if (!graft_model_write(model, "onnx-text", settings, append_to_string, text, error))
         return false;
     g_autofree char *safe = escape(text->str, text->len, true);
     fputs(safe, stream);
     return true;
-}
-
-json_t *json_text(const char *text)
-{
-    if (!text)
-        return json_null();
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return json_string(valid);
-}
-
-/* Plain ASCII, so that it is safe on a terminal too. */
-char *json_line(const json_t *json)
-{
-    g_autofree char *text = json_dumps(json, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(JSON_DIGITS));
-    return g_strconcat(text, "\n", NULL);
-}
-
-void print_json(json_t *json)
-{
-    g_autofree char *line = json_line(json);
-    fputs(line, stdout);
-    json_decref(json);
-}
-
-const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
-int64_t number_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
 }

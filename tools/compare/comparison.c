@@ -1,6 +1,9 @@
 /* A comparison: running both models, and making the report. */
 #include "tools/common/captions.h"
+#include "tools/common/handles.h"
+#include "tools/common/json.h"
 #include "tools/compare/compare.h"
+#include "tools/compare/runtimes.h"
 
 /* What a run of one model gave. */
 struct results {
@@ -146,7 +149,8 @@ static bool prepare(struct comparison *self, const graft_host *host, const graft
     const graft_graph *graph = graft_model_graph(self->a);
     g_autoptr(GHashTable) named = values_by_name(graft_model_graph(b));
     json_auto_t *inputs = json_array();
-    g_autoptr(GPtrArray) feeds = choose_inputs(self->settings, host, graph, named, self->spread, inputs, error);
+    g_autoptr(GPtrArray) feeds =
+        choose_inputs(&self->settings->samples, host, graph, named, self->spread, inputs, error);
     if (!feeds)
         return false;
     for (guint i = 0; i < feeds->len; i++)
@@ -164,7 +168,7 @@ static bool prepare(struct comparison *self, const graft_host *host, const graft
                                self->runtime->name, cause ? graft_error_message(cause) : "it gives no reason");
     self->report = json_pack("{so so so sI sO}", "a", json_text(graft_model_path_read(self->a, 0)), "runtime",
                              json_text(self->runtime->name), "runtime_version", json_text(version), "seed",
-                             (json_int_t)self->settings->seed, "inputs", inputs);
+                             (json_int_t)self->settings->samples.seed, "inputs", inputs);
     return true;
 }
 
@@ -177,29 +181,30 @@ static bool repeats_inputs(const struct comparison *self, const struct compariso
 }
 
 /* NULL without an error if an earlier round has the same inputs. */
-static struct comparison *round_new(struct comparison settled, const graft_host *host, const graft_model *b,
+static struct comparison *round_new(struct comparison common, const graft_host *host, const graft_model *b,
                                     const struct comparison *earlier, graft_error **error)
 {
-    g_autoptr(comparison) self = g_memdup2(&settled, sizeof settled);
+    g_autoptr(comparison) self = g_memdup2(&common, sizeof common);
     self->feeds = tensor_table_new();
     self->inner = g_ptr_array_new();
-    if (self->runtime && prepare(self, host, b, error) && !repeats_inputs(self, earlier))
-        self->of_a = (struct results){run_model(self, self->a, graft_model_path_read(self->a, 0), error),
-                                      earlier ? g_hash_table_ref(earlier->of_a.coarse) : find_coarse_values(self->a)};
+    if (!self->runtime || !prepare(self, host, b, error) || repeats_inputs(self, earlier))
+        return NULL;
+    self->of_a.tensors = run_model(self, self->a, graft_model_path_read(self->a, 0), error);
+    self->of_a.coarse = earlier ? g_hash_table_ref(earlier->of_a.coarse) : find_coarse_values(self->a);
     return self->of_a.tensors ? g_steal_pointer(&self) : NULL;
 }
 
 struct comparison *comparison_new(const struct compare_settings *settings, const graft_host *host, const graft_model *a,
                                   const graft_model *b, graft_error **error)
 {
-    struct comparison settled = {
+    struct comparison common = {
         .settings = settings, .a = a, .runtime = choose_runtime(host, settings->runtime_name, a, b, error)};
-    struct comparison *first = round_new(settled, host, b, NULL, error), *last = first;
-    if (!first || settings->trusts_dim_names || !has_namesakes(graft_model_graph(a)))
+    struct comparison *first = round_new(common, host, b, NULL, error), *last = first;
+    if (!first || settings->trusts_dim_names || !has_ambiguous_axis_names(graft_model_graph(a)))
         return first;
     /* Sizes on which the first model does not run say nothing. */
-    while (++settled.spread < SPREAD_COUNT) {
-        last->next = round_new(settled, host, b, first, NULL);
+    for (common.spread = SPREAD_NONE + 1; common.spread < SPREAD_COUNT; common.spread++) {
+        last->next = round_new(common, host, b, first, NULL);
         last = last->next ? last->next : last;
     }
     return first;
@@ -227,9 +232,9 @@ static bool add_entry(json_t *entries, const struct comparison *self, const graf
     const graft_node *node = graft_value_producer(value);
     json_t *entry =
         json_pack("{so so}", "name", json_text(name), "node", json_text(node ? graft_node_label(node) : NULL));
-    json_object_update_new(entry, measure_difference(self->settings, first, second, coarse_models));
+    json_object_update_new(entry, measure_difference(self->settings->tolerance, first, second, coarse_models));
     json_array_append_new(entries, entry);
-    return json_is_true(json_object_get(entry, "agrees"));
+    return is_true_at(entry, "agrees");
 }
 
 static GHashTable *output_names(const graft_graph *graph)
@@ -284,15 +289,17 @@ static json_t *check_round(const struct comparison *self, const graft_model *b, 
     json_auto_t *outputs = json_array();
     json_auto_t *inner = json_array();
     int differing = add_outputs(outputs, self, graft_model_graph(b), &of_b);
-    const char *parting = add_inner(inner, self, &of_b);
-    json_t *report = json_pack("{sb so}", "agrees", !differing && !parting, "b", json_text(label));
+    const char *first_difference = add_inner(inner, self, &of_b);
+    json_t *report = json_pack("{sb so}", "agrees", !differing && !first_difference, "b", json_text(label));
     json_object_update(report, self->report);
     json_object_set(report, "outputs", outputs);
     if (self->settings->inner)
-        json_object_update_new(report, json_pack("{sO so}", "inner", inner, "first_difference", json_text(parting)));
+        json_object_update_new(report,
+                               json_pack("{sO so}", "inner", inner, "first_difference", json_text(first_difference)));
 
-    g_autofree char *place = parting ? g_strdup_printf("; they first part at '%s'", parting) : g_strdup("");
-    if (differing || parting)
+    g_autofree char *place =
+        first_difference ? g_strdup_printf("; they first part at '%s'", first_difference) : g_strdup("");
+    if (differing || first_difference)
         graft_error_set(error, GRAFT_RESULTS_DIFFER, "%s differs from %s in %d of %zu outputs%s", label,
                         graft_model_path_read(self->a, 0), differing, json_array_size(outputs), place);
     return report;
@@ -302,9 +309,11 @@ json_t *comparison_check(const struct comparison *self, const graft_model *b, co
 {
     g_autoptr(GHashTable) coarse = find_coarse_values(b);
     json_t *report = check_round(self, b, coarse, label, error);
-    while (json_is_true(json_object_get(report, "agrees")) && (self = self->next)) {
+    if (!is_true_at(report, "agrees"))
+        return report;
+    for (const struct comparison *round = self->next; round; round = round->next) {
         g_autoptr(graft_error) cause = NULL;
-        json_auto_t *further = check_round(self, b, coarse, label, &cause);
+        json_auto_t *further = check_round(round, b, coarse, label, &cause);
         if (!cause)
             continue;
         graft_error_set(error, GRAFT_RESULTS_DIFFER,
@@ -314,4 +323,20 @@ json_t *comparison_check(const struct comparison *self, const graft_model *b, co
         return g_steal_pointer(&further);
     }
     return report;
+}
+
+json_t *compare_files(const graft_host *host, const struct compare_settings *settings, const char *path_a,
+                      const char *path_b, graft_error **error)
+{
+    g_autoptr(graft_model) a = graft_model_load(host, path_a, NULL, error);
+    g_autoptr(graft_model) b = a ? graft_model_load(host, path_b, NULL, error) : NULL;
+    if (!b)
+        return NULL;
+    g_autoptr(graft_error) fault = NULL;
+    g_autoptr(comparison) baseline = comparison_new(settings, host, a, b, &fault);
+    json_auto_t *report = baseline ? comparison_check(baseline, b, path_b, &fault) : NULL;
+    if (!graft_model_check_files(a, error) || !graft_model_check_files(b, error))
+        return NULL;
+    *error = g_steal_pointer(&fault);
+    return json_incref(report);
 }

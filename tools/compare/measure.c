@@ -1,6 +1,5 @@
-/* How far one result is from another. An element is off when |a - b| > atol + rtol * |a|. */
+#include "tools/compare/measure.h"
 #include "tools/common/captions.h"
-#include "tools/compare/compare.h"
 
 #include <math.h>
 
@@ -9,7 +8,7 @@ enum { BLOCK = 2048 };
 #define SMALLEST_MASK 1e4
 
 struct measure {
-    const struct compare_settings *settings;
+    struct tolerance given;
     int coarse_models;
     double atol, rtol;
     int64_t count, off, not_finite;
@@ -51,51 +50,6 @@ static double largest_magnitude(const graft_tensor *a, const graft_tensor *b)
     return largest;
 }
 
-static bool is_narrow_float(graft_dtype dtype)
-{
-    return graft_dtype_is_float(dtype) && graft_dtype_bits(dtype) < 32;
-}
-
-static bool computes_coarsely(GHashTable *coarse, const graft_node *node);
-
-static void add_coarse_values(GHashTable *coarse, const graft_graph *graph)
-{
-    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
-        if (computes_coarsely(coarse, node))
-            for (int i = 0; i < graft_node_output_count(node); i++)
-                g_hash_table_add(coarse, (void *)graft_node_output(node, i));
-}
-
-/* Weights that are only stored in a narrow type are the same numbers on every run, and do not count. */
-static bool computes_coarsely(GHashTable *coarse, const graft_node *node)
-{
-    bool found = false;
-    for (int i = 0; i < graft_node_input_count(node); i++)
-        found |= graft_node_input(node, i) && g_hash_table_contains(coarse, graft_node_input(node, i));
-    for (int i = 0; !is_constant_node(node) && i < graft_node_output_count(node); i++)
-        found |= is_narrow_float(graft_value_dtype(graft_node_output(node, i)));
-    const graft_graph *body;
-    for (int i = 0; (body = graft_node_body(node, i)); i++) {
-        add_coarse_values(coarse, body);
-        for (int k = 0; k < graft_graph_output_count(body); k++)
-            found |= g_hash_table_contains(coarse, graft_graph_output(body, k));
-    }
-    return found && !graft_node_is(node, "Shape|Size");
-}
-
-GHashTable *find_coarse_values(const graft_model *model)
-{
-    g_autoptr(GHashTable) coarse = g_hash_table_new(NULL, NULL);
-    const graft_graph *graph = graft_model_graph(model);
-    add_coarse_values(coarse, graph);
-    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
-        for (int i = 0; i < graft_node_output_count(node); i++)
-            if (g_hash_table_contains(coarse, graft_node_output(node, i)))
-                g_hash_table_add(names, (void *)graft_value_name(graft_node_output(node, i)));
-    return names;
-}
-
 /* A fixed atol would pass anything between two models whose results are tiny, so the default follows their size.
  * A change of precision rounds every term of every sum, so its error follows the largest ones. */
 static double default_atol(const graft_tensor *a, const graft_tensor *b, int coarse_models)
@@ -110,12 +64,13 @@ static void choose_tolerance(struct measure *measure, const graft_tensor *a, con
     bool is_float = graft_dtype_is_float(graft_tensor_dtype(a));
     int narrow_types = is_narrow_float(graft_tensor_dtype(a)) + is_narrow_float(graft_tensor_dtype(b));
     int coarse_models = MAX(measure->coarse_models, narrow_types);
-    measure->atol = measure->settings->atol;
-    measure->rtol = measure->settings->rtol;
+    measure->atol = measure->given.atol;
+    measure->rtol = measure->given.rtol;
     if (isnan(measure->atol))
         measure->atol = is_float ? default_atol(a, b, coarse_models) : 0;
+    double default_rtol = coarse_models ? 1e-2 : 1e-3;
     if (isnan(measure->rtol))
-        measure->rtol = is_float ? (coarse_models ? 1e-2 : 1e-3) : 0;
+        measure->rtol = is_float ? default_rtol : 0;
 }
 
 static void add_element(struct measure *measure, double a, double b, double error)
@@ -152,9 +107,10 @@ static void add_numbers(struct measure *measure, const graft_tensor *a, const gr
     choose_tolerance(measure, a, b);
     for (int64_t first = 0; first < graft_tensor_count(a); first += BLOCK) {
         int64_t length = read_block(a, first, GRAFT_FLOAT64, x);
-        if (!length || !read_block(b, first, GRAFT_FLOAT64, y) ||
-            !(is_float ||
-              (read_block(a, first, GRAFT_UINT64, whole_x) && read_block(b, first, GRAFT_UINT64, whole_y)))) {
+        bool is_read = length && read_block(b, first, GRAFT_FLOAT64, y);
+        if (is_read && !is_float)
+            is_read = read_block(a, first, GRAFT_UINT64, whole_x) && read_block(b, first, GRAFT_UINT64, whole_y);
+        if (!is_read) {
             measure->mismatch = "the elements cannot be read";
             return;
         }
@@ -197,13 +153,16 @@ static void add_tensors(struct measure *measure, const graft_tensor *a, const gr
 /* JSON has no numbers for these. */
 static json_t *json_number(double number)
 {
-    return isfinite(number) ? json_real(number) : json_string(isnan(number) ? "nan" : number > 0 ? "inf" : "-inf");
+    if (isnan(number))
+        return json_string("nan");
+    if (isinf(number))
+        return json_string(number > 0 ? "inf" : "-inf");
+    return json_real(number);
 }
 
-json_t *measure_difference(const struct compare_settings *settings, const graft_tensor *a, const graft_tensor *b,
-                           int coarse_models)
+json_t *measure_difference(struct tolerance tolerance, const graft_tensor *a, const graft_tensor *b, int coarse_models)
 {
-    struct measure measure = {.settings = settings, .coarse_models = coarse_models};
+    struct measure measure = {.given = tolerance, .coarse_models = coarse_models};
     if (a && b)
         add_tensors(&measure, a, b);
     else

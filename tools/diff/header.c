@@ -1,7 +1,7 @@
 /* The differences outside the nodes: header, metadata, inputs, outputs, functions and weights that nothing reads.
  * Each model is listed as facts with names, and the two lists are joined by name. */
 #include "tools/common/captions.h"
-#include "tools/diff/diff.h"
+#include "tools/diff/private.h"
 
 #include <inttypes.h>
 
@@ -11,49 +11,6 @@ struct fact {
     const graft_attr *attr;
     uint64_t unread;
 };
-
-void add_difference(json_t *list, const char *what, const char *a, const char *b)
-{
-    json_array_append_new(list, json_pack("{so so so}", "what", json_text(what), "a", json_text(a), "b", json_text(b)));
-}
-
-uint64_t hash_unread(const graft_model *model, graft_part kind, const void *part)
-{
-    const graft_format *format = graft_model_format(model);
-    return part && format->hash_unread ? format->hash_unread(model, kind, part) : 0;
-}
-
-const char *caption_of_unread(uint64_t hash)
-{
-    return hash ? "data that graft does not read" : NULL;
-}
-
-static bool items_equal(const graft_attr *a, const graft_attr *b, int64_t index)
-{
-    graft_string x = graft_attr_string(a, index), y = graft_attr_string(b, index);
-    const graft_tensor *s = graft_attr_tensor(a, index), *t = graft_attr_tensor(b, index);
-    return x.size == y.size && (!x.size || memcmp(x.data, y.data, x.size) == 0) &&
-           (s && t ? graft_tensor_equal(s, t) : s == t) &&
-           g_str_equal(graft_type_text(graft_attr_type(a, index)), graft_type_text(graft_attr_type(b, index)));
-}
-
-bool attrs_equal(const graft_attr *a, const graft_attr *b)
-{
-    if (graft_attr_kind_of(a) != graft_attr_kind_of(b) || graft_attr_count(a) != graft_attr_count(b) ||
-        g_strcmp0(graft_attr_reference(a), graft_attr_reference(b)) != 0)
-        return false;
-    graft_ints ints = graft_attr_ints(a);
-    graft_floats floats = graft_attr_floats(a);
-    if (ints.count)
-        return memcmp(ints.items, graft_attr_ints(b).items, (size_t)ints.count * sizeof *ints.items) == 0;
-    if (floats.count)
-        return memcmp((const void *)floats.items, (const void *)graft_attr_floats(b).items,
-                      (size_t)floats.count * sizeof *floats.items) == 0;
-    for (int64_t i = 0; i < graft_attr_count(a); i++)
-        if (!items_equal(a, b, i))
-            return false;
-    return true;
-}
 
 static void free_fact(void *data)
 {
@@ -198,9 +155,9 @@ json_t *header_differences(const graft_model *a, const graft_model *b)
     g_autoptr(GHashTable) in_b = index_facts(of_b);
     json_t *list = json_array();
     for (guint i = 0; i < of_a->len; i++) {
-        const struct fact *fact = of_a->pdata[i], *twin = g_hash_table_lookup(in_b, fact->what);
-        if (g_hash_table_lookup(in_a, fact->what) == fact && (!twin || !facts_equal(fact, twin)))
-            add_difference(list, fact->what, fact->text, twin ? twin->text : NULL);
+        const struct fact *fact = of_a->pdata[i], *counterpart = g_hash_table_lookup(in_b, fact->what);
+        if (g_hash_table_lookup(in_a, fact->what) == fact && (!counterpart || !facts_equal(fact, counterpart)))
+            add_difference(list, fact->what, fact->text, counterpart ? counterpart->text : NULL);
     }
     for (guint i = 0; i < of_b->len; i++) {
         const struct fact *fact = of_b->pdata[i];

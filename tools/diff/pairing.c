@@ -1,25 +1,25 @@
-/* Finding each node's twin in the other model. Every step is one sweep with a hash table, from the surest sign to the
- * weakest: all that leads to the node, its names, then its neighbours. Twins always have the same op. */
+/* Finding each node's counterpart in the other model. Every step is one sweep with a hash table, from the surest key to
+ * the weakest: all that leads to the node, its names, then its neighbours. Paired nodes always have the same op. */
 #include "tools/common/captions.h"
 #include "tools/diff/diff.h"
 
 struct pairing {
-    GHashTable *twins;
-    GHashTable *lineages; /* from a value to a hash of all that computes it */
+    GHashTable *counterparts;
+    GHashTable *hashes; /* from a node or a value to a hash of all that computes it */
 };
 
-/* NULL for a node that this sign says nothing of. */
+/* NULL for a node that this key says nothing of. */
 typedef char *key_maker(const struct pairing *pairing, const graft_node *node);
 
 static void join(struct pairing *pairing, const void *a, const void *b)
 {
-    g_hash_table_insert(pairing->twins, (void *)a, (void *)b);
-    g_hash_table_insert(pairing->twins, (void *)b, (void *)a);
+    g_hash_table_insert(pairing->counterparts, (void *)a, (void *)b);
+    g_hash_table_insert(pairing->counterparts, (void *)b, (void *)a);
 }
 
-static bool is_single(const struct pairing *pairing, const graft_node *node)
+static bool is_unpaired(const struct pairing *pairing, const graft_node *node)
 {
-    return node && !is_constant_node(node) && !g_hash_table_contains(pairing->twins, node);
+    return node && !is_constant_node(node) && !g_hash_table_contains(pairing->counterparts, node);
 }
 
 static size_t mix(size_t hash, size_t word)
@@ -28,14 +28,14 @@ static size_t mix(size_t hash, size_t word)
     return (size_t)(product ^ product >> 29) + 1;
 }
 
-static size_t lineage_of(const struct pairing *pairing, const graft_value *value)
+static size_t hash_of(const struct pairing *pairing, const graft_value *value)
 {
     if (graft_value_constant(value))
         return (size_t)graft_tensor_sample_hash(graft_value_constant(value));
-    return GPOINTER_TO_SIZE(g_hash_table_lookup(pairing->lineages, value));
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(pairing->hashes, value));
 }
 
-static void trace_lineages(struct pairing *pairing, const graft_graph *graph)
+static void hash_nodes(struct pairing *pairing, const graft_graph *graph)
 {
     for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
         size_t hash = g_str_hash(graft_node_op(node));
@@ -44,23 +44,23 @@ static void trace_lineages(struct pairing *pairing, const graft_graph *graph)
             hash += mix(g_str_hash(graft_attr_name(graft_node_attr_at(node, i))), g_str_hash(caption));
         }
         for (int i = 0; i < graft_node_input_count(node); i++)
-            hash = mix(hash, lineage_of(pairing, graft_node_input(node, i)));
-        g_hash_table_insert(pairing->lineages, (void *)node, GSIZE_TO_POINTER(hash));
+            hash = mix(hash, hash_of(pairing, graft_node_input(node, i)));
+        g_hash_table_insert(pairing->hashes, (void *)node, GSIZE_TO_POINTER(hash));
         for (int i = 0; i < graft_node_output_count(node); i++)
             if (graft_node_output(node, i))
-                g_hash_table_insert(pairing->lineages, (void *)graft_node_output(node, i),
+                g_hash_table_insert(pairing->hashes, (void *)graft_node_output(node, i),
                                     GSIZE_TO_POINTER(mix(hash, (size_t)i)));
     }
 }
 
-static char *by_lineage(const struct pairing *pairing, const graft_node *node)
+static char *by_hash(const struct pairing *pairing, const graft_node *node)
 {
-    return g_strdup_printf("%p", g_hash_table_lookup(pairing->lineages, node));
+    return g_strdup_printf("%p", g_hash_table_lookup(pairing->hashes, node));
 }
 
-static char *by_lineage_and_name(const struct pairing *pairing, const graft_node *node)
+static char *by_hash_and_name(const struct pairing *pairing, const graft_node *node)
 {
-    return g_strdup_printf("%p %s", g_hash_table_lookup(pairing->lineages, node), name_to_show(node));
+    return g_strdup_printf("%p %s", g_hash_table_lookup(pairing->hashes, node), name_to_show(node));
 }
 
 static char *by_output_name(const struct pairing *pairing, const graft_node *node)
@@ -84,7 +84,7 @@ static char *sources(const struct pairing *pairing, const graft_node *node, bool
         const graft_value *value = graft_node_input(node, i);
         const void *source = graft_value_producer(value) ? (const void *)graft_value_producer(value) : value;
         if (value && !graft_value_constant(value))
-            g_string_append_printf(key, "%p ", is_second ? g_hash_table_lookup(pairing->twins, source) : source);
+            g_string_append_printf(key, "%p ", is_second ? g_hash_table_lookup(pairing->counterparts, source) : source);
     }
     return g_string_free(key, false);
 }
@@ -101,8 +101,8 @@ static char *sources_in_b(const struct pairing *pairing, const graft_node *node)
 
 static char *key_of(const struct pairing *pairing, const graft_node *node, key_maker *make)
 {
-    g_autofree char *sign = is_single(pairing, node) ? make(pairing, node) : NULL;
-    return sign ? g_strdup_printf("%zu %s%s", strlen(graft_node_op(node)), graft_node_op(node), sign) : NULL;
+    g_autofree char *key = is_unpaired(pairing, node) ? make(pairing, node) : NULL;
+    return key ? g_strdup_printf("%zu %s%s", strlen(graft_node_op(node)), graft_node_op(node), key) : NULL;
 }
 
 /* Nodes of one key pair off in their order. */
@@ -129,8 +129,8 @@ static void pair_by(struct pairing *pairing, const graft_graph *a, const graft_g
 static void pair_producers(struct pairing *pairing, const graft_value *a, const graft_value *b)
 {
     const graft_node *x = graft_value_producer(a), *y = graft_value_producer(b);
-    if (is_single(pairing, x) && is_single(pairing, y) && g_str_equal(graft_node_op(x), graft_node_op(y)) &&
-        g_hash_table_lookup(pairing->twins, graft_node_graph(x)) == graft_node_graph(y))
+    if (is_unpaired(pairing, x) && is_unpaired(pairing, y) && g_str_equal(graft_node_op(x), graft_node_op(y)) &&
+        g_hash_table_lookup(pairing->counterparts, graft_node_graph(x)) == graft_node_graph(y))
         join(pairing, x, y);
 }
 
@@ -141,7 +141,7 @@ static void pair_by_readers(struct pairing *pairing, const graft_graph *a, const
     for (const graft_node *node = graft_graph_last_node(a); node; node = graft_node_previous(node))
         for (int i = 0; i < graft_node_input_count(node); i++)
             pair_producers(pairing, graft_node_input(node, i),
-                           graft_node_input(g_hash_table_lookup(pairing->twins, node), i));
+                           graft_node_input(g_hash_table_lookup(pairing->counterparts, node), i));
 }
 
 /* A model's inputs are fed by name, and those of a body or a function by position. */
@@ -153,13 +153,13 @@ static void pair_inputs(struct pairing *pairing, const graft_graph *a, const gra
         g_hash_table_insert(named, (char *)graft_value_name(graft_graph_input(b, i)), (void *)graft_graph_input(b, i));
     for (int i = 0; i < graft_graph_input_count(a); i++) {
         const graft_value *input = graft_graph_input(a, i);
-        const graft_value *twin =
+        const graft_value *counterpart =
             is_main ? g_hash_table_lookup(named, graft_value_name(input)) : graft_graph_input(b, i);
-        if (!twin)
+        if (!counterpart)
             continue;
-        join(pairing, input, twin);
-        g_hash_table_insert(pairing->lineages, (void *)input, (void *)input);
-        g_hash_table_insert(pairing->lineages, (void *)twin, (void *)input);
+        join(pairing, input, counterpart);
+        g_hash_table_insert(pairing->hashes, (void *)input, (void *)input);
+        g_hash_table_insert(pairing->hashes, (void *)counterpart, (void *)input);
     }
 }
 
@@ -169,9 +169,9 @@ static void pair_bodies(struct pairing *pairing, const graft_node *a, const graf
 {
     for (int i = 0; graft_node_attr_at(a, i); i++) {
         const graft_attr *attr = graft_node_attr_at(a, i);
-        const graft_attr *twin = graft_attr_graph(attr, 0) ? graft_node_attr(b, graft_attr_name(attr)) : NULL;
-        for (int64_t k = 0; graft_attr_graph(attr, k) && graft_attr_graph(twin, k); k++)
-            pair_graphs(pairing, graft_attr_graph(attr, k), graft_attr_graph(twin, k));
+        const graft_attr *counterpart = graft_attr_graph(attr, 0) ? graft_node_attr(b, graft_attr_name(attr)) : NULL;
+        for (int64_t k = 0; graft_attr_graph(attr, k) && graft_attr_graph(counterpart, k); k++)
+            pair_graphs(pairing, graft_attr_graph(attr, k), graft_attr_graph(counterpart, k));
     }
 }
 
@@ -179,22 +179,22 @@ static void pair_graphs(struct pairing *pairing, const graft_graph *a, const gra
 {
     join(pairing, a, b);
     pair_inputs(pairing, a, b);
-    trace_lineages(pairing, a);
-    trace_lineages(pairing, b);
-    key_maker *const signs[] = {by_lineage_and_name, by_lineage, by_name, by_output_name};
-    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
-        pair_by(pairing, a, b, signs[i], signs[i]);
+    hash_nodes(pairing, a);
+    hash_nodes(pairing, b);
+    key_maker *const keys[] = {by_hash_and_name, by_hash, by_name, by_output_name};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        pair_by(pairing, a, b, keys[i], keys[i]);
     pair_by(pairing, a, b, sources_in_a, sources_in_b);
     pair_by_readers(pairing, a, b);
     for (const graft_node *node = graft_graph_first_node(a); node; node = graft_node_next(node))
-        if (g_hash_table_contains(pairing->twins, node))
-            pair_bodies(pairing, node, g_hash_table_lookup(pairing->twins, node));
+        if (g_hash_table_contains(pairing->counterparts, node))
+            pair_bodies(pairing, node, g_hash_table_lookup(pairing->counterparts, node));
 }
 
 GHashTable *pair_models(const graft_model *a, const graft_model *b)
 {
-    g_autoptr(GHashTable) lineages = g_hash_table_new(NULL, NULL);
-    struct pairing pairing = {g_hash_table_new(NULL, NULL), lineages};
+    g_autoptr(GHashTable) hashes = g_hash_table_new(NULL, NULL);
+    struct pairing pairing = {g_hash_table_new(NULL, NULL), hashes};
     pair_graphs(&pairing, graft_model_graph(a), graft_model_graph(b));
     g_autoptr(GHashTable) functions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int i = 0; i < graft_model_function_count(b); i++)
@@ -205,5 +205,5 @@ GHashTable *pair_models(const graft_model *a, const graft_model *b)
         if (g_hash_table_contains(functions, name))
             pair_graphs(&pairing, graft_model_function(a, i), g_hash_table_lookup(functions, name));
     }
-    return pairing.twins;
+    return pairing.counterparts;
 }

@@ -1,19 +1,21 @@
-/* What differs between twins, and which nodes have none. */
+/* What differs between paired nodes, and which nodes have no counterpart. */
 #include "tools/common/captions.h"
-#include "tools/compare/compare.h"
-#include "tools/diff/diff.h"
+#include "tools/common/handles.h"
+#include "tools/common/json.h"
+#include "tools/compare/measure.h"
+#include "tools/diff/private.h"
 
 struct reporter {
-    GHashTable *twins, *notes;
-    GHashTable *weighed; /* pairs of constants, and whether they are equal: a shared weight is read once */
+    GHashTable *counterparts, *notes;
+    GHashTable *constant_pairs; /* pairs of constants, and whether they are equal: a shared weight is read once */
     json_t *header, *removed, *added, *changed, *weights;
     int64_t unchanged;
 };
 
 static void add_weight(struct reporter *reporter, const graft_value *a, const graft_value *b)
 {
-    const struct compare_settings exact = {0};
-    json_auto_t *measure = measure_difference(&exact, graft_value_constant(a), graft_value_constant(b), 0);
+    const struct tolerance exact = {0, 0};
+    json_auto_t *measure = measure_difference(exact, graft_value_constant(a), graft_value_constant(b), 0);
     json_array_append_new(reporter->weights,
                           json_pack("{so so sO sO sO? sO? sO?}", "a_name", json_text(graft_value_name(a)), "b_name",
                                     json_text(graft_value_name(b)), "a_type", json_object_get(measure, "a_type"),
@@ -26,10 +28,10 @@ static bool constants_equal(struct reporter *reporter, const graft_value *a, con
 {
     g_autofree char *key = g_strdup_printf("%p %p", (const void *)a, (const void *)b);
     void *known;
-    if (g_hash_table_lookup_extended(reporter->weighed, key, NULL, &known))
+    if (g_hash_table_lookup_extended(reporter->constant_pairs, key, NULL, &known))
         return known;
     bool equal = graft_tensor_equal(graft_value_constant(a), graft_value_constant(b));
-    g_hash_table_insert(reporter->weighed, g_steal_pointer(&key), GINT_TO_POINTER(equal));
+    g_hash_table_insert(reporter->constant_pairs, g_steal_pointer(&key), GINT_TO_POINTER(equal));
     g_autofree char *before = caption_of_tensor(graft_value_constant(a));
     g_autofree char *after = caption_of_tensor(graft_value_constant(b));
     bool captions_say_all = is_spelled_out(graft_value_constant(a)) && is_spelled_out(graft_value_constant(b)) &&
@@ -47,10 +49,10 @@ static bool same_source(struct reporter *reporter, const graft_value *a, const g
         return graft_value_constant(a) && graft_value_constant(b) && constants_equal(reporter, a, b);
     const graft_node *x = graft_value_producer(a), *y = graft_value_producer(b);
     if (!x || !y)
-        return g_hash_table_lookup(reporter->twins, a) == b ||
+        return g_hash_table_lookup(reporter->counterparts, a) == b ||
                (!x && !y && !graft_value_is_input(a) && g_str_equal(graft_value_name(a), graft_value_name(b)));
-    if (g_hash_table_contains(reporter->twins, x) && g_hash_table_contains(reporter->twins, y))
-        return g_hash_table_lookup(reporter->twins, x) == y && graft_value_index(a) == graft_value_index(b);
+    if (g_hash_table_contains(reporter->counterparts, x) && g_hash_table_contains(reporter->counterparts, y))
+        return g_hash_table_lookup(reporter->counterparts, x) == y && graft_value_index(a) == graft_value_index(b);
     /* The producer is reported, and its readers need not be. */
     return g_str_equal(graft_value_name(a), graft_value_name(b));
 }
@@ -83,26 +85,37 @@ static uint64_t unread_of(const graft_node *node, graft_part kind, const void *p
     return hash_unread(graft_graph_model(graft_node_graph(node)), kind, part);
 }
 
-/* What one node spells and the other leaves at its default is no difference. */
+/* `x` or `y` is NULL if that node does not spell the attribute. To leave it at its default is no difference. */
+static void compare_attr(json_t *changes, const char *name, const graft_node *a, const graft_attr *x,
+                         const graft_node *b, const graft_attr *y)
+{
+    if (!x && graft_node_version(a))
+        x = graft_node_attr(a, name);
+    if (!y && graft_node_version(b))
+        y = graft_node_attr(b, name);
+    if (x && y && attrs_equal(x, y) && unread_of(a, GRAFT_PART_ATTR, x) == unread_of(b, GRAFT_PART_ATTR, y))
+        return;
+    g_autofree char *before = x ? caption_of_attr(x) : NULL;
+    g_autofree char *after = y ? caption_of_attr(y) : NULL;
+    add_difference(changes, name, before, after);
+}
+
 static void compare_attrs(json_t *changes, const graft_node *a, const graft_node *b)
 {
-    g_autoptr(GHashTable) in_b = g_hash_table_new(g_str_hash, g_str_equal);
-    const graft_attr *attr;
-    for (int i = 0; (attr = graft_node_attr_at(b, i)); i++)
-        g_hash_table_insert(in_b, (char *)graft_attr_name(attr), (void *)attr);
-    for (int side = 0; side < 2; side++) {
-        for (int i = 0; (attr = graft_node_attr_at(side ? b : a, i)); i++) {
-            const char *name = graft_attr_name(attr);
-            const graft_attr *x = side ? NULL : attr, *y = g_hash_table_lookup(in_b, name);
-            if (!g_hash_table_remove(in_b, name) && side)
-                continue;
-            x = x || !graft_node_version(a) ? x : graft_node_attr(a, name);
-            y = y || !graft_node_version(b) ? y : graft_node_attr(b, name);
-            if (x && y && attrs_equal(x, y) && unread_of(a, GRAFT_PART_ATTR, x) == unread_of(b, GRAFT_PART_ATTR, y))
-                continue;
-            g_autofree char *before = x ? caption_of_attr(x) : NULL, *after = y ? caption_of_attr(y) : NULL;
-            add_difference(changes, name, before, after);
-        }
+    g_autoptr(GHashTable) left_in_b = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = 0; graft_node_attr_at(b, i); i++)
+        g_hash_table_insert(left_in_b, (char *)graft_attr_name(graft_node_attr_at(b, i)),
+                            (void *)graft_node_attr_at(b, i));
+    for (int i = 0; graft_node_attr_at(a, i); i++) {
+        const char *name = graft_attr_name(graft_node_attr_at(a, i));
+        compare_attr(changes, name, a, graft_node_attr_at(a, i), b, g_hash_table_lookup(left_in_b, name));
+        g_hash_table_remove(left_in_b, name);
+    }
+    for (int i = 0; graft_node_attr_at(b, i); i++) {
+        const char *name = graft_attr_name(graft_node_attr_at(b, i));
+        const graft_attr *only_in_b = g_hash_table_lookup(left_in_b, name);
+        if (g_hash_table_remove(left_in_b, name))
+            compare_attr(changes, name, a, NULL, b, only_in_b);
     }
 }
 
@@ -145,21 +158,22 @@ static void note(struct reporter *reporter, const void *part, const json_t *chan
     for (size_t i = 0; i < json_array_size(changes); i++) {
         const json_t *change = json_array_get(changes, i);
         const char *before = text_at(change, "a");
-        lines[i] = g_str_equal(before, text_at(change, "b"))
-                       ? g_strconcat(text_at(change, "what"), " has other values", NULL)
-                       : g_strconcat(text_at(change, "what"), " was ", *before ? before : "absent", NULL);
+        if (g_str_equal(before, text_at(change, "b")))
+            lines[i] = g_strconcat(text_at(change, "what"), " has other values", NULL);
+        else
+            lines[i] = g_strconcat(text_at(change, "what"), " was ", *before ? before : "absent", NULL);
     }
     g_hash_table_insert(reporter->notes, (void *)part, lines);
 }
 
 static void report_node(struct reporter *reporter, const graft_node *node)
 {
-    const graft_node *twin = g_hash_table_lookup(reporter->twins, node);
-    if (!twin) {
+    const graft_node *counterpart = g_hash_table_lookup(reporter->counterparts, node);
+    if (!counterpart) {
         json_array_append_new(reporter->added, describe_node(node));
         return;
     }
-    json_auto_t *changes = compare_nodes(reporter, twin, node);
+    json_auto_t *changes = compare_nodes(reporter, counterpart, node);
     if (!json_array_size(changes)) {
         reporter->unchanged++;
         return;
@@ -170,7 +184,7 @@ static void report_node(struct reporter *reporter, const graft_node *node)
     note(reporter, node, changes);
 }
 
-static void report_inner_ends(struct reporter *reporter, const graft_graph *a, const graft_graph *b)
+static void report_inner_interface(struct reporter *reporter, const graft_graph *a, const graft_graph *b)
 {
     g_autofree char *place = caption_of_graph(b);
     g_autofree char *inputs = g_strconcat(place, ", inputs", NULL);
@@ -183,7 +197,7 @@ static void report_inner_ends(struct reporter *reporter, const graft_graph *a, c
 }
 
 /* An output can keep its name and type, and come from elsewhere. */
-static void report_main_ends(struct reporter *reporter, const graft_graph *a, const graft_graph *b)
+static void report_main_interface(struct reporter *reporter, const graft_graph *a, const graft_graph *b)
 {
     g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
     for (int i = 0; i < graft_graph_output_count(a); i++)
@@ -198,30 +212,34 @@ static void report_main_ends(struct reporter *reporter, const graft_graph *a, co
         add_difference(reporter->header, what, before, after);
     }
     for (int i = 0; i < graft_graph_input_count(b); i++) {
-        const graft_value *input = graft_graph_input(b, i), *twin = g_hash_table_lookup(reporter->twins, input);
+        const graft_value *input = graft_graph_input(b, i),
+                          *counterpart = g_hash_table_lookup(reporter->counterparts, input);
         json_auto_t *changes = json_array();
-        if (twin && !g_str_equal(type_to_show(twin), type_to_show(input)))
-            add_difference(changes, "type", type_to_show(twin), type_to_show(input));
+        if (counterpart && !g_str_equal(type_to_show(counterpart), type_to_show(input)))
+            add_difference(changes, "type", type_to_show(counterpart), type_to_show(input));
         note(reporter, input, changes);
     }
 }
 
-json_t *report_differences(const graft_model *a, const graft_model *b, GHashTable *twins, GHashTable *notes)
+json_t *report_differences(const graft_model *a, const graft_model *b, GHashTable *counterparts, GHashTable *notes)
 {
-    g_autoptr(GHashTable) weighed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) constant_pairs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct reporter reporter = {
-        twins, notes, weighed, header_differences(a, b), json_array(), json_array(), json_array(), json_array(), 0};
+        counterparts, notes, constant_pairs, header_differences(a, b), json_array(), json_array(), json_array(),
+        json_array(), 0};
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(a, graph));)
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
-            if (!is_constant_node(node) && !g_hash_table_contains(twins, node))
+            if (!is_constant_node(node) && !g_hash_table_contains(counterparts, node))
                 json_array_append_new(reporter.removed, describe_node(node));
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(b, graph));) {
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
             if (!is_constant_node(node))
                 report_node(&reporter, node);
-        const graft_graph *twin = g_hash_table_lookup(twins, graph);
-        if (twin)
-            (graph == graft_model_graph(b) ? report_main_ends : report_inner_ends)(&reporter, twin, graph);
+        const graft_graph *counterpart = g_hash_table_lookup(counterparts, graph);
+        if (graph == graft_model_graph(b))
+            report_main_interface(&reporter, counterpart, graph);
+        else if (counterpart)
+            report_inner_interface(&reporter, counterpart, graph);
     }
     bool same = !json_array_size(reporter.header) && !json_array_size(reporter.removed) &&
                 !json_array_size(reporter.added) && !json_array_size(reporter.changed);
@@ -229,4 +247,15 @@ json_t *report_differences(const graft_model *a, const graft_model *b, GHashTabl
                      json_text(graft_model_path_read(b, 0)), "model", reporter.header, "removed", reporter.removed,
                      "added", reporter.added, "changed", reporter.changed, "weights", reporter.weights, "unchanged",
                      (json_int_t)reporter.unchanged);
+}
+
+json_t *diff_files(const graft_host *host, const char *path_a, const char *path_b, graft_error **error)
+{
+    g_autoptr(graft_model) a = graft_model_load(host, path_a, NULL, error);
+    g_autoptr(graft_model) b = a ? graft_model_load(host, path_b, NULL, error) : NULL;
+    g_autoptr(GHashTable) counterparts = b ? pair_models(a, b) : NULL;
+    json_auto_t *report = counterparts ? report_differences(a, b, counterparts, NULL) : NULL;
+    if (!report || !graft_model_check_files(a, error) || !graft_model_check_files(b, error))
+        return NULL;
+    return json_incref(report);
 }

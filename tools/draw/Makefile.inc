@@ -1,4 +1,4 @@
-graft_SOURCES += %D%/graphviz.c %D%/graphviz.h %D%/layout.c
+graft_SOURCES += %D%/crop.c %D%/draw.c %D%/draw.h %D%/graphviz.c %D%/graphviz.h %D%/layout.c
 graft_LDADD += %D%/libdrawing.la
 
 noinst_LTLIBRARIES += %D%/libdrawing.la

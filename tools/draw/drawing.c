@@ -1,266 +1,235 @@
-/* From a model to boxes and arrows. A constant is a line in the box that reads it, and each body or function has a
- * frame. Of an earlier model, the nodes and arrows that are gone are drawn in as well. */
+/* From a model to a drawing. A constant is a line in the vertex that reads it, and each body or function has a
+ * cluster. Of an earlier model, the nodes and edges that are gone are drawn in as well. */
 #include "tools/draw/drawing.h"
 
 #include "tools/common/captions.h"
 
 #include <graft/model.h>
 
-struct painter {
-    struct picture *picture;
-    const struct history *history;
+struct builder {
+    struct drawing *drawing;
+    const struct changes *changes;
     bool is_earlier;     /* which model is being drawn */
-    GHashTable *drawn;   /* from a graph to its frame, and from a node or an input to its box */
-    GHashTable *outputs; /* boxes, by frame and name or position */
-    GHashTable *joined;  /* the pairs of boxes that the later model has an arrow between */
+    GHashTable *drawn;   /* from a graph to its cluster, and from a node or an input to its vertex */
+    GHashTable *outputs; /* vertices, by cluster and name or position */
+    GHashTable *joined;  /* the pairs of vertices that the later model has an edge between */
 };
 
-static void free_box(void *data)
+static void free_vertex(void *data)
 {
-    struct box *box = data;
-    g_ptr_array_unref(box->lines);
-    g_ptr_array_unref(box->arrows[UP]);
-    g_ptr_array_unref(box->arrows[DOWN]);
-    g_free(box);
+    struct vertex *vertex = data;
+    g_ptr_array_unref(vertex->lines);
+    g_ptr_array_unref(vertex->edges[UP]);
+    g_ptr_array_unref(vertex->edges[DOWN]);
+    g_free(vertex);
 }
 
-static void free_frame(void *data)
+static void free_cluster(void *data)
 {
-    struct frame *frame = data;
-    g_ptr_array_unref(frame->boxes);
-    g_free(frame->title);
-    g_free(frame);
+    struct cluster *cluster = data;
+    g_ptr_array_unref(cluster->vertices);
+    g_free(cluster->title);
+    g_free(cluster);
 }
 
-static const void *twin_of(const struct painter *painter, const void *part)
+static const void *counterpart_of(const struct builder *builder, const void *part)
 {
-    return painter->history ? g_hash_table_lookup(painter->history->twins, part) : NULL;
+    return builder->changes ? g_hash_table_lookup(builder->changes->counterparts, part) : NULL;
 }
 
-static void *drawn_for(const struct painter *painter, const void *part)
+static void *drawn_for(const struct builder *builder, const void *part)
 {
-    void *own = g_hash_table_lookup(painter->drawn, part);
-    return own ? own : g_hash_table_lookup(painter->drawn, twin_of(painter, part));
+    void *own = g_hash_table_lookup(builder->drawn, part);
+    return own ? own : g_hash_table_lookup(builder->drawn, counterpart_of(builder, part));
 }
 
-static void add_name(struct painter *painter, struct box *box, const char *name)
+static void add_name(struct builder *builder, struct vertex *vertex, const char *name)
 {
-    GHashTable *named = painter->picture->named;
+    GHashTable *named = builder->drawing->named;
     if (!*name)
         return;
     if (!g_hash_table_contains(named, name))
         g_hash_table_insert(named, (char *)name, g_ptr_array_new());
-    g_ptr_array_add(g_hash_table_lookup(named, name), box);
+    g_ptr_array_add(g_hash_table_lookup(named, name), vertex);
 }
 
 /* Takes the line. `count` is of the lines of its kind. */
-static void add_line(struct box *box, int *count, char *line)
+static void add_line(struct vertex *vertex, int *count, char *line)
 {
     if (*count <= MOST_LINES)
-        g_ptr_array_add(box->lines, g_strdup(*count < MOST_LINES ? line : "..."));
+        g_ptr_array_add(vertex->lines, g_strdup(*count < MOST_LINES ? line : "..."));
     ++*count;
     g_free(line);
 }
 
-static struct box *add_box(struct painter *painter, struct frame *frame, const char *title, bool has_twin)
+static struct vertex *add_vertex(struct builder *builder, struct cluster *cluster, const char *title,
+                                 bool has_counterpart)
 {
-    struct box *box = g_new(struct box, 1);
-    *box = (struct box){.id = painter->picture->boxes->len,
-                        .lines = g_ptr_array_new_with_free_func(g_free),
-                        .arrows = {g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free)}};
-    if (painter->history && !has_twin)
-        box->mark = painter->is_earlier ? MARK_REMOVED : MARK_ADDED;
-    g_ptr_array_add(box->lines, g_strdup(title));
-    g_ptr_array_add(painter->picture->boxes, box);
-    g_ptr_array_add(frame->boxes, box);
-    return box;
+    struct vertex *vertex = g_new(struct vertex, 1);
+    *vertex = (struct vertex){.id = builder->drawing->vertices->len,
+                              .lines = g_ptr_array_new_with_free_func(g_free),
+                              .edges = {g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free)}};
+    if (builder->changes && !has_counterpart)
+        vertex->mark = builder->is_earlier ? MARK_REMOVED : MARK_ADDED;
+    g_ptr_array_add(vertex->lines, g_strdup(title));
+    g_ptr_array_add(builder->drawing->vertices, vertex);
+    g_ptr_array_add(cluster->vertices, vertex);
+    return vertex;
 }
 
-static void add_notes(const struct painter *painter, struct box *box, const void *part)
+static void add_notes(const struct builder *builder, struct vertex *vertex, const void *part)
 {
-    char **notes = painter->history ? g_hash_table_lookup(painter->history->notes, part) : NULL;
-    guint before = box->lines->len;
+    char **notes = builder->changes ? g_hash_table_lookup(builder->changes->notes, part) : NULL;
+    guint before = vertex->lines->len;
     for (int count = 0; notes && *notes; notes++) {
-        add_line(box, &count, g_strdup(*notes));
-        box->mark = MARK_CHANGED;
+        add_line(vertex, &count, g_strdup(*notes));
+        vertex->mark = MARK_CHANGED;
     }
-    box->notes = box->lines->len - before;
+    vertex->notes = vertex->lines->len - before;
 }
 
-static void add_arrow(struct painter *painter, struct box *from, struct box *to, int operand)
+static void add_edge(struct builder *builder, struct vertex *from, struct vertex *to, int operand)
 {
     if (!from || !to)
         return;
-    g_autofree char *key = painter->history ? g_strdup_printf("%u %u", from->id, to->id) : NULL;
-    if (painter->is_earlier && g_hash_table_contains(painter->joined, key))
+    g_autofree char *key = builder->changes ? g_strdup_printf("%u %u", from->id, to->id) : NULL;
+    if (builder->is_earlier && g_hash_table_contains(builder->joined, key))
         return;
-    if (key && !painter->is_earlier)
-        g_hash_table_add(painter->joined, g_steal_pointer(&key));
-    struct arrow *arrow = g_new(struct arrow, 1);
-    *arrow = (struct arrow){{from, to}, operand, painter->is_earlier ? MARK_REMOVED : MARK_NONE, false};
-    g_ptr_array_add(from->arrows[DOWN], arrow);
-    g_ptr_array_add(to->arrows[UP], arrow);
+    if (key && !builder->is_earlier)
+        g_hash_table_add(builder->joined, g_steal_pointer(&key));
+    struct edge *edge = g_new(struct edge, 1);
+    *edge = (struct edge){{from, to}, operand, builder->is_earlier ? MARK_REMOVED : MARK_NONE, false};
+    g_ptr_array_add(from->edges[DOWN], edge);
+    g_ptr_array_add(to->edges[UP], edge);
 }
 
-static struct box *source_of(const struct painter *painter, const graft_value *value)
+static struct vertex *source_of(const struct builder *builder, const graft_value *value)
 {
     if (!value || graft_value_constant(value))
         return NULL;
-    return drawn_for(painter, graft_value_producer(value) ? (const void *)graft_value_producer(value) : value);
+    return drawn_for(builder, graft_value_producer(value) ? (const void *)graft_value_producer(value) : value);
 }
 
-static void describe_node(struct box *box, const graft_node *node)
+static void describe_node(struct vertex *vertex, const graft_node *node)
 {
     int attrs = 0, constants = 0, results = 0;
-    g_ptr_array_add(box->lines, g_strdup(name_to_show(node)));
+    g_ptr_array_add(vertex->lines, g_strdup(name_to_show(node)));
     const graft_attr *attr;
     for (int i = 0; (attr = graft_node_attr_at(node, i)); i++) {
         g_autofree char *caption = caption_of_attr(attr);
         if (!graft_attr_graph(attr, 0))
-            add_line(box, &attrs, g_strconcat(graft_attr_name(attr), " = ", caption, NULL));
+            add_line(vertex, &attrs, g_strconcat(graft_attr_name(attr), " = ", caption, NULL));
     }
     for (int i = 0; i < graft_node_input_count(node); i++) {
         const graft_tensor *constant = graft_value_constant(graft_node_input(node, i));
         g_autofree char *caption = constant ? caption_of_tensor(constant) : NULL;
         if (caption)
-            add_line(box, &constants, g_strdup_printf("input %d: %s", i, caption));
+            add_line(vertex, &constants, g_strdup_printf("input %d: %s", i, caption));
     }
     for (int i = 0; i < graft_node_output_count(node); i++)
         if (graft_value_type(graft_node_output(node, i)))
-            add_line(box, &results,
+            add_line(vertex, &results,
                      g_strconcat("-> ", graft_type_text(graft_value_type(graft_node_output(node, i))), NULL));
 }
 
-static void draw_node(struct painter *painter, struct frame *frame, const graft_node *node)
+static void draw_node(struct builder *builder, struct cluster *cluster, const graft_node *node)
 {
-    struct box *box = drawn_for(painter, node);
-    if (!box) {
-        box = add_box(painter, frame, graft_node_op(node), twin_of(painter, node));
-        box->is_node = true;
-        describe_node(box, node);
-        add_notes(painter, box, node);
-        g_hash_table_insert(painter->drawn, (void *)node, box);
+    struct vertex *vertex = drawn_for(builder, node);
+    if (!vertex) {
+        vertex = add_vertex(builder, cluster, graft_node_op(node), counterpart_of(builder, node));
+        vertex->is_node = true;
+        describe_node(vertex, node);
+        add_notes(builder, vertex, node);
+        g_hash_table_insert(builder->drawn, (void *)node, vertex);
     }
-    add_name(painter, box, graft_node_name(node));
+    add_name(builder, vertex, graft_node_name(node));
     for (int i = 0; i < graft_node_output_count(node); i++)
-        add_name(painter, box, graft_value_name(graft_node_output(node, i)));
+        add_name(builder, vertex, graft_value_name(graft_node_output(node, i)));
     int computed = 0;
     for (int i = 0; i < graft_node_input_count(node); i++)
-        computed += source_of(painter, graft_node_input(node, i)) != NULL;
+        computed += source_of(builder, graft_node_input(node, i)) != NULL;
     for (int i = 0; i < graft_node_input_count(node); i++) {
         const graft_value *value = graft_node_input(node, i);
-        add_arrow(painter, source_of(painter, value), box, computed > 1 ? i : -1);
+        add_edge(builder, source_of(builder, value), vertex, computed > 1 ? i : -1);
         if (graft_value_constant(value))
-            add_name(painter, box, graft_value_name(value));
+            add_name(builder, vertex, graft_value_name(value));
     }
 }
 
-static void draw_input(struct painter *painter, struct frame *frame, const graft_value *input)
+static void draw_input(struct builder *builder, struct cluster *cluster, const graft_value *input)
 {
-    if (graft_value_constant(input) || drawn_for(painter, input))
+    if (graft_value_constant(input) || drawn_for(builder, input))
         return;
-    struct box *box = add_box(painter, frame, graft_value_name(input), twin_of(painter, input));
-    g_ptr_array_add(box->lines, g_strdup(type_to_show(input)));
-    add_notes(painter, box, input);
-    add_name(painter, box, graft_value_name(input));
-    g_hash_table_insert(painter->drawn, (void *)input, box);
+    struct vertex *vertex = add_vertex(builder, cluster, graft_value_name(input), counterpart_of(builder, input));
+    g_ptr_array_add(vertex->lines, g_strdup(type_to_show(input)));
+    add_notes(builder, vertex, input);
+    add_name(builder, vertex, graft_value_name(input));
+    g_hash_table_insert(builder->drawn, (void *)input, vertex);
 }
 
-static void draw_output(struct painter *painter, struct frame *frame, const graft_graph *graph, int index)
+static void draw_output(struct builder *builder, struct cluster *cluster, const graft_graph *graph, int index)
 {
     const graft_value *output = graft_graph_output(graph, index);
-    g_autofree char *key = frame->title ? g_strdup_printf("%p %d", (void *)frame, index)
-                                        : g_strconcat("=", graft_value_name(output), NULL);
-    struct box *box = g_hash_table_lookup(painter->outputs, key);
-    if (!box) {
-        box = add_box(painter, frame, graft_value_name(output), false);
-        g_ptr_array_add(box->lines, graft_value_constant(output) ? caption_of_tensor(graft_value_constant(output))
-                                                                 : g_strdup(type_to_show(output)));
-        add_name(painter, box, graft_value_name(output));
-        g_hash_table_insert(painter->outputs, g_steal_pointer(&key), box);
-    } else if (painter->is_earlier && box->mark == MARK_ADDED) {
-        box->mark = MARK_NONE;
+    g_autofree char *key = cluster->title ? g_strdup_printf("%p %d", (void *)cluster, index)
+                                          : g_strconcat("=", graft_value_name(output), NULL);
+    struct vertex *vertex = g_hash_table_lookup(builder->outputs, key);
+    if (!vertex) {
+        vertex = add_vertex(builder, cluster, graft_value_name(output), false);
+        g_ptr_array_add(vertex->lines, graft_value_constant(output) ? caption_of_tensor(graft_value_constant(output))
+                                                                    : g_strdup(type_to_show(output)));
+        add_name(builder, vertex, graft_value_name(output));
+        g_hash_table_insert(builder->outputs, g_steal_pointer(&key), vertex);
+    } else if (builder->is_earlier && vertex->mark == MARK_ADDED) {
+        vertex->mark = MARK_NONE;
     }
-    add_arrow(painter, source_of(painter, output), box, -1);
+    add_edge(builder, source_of(builder, output), vertex, -1);
     if (graft_graph_owner(graph))
-        add_arrow(painter, box, drawn_for(painter, graft_graph_owner(graph)), -1);
+        add_edge(builder, vertex, drawn_for(builder, graft_graph_owner(graph)), -1);
 }
 
-static void draw_model(struct painter *painter, const graft_model *model)
+static void draw_model(struct builder *builder, const graft_model *model)
 {
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));) {
-        struct frame *frame = drawn_for(painter, graph);
-        if (!frame) {
-            frame = g_new(struct frame, 1);
-            *frame = (struct frame){caption_of_graph(graph), g_ptr_array_new()};
-            g_ptr_array_add(painter->picture->frames, frame);
-            g_hash_table_insert(painter->drawn, (void *)graph, frame);
+        struct cluster *cluster = drawn_for(builder, graph);
+        if (!cluster) {
+            cluster = g_new(struct cluster, 1);
+            *cluster = (struct cluster){caption_of_graph(graph), g_ptr_array_new()};
+            g_ptr_array_add(builder->drawing->clusters, cluster);
+            g_hash_table_insert(builder->drawn, (void *)graph, cluster);
         }
         for (int i = 0; i < graft_graph_input_count(graph); i++)
-            draw_input(painter, frame, graft_graph_input(graph, i));
+            draw_input(builder, cluster, graft_graph_input(graph, i));
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
             if (!is_constant_node(node))
-                draw_node(painter, frame, node);
+                draw_node(builder, cluster, node);
         for (int i = 0; i < graft_graph_output_count(graph); i++)
-            draw_output(painter, frame, graph, i);
+            draw_output(builder, cluster, graph, i);
     }
 }
 
-struct picture *picture_new(const graft_model *model, const struct history *history)
+struct drawing *drawing_new(const graft_model *model, const struct changes *changes)
 {
-    struct picture *picture = g_new(struct picture, 1);
-    *picture = (struct picture){g_ptr_array_new_with_free_func(free_frame), g_ptr_array_new_with_free_func(free_box),
-                                g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
-                                history ? g_strdup(graft_model_path_read(history->earlier, 0)) : NULL};
+    struct drawing *drawing = g_new(struct drawing, 1);
+    *drawing =
+        (struct drawing){g_ptr_array_new_with_free_func(free_cluster), g_ptr_array_new_with_free_func(free_vertex),
+                         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
+                         changes ? g_strdup(graft_model_path_read(changes->earlier, 0)) : NULL};
     g_autoptr(GHashTable) drawn = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) joined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    struct painter painter = {picture, history, false, drawn, outputs, joined};
-    draw_model(&painter, model);
-    painter.is_earlier = true;
-    if (history)
-        draw_model(&painter, history->earlier);
-    return picture;
+    struct builder builder = {drawing, changes, false, drawn, outputs, joined};
+    draw_model(&builder, model);
+    builder.is_earlier = true;
+    if (changes)
+        draw_model(&builder, changes->earlier);
+    return drawing;
 }
 
-void picture_free(struct picture *picture)
+void drawing_free(struct drawing *drawing)
 {
-    g_hash_table_unref(picture->named);
-    g_ptr_array_unref(picture->frames);
-    g_ptr_array_unref(picture->boxes);
-    g_free(picture->earlier);
-    g_free(picture);
-}
-
-/* A walk that could turn round would reach every reader of a mask or a shape in two steps. */
-static void reveal(const GPtrArray *centres, int radius, enum direction direction)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) queue = g_ptr_array_new();
-    for (guint i = 0; i < centres->len; i++)
-        if (g_hash_table_add(seen, centres->pdata[i]))
-            g_ptr_array_add(queue, centres->pdata[i]);
-    for (guint next = 0; next < queue->len; radius--) {
-        for (guint end = queue->len; next < end; next++) {
-            struct box *box = queue->pdata[next];
-            box->is_hidden = false;
-            for (guint i = 0; radius > 0 && i < box->arrows[direction]->len; i++) {
-                const struct arrow *arrow = box->arrows[direction]->pdata[i];
-                if (g_hash_table_add(seen, arrow->ends[direction]))
-                    g_ptr_array_add(queue, arrow->ends[direction]);
-            }
-        }
-    }
-}
-
-guint picture_crop(struct picture *picture, const GPtrArray *centres, int radius)
-{
-    for (guint i = 0; i < picture->boxes->len; i++)
-        ((struct box *)picture->boxes->pdata[i])->is_hidden = true;
-    reveal(centres, radius, UP);
-    reveal(centres, radius, DOWN);
-    guint shown = 0;
-    for (guint i = 0; i < picture->boxes->len; i++)
-        shown += !((struct box *)picture->boxes->pdata[i])->is_hidden;
-    return shown;
+    g_hash_table_unref(drawing->named);
+    g_ptr_array_unref(drawing->clusters);
+    g_ptr_array_unref(drawing->vertices);
+    g_free(drawing->earlier);
+    g_free(drawing);
 }

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Several times what the largest drawing should take. No count of boxes and arrows foretells every tangle. */
+/* Several times what the largest drawing should take. No count of vertices and edges foretells every tangle. */
 enum { MOST_SECONDS = 20 };
 
 /* The input and the output are files in memory, which have no name and go with their last user. */
@@ -28,10 +28,10 @@ static void prepare_child(void *data)
 static bool run_dot(struct child *child, const char *format, const char *model_path, graft_error **error)
 {
     char *command[] = {"dot", "-T", (char *)format, NULL};
-    g_autofree char *complaint = NULL;
+    g_autofree char *stderr_text = NULL;
     g_autoptr(GError) cause = NULL;
     int status;
-    if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, prepare_child, child, NULL, &complaint, &status,
+    if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, prepare_child, child, NULL, &stderr_text, &status,
                       &cause))
         return graft_error_set(error, GRAFT_MODEL_FAILED,
                                "a .%s file needs Graphviz's dot: install graphviz, or write a .dot file (%s)", format,
@@ -39,8 +39,9 @@ static bool run_dot(struct child *child, const char *format, const char *model_p
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
         return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: Graphviz has not finished in %d seconds; " DRAW_LESS,
                                model_path, MOST_SECONDS);
-    return status == 0 || graft_error_set(error, GRAFT_MODEL_FAILED, "%s: Graphviz's dot failed: %s", model_path,
-                                          WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : g_strstrip(complaint));
+    return status == 0 ||
+           graft_error_set(error, GRAFT_MODEL_FAILED, "%s: Graphviz's dot failed: %s", model_path,
+                           WIFSIGNALED(status) ? g_strsignal(WTERMSIG(status)) : g_strstrip(stderr_text));
 }
 
 static GBytes *read_output(int file, const char *model_path, graft_error **error)

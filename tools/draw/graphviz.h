@@ -1,6 +1,6 @@
 /* Running Graphviz's dot. */
-#ifndef GRAFT_CLI_GRAPHVIZ_H
-#define GRAFT_CLI_GRAPHVIZ_H
+#ifndef GRAFT_TOOLS_DRAW_GRAPHVIZ_H
+#define GRAFT_TOOLS_DRAW_GRAPHVIZ_H
 
 #include <glib.h>
 #include <graft/base.h>

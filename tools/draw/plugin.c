@@ -5,9 +5,9 @@
 
 static bool write_model(graft_writer *writer)
 {
-    struct picture *picture = picture_new(graft_writer_model(writer), NULL);
-    g_autoptr(GString) dot = picture_dot(picture);
-    picture_free(picture);
+    struct drawing *drawing = drawing_new(graft_writer_model(writer), NULL);
+    g_autoptr(GString) dot = drawing_dot(drawing);
+    drawing_free(drawing);
     graft_sink_write(graft_writer_sink(writer), dot->str, dot->len);
     return true;
 }

@@ -1,5 +1,8 @@
 #include "tools/samples/feeds.h"
+#include "tools/common/handles.h"
+#include "tools/samples/npy.h"
 #include "tools/samples/npz.h"
+#include "tools/samples/pb.h"
 
 #include <inttypes.h>
 #include <math.h>

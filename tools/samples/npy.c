@@ -1,5 +1,5 @@
 /* NumPy's .npy: a magic word, a version, the length of a header that is a Python dictionary, and the elements. */
-#include "tools/samples/tensor-file.h"
+#include "tools/samples/npy.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -37,9 +37,10 @@ static bool parse_shape(const char *text, layout *array)
     for (char **word = words; *word; word++) {
         if (!**word)
             continue;
-        int64_t *extent = &array->extents[array->rank];
-        if (array->rank++ == GRAFT_MAX_RANK ||
-            !g_ascii_string_to_signed(*word, 10, 0, GRAFT_MAX_ELEMENTS, extent, NULL) ||
+        if (array->rank == GRAFT_MAX_RANK)
+            return false;
+        int64_t *extent = &array->extents[array->rank++];
+        if (!g_ascii_string_to_signed(*word, 10, 0, GRAFT_MAX_ELEMENTS, extent, NULL) ||
             __builtin_mul_overflow(array->count, *extent, &array->count))
             return false;
     }
@@ -79,7 +80,8 @@ static void copy_in_order(const layout *array, const char *stored, char *element
 {
     size_t size = graft_dtype_size(array->dtype);
     bool is_complex = array->dtype == GRAFT_COMPLEX64 || array->dtype == GRAFT_COMPLEX128;
-    size_t flip = array->big_endian ? (is_complex ? size / 2 : size) - 1 : 0;
+    size_t number_size = is_complex ? size / 2 : size;
+    size_t flip = array->big_endian ? number_size - 1 : 0;
     for (int64_t i = 0; i < array->count; i++) {
         const char *element = stored + (array->column_major ? column_major_offset(array, i) : i) * size;
         for (size_t byte = 0; byte < size; byte++)
@@ -120,6 +122,25 @@ graft_tensor *npy_decode(graft_string bytes, const char *label, graft_error **er
     if (!tensor)
         graft_error_set(error, GRAFT_MODEL_FAILED, "%s: the array is too large", label);
     return tensor;
+}
+
+/* GLib's strings end the program when they cannot grow, so a size is tried first. */
+static bool can_allocate(size_t size)
+{
+    g_autofree void *trial = g_try_malloc(size + 1);
+    return trial != NULL;
+}
+
+static bool append_elements(GString *bytes, const graft_tensor *tensor, const char *label, graft_error **error)
+{
+    graft_dtype dtype = graft_tensor_dtype(tensor);
+    int64_t count = graft_tensor_count(tensor);
+    size_t start = bytes->len, size = count * graft_dtype_size(dtype);
+    if (!can_allocate(2 * (start + size)))
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: %zu bytes do not fit in memory", label, size);
+    g_string_set_size(bytes, start + size);
+    return graft_tensor_read(tensor, 0, count, dtype, bytes->str + start) ||
+           graft_error_set(error, GRAFT_MODEL_FAILED, "%s: its elements cannot be read", label);
 }
 
 bool npy_encode(GString *bytes, const graft_tensor *tensor, const char *label, graft_error **error)

@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "tools/common/files.h"
 #include "tools/samples/npz.h"
 
 #include <dlfcn.h>

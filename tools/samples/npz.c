@@ -1,6 +1,8 @@
 /* NumPy's .npz: a zip archive of .npy files. */
 #include "tools/samples/npz.h"
+#include "tools/samples/npy.h"
 
+#include <graft/format.h>
 #include <string.h>
 #include <zip.h>
 
@@ -24,19 +26,27 @@ static zip_t *open_archive(const char *path, graft_error **error)
     return archive;
 }
 
+/* The checksum is compared only by a read that finds the end, so `bytes` has room for one more. */
+static bool read_whole(zip_file_t *file, char *bytes, zip_uint64_t size)
+{
+    return zip_fread(file, bytes, size) == (zip_int64_t)size && zip_fread(file, bytes + size, 1) == 0;
+}
+
 static graft_tensor *read_entry(zip_t *archive, const zip_stat_t *entry, const char *path, graft_error **error)
 {
     g_autofree char *label = g_strdup_printf("%s: %s", path, entry->name);
     g_autoptr(zip_file_t) file = zip_fopen_index(archive, entry->index, 0);
     g_autofree char *bytes = g_try_malloc(entry->size + 1);
-    /* The checksum is compared only by a read that finds the end. */
-    if (file && bytes && zip_fread(file, bytes, entry->size) == (zip_int64_t)entry->size &&
-        zip_fread(file, bytes + entry->size, 1) == 0)
+    const char *fault;
+    if (!file)
+        fault = zip_strerror(archive);
+    else if (!bytes)
+        fault = "out of memory";
+    else if (!read_whole(file, bytes, entry->size))
+        fault = "the entry is damaged";
+    else
         return npy_decode((graft_string){bytes, entry->size}, label, error);
-    graft_error_set(error, GRAFT_MODEL_FAILED, "%s: %s", label,
-                    !file    ? zip_strerror(archive)
-                    : !bytes ? "out of memory"
-                             : "the entry is damaged");
+    graft_error_set(error, GRAFT_MODEL_FAILED, "%s: %s", label, fault);
     return NULL;
 }
 

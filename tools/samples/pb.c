@@ -1,8 +1,5 @@
-/* Tensor files that a format plugin reads and writes, such as ONNX's .pb. */
-#include "tools/samples/tensor-file.h"
-
-#include <graft/host.h>
-#include <graft/plugin.h>
+#include "tools/samples/pb.h"
+#include "tools/common/handles.h"
 
 static const graft_format *find_pb_format(const graft_host *host, const char *label, graft_error **error)
 {
@@ -21,14 +18,9 @@ graft_tensor *pb_decode(const graft_host *host, graft_string bytes, const graft_
     return format ? format->read_tensor(host, bytes, expected, label, error) : NULL;
 }
 
-static bool append_bytes(const void *bytes, size_t size, void *text)
-{
-    return g_string_append_len(text, bytes, (gssize)size);
-}
-
 bool pb_encode(const graft_host *host, GString *bytes, const graft_tensor *tensor, const char *label,
                graft_error **error)
 {
     const graft_format *format = find_pb_format(host, label, error);
-    return format && format->write_tensor(tensor, append_bytes, bytes, label, error);
+    return format && format->write_tensor(tensor, append_to_string, bytes, label, error);
 }

@@ -1,0 +1,109 @@
+/* The course of a batch, in the parent process. */
+#include "tools/batch/private.h"
+#include "tools/common/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+/* Where the records of finished jobs go. */
+struct results {
+    const struct batch_settings *settings;
+    struct report *report;
+    struct progress progress;
+    graft_status status;
+    graft_error **error;
+};
+
+static void show(struct results *results, json_t *record)
+{
+    if (results->settings->json) {
+        progress_erase(&results->progress);
+        print_json(record);
+        fflush(stdout);
+    }
+    if (results->settings->out_dir) {
+        progress_add(&results->progress, record);
+        return;
+    }
+    const json_t *compared = json_object_get(record, "comparison");
+    if (!results->settings->json && json_object_get(record, "after"))
+        print_run_summary(record);
+    if (!results->settings->json && compared) {
+        putchar('\n');
+        print_comparison(compared);
+    }
+    if (*text_at(record, "error"))
+        print_line(stderr, "graft: %s", text_at(record, "error"));
+}
+
+static bool finish_job(void *data, json_t *record, graft_status status)
+{
+    struct results *results = data;
+    /* In a batch, one model of an unknown format is no mistake in the command. */
+    if (status == GRAFT_BAD_USAGE && results->settings->out_dir)
+        status = GRAFT_MODEL_FAILED;
+    if (status != GRAFT_OK && results->status != GRAFT_MODEL_FAILED)
+        results->status = status;
+    bool recorded = report_add(results->report, record, results->error);
+    show(results, record);
+    return recorded;
+}
+
+static bool make_out_dir(const char *out_dir, mode_t mode, graft_error **error)
+{
+    if (!out_dir || g_mkdir_with_parents(out_dir, (int)(mode | S_IRWXU)) == 0)
+        return true;
+    return graft_error_set(error, GRAFT_BAD_USAGE, "--out-dir %s: %s", out_dir, g_strerror(errno));
+}
+
+/* `jobs` are those of this shard. It loses the ones that are done already. */
+static graft_status run_jobs(struct batch *batch, const GPtrArray *all_jobs, GPtrArray *jobs, graft_error **error)
+{
+    const struct batch_settings *settings = batch->settings;
+    struct results results = {.settings = settings, .progress = progress_start(settings, jobs->len), .error = error};
+    json_auto_t *done = json_array();
+    results.report = report_open(batch, all_jobs, jobs, done, error);
+    if (!results.report)
+        return GRAFT_BAD_USAGE;
+    for (size_t i = 0; i < json_array_size(done); i++)
+        show(&results, json_array_get(done, i));
+    json_array_clear(done);
+
+    declare_files_at_risk(batch, all_jobs, jobs);
+    int interruption = 0;
+    if (history_begin(batch, jobs, error))
+        interruption = pool_run(batch, jobs, job_run, finish_job, &results);
+    if (results.status == GRAFT_OK && !interruption && !*error)
+        history_finish(batch);
+    report_close(results.report);
+    progress_erase(&results.progress);
+    if (settings->out_dir && !settings->json)
+        print_batch_summary(&results.progress);
+    if (interruption) {
+        fflush(stdout);
+        raise(interruption);
+    }
+    return interruption ? GRAFT_MODEL_FAILED : results.status;
+}
+
+graft_status batch_run(const struct batch_settings *settings, graft_error **error)
+{
+    mode_t folder_mode;
+    g_autoptr(GPtrArray) all_jobs = list_jobs(settings, &folder_mode, error);
+    if (!all_jobs)
+        return GRAFT_BAD_USAGE;
+    g_autoptr(GPtrArray) jobs = take_shard(all_jobs, settings->shard, error);
+    if (!jobs || !make_out_dir(settings->out_dir, folder_mode, error))
+        return GRAFT_BAD_USAGE;
+
+    struct batch batch = {.settings = settings};
+    declare_inputs(&batch, all_jobs);
+    if (settings->resume || (settings->report && settings->out_dir))
+        batch.fingerprint = hash_setup(settings);
+    graft_status status = run_jobs(&batch, all_jobs, jobs, error);
+    g_free(batch.fingerprint);
+    g_free(batch.effect);
+    g_free(batch.unfinished);
+    return status;
+}

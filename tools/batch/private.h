@@ -1,0 +1,147 @@
+/* What the files of a batch share. */
+#ifndef GRAFT_TOOLS_BATCH_PRIVATE_H
+#define GRAFT_TOOLS_BATCH_PRIVATE_H
+
+#include "tools/batch/batch.h"
+#include "tools/common/handles.h"
+#include "tools/common/json.h"
+#include "tools/common/table.h"
+
+#include <sys/types.h>
+
+enum { RECORD_VERSION = 1 };
+#define REPRODUCER_SUFFIX ".reproducer"
+
+/* What is known before the first job starts, and so in every job's process. */
+struct batch {
+    const struct batch_settings *settings;
+    char *fingerprint; /* see hash_setup; NULL unless records must serve --resume */
+
+    /* Set by history_begin, if a model has a history. */
+    char *effect;          /* see hash_effect */
+    int64_t history_start; /* what was applied before this real time may be applied again */
+    char *unfinished;      /* the file that says that this batch is, or NULL */
+};
+
+struct job {
+    char *input, *output;
+    char *fault;      /* why it cannot even start, or NULL */
+    bool is_in_place; /* the output replaces the input */
+};
+
+/* list.c */
+
+/* The jobs of all shards, sorted, which the caller frees. NULL with an error if there is none, or if two clash.
+ * Sets `folder_mode` to the permissions that all folders among the inputs have. */
+GPtrArray *list_jobs(const struct batch_settings *settings, mode_t *folder_mode, graft_error **error);
+/* A new list of the jobs of the shard "I/N", or with NULL of all, which `jobs` lends. NULL with an error. */
+GPtrArray *take_shard(const GPtrArray *jobs, const char *shard, graft_error **error);
+/* One spelling for a name in a folder. A link at that name is not followed. The caller frees it. */
+char *canonical_path(const char *path);
+
+/* inputs.c: these tell the host which files must not be replaced. */
+
+/* Declares the files that the settings and the jobs name. */
+void declare_inputs(const struct batch *batch, const GPtrArray *jobs);
+/* Declares the plugins, and the data files of every input and of every existing output. It reads them all. */
+void declare_all_files(const struct batch *batch, const GPtrArray *jobs);
+/* Declares the data files of those inputs of `all_jobs` whose data an output of `jobs` could replace. */
+void declare_files_at_risk(const struct batch *batch, const GPtrArray *all_jobs, const GPtrArray *jobs);
+
+/* history.c */
+
+/* Whether the job is in place, and could be resumed. */
+bool has_a_history(const struct batch *batch, const struct job *job);
+/* Call it before the first job. An unfinished batch of the same models and effect is resumed, even without --resume. */
+bool history_begin(struct batch *batch, const GPtrArray *jobs, graft_error **error);
+/* Call it when every job has succeeded. */
+void history_finish(const struct batch *batch);
+/* A new reference to the report of the run that has done this job already, or NULL. Sets an error if the job must not
+ * run either. */
+json_t *history_find(const struct batch *batch, const struct job *job, graft_error **error);
+/* Records a run, between writing its output and publishing it. */
+bool history_add(const struct batch *batch, const struct job *job, graft_output *output, json_t *report,
+                 graft_error **error);
+
+/* baseline.c: the model at `path`, ready to be compared with `result`. The caller frees it. NULL with an error. */
+graft_model *load_baseline(const struct batch_settings *settings, const char *path, const graft_model *result,
+                           graft_error **error);
+
+/* job.c */
+
+/* What a job is busy with, in memory that outlasts a crash. */
+struct activity {
+    char doing[256];
+    char pass[128];
+    bool out_of_memory;
+};
+
+/* Returns a new record, and sets the exit status that it stands for. */
+typedef json_t *job_function(const struct batch *batch, const struct job *job, struct activity *activity,
+                             graft_status *status);
+/* Reads, rewrites and writes the job's model. */
+job_function job_run;
+/* A new record with the members that all have. `error` is NULL on success. */
+json_t *job_record(const struct job *job, const char *status, const char *error);
+
+/* pool.c */
+
+/* Borrows the record of a job that has ended. Returns false to stop the others. */
+typedef bool job_finished(void *data, json_t *record, graft_status status);
+/* Calls `run` for each job in a process of its own, and `finished` in this one as each ends. Returns the signal that
+ * interrupted the work, or 0. */
+int pool_run(const struct batch *batch, const GPtrArray *jobs, job_function *run, job_finished *finished, void *data);
+
+/* stamps.c: what --resume goes by. The caller frees what these return. */
+
+/* A hash of the passes, options and settings that shape a result. */
+char *hash_effect(const struct batch_settings *settings);
+/* A hash of that, of the checks that were asked for, and of the code that runs. */
+char *hash_setup(const struct batch_settings *settings);
+/* A hash of the file's bytes; NULL if they cannot be read. */
+char *stamp_by_content(const char *path);
+/* The state of the files that the model was read from. */
+json_t *stamp_inputs(const graft_model *model);
+/* The state of the files that it was written to. */
+json_t *stamp_outputs(const graft_model *model);
+/* Whether the record of an earlier run still holds for the job: nothing that it read or wrote has changed. */
+bool is_up_to_date(const struct batch *batch, const struct job *job, const json_t *record);
+
+/* report.c */
+
+/* Opens the file of records, if the settings ask for one. With --resume, it takes the jobs that are done out of `jobs`
+ * and appends their records to `done`. The caller closes the result. NULL with an error. */
+struct report *report_open(const struct batch *batch, const GPtrArray *all_jobs, GPtrArray *jobs, json_t *done,
+                           graft_error **error);
+/* Appends a record as one line, without buffering. */
+bool report_add(struct report *report, const json_t *record, graft_error **error);
+/* Closes the file, and frees `report`. */
+void report_close(struct report *report);
+
+/* summary.c */
+
+/* Prints on stdout what happened to one model: its ops and size before and after, and each pass's rewrites. */
+void print_run_summary(const json_t *record);
+/* Adds the rows "all ops" and "size" to a table whose columns are a name, before and after. */
+void add_totals(struct table *table, int64_t nodes_before, int64_t nodes_after, int64_t bytes_before,
+                int64_t bytes_after);
+
+/* progress.c */
+
+struct progress {
+    int64_t total, ok, failed, resumed;
+    int64_t nodes_before, nodes_after, bytes_before, bytes_after;
+    int64_t start, drawn; /* monotonic times */
+    bool has_bar;
+};
+
+/* Starts the clock for `total` jobs. There is a bar if stderr is a terminal that nothing else prints on. */
+struct progress progress_start(const struct batch_settings *settings, int64_t total);
+/* Counts a record, and shows it on stderr as a line or in the bar. */
+void progress_add(struct progress *progress, const json_t *record);
+/* Takes the bar off the screen, so that a line can be printed. */
+void progress_erase(struct progress *progress);
+/* Prints the counts and totals on stdout. */
+void print_batch_summary(const struct progress *progress);
+
+#endif

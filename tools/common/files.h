@@ -1,0 +1,16 @@
+/* The files that are not models. */
+#ifndef GRAFT_TOOLS_COMMON_FILES_H
+#define GRAFT_TOOLS_COMMON_FILES_H
+
+#include <glib.h>
+#include <graft/model.h>
+
+/* The folder that holds libgraft, beside which the rest of graft is installed. The caller frees it. */
+char *library_folder(void);
+/* Appends the paths of the model's files, which it lends. Accepts NULL. */
+void add_model_paths(GPtrArray *paths, const graft_model *model);
+/* Writes and publishes one output. `sources` is as for graft_output_new. */
+bool write_file(const graft_host *host, const char *path, const char *const *sources, graft_string bytes,
+                graft_error **error);
+
+#endif

@@ -1,0 +1,1 @@
+graft_SOURCES += %D%/eval.c %D%/eval.h
