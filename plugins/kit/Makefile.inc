@@ -1,8 +1,21 @@
 noinst_LTLIBRARIES += %D%/libkit.la
-%C%_libkit_la_SOURCES = %D%/align.c %D%/constants.c %D%/dequantization.c %D%/expect.c %D%/fake-quantize.c %D%/formula.c
+%C%_libkit_la_SOURCES = %D%/private.h
+%C%_libkit_la_SOURCES += %D%/align.c
+%C%_libkit_la_SOURCES += %D%/constants.c
+%C%_libkit_la_SOURCES += %D%/dequantization.c
+%C%_libkit_la_SOURCES += %D%/expect.c
+%C%_libkit_la_SOURCES += %D%/fake-quantize.c
+%C%_libkit_la_SOURCES += %D%/formula.c
 %C%_libkit_la_SOURCES += %D%/graph.c
-%C%_libkit_la_SOURCES += %D%/infer.c %D%/kernel.c %D%/layout.c %D%/linear.c %D%/private.h %D%/refusal.c %D%/shapes.c
-%C%_libkit_la_SOURCES += %D%/ties.c %D%/values.c %D%/walk.c
+%C%_libkit_la_SOURCES += %D%/infer.c
+%C%_libkit_la_SOURCES += %D%/kernel.c
+%C%_libkit_la_SOURCES += %D%/layout.c
+%C%_libkit_la_SOURCES += %D%/linear.c
+%C%_libkit_la_SOURCES += %D%/refusal.c
+%C%_libkit_la_SOURCES += %D%/shapes.c
+%C%_libkit_la_SOURCES += %D%/ties.c
+%C%_libkit_la_SOURCES += %D%/values.c
+%C%_libkit_la_SOURCES += %D%/walk.c
 %C%_libkit_la_CFLAGS = $(kernel_flags)
 
 # Libtool installs no static library here, so this is a copy of its archive, whose objects are position-independent.
