@@ -18,7 +18,7 @@ uint32_t graft_host_op_traits(const graft_host *host, const char *op)
     return versions ? versions->op->flags : 0;
 }
 
-static char *why_unknown(const graft_host *host, const char *op)
+static char *describe_unknown(const graft_host *host, const char *op)
 {
     struct nearest nearest = {.typed = op};
     g_autofree const char **names = op_table_names(loader_ops(host->loader));
@@ -34,7 +34,7 @@ static void add_once(GPtrArray *names, const char *name)
         g_ptr_array_add(names, (void *)name);
 }
 
-static char *why_no_attribute(const struct op_version *versions, const char *attribute)
+static char *check_has_attribute(const struct op_version *versions, const char *attribute)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (const struct op_version *version = signature_newest(versions); version; version = version->older)
@@ -46,7 +46,7 @@ static char *why_no_attribute(const struct op_version *versions, const char *att
 }
 
 /* Some number from `least` to `most` must suit some version. */
-static char *why_not_that_many(const struct op_version *versions, int least, int most)
+static char *check_input_count(const struct op_version *versions, int least, int most)
 {
     int needed = INT_MAX, allowed = 0;
     for (const struct op_version *version = versions; version; version = version->newer) {
@@ -65,14 +65,14 @@ static char *why_not_that_many(const struct op_version *versions, int least, int
     return NULL;
 }
 
-static char *objection(const graft_host *host, const char *op, const char *attribute, int least, int most)
+static char *check_use(const graft_host *host, const char *op, const char *attribute, int least, int most)
 {
     const struct op_version *versions = versions_of(host, op);
     if (!versions)
-        return strchr(op, '.') ? NULL : why_unknown(host, op);
+        return strchr(op, '.') ? NULL : describe_unknown(host, op);
     if (attribute && !setting_exists(versions, attribute))
-        return why_no_attribute(versions, attribute);
-    return why_not_that_many(versions, least, most);
+        return check_has_attribute(versions, attribute);
+    return check_input_count(versions, least, most);
 }
 
 static bool accepts(char *problem, const graft_config *place, size_t offset, graft_error **error)
@@ -85,7 +85,7 @@ static bool accepts(char *problem, const graft_config *place, size_t offset, gra
 bool graft_host_check_op(const graft_host *host, const char *op, const char *attribute, int inputs,
                          const graft_config *place, size_t offset, graft_error **error)
 {
-    return accepts(objection(host, op, attribute, inputs, inputs < 0 ? INT_MAX : inputs), place, offset, error);
+    return accepts(check_use(host, op, attribute, inputs, inputs < 0 ? INT_MAX : inputs), place, offset, error);
 }
 
 struct checker {
@@ -100,9 +100,9 @@ struct checker {
 /* Of "A|B", one op that has the attribute is enough. */
 static bool check_attribute(const struct checker *checker, char **ops, const struct attr_term *attr)
 {
-    char *problem = objection(checker->host, *ops, attr->name, 0, INT_MAX);
+    char *problem = check_use(checker->host, *ops, attr->name, 0, INT_MAX);
     for (char **op = ops + 1; problem && *op; op++) {
-        g_autofree char *other = objection(checker->host, *op, attr->name, 0, INT_MAX);
+        g_autofree char *other = check_use(checker->host, *op, attr->name, 0, INT_MAX);
         if (!other)
             g_clear_pointer(&problem, g_free);
     }
@@ -122,7 +122,7 @@ static bool check_call(const struct checker *checker, const struct term *call)
     g_auto(GStrv) ops = g_strsplit(call->ops, "|", 0);
     for (char **op = ops; *op; at += strlen(*op++)) {
         at = strstr(at, *op);
-        if (!accepts(objection(checker->host, *op, NULL, least, most), checker->text, (size_t)(at - text),
+        if (!accepts(check_use(checker->host, *op, NULL, least, most), checker->text, (size_t)(at - text),
                      checker->error))
             return false;
     }

@@ -202,7 +202,7 @@ static enum verdict try_round(struct trial *trial, int round)
     return verdict;
 }
 
-static char *why_not_runnable(const struct region *region)
+static char *check_runnable(const struct region *region)
 {
     for (guint i = 0; i < region->nodes->len; i++) {
         const graft_node *node = region->nodes->pdata[i];
@@ -248,7 +248,7 @@ static bool differs_on_more_samples(struct trial *trial)
 
 static enum verdict try_region(struct trial *trial)
 {
-    char *reason = why_not_runnable(trial->region);
+    char *reason = check_runnable(trial->region);
     if (reason)
         return find(trial, CANNOT_RUN, reason);
     enum verdict first = try_round(trial, 0);

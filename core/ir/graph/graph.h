@@ -209,7 +209,7 @@ void names_prepare(graft_model *model);
 /* query.c */
 
 /* Why a pass may not rely on the node's op, or NULL. Foreign attributes are left to the caller. */
-const char *why_not_understood(const graft_node *node);
+const char *node_refusal(const graft_node *node);
 /* Whether `name` is one of "A|B". */
 bool op_is_listed(const char *list, const char *name);
 

@@ -165,7 +165,7 @@ const char *graft_node_op(const graft_node *node)
     return node && node->op ? node->op->text : "";
 }
 
-const char *why_not_understood(const graft_node *node)
+const char *node_refusal(const graft_node *node)
 {
     model_infer(node_model(node));
     if (node->kept)
@@ -188,7 +188,7 @@ bool op_is_listed(const char *list, const char *name)
 
 bool graft_node_is(const graft_node *node, const char *ops)
 {
-    return node && op_is_listed(ops, node->op->text) && !why_not_understood(node) && !node->foreign;
+    return node && op_is_listed(ops, node->op->text) && !node_refusal(node) && !node->foreign;
 }
 
 int64_t graft_node_version(const graft_node *node)

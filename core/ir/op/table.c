@@ -68,7 +68,7 @@ const char *op_table_add(struct op_table *table, const char *plugin, const char 
     return NULL;
 }
 
-static const struct op_version *versions_of(struct op_table *table, struct entry *entry, const char **why_not)
+static const struct op_version *versions_of(struct op_table *table, struct entry *entry, const char **mistake)
 {
     if (g_once_init_enter(&entry->parsed)) {
         g_mutex_lock(&table->arena_lock);
@@ -83,7 +83,7 @@ static const struct op_version *versions_of(struct op_table *table, struct entry
         g_once_init_leave(&entry->parsed, 1);
     }
     if (entry->mistake)
-        *why_not = entry->mistake;
+        *mistake = entry->mistake;
     return entry->oldest;
 }
 
@@ -96,19 +96,19 @@ const struct op_version *op_version_at(const struct op_version *oldest, int64_t 
 }
 
 const struct op_version *op_table_resolve(struct op_table *table, const char *domain, const char *type, int64_t version,
-                                          const char **why_not)
+                                          const char **mistake)
 {
     const struct op_version *found = NULL;
     for (struct entry *entry = g_hash_table_lookup(table->by_type, type); entry && !found; entry = entry->same_type)
         if (strcmp(entry->domain, domain) == 0)
-            found = op_version_at(versions_of(table, entry, why_not), version);
+            found = op_version_at(versions_of(table, entry, mistake), version);
     return found;
 }
 
-const struct op_version *op_table_named(struct op_table *table, const char *name, const char **why_not)
+const struct op_version *op_table_named(struct op_table *table, const char *name, const char **mistake)
 {
     struct entry *entry = g_hash_table_lookup(table->by_name, name);
-    return entry ? versions_of(table, entry, why_not) : NULL;
+    return entry ? versions_of(table, entry, mistake) : NULL;
 }
 
 static int compare_names(const void *a, const void *b)

@@ -16,11 +16,11 @@ const char *op_table_add(struct op_table *table, const char *plugin, const char 
                          const graft_op *op);
 
 /* The definition of an op as a file spells it, under an import of `version`; NULL if there is none.
- * `why_not` is set, to a lent text, only if the reason is a mistake in the plugin's signature. */
+ * `mistake` is set, to a lent text, only if the reason is a mistake in the plugin's signature. */
 const struct op_version *op_table_resolve(struct op_table *table, const char *domain, const char *type, int64_t version,
-                                          const char **why_not);
+                                          const char **mistake);
 /* The versions, oldest first, of the op that passes call `name`; NULL if no plugin defines it. */
-const struct op_version *op_table_named(struct op_table *table, const char *name, const char **why_not);
+const struct op_version *op_table_named(struct op_table *table, const char *name, const char **mistake);
 /* The version among those that an import of `version` selects, or NULL. */
 const struct op_version *op_version_at(const struct op_version *oldest, int64_t version);
 /* The names of all ops, sorted. The caller frees the list, but not the names. */

@@ -179,9 +179,9 @@ static bool solve_attrs(struct matcher *matcher, const struct term *call, int in
 
 static bool fit_node(struct matcher *matcher, const struct term *call, const graft_node *node, const struct goal *next)
 {
-    const char *obstacle = why_not_understood(node);
-    if (obstacle)
-        return MISS(matcher, "%s is left alone: %s", graft_node_label(node), obstacle);
+    const char *refusal = node_refusal(node);
+    if (refusal)
+        return MISS(matcher, "%s is left alone: %s", graft_node_label(node), refusal);
     matcher->matched[matcher->matched_count++] = (struct matched){node, call->shared};
     matcher->progress++;
     bool solved = covers_node(matcher, call, node) && solve_attrs(matcher, call, 0, node, next);

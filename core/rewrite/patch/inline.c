@@ -72,7 +72,7 @@ void graft_patch_inline(graft_patch *patch, const graft_node *node, const graft_
     }
     bool is_call = graph == node->function;
     if (node->fault || node->misversioned)
-        patch_refuse(patch, "%s", node->fault ? node->fault : why_not_understood(node));
+        patch_refuse(patch, "%s", node->fault ? node->fault : node_refusal(node));
     if (!patch_is_sound(patch) || (is_call && !means_the_same(patch, graph)))
         return;
     struct cloning cloning;

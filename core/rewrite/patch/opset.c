@@ -73,7 +73,7 @@ bool graft_node_is_outdated(const graft_node *node)
 
 static void list_node(GString *list, const graft_match *match, const graft_node *node)
 {
-    const char *reason = why_not_understood(node);
+    const char *reason = node_refusal(node);
     reason = reason ? reason : g_hash_table_lookup(match->refusals, node);
     g_string_append_printf(list, "%s%s", list->len ? "; " : "", graft_node_label(node));
     if (node->graph->root != match->model->main)
