@@ -46,7 +46,7 @@ static struct activity *own_activity;
 /* GLib answers a failed allocation with a fatal message, and C++ with abort(). Both leave malloc's errno. */
 static void exit_if_out_of_memory(void)
 {
-    if (errno != ENOMEM)
+    if (errno != ENOMEM) /* NOLINT(bugprone-signal-handler): POSIX lets a handler read errno */
         return;
     own_activity->out_of_memory = true;
     _exit(GRAFT_MODEL_FAILED);

@@ -7,7 +7,9 @@
 static bool accepts(const graft_model *model)
 {
     bool (*is_portable)(const graft_node *) = graft_model_format(model)->is_portable;
-    for (const graft_graph *graph = NULL; is_portable && (graph = graft_model_next_graph(model, graph));)
+    if (!is_portable)
+        return true;
+    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
             if (!is_portable(node))
                 return false;
