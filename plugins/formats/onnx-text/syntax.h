@@ -2,7 +2,7 @@
 #ifndef ONNX_TEXT_SYNTAX_H
 #define ONNX_TEXT_SYNTAX_H
 
-#include "plugins/formats/onnx/conventions.h"
+#include "plugins/formats/onnx-common/conventions.h"
 
 /* Characters that end an op's or an attribute's name, which are not quoted and need not be identifiers. */
 #define BARE_NAME_DELIMITERS " \t\r\n\f\v#\"<>()[]{},="

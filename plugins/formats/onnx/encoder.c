@@ -1,4 +1,4 @@
-#include "plugins/formats/onnx/encoder.h"
+#include "encoder.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef GRAFT_ONNX_ENCODER_H
 #define GRAFT_ONNX_ENCODER_H
 
-#include "plugins/formats/onnx/wire.h"
+#include "wire.h"
 
 /* A tensor's packed bytes, or else a range of a file. */
 struct payload {

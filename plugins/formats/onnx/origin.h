@@ -3,7 +3,7 @@
 #ifndef GRAFT_ONNX_ORIGIN_H
 #define GRAFT_ONNX_ORIGIN_H
 
-#include "plugins/formats/onnx/encoder.h"
+#include "encoder.h"
 
 /* Where the data of an external tensor lies. */
 struct external {

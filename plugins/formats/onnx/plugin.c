@@ -1,7 +1,7 @@
 /* The .onnx format: ONNX's protobuf messages, with external data. */
-#include "plugins/formats/onnx/read.h"
-#include "plugins/formats/onnx/tensor-file.h"
-#include "plugins/formats/onnx/write.h"
+#include "read.h"
+#include "tensor-file.h"
+#include "write.h"
 
 #include <graft/plugin.h>
 

@@ -1,4 +1,4 @@
-#include "plugins/formats/onnx/read.h"
+#include "read.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef GRAFT_ONNX_READ_H
 #define GRAFT_ONNX_READ_H
 
-#include "plugins/formats/onnx/conventions.h"
-#include "plugins/formats/onnx/origin.h"
+#include "plugins/formats/onnx-common/conventions.h"
+#include "origin.h"
 
 struct reading {
     graft_reader *reader;

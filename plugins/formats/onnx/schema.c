@@ -1,4 +1,4 @@
-#include "plugins/formats/onnx/schema.h"
+#include "schema.h"
 
 /* clang-format off */
 #define ONE(name_, encoding_) {.name = (name_), .encoding = (encoding_)}

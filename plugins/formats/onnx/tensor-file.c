@@ -1,7 +1,7 @@
-#include "plugins/formats/onnx/tensor-file.h"
+#include "tensor-file.h"
 
-#include "plugins/formats/onnx/conventions.h"
-#include "plugins/formats/onnx/encoder.h"
+#include "plugins/formats/onnx-common/conventions.h"
+#include "encoder.h"
 
 #include <graft/model.h>
 

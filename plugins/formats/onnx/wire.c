@@ -1,4 +1,4 @@
-#include "plugins/formats/onnx/wire.h"
+#include "wire.h"
 
 #include <string.h>
 #include <sys/mman.h>

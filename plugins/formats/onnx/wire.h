@@ -2,7 +2,7 @@
 #ifndef GRAFT_ONNX_WIRE_H
 #define GRAFT_ONNX_WIRE_H
 
-#include "plugins/formats/onnx/schema.h"
+#include "schema.h"
 
 #include <glib.h>
 #include <graft/format.h>

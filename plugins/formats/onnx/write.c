@@ -1,6 +1,6 @@
-#include "plugins/formats/onnx/write.h"
+#include "write.h"
 
-#include "plugins/formats/onnx/data_file.h"
+#include "data-file.h"
 
 #include <string.h>
 

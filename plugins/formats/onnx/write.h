@@ -2,8 +2,8 @@
 #ifndef GRAFT_ONNX_WRITE_H
 #define GRAFT_ONNX_WRITE_H
 
-#include "plugins/formats/onnx/conventions.h"
-#include "plugins/formats/onnx/origin.h"
+#include "plugins/formats/onnx-common/conventions.h"
+#include "origin.h"
 
 /* Which tensors go into the data file, if they are large enough. */
 enum placement { PLACE_NONE, PLACE_EXTERNAL_AND_NEW, PLACE_ALL };

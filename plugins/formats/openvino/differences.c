@@ -1,6 +1,6 @@
 /* Where a node and its twin compute different things, by what inference knows of the operands. Such a layer is left
  * alone and stays out of ONNX, and such a node stays out of IR. */
-#include "twins.h"
+#include "mappings.h"
 
 #include <graft/pass.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* What is known of a layer's results. OpenVINO infers all types and shapes anew, so a port's own may be stale, an upper
  * bound, or true only until the model is reshaped. The reader uses them to guess a twin; here inference confirms the
  * guess, or the node is left alone as if it had none. */
-#include "twins.h"
+#include "mappings.h"
 
 #include <graft/op.h>
 

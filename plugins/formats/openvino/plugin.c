@@ -1,5 +1,5 @@
 /* OpenVINO IR, versions 10 and 11: NAME.xml, with its weights in NAME.bin. */
-#include "twins.h"
+#include "mappings.h"
 
 #include <graft/plugin.h>
 

@@ -1,5 +1,5 @@
 /* From layers to XML, laid out as OpenVINO does it. */
-#include "writing.h"
+#include "layer-writing.h"
 
 #include <graft/pass.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* From checked layers to the model. */
-#include "twins.h"
+#include "mappings.h"
 
 struct importer {
     graft_model *model;

@@ -1,5 +1,5 @@
 /* The weights file: first the ranges of the old one that are still in use, then the new tensors. */
-#include "writing.h"
+#include "layer-writing.h"
 
 #include <math.h>
 

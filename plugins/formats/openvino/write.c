@@ -1,5 +1,5 @@
 /* From the model to layers. A node that no pass has touched is written as it was read; any other is translated. */
-#include "twins.h"
+#include "mappings.h"
 
 #include <glib/gstdio.h>
 #include <graft/op.h>

@@ -1,5 +1,5 @@
 /* Finding the data of external tensors, also of those in messages that graft only carries. */
-#include "plugins/formats/onnx/read.h"
+#include "read.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Tensors, inline or in the data file. */
-#include "plugins/formats/onnx/write.h"
+#include "write.h"
 
 #include <inttypes.h>
 #include <string.h>

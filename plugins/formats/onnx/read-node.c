@@ -1,5 +1,5 @@
 /* Nodes and their attributes. */
-#include "plugins/formats/onnx/read.h"
+#include "read.h"
 
 #include <string.h>
 

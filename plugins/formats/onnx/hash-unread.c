@@ -1,5 +1,5 @@
 /* Hashing what the reader passes over, so that two models can be told apart by it. */
-#include "plugins/formats/onnx/read.h"
+#include "read.h"
 
 struct hasher {
     const struct model_origin *origin;

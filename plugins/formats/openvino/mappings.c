@@ -1,5 +1,5 @@
 /* The table of twins, and the part of reading and writing that its rows can say for themselves. */
-#include "twins.h"
+#include "mappings.h"
 
 #include <graft/pass.h>
 

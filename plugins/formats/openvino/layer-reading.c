@@ -1,4 +1,4 @@
-#include "reading.h"
+#include "layer-reading.h"
 
 bool require(struct reading *r, bool condition)
 {

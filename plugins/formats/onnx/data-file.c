@@ -1,6 +1,6 @@
-#include "plugins/formats/onnx/data_file.h"
+#include "data-file.h"
 
-#include "plugins/formats/onnx/wire.h"
+#include "wire.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Graphs and functions: their inputs, outputs, stored values and declared types. */
-#include "plugins/formats/onnx/read.h"
+#include "read.h"
 
 static struct value_origin *origin_of(struct reading *reading, graft_value *value)
 {

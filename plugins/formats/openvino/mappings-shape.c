@@ -1,5 +1,5 @@
 /* Twins that move data or work on shapes. */
-#include "twins.h"
+#include "mappings.h"
 
 static struct port *index_port(struct writing *w, const char *name)
 {

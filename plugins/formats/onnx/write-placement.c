@@ -1,5 +1,5 @@
 /* Shape inference, ONNX's and ONNX Runtime's, fails on an operand whose elements it needs and that is external data. */
-#include "plugins/formats/onnx/write.h"
+#include "write.h"
 
 #include <graft/op.h>
 

@@ -1,5 +1,5 @@
 /* Tensors. Data with the raw layout stays in its file; lists of varints and strings are decoded at once. */
-#include "plugins/formats/onnx/read.h"
+#include "read.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "plugins/formats/onnx/conventions.h"
+#include "plugins/formats/onnx-common/conventions.h"
 
 #include <string.h>
 

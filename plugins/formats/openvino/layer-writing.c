@@ -1,4 +1,4 @@
-#include "writing.h"
+#include "layer-writing.h"
 
 static void free_string(GString *string)
 {

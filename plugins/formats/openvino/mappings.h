@@ -2,8 +2,8 @@
 #ifndef OPENVINO_TWINS_H
 #define OPENVINO_TWINS_H
 
-#include "reading.h"
-#include "writing.h"
+#include "layer-reading.h"
+#include "layer-writing.h"
 
 /* The reader shows layers in this opset, in a model of this IR version. */
 #define ONNX_OPSET 22

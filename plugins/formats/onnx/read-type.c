@@ -1,5 +1,5 @@
 /* Declared types. The only fault is a rank past the limit, which the caller reports, knowing whose type it is. */
-#include "plugins/formats/onnx/read.h"
+#include "read.h"
 
 static graft_dtype read_dtype(const struct index *index, int number)
 {

@@ -1,5 +1,5 @@
 /* Values that are named in messages which graft carries without rewriting them. */
-#include "plugins/formats/onnx/read.h"
+#include "read.h"
 
 /* Notes the names in the `fields` of the messages in the `lists` of `parent`. */
 static void pin_within(struct reading *reading, const struct message *parent, uint32_t lists, uint32_t fields)

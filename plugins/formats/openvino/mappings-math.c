@@ -1,5 +1,5 @@
 /* Twins that compute: arithmetic, activations, reductions, products and normalizations. */
-#include "twins.h"
+#include "mappings.h"
 
 #include <math.h>
 

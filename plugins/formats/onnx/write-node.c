@@ -1,5 +1,5 @@
 /* Nodes, their attributes, and types. */
-#include "plugins/formats/onnx/write.h"
+#include "write.h"
 
 #include <graft/op.h>
 

@@ -1,5 +1,5 @@
 /* Graphs and functions: their inputs, outputs, stored values and declared types. */
-#include "plugins/formats/onnx/write.h"
+#include "write.h"
 
 struct scope {
     struct writing *writing;

@@ -1,5 +1,5 @@
 /* Twins that slide a window: convolution, pooling and resizing. */
-#include "twins.h"
+#include "mappings.h"
 
 #include <math.h>
 
