@@ -190,7 +190,7 @@ def test_shapes_left_stale_by_an_edit_are_not_trusted(tmp_path):
     assert layer_counts(rewrite(source, "--input-shape", "x:5,6")) == {"Round": 1, "ShapeOf": 1}
 
 
-def test_layer_without_a_twin_is_not_taken_for_the_op_of_its_name(tmp_path):
+def test_layer_without_a_mapping_is_not_taken_for_the_op_of_its_name(tmp_path):
     x = parameter([1, 4, 3, 3])
     y = op.group_convolution_backprop_data(x, weights(2, 2, 1, 3, 3), [2, 2], i64([6, 6]), auto_pad="same_upper")
     result = rewrite(save(model_of([x], op.shape_of(y)), tmp_path), "--input-shape", "x:1,4,3,3")

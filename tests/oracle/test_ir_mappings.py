@@ -1,4 +1,4 @@
-"""Each twin computes the same on both sides: OpenVINO runs the layer, and ONNX Runtime or onnx's test data the node."""
+"""Each mapping computes the same on both sides: the layer in OpenVINO, the node in ONNX Runtime or onnx's test data."""
 
 import no_telemetry  # noqa: F401
 import numpy as np
@@ -38,7 +38,7 @@ def joined(node):
 
 UNARY = "abs negative sign floor ceiling exp erf sin cos atan sinh cosh tanh relu sigmoid softplus softsign mish hswish"
 BINARY = "add subtract multiply divide maximum minimum equal less less_equal greater greater_equal"
-TWINS = {
+MAPPED = {
     **{name: getattr(op, name) for name in [*UNARY.split(), "hsigmoid", "is_nan"]},
     **{name: lambda x, name=name: getattr(op, name)(x, weights(4, 1, 1)) for name in BINARY.split()},
     **{name: lambda x, name=name: getattr(op, name)(op.sin(x)) for name in ("asin", "acos", "tan")},
@@ -128,9 +128,9 @@ def single(build, folder):
     return save(model_of([x], build(x)), folder)
 
 
-@pytest.mark.parametrize("name", TWINS)
+@pytest.mark.parametrize("name", MAPPED)
 def test_layer_goes_to_onnx_and_back(name, graft, tmp_path):
-    source, between, back = single(TWINS[name], tmp_path), tmp_path / "twin.onnx", tmp_path / "back.xml"
+    source, between, back = single(MAPPED[name], tmp_path), tmp_path / "between.onnx", tmp_path / "back.xml"
     graft("run", source, "-p", "none", "-o", between)
     graft("run", between, "-p", "none", "-o", back)
     onnx.checker.check_model(between, full_check=True)
@@ -140,9 +140,9 @@ def test_layer_goes_to_onnx_and_back(name, graft, tmp_path):
     assert difference(expected, ir_judge.run(ir_judge.CORE.read_model(back), [[x]])) < 1e-5
 
 
-def test_twins_are_written_back_as_they_were(tmp_path):
+def test_mapped_layers_are_written_back_as_they_were(tmp_path):
     x = parameter(SHAPE)
-    source = save(model_of([x], *(build(x) for build in (TWINS | LOOK_ALIKES).values())), tmp_path)
+    source = save(model_of([x], *(build(x) for build in (MAPPED | LOOK_ALIKES).values())), tmp_path)
     assert layer_counts(rewrite(source, "-p", "none", same=True)) == layer_counts(source)
     rewrite(source, "-p", "simplify")
 
@@ -156,7 +156,7 @@ def test_look_alikes_are_listed_and_nothing_is_written(graft, tmp_path):
     assert not (tmp_path / "out.onnx").exists()
 
 
-def test_onnx_ops_without_a_twin_are_listed(graft, tmp_path):
+def test_onnx_ops_without_a_mapping_are_listed(graft, tmp_path):
     source = tmp_path / "in.onnxtxt"
     source.write_text("""<ir_version: 8, opset_import: ["" : 12]>
         g (float[2,3,3] x) => (float[2] y) { a = Softmax(x) b = Relu(a) c = Hardmax(b) y = Det(c) }""")

@@ -1,4 +1,4 @@
-"""Small OpenVINO models on which a port, a name or a twin misleads. The results must compute what the original does."""
+"""Small OpenVINO models on which a port, a name or a mapping misleads. Results must compute what the original does."""
 
 import re
 import xml.etree.ElementTree as ET
@@ -74,11 +74,11 @@ def test_upper_bound_in_a_port_is_not_an_extent(tmp_path):
 
 
 @pytest.mark.parametrize("first", [op.negative, lambda x: op.reverse_sequence(x, i64([1]), 0, 1)])
-def test_input_type_edited_by_hand_changes_the_twin(first, tmp_path):
+def test_input_type_edited_by_hand_changes_the_mapping(first, tmp_path):
     x, d = parameter([1, 2]), parameter([2], "d")
     source = edit(save(model_of([x, d], op.divide(first(x), d)), tmp_path), 'element_type="f32"', 'element_type="i32"')
     assert_ir_agrees(source, np.int32([[-7, 7]]), np.int32([2, 2]))
-    assert "Div (its twin holds only for the type" in refusal(source)
+    assert "Div (the layer equals this op only for the type" in refusal(source)
 
 
 def test_type_in_the_port_of_an_opaque_layer_is_not_believed(tmp_path):
@@ -173,7 +173,7 @@ def test_new_layers_list_the_extents_of_the_file(tmp_path):
     assert "-1" not in [dim.text for dim in ET.parse(result).iter("dim")]
 
 
-# Twins
+# Mappings
 
 
 @pytest.mark.parametrize(
@@ -215,7 +215,7 @@ DIFFERENT = {
 
 
 @pytest.mark.parametrize("reason", DIFFERENT)
-def test_layer_that_differs_from_its_twin_stays_in_ir(reason, tmp_path):
+def test_layer_that_differs_from_its_onnx_op_stays_in_ir(reason, tmp_path):
     build, x = DIFFERENT[reason]
     source = single(tmp_path, x.shape, build, x.dtype)
     assert_ir_agrees(source, x)
@@ -232,7 +232,7 @@ def test_layer_that_differs_from_its_twin_stays_in_ir(reason, tmp_path):
         ("float", "MaxPool<kernel_shape=[9], strides=[2]>(x)", "fits the padded image"),
     ],
 )
-def test_node_that_differs_from_its_twin_stays_in_onnx(dtype, node, reason, tmp_path):
+def test_node_that_differs_from_its_layer_stays_in_onnx(dtype, node, reason, tmp_path):
     source = tmp_path / "in.onnxtxt"
     header = '<ir_version: 10, opset_import: ["" : 22]>'
     source.write_text(f"{header} g ({dtype}[1,1,8] x) => ({dtype}[1,1,?] y) {{ y = {node} }}")
@@ -308,6 +308,6 @@ def test_old_file_gains_no_newer_opset(version, opsets, tmp_path):
 @pytest.mark.parametrize(
     "step", [op.ceiling, lambda v: op.round(v, "half_away_from_zero"), lambda v: op.floor_mod(v, f32(3))]
 )
-def test_factors_stay_apart_before_a_step_with_or_without_a_twin(tmp_path, step):
+def test_factors_stay_apart_before_a_step_with_or_without_a_mapping(tmp_path, step):
     source = single(tmp_path, [200], lambda x: step(op.divide(op.multiply(x, f32(3)), f32(10))))
     assert layer_counts(assert_ir_agrees(source, np.arange(200, dtype=np.float32)))["Divide"] == 1

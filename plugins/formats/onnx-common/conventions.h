@@ -28,8 +28,9 @@ void onnx_set_default_opset(graft_model *model);
 /* Whether ONNX has a number for the element type. */
 bool onnx_has_dtype(graft_dtype dtype);
 
-/* A declared extent. Negative sizes and the placeholders "", "?" and "None" are unknown. */
+/* A declared extent. A negative size is unknown. */
 graft_dim onnx_dim_sized(int64_t size);
+/* A declared name of an axis. The placeholders "", "?" and "None" are unknown. */
 graft_dim onnx_dim_named(const graft_model *model, const char *name);
 
 /* How to write a value that its graph stores. */
@@ -38,21 +39,25 @@ enum onnx_storage {
     ONNX_AS_INITIALIZER_AND_INPUT, /* the entry goes after the graph's own inputs */
     ONNX_AS_CONSTANT_NODE,         /* ahead of the graph's own nodes */
 };
+/* The form that the value takes in a file of that IR version. */
 enum onnx_storage onnx_storage_of(const graft_value *stored, int64_t ir_version);
 /* Whether another format has pinned the constant. Only a node can bear the keep mark, so it becomes a Constant node. */
 bool onnx_is_marked_constant(const graft_value *value);
 
 /* A function that a pass has made says so in the last line of its doc string, which is the one note on a function that
- * both formats and all IR versions have. The first gives a text to free: `doc`, with that line if it needs one. */
+ * both formats and all IR versions have. Returns `doc`, with that line if it needs one. Free it. */
 char *onnx_function_doc(const graft_graph *function, const char *doc);
+/* Marks the function as made by a pass if `doc` ends with that line. */
 void onnx_read_function_doc(graft_graph *function, const char *doc);
 
-/* For graft_format. */
+/* The formats' `veto_node`: refuses functions, overloads and element types that the model's IR version lacks. */
 const char *onnx_veto_node(const graft_node *node);
+/* The formats' `veto_constant`: refuses an element type that the IR version or the opset cannot store. */
 const char *onnx_veto_constant(const graft_value *value);
 
-/* Names may hold NUL in a file, but not in graft. Both append to `out`, and leave UTF-8 without NULs as it is. */
+/* Names may hold NUL in a file, but not in graft. Appends graft's form to `out`; UTF-8 without NULs stays as it is. */
 void onnx_escape_name(GString *out, graft_string bytes);
+/* Appends the bytes that the name had in the file. */
 void onnx_unescape_name(GString *out, const char *name);
 
 #endif

@@ -186,7 +186,11 @@ static graft_tensor *parse_external(struct lexer *lexer, const struct tensor_for
         const char *key = lexer_take_string(lexer);
         lexer_expect(lexer, ':');
         const char *place = lexer->token.start, *text = lexer_take_string(lexer);
-        guint64 *number = g_str_equal(key, "offset") ? &offset : g_str_equal(key, "length") ? &length : NULL;
+        guint64 *number = NULL;
+        if (g_str_equal(key, "offset"))
+            number = &offset;
+        else if (g_str_equal(key, "length"))
+            number = &length;
         if (number && !g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, number, NULL))
             lexer_fail(lexer, place, "the %s '%s' is not a number of bytes", key, text);
         if (g_str_equal(key, "location"))

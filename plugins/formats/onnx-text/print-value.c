@@ -58,6 +58,12 @@ void print_comment(struct printer *printer, const char *format, ...)
     va_end(arguments);
 }
 
+void print_ellipsis(struct printer *printer, int64_t shown, int64_t count)
+{
+    if (shown < count)
+        print(printer, shown ? ", ..." : "...");
+}
+
 void printer_cannot_say(struct printer *printer, const char *format, ...)
 {
     if (printer->is_listing)
@@ -181,7 +187,8 @@ void print_type(struct printer *printer, const graft_type *type)
         print(printer, axis ? "," : "[");
         print_dim(printer, graft_type_dims(type)[axis]);
     }
-    print(printer, rank < 0 ? "[]" : rank > 0 ? "]" : "");
+    if (rank != 0)
+        print(printer, rank < 0 ? "[]" : "]");
 }
 
 /* Tensors */
@@ -264,5 +271,6 @@ void print_tensor_data(struct printer *printer, const graft_tensor *tensor)
     }
     print(printer, "{");
     print_literals(printer, tensor, shown);
-    print(printer, shown == count ? "}" : shown ? ", ...}" : "...}");
+    print_ellipsis(printer, shown, count);
+    print(printer, "}");
 }

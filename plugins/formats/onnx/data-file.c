@@ -55,7 +55,7 @@ struct search {
     GHashTable *unused; /* names of data files */
 };
 
-static bool strike_named(struct message message, void *data)
+static bool exclude_named(struct message message, void *data)
 {
     struct search *search = data;
     FOR_EACH_FIELD(each, &search->wire, &message, message.proto == PROTO_TENSOR ? FIELD(TENSOR_EXTERNAL) : 0) {
@@ -68,7 +68,7 @@ static bool strike_named(struct message message, void *data)
 }
 
 /* Any file may be a model, as a backup often has another suffix. Other files fail the check within a few bytes. */
-static void strike_used_by(const char *path, GHashTable *unused)
+static void exclude_used_by(const char *path, GHashTable *unused)
 {
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return;
@@ -80,7 +80,7 @@ static void strike_used_by(const char *path, GHashTable *unused)
     struct search search = {{.bytes = {g_mapped_file_get_contents(mapped), g_mapped_file_get_length(mapped)}}, unused};
     g_autofree char *fault = wire_check(&search.wire);
     if (!fault && search.wire.has_locations)
-        wire_walk(&search.wire, wire_root(&search.wire), strike_named, &search);
+        wire_walk(&search.wire, wire_root(&search.wire), exclude_named, &search);
     wire_clear(&search.wire);
 }
 
@@ -92,7 +92,7 @@ static bool leads_to(const char *path, const struct stat *output)
            status.st_dev == output->st_dev && status.st_ino == output->st_ino && status.st_nlink == 1;
 }
 
-static void strike_shared(const char *model_path, GHashTable *unused)
+static void exclude_shared(const char *model_path, GHashTable *unused)
 {
     g_autofree char *folder = g_path_get_dirname(model_path);
     g_autofree char *own_name = g_path_get_basename(model_path);
@@ -101,10 +101,13 @@ static void strike_shared(const char *model_path, GHashTable *unused)
     lstat(model_path, &output);
     if (!listing)
         g_hash_table_remove_all(unused);
-    for (const char *name; g_hash_table_size(unused) > 0 && (name = g_dir_read_name(listing));) {
+    while (g_hash_table_size(unused) > 0) {
+        const char *name = g_dir_read_name(listing);
+        if (!name)
+            break;
         g_autofree char *path = g_build_filename(folder, name, NULL);
         if (strcmp(name, own_name) != 0 && !g_str_has_suffix(name, ".data") && !leads_to(path, &output))
-            strike_used_by(path, unused);
+            exclude_used_by(path, unused);
     }
 }
 
@@ -120,7 +123,7 @@ void data_files_retire(graft_writer *writer)
             g_hash_table_add(unused, g_path_get_basename(path));
     }
     if (g_hash_table_size(unused) > 0)
-        strike_shared(model_path, unused);
+        exclude_shared(model_path, unused);
     GHashTableIter names;
     g_hash_table_iter_init(&names, unused);
     for (void *name; g_hash_table_iter_next(&names, &name, NULL);)

@@ -9,9 +9,11 @@
 
 #include <graft/format.h>
 
-/* A name that is free in the model's folder. */
+/* A name, without a folder, that is free in the model's folder. Free it. */
 char *data_file_name(const char *model_path);
+/* Ends a data file with the line that says for which output graft wrote it. */
 void data_file_sign(graft_sink *sink, const char *model_path);
+/* Offers the output's old data files to the runtime for deletion, under the conditions above. */
 void data_files_retire(graft_writer *writer);
 
 #endif

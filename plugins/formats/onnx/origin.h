@@ -47,7 +47,7 @@ struct attr_origin {
     bool is_reference;
 };
 
-/* NULL for a tensor whose data is inline. */
+/* Where the tensor's external data lies; NULL if its data is inline. */
 const struct payload *find_external(const struct model_origin *origin, const struct message *tensor);
 
 #endif

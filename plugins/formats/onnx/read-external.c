@@ -1,4 +1,4 @@
-/* Finding the data of external tensors, also of those in messages that graft only carries. */
+/* Finding the data of external tensors, also of those in messages that graft only copies. */
 #include "read.h"
 
 #include <inttypes.h>
@@ -48,8 +48,10 @@ static bool locate(struct reading *reading, const struct index *tensor, struct p
     if (!place.location || !*place.location)
         return fail_tensor(reading, tensor, "is external, but names no file");
     if (!read_tensor_header(reading, tensor, &header) ||
-        !read_size(reading, tensor, "offset", place.offset, &payload->offset) ||
-        !(payload->file = graft_reader_open(reading->reader, place.location)))
+        !read_size(reading, tensor, "offset", place.offset, &payload->offset))
+        return false;
+    payload->file = graft_reader_open(reading->reader, place.location);
+    if (!payload->file)
         return false;
     uint64_t file_size = graft_file_size(payload->file);
     payload->size = header.readable ? header.size : file_size - MIN(file_size, payload->offset);

@@ -34,20 +34,24 @@ static void add_number(GArray *items, const struct field_rule *rule, uint64_t bi
 
 static bool add_message(struct reading *reading, GArray *items, enum proto proto, struct message message)
 {
-    graft_tensor *tensor = NULL;
-    graft_graph *graph = NULL;
-    const graft_type *type = NULL;
+    union item item = {0};
     bool succeeded = true;
     if (proto == PROTO_TENSOR) {
+        graft_tensor *tensor = NULL;
         struct index index;
         wire_index(&reading->wire, message, &index);
         succeeded = read_tensor(reading, &index, &tensor);
+        item.pointer = tensor;
     } else if (proto == PROTO_GRAPH) {
+        graft_graph *graph = NULL;
         succeeded = read_graph(reading, message, false, &graph);
-    } else if (!read_type(reading, message, &type)) {
-        succeeded = graft_reader_fail(reading->reader, "a type has more than %d axes", GRAFT_MAX_RANK);
+        item.pointer = graph;
+    } else {
+        const graft_type *type = NULL;
+        if (!read_type(reading, message, &type))
+            succeeded = graft_reader_fail(reading->reader, "a type has more than %d axes", GRAFT_MAX_RANK);
+        item.pointer = (void *)type;
     }
-    union item item = {.pointer = tensor ? (void *)tensor : graph ? (void *)graph : (void *)type};
     g_array_append_val(items, item);
     return succeeded;
 }
@@ -147,7 +151,7 @@ static bool read_node(struct reading *reading, graft_graph *graph, struct messag
     FOR_EACH_FIELD(each, &reading->wire, origin, FIELD(NODE_METADATA))
         if (bytes_are(wire_bytes(&reading->wire, field_message(&each.field), ENTRY_KEY), ONNX_KEEP_MARK))
             graft_build_keep(node);
-    /* A placement describes this very node's operands, and would be false of an heir. */
+    /* A placement describes this very node's operands, and would be false of a replacement. */
     if (index_count(&index, NODE_PLACEMENT)) {
         graft_build_keep(node);
         note_unportable(reading, "a node's device configuration");

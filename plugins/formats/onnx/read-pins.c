@@ -1,4 +1,4 @@
-/* Values that are named in messages which graft carries without rewriting them. */
+/* Values that are named in messages which graft copies without rewriting them. */
 #include "read.h"
 
 /* Notes the names in the `fields` of the messages in the `lists` of `parent`. */

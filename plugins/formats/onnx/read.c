@@ -1,3 +1,4 @@
+/* The model's header, and the order in which its parts are read. */
 #include "read.h"
 
 #include <inttypes.h>

@@ -7,7 +7,7 @@
 #define CHILDREN(name_, proto_) {.name = (name_), .encoding = AS_MESSAGE, .proto = (proto_), .repeated = true}
 #define CHOICE(name_, last_) {.name = (name_), .encoding = AS_VARINT, .enum_last = (last_)}
 
-/* A field that graft neither reads nor places needs no rule: it is carried like an unknown one. */
+/* A field that graft neither reads nor places needs no rule: it is copied like an unknown one. */
 const struct field_rule field_rules[PROTO_COUNT][FIELD_LIMIT] = {
     [PROTO_MODEL] = {
         [MODEL_IR_VERSION] = ONE("ir_version", AS_VARINT),

@@ -153,8 +153,10 @@ struct field_rule {
     uint8_t enum_last; /* an enum's values above this make the field an unknown one */
 };
 
+/* The rule for each field of each message. An unknown field has a zeroed one. */
 extern const struct field_rule field_rules[PROTO_COUNT][FIELD_LIMIT];
 
+/* Whether such a message is a tensor or may have one within it. */
 static inline bool proto_holds_tensors(enum proto proto)
 {
     return proto != PROTO_NONE && proto <= PROTO_TENSOR;

@@ -1,7 +1,7 @@
 #include "tensor-file.h"
 
-#include "plugins/formats/onnx-common/conventions.h"
 #include "encoder.h"
+#include "plugins/formats/onnx-common/conventions.h"
 
 #include <graft/model.h>
 

@@ -52,8 +52,12 @@ static const char *read_field(const char **next, const char *end, int depth, str
     field->number = (int)(tag >> 3);
     field->type = tag & 7;
 
-    uint64_t size = field->type == WIRE_FIXED32 ? 4 : field->type == WIRE_FIXED64 ? 8 : 0;
-    if (field->type == WIRE_BYTES)
+    uint64_t size = 0;
+    if (field->type == WIRE_FIXED32)
+        size = 4;
+    else if (field->type == WIRE_FIXED64)
+        size = 8;
+    else if (field->type == WIRE_BYTES)
         fault = read_varint(next, end, &size);
     const char *payload = *next;
     if (field->type == WIRE_VARINT)
@@ -94,7 +98,10 @@ static void apply_schema(enum proto proto, struct field *field)
 
 static void note_passed(struct wire *wire, const struct field *field)
 {
-    if (field->bytes.size < PAGE || (wire->passed += MIN(field->bytes.size, FAULT_AROUND)) < MOST_RESIDENT)
+    if (field->bytes.size < PAGE)
+        return;
+    wire->passed += MIN(field->bytes.size, FAULT_AROUND);
+    if (wire->passed < MOST_RESIDENT)
         return;
     wire->passed = 0;
     if (wire->file)
@@ -115,7 +122,9 @@ void wire_clear(struct wire *wire)
 
 static size_t fixed_size(enum encoding encoding)
 {
-    return encoding == AS_FIXED32 ? 4 : encoding == AS_FIXED64 ? 8 : 0;
+    if (encoding == AS_FIXED32)
+        return 4;
+    return encoding == AS_FIXED64 ? 8 : 0;
 }
 
 static const char *check_packed(enum encoding encoding, graft_string bytes)

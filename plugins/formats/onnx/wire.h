@@ -13,6 +13,7 @@ enum wire_type { WIRE_VARINT, WIRE_FIXED64, WIRE_BYTES, WIRE_GROUP, WIRE_GROUP_E
 #define FIELD(number) (UINT32_C(1) << (number))
 #define FIELDS(first, last) (FIELD((last) + 1) - FIELD(first))
 
+/* The bytes of one file, and the state of reading them. */
 struct wire {
     graft_string bytes;
     const graft_file *file; /* NULL if the bytes are a mapping of our own */
@@ -29,6 +30,7 @@ struct message {
     uint32_t absent; /* fields that it is known to lack */
 };
 
+/* One field of a message, pointing into the file. */
 struct field {
     int number; /* 0 if the schema does not know it, or not in this form */
     enum wire_type type;
@@ -38,6 +40,7 @@ struct field {
     const char *start;  /* of the tag */
 };
 
+/* A position among the fields of a message. `field` is the current one. */
 struct cursor {
     struct wire *wire;
     const char *next, *end;
@@ -55,32 +58,41 @@ struct index {
     struct field last[FIELD_LIMIT];
 };
 
+/* The whole file, as a ModelProto. */
 struct message wire_root(const struct wire *wire);
+/* Frees what wire_child has allocated. The bytes stay. */
 void wire_clear(struct wire *wire);
-/* NULL, or where and how the bytes fail to be a ModelProto. */
+/* NULL, or a text to free that says where and how the bytes fail to be a ModelProto. */
 char *wire_check(struct wire *wire);
 /* Takes the first field off bytes that no check has seen, with its number as they have it. False if it is damaged. */
 bool wire_take_field(graft_string *rest, struct field *field);
 
+/* A cursor before the first of the `wanted` fields. */
 struct cursor wire_cursor(struct wire *wire, const struct message *message, uint32_t wanted);
+/* Moves to the next wanted field; false at the end. */
 bool wire_next(struct cursor *cursor);
 /* Visits the `wanted` fields in the file's order, as `name.field`. */
 #define FOR_EACH_FIELD(name, wire, message, wanted)                                                                    \
     for (struct cursor name = wire_cursor((wire), (message), (wanted)); wire_next(&(name));)
 
+/* The message that a field holds. */
 struct message field_message(const struct field *field);
 /* The parts of a field that is not repeated, leaving out those that start before `from`. Lasts as long as `wire`. */
 struct message wire_child(struct wire *wire, const struct message *parent, int number, const char *from);
 
+/* Fills `index` in one pass over the message. */
 void wire_index(struct wire *wire, struct message message, struct index *index);
-/* An absent field gives 0, no bytes or an absent message. */
+/* How often the field occurs. */
 size_t index_count(const struct index *index, int number);
+/* The field's last value; 0 if it is absent. */
 int64_t index_int(const struct index *index, int number);
+/* The field's last bytes; empty if it is absent. */
 graft_string index_bytes(const struct index *index, int number);
+/* The message in a field that is not repeated, with all its parts; an absent one if there is none. */
 struct message index_child(struct wire *wire, const struct index *index, int number);
 /* The stretch of the message that holds all of a repeated field, which spares a loop the other fields. */
 struct message index_span(const struct index *index, int number);
-/* For when only one field is wanted. */
+/* As index_bytes, without an index, for when only one field is wanted. */
 graft_string wire_bytes(struct wire *wire, struct message message, int number);
 
 /* The numbers of a repeated field, packed or not, as their bits. */
@@ -89,13 +101,17 @@ struct numbers {
     const char *next, *end;
     enum encoding encoding;
 };
+/* A position before the first number of the field. */
 struct numbers wire_numbers(struct wire *wire, const struct message *message, int number);
+/* Takes the next number; false at the end. */
 bool numbers_next(struct numbers *numbers, uint64_t *bits);
+/* How many numbers a new iterator would give. */
 size_t numbers_count(struct numbers numbers);
 
 /* Visits `message`, and each within it that can hold tensors, until `visit` returns false. */
 bool wire_walk(struct wire *wire, struct message message, bool (*visit)(struct message, void *data), void *data);
 
+/* Whether the bytes equal the C string. */
 bool bytes_are(graft_string bytes, const char *text);
 
 #endif

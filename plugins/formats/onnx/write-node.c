@@ -109,7 +109,7 @@ void write_attr(struct writing *writing, int number, const graft_attr *attr)
         put_int(&writing->out, ATTRIBUTE_KIND, kind);
     if (!is_original && reference)
         put_name(writing, ATTRIBUTE_REFERENCE, reference);
-    carry(writing, origin, ~written);
+    copy_fields(writing, origin, ~written);
     end_field(&writing->out, field);
 }
 
@@ -137,8 +137,8 @@ void write_keep_mark(struct writing *writing)
     end_field(&writing->out, entry);
 }
 
-/* Whether the fields that are carried over from its origin keep a marked node. */
-static bool carries_mark(struct writing *writing, const struct message *origin)
+/* Whether the fields that are copied from its origin keep a marked node. */
+static bool origin_has_mark(struct writing *writing, const struct message *origin)
 {
     struct cursor placement = wire_cursor(&writing->wire, origin, FIELD(NODE_PLACEMENT));
     return origin != &no_message && (!graft_model_is_stripped(writing->model) || wire_next(&placement));
@@ -164,11 +164,11 @@ void write_node(struct writing *writing, int number, const graft_node *node)
     writing->placement = placement;
     if (writing->seeds)
         write_missing_seed(writing, node);
-    carry(writing, origin, FIELD(NODE_DOC));
+    copy_fields(writing, origin, FIELD(NODE_DOC));
     put_optional_name(writing, NODE_DOMAIN, graft_node_domain(node), origin);
     put_optional_name(writing, NODE_OVERLOAD, graft_node_overload(node), origin);
-    if (graft_node_is_marked(node) && !carries_mark(writing, origin))
+    if (graft_node_is_marked(node) && !origin_has_mark(writing, origin))
         write_keep_mark(writing);
-    carry(writing, origin, FIELD(NODE_METADATA) | FIELD(NODE_PLACEMENT) | FIELD(0));
+    copy_fields(writing, origin, FIELD(NODE_METADATA) | FIELD(NODE_PLACEMENT) | FIELD(0));
     end_field(&writing->out, field);
 }

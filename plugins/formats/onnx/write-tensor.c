@@ -17,13 +17,13 @@ static void write_name(struct writing *writing, const struct tensor_entry *entry
     if (entry->name)
         put_optional_name(writing, TENSOR_NAME, entry->name, &entry->origin);
     else
-        carry(writing, &entry->origin, FIELD(TENSOR_NAME));
+        copy_fields(writing, &entry->origin, FIELD(TENSOR_NAME));
 }
 
 static void write_header(struct writing *writing, const struct tensor_entry *entry)
 {
     if (entry->is_original) {
-        carry(writing, &entry->origin, HEADER_FIELDS);
+        copy_fields(writing, &entry->origin, HEADER_FIELDS);
         return;
     }
     graft_ints shape = graft_tensor_shape(entry->tensor);
@@ -99,9 +99,9 @@ static void write_fields(struct writing *writing, const struct tensor_entry *ent
         chosen && !entry->stays_inline && payload.size >= SMALLEST_EXTERNAL && !may_hold_shape(entry->tensor);
 
     if (entry->is_original && !external && !goes_out) {
-        carry(writing, &entry->origin, FIELDS(TENSOR_DIMS, TENSOR_INT64S));
+        copy_fields(writing, &entry->origin, FIELDS(TENSOR_DIMS, TENSOR_INT64S));
         write_name(writing, entry);
-        carry(writing, &entry->origin, ~FIELDS(TENSOR_DIMS, TENSOR_NAME));
+        copy_fields(writing, &entry->origin, ~FIELDS(TENSOR_DIMS, TENSOR_NAME));
         return;
     }
     write_header(writing, entry);
@@ -113,12 +113,12 @@ static void write_fields(struct writing *writing, const struct tensor_entry *ent
         put_payload(&writing->out, payload);
         end_field(&writing->out, raw);
     }
-    carry(writing, &entry->origin, FIELD(TENSOR_DOC));
+    copy_fields(writing, &entry->origin, FIELD(TENSOR_DOC));
     if (goes_out)
         write_external(writing, entry, payload);
     else if (external)
         put_int(&writing->out, TENSOR_LOCATION, LOCATION_INLINE); /* as onnx leaves a tensor that it has loaded */
-    carry(writing, &entry->origin, NOTE_FIELDS);
+    copy_fields(writing, &entry->origin, NOTE_FIELDS);
 }
 
 void write_tensor(struct writing *writing, int number, const struct tensor_entry *entry)

@@ -1,3 +1,4 @@
+/* The model's header, the choice of external data, and the copying of fields from the input. */
 #include "write.h"
 
 #include "data-file.h"
@@ -21,7 +22,7 @@ void fail_writing(struct writing *writing, const char *format, ...)
 
 enum { IR_WITH_DEVICES = 11 };
 
-static void carry_message(struct writing *writing, int number, struct message message)
+static void copy_message(struct writing *writing, int number, struct message message)
 {
     if (message.proto == PROTO_TENSOR) {
         write_tensor(writing, number,
@@ -29,11 +30,11 @@ static void carry_message(struct writing *writing, int number, struct message me
         return;
     }
     struct open_field field = begin_field(&writing->out, number);
-    carry(writing, &message, UINT32_MAX);
+    copy_fields(writing, &message, UINT32_MAX);
     end_field(&writing->out, field);
 }
 
-void carry(struct writing *writing, const struct message *origin, uint32_t fields)
+void copy_fields(struct writing *writing, const struct message *origin, uint32_t fields)
 {
     static const uint32_t notes[PROTO_COUNT] = {
         [PROTO_MODEL] = FIELD(MODEL_DOC) | FIELD(MODEL_METADATA),
@@ -51,9 +52,9 @@ void carry(struct writing *writing, const struct message *origin, uint32_t field
         if (writing->origin->external_count == 0 || !proto_holds_tensors(each.field.proto)) {
             put_field(&writing->out, &writing->wire, &each.field);
         } else if (field_rules[origin->proto][number].repeated) {
-            carry_message(writing, number, field_message(&each.field));
+            copy_message(writing, number, field_message(&each.field));
         } else {
-            carry_message(writing, number, wire_child(&writing->wire, origin, number, NULL));
+            copy_message(writing, number, wire_child(&writing->wire, origin, number, NULL));
             each.wanted &= ~FIELD(number);
         }
     }
@@ -85,7 +86,7 @@ void write_imports(struct writing *writing, int number, const graft_graph *graph
             put_name(writing, IMPORT_DOMAIN, domain);
         if (version || index_count(&import, IMPORT_VERSION))
             put_int(&writing->out, IMPORT_VERSION, version);
-        carry(writing, &import.message, FIELD(0));
+        copy_fields(writing, &import.message, FIELD(0));
         end_field(&writing->out, field);
     }
 }
@@ -131,15 +132,15 @@ static void lay_out(struct writing *writing)
         write_properties(writing);
     else if (opset_changed)
         put_int(&writing->out, MODEL_IR_VERSION, writing->ir_version);
-    carry(writing, origin, FIELDS(opset_changed ? MODEL_PRODUCER_NAME : MODEL_IR_VERSION, MODEL_DOC));
+    copy_fields(writing, origin, FIELDS(opset_changed ? MODEL_PRODUCER_NAME : MODEL_IR_VERSION, MODEL_DOC));
     write_graph(writing, MODEL_GRAPH, graph);
     write_imports(writing, MODEL_IMPORT, graph, origin);
     if (!writing->has_origins || graft_model_is_stripped(writing->model))
         write_metadata(writing);
-    carry(writing, origin, FIELDS(MODEL_METADATA, MODEL_TRAINING));
+    copy_fields(writing, origin, FIELDS(MODEL_METADATA, MODEL_TRAINING));
     for (int i = 0; i < graft_model_function_count(writing->model); i++)
         write_function(writing, graft_model_function(writing->model, i));
-    carry(writing, origin, FIELD(MODEL_DEVICES) | FIELD(0));
+    copy_fields(writing, origin, FIELD(MODEL_DEVICES) | FIELD(0));
 }
 
 enum attempt { WRITTEN, FAILED, TOO_LARGE };
@@ -168,7 +169,11 @@ static enum attempt attempt_write(graft_writer *writer, enum placement placement
     lay_out(&writing);
     graft_file_forget(origin->file, 0, writing.wire.bytes.size);
 
-    enum attempt result = writing.failed ? FAILED : encoder_size(&writing.out) > LARGEST_FILE ? TOO_LARGE : WRITTEN;
+    enum attempt result = WRITTEN;
+    if (writing.failed)
+        result = FAILED;
+    else if (encoder_size(&writing.out) > LARGEST_FILE)
+        result = TOO_LARGE;
     if (result == WRITTEN && encoder_size(&writing.data) > 0) {
         graft_sink *sink = graft_writer_sidecar(writer, data_name);
         encoder_write(&writing.data, sink);
@@ -216,7 +221,11 @@ bool onnx_write(graft_writer *writer)
     if (always && !path)
         return graft_writer_fail(writer, "a model with external data can only be saved to a path");
 
-    enum placement placement = always ? PLACE_ALL : never || !path ? PLACE_NONE : PLACE_EXTERNAL_AND_NEW;
+    enum placement placement = PLACE_EXTERNAL_AND_NEW;
+    if (always)
+        placement = PLACE_ALL;
+    else if (never || !path)
+        placement = PLACE_NONE;
     enum attempt result = attempt_write(writer, placement);
     if (result == TOO_LARGE && placement == PLACE_EXTERNAL_AND_NEW)
         result = attempt_write(writer, PLACE_ALL);

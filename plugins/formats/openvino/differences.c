@@ -1,5 +1,5 @@
-/* Where a node and its twin compute different things, by what inference knows of the operands. Such a layer is left
- * alone and stays out of ONNX, and such a node stays out of IR. */
+/* Where a node and the layer that it maps to compute different things, by what inference knows of the operands. Such a
+ * layer is left alone and stays out of ONNX, and such a node stays out of IR. */
 #include "mappings.h"
 
 #include <graft/pass.h>
@@ -176,7 +176,7 @@ static const struct difference {
     {GRAFT_NAMES("MaxPool", "AveragePool"), on_pool_window},
 };
 
-const char *why_twins_differ(const graft_node *node)
+const char *why_not_equivalent(const graft_node *node)
 {
     const char *reason = NULL;
     for (size_t i = 0; !reason && i < G_N_ELEMENTS(differences); i++)

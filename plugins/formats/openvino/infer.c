@@ -1,5 +1,5 @@
 /* What is known of a layer's results. OpenVINO infers all types and shapes anew, so a port's own may be stale, an upper
- * bound, or true only until the model is reshaped. The reader uses them to guess a twin; here inference confirms the
+ * bound, or true only until the model is reshaped. The reader uses them to guess a mapping; here inference confirms the
  * guess, or the node is left alone as if it had none. */
 #include "mappings.h"
 
@@ -18,7 +18,7 @@ static bool has_assumed_type(const struct ir_port *input, const graft_value *val
     return true;
 }
 
-static void confirm_twin(graft_call *call, const graft_node *node, const struct ir_layer *layer)
+static void confirm_mapping(graft_call *call, const graft_node *node, const struct ir_layer *layer)
 {
     for (int i = 0; i < layer->input_count; i++) {
         const struct ir_port *input = &layer->inputs[i];
@@ -26,10 +26,11 @@ static void confirm_twin(graft_call *call, const graft_node *node, const struct 
             continue;
         for (int output = 0; output < graft_node_output_count(node); output++)
             graft_call_set_shape(call, output, GRAFT_UNTYPED, GRAFT_UNKNOWN_RANK, NULL);
-        graft_call_fail(call, "its twin holds only for the type and shape that the file lists for input %d", i);
+        graft_call_fail(call, "the layer equals this op only for the type and shape that the file lists for input %d",
+                        i);
         return;
     }
-    const char *difference = why_twins_differ(node);
+    const char *difference = why_not_equivalent(node);
     if (difference)
         graft_call_fail(call, "%s", difference);
 }
@@ -104,7 +105,7 @@ static void infer_opaque(graft_call *call, const graft_node *node, const struct 
     }
 }
 
-/* These have a twin only for some types or modes, and are step functions without one too. */
+/* These have a mapping only for some types or modes, and are step functions without one too. */
 static void mark_steps(graft_call *call, const graft_node *node, const struct ir_layer *layer)
 {
     static const char *const steps[] = {"Round", "Mod", "FloorMod", "NotEqual", "Convert", "Range", "Bucketize", NULL};
@@ -122,6 +123,6 @@ void ir_infer(graft_call *call)
         infer_opaque(call, node, layer);
         mark_steps(call, node, layer);
     } else if (layer->kind == LAYER_OP) {
-        confirm_twin(call, node, layer);
+        confirm_mapping(call, node, layer);
     }
 }

@@ -5,12 +5,13 @@
 #include "xml.h"
 
 #define IR_DOMAIN "org.openvinotoolkit"
-/* Layers without a twin are in a domain of their own, so that none is taken for the op of the same name. */
+/* Layers without a mapping are in a domain of their own, so that none is taken for the op of the same name. */
 #define LAYER_DOMAIN "openvino"
 #define KEEP_KEY "graft.keep"
 /* OpenVINO names a Result after its output, with this ending. */
 #define RESULT_SUFFIX "/sink_port_0"
 
+/* An input or output of a layer, with the type that the file lists for it. */
 struct ir_port {
     const struct xml *element;
     struct ir_layer *layer;
@@ -25,7 +26,7 @@ struct ir_port {
     struct assumptions {
         bool dtype, rank;
         uint32_t axes; /* a bit for each */
-    } assumed;         /* what the choice of the twin took from the source port, for inference to confirm */
+    } assumed;         /* what the choice of the mapping took from the source port, for inference to confirm */
 
     /* On an output */
     const char *value_name;
@@ -34,15 +35,16 @@ struct ir_port {
 };
 
 /* A constant that the reader made for a node's ONNX form, such as int64 axes for int32 ones. */
-struct stand_in {
+struct derived_constant {
     int operand;
     const graft_value *value;
     uint64_t hash; /* of small ones, by which an equal constant is known; else 0 */
-    const struct stand_in *next;
+    const struct derived_constant *next;
 };
 
 enum layer_kind { LAYER_OP, LAYER_PARAMETER, LAYER_RESULT, LAYER_CONST, LAYER_DECOMPRESSION };
 
+/* A <layer> element. It is the origin of the node that is made from it. */
 struct ir_layer {
     const struct xml *element, *data;
     const struct ir_graph *graph;
@@ -54,11 +56,12 @@ struct ir_layer {
     struct ir_port *inputs, *outputs;
     int input_count, output_count;
     struct ir_graph *bodies;
-    const struct stand_in *stand_ins;
+    const struct derived_constant *derived;
     const char *output_name; /* of a Result of the main graph, if the file says which of its port's names that is */
     uint64_t offset, size;   /* of a Const, in the weights file */
 };
 
+/* The main network or a body, with its layers in the file's order. */
 struct ir_graph {
     const struct xml *element;
     struct ir_layer *layers;
@@ -68,6 +71,7 @@ struct ir_graph {
     struct ir_graph *next; /* among one layer's bodies */
 };
 
+/* What is known of the file as a whole. Like all its parts, it lives as long as the model. */
 struct ir_model {
     const struct ir_graph *main;
     int64_t version;
@@ -79,26 +83,36 @@ struct ir_model {
 
 /* Checks the file's structure. NULL if the reader has failed. */
 struct ir_model *ir_parse(graft_reader *reader);
+/* The format's `read`: parses the file and builds the model. */
 bool ir_read(graft_reader *reader);
+/* The format's `write`: writes the XML file and the weights file, or fails with a list of what IR cannot hold. */
 bool ir_write(graft_writer *writer);
+/* The format's `hash_unread`: covers port maps, the bounds of inputs, and constants that graft cannot read. */
 uint64_t ir_hash_unread(const graft_model *model, graft_part kind, const void *part);
+/* The format's `infer`: types the results of an opaque layer, and confirms the mapping of any other. */
 void ir_infer(graft_call *call);
 
 /* The model's origin, if this format read it. */
 const struct ir_model *ir_source(const graft_model *model);
+/* Whether the layer is an Assign or has one in a body, and so must stay though nothing reads it. */
 bool ir_is_sink(const struct ir_layer *layer);
-uint64_t stand_in_hash(const graft_tensor *tensor);
+/* The hash of a tensor of at most MAX_LIST elements; 0 for a larger one, or for NULL. */
+uint64_t derived_hash(const graft_tensor *tensor);
 
 /* How things are spelled */
 
-/* NULL or GRAFT_UNTYPED if the other side has no such type. Both spellings are understood. */
+/* The type as a layer's data spells it, such as "f32"; NULL if IR lacks it. */
 const char *element_type_of(graft_dtype dtype);
+/* The type as a port spells it, such as "FP32"; NULL if IR lacks it. */
 const char *precision_of(graft_dtype dtype);
+/* The type of either spelling; GRAFT_UNTYPED for NULL or an unknown name. */
 graft_dtype dtype_named(const char *name);
 
-/* These accept NULL, and spaces around numbers. */
+/* Each parser accepts NULL, and spaces around numbers. False unless the text is one integer. */
 bool parse_int(const char *text, int64_t *number);
+/* False unless the text is one real number. */
 bool parse_float(const char *text, double *number);
+/* False unless the text is "true" or "false", in any case, or "1" or "0". */
 bool parse_bool(const char *text, bool *flag);
 /* The count, or -1 if the text is no list of at most `capacity` integers. */
 int parse_ints(const char *text, int64_t *items, int capacity);
@@ -113,8 +127,8 @@ bool join_name(GString *names, const char *name);
 
 /* The name of the weights file, without a folder. Free it. */
 char *weights_name(const char *path);
-/* Gives a suffix of three letters one of its spellings in upper and lower case; 0 is all lower. */
 enum { SUFFIX_SPELLINGS = 8 };
+/* Gives a suffix of three letters one of its spellings in upper and lower case; 0 is all lower. */
 void set_suffix_case(char *path, int spelling);
 
 #endif

@@ -50,7 +50,7 @@ struct net *output_add_net(struct output *out, const struct ir_graph *as_read)
     return net;
 }
 
-bool insist(struct writing *w, bool condition, const char *refusal)
+bool refuse_unless(struct writing *w, bool condition, const char *refusal)
 {
     if (!condition && !w->refusal)
         w->refusal = refusal;
@@ -83,7 +83,7 @@ void set_port_type_of(struct writing *w, struct port *port, const graft_value *v
         dims[i] = graft_dim_is_static(graft_value_dim(value, i)) ? graft_value_dim(value, i).size
                                                                  : listed_extent(w, value, i);
     graft_dtype dtype = graft_value_dtype(value);
-    insist(w, !dtype || element_type_of(dtype), "IR lacks the element type");
+    refuse_unless(w, !dtype || element_type_of(dtype), "IR lacks the element type");
     set_port_type(w, port, dtype, graft_value_rank(value), dims);
 }
 
@@ -121,7 +121,8 @@ static struct layer *add_helper(struct writing *w, const char *type, int opset, 
 
 struct layer *add_layer(struct writing *w, const char *type, int opset, struct port *const *inputs, int count)
 {
-    return w->last = add_helper(w, type, opset, inputs, count);
+    w->last = add_helper(w, type, opset, inputs, count);
+    return w->last;
 }
 
 struct port *add_binary(struct writing *w, const char *type, struct port *a, struct port *b)
@@ -198,7 +199,7 @@ static struct port *add_const(struct writing *w, graft_tensor *tensor)
     struct layer *layer = add_helper(w, "Const", 1, NULL, 0);
     layer->tensor = tensor;
     set_port_type(w, layer->outputs, dtype, (int)shape.count, shape.items);
-    if (insist(w, dtype != GRAFT_STRING && element_type_of(dtype), "IR cannot hold one of its constants")) {
+    if (refuse_unless(w, dtype != GRAFT_STRING && element_type_of(dtype), "IR cannot hold one of its constants")) {
         put_text(layer, "element_type", element_type_of(dtype));
         put_ints(layer, "shape", shape);
     }
@@ -232,8 +233,10 @@ static struct port *constant_port(struct writing *w, const graft_value *value)
     const struct ir_port *origin = w->out->source ? graft_value_origin(value) : NULL;
     if (origin && origin->is_stored && graft_value_is_original(value)) {
         struct port *port = port_as_read(w, origin);
-        if (!port->names && strcmp(graft_value_name(value), origin->value_name) != 0)
-            join_name(port->names = g_string_new(""), graft_value_name(value));
+        if (!port->names && strcmp(graft_value_name(value), origin->value_name) != 0) {
+            port->names = g_string_new("");
+            join_name(port->names, graft_value_name(value));
+        }
         return port;
     }
     const graft_tensor *tensor = graft_value_constant(value);
@@ -253,7 +256,7 @@ struct port *port_of(struct writing *w, const graft_value *value)
     if (!port && value)
         port = constant_port(w, value);
     if (!port) {
-        insist(w, value && w->out->is_trial, "one of its inputs is missing, unreadable, or from another graph");
+        refuse_unless(w, value && w->out->is_trial, "one of its inputs is missing, unreadable, or from another graph");
         port = output_alloc(w->out, sizeof *port);
         set_port_type_of(w, port, value);
     }
@@ -269,7 +272,8 @@ struct port *input_port(struct writing *w, int index)
 
 graft_ints known_ints(struct writing *w, const char *name)
 {
-    bool is_known = insist(w, graft_node_knows(w->node, name), "IR needs a constant where it has a computed input");
+    bool is_known =
+        refuse_unless(w, graft_node_knows(w->node, name), "IR needs a constant where it has a computed input");
     return is_known ? graft_node_ints(w->node, name) : (graft_ints){0};
 }
 
@@ -299,9 +303,10 @@ struct port *channel_port(struct writing *w, const graft_value *vector)
 {
     int rank = graft_value_rank(graft_node_output(w->node, 0));
     int64_t shape[GRAFT_MAX_RANK];
-    insist(w, rank >= 2, "the rank of its result is not known");
+    refuse_unless(w, rank >= 2, "the rank of its result is not known");
     graft_dim channels = graft_value_count(vector);
+    int64_t extent = graft_dim_is_static(channels) ? channels.size : -1;
     for (int i = 0; i < rank; i++)
-        shape[i] = i != 1 ? 1 : graft_dim_is_static(channels) ? channels.size : -1;
+        shape[i] = i == 1 ? extent : 1;
     return reshaped_port(w, vector, (graft_ints){shape, MAX(rank, 0)});
 }

@@ -1,13 +1,14 @@
 /* The layers of the file that is about to be written, and how a node is turned into some. */
-#ifndef OPENVINO_WRITING_H
-#define OPENVINO_WRITING_H
+#ifndef OPENVINO_LAYER_WRITING_H
+#define OPENVINO_LAYER_WRITING_H
 
 #include "ir.h"
 
+/* An output of a layer that will be written. */
 struct port {
     struct layer *layer;
-    const struct ir_port *as_read;  /* on a layer that is written back */
-    const struct ir_port *ancestor; /* on a new one: whose rt_info it inherits */
+    const struct ir_port *as_read; /* on a layer that is written back */
+    const struct ir_port *origin;  /* on a new one: whose rt_info it inherits */
     graft_dtype dtype;
     int rank;
     const int64_t *dims;
@@ -17,8 +18,9 @@ struct port {
     bool is_boundary;   /* a graph's input or output, whose names must stay apart from other values' */
 };
 
+/* A layer that will be written: either `as_read`, or a new one, which inherits the rt_info of `origin`. */
 struct layer {
-    const struct ir_layer *as_read, *ancestor;
+    const struct ir_layer *as_read, *origin;
     int64_t id;
     const char *name; /* NULL until one is made up */
     const char *type;
@@ -33,6 +35,7 @@ struct layer {
     uint64_t offset;
 };
 
+/* The main network or a body that will be written. */
 struct net {
     const struct ir_graph *as_read;
     GPtrArray *layers;
@@ -47,65 +50,90 @@ struct output {
     GPtrArray *blocks, *layers, *nets;
 };
 
+/* Starts an output without layers. Release it with output_clear. */
 void output_init(struct output *out, const graft_model *model, bool is_trial);
+/* Frees the output's nets, layers and blocks. */
 void output_clear(struct output *out);
+/* Zeroed memory that lasts until output_clear. */
 void *output_alloc(struct output *out, size_t size);
+/* A new, empty net. `as_read` is the graph that it was read from, or NULL. */
 struct net *output_add_net(struct output *out, const struct ir_graph *as_read);
 
+/* The translation of one node into layers of a net. */
 struct writing {
     struct output *out;
     struct net *net;
     const graft_node *node;
-    const struct twin *twin;
-    const char *refusal; /* the first stands */
-    struct layer *chief; /* the twin's own layer, if there is one */
-    struct layer *last;  /* gives the node's outputs */
-    struct port *alias;  /* or else the node's output is this very port */
+    const struct mapping *mapping;
+    const char *refusal;   /* the first stands */
+    struct layer *primary; /* the layer that the mapping names, if there is one */
+    struct layer *last;    /* gives the node's outputs */
+    struct port *alias;    /* or else the node's output is this very port */
 };
 
-/* Returns `condition`. */
-bool insist(struct writing *w, bool condition, const char *refusal);
+/* Records `refusal`, which is borrowed, unless `condition` holds or there is an earlier one. Returns `condition`. */
+bool refuse_unless(struct writing *w, bool condition, const char *refusal);
 
-/* Layers. A new layer's outputs have the types of the node's, unless they are given others. */
+/* Expands to the two arguments `inputs` and `count`. */
 #define PORTS(...) (struct port *const[]){__VA_ARGS__}, (int)G_N_ELEMENTS(((struct port *const[]){__VA_ARGS__}))
+/* Adds a layer with one output, of the type of the node's first, and makes it `w->last`. */
 struct layer *add_layer(struct writing *w, const char *type, int opset, struct port *const *inputs, int count);
 #define ADD_LAYER(w, type, opset, ...) add_layer(w, type, opset, PORTS(__VA_ARGS__))
+/* Adds a layer of opset 1 that broadcasts as NumPy does, and returns its output. */
 struct port *add_binary(struct writing *w, const char *type, struct port *a, struct port *b);
+/* Replaces the layer's outputs by `count` new ones. On a new layer they have the types of the node's. */
 void set_output_count(struct writing *w, struct layer *layer, int count);
+/* Gives the port this type, with a copy of `dims`. With NULL, every axis is dynamic. */
 void set_port_type(struct writing *w, struct port *port, graft_dtype dtype, int rank, const int64_t *dims);
+/* Gives the port the value's type, and refuses an element type that IR lacks. */
 void set_port_type_of(struct writing *w, struct port *port, const graft_value *value);
 /* The layer just as it was read; its inputs are left to the caller. */
 struct layer *add_as_read(struct writing *w, const struct ir_layer *as_read);
 
+/* Appends an attribute to the layer's <data>. */
 void put_text(struct layer *layer, const char *name, const char *text);
+/* Appends "true" or "false". */
 void put_flag(struct layer *layer, const char *name, bool flag);
+/* Appends an integer. */
 void put_int(struct layer *layer, const char *name, int64_t number);
+/* Appends a real number, with the digits that give it back exactly. */
 void put_float(struct layer *layer, const char *name, double number);
+/* Appends a list with commas. */
 void put_ints(struct layer *layer, const char *name, graft_ints items);
 
-/* Ports. These never return NULL. Constants get their layers on first use. */
+/* The port that gives the value. A constant gets its layer on first use. No function for a port returns NULL: where
+ * there is none, the node is refused and gets a placeholder. */
 struct port *port_of(struct writing *w, const graft_value *value);
+/* The port of a constant that is written back as it was read, with its decompression. */
 struct port *port_as_read(struct writing *w, const struct ir_port *constant);
+/* The port of the node's input. */
 struct port *input_port(struct writing *w, int index);
+/* Adds a Const for the tensor, which it retains. In a compressed model, that is float16 and a Convert where no bit is
+ * lost. */
 struct port *tensor_port(struct writing *w, const graft_tensor *tensor);
+/* Adds a Const of rank 0. */
 struct port *scalar_port(struct writing *w, graft_dtype dtype, double number);
+/* Adds a Const that is an int64 vector. */
 struct port *list_port(struct writing *w, graft_ints items);
 /* The input of that name, or the attribute that older opsets have in its place. */
 struct port *list_operand(struct writing *w, const char *name);
-/* A list that must be known now. */
+/* The node's list of that name. If it is computed at run time, the node is refused and the list is empty. */
 graft_ints known_ints(struct writing *w, const char *name);
+/* The value in another shape: a new Const for a constant, and else a Reshape layer. */
 struct port *reshaped_port(struct writing *w, const graft_value *value, graft_ints shape);
-/* [C] as [1,C,1,...], for the node's result. */
+/* A vector of C channels in the shape [1,C,1,...], which has the rank of the node's result. */
 struct port *channel_port(struct writing *w, const graft_value *vector);
 
 /* Weights */
 
-/* Whether a new tensor must be stored as float16 for the model to stay compressed, and whether it can be. */
+/* Whether a new tensor must be stored as float16 for the model to stay compressed. `source` may be NULL. */
 bool needs_compression(const struct ir_model *source, const graft_tensor *tensor);
+/* Whether float16 holds every element without rounding. */
 bool is_exactly_float16(const graft_tensor *tensor);
 /* Writes the weights file, and gives each Const its offset in it. */
 void write_weights(struct output *out, graft_sink *sink);
 
+/* Writes the XML file. The Consts must have their offsets from write_weights. */
 void print_model(const graft_model *model, const struct output *out, graft_sink *sink);
 
 #endif

@@ -1,4 +1,4 @@
-/* Twins that compute: arithmetic, activations, reductions, products and normalizations. */
+/* Mappings of ops that compute: arithmetic, activations, reductions, products and normalizations. */
 #include "mappings.h"
 
 #include <math.h>
@@ -25,8 +25,10 @@ static struct list axes_from(int first, int rank)
 static struct port *axes_port(struct writing *w, int64_t first)
 {
     int rank = graft_value_rank(input(w, 0));
-    if (!insist(w, rank >= 0 && first >= -rank && first <= rank, "the rank of its data is not known"))
-        first = rank = 0;
+    if (!refuse_unless(w, rank >= 0 && first >= -rank && first <= rank, "the rank of its data is not known")) {
+        first = 0;
+        rank = 0;
+    }
     struct list axes = axes_from((int)(first < 0 ? first + rank : first), rank);
     return list_port(w, ints_of(&axes));
 }
@@ -46,9 +48,9 @@ void read_integers(struct reading *r)
 void write_two_alike(struct writing *w)
 {
     const graft_value *x = input(w, 0), *y = input(w, 1);
-    insist(w, graft_node_input_count(w->node) == 2, "IR takes exactly two operands");
-    insist(w, graft_value_dtype(x) == graft_value_dtype(y), "IR needs operands of one type");
-    add_twin_as_is(w);
+    refuse_unless(w, graft_node_input_count(w->node) == 2, "IR takes exactly two operands");
+    refuse_unless(w, graft_value_dtype(x) == graft_value_dtype(y), "IR needs operands of one type");
+    add_mapped_layer_as_is(w);
 }
 
 /* With m_pythondiv, which is the default, integers round down and not toward zero. */
@@ -64,12 +66,12 @@ void read_python_divide(struct reading *r)
 
 void write_divide(struct writing *w)
 {
-    put_flag(add_twin_as_is(w), "m_pythondiv", false);
+    put_flag(add_mapped_layer_as_is(w), "m_pythondiv", false);
 }
 
 void write_mod(struct writing *w)
 {
-    struct layer *layer = add_twin_as_is(w);
+    struct layer *layer = add_mapped_layer_as_is(w);
     if (graft_node_int(w->node, "fmod"))
         layer->type = "Mod";
 }
@@ -96,8 +98,9 @@ void read_convert(struct reading *r)
 void write_cast(struct writing *w)
 {
     graft_dtype to = graft_value_dtype(graft_node_output(w->node, 0));
-    if (insist(w, is_ordinary(to) && graft_value_dtype(input(w, 0)) != GRAFT_STRING, "IR converts this type otherwise"))
-        put_text(add_twin_as_is(w), "destination_type", element_type_of(to));
+    if (refuse_unless(w, is_ordinary(to) && graft_value_dtype(input(w, 0)) != GRAFT_STRING,
+                      "IR converts this type otherwise"))
+        put_text(add_mapped_layer_as_is(w), "destination_type", element_type_of(to));
 }
 
 /* Activations */
@@ -132,9 +135,9 @@ static double known_bound(const graft_node *node, const char *name)
 void write_clip(struct writing *w)
 {
     double low = known_bound(w->node, "min"), high = known_bound(w->node, "max");
-    insist(w, low != INFINITY && high != -INFINITY, "a bound lies beyond every number");
+    refuse_unless(w, low != INFINITY && high != -INFINITY, "a bound lies beyond every number");
     if (graft_dtype_is_float(graft_value_dtype(input(w, 0))) && isfinite(low) && isfinite(high) && low <= high) {
-        struct layer *layer = ADD_TWIN(w, input_port(w, 0));
+        struct layer *layer = ADD_MAPPED_LAYER(w, input_port(w, 0));
         put_float(layer, "min", low);
         put_float(layer, "max", high);
         return;
@@ -163,15 +166,15 @@ void read_prelu(struct reading *r)
 void write_prelu(struct writing *w)
 {
     const graft_value *slope = input(w, 1);
-    insist(w, graft_value_rank(slope) >= 0, "the rank of its slope is not known");
+    refuse_unless(w, graft_value_rank(slope) >= 0, "the rank of its slope is not known");
     graft_dim count = graft_value_count(slope);
     int rank = graft_value_rank(input(w, 0));
     if (graft_value_rank(slope) != 1 || graft_dim_is(count, 1) || rank == 1) {
-        add_twin_as_is(w);
-    } else if (insist(w, rank >= 2, "the rank of its data is not known")) {
+        add_mapped_layer_as_is(w);
+    } else if (refuse_unless(w, rank >= 2, "the rank of its data is not known")) {
         int64_t shape[] = {1, graft_dim_is_static(count) ? count.size : -1};
         struct port *x = input_port(w, 0);
-        ADD_TWIN(w, x, reshaped_port(w, slope, (graft_ints){shape, 2}));
+        ADD_MAPPED_LAYER(w, x, reshaped_port(w, slope, (graft_ints){shape, 2}));
     }
 }
 
@@ -192,7 +195,7 @@ static void read_two_parameters(struct reading *r, const char *first, const char
 static void write_two_parameters(struct writing *w, const char *first, const char *second)
 {
     struct port *x = input_port(w, 0), *a = attribute_port(w, first), *b = attribute_port(w, second);
-    ADD_TWIN(w, x, a, b);
+    ADD_MAPPED_LAYER(w, x, a, b);
 }
 
 void read_alpha_gamma(struct reading *r)
@@ -227,15 +230,15 @@ void write_hard_sigmoid(struct writing *w)
 void write_softmax(struct writing *w)
 {
     int64_t axis = graft_node_int(w->node, "axis");
-    insist(w, graft_node_version(w->node) >= 13 || axis == -1 || axis == graft_value_rank(input(w, 0)) - 1,
-           "it spans several axes");
+    refuse_unless(w, graft_node_version(w->node) >= 13 || axis == -1 || axis == graft_value_rank(input(w, 0)) - 1,
+                  "it spans several axes");
     /* An old file gets SoftMax-1, which counts its axis from the front. */
     int rank = graft_value_rank(input(w, 0));
-    bool is_old = w->out->source && w->out->source->newest_opset < w->twin->since;
-    if (is_old && strcmp(w->twin->op, "Softmax") == 0 && (axis >= 0 || rank > 0))
+    bool is_old = w->out->source && w->out->source->newest_opset < w->mapping->since;
+    if (is_old && strcmp(w->mapping->op, "Softmax") == 0 && (axis >= 0 || rank > 0))
         put_int(ADD_LAYER(w, "SoftMax", 1, input_port(w, 0)), "axis", axis < 0 ? axis + rank : axis);
     else
-        add_twin_as_is(w);
+        add_mapped_layer_as_is(w);
 }
 
 /* Reductions. With no axes, IR reduces nothing. */
@@ -260,18 +263,18 @@ void write_reduce(struct writing *w)
     bool is_noop = graft_node_int(w->node, "noop_with_empty_axes") != 0;
     const graft_value *computed = graft_node_operand(w->node, "axes");
     struct port *x = input_port(w, 0);
-    insist(w, x->dtype != GRAFT_BOOL, "IR reduces only numbers");
+    refuse_unless(w, x->dtype != GRAFT_BOOL, "IR reduces only numbers");
     if (computed && (is_noop || graft_dim_at_most(graft_dim_of(1), graft_value_count(computed))))
-        ADD_TWIN(w, x, port_of(w, computed));
+        ADD_MAPPED_LAYER(w, x, port_of(w, computed));
     else if (is_noop || known_ints(w, "axes").count)
-        ADD_TWIN(w, x, list_operand(w, "axes"));
+        ADD_MAPPED_LAYER(w, x, list_operand(w, "axes"));
     else
-        ADD_TWIN(w, x, axes_port(w, 0));
+        ADD_MAPPED_LAYER(w, x, axes_port(w, 0));
 }
 
 void write_global_pool(struct writing *w)
 {
-    const char *type = strcmp(w->twin->op, "GlobalMaxPool") == 0 ? "ReduceMax" : "ReduceMean";
+    const char *type = strcmp(w->mapping->op, "GlobalMaxPool") == 0 ? "ReduceMax" : "ReduceMean";
     struct port *x = input_port(w, 0);
     put_flag(ADD_LAYER(w, type, 1, x, axes_port(w, 2)), "keep_dims", true);
 }
@@ -291,9 +294,10 @@ void read_matrices(struct reading *r)
 
 void write_gemm(struct writing *w)
 {
-    insist(w, graft_node_float(w->node, "alpha") == 1 && (!input(w, 2) || graft_node_float(w->node, "beta") == 1),
-           "IR has no alpha or beta");
-    struct port *a = input_port(w, 0), *product = ADD_TWIN(w, a, input_port(w, 1))->outputs;
+    refuse_unless(w,
+                  graft_node_float(w->node, "alpha") == 1 && (!input(w, 2) || graft_node_float(w->node, "beta") == 1),
+                  "IR has no alpha or beta");
+    struct port *a = input_port(w, 0), *product = ADD_MAPPED_LAYER(w, a, input_port(w, 1))->outputs;
     if (input(w, 2))
         add_binary(w, "Add", product, input_port(w, 2));
 }
@@ -303,16 +307,17 @@ void write_gemm(struct writing *w)
 static void insist_on_one_type(struct writing *w)
 {
     for (int i = 1; i < graft_node_input_count(w->node); i++)
-        insist(w, !input(w, i) || graft_value_dtype(input(w, i)) == graft_value_dtype(input(w, 0)),
-               "IR needs operands of one type");
+        refuse_unless(w, !input(w, i) || graft_value_dtype(input(w, i)) == graft_value_dtype(input(w, 0)),
+                      "IR needs operands of one type");
 }
 
 void write_batch_norm(struct writing *w)
 {
     insist_on_one_type(w);
-    insist(w, !graft_node_int(w->node, "training_mode") && graft_node_output_count(w->node) == 1, "it is training");
-    insist(w, graft_value_rank(input(w, 1)) == 1, "its parameters are not one for each channel");
-    add_twin_as_is(w);
+    refuse_unless(w, !graft_node_int(w->node, "training_mode") && graft_node_output_count(w->node) == 1,
+                  "it is training");
+    refuse_unless(w, graft_value_rank(input(w, 1)) == 1, "its parameters are not one for each channel");
+    add_mapped_layer_as_is(w);
 }
 
 void read_mvn(struct reading *r)
@@ -375,7 +380,7 @@ void read_lrn(struct reading *r)
 
 void write_lrn(struct writing *w)
 {
-    insist(w, graft_node_int(w->node, "size") % 2 == 1, "its size is even");
+    refuse_unless(w, graft_node_int(w->node, "size") % 2 == 1, "its size is even");
     struct port *x = input_port(w, 0);
-    ADD_TWIN(w, x, list_port(w, (graft_ints){&(int64_t){1}, 1}));
+    ADD_MAPPED_LAYER(w, x, list_port(w, (graft_ints){&(int64_t){1}, 1}));
 }

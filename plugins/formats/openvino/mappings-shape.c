@@ -1,4 +1,4 @@
-/* Twins that move data or work on shapes. */
+/* Mappings of ops that move data or work on shapes. */
 #include "mappings.h"
 
 static struct port *index_port(struct writing *w, const char *name)
@@ -17,10 +17,10 @@ void write_identity(struct writing *w)
     const graft_value *x = graft_node_input(w->node, 0), *y = graft_node_output(w->node, 0);
     const char *type = element_type_of(graft_value_dtype(x));
     struct port *port = port_of(w, x);
-    insist(w, graft_type_kind(graft_value_type(x)) <= GRAFT_KIND_TENSOR, "IR has only tensors");
+    refuse_unless(w, graft_type_kind(graft_value_type(x)) <= GRAFT_KIND_TENSOR, "IR has only tensors");
     if (!graft_node_is_kept(w->node) && (!port->is_boundary || (w->out->source && !graft_value_is_output(y))))
         w->alias = port;
-    else if (insist(w, type != NULL, "its type is not known"))
+    else if (refuse_unless(w, type != NULL, "its type is not known"))
         put_text(ADD_LAYER(w, "Convert", 1, port), "destination_type", type);
 }
 
@@ -28,13 +28,13 @@ void write_identity(struct writing *w)
 void write_constant(struct writing *w)
 {
     const graft_tensor *tensor = graft_attr_tensor(graft_node_attr_at(w->node, 0), 0);
-    if (insist(w, tensor != NULL, "it is kept, and its value is not given as a tensor"))
+    if (refuse_unless(w, tensor != NULL, "it is kept, and its value is not given as a tensor"))
         w->last = tensor_port(w, tensor)->layer;
 }
 
 void write_dropout(struct writing *w)
 {
-    insist(w, graft_node_is_pure(w->node), "it is training");
+    refuse_unless(w, graft_node_is_pure(w->node), "it is training");
     write_identity(w);
 }
 
@@ -44,12 +44,13 @@ void write_shape(struct writing *w)
     int64_t start = graft_node_int(w->node, "start"), length = graft_value_rank(x);
     int64_t end = graft_node_has(w->node, "end") ? graft_node_int(w->node, "end") : INT64_MAX;
     if (start == 0 && end == INT64_MAX) {
-        add_twin_as_is(w);
+        add_mapped_layer_as_is(w);
         return;
     }
     struct port *data = port_of(w, x), *shape = data->shape;
     if (!shape) {
-        shape = data->shape = add_twin_as_is(w)->outputs;
+        shape = add_mapped_layer_as_is(w)->outputs;
+        data->shape = shape;
         set_port_type(w, shape, GRAFT_INT64, 1, &length);
     }
     struct port *from = one_item_port(w, start), *to = one_item_port(w, end);
@@ -81,7 +82,7 @@ void read_reshape(struct reading *r)
 
 void write_reshape(struct writing *w)
 {
-    put_flag(add_twin_as_is(w), "special_zero", !graft_node_int(w->node, "allowzero"));
+    put_flag(add_mapped_layer_as_is(w), "special_zero", !graft_node_int(w->node, "allowzero"));
 }
 
 void write_flatten(struct writing *w)
@@ -90,9 +91,9 @@ void write_flatten(struct writing *w)
     graft_dim rows = graft_value_dim(y, 0), columns = graft_value_dim(y, 1);
     bool copies_rows = graft_node_int(w->node, "axis") == 1;
     int64_t shape[] = {graft_dim_is_static(rows) ? rows.size : -1, graft_dim_is_static(columns) ? columns.size : -1};
-    insist(w, copies_rows || shape[0] > 0 || shape[1] > 0, "neither extent of its result is known");
-    insist(w, shape[0] != 0 && shape[1] != 0, "its result is empty");
-    insist(w, copies_rows || !w->out->source, "its extents would not follow a reshape of the model");
+    refuse_unless(w, copies_rows || shape[0] > 0 || shape[1] > 0, "neither extent of its result is known");
+    refuse_unless(w, shape[0] != 0 && shape[1] != 0, "its result is empty");
+    refuse_unless(w, copies_rows || !w->out->source, "its extents would not follow a reshape of the model");
     if (copies_rows)
         shape[0] = 0;
     if (w->out->source)
@@ -113,7 +114,7 @@ void read_transpose(struct reading *r)
 void write_transpose(struct writing *w)
 {
     struct port *x = input_port(w, 0);
-    ADD_TWIN(w, x, list_port(w, graft_node_ints(w->node, "perm")));
+    ADD_MAPPED_LAYER(w, x, list_port(w, graft_node_ints(w->node, "perm")));
 }
 
 /* IR skips an axis whose extent is not 1, where ONNX fails. */
@@ -138,9 +139,9 @@ void write_with_axes(struct writing *w)
 {
     struct port *x = input_port(w, 0);
     if (!graft_node_has(w->node, "axes"))
-        ADD_TWIN(w, x);
-    else if (insist(w, known_ints(w, "axes").count > 0, "its axes are empty"))
-        ADD_TWIN(w, x, list_operand(w, "axes"));
+        ADD_MAPPED_LAYER(w, x);
+    else if (refuse_unless(w, known_ints(w, "axes").count > 0, "its axes are empty"))
+        ADD_MAPPED_LAYER(w, x, list_operand(w, "axes"));
 }
 
 void read_gather(struct reading *r)
@@ -167,7 +168,7 @@ void read_gather_1(struct reading *r)
 void write_gather(struct writing *w)
 {
     struct port *x = input_port(w, 0), *indices = input_port(w, 1);
-    ADD_TWIN(w, x, indices, index_port(w, "axis"));
+    ADD_MAPPED_LAYER(w, x, indices, index_port(w, "axis"));
 }
 
 void read_tile(struct reading *r)
@@ -262,7 +263,8 @@ static struct port *steps_port(struct writing *w, const struct port *starts)
     if (graft_node_has(w->node, "steps"))
         return list_operand(w, "steps");
     struct list ones = {0};
-    if (insist(w, starts->rank == 1 && starts->dims[0] >= 0 && starts->dims[0] <= MAX_LIST, "its axes are not known"))
+    if (refuse_unless(w, starts->rank == 1 && starts->dims[0] >= 0 && starts->dims[0] <= MAX_LIST,
+                      "its axes are not known"))
         while (ones.count < starts->dims[0])
             ones.items[ones.count++] = 1;
     return list_port(w, ints_of(&ones));
@@ -271,13 +273,13 @@ static struct port *steps_port(struct writing *w, const struct port *starts)
 void write_slice(struct writing *w)
 {
     graft_ints known = graft_node_knows(w->node, "starts") ? graft_node_ints(w->node, "starts") : (graft_ints){0};
-    insist(w, slices_alike(known, known_ints(w, "steps")), "it may start before the first element");
+    refuse_unless(w, slices_alike(known, known_ints(w, "steps")), "it may start before the first element");
     struct port *x = input_port(w, 0), *starts = list_operand(w, "starts"), *ends = list_operand(w, "ends");
     struct port *steps = steps_port(w, starts);
     if (graft_node_has(w->node, "axes"))
-        ADD_TWIN(w, x, starts, ends, steps, list_operand(w, "axes"));
+        ADD_MAPPED_LAYER(w, x, starts, ends, steps, list_operand(w, "axes"));
     else
-        ADD_TWIN(w, x, starts, ends, steps);
+        ADD_MAPPED_LAYER(w, x, starts, ends, steps);
 }
 
 void read_split(struct reading *r)
@@ -315,12 +317,12 @@ void write_split(struct writing *w)
     int count = graft_node_output_count(w->node);
     struct port *x = input_port(w, 0), *axis = index_port(w, "axis");
     if (graft_node_has(w->node, "split")) {
-        set_output_count(w, ADD_TWIN(w, x, axis, list_operand(w, "split")), count);
+        set_output_count(w, ADD_MAPPED_LAYER(w, x, axis, list_operand(w, "split")), count);
         return;
     }
     graft_dim extent = graft_value_dim(graft_node_input(w->node, 0), (int)graft_node_int(w->node, "axis"));
-    insist(w, graft_node_version(w->node) < 18 || (graft_dim_is_static(extent) && extent.size % count == 0),
-           "its parts may be unequal");
+    refuse_unless(w, graft_node_version(w->node) < 18 || (graft_dim_is_static(extent) && extent.size % count == 0),
+                  "its parts may be unequal");
     struct layer *layer = ADD_LAYER(w, "Split", 1, x, axis);
     put_int(layer, "num_splits", count);
     set_output_count(w, layer, count);
@@ -346,8 +348,8 @@ void write_pad(struct writing *w)
 {
     graft_ints pads = known_ints(w, "pads");
     const graft_value *x = graft_node_input(w->node, 0), *value = graft_node_operand(w->node, "constant_value");
-    insist(w, !graft_node_has(w->node, "axes"), "it lists its axes");
-    if (!insist(w, pads.count > 0, "it has no pads"))
+    refuse_unless(w, !graft_node_has(w->node, "axes"), "it lists its axes");
+    if (!refuse_unless(w, pads.count > 0, "it has no pads"))
         return;
     int64_t rank = pads.count / 2;
     struct port *data = port_of(w, x), *before = list_port(w, (graft_ints){pads.items, rank});
@@ -355,15 +357,16 @@ void write_pad(struct writing *w)
     bool is_constant = strcmp(graft_node_string(w->node, "mode"), "constant") == 0;
     struct layer *layer;
     if (!is_constant || !graft_node_has(w->node, "constant_value"))
-        layer = ADD_TWIN(w, data, before, after);
+        layer = ADD_MAPPED_LAYER(w, data, before, after);
     else if (!value)
-        layer = ADD_TWIN(w, data, before, after,
-                         scalar_port(w, graft_value_dtype(x), graft_node_float(w->node, "constant_value")));
+        layer = ADD_MAPPED_LAYER(w, data, before, after,
+                                 scalar_port(w, graft_value_dtype(x), graft_node_float(w->node, "constant_value")));
     else
-        layer = ADD_TWIN(w, data, before, after,
-                         graft_value_rank(value) == 0 ? port_of(w, value) : reshaped_port(w, value, (graft_ints){0}));
+        layer = ADD_MAPPED_LAYER(w, data, before, after,
+                                 graft_value_rank(value) == 0 ? port_of(w, value)
+                                                              : reshaped_port(w, value, (graft_ints){0}));
     for (int64_t i = 0; i < pads.count; i++)
-        if (pads.items[i] < 0 && insist(w, is_constant, "it both crops and copies"))
+        if (pads.items[i] < 0 && refuse_unless(w, is_constant, "it both crops and copies"))
             layer->opset = 12;
 }
 
@@ -386,7 +389,7 @@ void write_range(struct writing *w)
 {
     const char *type = element_type_of(graft_value_dtype(graft_node_output(w->node, 0)));
     for (int i = 0; i < 3; i++)
-        insist(w, graft_value_rank(graft_node_input(w->node, i)) <= 0, "its inputs are not scalars");
-    if (insist(w, type != NULL, "its type is not known"))
-        put_text(add_twin_as_is(w), "output_type", type);
+        refuse_unless(w, graft_value_rank(graft_node_input(w->node, i)) <= 0, "its inputs are not scalars");
+    if (refuse_unless(w, type != NULL, "its type is not known"))
+        put_text(add_mapped_layer_as_is(w), "output_type", type);
 }

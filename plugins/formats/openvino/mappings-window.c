@@ -1,4 +1,4 @@
-/* Twins that slide a window: convolution, pooling and resizing. */
+/* Mappings of ops that slide a window: convolution, pooling and resizing. */
 #include "mappings.h"
 
 #include <math.h>
@@ -150,7 +150,7 @@ static struct port *grouped_weights(struct writing *w, const graft_value *weight
     struct list shape = {.items = {groups}, .count = graft_value_rank(weights) + 1};
     for (int i = 1; i < shape.count; i++) {
         graft_dim extent = graft_value_dim(weights, i - 1);
-        insist(w, graft_dim_is_static(extent), "the shape of its weights is not known");
+        refuse_unless(w, graft_dim_is_static(extent), "the shape of its weights is not known");
         shape.items[i] = extent.size / (i == 1 ? groups : 1);
     }
     return reshaped_port(w, weights, ints_of(&shape));
@@ -159,18 +159,20 @@ static struct port *grouped_weights(struct writing *w, const graft_value *weight
 void write_convolution(struct writing *w)
 {
     const graft_value *weights = graft_node_input(w->node, 1), *bias = graft_node_input(w->node, 2);
-    bool is_transposed = strcmp(w->twin->op, "ConvTranspose") == 0;
+    bool is_transposed = strcmp(w->mapping->op, "ConvTranspose") == 0;
     int rank = graft_value_rank(weights) - 2;
     int64_t groups = graft_node_int(w->node, "group");
-    if (!insist(w, rank >= 1 && rank <= 3, "IR convolves one to three axes"))
+    if (!refuse_unless(w, rank >= 1 && rank <= 3, "IR convolves one to three axes"))
         return;
     struct port *x = input_port(w, 0);
-    struct layer *layer = ADD_TWIN(w, x, groups > 1 ? grouped_weights(w, weights, groups) : port_of(w, weights));
+    struct layer *layer =
+        ADD_MAPPED_LAYER(w, x, groups > 1 ? grouped_weights(w, weights, groups) : port_of(w, weights));
     if (groups > 1)
         layer->type = is_transposed ? "GroupConvolutionBackpropData" : "GroupConvolution";
     write_window(w, layer, rank, true);
     if (is_transposed) {
-        insist(w, !pads_to_same(w->node) && !graft_node_has(w->node, "output_shape"), "its pads are not explicit");
+        refuse_unless(w, !pads_to_same(w->node) && !graft_node_has(w->node, "output_shape"),
+                      "its pads are not explicit");
         put_part(layer, "output_padding", graft_node_ints(w->node, "output_padding"), 0, rank, 0);
     }
     if (bias)
@@ -205,7 +207,7 @@ static bool read_pool(struct reading *r)
     return true;
 }
 
-/* The indices count differently, so the twin is for layers where nothing reads them. */
+/* The indices count differently, so the mapping is for layers where nothing reads them. */
 void read_max_pool(struct reading *r)
 {
     read_pool(r);
@@ -229,9 +231,10 @@ static struct layer *add_pool(struct writing *w, bool has_dilations)
 {
     graft_ints kernel = graft_node_ints(w->node, "kernel_shape");
     bool rounds_up = graft_node_int(w->node, "ceil_mode") != 0;
-    struct layer *layer = ADD_TWIN(w, input_port(w, 0));
-    insist(w, !rounds_up || strcmp(graft_node_string(w->node, "auto_pad"), "NOTSET") == 0, "it rounds up its padding");
-    if (insist(w, kernel.count <= 3, "IR pools one to three axes"))
+    struct layer *layer = ADD_MAPPED_LAYER(w, input_port(w, 0));
+    refuse_unless(w, !rounds_up || strcmp(graft_node_string(w->node, "auto_pad"), "NOTSET") == 0,
+                  "it rounds up its padding");
+    if (refuse_unless(w, kernel.count <= 3, "IR pools one to three axes"))
         write_window(w, layer, (int)kernel.count, has_dilations);
     put_ints(layer, "kernel", kernel);
     put_text(layer, "rounding_type", rounds_up ? "ceil_torch" : "floor");
@@ -244,7 +247,7 @@ void write_max_pool(struct writing *w)
 {
     bool is_plain = is_all(graft_node_ints(w->node, "dilations"), 1) && !graft_node_int(w->node, "ceil_mode");
     struct layer *layer = add_pool(w, !is_plain);
-    insist(w, graft_value_use_count(graft_node_output(w->node, 1)) == 0, "IR counts its indices otherwise");
+    refuse_unless(w, graft_value_use_count(graft_node_output(w->node, 1)) == 0, "IR counts its indices otherwise");
     if (is_plain)
         return;
     put_text(layer, "index_element_type", "i64");
@@ -258,8 +261,8 @@ void write_average_pool(struct writing *w)
     bool includes = graft_node_int(w->node, "count_include_pad") != 0;
     if (!pads_to_same(w->node) && is_all(graft_node_ints(w->node, "pads"), 0))
         includes = false;
-    insist(w, is_all(graft_node_ints(w->node, "dilations"), 1), "it is dilated");
-    insist(w, !includes || !graft_node_int(w->node, "ceil_mode"), "it rounds up and counts its padding");
+    refuse_unless(w, is_all(graft_node_ints(w->node, "dilations"), 1), "it is dilated");
+    refuse_unless(w, !includes || !graft_node_int(w->node, "ceil_mode"), "it rounds up and counts its padding");
     put_flag(add_pool(w, false), "exclude-pad", !includes);
 }
 
@@ -302,14 +305,16 @@ void read_interpolate(struct reading *r)
 void write_resize(struct writing *w)
 {
     const graft_value *sizes = graft_node_operand(w->node, "sizes"), *scales = graft_node_operand(w->node, "scales");
-    if (!insist(w, graft_node_version(w->node) >= 11, "its opset is older than 11"))
+    if (!refuse_unless(w, graft_node_version(w->node) >= 11, "its opset is older than 11"))
         return;
-    insist(w, sizes || has_whole_numbers(graft_value_constant(scales)), "its scales may not be whole numbers");
-    insist(w, !graft_node_int(w->node, "antialias"), "it filters");
-    insist(w, strcmp(graft_node_string(w->node, "keep_aspect_ratio_policy"), "stretch") == 0, "it keeps the ratio");
+    refuse_unless(w, sizes || has_whole_numbers(graft_value_constant(scales)), "its scales may not be whole numbers");
+    refuse_unless(w, !graft_node_int(w->node, "antialias"), "it filters");
+    refuse_unless(w, strcmp(graft_node_string(w->node, "keep_aspect_ratio_policy"), "stretch") == 0,
+                  "it keeps the ratio");
     struct port *x = input_port(w, 0), *target = port_of(w, sizes ? sizes : scales);
     graft_ints axes = graft_node_ints(w->node, "axes");
-    struct layer *layer = axes.count ? ADD_TWIN(w, x, target, list_port(w, axes)) : ADD_TWIN(w, x, target);
+    struct layer *layer =
+        axes.count ? ADD_MAPPED_LAYER(w, x, target, list_port(w, axes)) : ADD_MAPPED_LAYER(w, x, target);
     put_text(layer, "shape_calculation_mode", sizes ? "sizes" : "scales");
     put_int(layer, "pads_begin", 0);
     put_int(layer, "pads_end", 0);

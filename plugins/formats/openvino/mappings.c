@@ -1,4 +1,4 @@
-/* The table of twins, and the part of reading and writing that its rows can say for themselves. */
+/* The table of mappings, and the part of reading and writing that its rows describe without a callback. */
 #include "mappings.h"
 
 #include <graft/pass.h>
@@ -7,7 +7,7 @@
 enum { NEWEST_IR_OPSET = 16, OLDEST_ONNX_OPSET = 7 };
 
 /* clang-format off */
-#define WITH(...) .attributes = (const struct twin_attribute[]){__VA_ARGS__, {0}}
+#define WITH(...) .attributes = (const struct mapping_attribute[]){__VA_ARGS__, {0}}
 #define SAME(kind_, name) {.kind = (kind_), .in_layer = (name), .in_node = (name)}
 #define RENAMED(kind_, layer, node) {.kind = (kind_), .in_layer = (layer), .in_node = (node)}
 #define CHOICE(layer, node, ...) {.kind = AS_CHOICE, .in_layer = (layer), .in_node = (node), .texts = GRAFT_NAMES(__VA_ARGS__)}
@@ -21,7 +21,7 @@ enum { NEWEST_IR_OPSET = 16, OLDEST_ONNX_OPSET = 7 };
 #define BLOCKS RENAMED(AS_INT, "block_size", "blocksize")
 
 /* The reader takes the first row that fits the layer, and the writer the first row of the node's op. */
-static const struct twin twins[] = {
+static const struct mapping mappings[] = {
     {"Add", 1, .op = "Add", WITH(NUMPY)},
     {"Subtract", 1, .op = "Sub", WITH(NUMPY)},
     {"Multiply", 1, .op = "Mul", WITH(NUMPY)},
@@ -173,7 +173,7 @@ static int find_text(const char *const *texts, int first, int step, const char *
     return -1;
 }
 
-static void read_attribute(struct reading *r, const struct twin_attribute *attribute)
+static void read_attribute(struct reading *r, const struct mapping_attribute *attribute)
 {
     const char *name = attribute->in_layer, *text = name ? data_text(r, name) : NULL;
     if (attribute->kind == AS_INT) {
@@ -206,29 +206,30 @@ static bool uses_all_data(const struct reading *r)
     return true;
 }
 
-const struct twin *present_layer(struct reading *r)
+const struct mapping *map_layer(struct reading *r)
 {
     const struct ir_layer *layer = r->layer;
     if (layer->bodies || layer->output_count == 0)
         return NULL;
-    for (const struct twin *twin = twins; twin < twins + G_N_ELEMENTS(twins); twin++) {
-        if (!twin->type || layer->opset < twin->since || layer->opset > (twin->until ? twin->until : NEWEST_IR_OPSET) ||
-            g_ascii_strcasecmp(layer->type, twin->type) != 0)
+    for (const struct mapping *mapping = mappings; mapping < mappings + G_N_ELEMENTS(mappings); mapping++) {
+        if (!mapping->type || layer->opset < mapping->since ||
+            layer->opset > (mapping->until ? mapping->until : NEWEST_IR_OPSET) ||
+            g_ascii_strcasecmp(layer->type, mapping->type) != 0)
             continue;
         struct reading trial = *r;
-        for (const struct twin_attribute *attribute = twin->attributes; attribute && attribute->kind; attribute++)
+        for (const struct mapping_attribute *attribute = mapping->attributes; attribute && attribute->kind; attribute++)
             read_attribute(&trial, attribute);
-        if (twin->read)
-            twin->read(&trial);
+        if (mapping->read)
+            mapping->read(&trial);
         if (!trial.missed && uses_all_data(&trial)) {
             *r = trial;
-            return twin;
+            return mapping;
         }
     }
     return NULL;
 }
 
-static void write_attribute(struct writing *w, struct layer *layer, const struct twin_attribute *attribute)
+static void write_attribute(struct writing *w, struct layer *layer, const struct mapping_attribute *attribute)
 {
     const char *name = attribute->in_layer;
     if (attribute->kind == AS_INT) {
@@ -241,22 +242,23 @@ static void write_attribute(struct writing *w, struct layer *layer, const struct
         put_ints(layer, name, graft_node_ints(w->node, attribute->in_node));
     } else if (attribute->kind == AS_CHOICE) {
         int index = find_text(attribute->texts, 1, 2, graft_node_string(w->node, attribute->in_node));
-        if (insist(w, index >= 0, "IR lacks its mode") && name)
+        if (refuse_unless(w, index >= 0, "IR lacks its mode") && name)
             put_text(layer, name, attribute->texts[index]);
     } else if (attribute->kind == LAYER_HAS) {
         put_text(layer, name, attribute->texts[0]);
     }
 }
 
-struct layer *add_twin(struct writing *w, struct port *const *inputs, int count)
+struct layer *add_mapped_layer(struct writing *w, struct port *const *inputs, int count)
 {
-    struct layer *layer = w->chief = add_layer(w, w->twin->type, w->twin->since, inputs, count);
-    for (const struct twin_attribute *attribute = w->twin->attributes; attribute && attribute->kind; attribute++)
+    struct layer *layer = add_layer(w, w->mapping->type, w->mapping->since, inputs, count);
+    w->primary = layer;
+    for (const struct mapping_attribute *attribute = w->mapping->attributes; attribute && attribute->kind; attribute++)
         write_attribute(w, layer, attribute);
     return layer;
 }
 
-struct layer *add_twin_as_is(struct writing *w)
+struct layer *add_mapped_layer_as_is(struct writing *w)
 {
     int count = graft_node_input_count(w->node);
     while (count > 0 && !graft_node_input(w->node, count - 1))
@@ -264,36 +266,36 @@ struct layer *add_twin_as_is(struct writing *w)
     struct port **inputs = (struct port **)output_alloc(w->out, (size_t)count * sizeof(struct port *));
     for (int i = 0; i < count; i++)
         inputs[i] = input_port(w, i);
-    return add_twin(w, inputs, count);
+    return add_mapped_layer(w, inputs, count);
 }
 
-static const struct twin *twin_of(const graft_node *node)
+static const struct mapping *mapping_of(const graft_node *node)
 {
     const char *domain = graft_node_domain(node);
     bool is_own = strcmp(domain, IR_DOMAIN) == 0;
     if (graft_node_function(node) || (!is_own && *domain && strcmp(domain, "ai.onnx") != 0))
         return NULL;
-    for (const struct twin *twin = twins; twin < twins + G_N_ELEMENTS(twins); twin++)
-        if (is_own == !twin->op && strcmp(is_own ? twin->type : twin->op, graft_node_type(node)) == 0)
-            return twin;
+    for (const struct mapping *mapping = mappings; mapping < mappings + G_N_ELEMENTS(mappings); mapping++)
+        if (is_own == !mapping->op && strcmp(is_own ? mapping->type : mapping->op, graft_node_type(node)) == 0)
+            return mapping;
     return NULL;
 }
 
 void translate_node(struct writing *w)
 {
-    w->twin = twin_of(w->node);
-    if (!insist(w, w->twin != NULL, "IR has no such op") ||
-        !insist(w, !graft_node_fault(w->node), graft_node_fault(w->node)) ||
-        !insist(w, !w->twin->op || graft_graph_opset(graft_node_graph(w->node), "") >= OLDEST_ONNX_OPSET,
-                "its opset is older than 7"))
+    w->mapping = mapping_of(w->node);
+    if (!refuse_unless(w, w->mapping != NULL, "IR has no such op") ||
+        !refuse_unless(w, !graft_node_fault(w->node), graft_node_fault(w->node)) ||
+        !refuse_unless(w, !w->mapping->op || graft_graph_opset(graft_node_graph(w->node), "") >= OLDEST_ONNX_OPSET,
+                       "its opset is older than 7"))
         return;
     /* What a pass made of an IR was accepted at its commit, by what was known then. */
-    const char *difference = w->out->is_trial || !w->out->source ? why_twins_differ(w->node) : NULL;
-    insist(w, !difference, difference);
-    if (w->twin->write)
-        w->twin->write(w);
+    const char *difference = w->out->is_trial || !w->out->source ? why_not_equivalent(w->node) : NULL;
+    refuse_unless(w, !difference, difference);
+    if (w->mapping->write)
+        w->mapping->write(w);
     else
-        add_twin_as_is(w);
+        add_mapped_layer_as_is(w);
     for (int i = w->last ? w->last->output_count : 1; i < graft_node_output_count(w->node); i++)
-        insist(w, graft_value_use_count(graft_node_output(w->node, i)) == 0, "IR lacks one of its outputs");
+        refuse_unless(w, graft_value_use_count(graft_node_output(w->node, i)) == 0, "IR lacks one of its outputs");
 }

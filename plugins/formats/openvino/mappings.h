@@ -1,6 +1,6 @@
-/* Twins: an IR layer and the node that computes the same. One table serves the reader and the writer. */
-#ifndef OPENVINO_TWINS_H
-#define OPENVINO_TWINS_H
+/* A mapping pairs a type of IR layer with the op that computes the same. One table serves the reader and the writer. */
+#ifndef OPENVINO_MAPPINGS_H
+#define OPENVINO_MAPPINGS_H
 
 #include "layer-reading.h"
 #include "layer-writing.h"
@@ -19,60 +19,67 @@ enum attribute_kind {
     NODE_HAS,  /* the integer `number` */
 };
 
-struct twin_attribute {
+/* How one attribute of the layer corresponds to one of the node. */
+struct mapping_attribute {
     enum attribute_kind kind;
     const char *in_layer, *in_node;
     const char *const *texts;
     int64_t number;
 };
 
-struct twin {
+/* One row of the table. */
+struct mapping {
     const char *type; /* NULL if the node has no layer of its own, and `write` builds it from several */
     int since;        /* the opset that is written */
     int until;        /* the last opset in which the layer means this; 0 if it still does */
     const char *op;   /* ONNX's; NULL for the op of the layer's name in OpenVINO's domain */
-    const struct twin_attribute *attributes;
+    const struct mapping_attribute *attributes;
     /* Optional, for operands and whatever `attributes` cannot say. Without them, the operands are the same. */
     void (*read)(struct reading *r);
     void (*write)(struct writing *w);
 };
 
-/* Fills `r` and gives the twin; NULL if the layer has none. */
-const struct twin *present_layer(struct reading *r);
+/* Finds the first mapping that fits `r->layer`, and fills `r` with the node's operands and attributes. NULL if none
+ * fits. */
+const struct mapping *map_layer(struct reading *r);
 /* Adds layers for the node, or sets `w->refusal`. */
 void translate_node(struct writing *w);
 
-/* Why the node and its twin compute different things from these operands; NULL if they do not. */
-const char *why_twins_differ(const graft_node *node);
+/* Why the node and its layer compute different things from these operands; NULL if they do not. */
+const char *why_not_equivalent(const graft_node *node);
 /* Whether the node's auto_pad is SAME_UPPER or SAME_LOWER. */
 bool pads_to_same(const graft_node *node);
 
-/* Adds the twin's own layer, with its attributes. */
-struct layer *add_twin(struct writing *w, struct port *const *inputs, int count);
-struct layer *add_twin_as_is(struct writing *w);
-#define ADD_TWIN(w, ...) add_twin(w, PORTS(__VA_ARGS__))
+/* Adds the layer that `w->mapping` names, with the attributes of its row, and makes it `w->primary`. */
+struct layer *add_mapped_layer(struct writing *w, struct port *const *inputs, int count);
+/* As add_mapped_layer, on the node's own inputs. */
+struct layer *add_mapped_layer_as_is(struct writing *w);
+#define ADD_MAPPED_LAYER(w, ...) add_mapped_layer(w, PORTS(__VA_ARGS__))
 
-/* The callbacks, by file. */
-typedef void twin_reader(struct reading *r);
-typedef void twin_writer(struct writing *w);
+/* The callbacks of the table, which shows the layer and the op that each serves. */
 
-/* twins_math.c */
-twin_reader read_floats, read_integers, read_divide, read_python_divide, read_convert, read_clamp, read_prelu,
+/* Gives the node its operands and further attributes, or marks a miss if the layer is not this op. */
+typedef void mapping_reader(struct reading *r);
+/* Adds layers that compute the node, the last of which gives its outputs, or sets `alias` or a refusal. */
+typedef void mapping_writer(struct writing *w);
+
+/* mappings-math.c */
+mapping_reader read_floats, read_integers, read_divide, read_python_divide, read_convert, read_clamp, read_prelu,
     read_hsigmoid, read_alpha_beta, read_alpha_gamma, read_reduce, read_float_reduce, read_gemm, read_matrices,
     read_mvn, read_mvn_2, read_lrn;
-twin_writer write_two_alike, write_divide, write_mod, write_cast, write_clip, write_prelu, write_leaky_relu,
+mapping_writer write_two_alike, write_divide, write_mod, write_cast, write_clip, write_prelu, write_leaky_relu,
     write_hard_sigmoid, write_selu, write_reciprocal, write_reduce, write_global_pool, write_softmax, write_gemm,
     write_batch_norm, write_instance_norm, write_layer_norm, write_lrn;
 
-/* twins_shape.c */
-twin_reader read_shape_operand, read_reshape, read_transpose, read_squeeze, read_unsqueeze, read_gather, read_gather_1,
-    read_tile, read_slice, read_strided_slice, read_split, read_variadic_split, read_pad, read_range;
-twin_writer write_identity, write_dropout, write_constant, write_reshape, write_flatten, write_transpose,
+/* mappings-shape.c */
+mapping_reader read_shape_operand, read_reshape, read_transpose, read_squeeze, read_unsqueeze, read_gather,
+    read_gather_1, read_tile, read_slice, read_strided_slice, read_split, read_variadic_split, read_pad, read_range;
+mapping_writer write_identity, write_dropout, write_constant, write_reshape, write_flatten, write_transpose,
     write_with_axes, write_gather, write_shape, write_fill, write_slice, write_split, write_pad, write_range;
 
-/* twins_window.c */
-twin_reader read_two_inputs, read_convolution, read_grouped_convolution, read_max_pool, read_average_pool,
+/* mappings-window.c */
+mapping_reader read_two_inputs, read_convolution, read_grouped_convolution, read_max_pool, read_average_pool,
     read_interpolate;
-twin_writer write_convolution, write_max_pool, write_average_pool, write_resize;
+mapping_writer write_convolution, write_max_pool, write_average_pool, write_resize;
 
 #endif

@@ -15,8 +15,8 @@ static const char *veto_node(const graft_node *node)
     struct writing w = {.out = &out, .net = output_add_net(&out, NULL), .node = node};
     translate_node(&w);
     for (guint i = 0; out.source && i < out.layers->len; i++)
-        insist(&w, ((const struct layer *)out.layers->pdata[i])->opset <= out.source->newest_opset,
-               "it needs a newer opset than the file has");
+        refuse_unless(&w, ((const struct layer *)out.layers->pdata[i])->opset <= out.source->newest_opset,
+                      "it needs a newer opset than the file has");
     output_clear(&out);
     return w.refusal;
 }

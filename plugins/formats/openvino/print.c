@@ -86,7 +86,7 @@ static void print_outputs(GString *out, int depth, const struct layer *layer)
         return;
     xml_put_line(out, depth, "<output>");
     for (const struct port *port = layer->outputs; port < layer->outputs + layer->output_count; port++) {
-        const struct ir_port *origin = port->as_read ? port->as_read : port->ancestor;
+        const struct ir_port *origin = port->as_read ? port->as_read : port->origin;
         open_tag(out, depth + 1, "port");
         if (port->as_read) {
             xml_put_attributes(out, origin->element, port->names ? GRAFT_NAMES("names") : NULL);
@@ -136,7 +136,7 @@ static void print_as_read(struct printer *p, int depth, const struct layer *laye
 
 static void print_rt_info(GString *out, int depth, const struct layer *layer)
 {
-    const struct xml *inherited = layer->ancestor ? xml_child(layer->ancestor->element, "rt_info") : NULL;
+    const struct xml *inherited = layer->origin ? xml_child(layer->origin->element, "rt_info") : NULL;
     if (inherited) {
         xml_put_element(out, depth, inherited);
     } else if (layer->is_kept || layer->is_decompression) {

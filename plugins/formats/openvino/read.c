@@ -143,18 +143,18 @@ static const char *use_port(struct importer *im, graft_graph *graph, struct ir_p
     return port->value_name;
 }
 
-static const char *store_stand_in(struct importer *im, graft_graph *graph, struct ir_layer *layer, int operand,
-                                  const graft_tensor *tensor)
+static const char *store_derived(struct importer *im, graft_graph *graph, struct ir_layer *layer, int operand,
+                                 const graft_tensor *tensor)
 {
     const char *name = invent_name(im, layer->name);
-    struct stand_in *stand_in = graft_build_alloc(im->model, sizeof *stand_in);
-    *stand_in =
-        (struct stand_in){operand, graft_build_stored(graph, name, tensor), stand_in_hash(tensor), layer->stand_ins};
-    layer->stand_ins = stand_in;
+    struct derived_constant *constant = graft_build_alloc(im->model, sizeof *constant);
+    *constant = (struct derived_constant){operand, graft_build_stored(graph, name, tensor), derived_hash(tensor),
+                                          layer->derived};
+    layer->derived = constant;
     return name;
 }
 
-uint64_t stand_in_hash(const graft_tensor *tensor)
+uint64_t derived_hash(const graft_tensor *tensor)
 {
     return tensor && graft_tensor_count(tensor) <= MAX_LIST ? graft_tensor_hash(tensor) : 0;
 }
@@ -171,7 +171,7 @@ static void gather_inputs(struct importer *im, graft_graph *graph, struct ir_lay
     }
     for (int i = 0; i < r->operand_count; i++) {
         const struct operand *operand = &r->operands[i];
-        const char *name = operand->made ? store_stand_in(im, graph, layer, i, operand->made) : "";
+        const char *name = operand->made ? store_derived(im, graph, layer, i, operand->made) : "";
         if (operand->port >= 0) {
             layer->inputs[operand->port].operand = i;
             name = use_port(im, graph, layer->inputs[operand->port].source);
@@ -205,7 +205,7 @@ static void describe_opaque(struct importer *im, graft_node *node, const struct 
 static void build_node(struct importer *im, graft_graph *graph, struct ir_layer *layer)
 {
     struct reading r = start_reading(im, layer);
-    const struct twin *twin = present_layer(&r);
+    const struct mapping *mapping = map_layer(&r);
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     g_autoptr(GPtrArray) outputs = g_ptr_array_new();
     gather_inputs(im, graph, layer, &r, inputs);
@@ -213,16 +213,16 @@ static void build_node(struct importer *im, graft_graph *graph, struct ir_layer 
         g_ptr_array_add(outputs, (char *)layer->outputs[i].value_name);
 
     const char *domain = LAYER_DOMAIN, *type = layer->type;
-    if (twin) {
-        domain = twin->op ? "" : IR_DOMAIN;
-        type = twin->op ? twin->op : twin->type;
+    if (mapping) {
+        domain = mapping->op ? "" : IR_DOMAIN;
+        type = mapping->op ? mapping->op : mapping->type;
     }
     graft_node *node = graft_build_node(graph, domain, type, layer->name, (const char *const *)inputs->pdata,
                                         (int)inputs->len, (const char *const *)outputs->pdata, (int)outputs->len);
     graft_build_node_origin(node, layer);
     for (int i = 0; i < r.attribute_count; i++)
         graft_build_add_attr(node, r.attributes[i]);
-    if (!twin)
+    if (!mapping)
         describe_opaque(im, node, layer);
     if (layer->is_kept || ir_is_sink(layer))
         graft_build_keep(node);

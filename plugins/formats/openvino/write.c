@@ -1,117 +1,23 @@
 /* From the model to layers. A node that no pass has touched is written as it was read; any other is translated. */
+#include "exporter.h"
 #include "mappings.h"
 
 #include <glib/gstdio.h>
 #include <graft/op.h>
 
-struct exporter {
-    struct output out;
-    const graft_model *model;
-    graft_writer *writer;
-    bool failed;
-    GHashTable *unplaced; /* the old file's tensor names that no port has yet */
-    GHashTable *refused;  /* each kind of node that cannot be written, once */
-    GString *refusals;
-};
-
 static struct net *export_graph(struct exporter *ex, const graft_graph *graph);
-
-/* For text from another format or from the user. What an IR held goes back as it came. */
-static void check_text(struct exporter *ex, const char *what, const char *text)
-{
-    const char *fault = xml_cannot_hold(text);
-    if (fault)
-        ex->failed = !graft_writer_fail(ex->writer, "%s '%s' has %s, which XML cannot hold", what, text, fault);
-}
-
-static void check_header(struct exporter *ex)
-{
-    const char *key, *value, *unportable = graft_model_property(ex->model, GRAFT_UNPORTABLE);
-    if (unportable)
-        ex->failed = !graft_writer_fail(ex->writer, "OpenVINO IR cannot hold %s", unportable);
-    check_text(ex, "the graph's name", graft_graph_name(graft_model_graph(ex->model)));
-    for (int i = 0; graft_model_metadata(ex->model, i, &key, &value); i++) {
-        check_text(ex, "the metadata key", key);
-        const char *fault = xml_cannot_hold(value);
-        if (fault)
-            ex->failed = !graft_writer_fail(ex->writer,
-                                            "the metadata entry '%s' has %s, which XML cannot hold; the "
-                                            "pass strip-metadata drops it",
-                                            key, fault);
-    }
-}
-
-static void collect_names(struct exporter *ex, const struct ir_graph *graph)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (const struct ir_layer *layer = graph->layers; layer < graph->layers + graph->layer_count; layer++) {
-        for (int i = 0; i < layer->output_count; i++)
-            split_names(xml_attribute(layer->outputs[i].element, "names"), names);
-        for (const struct ir_graph *body = layer->bodies; body; body = body->next)
-            collect_names(ex, body);
-    }
-    for (guint i = 0; i < names->len; i++)
-        g_hash_table_add(ex->unplaced, names->pdata[i]);
-}
-
-/* What the user has named, or has made an input or output by its name, is no longer made up. */
-static void collect_new_names(struct exporter *ex)
-{
-    const graft_graph *graph = graft_model_graph(ex->model);
-    for (int i = 0; graft_model_given_name(ex->model, i); i++) {
-        check_text(ex, "the name", graft_model_given_name(ex->model, i));
-        g_hash_table_add(ex->unplaced, g_strdup(graft_model_given_name(ex->model, i)));
-    }
-    if (!graft_model_has_new_interface(ex->model))
-        return;
-    for (int i = 0; i < graft_graph_input_count(graph); i++)
-        g_hash_table_add(ex->unplaced, g_strdup(graft_value_name(graft_graph_input(graph, i))));
-    for (int i = 0; i < graft_graph_output_count(graph); i++)
-        g_hash_table_add(ex->unplaced, g_strdup(graft_value_name(graft_graph_output(graph, i))));
-}
-
-/* A port that is written back starts with the names that it had. */
-static void start_names(struct exporter *ex, struct port *port)
-{
-    if (port->names)
-        return;
-    const struct xml *element = port->as_read ? port->as_read->element : NULL;
-    port->names = g_string_new(xml_attribute(element, "names"));
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    split_names(port->names->str, names);
-    for (guint i = 0; i < names->len; i++)
-        g_hash_table_remove(ex->unplaced, names->pdata[i]);
-}
-
-/* Names that graft made up are left out. */
-static void add_names(struct exporter *ex, struct port *port, const graft_value *value)
-{
-    start_names(ex, port);
-    const char *name = graft_value_name(value);
-    for (int i = 0; name; name = graft_value_alias(value, i++)) {
-        if (!ex->out.source)
-            check_text(ex, "the tensor name", name);
-        else if (!g_hash_table_remove(ex->unplaced, name))
-            continue;
-        if (!join_name(port->names, name))
-            ex->failed = !graft_writer_fail(ex->writer,
-                                            "a tensor cannot have both the names '%s' and '%s' in OpenVINO IR, "
-                                            "since each ends with a backslash",
-                                            port->names->str, name);
-    }
-}
 
 static void bind_value(struct exporter *ex, struct net *net, struct port *port, const graft_value *value)
 {
     if (!value)
         return;
-    /* The value's names may have gone to an heir that reads it. */
+    /* The value's names may have gone to a replacement that reads it. */
     if (port->as_read && !port->names && !port->is_boundary && port->as_read->layer->kind == LAYER_OP &&
         strcmp(graft_value_name(value), port->as_read->value_name) != 0)
         port->names = g_string_new("");
     add_names(ex, port, value);
-    if (ex->out.source && !port->ancestor)
-        port->ancestor = graft_value_origin(value);
+    if (ex->out.source && !port->origin)
+        port->origin = graft_value_origin(value);
     port->is_boundary |= graft_value_is_input(value) || graft_value_is_output(value);
     g_hash_table_insert(net->ports, (void *)value, port);
 }
@@ -128,9 +34,9 @@ static bool is_as_read(const graft_node *node, const struct ir_layer *origin)
 {
     if (!origin || origin->kind != LAYER_OP || !graft_node_is_original(node))
         return false;
-    for (const struct stand_in *each = origin->stand_ins; each; each = each->next) {
+    for (const struct derived_constant *each = origin->derived; each; each = each->next) {
         const graft_value *now = graft_node_input(node, each->operand);
-        if (now != each->value && (!each->hash || each->hash != stand_in_hash(graft_value_constant(now))))
+        if (now != each->value && (!each->hash || each->hash != derived_hash(graft_value_constant(now))))
             return false;
     }
     return true;
@@ -177,13 +83,13 @@ static void translate(struct writing *w, const struct ir_layer *origin)
     if (w->refusal || !w->last)
         return;
     const char *name = graft_node_name(w->node);
-    struct layer *heir = w->chief ? w->chief : w->last;
-    heir->name = *name || w->out->source ? name : graft_value_name(graft_node_output(w->node, 0));
-    heir->ancestor = origin;
+    struct layer *named = w->primary ? w->primary : w->last;
+    named->name = *name || w->out->source ? name : graft_value_name(graft_node_output(w->node, 0));
+    named->origin = origin;
     if (!graft_node_is_marked(w->node))
         return;
     /* A later run sees each of the node's layers as a node. Its constants are not part of it. */
-    heir->is_kept = true;
+    named->is_kept = true;
     for (guint i = first; i < w->net->layers->len; i++) {
         struct layer *layer = w->net->layers->pdata[i];
         layer->is_kept |= layer->input_count > 0;
@@ -203,7 +109,7 @@ static void export_node(struct exporter *ex, struct net *net, const graft_node *
     else
         translate(&w, origin);
     if (w.refusal) {
-        note_refusal(ex, graft_node_op(node), w.twin || w.last ? w.refusal : "");
+        note_refusal(ex, graft_node_op(node), w.mapping || w.last ? w.refusal : "");
         /* Placeholders let the rest of the graph be checked too. */
         set_output_count(&w, add_layer(&w, "", 0, NULL, 0), graft_node_output_count(node));
     } else if (w.alias) {
@@ -235,12 +141,12 @@ static struct layer *add_parameter(struct writing *w, const graft_value *input)
     const struct ir_layer *was = origin && origin->layer->kind == LAYER_PARAMETER ? origin->layer : NULL;
     struct layer *layer = add_layer(w, "Parameter", 1, NULL, 0);
     struct port *port = layer->outputs;
-    layer->ancestor = was;
+    layer->origin = was;
     layer->name = was && strcmp(graft_value_name(input), origin->value_name) == 0 ? was->name : graft_value_name(input);
     set_port_type_of(w, port, input);
-    insist(w, !graft_value_stored(input), "IR has no defaults");
-    if (!insist(w, graft_type_kind(graft_value_type(input)) == GRAFT_KIND_TENSOR && element_type_of(port->dtype),
-                "IR lacks its type"))
+    refuse_unless(w, !graft_value_stored(input), "IR has no defaults");
+    if (!refuse_unless(w, graft_type_kind(graft_value_type(input)) == GRAFT_KIND_TENSOR && element_type_of(port->dtype),
+                       "IR lacks its type"))
         return layer;
     put_shape(layer, port, was);
     put_text(layer, "element_type", element_type_of(port->dtype));
@@ -353,29 +259,6 @@ static void number_layers(const struct exporter *ex, struct net *net, bool is_bo
     }
 }
 
-static void name_layers(struct exporter *ex, struct net *net)
-{
-    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < net->layers->len; i++) {
-        const struct layer *layer = net->layers->pdata[i];
-        if (layer->as_read)
-            g_hash_table_add(taken, (char *)layer->name);
-    }
-    for (guint i = 0; i < net->layers->len; i++) {
-        struct layer *layer = net->layers->pdata[i];
-        if (layer->as_read)
-            continue;
-        if (layer->name && !ex->out.source)
-            check_text(ex, "the name", layer->name);
-        for (int64_t number = layer->id; !layer->name || !*layer->name || g_hash_table_contains(taken, layer->name);
-             number += net->layers->len) {
-            layer->name = g_strdup_printf("%s_%" G_GINT64_FORMAT, layer->type, number);
-            g_ptr_array_add(ex->out.blocks, (char *)layer->name);
-        }
-        g_hash_table_add(taken, (char *)layer->name);
-    }
-}
-
 static struct net *export_graph(struct exporter *ex, const graft_graph *graph)
 {
     struct net *net = output_add_net(&ex->out, ex->out.source ? graft_graph_origin(graph) : NULL);
@@ -403,7 +286,7 @@ static bool would_replace_source(const struct ir_model *source, const char *path
 }
 
 /* MODEL.XML would take the weights of a new MODEL.xml for its own, even if it has a MODEL.BIN. */
-static bool check_namesakes(graft_writer *writer)
+static bool check_case_variants(graft_writer *writer)
 {
     const char *path = graft_writer_path(writer);
     g_autofree char *other = g_strdup(path);
@@ -420,15 +303,11 @@ static bool check_namesakes(graft_writer *writer)
 
 static bool write_files(struct exporter *ex, graft_writer *writer)
 {
-    if (ex->out.source)
-        collect_names(ex, ex->out.source->main);
-    else
-        check_header(ex);
-    collect_new_names(ex);
+    prepare_names(ex);
     export_graph(ex, graft_model_graph(ex->model));
     if (ex->refusals->len)
         return graft_writer_fail(writer, "OpenVINO IR has no equivalent of %s", ex->refusals->str);
-    if (ex->failed || !check_namesakes(writer))
+    if (ex->failed || !check_case_variants(writer))
         return false;
     g_autofree char *name = weights_name(graft_writer_path(writer));
     write_weights(&ex->out, graft_writer_sidecar(writer, name));

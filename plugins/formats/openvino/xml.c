@@ -57,7 +57,10 @@ static void start_element(GMarkupParseContext *context, const char *name, const 
         parser->root = element;
     } else {
         struct xml **last = &parser->open[parser->depth - 1].last_child;
-        *(*last ? &(*last)->next : &parser->open[parser->depth - 1].element->child) = element;
+        if (*last)
+            (*last)->next = element;
+        else
+            parser->open[parser->depth - 1].element->child = element;
         *last = element;
     }
     parser->open[parser->depth].element = element;
@@ -167,9 +170,14 @@ const char *xml_cannot_hold(const char *text)
 static void put_escaped(GString *out, const char *text)
 {
     for (const char *c = text; *c; c++) {
-        const char *entity = *c == '&' ? "&amp;" : *c == '<' ? "&lt;" : *c == '>' ? "&gt;" : NULL;
-        if (entity || *c == '"')
-            g_string_append(out, entity ? entity : "&quot;");
+        if (*c == '&')
+            g_string_append(out, "&amp;");
+        else if (*c == '<')
+            g_string_append(out, "&lt;");
+        else if (*c == '>')
+            g_string_append(out, "&gt;");
+        else if (*c == '"')
+            g_string_append(out, "&quot;");
         else if ((unsigned char)*c < ' ')
             g_string_append_printf(out, "&#%d;", *c);
         else

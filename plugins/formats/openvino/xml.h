@@ -18,10 +18,13 @@ const struct xml *xml_parse(graft_reader *reader);
 /* Fails the reader at the element, and returns false. */
 #define xml_fail(reader, element, ...) graft_reader_fail_at(reader, (element)->line, (element)->column, __VA_ARGS__)
 
-/* These accept NULL, and give NULL or 0 for what is absent. */
+/* The attribute's value, or NULL. This and the next three accept a NULL element. */
 const char *xml_attribute(const struct xml *element, const char *name);
+/* The first child of that name, or NULL. */
 const struct xml *xml_child(const struct xml *element, const char *name);
-const struct xml *xml_next(const struct xml *element); /* the next sibling of the same name */
+/* The next sibling of the same name, or NULL. */
+const struct xml *xml_next(const struct xml *element);
+/* The number of children of that name. */
 int xml_count(const struct xml *element, const char *child_name);
 
 #define FOR_EACH_CHILD(each, element, name)                                                                            \
@@ -30,14 +33,18 @@ int xml_count(const struct xml *element, const char *child_name);
 /* Words for what in the text no XML 1.0 file may hold, however it is escaped; NULL if there is nothing. */
 const char *xml_cannot_hold(const char *text);
 
-/* Each of these appends to `out`. */
+/* Appends the indentation of a line at that depth. */
 void xml_indent(GString *out, int depth);
+/* Appends ` name="value"`, with the value escaped. */
 void xml_put_attribute(GString *out, const char *name, const char *value);
-/* All attributes of the element, which may be NULL, but for the named ones. The list ends with NULL. */
+/* Appends all attributes of the element, which may be NULL, but for the named ones. The list ends with NULL. */
 void xml_put_attributes(GString *out, const struct xml *element, const char *const *except);
+/* Appends an indented line of markup, which is not escaped. */
 void xml_put_line(GString *out, int depth, const char *markup);
+/* Appends the element and everything in it. */
 void xml_put_element(GString *out, int depth, const struct xml *element);
 
+/* A copy that lasts as long as the model. */
 const char *copy_text(graft_model *model, const char *text);
 
 #endif
