@@ -79,4 +79,4 @@ all-local: $(all_plugins) $(uninstalled_pkgconfig)
 	@$(LN_S) $(call built,../../..,$(pass_LTLIBRARIES)) .libs/$(plugin_folder)/passes/
 	@$(LN_S) "$(abs_srcdir)/pipelines" .libs/$(plugin_folder)/pipelines
 	@$(LN_S) ../../tools/samples/.libs .libs/$(plugin_folder)/modules
-	@$(LN_S) "$(abs_srcdir)/cli/template" .libs/$(plugin_folder)/template
+	@$(LN_S) "$(abs_srcdir)/tools/new/template" .libs/$(plugin_folder)/template

@@ -6,6 +6,7 @@ include tools/diff/Makefile.inc
 include tools/draw/Makefile.inc
 include tools/eval/Makefile.inc
 include tools/info/Makefile.inc
+include tools/new/Makefile.inc
 include tools/samples/Makefile.inc
 include tools/common/Makefile.inc
 

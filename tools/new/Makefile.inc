@@ -1,0 +1,3 @@
+graft_SOURCES += %D%/new.c %D%/new.h
+
+include tools/new/template/Makefile.inc
