@@ -45,7 +45,6 @@ class Model:
         self.peer_memory = min(self.tools[peer]["megabytes"] for peer in PEERS)
         self.speedup = self.peer_seconds / self.graft["work"]
         self.over_cp = self.graft["work"] / self.tools["cp"]["work"]
-        self.memory_allowed = 64 + 2 * self.graft["largest_changed"] / 1e6
         self.fewest_nodes = min(self.tools[peer]["nodes"][1] for peer in PEERS)
 
 
@@ -97,7 +96,7 @@ def stress_table(stress: Results) -> str:
         figures = [f"{int(name.rpartition('-')[2]):,}", f"{large['work']:.2f}", f"{large['megabytes']:.0f}"]
         return [STRESS[kind], *figures, *(f"{growth(stress[kind], key):.1f}" for key in ("work", "megabytes"))]
 
-    return table(["Graph", "Size", "Seconds", "MB", "Time over a tenth the size", "Memory"], map(row, STRESS))
+    return table(["Graph", "Size", "Seconds", "MB", "Growth in time", "Growth in memory"], map(row, STRESS))
 
 
 def large_table(large: Results) -> str:
@@ -110,57 +109,28 @@ def large_table(large: Results) -> str:
     return table([f"{large['bytes'] / 1e9:.1f} GB of weights", "Seconds", "Over `cp`", "MB"], rows)
 
 
-def targets_table(models: list[Model], results: Results) -> str:
-    def at_least(what: str, target: float, figure: float, note: str = "") -> list[str]:
-        return [what, f"≥ {target:g}", f"{figure:.3g}{note}", "yes" if figure >= target else "**no**"]
-
-    def at_most(what: str, target: float, figure: float, note: str = "") -> list[str]:
-        return [what, f"≤ {target:g}", f"{figure:.3g}{note}", "yes" if figure <= target else "**no**"]
-
-    worst = min(models, key=lambda m: m.speedup)
-    worst_slow = min((m for m in models if m.peer_seconds > 0.2), key=lambda m: m.speedup)
-    fullest = max(models, key=lambda m: m.graft["megabytes"] / m.memory_allowed)
-    start, stress = results["start"], results["stress"].values()
+def summary_table(models: list[Model], results: Results) -> str:
+    faulty = sum(bool(m.graft["faults"]) for m in models)
+    larger = sum(m.graft["nodes"][1] > m.fewest_nodes for m in models)
+    nodes = sum(m.graft["nodes"][1] for m in models) / sum(m.fewest_nodes for m in models)
+    speedup = geometric_mean(m.speedup for m in models)
+    over_cp = geometric_mean(m.over_cp for m in models if m.megabytes > 50)
+    memory = geometric_mean(m.graft["megabytes"] / m.peer_memory for m in models)
+    start = results["start"]
+    tiny = f"{ms(start['graft'])} ms, {start['onnxslim'] / start['graft']:.3g} times faster than OnnxSlim's"
     rows = [
-        at_most("Models on which the judge finds a fault", 0, sum(bool(m.graft["faults"]) for m in models)),
-        at_most("Models with more nodes than a peer's", 0, sum(m.graft["nodes"][1] > m.fewest_nodes for m in models)),
-        at_most(
-            "Nodes over the best peer's for each model, in total",
-            0.9,
-            sum(m.graft["nodes"][1] for m in models) / sum(m.fewest_nodes for m in models),
-        ),
-        at_least("Times faster than the fastest peer, geometric mean", 5, geometric_mean(m.speedup for m in models)),
-        at_least("The same, worst model", 1, worst.speedup, f" ({worst.name})"),
-        at_least("The same, worst where the peer needs 200 ms", 3, worst_slow.speedup, f" ({worst_slow.name})"),
-        at_most(
-            "Time over `cp`, geometric mean of models over 50 MB",
-            2.5,
-            geometric_mean(m.over_cp for m in models if m.megabytes > 50),
-        ),
-        at_most(
-            "Memory over the leanest peer's, geometric mean",
-            0.1,
-            geometric_mean(m.graft["megabytes"] / m.peer_memory for m in models),
-        ),
-        at_most(
-            "Memory over 64 MB plus twice the largest changed tensor, worst model",
-            1,
-            fullest.graft["megabytes"] / fullest.memory_allowed,
-            f" ({fullest.name})",
-        ),
-        at_most("Time for a graph ten times the size, worst kind", 12, max(growth(kind, "work") for kind in stress)),
-        at_most("Memory, likewise", 12, max(growth(kind, "megabytes") for kind in stress)),
-        at_least(
-            "Times faster than OnnxSlim's command on a tiny model",
-            40,
-            start["onnxslim"] / start["graft"],
-            f" ({ms(start['graft'])} ms)",
-        ),
+        ["Models on which the judge finds a fault in graft's result", str(faulty)],
+        ["Models on which graft leaves more nodes than some peer", str(larger)],
+        ["graft's nodes as a share of the best peer's for each model, in total", f"{nodes:.3g}"],
+        ["Times faster than the fastest peer, geometric mean", f"{speedup:.3g}"],
+        ["Time as a multiple of `cp`'s, geometric mean of models over 50 MB", f"{over_cp:.3g}"],
+        ["Memory as a share of the leanest peer's, geometric mean", f"{memory:.3g}"],
+        ["The whole command on a tiny model", tiny],
     ]
     for name, runs in results["verify"].items():
-        ratio, note = runs["graft"]["work"] / runs["onnxslim"]["work"], f" ({runs['graft']['work']:.2f} s)"
-        rows.append(at_most(f"`--verify` on {name} over OnnxSlim's plain run", 2, ratio, note))
-    return table(["Measure", "Target", "Measured", "Met"], rows)
+        seconds, plain = runs["graft"]["work"], runs["onnxslim"]["work"]
+        rows.append([f"`--verify` on {name}", f"{seconds:.2f} s, {seconds / plain:.3g} times OnnxSlim's plain run"])
+    return table(["Measure", "Figure"], rows)
 
 
 def setting_text(setting: Results) -> str:
@@ -192,7 +162,7 @@ def main(folder: Path) -> None:
     results = {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
     models = [Model(name, tools) for name, tools in results["corpus"].items()]
     parts = {
-        "targets": targets_table(models, results),
+        "summary": summary_table(models, results),
         "speed": speed_table(models),
         "nodes": nodes_table(models),
         "stress": stress_table(results["stress"]),
@@ -203,7 +173,7 @@ def main(folder: Path) -> None:
     marked = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
     page.write_text(marked.sub(lambda found: f"{found[1]}{parts[found[2]]}\n{found[3]}", page.read_text()))
     draw_chart(models, DOCS / "benchmarks.svg")
-    print(parts["targets"])
+    print(parts["summary"])
 
 
 if __name__ == "__main__":

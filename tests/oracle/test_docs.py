@@ -88,12 +88,32 @@ def anchors(page):
 
 def test_links_lead_somewhere():
     broken = []
-    for page in [*PAGES, ROOT / "examples/README.md"]:
+    for page in [*PAGES, *(ROOT / name for name in ("CHANGELOG.md", "CONTRIBUTING.md", "examples/README.md"))]:
         for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", re.sub(r"`[^`]*`", "", prose(page))):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert not broken
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert not [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in readme]
+
+
+def test_pages_that_the_sources_name_exist():
+    folders = ("bench", "cli", "core", "examples", "include", "plugins", "python", "scripts", "tools")
+    sources = [path for folder in folders for path in (ROOT / folder).rglob("*") if path.is_file()]
+    named = {name.decode() for path in sources for name in re.findall(rb"\bdocs/[\w-]+\.md", path.read_bytes())}
+    assert named
+    assert not [name for name in named if not (ROOT / name).exists()]
+
+
+@pytest.mark.parametrize("page", ["embedding.md", "writing-a-format.md"])
+def test_a_guide_names_only_what_the_headers_declare(page):
+    headers = "".join(path.read_text() for path in (ROOT / "include/graft").glob("*.h"))
+    named = set(re.findall(r"\b(?:graft|GRAFT)_\w+", prose(ROOT / "docs" / page)))
+    assert named <= set(re.findall(r"\w+", headers))
 
 
 def test_the_plugin_guide_is_true_to_the_headers():

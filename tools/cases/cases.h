@@ -1,4 +1,4 @@
-/* Running files of text cases, as docs/testing.md defines them. */
+/* Running files of text cases, as docs/text-cases.md defines them. */
 #ifndef GRAFT_TOOLS_CASES_CASES_H
 #define GRAFT_TOOLS_CASES_CASES_H
 
