@@ -1,4 +1,5 @@
 /* GroupConvolution(x, w[G, O, I, ...]) = Conv<group=G>(x, w[G * O, I, ...]) for constant weights.
+ * G is the number of groups, each of which has O output and I input channels.
  *
  * The IR reader does this for weights that the file stores. This is for those that folding makes, so that the passes
  * for Conv see them too.

@@ -1,4 +1,5 @@
 /* layer(x; W, b) * s + t = layer(x; W * s, b * s + t), for Conv, ConvTranspose, Gemm and MatMul.
+ * W is the layer's weights and b its bias.
  *
  * s and t come from any run of BatchNormalization, Mul, Div, Add and Sub whose constants vary only along the channels,
  * and whose results nothing else reads. The weights must be constant floats that no other node shares, so quantized

@@ -1,4 +1,5 @@
 /* A run of Mul, Div, Add and Sub with constants = x * M + A, without the step that would change nothing.
+ * x is the data that enters the run, and M and A are the merged factor and shift.
  *
  * Needs floats, constants that keep the shape of x, inner results that nothing else reads, and M and A no larger than
  * the largest constant of the run. The run ends after a large shift: (x + 1e8) - 1e8 rounds on purpose, and

@@ -1,4 +1,5 @@
 /* Conv(x * s + t; W, b) = Conv(x; W * s, b + sum(W * t)), where s and t vary only along the input's channels.
+ * W is the weights and b the bias. The sum is taken for each output channel.
  *
  * Padding is 0 before and after, so t goes in only if there is none. With padding, x * s + t = (x + t / s) * s still
  * frees the Mul. The weights must be constant floats, and unshared if they change. */

@@ -2,6 +2,7 @@
  *
  *   R'(f(R(a), c)) = f(a, c)      f(R(a), R(b)) = R(f(a, b))
  *
+ * R is a Reshape, R' the one that undoes it, f the ops between them, and c a constant.
  * The two shapes may end in the same axes, the tail. An operand may broadcast there, but before it must have either all
  * of the extents or none. */
 #include "hoist.h"

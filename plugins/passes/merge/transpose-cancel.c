@@ -1,6 +1,8 @@
 /* Moves Transposes through elementwise ops and MatMul, only where fewer nodes are left:
  *
- *   T'(f(T(a), c)) = f(a, T'(c))      f(T(a), T(b)) = T(f(a, b))      T(MatMul(T(a), T(b))) = MatMul(b, a) */
+ *   T'(f(T(a), c)) = f(a, T'(c))      f(T(a), T(b)) = T(f(a, b))      T(MatMul(T(a), T(b))) = MatMul(b, a)
+ *
+ * T is a Transpose, T' its inverse, f the elementwise ops, and c a constant. For MatMul, T swaps the last two axes. */
 #include "hoist.h"
 #include "rearrange.h"
 

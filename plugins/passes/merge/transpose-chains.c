@@ -1,4 +1,5 @@
-/* Transpose(Transpose(x; p); q) = Transpose(x; p[q]), or x where that is the identity. */
+/* Transpose(Transpose(x; p); q) = Transpose(x; p[q]), or x where that is the identity. p and q are the
+ * permutations, and p[q] takes the items of p in the order of q. */
 #include "rearrange.h"
 
 static graft_outcome merge(graft_match *match, graft_patch *patch)

@@ -1,8 +1,9 @@
 /* Moves the scale of a dequantization from before an Add to after it, where later passes can push it on.
  *
- * With two activations, the "empty" one, which must be 8-bit, keeps only its Cast, and the "full" one takes the rest:
+ * A dequantization is SC * (X - SH), with the codes X, a constant shift SH and a constant scale SC. With two of them,
+ * the "empty" one (e), which must be 8-bit, keeps only its Cast, and the "full" one (f) takes the rest:
  *   SCf * (Xf - SHf) + SCe * (Xe - SHe)  =  SCe * (SCf / SCe * (Xf - (SHf + SCe * SHe / SCf)) + Xe)
- * With a constant:
+ * With a constant b:
  *   SC * (X - SH) + b  =  SC * (X - (SH - b / SC))
  * Needs scales that are normal numbers, new constants that the type can hold, and no ties in what reads the sum. */
 #include <graft/kit/pass.h>

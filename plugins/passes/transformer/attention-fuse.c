@@ -1,4 +1,5 @@
 /* MatMul(Softmax(scale * MatMul(Q, Kt) + mask), V) = Attention(Q, K, V, mask; scale), from opset 23 on.
+ * Q, K and V are the queries, keys and values, and Kt is K with its last two axes swapped.
  *
  * The scale may be on Q, K or the scores, masks may be added or chosen by Where, and the scores may be capped by Tanh.
  * Needs float or float16 operands of rank 4, or 3 for one head, and scores and weights that nothing else reads.
