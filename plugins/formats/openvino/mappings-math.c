@@ -304,7 +304,7 @@ void write_gemm(struct writing *w)
 
 /* Normalizations */
 
-static void insist_on_one_type(struct writing *w)
+static void refuse_mixed_types(struct writing *w)
 {
     for (int i = 1; i < graft_node_input_count(w->node); i++)
         refuse_unless(w, !input(w, i) || graft_value_dtype(input(w, i)) == graft_value_dtype(input(w, 0)),
@@ -313,7 +313,7 @@ static void insist_on_one_type(struct writing *w)
 
 void write_batch_norm(struct writing *w)
 {
-    insist_on_one_type(w);
+    refuse_mixed_types(w);
     refuse_unless(w, !graft_node_int(w->node, "training_mode") && graft_node_output_count(w->node) == 1,
                   "it is training");
     refuse_unless(w, graft_value_rank(input(w, 1)) == 1, "its parameters are not one for each channel");
@@ -340,7 +340,7 @@ void read_mvn_2(struct reading *r)
 
 static struct port *add_mvn(struct writing *w, int64_t first_axis)
 {
-    insist_on_one_type(w);
+    refuse_mixed_types(w);
     struct port *x = input_port(w, 0);
     struct layer *layer = ADD_LAYER(w, "MVN", 6, x, axes_port(w, first_axis));
     put_float(layer, "eps", graft_node_float(w->node, "epsilon"));
