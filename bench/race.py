@@ -5,7 +5,6 @@ FOLDER holds the corpus in corpus/, and gets the other models and one PART.json 
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import platform
@@ -20,7 +19,6 @@ from pathlib import Path
 from typing import Any
 
 import onnx
-from onnx import numpy_helper
 
 import large
 import stress
@@ -30,18 +28,6 @@ from timing import PEER_SCRIPT, empty, interleave, measure
 HERE = Path(__file__).parent
 ROUNDS = 5
 Results = dict[str, Any]
-
-
-def weight_sizes(path: Path) -> dict[bytes, int]:
-    graph = onnx.load(path).graph
-    tensors = [*graph.initializer, *(a.t for node in graph.node for a in node.attribute if a.HasField("t"))]
-    contents = (numpy_helper.to_array(tensor).tobytes() for tensor in tensors)
-    return {hashlib.sha1(data).digest(): len(data) for data in contents}
-
-
-def largest_changed(original: Path, rewritten: Path) -> int:
-    old = weight_sizes(original)
-    return max((size for digest, size in weight_sizes(rewritten).items() if digest not in old), default=0)
 
 
 def judge(original: Path, rewritten: Path) -> Results:
@@ -71,8 +57,6 @@ class Race:
         for tool in ("graft", *PEERS):
             empty(self.out)
             tools[tool] = measure(self.command(tool, source)) | judge(source, self.target)
-            if tool == "graft":
-                tools[tool]["largest_changed"] = largest_changed(source, self.target)
         fastest = min(PEERS, key=lambda peer: tools[peer]["work"])
         commands = {tool: self.command(tool, source) for tool in (fastest, "cp", "graft")}
         for tool, figures in interleave(commands, self.out, ROUNDS).items():

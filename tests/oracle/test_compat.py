@@ -67,6 +67,24 @@ def test_the_kit_may_only_grow(shell, tmp_path, header, old, new, lost):
     assert lost in output if lost else output == ""
 
 
+@pytest.mark.parametrize(
+    ("header", "old", "new", "status"),
+    [
+        ("plugin.h", "} graft_provider;", "int later; } graft_provider;", 0),
+        ("model.h", "graft_model_free(graft_model *model)", "graft_model_free(graft_host *model)", 1),
+        ("dim.h", "graft_dim_named(const graft_model *model, ", "graft_dim_named(", 1),
+        ("base.h", "    size_t size;", "    int size;", 1),
+        ("pass.h", "    const char *pattern;", "    int earlier; const char *pattern;", 1),
+    ],
+)
+def test_the_check_of_the_abi_allows_only_growth(shell, installed, tmp_path, header, old, new, status):
+    changed = shutil.copytree(ROOT / "include", tmp_path / "include") / "graft" / header
+    assert old in changed.read_text()
+    changed.write_text(changed.read_text().replace(old, new))
+    (library,) = installed.parents[1].glob("**/libgraft.so.1")
+    shell(f"{COMPAT}/abi.sh {COMPAT}/1.0 include {library} || exit 1", status=status)
+
+
 @each_release
 def test_pipelines_still_run(graft, release, tmp_path):
     pipelines = [path for path in release.glob("pipelines/*.yaml") if not path.name.endswith(".rules.yaml")]

@@ -98,6 +98,7 @@ def assert_pair_is_recovered(out, old, new):
             ov.Core().read_model(out / "m.xml")
         assert set(old.values()) <= set(contents_of(out).values())
         assert "the earlier files are in" in run_graft("info", out / "m.xml", status=1).stderr
+        assert "the earlier files are in" in run_graft("run", out, "--out-dir", "later", status=1).stderr
     expected = visible(out) if (out / "m.xml").exists() else old
     run_graft("run", "absent.onnx", "-o", out / "m.xml", status=1)
     assert contents_of(out) == expected and names_in(out) == ["m.bin", "m.xml"]
@@ -171,6 +172,13 @@ def test_a_second_run_at_any_step_of_the_first(here, interfering, name, exists):
         assert found in (sorted(weights_of(OLD).values()), sorted(weights_of(NEW).values()))
 
 
+def test_data_that_another_run_publishes_meanwhile_is_retired(here, interfering):
+    (here / "out").mkdir()
+    other = f"{GRAFT} run old.onnx -o out/m.onnx -p none --external-data"
+    copy_model("new.onnx", "out/m.onnx", "--external-data", **interfering(1, f"{other}; {other}", call="mkdir"))
+    assert len(names_in(here / "out")) == 2 and weights_of(here / "out/m.onnx") == weights_of(NEW)
+
+
 @pytest.fixture
 def models(here):
     """The files of a folder of models, and of that folder once it has been scaled."""
@@ -216,6 +224,31 @@ def test_a_script_of_two_steps_in_place_can_be_run_again(here, models):
     assert "3 skipped" in run_graft(*IN_PLACE, "--resume").stdout
     assert "3 skipped" in run_graft(*second).stdout
     assert results_in(here / "models") == after_both
+
+
+def test_a_failed_batch_is_resumed_whatever_has_changed_around_it(here, models):
+    before, once = models
+    reset(here / "models", before | {"broken.onnx": b"?"})
+    run_graft(*IN_PLACE, status=1)
+    (here / "models/broken.onnx").unlink()
+    assert "has already applied" in run_graft(*IN_PLACE, "--inline-data", status=1).stderr
+    (here / "models").rename("renamed")
+    assert "3 skipped" in run_graft("run", "renamed", "--out-dir", "renamed", *SCALE).stdout
+    assert results_in(here / "renamed") == once
+
+
+def test_shards_that_are_started_again_apply_nothing_twice(here, models):
+    reset(here / "models", models[0])
+    for shard in ("1/2", "1/2", "2/2"):
+        run_graft(*IN_PLACE, "--shard", shard)
+    assert results_in(here / "models") == models[1]
+
+
+def test_other_runs_in_between_keep_the_history(here, models):
+    run_graft("run", "models/a.onnx", "-o", "models/a.onnx", "--external-data")
+    (here / "models/broken.onnx").write_text("?")
+    run_graft("run", "models", "--out-dir", "models", status=1)
+    assert "3 skipped" in run_graft(*IN_PLACE, "--resume", status=1).stdout
 
 
 def test_resuming_with_other_options_does_not_scale_again(here, models):

@@ -105,6 +105,7 @@ INTERRUPTED = """
 import graft, random, signal, sys, time
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 model, rng = open(sys.argv[1], "rb").read(), random.Random(15)
+graft.run(model, "none")
 start = time.monotonic()
 graft.run(model, "none")
 duration = time.monotonic() - start

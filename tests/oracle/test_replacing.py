@@ -220,6 +220,8 @@ def test_a_mirrored_folder_is_no_more_open_than_its_original(here):
     Path("in/private").chmod(0o700)
     run_graft("run", "in", "--out-dir", "out")
     assert modes_in(here / "out") == modes_in(here / "in") and modes_in(here)["out"] == 0o750
+    run_graft("run", "in/private/open/m.onnx", "--relative-to", "in", "--out-dir", "named")
+    assert modes_in(here / "named") == modes_in(here / "in") and modes_in(here)["named"] == 0o750
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o664])
@@ -253,3 +255,31 @@ def test_a_replaced_file_keeps_its_access_list(here):
         pytest.skip(f"this file system has no access lists: {error}")
     copy_model("m.onnx", "m.onnx")
     assert os.getxattr("m.onnx", "system.posix_acl_access") == access
+
+
+def test_a_report_spares_a_file_that_an_unreadable_model_may_own(here):
+    save_external(MODEL, "net.onnx", all_tensors_to_one_file=False)
+    Path("w0").unlink()
+    assert_refused(here, "run net.onnx -o out.onnx --report w1", "may belong to a model")
+
+
+def test_a_report_is_written_through_a_link_to_a_new_file(here):
+    Path("report").symlink_to("today.jsonl")
+    copy_model("m.onnx", "out.onnx", "--report", "report")
+    assert Path("report").is_symlink() and json.loads(Path("today.jsonl").read_text())["status"] == "ok"
+
+
+def test_earlier_data_that_a_text_model_beside_it_reads_stays(here):
+    copy_model("m.onnx", "out.onnx", "--external-data")
+    Path("kept.onnxtxt").write_text(onnx.printer.to_text(onnx.load("out.onnx", load_external_data=False)))
+    copy_model("other.onnx", "out.onnx")
+    copy_model("kept.onnxtxt", "again.onnx")
+    assert weights_of("again.onnx") == weights_of(MODEL)
+
+
+def test_history_is_as_open_as_the_folder_of_its_models(here):
+    (here / "team").mkdir()
+    (here / "team").chmod(0o777)
+    shutil.copy("m.onnx", "team")
+    run_graft("run", "team", "--out-dir", "team")
+    assert modes_in(here / "team")[".graft-history"] == 0o777

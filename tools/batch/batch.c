@@ -57,6 +57,20 @@ static bool make_out_dir(const char *out_dir, mode_t mode, graft_error **error)
     return graft_error_set(error, GRAFT_BAD_USAGE, "--out-dir %s: %s", out_dir, g_strerror(errno));
 }
 
+/* Each job asks its history again, but this spares those that are done a process. Returns the others. */
+static GPtrArray *skip_done_in_place(const struct batch *batch, const GPtrArray *jobs, struct results *results)
+{
+    GPtrArray *remaining = g_ptr_array_new();
+    for (guint i = 0; i < jobs->len && !*results->error; i++) {
+        json_auto_t *record = history_find(batch, jobs->pdata[i], NULL);
+        if (record)
+            finish_job(results, record, GRAFT_OK);
+        else
+            g_ptr_array_add(remaining, jobs->pdata[i]);
+    }
+    return remaining;
+}
+
 /* `jobs` are those of this shard. It loses the ones that are done already. */
 static graft_status run_jobs(struct batch *batch, const GPtrArray *all_jobs, GPtrArray *jobs, graft_error **error)
 {
@@ -70,12 +84,14 @@ static graft_status run_jobs(struct batch *batch, const GPtrArray *all_jobs, GPt
         show(&results, json_array_get(done, i));
     json_array_clear(done);
 
-    declare_files_at_risk(batch, all_jobs, jobs);
     int interruption = 0;
-    if (history_begin(batch, jobs, error))
-        interruption = pool_run(batch, jobs, job_run, finish_job, &results);
+    if (history_begin(batch, jobs, error)) {
+        g_autoptr(GPtrArray) remaining = skip_done_in_place(batch, jobs, &results);
+        declare_files_at_risk(batch, all_jobs, remaining);
+        interruption = *error ? 0 : pool_run(batch, remaining, job_run, finish_job, &results);
+    }
     if (results.status == GRAFT_OK && !interruption && !*error)
-        history_finish(batch);
+        history_finish(batch, jobs);
     report_close(results.report);
     progress_erase(&results.progress);
     if (settings->out_dir && !settings->json)
@@ -104,6 +120,5 @@ graft_status batch_run(const struct batch_settings *settings, graft_error **erro
     graft_status status = run_jobs(&batch, all_jobs, jobs, error);
     g_free(batch.fingerprint);
     g_free(batch.effect);
-    g_free(batch.unfinished);
     return status;
 }

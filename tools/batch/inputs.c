@@ -34,27 +34,37 @@ static json_t *list_files(const struct batch *batch, const struct job *job, stru
     return json_pack("{ss so}", "status", "ok", "paths", paths);
 }
 
-/* A model that cannot be read fails later, in its own job. */
-static bool declare_files(void *host, json_t *record, graft_status status G_GNUC_UNUSED)
+struct declaring {
+    graft_host *host;
+    guint known; /* models whose files are known */
+};
+
+static bool declare_files(void *data, json_t *record, graft_status status G_GNUC_UNUSED)
 {
+    struct declaring *declaring = data;
     const json_t *paths = json_object_get(record, "paths");
-    g_autofree char *model = json_array_size(paths) ? g_strcompress(json_string_value(json_array_get(paths, 0))) : NULL;
+    if (!json_array_size(paths))
+        return true;
+    declaring->known++;
+    g_autofree char *model = g_strcompress(json_string_value(json_array_get(paths, 0)));
     for (size_t i = 1; i < json_array_size(paths); i++) {
         g_autofree char *path = g_strcompress(json_string_value(json_array_get(paths, i)));
-        graft_host_add_input(host, path, model);
+        graft_host_add_input(declaring->host, path, model);
     }
     return true;
 }
 
-/* Reading a model may crash or hang, so it is done in the pool. */
-static void declare_files_of(const struct batch *batch, const GPtrArray *jobs)
+/* Returns whether all could be read. That may crash or hang, so it is done in the pool. */
+static bool declare_files_of(const struct batch *batch, const GPtrArray *jobs)
 {
-    int interruption = pool_run(batch, jobs, list_files, declare_files, batch->settings->host);
+    struct declaring declaring = {.host = batch->settings->host};
+    int interruption = pool_run(batch, jobs, list_files, declare_files, &declaring);
     if (interruption)
         raise(interruption);
+    return declaring.known == jobs->len;
 }
 
-void declare_all_files(const struct batch *batch, const GPtrArray *jobs)
+bool declare_all_files(const struct batch *batch, const GPtrArray *jobs)
 {
     const char *plugin;
     for (int i = 0; graft_host_plugin(batch->settings->host, i, &plugin); i++)
@@ -64,11 +74,12 @@ void declare_all_files(const struct batch *batch, const GPtrArray *jobs)
     for (guint i = 0; i < jobs->len; i++) {
         const struct job *job = jobs->pdata[i];
         outputs[i] = (struct job){.input = job->output, .output = job->output};
-        g_ptr_array_add(models, jobs->pdata[i]);
+        if (g_file_test(job->input, G_FILE_TEST_EXISTS))
+            g_ptr_array_add(models, jobs->pdata[i]);
         if (!job->is_in_place && g_file_test(job->output, G_FILE_TEST_EXISTS))
             g_ptr_array_add(models, &outputs[i]);
     }
-    declare_files_of(batch, models);
+    return declare_files_of(batch, models);
 }
 
 static char *real_folder_of(const char *path)

@@ -173,7 +173,7 @@ static bool write_and_compare(struct work *work, graft_error **error)
 static bool publish(struct work *work, json_t *details, graft_error **error)
 {
     set_activity(work->activity, "while writing", "");
-    if (has_a_history(work->batch, work->job) && !history_add(work->batch, work->job, work->output, details, error))
+    if (!history_add(work->batch, work->job, work->output, details, error))
         return false;
     return graft_output_publish(work->output, error);
 }
@@ -205,9 +205,7 @@ static json_t *process(struct work *work, graft_error **error)
 /* The history is asked after the model is loaded. If another run publishes later still, this one cannot. */
 static json_t *process_unless_done(struct work *work, graft_error **error)
 {
-    json_t *earlier = has_a_history(work->batch, work->job) ? history_find(work->batch, work->job, error) : NULL;
-    if (earlier)
-        json_object_set_new(earlier, "resumed", json_true());
+    json_t *earlier = history_find(work->batch, work->job, error);
     return earlier || *error ? earlier : process(work, error);
 }
 

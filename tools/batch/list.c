@@ -61,6 +61,22 @@ static bool is_mirrored_by_link(const char *mirror, const struct ancestor *folde
            is_same(&target, &folder->identity);
 }
 
+/* A model that a killed run has left in its work folder gets a job, which says so. */
+static void add_moved_aside(const struct lister *lister, const char *folder, const char *work_folder,
+                            const char *mirror)
+{
+    g_autofree char *old = g_build_filename(folder, work_folder, ".old", NULL);
+    g_autoptr(GDir) listing = g_dir_open(old, 0, NULL);
+    if (!listing)
+        return;
+    for (const char *name = g_dir_read_name(listing); name; name = g_dir_read_name(listing)) {
+        g_autofree char *input = g_build_filename(folder, name, NULL);
+        g_autofree char *output = g_build_filename(mirror, name, NULL);
+        if (is_model_name(lister->settings->host, name) && !g_file_test(input, G_FILE_TEST_EXISTS))
+            add_job(lister->jobs, input, output, NULL);
+    }
+}
+
 static void add_folder(const struct lister *lister, const char *folder, const char *mirror, const struct ancestor *here)
 {
     for (const struct ancestor *above = here->parent; above; above = above->parent)
@@ -82,6 +98,8 @@ static void add_folder(const struct lister *lister, const char *folder, const ch
         return;
     }
     for (const char *name = g_dir_read_name(listing); name; name = g_dir_read_name(listing)) {
+        if (g_str_has_prefix(name, ".graft-"))
+            add_moved_aside(lister, folder, name, mirror);
         if (name[0] == '.')
             continue;
         g_autofree char *input = g_build_filename(folder, name, NULL);
@@ -229,6 +247,9 @@ static bool add_all(struct lister *lister, graft_error **error)
     }
     if (stat(settings->out_dir, &lister->out_dir) == 0 && !S_ISDIR(lister->out_dir.st_mode))
         return graft_error_set(error, GRAFT_BAD_USAGE, "--out-dir %s is not a folder", settings->out_dir);
+    struct stat root;
+    if (settings->relative_to && stat(settings->relative_to, &root) == 0)
+        lister->folder_mode &= root.st_mode;
     for (char **path = settings->models; *path; path++)
         if (!add_input(lister, *path, error))
             return false;

@@ -16,11 +16,8 @@ enum { RECORD_VERSION = 1 };
 struct batch {
     const struct batch_settings *settings;
     char *fingerprint; /* see hash_setup; NULL unless records must serve --resume */
-
-    /* Set by history_begin, if a model has a history. */
-    char *effect;          /* see hash_effect */
-    int64_t history_start; /* what was applied before this real time may be applied again */
-    char *unfinished;      /* the file that says that this batch is, or NULL */
+    char *effect;      /* see hash_effect; NULL unless a job is in place */
+    int64_t start;     /* in real time */
 };
 
 struct job {
@@ -43,23 +40,22 @@ char *canonical_path(const char *path);
 
 /* Declares the files that the settings and the jobs name. */
 void declare_inputs(const struct batch *batch, const GPtrArray *jobs);
-/* Declares the plugins, and the data files of every input and of every existing output. It reads them all. */
-void declare_all_files(const struct batch *batch, const GPtrArray *jobs);
+/* Declares the plugins, and the data files of every input and of every existing output. It reads them all, and
+ * returns whether it could. */
+bool declare_all_files(const struct batch *batch, const GPtrArray *jobs);
 /* Declares the data files of those inputs of `all_jobs` whose data an output of `jobs` could replace. */
 void declare_files_at_risk(const struct batch *batch, const GPtrArray *all_jobs, const GPtrArray *jobs);
 
 /* history.c */
 
-/* Whether the job is in place, and could be resumed. */
-bool has_a_history(const struct batch *batch, const struct job *job);
-/* Call it before the first job. An unfinished batch of the same models and effect is resumed, even without --resume. */
+/* Before the first job: notes that the batch's models are unfinished, and sets `effect` and `start`. */
 bool history_begin(struct batch *batch, const GPtrArray *jobs, graft_error **error);
-/* Call it when every job has succeeded. */
-void history_finish(const struct batch *batch);
-/* A new reference to the report of the run that has done this job already, or NULL. Sets an error if the job must not
- * run either. */
+/* When every job has succeeded: notes that they are finished. */
+void history_finish(const struct batch *batch, const GPtrArray *jobs);
+/* A new record, if an earlier run has done this job in place; else NULL. Sets an error if the job must not run
+ * either. */
 json_t *history_find(const struct batch *batch, const struct job *job, graft_error **error);
-/* Records a run, between writing its output and publishing it. */
+/* Records a run in place, between writing its output and publishing it. */
 bool history_add(const struct batch *batch, const struct job *job, graft_output *output, json_t *report,
                  graft_error **error);
 

@@ -82,6 +82,17 @@ static bool is_open_as(int descriptor, const struct stat *file)
     return fstat(descriptor, &open_file) == 0 && open_file.st_dev == file->st_dev && open_file.st_ino == file->st_ino;
 }
 
+/* Unlike realpath, it leads to a file that does not exist yet. A loop of links has failed the report's stat. */
+static char *follow_links(const char *path)
+{
+    g_autofree char *target = g_file_read_link(path, NULL);
+    if (!target)
+        return g_strdup(path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *next = g_path_is_absolute(target) ? g_strdup(target) : g_build_filename(folder, target, NULL);
+    return follow_links(next);
+}
+
 /* Lines are appended through a link, so its target is the file to replace. */
 static bool replace_report(const struct batch *batch, const char *path, const GPtrArray *all_jobs, const GString *text,
                            graft_error **error)
@@ -90,9 +101,9 @@ static bool replace_report(const struct batch *batch, const char *path, const GP
     for (guint i = 0; i < all_jobs->len; i++)
         g_ptr_array_add(sources, ((const struct job *)all_jobs->pdata[i])->input);
     g_ptr_array_add(sources, NULL);
-    g_autofree char *target = g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? realpath(path, NULL) : NULL;
+    g_autofree char *target = follow_links(path);
     g_autoptr(graft_error) cause = NULL;
-    return write_file(batch->settings->host, target ? target : path, (const char *const *)sources->pdata,
+    return write_file(batch->settings->host, target, (const char *const *)sources->pdata,
                       (graft_string){text->str, text->len}, &cause) ||
            graft_error_set(error, GRAFT_BAD_USAGE, "--report %s", graft_error_message(cause));
 }
@@ -102,6 +113,8 @@ static bool open_path(struct report *report, const struct batch *batch, const GP
 {
     struct stat file;
     bool exists = stat(report->path, &file) == 0;
+    if (!exists && errno != ENOENT)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--report %s: %s", report->path, g_strerror(errno));
     bool is_stream =
         exists && (!S_ISREG(file.st_mode) || is_open_as(STDOUT_FILENO, &file) || is_open_as(STDERR_FILENO, &file));
     if (is_stream && batch->settings->resume)
@@ -109,8 +122,11 @@ static bool open_path(struct report *report, const struct batch *batch, const GP
                                report->path);
     bool is_report = exists && !is_stream && holds_a_report(report->path);
     bool is_truncated = is_report && !batch->settings->resume;
-    if (exists && !is_stream && !is_report)
-        declare_all_files(batch, all_jobs);
+    if (exists && !is_stream && !is_report && !declare_all_files(batch, all_jobs))
+        return graft_error_set(error, GRAFT_BAD_USAGE,
+                               "--report %s: it is no report, and may belong to a model that cannot be read; move it "
+                               "away, or choose another name",
+                               report->path);
     if (!is_stream && !is_truncated) {
         g_autoptr(GString) text =
             batch->settings->resume ? resume(batch, report->path, jobs, done) : g_string_new(NULL);

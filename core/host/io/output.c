@@ -89,7 +89,7 @@ static bool belongs_to(const graft_output *output, const struct model_listing *p
     g_autofree char *name = g_path_get_basename(path);
     if (!output->format->read)
         return g_file_test(output->transaction.path, G_FILE_TEST_EXISTS);
-    return g_hash_table_contains(present->names, name);
+    return present->names && g_hash_table_contains(present->names, name);
 }
 
 static bool check_sidecars(graft_output *output, const struct model_listing *present, graft_error **error)
@@ -113,6 +113,14 @@ static bool is_new_file(const struct transaction *transaction, const char *path)
 {
     for (guint i = 0; i < transaction->files->len; i++)
         if (g_str_equal(((const struct new_file *)transaction->files->pdata[i])->path, path))
+            return true;
+    return false;
+}
+
+static bool retires_a_file(const struct transaction *transaction)
+{
+    for (guint i = 0; i < transaction->retired->len; i++)
+        if (access(transaction->retired->pdata[i], F_OK) == 0)
             return true;
     return false;
 }
@@ -258,15 +266,15 @@ static bool prepare(graft_output *output, graft_error **error)
     for (guint i = 0; i < transaction->files->len; i++)
         if (!check_path(output, ((const struct new_file *)transaction->files->pdata[i])->path, error))
             return false;
+    /* Reading the model that is there takes time, and serves only to tell its files from others. */
     struct model_listing present = {0};
-    if (transaction->files->len > 1 || transaction->retired->len > 0)
+    if (transaction->files->len > 1 || retires_a_file(transaction))
         present = model_list(output->host, output->format, transaction->path);
-    g_autoptr(GHashTable) names = present.names;
-    if (!check_sidecars(output, &present, error))
-        return false;
+    bool is_allowed = check_sidecars(output, &present, error);
     spare_retired(output, &present);
     keep_permissions(output, &present);
-    return transaction_sync(transaction, error) && check_model_unchanged(output, error);
+    g_clear_pointer(&present.names, g_hash_table_unref);
+    return is_allowed && transaction_sync(transaction, error) && check_model_unchanged(output, error);
 }
 
 bool graft_output_publish(graft_output *output, graft_error **error)

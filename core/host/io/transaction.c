@@ -53,6 +53,17 @@ static bool fail_with_errno(const struct transaction *transaction, const char *f
 
 /* The lock */
 
+/* Whatever the umask, its owner must be able to use it. Sets errno when it fails. */
+static bool make_private_folder(const char *path)
+{
+    struct stat status;
+    if (mkdir(path, S_IRWXU) != 0)
+        return false;
+    if (stat(path, &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
+        chmod(path, status.st_mode | S_IRWXU);
+    return true;
+}
+
 /* In a folder such as /tmp, another user could put a link or a log of their own in its place. */
 static bool is_safe_to_use(const char *work_folder)
 {
@@ -69,7 +80,7 @@ enum attempt { LOCKED, BUSY, FAILED };
 /* A holder removes the folder as it leaves, which may happen between any two of these steps. */
 static enum attempt try_lock(struct transaction *transaction, graft_error **error)
 {
-    bool is_new = mkdir(transaction->work_folder, 0700) == 0;
+    bool is_new = make_private_folder(transaction->work_folder);
     if (!is_new && errno != EEXIST) {
         fail_with_errno(transaction, transaction->path, error);
         return FAILED;
@@ -81,7 +92,8 @@ static enum attempt try_lock(struct transaction *transaction, graft_error **erro
     if (lock < 0 && errno == ENOENT)
         return BUSY;
     if (lock < 0) {
-        fail_with_errno(transaction, transaction->work_folder, error);
+        const char *others = "another user's run is at work there, or was killed; that user's next run clears it away";
+        transaction_fail(transaction, transaction->work_folder, errno == EACCES ? others : g_strerror(errno), error);
         return FAILED;
     }
     /* Some cluster file systems have no locks. */
@@ -233,7 +245,7 @@ static bool move_aside(const struct transaction *transaction)
     const struct new_file *main_file = transaction->files->pdata[0];
     g_autofree char *folder = g_build_filename(transaction->work_folder, WORK_OLD, NULL);
     g_autofree char *main_backup = backup_path(transaction->work_folder, transaction->path);
-    if (mkdir(folder, 0700) != 0 || !sync_folder_of(transaction, main_file->staged))
+    if (!make_private_folder(folder) || !sync_folder_of(transaction, main_file->staged))
         return false;
     for (guint i = 0; i < transaction->files->len; i++) {
         const struct new_file *file = transaction->files->pdata[i];

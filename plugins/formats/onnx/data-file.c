@@ -67,6 +67,11 @@ static bool exclude_named(struct message message, void *data)
     return true;
 }
 
+static gboolean is_in_text(void *name, void *value G_GNUC_UNUSED, void *file)
+{
+    return memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), name, strlen(name)) != NULL;
+}
+
 /* Any file may be a model, as a backup often has another suffix. Other files fail the check within a few bytes. */
 static void exclude_used_by(const char *path, GHashTable *unused)
 {
@@ -77,6 +82,8 @@ static void exclude_used_by(const char *path, GHashTable *unused)
         g_hash_table_remove_all(unused);
     if (!mapped || g_mapped_file_get_length(mapped) == 0)
         return;
+    if (graft_has_suffix(path, ".onnxtxt") || graft_has_suffix(path, ".onnxtext"))
+        g_hash_table_foreach_remove(unused, is_in_text, mapped);
     struct search search = {{.bytes = {g_mapped_file_get_contents(mapped), g_mapped_file_get_length(mapped)}}, unused};
     g_autofree char *fault = wire_check(&search.wire);
     if (!fault && search.wire.has_locations)
@@ -117,10 +124,14 @@ void data_files_retire(graft_writer *writer)
     g_autoptr(GHashTable) unused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (unsigned number = 0, gap = 0; gap < LONGEST_GAP; number++) {
         g_autofree char *path = numbered_path(model_path, number);
+        g_autofree char *name = g_path_get_basename(path);
         struct stat status;
         gap = lstat(path, &status) == 0 ? 0 : gap + 1;
-        if (gap == 0 && is_signed(path, &status, model_path))
-            g_hash_table_add(unused, g_path_get_basename(path));
+        /* Another run may take a free name before this one publishes. */
+        if (gap > 0)
+            graft_writer_retire(writer, name);
+        else if (is_signed(path, &status, model_path))
+            g_hash_table_add(unused, g_steal_pointer(&name));
     }
     if (g_hash_table_size(unused) > 0)
         exclude_shared(model_path, unused);
