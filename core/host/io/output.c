@@ -277,15 +277,23 @@ static bool prepare(graft_output *output, graft_error **error)
     return is_allowed && transaction_sync(transaction, error) && check_model_unchanged(output, error);
 }
 
+static bool publish(graft_output *output, graft_error **error)
+{
+    struct transaction *transaction = &output->transaction;
+    /* Syncing takes long, so it comes while Ctrl-C can still end the process and leave nothing. */
+    if (!transaction_sync(transaction, error))
+        return false;
+    if (output->is_written && transaction_try_to_link(transaction))
+        return true;
+    return stage(output, error) && prepare(output, error) && transaction_commit(transaction, error);
+}
+
 bool graft_output_publish(graft_output *output, graft_error **error)
 {
-    /* Syncing takes long, so it comes while Ctrl-C can still end the process and leave nothing. */
-    bool is_ready = transaction_sync(&output->transaction, error) && stage(output, error) && prepare(output, error);
     struct input_name *in_place = name_in_place(output);
+    bool is_published = publish(output, error);
     output->is_written = false;
-    if (!is_ready || !transaction_commit(&output->transaction, error))
-        return false;
-    if (output->model)
+    if (is_published && output->model)
         note_published(output, in_place);
-    return true;
+    return is_published;
 }

@@ -203,14 +203,26 @@ bool transaction_sync(struct transaction *transaction, graft_error **error)
     return true;
 }
 
+/* Gives an unnamed file a name that is free. Sets errno when it fails. */
+static bool link_as(const struct new_file *file, const char *path)
+{
+    g_autofree char *handle = g_strdup_printf("/proc/self/fd/%d", file->descriptor);
+    return linkat(AT_FDCWD, handle, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool transaction_try_to_link(const struct transaction *transaction)
+{
+    bool is_alone = transaction->files->len == 1 && access(transaction->work_folder, F_OK) != 0;
+    return is_alone && !transaction->syncs && link_as(transaction->files->pdata[0], transaction->path);
+}
+
 bool transaction_stage(struct transaction *transaction, graft_error **error)
 {
     if (!wait_for_lock(transaction, error))
         return false;
     for (guint i = 0; i < transaction->files->len; i++) {
         struct new_file *file = transaction->files->pdata[i];
-        g_autofree char *handle = g_strdup_printf("/proc/self/fd/%d", file->descriptor);
-        if (!file->is_staged && linkat(AT_FDCWD, handle, AT_FDCWD, file->staged, AT_SYMLINK_FOLLOW) != 0)
+        if (!file->is_staged && !link_as(file, file->staged))
             return fail_with_errno(transaction, file->path, error);
         file->is_staged = true;
     }

@@ -55,6 +55,9 @@ struct new_file *transaction_create(struct transaction *transaction, const char 
                                     graft_error **error);
 /* If the transaction syncs, or replaces a file, waits until the files are on disk. It may be called again. */
 bool transaction_sync(struct transaction *transaction, graft_error **error);
+/* Commits a single file that takes a free name and need not be synced, which needs no lock. If this returns false,
+ * nothing has happened. */
+bool transaction_try_to_link(const struct transaction *transaction);
 /* Holds the signals, waits for the lock, and names the files in the work folder. It may be called again. */
 bool transaction_stage(struct transaction *transaction, graft_error **error);
 /* Gives the staged files their paths. */
