@@ -36,10 +36,6 @@ GRAFT_API bool graft_model_save(const graft_model *model, const char *path, cons
 GRAFT_API bool graft_model_write(const graft_model *model, const char *format, const char *const *settings,
                                  bool (*write)(const void *bytes, size_t size, void *data), void *data,
                                  graft_error **error);
-/* The same bytes in one piece, lent until the next call or the model's end. It serves a language whose callbacks can be
- * interrupted. */
-GRAFT_API const char *graft_model_serialize(graft_model *model, const char *format, const char *const *settings,
-                                            size_t *size, graft_error **error);
 
 /* The size of the files that the model was read from. */
 GRAFT_API uint64_t graft_model_bytes_read(const graft_model *model);

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import _thread
 import json
 import os
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from ctypes import byref, c_char, c_char_p, c_size_t
+from ctypes import c_char_p
+from io import BytesIO
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar, overload
 
+from . import _abi
 from ._abi import Error, ModelError, UsageError, VerificationError, checked, lib
 
 __all__ = ["Error", "ModelError", "Result", "UsageError", "VerificationError", "run"]
@@ -94,6 +98,7 @@ def run(
             loaded = checked(lib.graft_model_load, host, _text(model), None)
         else:
             data = model if isinstance(model, bytes) else model.SerializeToString()
+            owned.enter_context(memoryview(data))  # The model goes on reading them.
             loaded = checked(lib.graft_model_load_bytes, host, data, len(data), b"the model", b"onnx")
         owned.callback(lib.graft_model_free, loaded)
         if trust_dim_names:
@@ -109,12 +114,11 @@ def run(
         result: AnyPath | bytes | Message
         if output:
             checked(lib.graft_model_save, loaded, _text(output), None, None)
-            result = output
+            result, report = output, json.loads(lib.graft_run_report(handle))
         else:
-            result = _write(loaded)
+            result, report = _write(owned.pop_all(), loaded, handle)
             if not isinstance(model, bytes | str | os.PathLike):
                 result = model.FromString(result)
-        report = json.loads(lib.graft_run_report(handle))
         for warning in report["warnings"]:
             warnings.warn(warning, stacklevel=2)
         return Result(result, report)
@@ -168,8 +172,27 @@ def _plan(
     return host, plan
 
 
-def _write(model: int) -> bytes:
-    # No callback collects the bytes, since ctypes would swallow a KeyboardInterrupt in it.
-    size = c_size_t()
-    address = checked(lib.graft_model_serialize, model, b"onnx", None, byref(size))
-    return (c_char * size.value).from_address(address).raw
+def _write(owned: ExitStack, model: int, handle: int) -> tuple[bytes, Any]:
+    """Returns the model's bytes and the report, and closes `owned`.
+
+    Python raises KeyboardInterrupt in the main thread, and ctypes would swallow it inside the writer's callback. So
+    another thread writes, and owns the model, since it may outlast an interrupted call. The classes of `threading` have
+    callbacks of their own that would swallow it.
+    """
+    outcomes: SimpleQueue[tuple[bytes, Any] | Exception] = SimpleQueue()
+
+    def write() -> None:
+        try:
+            with owned:
+                buffer = BytesIO()
+                checked(lib.graft_model_write, model, b"onnx", None, _abi.writer(buffer), None)
+                written = buffer.getvalue(), json.loads(lib.graft_run_report(handle))
+            outcomes.put(written)
+        except Exception as error:
+            outcomes.put(error)
+
+    _thread.start_new_thread(write, ())
+    outcome = outcomes.get()
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome

@@ -6,7 +6,7 @@ import ctypes
 from collections.abc import Callable
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 PREFIX = Path(__file__).with_name("prefix")
 
@@ -30,6 +30,7 @@ class VerificationError(Error):
 BY_STATUS = {1: ModelError, 2: UsageError, 3: VerificationError}
 
 handle, text, texts, error_out = c_void_p, c_char_p, POINTER(c_char_p), POINTER(c_void_p)
+Write = ctypes.CFUNCTYPE(c_bool, c_void_p, c_size_t, c_void_p)
 # The result's type, then the parameters'.
 SIGNATURES: dict[str, list[Any]] = {
     "version": [text],
@@ -50,7 +51,7 @@ SIGNATURES: dict[str, list[Any]] = {
     "model_load": [handle, handle, text, text, error_out],
     "model_load_bytes": [handle, handle, text, c_size_t, text, text, error_out],
     "model_save": [c_bool, handle, text, text, texts, error_out],
-    "model_serialize": [c_void_p, handle, text, texts, POINTER(c_size_t), error_out],
+    "model_write": [c_bool, handle, text, texts, Write, c_void_p, error_out],
     "model_trust_dim_names": [None, handle],
     "model_free": [None, handle],
     "run_new": [handle, handle, handle],
@@ -75,3 +76,14 @@ def checked(function: Callable[..., int | None], *arguments: object) -> int:
     kind, message = BY_STATUS[lib.graft_error_status(error)], lib.graft_error_message(error)
     lib.graft_error_free(error)
     raise kind(message.decode(errors="replace"))
+
+
+def writer(file: BinaryIO) -> Any:
+    def write(data: int, size: int, _: int | None) -> bool:
+        # ctypes swallows what a callback raises and returns garbage, so a failure must become a failed write.
+        try:
+            return not size or file.write((ctypes.c_char * size).from_address(data)) == size
+        except MemoryError:
+            return False
+
+    return Write(write)

@@ -160,23 +160,6 @@ bool graft_model_write(const graft_model *model, const char *format, const char 
     return found && write_model(&writer, found, error);
 }
 
-static bool append_bytes(const void *bytes, size_t size, void *text)
-{
-    return g_string_append_len(text, bytes, (gssize)size);
-}
-
-const char *graft_model_serialize(graft_model *model, const char *format, const char *const *settings, size_t *size,
-                                  graft_error **error)
-{
-    g_clear_pointer(&model->serialized, g_free);
-    g_autoptr(GString) bytes = g_string_new(NULL);
-    if (!graft_model_write(model, format, settings, append_bytes, bytes, error))
-        return NULL;
-    *size = bytes->len;
-    model->serialized = g_string_free(g_steal_pointer(&bytes), false);
-    return model->serialized;
-}
-
 const char *graft_model_path_written(const graft_model *model, int index)
 {
     return (guint)index < model->paths_written->len ? model->paths_written->pdata[index] : NULL;

@@ -72,7 +72,6 @@ void graft_model_free(graft_model *model)
     g_clear_pointer(&model->port_names, g_hash_table_unref);
     g_hash_table_unref(model->spellings);
     shapes_free(model->shapes);
-    g_free(model->serialized);
     g_ptr_array_unref(model->paths_written);
     g_ptr_array_unref(model->paths_read);
     g_clear_pointer(&model->files, model->free_files); /* last, when no tensor refers to them */

@@ -20,7 +20,6 @@ struct graft_model {
     void (*free_files)(struct model_files *files);
     uint64_t bytes_read, bytes_written;
     GPtrArray *paths_read, *paths_written;
-    char *serialized; /* what graft_model_serialize gave last */
 
     struct arena arena; /* nothing in it is freed early, so a stale handle can still be recognised */
     struct shapes *shapes;
