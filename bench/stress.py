@@ -30,9 +30,9 @@ def mixed(graph: onnx.GraphProto, size: int) -> str:
     graph.initializer.append(numpy_helper.from_array(np.array(1, np.float32), "one"))
     last = "x"
     for i in range(size // 9):
-        first, twin = add(graph, "Tanh", [last], f"a{i}"), add(graph, "Tanh", [last], f"b{i}")
+        first, copy = add(graph, "Tanh", [last], f"a{i}"), add(graph, "Tanh", [last], f"b{i}")
         same = add(graph, "Identity", [first], f"c{i}")
-        scaled = add(graph, "Mul", [twin, "one"], f"d{i}")
+        scaled = add(graph, "Mul", [copy, "one"], f"d{i}")
         last = add(graph, "Add", [add(graph, "Sin", [same], f"e{i}"), add(graph, "Cos", [scaled], f"f{i}")], f"g{i}")
         last = add(graph, "Mul", [last, add(graph, "Atan", [last], f"h{i}")], f"i{i}")
     return last

@@ -41,3 +41,7 @@ includes 1 tools/diff/diff.c '"../../plugins/pass/own.h"'
 includes 1 plugins/pass/pass.c '"core/ir/high.h"'
 includes 1 plugins/pass/pass.c '"cli/cli.h"'
 includes 1 plugins/pass/pass.c '"tools/diff/diff.h"'
+mkdir plugins/other plugins/common
+touch plugins/common/shared.h
+includes 0 plugins/other/other.c '"plugins/common/shared.h"'
+includes 1 plugins/other/other.c '"plugins/pass/own.h"'

@@ -178,7 +178,7 @@ def test_new_constants_in_a_function_are_nodes(rewrite):
     assert session(result).run(None, {"x": np.float32([5, 5])})[0].tolist() == [4, 3]
 
 
-def test_heirs_keep_notes_and_value_info_follows_the_values(rewrite):
+def test_replacements_keep_notes_and_value_info_follows_the_values(rewrite):
     model = decorate(
         parse("""g (float[1,4,2,2] x) => (float[n,4,2,2] y) <float[1,4,2,2] t, float[1,4,2,2] dead> {
             dead = Neg(x)
@@ -188,12 +188,12 @@ def test_heirs_keep_notes_and_value_info_follows_the_values(rewrite):
     )
     graph = rewrite(model, "--passes", "lrn-bias,dead-code").graph
     assert [node.op_type for node in graph.node] == ["LRN", "Mul", "Relu"]
-    heir = graph.node[0]
-    assert (heir.doc_string, heir.metadata_props) == (
+    fused = graph.node[0]
+    assert (fused.doc_string, fused.metadata_props) == (
         model.graph.node[1].doc_string,
         model.graph.node[1].metadata_props,
     )
-    assert heir.SerializeToString().endswith(UNKNOWN)
+    assert fused.SerializeToString().endswith(UNKNOWN)
     assert list(graph.value_info) == [model.graph.value_info[0]]
     assert graph.output == model.graph.output
 

@@ -68,7 +68,7 @@ static bool write_files(const graft_host *host, const struct eval_settings *sett
 /* Leaves one name, and the archive as its contents. */
 static bool pack_archive(GPtrArray *names, GPtrArray *contents, graft_error **error)
 {
-    const struct npz_module *npz = npz_load(error);
+    const struct npz_codec *npz = npz_load(error);
     GString *archive = npz ? npz->encode(names, contents, error) : NULL;
     if (!archive)
         return false;

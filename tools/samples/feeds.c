@@ -112,7 +112,7 @@ static bool assign(GPtrArray *feeds, const graft_graph *graph, int index, const 
 /* With `only` -1 the archive feeds every input that it names. Else it feeds that one, by name or as its sole array. */
 static bool read_archive(GPtrArray *feeds, const graft_graph *graph, int only, const char *path, graft_error **error)
 {
-    const struct npz_module *npz = npz_load(error);
+    const struct npz_codec *npz = npz_load(error);
     g_autoptr(GHashTable) arrays = npz ? npz->read(path, error) : NULL;
     if (!arrays)
         return false;

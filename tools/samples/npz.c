@@ -112,4 +112,4 @@ static GString *npz_encode(const GPtrArray *names, const GPtrArray *contents, gr
     return bytes;
 }
 
-__attribute__((visibility("default"))) const struct npz_module npz_module = {npz_read, npz_encode};
+__attribute__((visibility("default"))) const struct npz_codec npz_codec = {npz_read, npz_encode};

@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <graft/base.h>
 
-struct npz_module {
+struct npz_codec {
     /* A table from names to tensors, which the caller frees. NULL with an error. */
     GHashTable *(*read)(const char *path, graft_error **error);
     /* The bytes of an archive, which the caller frees. `contents` holds a GString of .npy bytes for each name. */
@@ -14,6 +14,6 @@ struct npz_module {
 };
 
 /* Opens the module, which stays open. NULL with an error. */
-const struct npz_module *npz_load(graft_error **error);
+const struct npz_codec *npz_load(graft_error **error);
 
 #endif

@@ -52,8 +52,11 @@ static struct bounds divide_bounds(struct bounds a, struct bounds b)
     if (b.low < 0)
         return unbounded;
     int64_t least = MAX(b.low, 1), most = MAX(b.high, 1);
-    return between(is_infinite(a.low) ? a.low : floor_divide(a.low, a.low < 0 ? least : most),
-                   is_infinite(a.high) ? a.high : floor_divide(a.high, a.high < 0 ? most : least));
+    if (!is_infinite(a.low))
+        a.low = floor_divide(a.low, a.low < 0 ? least : most);
+    if (!is_infinite(a.high))
+        a.high = floor_divide(a.high, a.high < 0 ? most : least);
+    return between(a.low, a.high);
 }
 
 struct bounds dim_bounds(graft_dim dim)

@@ -27,8 +27,10 @@ static double float_at(const struct noise *noise, uint64_t bits)
     unsigned choice = bits & 15;
     if (noise->style.round == 2)
         return fabs(unit) * 2 + 0.125;
+    if (noise->style.round == 0 && choice == 0 && !noise->style.avoids_ties)
+        return 0;
     if (noise->style.round == 0)
-        return choice == 0 && !noise->style.avoids_ties ? 0 : unit * (choice < 4 ? 3 : 1.25);
+        return unit * (choice < 4 ? 3 : 1.25);
     if (choice < 2 && noise->landmark_count)
         return copysign(1 + fabs(unit), unit) * noise->landmarks[(bits >> 4) % (unsigned)noise->landmark_count];
     if (choice < 5)
@@ -194,12 +196,12 @@ const char *feed_init(struct feed *feed, const struct region *region, struct fee
                           .tensors = g_ptr_array_new_with_free_func(release_tensor)};
     struct noise noise = {.style = style};
     find_landmarks(&noise, region);
-    const char *obstacle = NULL;
-    for (guint i = 0; i < region->inputs->len && !obstacle; i++) {
+    const char *refusal = NULL;
+    for (guint i = 0; i < region->inputs->len && !refusal; i++) {
         noise.seed = scramble(i + 1 + ((uint64_t)style.sample << 32));
-        obstacle = add_tensor(feed, region->inputs->pdata[i], noise);
+        refusal = add_tensor(feed, region->inputs->pdata[i], noise);
     }
-    return obstacle;
+    return refusal;
 }
 
 void feed_clear(struct feed *feed)

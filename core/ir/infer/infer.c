@@ -220,9 +220,9 @@ static graft_dim as_input_dim(graft_dim dim, bool contained, const void *data)
     if (contained)
         return graft_dim_unknown();
     bool named = dim.expr && !graft_dim_is_unknown(dim);
-    return named && model->dim_names == NAMES_ARE_TRUSTED
-               ? dim
-               : dim_new_input(model->shapes, named ? graft_dim_text(dim) : NULL);
+    if (named && model->dim_names == NAMES_ARE_TRUSTED)
+        return dim;
+    return dim_new_input(model->shapes, named ? graft_dim_text(dim) : NULL);
 }
 
 static graft_dim as_unknown(graft_dim dim, bool contained, const void *data)

@@ -49,10 +49,11 @@ bool read_type(struct reading *reading, struct message message, const graft_type
 
     bool is_map = chosen.number == TYPE_MAP;
     const graft_type *element = NULL;
-    if (chosen.number == TYPE_SPARSE
-            ? !read_tensor_type(reading, &index, &element)
-            : !read_type(reading, index_child(&reading->wire, &index, is_map ? MAP_ELEMENT : CONTAINER_ELEMENT),
-                         &element))
+    int number = is_map ? MAP_ELEMENT : CONTAINER_ELEMENT;
+    bool is_read = chosen.number == TYPE_SPARSE
+                       ? read_tensor_type(reading, &index, &element)
+                       : read_type(reading, index_child(&reading->wire, &index, number), &element);
+    if (!is_read)
         return false;
     static const graft_kind kinds[] = {[TYPE_SEQUENCE] = GRAFT_KIND_SEQUENCE,
                                        [TYPE_MAP] = GRAFT_KIND_MAP,

@@ -176,7 +176,7 @@ static const struct difference {
     {GRAFT_NAMES("MaxPool", "AveragePool"), on_pool_window},
 };
 
-const char *why_not_equivalent(const graft_node *node)
+const char *check_equivalent(const graft_node *node)
 {
     const char *reason = NULL;
     for (size_t i = 0; !reason && i < G_N_ELEMENTS(differences); i++)

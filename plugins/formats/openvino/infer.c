@@ -30,7 +30,7 @@ static void confirm_mapping(graft_call *call, const graft_node *node, const stru
                         i);
         return;
     }
-    const char *difference = why_not_equivalent(node);
+    const char *difference = check_equivalent(node);
     if (difference)
         graft_call_fail(call, "%s", difference);
 }

@@ -290,7 +290,7 @@ void translate_node(struct writing *w)
                        "its opset is older than 7"))
         return;
     /* What a pass made of an IR was accepted at its commit, by what was known then. */
-    const char *difference = w->out->is_trial || !w->out->source ? why_not_equivalent(w->node) : NULL;
+    const char *difference = w->out->is_trial || !w->out->source ? check_equivalent(w->node) : NULL;
     refuse_unless(w, !difference, difference);
     if (w->mapping->write)
         w->mapping->write(w);

@@ -46,7 +46,7 @@ const struct mapping *map_layer(struct reading *r);
 void translate_node(struct writing *w);
 
 /* Why the node and its layer compute different things from these operands; NULL if they do not. */
-const char *why_not_equivalent(const graft_node *node);
+const char *check_equivalent(const graft_node *node);
 /* Whether the node's auto_pad is SAME_UPPER or SAME_LOWER. */
 bool pads_to_same(const graft_node *node);
 

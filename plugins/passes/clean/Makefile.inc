@@ -15,11 +15,11 @@ pass_LTLIBRARIES += %D%/group-convolution.la
 %C%_group_convolution_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/no-op-arithmetic.la
-%C%_no_op_arithmetic_la_SOURCES = %D%/no-op-arithmetic.c
+%C%_no_op_arithmetic_la_SOURCES = %D%/no-op-arithmetic.c %D%/forward.h
 %C%_no_op_arithmetic_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/no-op-layout.la
-%C%_no_op_layout_la_SOURCES = %D%/no-op-layout.c
+%C%_no_op_layout_la_SOURCES = %D%/no-op-layout.c %D%/forward.h
 %C%_no_op_layout_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/no-op-operands.la

@@ -1,13 +1,8 @@
 /* Removes arithmetic that gives its operand back: x + 0, x * 1, -(-x), a Cast to the same type, Dropout at inference.
  * A neutral constant must be so exactly, and must not enlarge the result. x * 0 stays: x may be NaN or infinite. */
-#include <graft/kit/pass.h>
+#include "forward.h"
 
 #include <math.h>
-
-static graft_outcome forward(graft_match *match, graft_patch *patch)
-{
-    return graft_patch_replace_root(patch, graft_match_value(match, "x"));
-}
 
 /* Also sees a tensor that is filled at run time, which exporters use for a neutral mask. */
 static bool is_filled_with(const graft_value *value, double number)
@@ -93,13 +88,6 @@ static graft_outcome boundless_clip(graft_match *match, graft_patch *patch)
     return forward(match, patch);
 }
 
-static graft_outcome reduces_nothing(graft_match *match, graft_patch *patch)
-{
-    if (!kit_same_shape(graft_match_value(match, "x"), graft_node_output(graft_match_root(match), 0)))
-        return graft_decline(match, "it may change the shape");
-    return forward(match, patch);
-}
-
 GRAFT_PASS_PLUGIN("no-op-arithmetic", .summary = "Removes arithmetic that gives its operand back",
                   .promise = GRAFT_PROMISE_EXACT,
                   .rules = GRAFT_RULES(
@@ -110,4 +98,4 @@ GRAFT_PASS_PLUGIN("no-op-arithmetic", .summary = "Removes arithmetic that gives 
                       GRAFT_RULE("Abs(x=Abs|Relu(_):shared) | Floor|Ceil|Round(x=Floor|Ceil|Round(_):shared)", forward),
                       GRAFT_RULE("Cast|CastLike(x, ...)", same_type), GRAFT_RULE("Dropout(x, ...)", inference_dropout),
                       GRAFT_RULE("Where(condition, a, b)", settled_choice), GRAFT_RULE("Clip(x)", boundless_clip),
-                      GRAFT_RULE("ReduceSum|ReduceMean|ReduceMin|ReduceMax|ReduceProd(x)", reduces_nothing)))
+                      GRAFT_RULE("ReduceSum|ReduceMean|ReduceMin|ReduceMax|ReduceProd(x)", if_same_shape)))

@@ -1,20 +1,8 @@
 /* Removes nodes that would move data, but leave every element where it is. Equal shapes are enough only for ops that
  * keep the order of elements; the others need their own proof. */
-#include <graft/kit/pass.h>
+#include "forward.h"
 
 #include <string.h>
-
-static graft_outcome forward(graft_match *match, graft_patch *patch)
-{
-    return graft_patch_replace_root(patch, graft_match_value(match, "x"));
-}
-
-static graft_outcome if_same_shape(graft_match *match, graft_patch *patch)
-{
-    if (!kit_same_shape(graft_match_value(match, "x"), graft_node_output(graft_match_root(match), 0)))
-        return graft_decline(match, "it may change the shape");
-    return forward(match, patch);
-}
 
 static graft_outcome whole_slice(graft_match *match, graft_patch *patch)
 {
