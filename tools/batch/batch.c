@@ -120,5 +120,6 @@ graft_status batch_run(const struct batch_settings *settings, graft_error **erro
     graft_status status = run_jobs(&batch, all_jobs, jobs, error);
     g_free(batch.fingerprint);
     g_free(batch.effect);
+    json_decref(batch.steps);
     return status;
 }

@@ -80,8 +80,10 @@ bool history_begin(struct batch *batch, const GPtrArray *jobs, graft_error **err
     bool starts_anew = batch->settings->out_dir && !batch->settings->resume;
     for (guint i = 0; i < jobs->len; i++) {
         const struct job *job = jobs->pdata[i];
-        if (job->is_in_place && !batch->effect)
+        if (job->is_in_place && !batch->effect) {
             batch->effect = hash_effect(batch->settings);
+            batch->steps = plan_enabled_steps(batch->settings->plan);
+        }
         starts_anew = starts_anew && read_mark(batch, job) < 0;
     }
     for (guint i = 0; starts_anew && i < jobs->len; i++)
@@ -124,9 +126,8 @@ static json_t *load_runs(const struct job *job, char **hash, graft_error **error
  * options make it another step. */
 static const char *find_repeated_change(const struct batch *batch, const json_t *run)
 {
-    json_auto_t *steps = plan_enabled_steps(batch->settings->plan);
-    for (size_t i = 0; i < json_array_size(steps); i++) {
-        const json_t *step = json_array_get(steps, i);
+    for (size_t i = 0; i < json_array_size(batch->steps); i++) {
+        const json_t *step = json_array_get(batch->steps, i);
         void *change = json_object_iter_at(json_object_get(run, "changes"), text_at(step, "pass"));
         if (!change)
             continue;
@@ -168,10 +169,9 @@ json_t *history_find(const struct batch *batch, const struct job *job, graft_err
 static json_t *changes_of(const struct batch *batch, const json_t *report)
 {
     json_t *changes = json_object();
-    json_auto_t *steps = plan_enabled_steps(batch->settings->plan);
     const json_t *outcomes = json_object_get(report, "passes"); /* one for each step */
-    for (size_t i = 0; i < json_array_size(steps); i++) {
-        const json_t *step = json_array_get(steps, i);
+    for (size_t i = 0; i < json_array_size(batch->steps); i++) {
+        const json_t *step = json_array_get(batch->steps, i);
         bool is_change = g_str_equal(text_at(step, "promise"), graft_promise_name(GRAFT_PROMISE_CHANGES_MODEL));
         if (is_change && number_at(json_array_get(outcomes, i), "rewrites") > 0)
             json_object_set(changes, text_at(step, "pass"), json_object_get(step, "options"));

@@ -1,5 +1,6 @@
 /* From files, folders and lists to jobs. */
 #include "tools/batch/private.h"
+#include "tools/common/files.h"
 #include "tools/common/lines.h"
 #include "tools/common/text.h"
 
@@ -48,9 +49,13 @@ static bool is_model_name(const graft_host *host, const char *name)
     return false;
 }
 
-static bool is_same(const struct stat *a, const struct stat *b)
+/* One spelling for a name in a folder. A link at that name is not followed. The caller frees it. */
+static char *canonical_path(const char *path)
 {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *real = realpath(folder, NULL);
+    return real ? g_build_filename(real, name, NULL) : g_canonicalize_filename(path, NULL);
 }
 
 /* Whether the results would replace the folder's own models through a link, which may lead anywhere. */
@@ -58,7 +63,7 @@ static bool is_mirrored_by_link(const char *mirror, const struct ancestor *folde
 {
     struct stat target;
     return g_file_test(mirror, G_FILE_TEST_IS_SYMLINK) && stat(mirror, &target) == 0 &&
-           is_same(&target, &folder->identity);
+           is_same_inode(&target, &folder->identity);
 }
 
 /* A model that a killed run has left in its work folder gets a job, which says so. */
@@ -80,7 +85,7 @@ static void add_moved_aside(const struct lister *lister, const char *folder, con
 static void add_folder(const struct lister *lister, const char *folder, const char *mirror, const struct ancestor *here)
 {
     for (const struct ancestor *above = here->parent; above; above = above->parent)
-        if (is_same(&above->identity, &here->identity))
+        if (is_same_inode(&above->identity, &here->identity))
             return;
     if (here->parent && is_mirrored_by_link(mirror, here)) {
         g_autofree char *folder_name = canonical_path(folder);
@@ -106,7 +111,7 @@ static void add_folder(const struct lister *lister, const char *folder, const ch
         g_autofree char *output = g_build_filename(mirror, name, NULL);
         struct ancestor child = {.parent = here};
         bool is_folder = stat(input, &child.identity) == 0 && S_ISDIR(child.identity.st_mode);
-        if (is_folder && !is_same(&child.identity, &lister->out_dir))
+        if (is_folder && !is_same_inode(&child.identity, &lister->out_dir))
             add_folder(lister, input, output, &child);
         else if (!is_folder && is_model_name(lister->settings->host, name))
             add_job(lister->jobs, input, output, NULL);
@@ -153,14 +158,6 @@ static bool add_listed(struct lister *lister, graft_error **error)
         if (!add_input(lister, *path, error))
             return false;
     return paths != NULL;
-}
-
-char *canonical_path(const char *path)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *name = g_path_get_basename(path);
-    g_autofree char *real = realpath(folder, NULL);
-    return real ? g_build_filename(real, name, NULL) : g_canonicalize_filename(path, NULL);
 }
 
 /* Notes whether the job's own output replaces its input, and fails if another's does. */

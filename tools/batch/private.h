@@ -17,6 +17,7 @@ struct batch {
     const struct batch_settings *settings;
     char *fingerprint; /* see hash_setup; NULL unless records must serve --resume */
     char *effect;      /* see hash_effect; NULL unless a job is in place */
+    json_t *steps;     /* the plan's enabled ones; NULL likewise */
     int64_t start;     /* in real time */
 };
 
@@ -33,8 +34,6 @@ struct job {
 GPtrArray *list_jobs(const struct batch_settings *settings, mode_t *folder_mode, graft_error **error);
 /* A new list of the jobs of the shard "I/N", or with NULL of all, which `jobs` lends. NULL with an error. */
 GPtrArray *take_shard(const GPtrArray *jobs, const char *shard, graft_error **error);
-/* One spelling for a name in a folder. A link at that name is not followed. The caller frees it. */
-char *canonical_path(const char *path);
 
 /* inputs.c: these tell the host which files must not be replaced. */
 
@@ -48,7 +47,7 @@ void declare_files_at_risk(const struct batch *batch, const GPtrArray *all_jobs,
 
 /* history.c */
 
-/* Before the first job: notes that the batch's models are unfinished, and sets `effect` and `start`. */
+/* Before the first job: notes that the batch's models are unfinished, and sets `effect`, `steps` and `start`. */
 bool history_begin(struct batch *batch, const GPtrArray *jobs, graft_error **error);
 /* When every job has succeeded: notes that they are finished. */
 void history_finish(const struct batch *batch, const GPtrArray *jobs);

@@ -79,7 +79,7 @@ static bool holds_a_report(const char *path)
 static bool is_open_as(int descriptor, const struct stat *file)
 {
     struct stat open_file;
-    return fstat(descriptor, &open_file) == 0 && open_file.st_dev == file->st_dev && open_file.st_ino == file->st_ino;
+    return fstat(descriptor, &open_file) == 0 && is_same_inode(&open_file, file);
 }
 
 /* Unlike realpath, it leads to a file that does not exist yet. A loop of links has failed the report's stat. */

@@ -1,7 +1,7 @@
 /* Hashes and times by which a later run can tell whether a result still holds. */
 #include "tools/batch/private.h"
+#include "tools/common/files.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -118,9 +118,7 @@ char *hash_setup(const struct batch_settings *settings)
     g_string_append_printf(text, "\n%d %d ", settings->verify, settings->compare);
     if (settings->compare)
         add_comparison(text, &settings->comparing);
-    Dl_info library;
-    if (dladdr(graft_version(), &library))
-        add_code(text, library.dli_fname);
+    add_code(text, library_path());
     const char *path;
     for (int i = 0; graft_host_plugin(settings->host, i, &path); i++)
         add_code(text, path);

@@ -3,13 +3,23 @@
 
 #include <dlfcn.h>
 
-char *library_folder(void)
+const char *library_path(void)
 {
     Dl_info library;
     if (!dladdr(graft_version(), &library))
         g_error("cannot find libgraft's file");
-    g_autofree char *real = realpath(library.dli_fname, NULL);
-    return g_path_get_dirname(real ? real : library.dli_fname);
+    return library.dli_fname;
+}
+
+char *library_folder(void)
+{
+    g_autofree char *real = realpath(library_path(), NULL);
+    return g_path_get_dirname(real ? real : library_path());
+}
+
+bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 void add_model_paths(GPtrArray *paths, const graft_model *model)

@@ -102,8 +102,6 @@ bool polynomial_divide(struct polynomial *quotient, const struct polynomial *a, 
 
 /* proof.c */
 
-/* What holds for all sizes of its symbols. */
-struct bounds dim_bounds(graft_dim dim);
 /* From the operands or terms. With `one` not NULL, the bounds that hold where that expression is 1. */
 struct bounds expr_bounds(const expr *e, const expr *one);
 

@@ -59,7 +59,8 @@ static struct bounds divide_bounds(struct bounds a, struct bounds b)
     return between(a.low, a.high);
 }
 
-struct bounds dim_bounds(graft_dim dim)
+/* What holds for all sizes of its symbols. */
+static struct bounds dim_bounds(graft_dim dim)
 {
     return dim.expr ? dim.expr->bounds : between(dim.size, dim.size);
 }

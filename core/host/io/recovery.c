@@ -101,7 +101,7 @@ static void remove_logged(const char *folder, char *const *log, enum role role)
 static bool restore(const struct transaction *transaction, const char *folder, const char *old_folder)
 {
     g_autofree char *main_name = g_path_get_basename(transaction->path);
-    g_autofree char *main_backup = g_build_filename(old_folder, main_name, NULL);
+    g_autofree char *main_backup = backup_path(transaction->work_folder, transaction->path);
     bool has_main = exists(main_backup);
     g_autoptr(GDir) listing = g_dir_open(old_folder, 0, NULL);
     if (!listing)

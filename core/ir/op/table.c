@@ -17,7 +17,7 @@ struct entry {
 struct op_table {
     struct arena arena;
     GMutex arena_lock;
-    GHashTable *by_type, *by_name, *domains;
+    GHashTable *by_type, *by_name;
     const char *forwarder;
 };
 
@@ -27,7 +27,6 @@ struct op_table *op_table_new(void)
     g_mutex_init(&table->arena_lock);
     table->by_type = g_hash_table_new(g_str_hash, g_str_equal);
     table->by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    table->domains = g_hash_table_new(g_str_hash, g_str_equal);
     return table;
 }
 
@@ -35,7 +34,6 @@ void op_table_free(struct op_table *table)
 {
     g_hash_table_unref(table->by_type);
     g_hash_table_unref(table->by_name);
-    g_hash_table_unref(table->domains);
     g_mutex_clear(&table->arena_lock);
     arena_clear(&table->arena);
     g_free(table);
@@ -55,7 +53,6 @@ const char *op_table_add(struct op_table *table, const char *plugin, const char 
     *entry = (struct entry){.op = *op, .plugin = plugin, .domain = domain, .name = name, .newest = newest};
     entry->op.flags = op->compute ? op->flags | GRAFT_OP_HAS_KERNEL : op->flags & ~(uint32_t)GRAFT_OP_HAS_KERNEL;
     g_hash_table_insert(table->by_name, (void *)name, entry);
-    g_hash_table_add(table->domains, (void *)domain);
     struct entry *last = g_hash_table_lookup(table->by_type, op->type);
     while (last && last->same_type)
         last = last->same_type;
@@ -122,11 +119,6 @@ const char **op_table_names(const struct op_table *table)
     const char **names = (const char **)g_hash_table_get_keys_as_array(table->by_name, &count);
     qsort(names, count, sizeof *names, compare_names);
     return names;
-}
-
-bool op_table_has_domain(const struct op_table *table, const char *domain)
-{
-    return g_hash_table_contains(table->domains, domain);
 }
 
 const char *op_table_forwarder(const struct op_table *table)

@@ -25,8 +25,6 @@ const struct op_version *op_table_named(struct op_table *table, const char *name
 const struct op_version *op_version_at(const struct op_version *oldest, int64_t version);
 /* The names of all ops, sorted. The caller frees the list, but not the names. */
 const char **op_table_names(const struct op_table *table);
-/* Whether any plugin defines an op of this domain. */
-bool op_table_has_domain(const struct op_table *table, const char *domain);
 /* The name of the op with GRAFT_OP_FORWARDS, or NULL. */
 const char *op_table_forwarder(const struct op_table *table);
 
