@@ -20,4 +20,5 @@ pkginclude_HEADERS = \
 	include/graft/plugin.h \
 	include/graft/runtime.h \
 	include/graft/tensor.h \
-	include/graft/type.h
+	include/graft/type.h \
+	include/graft/verify.h

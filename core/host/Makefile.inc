@@ -28,6 +28,9 @@ libgraft_la_SOURCES += core/host/pipeline/run.c core/host/pipeline/run.h
 
 libgraft_la_SOURCES += core/host/verify/compare.c core/host/verify/compare.h
 libgraft_la_SOURCES += core/host/verify/feed.c core/host/verify/feed.h
+libgraft_la_SOURCES += core/host/verify/finding.c core/host/verify/finding.h
+libgraft_la_SOURCES += core/host/verify/models.c
 libgraft_la_SOURCES += core/host/verify/region.c core/host/verify/region.h
 libgraft_la_SOURCES += core/host/verify/reproducer.c
+libgraft_la_SOURCES += core/host/verify/trial.c core/host/verify/trial.h
 libgraft_la_SOURCES += core/host/verify/verify.c core/host/verify/verify.h

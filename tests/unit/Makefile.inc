@@ -5,7 +5,7 @@ unit_cppflags = $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
 unit_libs = $(CMOCKA_LIBS) $(GLIB_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) -lm
 
 unit_tests = tests/unit/dims tests/unit/tensors tests/unit/matcher tests/unit/commit tests/unit/order
-unit_tests += tests/unit/embedding
+unit_tests += tests/unit/embedding tests/unit/verify
 check_PROGRAMS += $(unit_tests)
 TESTS += $(unit_tests)
 
@@ -38,3 +38,8 @@ tests_unit_embedding_SOURCES = tests/unit/embedding.c
 tests_unit_embedding_CPPFLAGS = $(unit_cppflags)
 tests_unit_embedding_LDFLAGS = -no-install
 tests_unit_embedding_LDADD = libgraft.la $(unit_libs)
+
+tests_unit_verify_SOURCES = tests/unit/verify.c
+tests_unit_verify_CPPFLAGS = $(unit_cppflags)
+tests_unit_verify_LDFLAGS = -no-install
+tests_unit_verify_LDADD = libgraft.la $(unit_libs)

@@ -198,8 +198,11 @@ const char *feed_init(struct feed *feed, const struct region *region, struct fee
     find_landmarks(&noise, region);
     const char *refusal = NULL;
     for (guint i = 0; i < region->inputs->len && !refusal; i++) {
-        noise.seed = scramble(i + 1 + ((uint64_t)style.sample << 32));
-        refusal = add_tensor(feed, region->inputs->pdata[i], noise);
+        noise.seed = scramble(i + 1 + ((uint64_t)style.sample << 32)) + scramble(style.seed);
+        if (region->given && region->given->pdata[i])
+            g_ptr_array_add(feed->tensors, graft_tensor_retain(region->given->pdata[i]));
+        else
+            refusal = add_tensor(feed, region->inputs->pdata[i], noise);
     }
     return refusal;
 }

@@ -8,6 +8,7 @@ enum shrinking { SHRINK_TRAILING_AXES, SHRINK_LEADING_AXES, FULL_SIZE };
 enum integers { ANY_INTEGERS, POSITIVE_INTEGERS, ZEROS_AND_ONES };
 
 struct feed_style {
+    uint64_t seed;
     int round;       /* 0: moderate values, 1: other sizes and a wide range, 2: positive values */
     int common_size; /* for all symbols; with 0 each gets a small one of its own */
     int unit_symbol; /* the symbol, counted from 1 in the order met, whose size is 1 */

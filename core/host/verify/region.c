@@ -105,9 +105,19 @@ static void consider(struct cutter *cutter, graft_node *node)
     }
 }
 
+void region_init_empty(struct region *region, graft_model *model)
+{
+    *region = (struct region){.model = model,
+                              .olds = g_ptr_array_new(),
+                              .news = g_ptr_array_new(),
+                              .inputs = g_ptr_array_new(),
+                              .nodes = g_ptr_array_new()};
+    region->new_inputs = g_ptr_array_ref(region->inputs);
+}
+
 void region_init(struct region *region, const graft_patch *patch, int depth, bool is_whole)
 {
-    *region = (struct region){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(), false, false};
+    region_init_empty(region, patch->graph->model);
     g_autoptr(GHashTable) needs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) joined = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) has_waited = g_hash_table_new(NULL, NULL);
@@ -137,5 +147,7 @@ void region_clear(struct region *region)
     g_ptr_array_unref(region->olds);
     g_ptr_array_unref(region->news);
     g_ptr_array_unref(region->inputs);
+    g_ptr_array_unref(region->new_inputs);
+    g_clear_pointer(&region->given, g_ptr_array_unref);
     g_ptr_array_unref(region->nodes);
 }
