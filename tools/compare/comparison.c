@@ -4,6 +4,7 @@
 #include "tools/common/json.h"
 #include "tools/compare/compare.h"
 #include "tools/compare/runtimes.h"
+#include "tools/compare/sensitivity.h"
 
 /* What a run of one model gave. */
 struct results {
@@ -221,6 +222,11 @@ void comparison_free(struct comparison *self)
     g_free(self);
 }
 
+static int count_coarse(const struct results *a, const struct results *b, const char *name)
+{
+    return g_hash_table_contains(a->coarse, name) + g_hash_table_contains(b->coarse, name);
+}
+
 /* Returns whether the two agree. `a` or `b` is NULL if that model lacks the value. */
 static bool add_entry(json_t *entries, const struct comparison *self, const graft_value *value, const struct results *a,
                       const struct results *b)
@@ -228,7 +234,7 @@ static bool add_entry(json_t *entries, const struct comparison *self, const graf
     const char *name = graft_value_name(value);
     const graft_tensor *first = a ? g_hash_table_lookup(a->tensors, name) : NULL;
     const graft_tensor *second = b ? g_hash_table_lookup(b->tensors, name) : NULL;
-    int coarse_models = a && b ? g_hash_table_contains(a->coarse, name) + g_hash_table_contains(b->coarse, name) : 0;
+    int coarse_models = a && b ? count_coarse(a, b, name) : 0;
     const graft_node *node = graft_value_producer(value);
     json_t *entry =
         json_pack("{so so}", "name", json_text(name), "node", json_text(node ? graft_node_label(node) : NULL));
@@ -279,6 +285,53 @@ static const char *add_inner(json_t *entries, const struct comparison *self, con
     return first;
 }
 
+/* The results of the first model on inputs that are one unit of rounding away. NULL with an error. */
+static GHashTable *run_perturbed(const struct comparison *self, graft_error **error)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)self->settings->samples.seed);
+    g_autoptr(GHashTable) feeds = tensor_table_new();
+    const graft_graph *graph = graft_model_graph(self->a);
+    bool is_changed = false;
+    for (int i = 0; i < graft_graph_input_count(graph); i++) {
+        const char *name = graft_value_name(graft_graph_input(graph, i));
+        const graft_tensor *given = g_hash_table_lookup(self->feeds, name);
+        graft_tensor *perturbed = perturb_tensor(given, random);
+        is_changed |= perturbed != NULL;
+        g_hash_table_insert(feeds, (char *)name, perturbed ? perturbed : graft_tensor_retain(given));
+    }
+    if (!is_changed) {
+        graft_error_set(error, GRAFT_MODEL_FAILED, "the inputs hold only whole numbers, which are not rounded");
+        return NULL;
+    }
+    struct comparison round = *self;
+    round.feeds = feeds;
+    return run_model(&round, self->a, graft_model_path_read(self->a, 0), error);
+}
+
+/* Adds to the report of a difference how far the first model moves by itself. Returns whether that is about as far. */
+static bool add_sensitivity(json_t *report, const struct comparison *self, const struct results *of_b)
+{
+    g_autoptr(graft_error) cause = NULL;
+    g_autoptr(GHashTable) perturbed = run_perturbed(self, &cause);
+    json_auto_t *differing = differing_entries(report);
+    bool is_as_large = true;
+    for (size_t i = 0; i < json_array_size(differing); i++) {
+        json_t *entry = json_array_get(differing, i);
+        const char *name = text_at(entry, "name");
+        const graft_tensor *moved = perturbed ? g_hash_table_lookup(perturbed, name) : NULL;
+        if (moved)
+            json_object_set_new(entry, "sensitivity",
+                                measure_difference(self->settings->tolerance,
+                                                   g_hash_table_lookup(self->of_a.tensors, name), moved,
+                                                   count_coarse(&self->of_a, of_b, name)));
+        is_as_large &= is_within_sensitivity(entry);
+    }
+    json_object_set_new(report, "sensitivity",
+                        json_pack("{sb so}", "as_large", is_as_large, "not_measured",
+                                  json_text(cause ? graft_error_message(cause) : NULL)));
+    return is_as_large;
+}
+
 static json_t *check_round(const struct comparison *self, const graft_model *b, GHashTable *coarse, const char *label,
                            graft_error **error)
 {
@@ -297,11 +350,14 @@ static json_t *check_round(const struct comparison *self, const graft_model *b, 
         json_object_update_new(report,
                                json_pack("{sO so}", "inner", inner, "first_difference", json_text(first_difference)));
 
+    if (!differing && !first_difference)
+        return report;
     g_autofree char *place =
         first_difference ? g_strdup_printf("; they first part at '%s'", first_difference) : g_strdup("");
-    if (differing || first_difference)
-        graft_error_set(error, GRAFT_RESULTS_DIFFER, "%s differs from %s in %d of %zu outputs%s", label,
-                        graft_model_path_read(self->a, 0), differing, json_array_size(outputs), place);
+    bool is_sensitive = add_sensitivity(report, self, &of_b);
+    graft_error_set(error, GRAFT_RESULTS_DIFFER, "%s differs from %s in %d of %zu outputs%s%s", label,
+                    graft_model_path_read(self->a, 0), differing, json_array_size(outputs), place,
+                    is_sensitive ? "; one unit of rounding in the inputs moves the original about as far" : "");
     return report;
 }
 

@@ -4,6 +4,7 @@
 #include "tools/common/text.h"
 #include "tools/compare/compare.h"
 #include "tools/compare/runtimes.h"
+#include "tools/compare/sensitivity.h"
 
 #include <inttypes.h>
 
@@ -92,6 +93,38 @@ static void print_inner(const json_t *inner)
     print_entries("tensor", inner, first - MIN(first, ROWS_BEFORE), first + 1 + ROWS_AFTER);
 }
 
+static const char *difference_cell(struct table *table, const json_t *entry)
+{
+    if (*text_at(entry, "mismatch"))
+        return text_at(entry, "mismatch");
+    return table_cell(table, "%s, with %" PRId64 " off", number_cell(table, entry, "absolute_error", 2),
+                      number_at(entry, "off"));
+}
+
+static void print_sensitivity(const json_t *report)
+{
+    const json_t *sensitivity = json_object_get(report, "sensitivity");
+    putchar('\n');
+    if (*text_at(sensitivity, "not_measured")) {
+        print_line(stdout, "The first model's sensitivity to rounding was not measured: %s.",
+                   text_at(sensitivity, "not_measured"));
+        return;
+    }
+    puts("The first model was run again, with its inputs changed by one unit of rounding.\n");
+    struct table *table = table_new("lll");
+    table_add(table, "", "the models differ by", "the first moves by", NULL);
+    json_auto_t *differing = differing_entries(report);
+    for (size_t i = 0; i < json_array_size(differing); i++) {
+        const json_t *entry = json_array_get(differing, i), *own = json_object_get(entry, "sensitivity");
+        table_add(table, text_at(entry, "name"), difference_cell(table, entry), own ? difference_cell(table, own) : "",
+                  NULL);
+    }
+    table_print(table, "  ");
+    puts(is_true_at(sensitivity, "as_large")
+             ? "\nIt moves about as far by itself, so on these inputs a fault cannot be told from rounding."
+             : "\nThat does not account for the difference.");
+}
+
 /* Outputs that are empty, NaN or infinite throughout agree, whatever the models compute. */
 static size_t count_vacuous(const json_t *outputs)
 {
@@ -125,5 +158,7 @@ void print_comparison(const json_t *report)
         print_inner(json_object_get(report, "inner"));
     if (is_true_at(report, "agrees"))
         print_agreement(json_object_get(report, "outputs"));
+    else
+        print_sensitivity(report);
     fflush(stdout); /* before the error that a difference is */
 }

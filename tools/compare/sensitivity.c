@@ -1,0 +1,62 @@
+#include "tools/compare/sensitivity.h"
+#include "tools/common/json.h"
+
+#include <math.h>
+
+/* Two draws of a chaotic model's largest error are seldom further apart. */
+enum { SAME_ORDER = 4 };
+
+graft_tensor *perturb_tensor(const graft_tensor *tensor, GRand *random)
+{
+    graft_dtype dtype = graft_tensor_dtype(tensor);
+    if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || !graft_dtype_is_float(dtype))
+        return NULL;
+    int64_t count = graft_tensor_count(tensor);
+    g_autofree double *numbers = g_try_new(double, (size_t)count);
+    if (!numbers || !graft_tensor_read(tensor, 0, count, GRAFT_FLOAT64, numbers))
+        return NULL;
+    bool is_changed = false;
+    for (int64_t i = 0; i < count; i++) {
+        if (isnan(numbers[i]) || numbers[i] == floor(numbers[i]))
+            continue;
+        double magnitude = MAX(fabs(numbers[i]), graft_dtype_smallest_normal(dtype));
+        double unit = ldexp(graft_dtype_epsilon(dtype), ilogb(magnitude));
+        numbers[i] += g_rand_boolean(random) ? unit : -unit;
+        is_changed = true;
+    }
+    return is_changed ? graft_tensor_new(dtype, graft_tensor_shape(tensor), GRAFT_FLOAT64, numbers) : NULL;
+}
+
+static void add_differing(json_t *differing, const json_t *entries, size_t most)
+{
+    for (size_t i = 0; i < json_array_size(entries) && json_array_size(differing) < most; i++)
+        if (!is_true_at(json_array_get(entries, i), "agrees"))
+            json_array_append(differing, json_array_get(entries, i));
+}
+
+json_t *differing_entries(const json_t *report)
+{
+    json_t *differing = json_array();
+    add_differing(differing, json_object_get(report, "outputs"), SIZE_MAX);
+    add_differing(differing, json_object_get(report, "inner"), 1);
+    return differing;
+}
+
+static double largest_error(const json_t *entry)
+{
+    const json_t *error = json_object_get(entry, "absolute_error");
+    return json_is_number(error) ? json_number_value(error) : INFINITY;
+}
+
+bool is_within_sensitivity(const json_t *entry)
+{
+    const json_t *own = json_object_get(entry, "sensitivity");
+    if (!own || is_true_at(own, "agrees"))
+        return false;
+    if (*text_at(entry, "mismatch") || *text_at(own, "mismatch"))
+        return g_str_equal(text_at(entry, "mismatch"), text_at(own, "mismatch"));
+    /* A few elements that sit on a step must not excuse a difference in all the others. */
+    if (number_at(own, "off") * SAME_ORDER < number_at(entry, "off"))
+        return false;
+    return largest_error(own) * SAME_ORDER >= largest_error(entry);
+}
