@@ -12,6 +12,7 @@ struct pipeline_flags {
     char *name;
     char **passes, **enabled, **disabled, **assignments, **keep;
     char **input_shapes, **inputs, **outputs;
+    bool is_for_batch; /* so --input-shape passes over a model that lacks the input */
 };
 
 /* The flags of a comparison. The tolerances are in `settings` only after compare_flags_finish. */

@@ -62,12 +62,12 @@ static bool add_shape(json_t *shapes, const char *flag, graft_error **error)
     return true;
 }
 
-static bool prepend_shapes(graft_pipeline *pipeline, char **input_shapes, graft_error **error)
+static bool prepend_shapes(graft_pipeline *pipeline, const struct pipeline_flags *flags, graft_error **error)
 {
-    if (!input_shapes)
+    if (!flags->input_shapes)
         return true;
-    json_auto_t *options = json_pack("{s{}}", "shapes");
-    for (char **flag = input_shapes; *flag; flag++)
+    json_auto_t *options = json_pack("{s{} sb}", "shapes", "skip-missing", flags->is_for_batch);
+    for (char **flag = flags->input_shapes; *flag; flag++)
         if (!add_shape(json_object_get(options, "shapes"), *flag, error))
             return false;
     return prepend(pipeline, "input-shapes", options, "--input-shape", error);
@@ -112,7 +112,7 @@ graft_pipeline *pipeline_flags_load(const struct pipeline_flags *flags, graft_er
         return NULL;
     adjust(pipeline, flags);
     /* The cut comes first, so that its inputs can be given shapes. */
-    if (!prepend_cuts(pipeline, flags, error) || !prepend_shapes(pipeline, flags->input_shapes, error))
+    if (!prepend_cuts(pipeline, flags, error) || !prepend_shapes(pipeline, flags, error))
         return NULL;
     return g_steal_pointer(&pipeline);
 }

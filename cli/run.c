@@ -21,6 +21,11 @@ static const GOptionEntry flags[] = {
     {"json", 0, 0, TOGGLE, &settings.json, "Print one JSON line for each model", NULL},
     {"report", 0, 0, TEXT, &settings.report, "Write those lines to a file, as models finish", "FILE"},
     {"files-from", 0, 0, TEXT, &settings.files_from, "Read more inputs from a file or -, one a line", "FILE"},
+    {"exclude", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &settings.excluded, "Leave out the files and folders that match",
+     "GLOB"},
+    {"depfile", 0, 0, TEXT, &settings.depfile, "List for Make or Ninja what each result depends on", "FILE"},
+    {"depfile-target", 0, 0, TEXT, &settings.depfile_target, "List it all for this one target, such as a stamp file",
+     "FILE"},
     {"relative-to", 0, 0, TEXT, &settings.relative_to, "Mirror the inputs' paths below this folder", "DIR"},
     {"jobs", 'j', 0, G_OPTION_ARG_INT, &settings.jobs, "Work on N models at once (default: 1; 0: one per core)", "N"},
     {"timeout", 0, 0, G_OPTION_ARG_DOUBLE, &settings.timeout, "Fail a model that takes longer", "SECONDS"},
@@ -52,6 +57,10 @@ static bool check_destination(graft_error **error)
         return graft_error_set(error, GRAFT_BAD_USAGE, "-o takes one model; for several, or a folder, use --out-dir");
     if (settings.output && (settings.shard || settings.relative_to))
         return graft_error_set(error, GRAFT_BAD_USAGE, "--shard and --relative-to go with --out-dir, not -o");
+    if (settings.output && settings.excluded)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--exclude goes with --out-dir, not -o");
+    if (settings.depfile_target && !settings.depfile)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--depfile-target goes with --depfile");
     if (settings.external_data && settings.inline_data)
         return graft_error_set(error, GRAFT_BAD_USAGE, "choose one of --external-data and --inline-data");
     if (settings.distinct_dims && settings.comparing.trusts_dim_names)
@@ -124,6 +133,8 @@ static bool check_comparing(struct compare_flags *comparing, graft_error **error
 static void run(struct setup *setup, graft_error **error)
 {
     settings.models = setup->operands;
+    settings.input_shapes = setup->pipeline_flags.input_shapes;
+    setup->pipeline_flags.is_for_batch = settings.out_dir != NULL;
     settings.comparing.trusts_dim_names = setup->compare_flags.settings.trusts_dim_names;
     if (!check_destination(error) || !check_numbers(error) || !setup_plan(setup, error))
         return;

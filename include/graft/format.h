@@ -61,6 +61,11 @@ typedef struct graft_format {
     /* Hands the bytes to `write`, as graft_model_write does. */
     bool (*write_tensor)(const graft_tensor *tensor, bool (*write)(const void *bytes, size_t size, void *data),
                          void *data, const char *label, graft_error **error);
+
+    /* Optional, for a suffix that other kinds of file have too. Whether the file at `path` is plainly one of those, so
+     * that a batch skips it in a folder. False for a model that is damaged or cut short. `start` has the file's first
+     * bytes, up to 64 KB. */
+    bool (*is_other_kind)(const char *path, graft_string start);
 } graft_format;
 
 /* A property, "up" or "down", once a pass has changed the version of an import. The header may have to follow. */

@@ -27,6 +27,8 @@ lines_are 5 report 'crashed (Segmentation fault) in the pass misbehave", "graft"
 lines_are 5 report '"pass": "misbehave", "seconds"'
 lines_are 2 out/b/good-1.onnxtxt Neg
 contains stdout "85 of 100 ok, 15 failed"
+contains stdout "Failed: 10 unreadable, 5 crashed"
+lines_are 85 report '"failure": null'
 lines_are 100 stderr
 lines_are 0 stderr "$(printf '\r')"
 
@@ -36,6 +38,7 @@ for name in hang stubborn quit fail fine; do
 done
 expect 1 "$GRAFT" run odd/hang.onnxtxt odd/stubborn.onnxtxt --out-dir out -j 2 --passes misbehave --timeout 0.5 --json
 lines_are 2 stdout '"status": "timed-out"'
+lines_are 2 stdout '"failure": "timed-out"'
 contains stderr "odd/hang.onnxtxt: timed out after 0.5 s in the pass misbehave"
 expect 1 "$GRAFT" run odd/quit.onnxtxt odd/fail.onnxtxt odd/fine.onnxtxt --out-dir out --passes misbehave
 contains stderr "odd/quit.onnxtxt: crashed (exit status 0) in the pass misbehave"
@@ -43,6 +46,22 @@ contains stderr "asked to fail"
 contains stdout "1 of 3 ok"
 expect 1 "$GRAFT" run in/a/crash-11.onnxtxt -o one.onnxtxt --passes misbehave
 contains stderr "in the pass misbehave"
+
+# fails_as STATUS KIND ARGUMENT...: the record has that kind of failure.
+fails_as() {
+    status=$1
+    kind=$2
+    shift 2
+    expect "$status" "$GRAFT" run --json "$@"
+    contains stdout "\"failure\": \"$kind\""
+}
+fails_as 1 unreadable absent.onnx --out-dir out
+fails_as 1 pass-failed odd/fail.onnxtxt -o one.onnxtxt --passes misbehave
+fails_as 3 wrong-result odd/fine.onnxtxt -o one.onnxtxt --passes abs-to-neg --verify
+fails_as 3 wrong-result odd/fine.onnxtxt -o one.onnxtxt --passes abs-to-neg --compare --runtime reference
+fails_as 1 not-compared odd/fine.onnxtxt -o one.onnxtxt --compare --input x=absent.npy
+fails_as 1 unwritable odd/fine.onnxtxt -o absent/one.onnxtxt
+fails_as 1 unwritable odd/fine.onnxtxt -o absent/one.onnxtxt --compare --runtime reference
 
 # A report that cannot be written ends the batch.
 expect 1 "$GRAFT" run in --out-dir full -p none --report /dev/full
@@ -67,6 +86,7 @@ expect 0 "$GRAFT" run greedy.onnxtxt -o one.onnxtxt --passes misbehave --memory-
 expect 1 "$GRAFT" run greedy.onnxtxt odd/fine.onnxtxt --out-dir out --passes misbehave --memory-limit 64M
 contains stderr "greedy.onnxtxt: ran out of memory (limit 64M) in the pass misbehave"
 contains stdout "1 of 2 ok"
+contains stdout "Failed: 1 out-of-memory"
 model throws.onnxtxt Abs throws
 model confused.onnxtxt Abs confused
 expect 1 "$GRAFT" run throws.onnxtxt confused.onnxtxt --out-dir out --passes misbehave --memory-limit 64M

@@ -29,7 +29,7 @@ class Block:
 
     @property
     def file_name(self):
-        named = re.match(r"(?:#|//|/\*) ([\w-][\w/.-]*\.\w+)(?: \*/)?\n", self.text)
+        named = re.match(r"(?:#|//|/\*) ([\w-][\w/.-]*\.\w+|[\w/-]*Makefile)(?: \*/)?\n", self.text)
         return named and named[1]
 
 

@@ -142,3 +142,54 @@ def test_a_model_that_onnxruntime_refuses(runtime, plain, tmp_path):
     (line,) = run_graft("compare", plain, broken, status=1).stderr.splitlines()
     assert f"broken.onnx does not run on the runtime '{runtime}'" in line
     assert "Mystery" in line
+
+
+def logistic_map(path, step, tail="y = Identity(v60)"):
+    """Sixty steps of v -> 3.9 v (1 - v), in which an error doubles about every step and a half."""
+    steps = "".join(f"r{i} = Sub(one, v{i}) " + step.format(i=i, next=i + 1) for i in range(60))
+    constants = "<float one = {1}, float k = {3.9}, float big = {100}>"
+    return save(path, f"g (float[200] x) => (float[200] y) {constants} {{ v0 = Abs(x) {steps} {tail} }}")
+
+
+ONE_ORDER = "p{i} = Mul(v{i}, r{i}) v{next} = Mul(p{i}, k) "
+OTHER_ORDER = "p{i} = Mul(v{i}, k) v{next} = Mul(p{i}, r{i}) "
+
+
+def test_a_chaotic_model_moves_as_far_by_itself_and_still_differs(runtime, tmp_path):
+    a, b = logistic_map(tmp_path / "a.onnx", ONE_ORDER), logistic_map(tmp_path / "b.onnx", OTHER_ORDER)
+    report = compare(runtime, a, b, status=3)
+    assert not report["agrees"] and report["sensitivity"] == {"as_large": True, "not_measured": None}
+    assert 0.3 < report["outputs"][0]["sensitivity"]["absolute_error"] < 1
+    shown = run_graft("compare", a, b, "--runtime", runtime, status=3)
+    assert "a fault cannot be told from rounding" in shown.stdout and "moves the original about as far" in shown.stderr
+    assert "sensitivity" not in json.dumps(compare(runtime, a, a))
+
+
+def test_a_fault_that_is_larger_than_the_chaos_stands_out(runtime, tmp_path):
+    a = logistic_map(tmp_path / "a.onnx", ONE_ORDER)
+    b = logistic_map(tmp_path / "b.onnx", ONE_ORDER, tail="y = Mul(v60, big)")
+    assert not compare(runtime, a, b, status=3)["sensitivity"]["as_large"]
+
+
+def test_a_fault_in_a_steady_model_is_not_put_down_to_rounding(runtime, tmp_path):
+    a, b = layers(tmp_path / "a.onnx", 0), layers(tmp_path / "b.onnx", 0.01)
+    report = compare(runtime, a, b, "--inner", status=3)
+    assert not report["sensitivity"]["as_large"]
+    assert 0 < report["outputs"][0]["sensitivity"]["absolute_error"] < 1e-6
+    shown = run_graft("compare", a, b, "--runtime", runtime, status=3)
+    assert "does not account for the difference" in shown.stdout and "rounding" not in shown.stderr
+
+
+@on_onnxruntime
+def test_random_ops_draw_the_same_numbers_in_the_extra_run(runtime, tmp_path):
+    text = "g (float[99] x) => (float[99] y) {{ r = RandomUniformLike(x) y = {}(x, r) }}"
+    a, b = save(tmp_path / "a.onnx", text.format("Add")), save(tmp_path / "b.onnx", text.format("Sub"))
+    assert compare(runtime, a, b, status=3)["outputs"][0]["sensitivity"]["agrees"]
+
+
+@pytest.mark.parametrize(("dtype", "flags"), [("int64", []), ("float", ["--range=x=1,1"])])
+def test_whole_numbers_are_not_perturbed(runtime, dtype, flags, tmp_path):
+    text = "g ({0}[9] x) => ({0}[9] y) {{ y = {1}(x) }}"
+    a, b = save(tmp_path / "a.onnx", text.format(dtype, "Abs")), save(tmp_path / "b.onnx", text.format(dtype, "Neg"))
+    sensitivity = compare(runtime, a, b, *flags, status=3)["sensitivity"]
+    assert not sensitivity["as_large"] and "only whole numbers" in sensitivity["not_measured"]

@@ -32,12 +32,14 @@ static json_t *stage_of(const json_t *step)
     return json_pack("{s[{ss so}]}", "passes", "pass", text_at(step, "pass"), "options", given);
 }
 
-static json_t *stages_of_edits(const graft_host *host, const graft_plan *plan)
+static json_t *stages_of_edits(const graft_host *host, const graft_plan *plan, const char *until)
 {
     json_auto_t *steps = plan_enabled_steps(plan);
     json_t *stages = json_array();
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
+        if (g_strcmp0(text_at(step, "pass"), until) == 0)
+            break;
         const graft_pass *pass = graft_host_pass(host, text_at(step, "pass"), NULL);
         if (pass && (pass->flags & GRAFT_PASS_EDITS_INTERFACE))
             json_array_append_new(stages, stage_of(step));
@@ -45,9 +47,9 @@ static json_t *stages_of_edits(const graft_host *host, const graft_plan *plan)
     return stages;
 }
 
-static bool repeat_edits(const struct batch_settings *settings, graft_model *model, graft_error **error)
+bool repeat_edits(const struct batch_settings *settings, graft_model *model, const char *until, graft_error **error)
 {
-    json_auto_t *edits = json_pack("{so}", "stages", stages_of_edits(settings->host, settings->plan));
+    json_auto_t *edits = json_pack("{so}", "stages", stages_of_edits(settings->host, settings->plan, until));
     if (!json_array_size(json_object_get(edits, "stages")))
         return true;
     g_autofree char *text = json_line(edits);
@@ -64,7 +66,7 @@ graft_model *load_baseline(const struct batch_settings *settings, const char *pa
     if (!model || interfaces_pair_up(graft_model_graph(model), graft_model_graph(result)))
         return g_steal_pointer(&model);
     g_autoptr(graft_error) cause = NULL;
-    if (repeat_edits(settings, model, &cause))
+    if (repeat_edits(settings, model, NULL, &cause))
         return g_steal_pointer(&model);
     graft_error_set(error, GRAFT_MODEL_FAILED, "%s: cannot be given the result's inputs and outputs, to compare: %s",
                     path, graft_error_message(cause));

@@ -10,13 +10,17 @@
 struct results {
     const struct batch_settings *settings;
     struct report *report;
+    struct depfile *depfile; /* or NULL */
     struct progress progress;
     graft_status status;
     graft_error **error;
 };
 
-static void show(struct results *results, json_t *record)
+/* For the record of a job that has just ended, or that an earlier run has done. */
+static void take_record(struct results *results, json_t *record)
 {
+    if (results->depfile)
+        depfile_add(results->depfile, record);
     if (results->settings->json) {
         progress_erase(&results->progress);
         print_json(record);
@@ -46,7 +50,7 @@ static bool finish_job(void *data, json_t *record, graft_status status)
     if (status != GRAFT_OK && results->status != GRAFT_MODEL_FAILED)
         results->status = status;
     bool recorded = report_add(results->report, record, results->error);
-    show(results, record);
+    take_record(results, record);
     return recorded;
 }
 
@@ -71,31 +75,39 @@ static GPtrArray *skip_done_in_place(const struct batch *batch, const GPtrArray 
     return remaining;
 }
 
-/* `jobs` are those of this shard. It loses the ones that are done already. */
-static graft_status run_jobs(struct batch *batch, const GPtrArray *all_jobs, GPtrArray *jobs, graft_error **error)
+/* `shard` has the jobs of this shard. */
+static graft_status run_jobs(const struct batch *batch, GPtrArray *shard, struct depfile *depfile, graft_error **error)
 {
     const struct batch_settings *settings = batch->settings;
-    struct results results = {.settings = settings, .progress = progress_start(settings, jobs->len), .error = error};
+    g_autoptr(GPtrArray) jobs = g_ptr_array_copy(shard, NULL, NULL);
     json_auto_t *done = json_array();
-    results.report = report_open(batch, all_jobs, jobs, done, error);
-    if (!results.report)
+    struct results results = {.settings = settings, .depfile = depfile, .error = error};
+    results.progress = progress_start(batch, shard->len);
+    results.report = report_open(batch, batch->listing.jobs, jobs, done, error);
+    if (!results.report) {
+        progress_clear(&results.progress);
         return GRAFT_BAD_USAGE;
+    }
     for (size_t i = 0; i < json_array_size(done); i++)
-        show(&results, json_array_get(done, i));
+        take_record(&results, json_array_get(done, i));
     json_array_clear(done);
 
     int interruption = 0;
     if (history_begin(batch, jobs, error)) {
         g_autoptr(GPtrArray) remaining = skip_done_in_place(batch, jobs, &results);
-        declare_files_at_risk(batch, all_jobs, remaining);
+        declare_files_at_risk(batch, remaining);
         interruption = *error ? 0 : pool_run(batch, remaining, job_run, finish_job, &results);
     }
-    if (results.status == GRAFT_OK && !interruption && !*error)
+    bool has_succeeded = results.status == GRAFT_OK && !interruption && !*error;
+    if (has_succeeded)
         history_finish(batch, jobs);
+    if (has_succeeded && depfile)
+        depfile_write(depfile, error);
     report_close(results.report);
     progress_erase(&results.progress);
     if (settings->out_dir && !settings->json)
         print_batch_summary(&results.progress);
+    progress_clear(&results.progress);
     if (interruption) {
         fflush(stdout);
         raise(interruption);
@@ -103,21 +115,28 @@ static graft_status run_jobs(struct batch *batch, const GPtrArray *all_jobs, GPt
     return interruption ? GRAFT_MODEL_FAILED : results.status;
 }
 
+static graft_status run_listed(struct batch *batch, graft_error **error)
+{
+    const struct batch_settings *settings = batch->settings;
+    g_autoptr(GPtrArray) shard = take_shard(batch->listing.jobs, settings->shard, error);
+    history_prepare(batch);
+    if (!shard || !check_names(batch, error) || !make_out_dir(settings->out_dir, batch->listing.folder_mode, error))
+        return GRAFT_BAD_USAGE;
+    declare_inputs(batch);
+    if (settings->resume || settings->depfile || (settings->report && settings->out_dir))
+        batch->fingerprint = hash_setup(settings);
+    struct depfile *depfile = settings->depfile ? depfile_new(batch, shard, error) : NULL;
+    graft_status status = *error ? GRAFT_BAD_USAGE : run_jobs(batch, shard, depfile, error);
+    depfile_free(depfile);
+    return status;
+}
+
 graft_status batch_run(const struct batch_settings *settings, graft_error **error)
 {
-    mode_t folder_mode;
-    g_autoptr(GPtrArray) all_jobs = list_jobs(settings, &folder_mode, error);
-    if (!all_jobs)
-        return GRAFT_BAD_USAGE;
-    g_autoptr(GPtrArray) jobs = take_shard(all_jobs, settings->shard, error);
-    if (!jobs || !make_out_dir(settings->out_dir, folder_mode, error))
-        return GRAFT_BAD_USAGE;
-
     struct batch batch = {.settings = settings};
-    declare_inputs(&batch, all_jobs);
-    if (settings->resume || (settings->report && settings->out_dir))
-        batch.fingerprint = hash_setup(settings);
-    graft_status status = run_jobs(&batch, all_jobs, jobs, error);
+    graft_status status = list_jobs(settings, &batch.listing, error) ? run_listed(&batch, error) : GRAFT_BAD_USAGE;
+    listing_clear(&batch.listing);
+    g_clear_pointer(&batch.named_entries, g_hash_table_unref);
     g_free(batch.fingerprint);
     g_free(batch.effect);
     json_decref(batch.steps);

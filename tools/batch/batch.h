@@ -15,6 +15,8 @@ struct batch_settings {
     /* Either one model and `output`, or any number of models and folders and `out_dir`. */
     char **models; /* ends with NULL, and is never NULL itself */
     char *output, *out_dir, *files_from, *relative_to, *shard;
+    char **excluded;
+    char **input_shapes; /* the plan applies them; a batch checks that some model has each name */
 
     gboolean distinct_dims, external_data, inline_data, sync;
     gboolean verify, compare;
@@ -25,7 +27,7 @@ struct batch_settings {
     uint64_t memory_limit;   /* in bytes; 0 for none */
     char *memory_limit_text; /* the same, for messages */
 
-    char *report;
+    char *report, *depfile, *depfile_target;
     gboolean resume, json;
 
     char *explain;

@@ -74,18 +74,23 @@ static int64_t counting_from(const struct batch *batch, const struct job *job)
     return MAX(start, 0);
 }
 
-bool history_begin(struct batch *batch, const GPtrArray *jobs, graft_error **error)
+void history_prepare(struct batch *batch)
 {
     batch->start = g_get_real_time();
-    bool starts_anew = batch->settings->out_dir && !batch->settings->resume;
-    for (guint i = 0; i < jobs->len; i++) {
-        const struct job *job = jobs->pdata[i];
-        if (job->is_in_place && !batch->effect) {
+    for (guint i = 0; !batch->effect && i < batch->listing.jobs->len; i++) {
+        const struct job *job = batch->listing.jobs->pdata[i];
+        if (job->is_in_place) {
             batch->effect = hash_effect(batch->settings);
             batch->steps = plan_enabled_steps(batch->settings->plan);
         }
-        starts_anew = starts_anew && read_mark(batch, job) < 0;
     }
+}
+
+bool history_begin(const struct batch *batch, const GPtrArray *jobs, graft_error **error)
+{
+    bool starts_anew = batch->settings->out_dir && !batch->settings->resume;
+    for (guint i = 0; starts_anew && i < jobs->len; i++)
+        starts_anew = read_mark(batch, jobs->pdata[i]) < 0;
     for (guint i = 0; starts_anew && i < jobs->len; i++)
         if (has_history(jobs->pdata[i]) && !mark_unfinished(batch, jobs->pdata[i], batch->start, error))
             return false;
@@ -146,7 +151,7 @@ json_t *history_find(const struct batch *batch, const struct job *job, graft_err
     int64_t start = counting_from(batch, job);
     const json_t *same = json_object_get(runs, batch->effect);
     if (same && number_at(same, "time") >= start) {
-        json_t *record = job_record(job, "ok", NULL);
+        json_t *record = job_record(job, FAILURE_NONE, NULL);
         json_object_update_missing(record, json_object_get(same, "report"));
         json_object_set_new(record, "resumed", json_true());
         return record;

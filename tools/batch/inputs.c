@@ -4,19 +4,30 @@
 
 #include <signal.h>
 
-void declare_inputs(const struct batch *batch, const GPtrArray *jobs)
+/* The jobs of all shards and those that are left out, which the listing lends. */
+static GPtrArray *listed_models(const struct batch *batch)
 {
-    graft_host *host = batch->settings->host;
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
-    add_feed_paths(paths, batch->settings->comparing.samples.files);
-    if (batch->settings->files_from)
-        g_ptr_array_add(paths,
-                        g_str_equal(batch->settings->files_from, "-") ? "/dev/stdin" : batch->settings->files_from);
-    for (guint i = 0; i < paths->len; i++)
-        graft_host_add_input(host, paths->pdata[i], NULL);
-    for (guint i = 0; i < jobs->len; i++) {
-        const struct job *job = jobs->pdata[i];
-        graft_host_add_input(host, job->input, job->input);
+    GPtrArray *models = g_ptr_array_new();
+    g_ptr_array_extend(models, batch->listing.jobs, NULL, NULL);
+    g_ptr_array_extend(models, batch->listing.left_out, NULL, NULL);
+    return models;
+}
+
+void declare_inputs(const struct batch *batch)
+{
+    const struct batch_settings *settings = batch->settings;
+    if (settings->files_from)
+        graft_host_add_input(settings->host,
+                             g_str_equal(settings->files_from, "-") ? "/dev/stdin" : settings->files_from, NULL);
+    g_autoptr(GHashTable) declared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) models = listed_models(batch);
+    for (guint i = 0; i < models->len; i++) {
+        const struct job *job = models->pdata[i];
+        graft_host_add_input(settings->host, job->input, job->input);
+        g_autoptr(GPtrArray) feeds = find_feed_files(settings->comparing.samples.files, job->input);
+        for (guint k = 0; k < feeds->len; k++)
+            if (g_hash_table_add(declared, g_strdup(feeds->pdata[k])))
+                graft_host_add_input(settings->host, feeds->pdata[k], NULL);
     }
 }
 
@@ -79,7 +90,20 @@ bool declare_all_files(const struct batch *batch, const GPtrArray *jobs)
         if (!job->is_in_place && g_file_test(job->output, G_FILE_TEST_EXISTS))
             g_ptr_array_add(models, &outputs[i]);
     }
+    declare_files_of(batch, batch->listing.left_out);
     return declare_files_of(batch, models);
+}
+
+void declare_files_of_others(const struct batch *batch, const GPtrArray *jobs)
+{
+    g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < jobs->len; i++)
+        g_hash_table_add(own, jobs->pdata[i]);
+    g_autoptr(GPtrArray) others = listed_models(batch);
+    for (guint i = others->len; i-- > 0;)
+        if (g_hash_table_contains(own, others->pdata[i]))
+            g_ptr_array_remove_index_fast(others, i);
+    declare_files_of(batch, others);
 }
 
 static char *real_folder_of(const char *path)
@@ -108,8 +132,9 @@ static bool lies_in(GHashTable *folders, const char *path)
 }
 
 /* A model's data lies below its folder, or below that of the file which it is a link to. */
-void declare_files_at_risk(const struct batch *batch, const GPtrArray *all_jobs, const GPtrArray *jobs)
+void declare_files_at_risk(const struct batch *batch, const GPtrArray *jobs)
 {
+    g_autoptr(GPtrArray) all_jobs = listed_models(batch);
     if (all_jobs->len < 2)
         return;
     g_autoptr(GHashTable) folders = folders_above_outputs(jobs);

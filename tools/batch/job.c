@@ -16,12 +16,31 @@ struct work {
     GHashTable *explained; /* a repeated stage meets the same near miss again */
     GHashTable *printed;
     json_t *comparison;
+    struct compare_settings *comparing; /* those that apply to this model */
+    json_t *stamps;                     /* of the files that were read; NULL unless the record needs them */
+    enum failure failure;               /* what an error would now mean */
 };
 
-json_t *job_record(const struct job *job, const char *status, const char *error)
+json_t *job_record(const struct job *job, enum failure failure, const char *error)
 {
-    return json_pack("{si ss so so so ss}", "version", RECORD_VERSION, "status", status, "input", json_text(job->input),
-                     "output", json_text(job->output), "error", json_text(error), "graft", graft_version());
+    static const struct {
+        const char *status, *failure;
+    } names[] = {
+        [FAILURE_NONE] = {"ok", NULL},
+        [FAILURE_NOT_STARTED] = {"failed", "not-started"},
+        [FAILURE_UNREADABLE] = {"failed", "unreadable"},
+        [FAILURE_PASS] = {"failed", "pass-failed"},
+        [FAILURE_EXPECTATION] = {"failed", "unmet-expectation"},
+        [FAILURE_WRONG_RESULT] = {"failed", "wrong-result"},
+        [FAILURE_NOT_COMPARED] = {"failed", "not-compared"},
+        [FAILURE_UNWRITABLE] = {"failed", "unwritable"},
+        [FAILURE_CRASHED] = {"crashed", "crashed"},
+        [FAILURE_TIMED_OUT] = {"timed-out", "timed-out"},
+        [FAILURE_OUT_OF_MEMORY] = {"out-of-memory", "out-of-memory"},
+    };
+    return json_pack("{si ss so so so ss ss?}", "version", RECORD_VERSION, "status", names[failure].status, "input",
+                     json_text(job->input), "output", json_text(job->output), "error", json_text(error), "graft",
+                     graft_version(), "failure", names[failure].failure);
 }
 
 static void set_activity(struct activity *activity, const char *doing, const char *pass)
@@ -129,6 +148,7 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
 
     g_autoptr(graft_error) fault = NULL;
     if (!graft_run_apply(run, &fault)) {
+        work->failure = graft_error_status(fault) == GRAFT_RESULTS_DIFFER ? FAILURE_WRONG_RESULT : FAILURE_PASS;
         g_autofree char *reproducer =
             save_failed_model(work, graft_run_reproducer(run), "reproducer", REPRODUCER_SUFFIX);
         return graft_error_set(error, graft_error_status(fault), "%s: %s%s", work->job->input,
@@ -142,6 +162,7 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
 static bool write_result(struct work *work, graft_error **error)
 {
     set_activity(work->activity, "while writing", "");
+    work->failure = FAILURE_UNWRITABLE;
     return write_model(work, work->output, work->model, error);
 }
 
@@ -150,10 +171,14 @@ static bool write_and_compare(struct work *work, graft_error **error)
 {
     const struct batch_settings *settings = work->batch->settings;
     set_activity(work->activity, "while comparing", "");
+    work->failure = FAILURE_NOT_COMPARED;
     g_autoptr(graft_model) original = load_baseline(settings, work->job->input, work->model, error);
     if (!original)
         return false;
-    g_autoptr(comparison) baseline = comparison_new(&settings->comparing, settings->host, original, work->model, error);
+    work->comparing = own_settings(work->batch, graft_model_graph(original));
+    if (work->stamps)
+        stamp_feeds(work->stamps, work->comparing->samples.files, work->job->input);
+    g_autoptr(comparison) baseline = comparison_new(work->comparing, settings->host, original, work->model, error);
     if (!baseline || !write_result(work, error))
         return false;
     g_autoptr(graft_model) written = graft_output_load(work->output, error);
@@ -164,6 +189,7 @@ static bool write_and_compare(struct work *work, graft_error **error)
     work->comparison = comparison_check(baseline, written, work->job->output, &fault);
     if (!fault)
         return true;
+    work->failure = FAILURE_WRONG_RESULT;
     if (!graft_model_check_files(work->model, error))
         return false;
     g_autofree char *rejected = save_failed_model(work, written, "rejected result", GRAFT_REJECTED_SUFFIX);
@@ -182,12 +208,14 @@ static bool publish(struct work *work, json_t *details, graft_error **error)
 static json_t *process(struct work *work, graft_error **error)
 {
     const struct batch_settings *settings = work->batch->settings;
-    json_auto_t *inputs = work->batch->fingerprint ? stamp_inputs(work->model) : NULL;
+    work->stamps = work->batch->fingerprint ? stamp_inputs(work->model) : NULL;
     g_autoptr(graft_run) run = graft_run_new(settings->plan, work->model);
     bool is_written = rewrite(work, run, error);
     if (is_written)
         is_written = settings->compare ? write_and_compare(work, error) : write_result(work, error);
     json_t *details = json_loads(graft_run_report(run), 0, NULL);
+    if (json_object_get(details, "unmet"))
+        work->failure = FAILURE_EXPECTATION;
     const json_t *warnings = json_object_get(details, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
         print_line(stderr, "graft: %s: warning: %s", work->job->input, json_string_value(json_array_get(warnings, i)));
@@ -197,7 +225,7 @@ static json_t *process(struct work *work, graft_error **error)
         json_object_del(details, "after");
     else if (work->batch->fingerprint)
         json_object_set_new(details, "stamp",
-                            json_pack("{ss sO so}", "setup", work->batch->fingerprint, "read", inputs, "written",
+                            json_pack("{ss sO so}", "setup", work->batch->fingerprint, "read", work->stamps, "written",
                                       stamp_outputs(work->model)));
     return details;
 }
@@ -219,10 +247,16 @@ json_t *job_run(const struct batch *batch, const struct job *job, struct activit
         model = graft_model_load(batch->settings->host, job->input, NULL, &error);
     g_autoptr(GHashTable) explained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
-    struct work work = {batch, job, activity, model, output, explained, printed, NULL};
+    struct work work = {batch, job, activity, model, output, explained, printed, .failure = FAILURE_UNWRITABLE};
     json_auto_t *details = model ? process_unless_done(&work, &error) : NULL;
+    g_clear_pointer(&work.comparing, free_own_settings);
+    json_decref(work.stamps);
 
-    json_t *record = job_record(job, error ? "failed" : "ok", error ? graft_error_message(error) : NULL);
+    /* An input that changes under the run makes any step fail. */
+    if (error && output && (!model || !graft_model_check_files(model, NULL)))
+        work.failure = FAILURE_UNREADABLE;
+    json_t *record =
+        error ? job_record(job, work.failure, graft_error_message(error)) : job_record(job, FAILURE_NONE, NULL);
     if (details)
         json_object_update_missing(record, details);
     *status = graft_error_status(error);

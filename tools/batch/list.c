@@ -9,8 +9,7 @@
 
 struct lister {
     const struct batch_settings *settings;
-    GPtrArray *jobs;
-    mode_t folder_mode;
+    struct listing *listing;
     struct stat out_dir; /* zeroed while it does not exist */
 };
 
@@ -29,24 +28,27 @@ static void free_job(void *data)
     g_free(job);
 }
 
-static void add_job(GPtrArray *jobs, const char *input, const char *output, const char *fault)
+static struct job *add_job(GPtrArray *jobs, const char *input, const char *output)
 {
     struct job *job = g_new(struct job, 1);
-    *job = (struct job){.input = g_strdup(input), .output = g_strdup(output), .fault = g_strdup(fault)};
+    *job = (struct job){.input = g_strdup(input), .output = g_strdup(output)};
     g_ptr_array_add(jobs, job);
+    return job;
 }
 
-static bool is_model_name(const graft_host *host, const char *name)
+/* `fault` may be NULL. */
+static void set_fault(struct job *job, enum failure failure, const char *fault)
 {
-    if (graft_has_suffix(name, REPRODUCER_SUFFIX))
-        return false;
-    const graft_plugin *plugin;
-    for (int i = 0; (plugin = graft_host_plugin(host, i, NULL)); i++)
-        for (const graft_format *const *format = plugin->formats; *format; format++)
-            for (const char *const *suffix = (*format)->suffixes; (*format)->read && *suffix; suffix++)
-                if (graft_has_suffix(name, *suffix))
-                    return true;
-    return false;
+    job->fault = g_strdup(fault);
+    job->failure = fault ? failure : FAILURE_NONE;
+}
+
+/* An excluded model is still a file that no output may damage. */
+static void leave_out(const struct lister *lister, const char *path, bool is_folder)
+{
+    lister->listing->excluded++;
+    if (!is_folder)
+        add_job(lister->listing->left_out, path, path);
 }
 
 /* One spelling for a name in a folder. A link at that name is not followed. The caller frees it. */
@@ -77,8 +79,19 @@ static void add_moved_aside(const struct lister *lister, const char *folder, con
     for (const char *name = g_dir_read_name(listing); name; name = g_dir_read_name(listing)) {
         g_autofree char *input = g_build_filename(folder, name, NULL);
         g_autofree char *output = g_build_filename(mirror, name, NULL);
-        if (is_model_name(lister->settings->host, name) && !g_file_test(input, G_FILE_TEST_EXISTS))
-            add_job(lister->jobs, input, output, NULL);
+        if (is_model_name(lister->settings->host, name) && !g_file_test(input, G_FILE_TEST_EXISTS) &&
+            !is_excluded(lister->settings->excluded, input, false))
+            add_job(lister->listing->jobs, input, output);
+    }
+}
+
+static void add_found_file(const struct lister *lister, const char *input, const char *output)
+{
+    if (is_other_kind(lister->settings->host, input)) {
+        print_line(stderr, "graft: %s: left out: it is no model, but another kind of file with that suffix", input);
+        lister->listing->other_files++;
+    } else {
+        add_job(lister->listing->jobs, input, output);
     }
 }
 
@@ -94,14 +107,17 @@ static void add_folder(const struct lister *lister, const char *folder, const ch
             print_line(stderr, "graft: %s: left out: no model is rewritten in place through a link to a folder",
                        folder);
         else
-            add_job(lister->jobs, folder, mirror, "its place in the output folder is a link back to it");
+            set_fault(add_job(lister->listing->jobs, folder, mirror), FAILURE_UNWRITABLE,
+                      "its place in the output folder is a link back to it");
         return;
     }
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     if (!listing) {
-        add_job(lister->jobs, folder, mirror, g_strerror(errno));
+        const char *cause = g_strerror(errno);
+        set_fault(add_job(lister->listing->jobs, folder, mirror), FAILURE_UNREADABLE, cause);
         return;
     }
+    g_ptr_array_add(lister->listing->folders, g_strdup(folder));
     for (const char *name = g_dir_read_name(listing); name; name = g_dir_read_name(listing)) {
         if (g_str_has_prefix(name, ".graft-"))
             add_moved_aside(lister, folder, name, mirror);
@@ -111,10 +127,14 @@ static void add_folder(const struct lister *lister, const char *folder, const ch
         g_autofree char *output = g_build_filename(mirror, name, NULL);
         struct ancestor child = {.parent = here};
         bool is_folder = stat(input, &child.identity) == 0 && S_ISDIR(child.identity.st_mode);
-        if (is_folder && !is_same_inode(&child.identity, &lister->out_dir))
+        if (is_folder ? is_same_inode(&child.identity, &lister->out_dir) : !is_model_name(lister->settings->host, name))
+            continue;
+        if (is_excluded(lister->settings->excluded, input, is_folder))
+            leave_out(lister, input, is_folder);
+        else if (is_folder)
             add_folder(lister, input, output, &child);
-        else if (!is_folder && is_model_name(lister->settings->host, name))
-            add_job(lister->jobs, input, output, NULL);
+        else
+            add_found_file(lister, input, output);
     }
 }
 
@@ -134,6 +154,11 @@ static bool add_input(struct lister *lister, const char *path, graft_error **err
 {
     struct ancestor top = {0};
     bool is_folder = stat(path, &top.identity) == 0 && S_ISDIR(top.identity.st_mode);
+    char *const *globs = lister->settings->excluded;
+    if (is_folder ? is_excluded(globs, path, true) : is_excluded_with_folders(globs, path)) {
+        leave_out(lister, path, is_folder);
+        return true;
+    }
     g_autofree char *part = mirrored_part(lister->settings, path, is_folder);
     const char *fault = why_mistyped(path);
     if (!part && fault)
@@ -143,10 +168,10 @@ static bool add_input(struct lister *lister, const char *path, graft_error **err
                                lister->settings->relative_to);
     g_autofree char *output = g_build_filename(lister->settings->out_dir, part, NULL);
     if (!is_folder) {
-        add_job(lister->jobs, path, output, fault);
+        set_fault(add_job(lister->listing->jobs, path, output), FAILURE_UNREADABLE, fault);
         return true;
     }
-    lister->folder_mode &= top.identity.st_mode;
+    lister->listing->folder_mode &= top.identity.st_mode;
     add_folder(lister, path, output, &top);
     return true;
 }
@@ -184,12 +209,44 @@ static void confine(struct job *job, const char *out_dir)
     g_autofree char *output = canonical_path(job->output);
     if (root && g_str_has_prefix(output, root))
         return;
-    job->fault = g_strdup("it lies outside --out-dir, and no model is rewritten in place through a link to a folder");
+    set_fault(job, FAILURE_UNWRITABLE,
+              "it lies outside --out-dir, and no model is rewritten in place through a link to a folder");
     job->is_in_place = false;
 }
 
-static bool check_clashes(const struct batch_settings *settings, const GPtrArray *jobs, graft_error **error)
+/* What is excluded may well be the results of an earlier run. */
+static void forget_outputs(GPtrArray *left_out, GHashTable *writers)
 {
+    for (guint i = left_out->len; i-- > 0;) {
+        g_autofree char *path = canonical_path(((const struct job *)left_out->pdata[i])->input);
+        if (g_hash_table_contains(writers, path))
+            g_ptr_array_remove_index_fast(left_out, i);
+    }
+}
+
+static bool check_not_a_model(const graft_host *host, const char *flag, const char *path, graft_error **error)
+{
+    if (path && is_model_name(host, path))
+        return graft_error_set(error, GRAFT_BAD_USAGE, "%s %s is named like a model, and might overwrite one", flag,
+                               path);
+    return true;
+}
+
+static bool check_own_files(const struct batch_settings *settings, graft_error **error)
+{
+    if (!check_not_a_model(settings->host, "--report", settings->report, error) ||
+        !check_not_a_model(settings->host, "--depfile", settings->depfile, error))
+        return false;
+    g_autofree char *report = settings->report ? canonical_path(settings->report) : NULL;
+    g_autofree char *depfile = settings->depfile ? canonical_path(settings->depfile) : NULL;
+    if (report && g_strcmp0(report, depfile) == 0)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--report and --depfile both name %s", settings->report);
+    return true;
+}
+
+static bool check_clashes(const struct batch_settings *settings, const struct listing *listing, graft_error **error)
+{
+    const GPtrArray *jobs = listing->jobs;
     g_autoptr(GHashTable) writers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < jobs->len; i++) {
         struct job *job = jobs->pdata[i];
@@ -208,9 +265,7 @@ static bool check_clashes(const struct batch_settings *settings, const GPtrArray
         if (job->is_in_place && settings->out_dir)
             confine(job, settings->out_dir);
     }
-    if (settings->report && is_model_name(settings->host, settings->report))
-        return graft_error_set(error, GRAFT_BAD_USAGE, "--report %s is named like a model, and might overwrite one",
-                               settings->report);
+    forget_outputs(listing->left_out, writers);
     return true;
 }
 
@@ -239,29 +294,43 @@ static bool add_all(struct lister *lister, graft_error **error)
 {
     const struct batch_settings *settings = lister->settings;
     if (settings->output) {
-        add_job(lister->jobs, settings->models[0], settings->output, NULL);
+        add_job(lister->listing->jobs, settings->models[0], settings->output);
         return true;
     }
     if (stat(settings->out_dir, &lister->out_dir) == 0 && !S_ISDIR(lister->out_dir.st_mode))
         return graft_error_set(error, GRAFT_BAD_USAGE, "--out-dir %s is not a folder", settings->out_dir);
     struct stat root;
     if (settings->relative_to && stat(settings->relative_to, &root) == 0)
-        lister->folder_mode &= root.st_mode;
+        lister->listing->folder_mode &= root.st_mode;
     for (char **path = settings->models; *path; path++)
         if (!add_input(lister, *path, error))
             return false;
     if (settings->files_from && !add_listed(lister, error))
         return false;
-    return lister->jobs->len || graft_error_set(error, GRAFT_BAD_USAGE, "found no model among the inputs");
+    if (!lister->listing->jobs->len)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "found no model among the inputs%s",
+                               lister->listing->excluded ? " that --exclude leaves" : "");
+    return true;
 }
 
-GPtrArray *list_jobs(const struct batch_settings *settings, mode_t *folder_mode, graft_error **error)
+bool list_jobs(const struct batch_settings *settings, struct listing *listing, graft_error **error)
 {
-    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(free_job);
-    struct lister lister = {.settings = settings, .jobs = jobs, .folder_mode = 0777};
+    *listing = (struct listing){
+        .jobs = g_ptr_array_new_with_free_func(free_job),
+        .left_out = g_ptr_array_new_with_free_func(free_job),
+        .folders = g_ptr_array_new_with_free_func(g_free),
+        .folder_mode = 0777,
+    };
+    struct lister lister = {.settings = settings, .listing = listing};
     if (!add_all(&lister, error))
-        return NULL;
-    *folder_mode = lister.folder_mode;
-    g_ptr_array_sort(jobs, by_output);
-    return check_clashes(settings, jobs, error) ? g_steal_pointer(&jobs) : NULL;
+        return false;
+    g_ptr_array_sort(listing->jobs, by_output);
+    return check_clashes(settings, listing, error) && check_own_files(settings, error);
+}
+
+void listing_clear(struct listing *listing)
+{
+    g_ptr_array_unref(listing->jobs);
+    g_ptr_array_unref(listing->left_out);
+    g_ptr_array_unref(listing->folders);
 }

@@ -129,10 +129,10 @@ static void deliver(struct pool *pool, json_t *record, graft_status status)
     json_decref(record);
 }
 
-static void refuse(struct pool *pool, const struct job *job, const char *cause)
+static void refuse(struct pool *pool, const struct job *job, enum failure failure, const char *cause)
 {
     g_autofree char *message = g_strdup_printf("%s: %s", job->input, cause);
-    deliver(pool, job_record(job, "failed", message), GRAFT_MODEL_FAILED);
+    deliver(pool, job_record(job, failure, message), GRAFT_MODEL_FAILED);
 }
 
 static bool prepare_worker(struct worker *worker)
@@ -153,8 +153,12 @@ static void start(struct pool *pool, const struct job *job)
     struct worker *worker = pool->workers;
     while (worker->job)
         worker++;
-    if (job->fault || !prepare_worker(worker)) {
-        refuse(pool, job, job->fault ? job->fault : g_strerror(errno));
+    if (job->fault) {
+        refuse(pool, job, job->failure, job->fault);
+        return;
+    }
+    if (!prepare_worker(worker)) {
+        refuse(pool, job, FAILURE_NOT_STARTED, g_strerror(errno));
         return;
     }
     double timeout = pool->batch->settings->timeout;
@@ -174,7 +178,7 @@ static void start(struct pool *pool, const struct job *job)
     g_autofree char *cause = g_strdup_printf("cannot start a process: %s", g_strerror(errno));
     worker->job = NULL;
     close(worker->record_file);
-    refuse(pool, job, cause);
+    refuse(pool, job, FAILURE_NOT_STARTED, cause);
 }
 
 static json_t *read_record(const struct worker *worker)
@@ -193,13 +197,13 @@ static json_t *record_of_crash(const struct pool *pool, const struct worker *wor
     struct activity last = *worker->activity;
     last.doing[sizeof last.doing - 1] = '\0';
     last.pass[sizeof last.pass - 1] = '\0';
-    const char *status = "crashed";
+    enum failure failure = FAILURE_CRASHED;
     g_autofree char *cause = NULL;
     if (worker->asked_to_end) {
-        status = "timed-out";
+        failure = FAILURE_TIMED_OUT;
         cause = g_strdup_printf("timed out after %g s", pool->batch->settings->timeout);
     } else if (last.out_of_memory) {
-        status = "out-of-memory";
+        failure = FAILURE_OUT_OF_MEMORY;
         cause = pool->batch->settings->memory_limit_text
                     ? g_strdup_printf("ran out of memory (limit %s)", pool->batch->settings->memory_limit_text)
                     : g_strdup("ran out of memory");
@@ -209,7 +213,7 @@ static json_t *record_of_crash(const struct pool *pool, const struct worker *wor
         cause = g_strdup_printf("crashed (exit status %d)", WEXITSTATUS(ending));
     }
     g_autofree char *message = g_strdup_printf("%s: %s %s", worker->job->input, cause, last.doing);
-    json_t *record = job_record(worker->job, status, message);
+    json_t *record = job_record(worker->job, failure, message);
     if (*last.pass)
         json_object_set_new(record, "pass", json_text(last.pass));
     return record;

@@ -12,43 +12,108 @@
 enum { RECORD_VERSION = 1 };
 #define REPRODUCER_SUFFIX ".reproducer"
 
+/* Why a model has failed. docs/batch.md has the names that the report gives these. */
+enum failure {
+    FAILURE_NONE,
+    FAILURE_NOT_STARTED,
+    FAILURE_UNREADABLE,
+    FAILURE_PASS,
+    FAILURE_EXPECTATION,
+    FAILURE_WRONG_RESULT,
+    FAILURE_NOT_COMPARED,
+    FAILURE_UNWRITABLE,
+    FAILURE_CRASHED,
+    FAILURE_TIMED_OUT,
+    FAILURE_OUT_OF_MEMORY,
+};
+
+/* What the inputs of a batch come to. */
+struct listing {
+    GPtrArray *jobs;     /* of all shards, sorted */
+    GPtrArray *left_out; /* jobs that are not to be done, for the files that --exclude matches */
+    GPtrArray *folders;  /* the paths of those that were searched */
+    int64_t excluded;    /* files and folders */
+    int64_t other_files; /* that are named like a model, and are none */
+    mode_t folder_mode;  /* the permissions that all folders among the inputs have */
+};
+
 /* What is known before the first job starts, and so in every job's process. */
 struct batch {
     const struct batch_settings *settings;
-    char *fingerprint; /* see hash_setup; NULL unless records must serve --resume */
-    char *effect;      /* see hash_effect; NULL unless a job is in place */
-    json_t *steps;     /* the plan's enabled ones; NULL likewise */
-    int64_t start;     /* in real time */
+    struct listing listing;
+    GHashTable *named_entries; /* see check_names */
+    char *fingerprint;         /* see hash_setup; NULL unless records must serve --resume or --depfile */
+    char *effect;              /* see hash_effect; NULL unless a job is in place */
+    json_t *steps;             /* the plan's enabled ones; NULL likewise */
+    int64_t start;             /* in real time */
 };
 
 struct job {
     char *input, *output;
-    char *fault;      /* why it cannot even start, or NULL */
-    bool is_in_place; /* the output replaces the input */
+    char *fault;          /* why it cannot even start, or NULL */
+    enum failure failure; /* the kind of that fault */
+    bool is_in_place;     /* the output replaces the input */
 };
 
 /* list.c */
 
-/* The jobs of all shards, sorted, which the caller frees. NULL with an error if there is none, or if two clash.
- * Sets `folder_mode` to the permissions that all folders among the inputs have. */
-GPtrArray *list_jobs(const struct batch_settings *settings, mode_t *folder_mode, graft_error **error);
+/* Fills the listing, which the caller clears in any case. Fails if there is no job, or if two clash. */
+bool list_jobs(const struct batch_settings *settings, struct listing *listing, graft_error **error);
+/* Frees what it holds. */
+void listing_clear(struct listing *listing);
 /* A new list of the jobs of the shard "I/N", or with NULL of all, which `jobs` lends. NULL with an error. */
 GPtrArray *take_shard(const GPtrArray *jobs, const char *shard, graft_error **error);
 
+/* filter.c: which files a batch takes. */
+
+/* Whether a format reads files of this name. */
+bool is_model_name(const graft_host *host, const char *name);
+/* Whether that format says that the file is plainly no model. */
+bool is_other_kind(const graft_host *host, const char *path);
+/* Whether one of the globs, which may be NULL, matches the last names of the path. */
+bool is_excluded(char *const *globs, const char *path, bool is_folder);
+/* The same for a file, and for each folder in its path. */
+bool is_excluded_with_folders(char *const *globs, const char *path);
+
+/* names.c: the flags that name an input or an axis. In a batch, each entry applies to the models that have its name. */
+
+/* Fails if no model of any shard has the name of an entry. It reads models until it has found each, and sets
+ * `named_entries` to those entries that a model which lacks the name goes without. */
+bool check_names(struct batch *batch, graft_error **error);
+/* The batch's settings, with the entries that apply to this graph. Free them with free_own_settings. */
+struct compare_settings *own_settings(const struct batch *batch, const graft_graph *graph);
+void free_own_settings(struct compare_settings *settings);
+
+/* depfile.c */
+
+/* Starts the depfile for these jobs of one shard. NULL with an error if it could not be written; the caller frees it.
+ */
+struct depfile *depfile_new(const struct batch *batch, const GPtrArray *jobs, graft_error **error);
+/* Notes the files in the stamp of a record. */
+void depfile_add(struct depfile *depfile, const json_t *record);
+/* Writes the file, once all jobs have succeeded and have been added. */
+bool depfile_write(const struct depfile *depfile, graft_error **error);
+/* Accepts NULL. */
+void depfile_free(struct depfile *depfile);
+
 /* inputs.c: these tell the host which files must not be replaced. */
 
-/* Declares the files that the settings and the jobs name. */
-void declare_inputs(const struct batch *batch, const GPtrArray *jobs);
+/* Declares the files that the settings and the listing name. */
+void declare_inputs(const struct batch *batch);
 /* Declares the plugins, and the data files of every input and of every existing output. It reads them all, and
  * returns whether it could. */
 bool declare_all_files(const struct batch *batch, const GPtrArray *jobs);
-/* Declares the data files of those inputs of `all_jobs` whose data an output of `jobs` could replace. */
-void declare_files_at_risk(const struct batch *batch, const GPtrArray *all_jobs, const GPtrArray *jobs);
+/* Declares the data files of those listed models, left out or not, whose data an output of `jobs` could replace. */
+void declare_files_at_risk(const struct batch *batch, const GPtrArray *jobs);
+/* Declares the data files of the listed models that are not among `jobs`, as far as they can be read. */
+void declare_files_of_others(const struct batch *batch, const GPtrArray *jobs);
 
 /* history.c */
 
-/* Before the first job: notes that the batch's models are unfinished, and sets `effect`, `steps` and `start`. */
-bool history_begin(struct batch *batch, const GPtrArray *jobs, graft_error **error);
+/* Sets `effect`, `steps` and `start`, which the others need. */
+void history_prepare(struct batch *batch);
+/* Before the first job: notes that the batch's models are unfinished. */
+bool history_begin(const struct batch *batch, const GPtrArray *jobs, graft_error **error);
 /* When every job has succeeded: notes that they are finished. */
 void history_finish(const struct batch *batch, const GPtrArray *jobs);
 /* A new record, if an earlier run has done this job in place; else NULL. Sets an error if the job must not run
@@ -58,7 +123,11 @@ json_t *history_find(const struct batch *batch, const struct job *job, graft_err
 bool history_add(const struct batch *batch, const struct job *job, graft_output *output, json_t *report,
                  graft_error **error);
 
-/* baseline.c: the model at `path`, ready to be compared with `result`. The caller frees it. NULL with an error. */
+/* baseline.c */
+
+/* Applies those passes of the plan that edit the inputs and outputs. With `until`, only those before that pass. */
+bool repeat_edits(const struct batch_settings *settings, graft_model *model, const char *until, graft_error **error);
+/* The model at `path`, ready to be compared with `result`. The caller frees it. NULL with an error. */
 graft_model *load_baseline(const struct batch_settings *settings, const char *path, const graft_model *result,
                            graft_error **error);
 
@@ -77,7 +146,7 @@ typedef json_t *job_function(const struct batch *batch, const struct job *job, s
 /* Reads, rewrites and writes the job's model. */
 job_function job_run;
 /* A new record with the members that all have. `error` is NULL on success. */
-json_t *job_record(const struct job *job, const char *status, const char *error);
+json_t *job_record(const struct job *job, enum failure failure, const char *error);
 
 /* pool.c */
 
@@ -97,7 +166,9 @@ char *hash_setup(const struct batch_settings *settings);
 char *stamp_by_content(const char *path);
 /* The state of the files that the model was read from. */
 json_t *stamp_inputs(const graft_model *model);
-/* The state of the files that it was written to. */
+/* Appends to those stamps the state of the files that --input gives the model at `path`. */
+void stamp_feeds(json_t *stamps, char *const *arguments, const char *path);
+/* The state of the files that the model was written to. */
 json_t *stamp_outputs(const graft_model *model);
 /* Whether the record of an earlier run still holds for the job: nothing that it read or wrote has changed. */
 bool is_up_to_date(const struct batch *batch, const struct job *job, const json_t *record);
@@ -126,17 +197,22 @@ void add_totals(struct table *table, int64_t nodes_before, int64_t nodes_after, 
 struct progress {
     int64_t total, ok, failed, resumed;
     int64_t nodes_before, nodes_after, bytes_before, bytes_after;
-    int64_t start, drawn; /* monotonic times */
+    int64_t excluded, other_files;
+    json_t *failures;          /* the number of models, by the name of a failure */
+    json_t *rewrites, *models; /* by pass, over the models that have succeeded */
+    int64_t start, drawn;      /* monotonic times */
     bool has_bar;
 };
 
 /* Starts the clock for `total` jobs. There is a bar if stderr is a terminal that nothing else prints on. */
-struct progress progress_start(const struct batch_settings *settings, int64_t total);
+struct progress progress_start(const struct batch *batch, int64_t total);
+/* Frees what it holds. */
+void progress_clear(struct progress *progress);
 /* Counts a record, and shows it on stderr as a line or in the bar. */
 void progress_add(struct progress *progress, const json_t *record);
 /* Takes the bar off the screen, so that a line can be printed. */
 void progress_erase(struct progress *progress);
-/* Prints the counts and totals on stdout. */
+/* Prints the counts, the totals and the rewrites of each pass on stdout. */
 void print_batch_summary(const struct progress *progress);
 
 #endif

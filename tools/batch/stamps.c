@@ -1,6 +1,7 @@
 /* Hashes and times by which a later run can tell whether a result still holds. */
 #include "tools/batch/private.h"
 #include "tools/common/files.h"
+#include "tools/samples/feeds.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -35,20 +36,31 @@ char *stamp_by_content(const char *path)
     return stamp;
 }
 
+static void add_stamp(json_t *stamps, const char *path, char *(*stamp_of)(const char *))
+{
+    g_autofree char *stamp = stamp_of(path);
+    json_array_append_new(stamps, json_pack("{so ss?}", "path", json_text(path), "state", stamp));
+}
+
 static json_t *stamp_files(const graft_model *model, const char *(*path_at)(const graft_model *, int),
                            char *(*stamp_of)(const char *))
 {
     json_t *stamps = json_array();
-    for (int i = 0; path_at(model, i); i++) {
-        g_autofree char *stamp = stamp_of(path_at(model, i));
-        json_array_append_new(stamps, json_pack("{so ss?}", "path", json_text(path_at(model, i)), "state", stamp));
-    }
+    for (int i = 0; path_at(model, i); i++)
+        add_stamp(stamps, path_at(model, i), stamp_of);
     return stamps;
 }
 
 json_t *stamp_inputs(const graft_model *model)
 {
     return stamp_files(model, graft_model_path_read, stamp_by_times);
+}
+
+void stamp_feeds(json_t *stamps, char *const *arguments, const char *path)
+{
+    g_autoptr(GPtrArray) files = find_feed_files(arguments, path);
+    for (guint i = 0; i < files->len; i++)
+        add_stamp(stamps, files->pdata[i], stamp_by_times);
 }
 
 /* After a power cut a new file may have its size and times, and not its bytes. */
@@ -79,6 +91,7 @@ static char *canonical_plan(const graft_plan *plan)
 {
     json_auto_t *whole = json_loads(graft_plan_json(plan), 0, NULL);
     json_object_del(whole, "pipeline");
+    json_object_del(whole, "files");
     const json_t *stages = json_object_get(whole, "stages");
     for (size_t i = 0; i < json_array_size(stages); i++) {
         json_t *passes = json_object_get(json_array_get(stages, i), "passes");

@@ -1,5 +1,5 @@
-/* How far a model's results move when its inputs change by one unit of rounding. Where that is as far as another model's
- * results are from them, the comparison cannot tell a fault from rounding. It never changes a verdict. */
+/* How far a model's results move when its inputs change by one unit of rounding. Where that is as far as another
+ * model's results are from them, the comparison cannot tell a fault from rounding. It never changes a verdict. */
 #ifndef GRAFT_TOOLS_COMPARE_SENSITIVITY_H
 #define GRAFT_TOOLS_COMPARE_SENSITIVITY_H
 

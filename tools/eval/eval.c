@@ -98,7 +98,8 @@ static bool write_results(const graft_host *host, const graft_model *model, cons
         return false;
     g_autoptr(GPtrArray) sources = g_ptr_array_new();
     add_model_paths(sources, model);
-    add_feed_paths(sources, settings->inputs);
+    g_autoptr(GPtrArray) feed_files = find_feed_files(settings->inputs, graft_model_path_read(model, 0));
+    g_ptr_array_extend(sources, feed_files, NULL, NULL);
     g_ptr_array_add(sources, NULL);
     return graft_model_check_files(model, error) && write_files(host, settings, sources, names, contents, error);
 }

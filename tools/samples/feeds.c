@@ -170,11 +170,43 @@ static int named_input(const graft_graph *graph, const char *argument, const cha
     return found;
 }
 
+bool feed_names_input(const graft_graph *graph, const char *argument)
+{
+    const char *path;
+    return named_input(graph, argument, &path) >= 0;
+}
+
+/* A file whose own name has such braces is taken as it is. The caller frees the result. */
+static char *expand_path(const char *path, const char *model_path)
+{
+    if (!model_path || !strchr(path, '{') || g_file_test(path, G_FILE_TEST_EXISTS))
+        return g_strdup(path);
+    g_autofree char *folder = g_path_get_dirname(model_path);
+    g_autofree char *stem = g_path_get_basename(model_path);
+    char *suffix = strrchr(stem, '.');
+    if (suffix)
+        *suffix = '\0';
+    GString *expanded = g_string_new(NULL);
+    while (*path) {
+        if (g_str_has_prefix(path, "{dir}")) {
+            g_string_append(expanded, folder);
+            path += strlen("{dir}");
+        } else if (g_str_has_prefix(path, "{stem}")) {
+            g_string_append(expanded, stem);
+            path += strlen("{stem}");
+        } else {
+            g_string_append_c(expanded, *path++);
+        }
+    }
+    return g_string_free(expanded, false);
+}
+
 static bool read_argument(GPtrArray *feeds, const graft_host *host, const graft_graph *graph, const char *argument,
                           graft_error **error)
 {
-    const char *path;
-    int index = named_input(graph, argument, &path);
+    const char *written;
+    int index = named_input(graph, argument, &written);
+    g_autofree char *path = expand_path(written, graft_model_path_read(graft_graph_model(graph), 0));
     if (graft_has_suffix(path, ".npz"))
         return read_archive(feeds, graph, index, path, error);
     if (index >= 0)
@@ -193,11 +225,20 @@ GPtrArray *feeds_read(const graft_host *host, const graft_graph *graph, char *co
     return g_steal_pointer(&feeds);
 }
 
-void add_feed_paths(GPtrArray *paths, char *const *arguments)
+static void add_if_there(GPtrArray *files, const char *written, const char *model_path)
 {
+    g_autofree char *path = expand_path(written, model_path);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        g_ptr_array_add(files, g_steal_pointer(&path));
+}
+
+GPtrArray *find_feed_files(char *const *arguments, const char *model_path)
+{
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
     for (; arguments && *arguments; arguments++) {
-        g_ptr_array_add(paths, *arguments);
-        for (char *sign = strchr(*arguments, '='); sign; sign = strchr(sign + 1, '='))
-            g_ptr_array_add(paths, sign + 1);
+        add_if_there(files, *arguments, model_path);
+        for (const char *sign = strchr(*arguments, '='); sign; sign = strchr(sign + 1, '='))
+            add_if_there(files, sign + 1, model_path);
     }
+    return files;
 }

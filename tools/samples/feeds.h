@@ -6,11 +6,15 @@
 #include <graft/host.h>
 
 /* Reads `arguments`, which ends with NULL or is NULL. Each is NAME=FILE, or an .npz whose arrays bear the inputs'
- * names. The result has a tensor for each input of the graph, of its type, or NULL where none was given.
+ * names. In a path, {dir} and {stem} stand for the model's folder, and for its file's name without the suffix.
+ * The result has a tensor for each input of the graph, of its type, or NULL where none was given.
  * NumPy's arrays are converted to it, unless that does more to a value than round it to a float. The caller
  * frees the list. NULL with an error. */
 GPtrArray *feeds_read(const graft_host *host, const graft_graph *graph, char *const *arguments, graft_error **error);
-/* Appends every part of `arguments` that may be a path, which only a model's names can decide. It lends them. */
-void add_feed_paths(GPtrArray *paths, char *const *arguments);
+/* Whether the argument is NAME=FILE for an input of this graph. */
+bool feed_names_input(const graft_graph *graph, const char *argument);
+/* The existing files that `arguments` may name for the model at `model_path`; only its inputs' names could tell where
+ * each path starts. The caller frees the list and its paths. */
+GPtrArray *find_feed_files(char *const *arguments, const char *model_path);
 
 #endif

@@ -141,7 +141,10 @@ char *plan_describe(graft_plan *plan)
     json_t *keep = json_array();
     for (guint i = 0; i < plan->pipeline->keep->len; i++)
         json_array_append_new(keep, text_to_json(graft_config_text(plan->pipeline->keep->pdata[i])));
-    json_auto_t *whole = json_pack("{si ss so so so}", "version", PLAN_VERSION, "graft", graft_version(), "pipeline",
-                                   text_to_json(plan->pipeline->name), "keep", keep, "stages", stages);
+    json_t *files = json_array();
+    for (guint i = 0; i < plan->pipeline->files->len; i++)
+        json_array_append_new(files, text_to_json(plan->pipeline->files->pdata[i]));
+    json_auto_t *whole = json_pack("{si ss so so so so}", "version", PLAN_VERSION, "graft", graft_version(), "pipeline",
+                                   text_to_json(plan->pipeline->name), "files", files, "keep", keep, "stages", stages);
     return json_dumps(whole, JSON_COMPACT);
 }

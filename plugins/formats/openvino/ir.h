@@ -83,6 +83,8 @@ struct ir_model {
 
 /* Checks the file's structure. NULL if the reader has failed. */
 struct ir_model *ir_parse(graft_reader *reader);
+/* The format's `is_other_kind`: the file is XML with another root than an IR's, and has no weights beside it. */
+bool ir_is_other_kind(const char *path, graft_string start);
 /* The format's `read`: parses the file and builds the model. */
 bool ir_read(graft_reader *reader);
 /* The format's `write`: writes the XML file and the weights file, or fails with a list of what IR cannot hold. */

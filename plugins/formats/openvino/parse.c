@@ -326,9 +326,26 @@ static bool parse_graph(struct parsing *p, const struct xml *element, int depth,
     return true;
 }
 
+static bool is_root_name(const char *name)
+{
+    return g_ascii_strcasecmp(name, "net") == 0;
+}
+
+/* With weights beside it, a web page or the like is a download that has failed. */
+bool ir_is_other_kind(const char *path, graft_string start)
+{
+    g_autofree char *root = xml_root_name(start);
+    if (!root || is_root_name(root))
+        return false;
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = find_weights(path);
+    g_autofree char *weights = g_build_filename(folder, name, NULL);
+    return !g_file_test(weights, G_FILE_TEST_EXISTS);
+}
+
 static bool check_root(struct parsing *p, const struct xml *root)
 {
-    if (g_ascii_strcasecmp(root->name, "net") != 0)
+    if (!is_root_name(root->name))
         return xml_fail(p->reader, root, "not an OpenVINO IR: the root element is <%s>, not <net>", root->name);
     if (!required_int(p, root, "version", &p->ir->version))
         return false;

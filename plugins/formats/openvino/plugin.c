@@ -51,6 +51,7 @@ static const graft_format format = {
     .is_portable = is_portable,
     .hash_unread = ir_hash_unread,
     .infer = ir_infer,
+    .is_other_kind = ir_is_other_kind,
 };
 
 GRAFT_PLUGIN(.name = "openvino", .formats = (const graft_format *const[]){&format, NULL})

@@ -119,6 +119,29 @@ const struct xml *xml_parse(graft_reader *reader)
     return error ? NULL : parser.root;
 }
 
+static void stop_at_root(GMarkupParseContext *context G_GNUC_UNUSED, const char *name, const char **names G_GNUC_UNUSED,
+                         const char **values G_GNUC_UNUSED, void *root, GError **error)
+{
+    *(char **)root = g_strdup(name);
+    g_set_error_literal(error, G_MARKUP_ERROR, G_MARKUP_ERROR_PARSE, "the root is found");
+}
+
+char *xml_root_name(graft_string start)
+{
+    static const GMarkupParser callbacks = {.start_element = stop_at_root};
+    g_autofree char *converted = NULL;
+    if (graft_skip_bom(&start)) {
+        gsize read;
+        converted = g_convert(start.data, (gssize)start.size, "UTF-8", "UTF-16", &read, &start.size, NULL);
+        start.data = converted;
+    }
+    char *root = NULL;
+    g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(&callbacks, 0, (void *)&root, NULL);
+    if (start.data)
+        g_markup_parse_context_parse(context, start.data, (gssize)start.size, NULL);
+    return root;
+}
+
 const char *xml_attribute(const struct xml *element, const char *name)
 {
     for (const char **pair = element ? element->attributes : NULL; pair && *pair; pair += 2)

@@ -15,6 +15,8 @@ struct xml {
 
 /* The root of the reader's file; NULL if the reader has failed. */
 const struct xml *xml_parse(graft_reader *reader);
+/* The name of the root element, from the first bytes of a file; NULL if they show none. The caller frees it. */
+char *xml_root_name(graft_string start);
 /* Fails the reader at the element, and returns false. */
 #define xml_fail(reader, element, ...) graft_reader_fail_at(reader, (element)->line, (element)->column, __VA_ARGS__)
 

@@ -49,6 +49,11 @@ struct shaping {
     bool resized;      /* a fixed size changes */
 };
 
+static bool skips_missing(const struct shaping *shaping)
+{
+    return graft_config_bool(graft_match_option(shaping->match, "skip-missing"));
+}
+
 static bool assign(struct shaping *shaping, const char *name, const char *text)
 {
     if (!name || g_strv_contains(open_sizes, text))
@@ -75,6 +80,8 @@ static bool assign_by_name(struct shaping *shaping, const char *name, const char
     }
     if (g_hash_table_contains(known, name))
         return assign(shaping, name, text);
+    if (skips_missing(shaping))
+        return true;
     fail_unknown_key(shaping->match, "input axis", name, known);
     return false;
 }
@@ -104,6 +111,8 @@ static kit_refusal check_sizes_fit(const graft_value *input, const graft_config 
 static bool assign_by_place(struct shaping *shaping, const char *name, const graft_config *sizes)
 {
     graft_match *match = shaping->match;
+    if (skips_missing(shaping) && !port_called(shaping->graph, graft_graph_input, name))
+        return true;
     const graft_value *input = find_port(match, graft_graph_input, "input", name);
     kit_refusal reason = check_sizes_fit(input, sizes, graft_config_bool(graft_match_option(match, "resize")));
     if (reason) {
@@ -208,6 +217,9 @@ static graft_outcome set_shapes(graft_match *match, graft_patch *patch)
         if (!assign_by_place(&shaping, text_of_key(shapes, i), graft_config_item(shapes, i)))
             return GRAFT_FAILED;
 
+    if (!g_hash_table_size(given) && !g_hash_table_size(named) && skips_missing(&shaping))
+        return graft_decline(match, "no size or name is given for this model's inputs");
+
     bool changed = false;
     for (int i = 0; i < graft_graph_input_count(graph); i++) {
         const graft_type *type = new_input_type(&shaping, graft_graph_input(graph, i));
@@ -258,6 +270,8 @@ static const graft_option *const options[] = {
                  .summary = "A size or a new name for the axes of a name, in all inputs: {batch: 1}"),
     GRAFT_OPTION(.name = "resize", .type = GRAFT_OPTION_BOOL, .fallback = "false",
                  .summary = "Lets a fixed size change, as long as inference finds no clash"),
+    GRAFT_OPTION(.name = "skip-missing", .type = GRAFT_OPTION_BOOL, .fallback = "false",
+                 .summary = "Passes over the names that a model lacks, so that one setting serves many models"),
     NULL,
 };
 

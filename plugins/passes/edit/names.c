@@ -54,13 +54,21 @@ const graft_value *find_value(graft_match *match, GHashTable *index, const char 
     return value;
 }
 
-const graft_value *find_port(graft_match *match, port_getter *port, const char *what, const char *name)
+const graft_value *port_called(const graft_graph *graph, port_getter *port, const char *name)
 {
-    g_autoptr(GHashTable) others = g_hash_table_new(g_str_hash, g_str_equal);
-    const graft_graph *graph = graft_match_graph(match);
     for (int i = 0; port(graph, i); i++)
         if (is_called(port(graph, i), name))
             return port(graph, i);
+    return NULL;
+}
+
+const graft_value *find_port(graft_match *match, port_getter *port, const char *what, const char *name)
+{
+    const graft_graph *graph = graft_match_graph(match);
+    const graft_value *found = port_called(graph, port, name);
+    if (found)
+        return found;
+    g_autoptr(GHashTable) others = g_hash_table_new(g_str_hash, g_str_equal);
     for (int i = 0; port(graph, i); i++)
         index_value(others, port(graph, i));
     fail_unknown_key(match, what, name, others);

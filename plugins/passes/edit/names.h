@@ -11,6 +11,8 @@ typedef const graft_value *port_getter(const graft_graph *graph, int index);
 
 /* Whether this is the value's name or one of its aliases. */
 bool is_called(const graft_value *value, const char *name);
+/* The input or output of that name or alias, or NULL. */
+const graft_value *port_called(const graft_graph *graph, port_getter *port, const char *name);
 
 /* From names and aliases to the values of the main graph and its bodies. An outer value hides an inner one. The caller
  * frees the table. */
