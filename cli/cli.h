@@ -7,12 +7,13 @@
 #include <glib.h>
 #include <graft/pipeline.h>
 
-/* The flags that choose and adjust a pipeline. Each is NULL unless it is given. */
+/* The flags that choose and adjust a pipeline. Each is zero unless it is given. */
 struct pipeline_flags {
     char *name;
-    char **passes, **enabled, **disabled, **assignments, **keep;
+    char **passes, **enabled, **disabled, **assignments, **parameters, **keep;
     char **input_shapes, **inputs, **outputs;
     bool is_for_batch; /* so --input-shape passes over a model that lacks the input */
+    gboolean exact;
 };
 
 /* The flags of a comparison. The tolerances are in `settings` only after compare_flags_finish. */

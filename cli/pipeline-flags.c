@@ -14,6 +14,9 @@ void pipeline_flags_add(GOptionContext *context, struct pipeline_flags *flags)
         {"enable", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->enabled, "Add a pass to the pipeline", "PASS"},
         {"disable", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->disabled, "Leave a pass out", "PASS"},
         {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->assignments, "Set an option of a pass", "PASS.OPTION=VALUE"},
+        {"param", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->parameters, "Set a parameter of the pipeline",
+         "NAME=VALUE"},
+        {"exact", 0, 0, G_OPTION_ARG_NONE, &flags->exact, "Leave out every pass that may change rounding", NULL},
         {"keep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->keep, "Never fold, fuse or remove this node or value",
          "NAME"},
         {"input-shape", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->input_shapes,
@@ -93,6 +96,10 @@ static void adjust(graft_pipeline *pipeline, const struct pipeline_flags *flags)
         graft_pipeline_enable(pipeline, *name, false);
     for (char **assignment = flags->assignments; assignment && *assignment; assignment++)
         graft_pipeline_set(pipeline, *assignment);
+    for (char **assignment = flags->parameters; assignment && *assignment; assignment++)
+        graft_pipeline_parameter(pipeline, *assignment);
+    if (flags->exact)
+        graft_pipeline_exact(pipeline);
     for (char **name = flags->keep; name && *name; name++)
         graft_pipeline_keep(pipeline, *name);
 }

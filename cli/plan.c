@@ -1,6 +1,8 @@
 /* graft plan: the order of a pipeline's passes, and why. */
 #include "cli/cli.h"
+#include "tools/common/handles.h"
 #include "tools/common/json.h"
+#include "tools/common/plans.h"
 #include "tools/info/info.h"
 
 static gboolean json;
@@ -14,7 +16,11 @@ static void run(struct setup *setup, graft_error **error)
 {
     if (!setup_plan(setup, error))
         return;
-    json_auto_t *plan = json_loads(graft_plan_json(setup->plan), 0, NULL);
+    const char *path = setup->operands[0];
+    g_autoptr(graft_model) model = path ? graft_model_load(setup->host, path, NULL, error) : NULL;
+    if (path && !model)
+        return;
+    json_auto_t *plan = describe_plan(setup->plan, model);
     if (json)
         print_json(plan);
     else
@@ -24,12 +30,14 @@ static void run(struct setup *setup, graft_error **error)
 const struct command command_plan = {
     .name = "plan",
     .brief = "Show the order of a pipeline's passes, and why",
-    .operands = "",
+    .operands = "[MODEL]",
     .summary = "Shows the passes that `graft run` would run with the same flags: one a line, in order, each with its\n"
-               "stage and the reasons for its place. It reads no model.",
+               "stage and the reasons for its place. With a model, it says which stages would be skipped, and why.",
     .examples = "  graft plan\n"
                 "  graft plan -p pipeline.yaml --disable lrn-bias\n"
+                "  graft plan model.onnx -p pipeline.yaml --param slope=0.25\n"
                 "  graft plan --plugin-path . --enable my-pass --json\n",
+    .most = 1,
     .has_pipeline = true,
     .flags = flags,
     .run = run,

@@ -30,6 +30,8 @@ TESTS += tests/cli/batch-lists.sh
 TESTS += tests/cli/commands.sh
 TESTS += tests/cli/pipeline-mistakes.sh
 TESTS += tests/cli/pipeline-order.sh
+TESTS += tests/cli/pipeline-conditions.sh
+TESTS += tests/cli/pipeline-parameters.sh
 TESTS += tests/cli/layers.sh
 TESTS += tests/cli/plugins.sh
 

@@ -90,12 +90,28 @@ const graft_config *graft_config_key(const graft_config *map, int index)
     return graft_config_item(map, index) && map->keys ? map->keys[index] : NULL;
 }
 
-const graft_config *graft_config_get(const graft_config *map, const char *key)
+static int index_of(const graft_config *map, const char *key)
 {
     for (int i = 0; graft_config_key(map, i); i++)
         if (g_strcmp0(map->keys[i]->text, key) == 0)
-            return map->items[i]->kind == GRAFT_CONFIG_NONE ? NULL : map->items[i];
-    return NULL;
+            return i;
+    return -1;
+}
+
+const graft_config *config_find_key(const graft_config *map, const char *key)
+{
+    return graft_config_key(map, index_of(map, key));
+}
+
+const graft_config *config_find_value(const graft_config *map, const char *key)
+{
+    return graft_config_item(map, index_of(map, key));
+}
+
+const graft_config *graft_config_get(const graft_config *map, const char *key)
+{
+    const graft_config *value = config_find_value(map, key);
+    return graft_config_kind_of(value) == GRAFT_CONFIG_NONE ? NULL : value;
 }
 
 int config_list_count(const graft_config *config)
@@ -134,6 +150,27 @@ const graft_config *config_literal(struct arena *arena, const char *label, const
     graft_config *config = config_new_at(arena, &(graft_config){.source = source}, GRAFT_CONFIG_SCALAR, 0);
     config->text = arena_text(arena, text);
     return config;
+}
+
+bool config_check_map(const graft_config *map, graft_error **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = 0; i < map->count; i++) {
+        const graft_config *key = map->keys[i];
+        if (!key->text)
+            return config_mismatch(key, "a key", "a name", error);
+        if (!g_hash_table_add(seen, (char *)key->text))
+            return graft_config_fail(key, 0, error, "the key '%s' appears twice", key->text);
+    }
+    return true;
+}
+
+bool config_equal(const graft_config *a, const graft_config *b)
+{
+    bool equal = a->kind == b->kind && a->count == b->count && g_strcmp0(a->text, b->text) == 0;
+    for (int i = 0; equal && i < a->count; i++)
+        equal = config_equal(a->items[i], b->items[i]) && (!a->keys || config_equal(a->keys[i], b->keys[i]));
+    return equal;
 }
 
 struct cursor {
@@ -196,6 +233,9 @@ bool graft_config_fail(const graft_config *config, size_t offset, graft_error **
     va_end(arguments);
     if (!config)
         return graft_error_set(error, GRAFT_BAD_USAGE, "%s", message);
+    if (config->written)
+        return graft_config_fail(config->written, config->written_offsets[MIN(offset, strlen(config->text))], error,
+                                 "%s (with the parameters, this reads: %.200s)", message, config->text);
     if (!config->source->text)
         return graft_error_set(error, GRAFT_BAD_USAGE, "%s: %s", config->source->label, message);
     struct cursor at = locate(config, offset);

@@ -16,15 +16,21 @@ libgraft_la_SOURCES += core/host/io/transaction.c core/host/io/transaction.h
 libgraft_la_SOURCES += core/host/io/write-queue.c core/host/io/write-queue.h
 libgraft_la_SOURCES += core/host/io/writer.h
 
+libgraft_la_SOURCES += core/host/pipeline/condition.c core/host/pipeline/condition.h
 libgraft_la_SOURCES += core/host/pipeline/define.c
 libgraft_la_SOURCES += core/host/pipeline/describe.c
+libgraft_la_SOURCES += core/host/pipeline/exact.c
+libgraft_la_SOURCES += core/host/pipeline/expect.c
 libgraft_la_SOURCES += core/host/pipeline/hooks.c core/host/pipeline/hooks.h
+libgraft_la_SOURCES += core/host/pipeline/near-misses.c core/host/pipeline/near-misses.h
 libgraft_la_SOURCES += core/host/pipeline/options.c core/host/pipeline/options.h
 libgraft_la_SOURCES += core/host/pipeline/order.c
+libgraft_la_SOURCES += core/host/pipeline/parameters.c core/host/pipeline/parameters.h
 libgraft_la_SOURCES += core/host/pipeline/pipeline.c core/host/pipeline/pipeline.h
 libgraft_la_SOURCES += core/host/pipeline/plan.c core/host/pipeline/plan.h
 libgraft_la_SOURCES += core/host/pipeline/report.c
 libgraft_la_SOURCES += core/host/pipeline/run.c core/host/pipeline/run.h
+libgraft_la_SOURCES += core/host/pipeline/substitute.c
 
 libgraft_la_SOURCES += core/host/verify/compare.c core/host/verify/compare.h
 libgraft_la_SOURCES += core/host/verify/feed.c core/host/verify/feed.h

@@ -66,6 +66,8 @@ static bool fail_on_syntax(const struct loader *loader)
         g_string_append_printf(message, " that starts on line %zu", parser->context_mark.line + 1);
     if (line_holds(loader, parser->problem_mark.line, "\t"))
         g_string_append(message, "; YAML is indented with spaces, not tabs");
+    if (parser->context && strstr(parser->context, "flow") && line_holds(loader, parser->problem_mark.line, "${"))
+        g_string_append(message, "; inside { } or [ ], text with a parameter needs quotes, as in \"${name}\"");
     if (line_holds(loader, parser->problem_mark.line, "```"))
         g_string_append(message, "; a line of ``` is Markdown, not YAML");
     if (line_holds(loader, parser->problem_mark.line, "\u00A0") ||
@@ -95,20 +97,45 @@ static graft_config *load_scalar(struct loader *loader, const graft_config *plac
     graft_config *config = config_new_at(loader->arena, place, is_null ? GRAFT_CONFIG_NONE : GRAFT_CONFIG_SCALAR, 0);
     config->text = is_null ? NULL : arena_text(loader->arena, text);
     config->weight = NODE_WEIGHT + size;
+    config->is_quoted = loader->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
     return config;
 }
 
-static bool check_map_keys(const graft_config *map, graft_error **error)
+static bool is_merge_key(const graft_config *key)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (int i = 0; i < map->count; i++) {
-        const graft_config *key = map->keys[i];
-        if (!key->text)
-            return config_mismatch(key, "a key", "a name", error);
-        if (!g_hash_table_add(seen, (char *)key->text))
-            return graft_config_fail(key, 0, error, "the key '%s' appears twice", key->text);
+    return !key->is_quoted && g_str_equal(key->text, "<<");
+}
+
+/* The map with its merge key resolved: its own keys hold, and then those of the first merged map that has them. */
+static graft_config *merge(struct loader *loader, graft_config *map)
+{
+    int at = 0;
+    while (at < map->count && !is_merge_key(map->keys[at]))
+        at++;
+    if (at == map->count)
+        return map;
+    const graft_config *sources = map->items[at];
+    int count = sources->kind == GRAFT_CONFIG_LIST ? sources->count : 1, capacity = map->count;
+    for (int i = 0; i < count; i++) {
+        const graft_config *source = config_list_item(sources, i);
+        if (source->kind != GRAFT_CONFIG_MAP) {
+            graft_config_fail(map->keys[at], 0, loader->error,
+                              "'<<' takes a map, as in '<<: *anchor', or a list of maps");
+            return NULL;
+        }
+        capacity += source->count;
     }
-    return true;
+    graft_config *merged = config_new_at(loader->arena, map, GRAFT_CONFIG_MAP, capacity);
+    merged->weight = map->weight;
+    merged->height = map->height;
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = -1; i < count; i++) {
+        const graft_config *source = i < 0 ? map : config_list_item(sources, i);
+        for (int k = 0; k < source->count; k++)
+            if (!is_merge_key(source->keys[k]) && g_hash_table_add(seen, (char *)source->keys[k]->text))
+                config_append(merged, source->keys[k], source->items[k]);
+    }
+    return merged;
 }
 
 static const graft_config *load_node(struct loader *loader, int depth);
@@ -140,7 +167,9 @@ static graft_config *load_collection(struct loader *loader, const graft_config *
     config->height = height;
     for (int i = 0; i < count; i++)
         config_append(config, is_map ? children->pdata[2 * i] : NULL, children->pdata[is_map ? 2 * i + 1 : i]);
-    return !is_map || check_map_keys(config, loader->error) ? config : NULL;
+    if (!is_map)
+        return config;
+    return config_check_map(config, loader->error) ? merge(loader, config) : NULL;
 }
 
 static const char *anchor_of(const yaml_event_t *event)

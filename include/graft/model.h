@@ -9,7 +9,8 @@
  * truncated one does not end the process, the first call installs a handler that passes on every other SIGBUS. */
 GRAFT_API graft_model *graft_model_load(const graft_host *host, const char *path, const char *format,
                                         graft_error **error);
-/* The bytes are lent, and must outlive the model. `label` stands for the file's name in messages. */
+/* The bytes are lent, and must outlive the model. `label` stands for the file's name in messages and, if it ends in
+ * the format's suffix, in a stage's condition. */
 GRAFT_API graft_model *graft_model_load_bytes(const graft_host *host, const void *bytes, size_t size, const char *label,
                                               const char *format, graft_error **error);
 /* Accepts NULL. */

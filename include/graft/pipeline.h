@@ -32,6 +32,9 @@ GRAFT_API void graft_pipeline_free(graft_pipeline *pipeline);
 GRAFT_API void graft_pipeline_enable(graft_pipeline *pipeline, const char *pass, bool enabled);
 GRAFT_API void graft_pipeline_set(graft_pipeline *pipeline, const char *assignment);
 GRAFT_API void graft_pipeline_keep(graft_pipeline *pipeline, const char *name);
+/* Likewise, as --param NAME=VALUE and --exact. */
+GRAFT_API void graft_pipeline_parameter(graft_pipeline *pipeline, const char *assignment);
+GRAFT_API void graft_pipeline_exact(graft_pipeline *pipeline);
 /* Runs a pass ahead of the pipeline, and after those given here before. `options` is a map in YAML or JSON, and `label`
  * stands for it in messages. */
 GRAFT_API bool graft_pipeline_prepend(graft_pipeline *pipeline, const char *pass, const char *options,
@@ -59,7 +62,8 @@ typedef void graft_observer(void *data, graft_run_event event, const graft_pass 
 typedef void graft_explainer(void *data, const graft_pass *pass, const graft_rule *rule, const graft_node *node,
                              const char *reason);
 
-/* A run that has not started. The calls below set it up. */
+/* A run that has not started. The calls below set it up. The stages' conditions are decided here, so the report says at
+ * once which stages are skipped. */
 GRAFT_API graft_run *graft_run_new(const graft_plan *plan, graft_model *model);
 /* Accepts NULL. It frees the report and the reproducer, and not the model. */
 GRAFT_API void graft_run_free(graft_run *run);
@@ -69,7 +73,8 @@ GRAFT_API void graft_run_free(graft_run *run);
 GRAFT_API bool graft_run_target(graft_run *run, const char *path, const char *format, graft_error **error);
 /* Tells the observer when each pass starts, and when it has ended without a failure. */
 GRAFT_API void graft_run_observe(graft_run *run, graft_observer *observer, void *data);
-/* For the pass of that name, or with NULL for all. */
+/* For the pass of that name, or with NULL for all. With no explainer, the report has the reasons that still hold at the
+ * end, in groups. */
 GRAFT_API void graft_run_explain(graft_run *run, const char *pass, graft_explainer *explainer, void *data);
 /* Ends the run, with success, after this many rewrites. A pass that has changed an opset, or that changes the model on
  * purpose in a whole-graph rule, first runs to its end. */

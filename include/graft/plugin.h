@@ -17,7 +17,9 @@ typedef struct graft_provider {
     const char *suffix; /* optional; such as ".rules.yaml" */
     /* Is given the whole entry or file, which outlasts the passes. Returns their list, or NULL with an error.
      * An entry must yield the pass that its key `pass` names. The runtime reads its `options`, `enabled`, `run_before`
-     * and `run_after`; all other keys are the provider's to check. `host` serves for the checks below only. */
+     * and `run_after`; all other keys are the provider's to check, but for `expect: rewrites`, which it never sees.
+     * In their text a parameter has become one literal: a number, a "string" with no quote or backslash, an element
+     * type, or a [list, of, those]. `host` serves for the checks below only. */
     const graft_pass *const *(*provide)(const graft_host *host, const graft_config *config, graft_error **error);
     void (*release)(const graft_pass *const *passes); /* optional */
 } graft_provider;

@@ -121,11 +121,19 @@ static bool read_promise(const graft_config *config, graft_pass *pass, graft_err
 static const graft_pass *read_pass(struct loader *loader, const graft_config *config)
 {
     graft_error **error = loader->error;
-    const char *const *keys = loader->is_entry ? GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules", "enabled", "options")
-                                               : GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules");
+    const char *const *keys = loader->is_entry
+                                  ? GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules", "enabled", "options", "expect")
+                                  : GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules");
     if (!graft_config_check_keys(config, keys, error) || !check_scalar(config, "summary", NULL, error) ||
         !check_flag(config, "once", error))
         return NULL;
+    /* The runtime has taken a valid one out. */
+    for (int i = 0; i < graft_config_count(config); i++) {
+        if (g_str_equal(graft_config_text(graft_config_key(config, i)), "expect")) {
+            graft_config_fail(graft_config_item(config, i), 0, error, "'expect' must be 'rewrites'");
+            return NULL;
+        }
+    }
     const char *summary = graft_config_text(graft_config_get(config, "summary"));
     graft_pass *pass = own(loader->memory, g_new(graft_pass, 1));
     *pass = (graft_pass){.size = sizeof *pass,

@@ -52,6 +52,8 @@ def run(
     plugin_path: Sequence[AnyPath] = ...,
     verify: bool = ...,
     trust_dim_names: bool = ...,
+    parameters: Mapping[str, Any] | None = ...,
+    exact: bool = ...,
 ) -> Result[Path]: ...
 @overload
 def run(
@@ -65,6 +67,9 @@ def run(
     plugin_path: Sequence[AnyPath] = ...,
     verify: bool = ...,
     trust_dim_names: bool = ...,
+    parameters: Mapping[str, Any] | None = ...,
+    exact: bool = ...,
+    name: str | None = ...,
 ) -> Result[Held]: ...
 def run(
     model: AnyPath | bytes | Message,
@@ -78,14 +83,20 @@ def run(
     plugin_path: Sequence[AnyPath] = (),
     verify: bool = False,
     trust_dim_names: bool = False,
+    parameters: Mapping[str, Any] | None = None,
+    exact: bool = False,
+    name: str | None = None,
 ) -> Result[Any]:
     """Returns the rewritten model, of the same kind as `model`, and the report.
 
     A path's result is written to `output`, by default NAME.graft.SUFFIX beside it. `pipeline` is the name of a shipped
-    one, a file, or a file's contents as a dict. `options` maps "PASS.OPTION" to values. The rest are as the flags of
-    `graft run`.
+    one, a file, or a file's contents as a dict. `options` maps "PASS.OPTION" to values, and `parameters` the pipeline's
+    parameters. `name` is what a stage's `when` takes for the file's name of a model in memory. The rest are as the
+    flags of `graft run`.
     """
     if isinstance(model, str | os.PathLike):
+        if name is not None:
+            raise TypeError("`name` is for a model that is not given as a path")
         output = Path(output or Path(model).with_suffix(f".graft{Path(model).suffix}"))
     elif output is not None:
         raise TypeError("`output` is for a model that is given as a path")
@@ -93,13 +104,14 @@ def run(
         raise TypeError(f"the model is a path, bytes or an onnx.ModelProto, not {type(model).__name__}")
 
     with ExitStack() as owned:
-        host, plan = _plan(owned, pipeline, options or {}, enable, disable, keep, plugin_path)
+        host, plan = _plan(owned, pipeline, options or {}, parameters or {}, exact, enable, disable, keep, plugin_path)
         if isinstance(model, str | os.PathLike):
             loaded = checked(lib.graft_model_load, host, _text(model), None)
         else:
             data = model if isinstance(model, bytes) else model.SerializeToString()
             owned.enter_context(memoryview(data))  # The model goes on reading them.
-            loaded = checked(lib.graft_model_load_bytes, host, data, len(data), b"the model", b"onnx")
+            label = "the model" if name is None else f"{name.removesuffix('.onnx')}.onnx"
+            loaded = checked(lib.graft_model_load_bytes, host, data, len(data), _text(label), b"onnx")
         owned.callback(lib.graft_model_free, loaded)
         if trust_dim_names:
             lib.graft_model_trust_dim_names(loaded)
@@ -138,10 +150,16 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=os.fspath)
 
 
+def _assignment(key: str, value: object) -> bytes:
+    return _text(f"{key}={os.fspath(value) if isinstance(value, str | os.PathLike) else _json(value)}")
+
+
 def _plan(
     owned: ExitStack,
     pipeline: AnyPath | Mapping[str, Any],
     options: Mapping[str, Any],
+    parameters: Mapping[str, Any],
+    exact: bool,
     enable: Sequence[str],
     disable: Sequence[str],
     keep: Sequence[str],
@@ -158,7 +176,11 @@ def _plan(
     for name in _each(keep):
         lib.graft_pipeline_keep(handle, name)
     for key, value in options.items():
-        lib.graft_pipeline_set(handle, _text(f"{key}={value if isinstance(value, str) else _json(value)}"))
+        lib.graft_pipeline_set(handle, _assignment(key, value))
+    for key, value in parameters.items():
+        lib.graft_pipeline_parameter(handle, _assignment(key, value))
+    if exact:
+        lib.graft_pipeline_exact(handle)
 
     folders = _each(plugin_path)
     host = checked(lib.graft_host_new, (c_char_p * (len(folders) + 1))(*folders), handle)

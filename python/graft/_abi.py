@@ -42,6 +42,8 @@ SIGNATURES: dict[str, list[Any]] = {
     "pipeline_enable": [None, handle, text, c_bool],
     "pipeline_set": [None, handle, text],
     "pipeline_keep": [None, handle, text],
+    "pipeline_parameter": [None, handle, text],
+    "pipeline_exact": [None, handle],
     "pipeline_free": [None, handle],
     "host_new": [handle, texts, handle, error_out],
     "host_warning": [text, handle, c_int],

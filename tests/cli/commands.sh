@@ -68,8 +68,7 @@ contains stderr "cannot keep 'typo'"
 
 # Debugging
 expect 0 "$GRAFT" run relu.onnxtxt -o out.onnxtxt --passes first,second --explain second
-lines_are 2 stderr "second/refuse: Relu"
-lines_are 2 stderr "it is only a probe"
+lines_are 1 stderr "second/refuse: Relu 't': it is only a probe (likewise Relu 'y')"
 expect 2 "$GRAFT" run relu.onnxtxt -o out.onnxtxt --passes first --explain second
 contains stderr "add --enable second"
 expect 0 "$GRAFT" run abs.onnxtxt -o out.onnxtxt --passes abs-to-neg,neg-to-relu --print-after abs-to-neg

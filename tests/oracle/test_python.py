@@ -54,6 +54,19 @@ def test_each_kind_comes_back_as_the_command_writes_it(module, graft, tmp_path):
     assert ops(onnx.load(module.run(source, "none", output=tmp_path / "same.onnxtxt").model)) == ops(model)
 
 
+def test_parameters_conditions_and_exact(module):
+    model = onnx.parser.parse_model(SOFTMAX)
+    rule = {"pass": "twice", "match": "Softmax(x)", "replace": "x * ${k}", "expect": "rewrites"}
+    pipeline = {"parameters": {"k": 2}, "stages": [{"when": {"name": "edge-*"}, "passes": [rule]}]}
+    result = module.run(model, pipeline, parameters={"k": -1e-5}, name="edge-1.5").model
+    assert onnx.numpy_helper.to_array(result.graph.initializer[0]) == pytest.approx(-1e-5)
+    assert module.run(model, pipeline, name="server").report["stages"][0]["skipped"]
+    with pytest.raises(module.UsageError, match="has no name"):
+        module.run(model, pipeline)
+    with pytest.raises(module.ModelError, match="--exact leaves it out"):
+        module.run(model, pipeline, name="edge-1", exact=True)
+
+
 def test_pipelines_and_options(module):
     model = onnx.parser.parse_model(SOFTMAX)
     entry = {"pass": "softmax-temperature", "options": {"temperature": 1e-3}}

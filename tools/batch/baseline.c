@@ -32,9 +32,9 @@ static json_t *stage_of(const json_t *step)
     return json_pack("{s[{ss so}]}", "passes", "pass", text_at(step, "pass"), "options", given);
 }
 
-static json_t *stages_of_edits(const graft_host *host, const graft_plan *plan, const char *until)
+static json_t *stages_of_edits(const graft_host *host, const graft_plan *plan, graft_model *model, const char *until)
 {
-    json_auto_t *steps = plan_enabled_steps(plan);
+    json_auto_t *steps = plan_enabled_steps(plan, model);
     json_t *stages = json_array();
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
@@ -49,7 +49,7 @@ static json_t *stages_of_edits(const graft_host *host, const graft_plan *plan, c
 
 bool repeat_edits(const struct batch_settings *settings, graft_model *model, const char *until, graft_error **error)
 {
-    json_auto_t *edits = json_pack("{so}", "stages", stages_of_edits(settings->host, settings->plan, until));
+    json_auto_t *edits = json_pack("{so}", "stages", stages_of_edits(settings->host, settings->plan, model, until));
     if (!json_array_size(json_object_get(edits, "stages")))
         return true;
     g_autofree char *text = json_line(edits);

@@ -68,7 +68,7 @@ static void add_setup(struct paths *paths, const struct batch_settings *settings
     const json_t *files = json_object_get(plan, "files");
     for (size_t i = 0; i < json_array_size(files); i++)
         add_real_path(paths, json_string_value(json_array_get(files, i)));
-    json_auto_t *steps = plan_enabled_steps(settings->plan);
+    json_auto_t *steps = plan_enabled_steps(settings->plan, NULL);
     for (size_t i = 0; i < json_array_size(steps); i++)
         add_path(paths, text_at(json_object_get(json_array_get(steps, i), "plugin"), "path"));
     const char *path;

@@ -81,7 +81,7 @@ void history_prepare(struct batch *batch)
         const struct job *job = batch->listing.jobs->pdata[i];
         if (job->is_in_place) {
             batch->effect = hash_effect(batch->settings);
-            batch->steps = plan_enabled_steps(batch->settings->plan);
+            batch->steps = plan_enabled_steps(batch->settings->plan, NULL);
         }
     }
 }

@@ -13,7 +13,6 @@ struct work {
     struct activity *activity;
     graft_model *model;
     graft_output *output;
-    GHashTable *explained; /* a repeated stage meets the same near miss again */
     GHashTable *printed;
     json_t *comparison;
     struct compare_settings *comparing; /* those that apply to this model */
@@ -70,14 +69,29 @@ static void observe(void *data, graft_run_event event, const graft_pass *pass, i
         print_after(work, pass, rewrites);
 }
 
-static void explain(void *data, const graft_pass *pass, const graft_rule *rule, const graft_node *node,
-                    const char *reason)
+static void print_near_misses(const char *input, const char *pass, const json_t *group)
 {
-    struct work *work = data;
-    if (!g_hash_table_add(work->explained, g_strdup_printf("%" PRId64 " %p %s", graft_node_id(node), rule, reason)))
-        return;
-    print_line(stderr, "%s: %s/%s: %s: %s", work->job->input, pass->name, rule->name,
-               node ? graft_node_label(node) : "the graph", reason);
+    enum { MOST_NAMED = 3 };
+    const json_t *nodes = json_object_get(group, "nodes");
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (size_t i = 1; i < MIN(json_array_size(nodes), MOST_NAMED); i++)
+        g_string_append_printf(others, "%s%s", i > 1 ? ", " : " (likewise ",
+                               json_string_value(json_array_get(nodes, i)));
+    if (json_array_size(nodes) > MOST_NAMED)
+        g_string_append_printf(others, " and %zu more", json_array_size(nodes) - MOST_NAMED);
+    print_line(stderr, "%s: %s/%s: %s: %s%s%s", input, pass, text_at(group, "rule"),
+               json_string_value(json_array_get(nodes, 0)), text_at(group, "reason"), others->str,
+               others->len ? ")" : "");
+}
+
+static void explain(const char *input, const char *pass, const json_t *report)
+{
+    const json_t *groups = json_object_get(json_object_get(report, "near_misses"), pass);
+    for (size_t i = 0; i < json_array_size(groups); i++)
+        print_near_misses(input, pass, json_array_get(groups, i));
+    if (!json_array_size(groups))
+        print_line(stderr, "%s: %s: %s", input, pass,
+                   groups ? "no near miss and no refusal remains" : "it did not run");
 }
 
 /* Makes `folder` and those above it, each no more open than the input's folder that it mirrors. Sets errno. */
@@ -139,7 +153,7 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
     if (settings->comparing.trusts_dim_names)
         graft_model_trust_dim_names(work->model);
     if (settings->explain)
-        graft_run_explain(run, settings->explain, explain, work);
+        graft_run_explain(run, settings->explain, NULL, NULL);
     if (settings->stop_after >= 0)
         graft_run_stop_after(run, settings->stop_after);
     if (settings->verify)
@@ -154,8 +168,6 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
         return graft_error_set(error, graft_error_status(fault), "%s: %s%s", work->job->input,
                                graft_error_message(fault), reproducer);
     }
-    if (settings->explain && !g_hash_table_size(work->explained))
-        print_line(stderr, "%s: %s: no near miss and no refusal", work->job->input, settings->explain);
     return true;
 }
 
@@ -216,6 +228,8 @@ static json_t *process(struct work *work, graft_error **error)
     json_t *details = json_loads(graft_run_report(run), 0, NULL);
     if (json_object_get(details, "unmet"))
         work->failure = FAILURE_EXPECTATION;
+    if (settings->explain)
+        explain(work->job->input, settings->explain, details);
     const json_t *warnings = json_object_get(details, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
         print_line(stderr, "graft: %s: warning: %s", work->job->input, json_string_value(json_array_get(warnings, i)));
@@ -245,9 +259,8 @@ json_t *job_run(const struct batch *batch, const struct job *job, struct activit
     g_autoptr(graft_output) output = graft_output_new(batch->settings->host, job->output, NULL, &error);
     if (output)
         model = graft_model_load(batch->settings->host, job->input, NULL, &error);
-    g_autoptr(GHashTable) explained = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) printed = g_hash_table_new(NULL, NULL);
-    struct work work = {batch, job, activity, model, output, explained, printed, .failure = FAILURE_UNWRITABLE};
+    struct work work = {batch, job, activity, model, output, printed, .failure = FAILURE_UNWRITABLE};
     json_auto_t *details = model ? process_unless_done(&work, &error) : NULL;
     g_clear_pointer(&work.comparing, free_own_settings);
     json_decref(work.stamps);

@@ -5,8 +5,11 @@
 #include <graft/pipeline.h>
 #include <jansson.h>
 
-/* A new array of the enabled passes of all stages, in order, each as graft_plan_json describes it. */
-json_t *plan_enabled_steps(const graft_plan *plan);
+/* What graft_plan_json gives, as a new object. With a model, which may be NULL, each stage says if it is skipped. */
+json_t *describe_plan(const graft_plan *plan, graft_model *model);
+/* A new array of the enabled passes of all stages, in order, each as graft_plan_json describes it. With a model, which
+ * may be NULL, it lacks those of the stages that are skipped. */
+json_t *plan_enabled_steps(const graft_plan *plan, graft_model *model);
 /* Whether the plan has this pass, and it is enabled. */
 bool plan_runs(const graft_plan *plan, const char *pass);
 

@@ -173,6 +173,7 @@ static graft_reader start_reading(const graft_host *host, const graft_format *fo
 static graft_model *load(graft_reader *reader, graft_error **error)
 {
     graft_model *model = reader->model;
+    model->label = arena_text(&model->arena, reader->label);
     graft_error *fault = NULL;
     if (read_model(reader) && !model_finish(model, &fault))
         graft_reader_fail(reader, "%s", graft_error_message(fault));

@@ -11,15 +11,35 @@ static const struct registration *provider_of(const graft_plan *plan, const graf
     return registration;
 }
 
+bool entry_expects_rewrites(const graft_config *entry)
+{
+    return g_strcmp0(graft_config_text(graft_config_get(entry, "expect")), "rewrites") == 0;
+}
+
+/* A provider refuses keys that it does not know, and need not know this one. */
+static const graft_config *without_expectation(struct arena *arena, const graft_config *entry)
+{
+    if (!entry_expects_rewrites(entry))
+        return entry;
+    graft_config *rest = config_new_at(arena, entry, GRAFT_CONFIG_MAP, entry->count);
+    for (int i = 0; i < entry->count; i++)
+        if (!g_str_equal(entry->keys[i]->text, "expect"))
+            config_append(rest, entry->keys[i], entry->items[i]);
+    return rest;
+}
+
 /* The providers' keys are listed so that they can be suggested. */
 static bool check_plain_entry(const graft_plan *plan, const graft_config *entry, graft_error **error)
 {
     if (entry->kind != GRAFT_CONFIG_MAP)
         return true;
-    static const char *const own[] = {"pass", "options", "enabled", "run_before", "run_after"};
+    if (config_find_key(entry, "when"))
+        return graft_config_fail(config_find_key(entry, "when"), 0, error, "'when' belongs to a stage, not to a pass");
+    if (config_find_key(entry, "expect") && !entry_expects_rewrites(entry))
+        return config_mismatch(config_find_value(entry, "expect"), "'expect'", "'rewrites'", error);
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
-        g_ptr_array_add(keys, (void *)own[i]);
+    for (const char *const *key = entry_keys; *key; key++)
+        g_ptr_array_add(keys, (void *)*key);
     const graft_plugin *plugin;
     for (int i = 0; (plugin = loader_eager_plugin(plan->host->loader, i)); i++)
         for (const graft_provider *const *provider = plugin->providers; *provider; provider++)
@@ -37,15 +57,18 @@ static bool define(graft_plan *plan, const struct registration *provider, const 
     if (earlier) {
         /* A file that is included twice, or an alias, gives one definition again. */
         const char *place = config_place(&plan->arena, earlier->entry);
-        return g_str_equal(place, config_place(&plan->arena, entry)) ||
-               graft_config_fail(name, 0, error, "the pass '%s' is already defined at %s", name->text, place);
+        if (!g_str_equal(place, config_place(&plan->arena, entry)))
+            return graft_config_fail(name, 0, error, "the pass '%s' is already defined at %s", name->text, place);
+        return config_equal(earlier->entry, entry) ||
+               graft_config_fail(name, 0, error, "the pass '%s' is included twice, with different parameters",
+                                 name->text);
     }
     const struct registration *taken = loader_find_pass(plan->host->loader, name->text);
     if (taken)
         return graft_config_fail(name, 0, error, "the pass '%s' is already defined by %s", name->text, taken->path);
 
-    graft_plugin *plugin = provided_add(plan->host, plan->provided, &plan->arena, provider->descriptor, entry,
-                                        provider->plugin->name, error);
+    graft_plugin *plugin = provided_add(plan->host, plan->provided, &plan->arena, provider->descriptor,
+                                        without_expectation(&plan->arena, entry), provider->plugin->name, error);
     if (!plugin)
         return false;
     const graft_pass *pass = plugin->passes[0];
@@ -59,9 +82,12 @@ static bool define(graft_plan *plan, const struct registration *provider, const 
 
 bool plan_define_passes(graft_plan *plan, graft_error **error)
 {
-    const GPtrArray *entries = plan->pipeline->entries;
+    const GArray *entries = plan->pipeline->entries;
     for (guint i = 0; i < entries->len; i++) {
-        const graft_config *entry = entries->pdata[i];
+        struct entry written = g_array_index(entries, struct entry, i);
+        const graft_config *entry = substitute_entry(&plan->parameters, written.document, written.config, error);
+        if (!entry)
+            return false;
         const struct registration *provider = provider_of(plan, entry);
         if (!(provider ? define(plan, provider, entry, error) : check_plain_entry(plan, entry, error)))
             return false;
@@ -77,9 +103,9 @@ const struct registration *plan_find_pass(const graft_plan *plan, const graft_co
     if (registration)
         return registration;
     struct nearest nearest = {.typed = name->text};
-    const GPtrArray *entries = plan->pipeline->entries;
+    const GArray *entries = plan->pipeline->entries;
     for (guint i = 0; i < entries->len; i++) {
-        const char *listed = entry_name(entries->pdata[i])->text;
+        const char *listed = entry_name(g_array_index(entries, struct entry, i).config)->text;
         if (g_hash_table_contains(plan->defined, listed))
             nearest_offer(&nearest, listed);
     }

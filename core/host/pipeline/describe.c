@@ -79,8 +79,14 @@ static json_t *find_reasons(graft_plan *plan)
     for (guint i = 0; i < plan->steps->len; i++) {
         const struct step *step = plan->steps->pdata[i];
         json_t *reasons = json_array();
-        if (step->disabled_by)
+        if (step->left_out_for)
+            add_reason(reasons, "left out by --exact, since %s", step->left_out_for);
+        else if (step->disabled_by)
             add_reason(reasons, "disabled by %s", config_place(&plan->arena, step->disabled_by));
+        else if (plan->pipeline->exact && step->promise != GRAFT_PROMISE_EXACT)
+            add_reason(reasons, "asked for in spite of --exact");
+        if (step->expected_by)
+            add_reason(reasons, "must rewrite");
         if (step->origin)
             add_reason(reasons, "%s", step->origin);
         else
@@ -116,22 +122,55 @@ static json_t *describe_step(const graft_plan *plan, const struct step *step, js
 {
     const struct registration *registration = step->registration;
     const struct inline_pass *own = g_hash_table_lookup(plan->defined, step->pass->name);
-    return json_pack("{so sb ss so sO so s{so so so} so*}", "pass", text_to_json(step->pass->name), "enabled",
-                     !step->disabled_by, "promise", graft_promise_name(step->promise), "options",
-                     describe_options(step), "reasons", reasons, "ignored", find_ignored(plan, step), "plugin", "name",
-                     text_to_json(registration->plugin->name), "version", text_to_json(registration->plugin->version),
-                     "path", text_to_json(registration->path), "definition",
-                     own ? config_to_json(own->entry, GRAFT_OPTION_STRING) : NULL);
+    return json_pack(
+        "{so sb ss so sO so s{so so so} so* ss*}", "pass", text_to_json(step->pass->name), "enabled",
+        !step->disabled_by, "promise", graft_promise_name(step->promise), "options", describe_options(step), "reasons",
+        reasons, "ignored", find_ignored(plan, step), "plugin", "name", text_to_json(registration->plugin->name),
+        "version", text_to_json(registration->plugin->version), "path", text_to_json(registration->path), "definition",
+        own ? config_to_json(own->entry, GRAFT_OPTION_STRING) : NULL, "expect", step->expected_by ? "rewrites" : NULL);
+}
+
+/* A condition that parameters settle is decided here. */
+static json_t *describe_stage(const struct stage *stage)
+{
+    json_t *description =
+        json_pack("{so sb s[]}", "name", text_to_json(stage->name), "repeat", stage->repeats, "passes");
+    if (!stage->condition)
+        return description;
+    json_t *conditions = json_array();
+    for (const struct condition *condition = stage->condition; condition; condition = condition->outer)
+        json_array_insert_new(conditions, 0, config_to_json(condition->settings, GRAFT_OPTION_STRING));
+    json_object_set_new(description, "when", conditions);
+    g_autofree char *reason = NULL;
+    enum truth truth = condition_decide(stage->condition, NULL, NULL, &reason);
+    if (truth != UNDECIDED)
+        json_object_update_new(description,
+                               json_pack("{sb so}", "skipped", truth == FAILS, "reason", text_to_json(reason)));
+    return description;
+}
+
+json_t *describe_parameters(const graft_plan *plan)
+{
+    if (!g_hash_table_size(plan->parameters.used))
+        return NULL;
+    json_t *values = json_object();
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(plan->parameters.used), (GCompareFunc)g_strcmp0);
+    for (const GList *name = names; name; name = name->next) {
+        const struct parameter *parameter = g_hash_table_lookup(plan->parameters.used, name->data);
+        static const graft_option_type types[] = {
+            [VALUE_TEXT] = GRAFT_OPTION_STRING, [VALUE_NUMBER] = GRAFT_OPTION_FLOAT, [VALUE_BOOL] = GRAFT_OPTION_BOOL};
+        const graft_config *fallback = parameter->fallback;
+        enum value_kind kind = value_kind_of(fallback->text ? fallback : graft_config_item(fallback, 0));
+        json_object_set_new(values, name->data, config_to_json(parameter->value, types[kind]));
+    }
+    return values;
 }
 
 char *plan_describe(graft_plan *plan)
 {
     json_t *stages = json_array();
-    for (guint i = 0; i < plan->stages->len; i++) {
-        const struct stage *stage = plan->stages->pdata[i];
-        json_array_append_new(
-            stages, json_pack("{so sb s[]}", "name", text_to_json(stage->name), "repeat", stage->repeats, "passes"));
-    }
+    for (guint i = 0; i < plan->stages->len; i++)
+        json_array_append_new(stages, describe_stage(plan->stages->pdata[i]));
     json_auto_t *reasons = find_reasons(plan);
     for (guint i = 0; i < plan->steps->len; i++) {
         const struct step *step = plan->steps->pdata[i];
@@ -144,7 +183,8 @@ char *plan_describe(graft_plan *plan)
     json_t *files = json_array();
     for (guint i = 0; i < plan->pipeline->files->len; i++)
         json_array_append_new(files, text_to_json(plan->pipeline->files->pdata[i]));
-    json_auto_t *whole = json_pack("{si ss so so so so}", "version", PLAN_VERSION, "graft", graft_version(), "pipeline",
-                                   text_to_json(plan->pipeline->name), "files", files, "keep", keep, "stages", stages);
+    json_auto_t *whole = json_pack("{si ss so so so so so*}", "version", PLAN_VERSION, "graft", graft_version(),
+                                   "pipeline", text_to_json(plan->pipeline->name), "files", files, "keep", keep,
+                                   "stages", stages, "parameters", describe_parameters(plan));
     return json_dumps(whole, JSON_COMPACT);
 }

@@ -123,22 +123,23 @@ bool options_merge(struct arena *arena, const graft_pass *pass, graft_config *op
 }
 
 /* Only brackets and maps are YAML, so that a tensor's name needs no quotes. */
-static const graft_config *parse_text(const struct check *check, const graft_config *place, const char *text)
+const graft_config *options_parse_text(struct arena *arena, graft_option_type type, const graft_config *place,
+                                       const char *text, graft_error **error)
 {
     const char *label = place->source->label;
-    if (check->option->type & GRAFT_OPTION_MAP) {
+    if (type & GRAFT_OPTION_MAP) {
         g_autofree char *braced = text[0] == '{' ? g_strdup(text) : g_strdup_printf("{%s}", text);
-        return config_parse_value(check->arena, label, braced, check->error);
+        return config_parse_value(arena, label, braced, error);
     }
-    if (!(check->option->type & GRAFT_OPTION_LIST))
-        return config_literal(check->arena, label, text);
+    if (!(type & GRAFT_OPTION_LIST))
+        return config_literal(arena, label, text);
     if (text[0] == '[')
-        return config_parse_value(check->arena, label, text, check->error);
+        return config_parse_value(arena, label, text, error);
     g_auto(GStrv) parts = g_strsplit(text, ",", -1);
-    graft_config *list = config_new_at(check->arena, place, GRAFT_CONFIG_LIST, (int)g_strv_length(parts));
+    graft_config *list = config_new_at(arena, place, GRAFT_CONFIG_LIST, (int)g_strv_length(parts));
     for (char **part = parts; *part; part++) {
-        graft_config *item = config_new_at(check->arena, place, GRAFT_CONFIG_SCALAR, 0);
-        item->text = arena_text(check->arena, g_strstrip(*part));
+        graft_config *item = config_new_at(arena, place, GRAFT_CONFIG_SCALAR, 0);
+        item->text = arena_text(arena, g_strstrip(*part));
         config_append(list, NULL, item);
     }
     return list;
@@ -151,7 +152,7 @@ bool options_assign(struct arena *arena, const graft_pass *pass, graft_config *o
     if (index < 0)
         return false;
     struct check check = {arena, pass, pass->options[index], error};
-    const graft_config *value = parse_text(&check, name, text);
+    const graft_config *value = options_parse_text(arena, check.option->type, name, text, error);
     options->items[index] = value ? check_value(&check, value, check.option->type) : NULL;
     return options->items[index];
 }

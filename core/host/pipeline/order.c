@@ -9,27 +9,67 @@ struct edge {
     const char *declarer;
 };
 
-/* A pass's enabled step in the earliest stage, or in the latest; NULL if it does not run. */
-static const struct step *outermost(const graft_plan *plan, const char *pass, bool latest)
+/* A pass's enabled step in the earliest stage, or in the latest; NULL if it does not run. `outcomes` may be NULL. */
+static const struct step *outermost(const graft_plan *plan, const struct stage_outcome *outcomes, const char *pass,
+                                    bool latest)
 {
     const struct step *found = NULL;
-    for (const struct step *step = plan_last_step(plan, pass); step; step = step->earlier)
-        if (!step->disabled_by && (!found || (latest ? step->stage > found->stage : step->stage < found->stage)))
+    for (const struct step *step = plan_last_step(plan, pass); step; step = step->earlier) {
+        if (step->disabled_by || (outcomes && outcomes[step->stage].is_skipped))
+            continue;
+        if (!found || (latest ? step->stage > found->stage : step->stage < found->stage))
             found = step;
+    }
     return found;
 }
 
 /* The constraint between the two steps that come closest to meeting it. Either end is NULL if its pass does not run. */
-static struct edge edge_across_stages(const graft_plan *plan, const struct step *step, const struct constraint *rule)
+static struct edge edge_across_stages(const graft_plan *plan, const struct stage_outcome *outcomes,
+                                      const struct step *step, const struct constraint *rule)
 {
     const char *own = step->pass->name;
-    return (struct edge){outermost(plan, rule->before ? own : rule->other, false),
-                         outermost(plan, rule->before ? rule->other : own, true), rule->declarer};
+    return (struct edge){outermost(plan, outcomes, rule->before ? own : rule->other, false),
+                         outermost(plan, outcomes, rule->before ? rule->other : own, true), rule->declarer};
 }
 
 static bool is_broken(struct edge edge)
 {
     return edge.from && edge.to && edge.to->stage < edge.from->stage;
+}
+
+static const struct condition *condition_of(const graft_plan *plan, const struct step *step)
+{
+    return plan_stage_of(plan, step)->condition;
+}
+
+/* The step of the edge's later pass that its first step must precede, whatever is skipped: the latest one that runs
+ * whenever the first does, or else the earliest. */
+static const struct step *latest_certain(const graft_plan *plan, struct edge edge)
+{
+    const struct step *found = outermost(plan, NULL, edge.to->pass->name, false);
+    for (const struct step *step = plan_last_step(plan, edge.to->pass->name); step; step = step->earlier)
+        if (!step->disabled_by && step->stage > found->stage &&
+            condition_implies(condition_of(plan, edge.from), condition_of(plan, step)))
+            found = step;
+    return found;
+}
+
+/* Moves the edge's first step to the stage of the other, or to a new one before it if their conditions differ. */
+static bool mend(graft_plan *plan, struct edge edge)
+{
+    if (!edge.from || !edge.to)
+        return false;
+    edge.to = latest_certain(plan, edge);
+    if (!is_broken(edge) || edge.from->earliest_stage > edge.to->stage)
+        return false;
+    int stage = edge.to->stage;
+    if (condition_of(plan, edge.from) != condition_of(plan, edge.to)) {
+        if (plan->stages->len >= 2 * MAX_STAGES) /* two steps that each must precede the other */
+            return false;
+        plan_insert_stage(plan, stage, NULL, condition_of(plan, edge.from));
+    }
+    ((struct step *)edge.from)->stage = stage;
+    return true;
 }
 
 void plan_settle(graft_plan *plan)
@@ -40,11 +80,7 @@ void plan_settle(graft_plan *plan)
             const struct step *step = plan->steps->pdata[i];
             FOR_EACH_CONSTRAINT(rule, step)
             {
-                struct edge edge = edge_across_stages(plan, step, rule);
-                if (is_broken(edge) && edge.from->earliest_stage <= edge.to->stage) {
-                    ((struct step *)edge.from)->stage = edge.to->stage;
-                    moved = true;
-                }
+                moved |= mend(plan, edge_across_stages(plan, NULL, step, rule));
             }
         }
     }
@@ -52,7 +88,7 @@ void plan_settle(graft_plan *plan)
 
 static const char *stage_name(const graft_plan *plan, const struct step *step)
 {
-    return ((const struct stage *)plan->stages->pdata[step->stage])->name;
+    return plan_stage_of(plan, step)->name;
 }
 
 static void append_edge(GString *text, const struct edge *edge)
@@ -61,7 +97,7 @@ static void append_edge(GString *text, const struct edge *edge)
                            edge->declarer);
 }
 
-static bool check_stages(const graft_plan *plan, graft_error **error)
+bool plan_check_order_of(const graft_plan *plan, const struct stage_outcome *outcomes, graft_error **error)
 {
     g_autoptr(GString) edges = g_string_new(NULL);
     const graft_config *place = NULL;
@@ -69,8 +105,10 @@ static bool check_stages(const graft_plan *plan, graft_error **error)
         const struct step *step = plan->steps->pdata[i];
         FOR_EACH_CONSTRAINT(rule, step)
         {
-            struct edge edge = edge_across_stages(plan, step, rule);
+            struct edge edge = edge_across_stages(plan, outcomes, step, rule);
             if (!is_broken(edge) || (step != edge.from && step != edge.to && step->earlier))
+                continue;
+            if (!outcomes && !conditions_nest(condition_of(plan, edge.from), condition_of(plan, edge.to)))
                 continue;
             place = place ? place : edge.from->place;
             append_edge(edges, &edge);
@@ -160,7 +198,7 @@ bool plan_order(graft_plan *plan, graft_error **error)
         collect_edges(&sorter, plan->steps->pdata[i]);
 
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    bool fine = check_stages(plan, error);
+    bool fine = plan_check_order_of(plan, NULL, error);
     for (guint stage = 0; fine && stage < plan->stages->len; stage++)
         fine = sort_stage(&sorter, (int)stage, sorted, error);
     for (guint i = 0; i < count; i++)

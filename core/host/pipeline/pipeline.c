@@ -1,6 +1,7 @@
 /* Reading a pipeline's files and checking their form. */
 #include "core/host/pipeline/pipeline.h"
 #include "core/base/nearest.h"
+#include "core/host/pipeline/parameters.h"
 #include "core/host/yaml.h"
 #include "core/loader/library.h"
 
@@ -10,7 +11,10 @@ enum { FORMAT_VERSION = 1, MAX_FILES = 64, MAX_PASSES = 2048 };
 struct trail {
     const char *path;
     const struct trail *outer;
+    const struct document *document; /* NULL until the file is parsed */
 };
+
+const char *const entry_keys[] = {"pass", "options", "enabled", "expect", "run_before", "run_after", NULL};
 
 static const struct document *read_named(graft_pipeline *pipeline, const char *name, const graft_config *place,
                                          const struct trail *trail, graft_error **error);
@@ -46,12 +50,24 @@ static bool check_names(const graft_config *map, const char *key, graft_error **
     return true;
 }
 
-static const graft_config *find_key(const graft_config *map, const char *key)
+bool document_has_parameters(const struct document *document)
 {
-    for (int i = 0; i < map->count; i++)
-        if (g_str_equal(map->keys[i]->text, key))
-            return map->keys[i];
-    return NULL;
+    return config_find_key(document->root, "parameters");
+}
+
+/* For a key whose text would otherwise be taken as it stands, with no word. */
+static bool check_no_parameter(const struct document *document, const graft_config *map, const char *key,
+                               graft_error **error)
+{
+    const graft_config *texts = document_has_parameters(document) ? graft_config_get(map, key) : NULL;
+    for (int i = 0; i < config_list_count(texts); i++) {
+        const graft_config *item = config_list_item(texts, i);
+        const char *found = item->text ? strstr(item->text, "${") : NULL;
+        if (found)
+            return graft_config_fail(item, (size_t)(found - item->text), error,
+                                     "parameters stand in options, rules, 'enabled' and 'when', and not in '%s'", key);
+    }
+    return true;
 }
 
 const graft_config *entry_name(const graft_config *entry)
@@ -59,7 +75,7 @@ const graft_config *entry_name(const graft_config *entry)
     return entry->kind == GRAFT_CONFIG_MAP ? graft_config_get(entry, "pass") : entry;
 }
 
-/* Its other keys wait for the plan, since a provider may claim them. */
+/* Its other keys wait for the plan, since a provider may claim them, or a parameter give their value. */
 static bool check_entry(const graft_config *entry, graft_error **error)
 {
     if (entry->kind == GRAFT_CONFIG_SCALAR)
@@ -69,23 +85,25 @@ static bool check_entry(const graft_config *entry, graft_error **error)
     if (!entry_name(entry))
         return graft_config_fail(entry, 0, error, "this entry needs 'pass: NAME', as in {pass: NAME, options: {...}}");
     return check_kind(entry, "pass", GRAFT_CONFIG_SCALAR, error) &&
-           check_kind(entry, "options", GRAFT_CONFIG_MAP, error) && check_bool(entry, "enabled", error) &&
-           check_names(entry, "run_before", error) && check_names(entry, "run_after", error);
+           check_kind(entry, "options", GRAFT_CONFIG_MAP, error) && check_names(entry, "run_before", error) &&
+           check_names(entry, "run_after", error);
 }
 
 /* What a stage and the top level have in common. */
-static bool read_passes(graft_pipeline *pipeline, const graft_config *map, graft_error **error)
+static bool read_passes(graft_pipeline *pipeline, const struct document *document, const graft_config *map,
+                        graft_error **error)
 {
     if (!check_kind(map, "name", GRAFT_CONFIG_SCALAR, error) || !check_bool(map, "repeat", error) ||
-        !check_kind(map, "passes", GRAFT_CONFIG_LIST, error))
+        !check_kind(map, "passes", GRAFT_CONFIG_LIST, error) || !check_no_parameter(document, map, "name", error))
         return false;
     const graft_config *passes = graft_config_get(map, "passes");
     for (int i = 0; i < graft_config_count(passes); i++) {
         if (pipeline->entries->len == MAX_PASSES)
             return graft_config_fail(passes->items[i], 0, error, "a pipeline may list at most %d passes", MAX_PASSES);
-        if (!check_entry(passes->items[i], error))
+        struct entry entry = {passes->items[i], document};
+        if (!check_entry(entry.config, error) || !check_no_parameter(document, entry.config, "pass", error))
             return false;
-        g_ptr_array_add(pipeline->entries, (void *)passes->items[i]);
+        g_array_append_val(pipeline->entries, entry);
     }
     return true;
 }
@@ -102,16 +120,17 @@ static const char *beside(struct arena *arena, const graft_config *place, const 
 static bool read_stage(graft_pipeline *pipeline, const graft_config *stage, const struct document **included,
                        const struct trail *trail, graft_error **error)
 {
-    if (!graft_config_check_keys(stage, GRAFT_NAMES("name", "passes", "repeat", "include"), error) ||
+    if (!graft_config_check_keys(stage, GRAFT_NAMES("name", "passes", "repeat", "include", "when"), error) ||
+        !check_no_parameter(trail->document, stage, "include", error) ||
         !check_kind(stage, "include", GRAFT_CONFIG_SCALAR, error))
         return false;
     const graft_config *name = graft_config_get(stage, "include");
-    if (!name && !find_key(stage, "passes"))
+    if (!name && !config_find_key(stage, "passes"))
         return graft_config_fail(stage, 0, error, "a stage needs 'passes' or 'include'");
     if (!name)
-        return read_passes(pipeline, stage, error);
-    if (stage->count > 1)
-        return graft_config_fail(stage, 0, error, "'include' brings whole stages, and takes no other key beside it");
+        return read_passes(pipeline, trail->document, stage, error);
+    if (stage->count > (config_find_key(stage, "when") ? 2 : 1))
+        return graft_config_fail(stage, 0, error, "'include' brings whole stages, and takes no other key than 'when'");
     *included = read_named(pipeline, name->text, name, trail, error);
     return *included;
 }
@@ -123,22 +142,26 @@ static bool check_top_level(const graft_config *root, graft_error **error)
     const graft_config *version = graft_config_get(root, "version");
     if (version && graft_config_int(version) != FORMAT_VERSION)
         return config_mismatch(version, "'version', the version of the pipeline format,", "1 for this graft", error);
-    if (!graft_config_check_keys(
-            root, GRAFT_NAMES("version", "name", "extends", "passes", "stages", "repeat", "keep", "plugin_path"),
-            error))
+    if (config_find_key(root, "when"))
+        return graft_config_fail(config_find_key(root, "when"), 0, error, "'when' belongs in an item of 'stages'");
+    if (!graft_config_check_keys(root,
+                                 GRAFT_NAMES("version", "name", "parameters", "extends", "passes", "stages", "repeat",
+                                             "keep", "plugin_path"),
+                                 error))
         return false;
-    const graft_config *passes = find_key(root, "passes");
-    bool has_stages = find_key(root, "stages");
+    const graft_config *passes = config_find_key(root, "passes");
+    bool has_stages = config_find_key(root, "stages");
     bool extends = graft_config_get(root, "extends");
     if (!passes && !has_stages && !extends)
         return graft_config_fail(root, 0, error, "a pipeline needs 'passes', 'stages' or 'extends'");
     if (passes && has_stages && !extends)
         return graft_config_fail(passes, 0, error, "'passes' cannot stand beside 'stages'; move it into a stage");
-    if (find_key(root, "repeat") && (has_stages || extends))
-        return graft_config_fail(find_key(root, "repeat"), 0, error, "'repeat' belongs in a stage here");
+    if (config_find_key(root, "repeat") && (has_stages || extends))
+        return graft_config_fail(config_find_key(root, "repeat"), 0, error, "'repeat' belongs in a stage here");
     return check_kind(root, "extends", GRAFT_CONFIG_SCALAR, error) &&
            check_kind(root, "stages", GRAFT_CONFIG_LIST, error) && check_names(root, "keep", error) &&
-           check_names(root, "plugin_path", error);
+           check_names(root, "plugin_path", error) &&
+           parameters_check_declarations(graft_config_get(root, "parameters"), error);
 }
 
 static bool add_weight(graft_pipeline *pipeline, const graft_config *root, graft_error **error)
@@ -162,15 +185,21 @@ static void collect_lists(graft_pipeline *pipeline, const graft_config *root)
     }
 }
 
-static const struct document *read_document(graft_pipeline *pipeline, const graft_config *root,
-                                            const struct trail *trail, graft_error **error)
+static const struct document *read_document(graft_pipeline *pipeline, const graft_config *root, struct trail *trail,
+                                            graft_error **error)
 {
-    if (!root || !add_weight(pipeline, root, error) || !check_top_level(root, error) ||
-        !read_passes(pipeline, root, error))
+    if (!root || !add_weight(pipeline, root, error) || !check_top_level(root, error))
+        return NULL;
+    struct document *document = ARENA_NEW(&pipeline->arena, struct document, 1);
+    *document = (struct document){.root = root, .outer = trail->outer ? trail->outer->document : NULL};
+    trail->document = document;
+    g_ptr_array_add(pipeline->documents, document);
+    for (const char *const *key = GRAFT_NAMES("extends", "keep", "plugin_path"); *key; key++)
+        if (!check_no_parameter(document, root, *key, error))
+            return NULL;
+    if (!read_passes(pipeline, document, root, error))
         return NULL;
     collect_lists(pipeline, root);
-    struct document *document = ARENA_NEW(&pipeline->arena, struct document, 1);
-    document->root = root;
     const graft_config *base = graft_config_get(root, "extends");
     document->base = base ? read_named(pipeline, base->text, base, trail, error) : NULL;
     if (base && !document->base)
@@ -235,7 +264,7 @@ static const struct document *read_named(graft_pipeline *pipeline, const char *n
     if (!path)
         return NULL;
     g_autofree char *real = realpath(path, NULL);
-    struct trail here = {real ? real : path, trail};
+    struct trail here = {.path = real ? real : path, .outer = trail};
     if (!check_inclusion(pipeline, &here, place, error))
         return NULL;
     return read_document(pipeline, config_read(&pipeline->arena, path, error), &here, error);
@@ -246,11 +275,13 @@ static graft_pipeline *pipeline_new(void)
     graft_pipeline *pipeline = g_new(graft_pipeline, 1);
     *pipeline = (graft_pipeline){
         .files = g_ptr_array_new(),
-        .entries = g_ptr_array_new(),
+        .documents = g_ptr_array_new(),
+        .entries = g_array_new(false, false, sizeof(struct entry)),
         .prepended = g_ptr_array_new(),
         .folders = g_ptr_array_new(),
         .keep = g_ptr_array_new(),
         .assignments = g_ptr_array_new(),
+        .parameters = g_ptr_array_new(),
         .toggles = g_array_new(false, false, sizeof(struct toggle)),
     };
     return pipeline;
@@ -278,7 +309,7 @@ graft_pipeline *graft_pipeline_parse(const char *text, const char *label, graft_
 {
     graft_pipeline *pipeline = pipeline_new();
     const graft_config *root = config_parse(&pipeline->arena, label, text, strlen(text), error);
-    return finish(pipeline, read_document(pipeline, root, NULL, error), label);
+    return finish(pipeline, read_document(pipeline, root, &(struct trail){.path = ""}, error), label);
 }
 
 graft_pipeline *graft_pipeline_of_passes(const char *const *passes)
@@ -302,11 +333,13 @@ void graft_pipeline_free(graft_pipeline *pipeline)
     if (!pipeline)
         return;
     g_array_unref(pipeline->toggles);
+    g_ptr_array_unref(pipeline->parameters);
     g_ptr_array_unref(pipeline->assignments);
     g_ptr_array_unref(pipeline->keep);
     g_ptr_array_unref(pipeline->folders);
     g_ptr_array_unref(pipeline->prepended);
-    g_ptr_array_unref(pipeline->entries);
+    g_array_unref(pipeline->entries);
+    g_ptr_array_unref(pipeline->documents);
     g_ptr_array_unref(pipeline->files);
     arena_clear(&pipeline->arena);
     g_free(pipeline);
@@ -322,6 +355,17 @@ void graft_pipeline_set(graft_pipeline *pipeline, const char *assignment)
 {
     g_autofree char *label = g_strconcat("--set ", assignment, NULL);
     g_ptr_array_add(pipeline->assignments, (void *)config_literal(&pipeline->arena, label, assignment));
+}
+
+void graft_pipeline_parameter(graft_pipeline *pipeline, const char *assignment)
+{
+    g_autofree char *label = g_strconcat("--param ", assignment, NULL);
+    g_ptr_array_add(pipeline->parameters, (void *)config_literal(&pipeline->arena, label, assignment));
+}
+
+void graft_pipeline_exact(graft_pipeline *pipeline)
+{
+    pipeline->exact = config_literal(&pipeline->arena, "--exact", "");
 }
 
 void graft_pipeline_keep(graft_pipeline *pipeline, const char *name)

@@ -9,8 +9,15 @@
 
 struct document {
     const graft_config *root;
+    const struct document *outer;     /* the file that extends or includes it, or NULL */
     const struct document *base;      /* what it extends, or NULL */
     const struct document **included; /* for each item of `stages`; NULL where that is a stage of its own */
+};
+
+/* An item of `passes`: a scalar, or a map with `pass`. */
+struct entry {
+    const graft_config *config;
+    const struct document *document;
 };
 
 struct toggle {
@@ -25,14 +32,22 @@ struct graft_pipeline {
     const struct document *top;
     GPtrArray *files;     /* their real paths */
     size_t weight;        /* of all its files */
-    GPtrArray *entries;   /* every item of every `passes`: a scalar, or a map with `pass` */
-    GPtrArray *prepended; /* entries too */
+    GPtrArray *documents; /* one for each time that a file is read */
+    GArray *entries;      /* of struct entry, from every `passes` */
+    GPtrArray *prepended; /* maps like those */
     GPtrArray *folders;
     GPtrArray *keep;
     GPtrArray *assignments;
+    GPtrArray *parameters;
     GArray *toggles;
+    const graft_config *exact; /* NULL unless only exact passes are to run */
 };
 
+/* The keys of an entry that are not a provider's. The list ends with NULL. */
+extern const char *const entry_keys[];
+
+/* Whether `${name}` means a parameter in this file. */
+bool document_has_parameters(const struct document *document);
 /* The scalar that names the pass of an entry. */
 const graft_config *entry_name(const graft_config *entry);
 

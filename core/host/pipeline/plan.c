@@ -4,20 +4,34 @@
 #include "core/loader/provided.h"
 #include "core/rewrite/rewrite.h"
 
-enum { MAX_STAGES = 256 };
-
 struct step *plan_last_step(const graft_plan *plan, const char *pass)
 {
     return g_hash_table_lookup(plan->by_pass, pass);
 }
 
-static int add_stage(graft_plan *plan, const char *name, bool repeats)
+static struct stage *stage_at(const graft_plan *plan, int index)
+{
+    return plan->stages->pdata[index];
+}
+
+const struct stage *plan_stage_of(const graft_plan *plan, const struct step *step)
+{
+    return stage_at(plan, step->stage);
+}
+
+struct stage *plan_insert_stage(graft_plan *plan, int place, const char *name, const struct condition *condition)
 {
     struct stage *stage = ARENA_NEW(&plan->arena, struct stage, 1);
     stage->name = name ? name : arena_printf(&plan->arena, "stage-%u", plan->stages->len + 1);
-    stage->repeats = repeats;
-    g_ptr_array_add(plan->stages, stage);
-    return (int)plan->stages->len - 1;
+    stage->condition = condition;
+    g_ptr_array_insert(plan->stages, place, stage);
+    for (guint i = 0; i < plan->steps->len; i++) {
+        struct step *step = plan->steps->pdata[i];
+        bool is_listed = !step->origin;
+        step->earliest_stage += is_listed ? step->stage >= place : step->earliest_stage > place;
+        step->stage += step->stage >= place;
+    }
+    return stage;
 }
 
 static void constrain(graft_plan *plan, struct step *step, const char *other, bool before, const char *declarer)
@@ -87,17 +101,25 @@ static bool constrain_as_written(graft_plan *plan, struct step *step, const graf
 static bool apply_entry(graft_plan *plan, struct step *step, const graft_config *entry, graft_error **error)
 {
     const graft_config *enabled = graft_config_get(entry, "enabled");
-    step->disabled_by = enabled && !graft_config_bool(enabled) ? enabled : NULL;
+    bool is_enabled = true;
+    if (enabled && !config_to_bool(enabled, &is_enabled))
+        return config_mismatch(enabled, "'enabled'", "true or false", error);
+    step->disabled_by = is_enabled ? NULL : enabled;
+    if (entry_expects_rewrites(entry))
+        step->expected_by = config_find_key(entry, "expect");
     return options_merge(&plan->arena, step->pass, step->options, graft_config_get(entry, "options"), error) &&
            constrain_as_written(plan, step, graft_config_get(entry, "run_before"), true, error) &&
            constrain_as_written(plan, step, graft_config_get(entry, "run_after"), false, error);
 }
 
-static bool add_listed_stage(graft_plan *plan, const graft_config *map, const char *name, graft_error **error)
+static bool add_listed_stage(graft_plan *plan, const struct document *document, const graft_config *map,
+                             graft_error **error)
 {
     if (plan->stages->len >= MAX_STAGES)
         return graft_config_fail(map, 0, error, "a pipeline may hold at most %d stages", MAX_STAGES);
-    int stage = add_stage(plan, name, graft_config_bool(graft_config_get(map, "repeat")));
+    int stage = (int)plan->stages->len;
+    const char *name = graft_config_text(graft_config_get(map, "name"));
+    plan_insert_stage(plan, stage, name, plan->condition)->repeats = graft_config_bool(graft_config_get(map, "repeat"));
     const graft_config *entries = graft_config_get(map, "passes");
     for (int i = 0; i < graft_config_count(entries); i++) {
         const graft_config *pass = entry_name(entries->items[i]);
@@ -107,15 +129,11 @@ static bool add_listed_stage(graft_plan *plan, const graft_config *map, const ch
         if (step->earlier && step->earlier->stage == stage)
             return graft_config_fail(pass, 0, error, "%s appears twice in one stage; use 'repeat' or a second stage",
                                      pass->text);
-        if (!apply_entry(plan, step, entries->items[i], error))
+        const graft_config *entry = substitute_entry(&plan->parameters, document, entries->items[i], error);
+        if (!entry || !apply_entry(plan, step, entry, error))
             return false;
     }
     return true;
-}
-
-static struct stage *stage_at(const graft_plan *plan, int index)
-{
-    return plan->stages->pdata[index];
 }
 
 /* Ahead of the stages from `first_stage` on, but for those that were put there in this way. */
@@ -124,15 +142,7 @@ static int add_stage_ahead(graft_plan *plan, int first_stage)
     int place = first_stage;
     while (place < (int)plan->stages->len && stage_at(plan, place)->is_ahead)
         place++;
-    struct stage *stage = g_ptr_array_steal_index(plan->stages, (guint)add_stage(plan, "first", false));
-    stage->is_ahead = true;
-    g_ptr_array_insert(plan->stages, place, stage);
-    for (guint i = 0; i < plan->steps->len; i++) {
-        struct step *step = plan->steps->pdata[i];
-        bool is_listed = !step->origin;
-        step->earliest_stage += is_listed ? step->stage >= place : step->earliest_stage > place;
-        step->stage += step->stage >= place;
-    }
+    plan_insert_stage(plan, place, "first", plan->condition)->is_ahead = true;
     return place;
 }
 
@@ -141,14 +151,18 @@ static int stage_to_join(graft_plan *plan, uint32_t flags, int first_stage)
     if (flags & GRAFT_PASS_JOINS_FIRST)
         return add_stage_ahead(plan, first_stage);
     if (flags & GRAFT_PASS_JOINS_LAST) {
-        int last = add_stage(plan, "last", false);
-        stage_at(plan, last)->is_behind = true;
+        int last = (int)plan->stages->len;
+        plan_insert_stage(plan, last, "last", plan->condition)->is_behind = true;
         return last;
     }
     int stage = (int)plan->stages->len - 1;
     while (stage > first_stage && stage_at(plan, stage)->is_behind)
         stage--;
-    return stage < first_stage ? add_stage(plan, NULL, false) : stage;
+    /* A pass that joins does not take on a stage's condition. */
+    if (stage >= first_stage && stage_at(plan, stage)->condition == plan->condition)
+        return stage;
+    plan_insert_stage(plan, stage + 1, NULL, plan->condition);
+    return stage + 1;
 }
 
 static struct step *join(graft_plan *plan, const graft_config *name, int first_stage, int stage, graft_error **error)
@@ -181,26 +195,42 @@ static bool add_prepended(graft_plan *plan, graft_error **error)
         struct step *step = join(plan, entry_name(entries->pdata[i]), stage, stage, error);
         if (!step || !apply_entry(plan, step, entries->pdata[i], error))
             return false;
+        step->is_asked_for = true;
     }
     return true;
 }
 
-static bool amend(graft_plan *plan, const graft_config *entries, int first_stage, graft_error **error)
+static bool amend(graft_plan *plan, const struct document *document, int first_stage, graft_error **error)
 {
+    const graft_config *entries = graft_config_get(document->root, "passes");
     for (int i = 0; i < graft_config_count(entries); i++) {
-        struct step *step = find_or_join(plan, entries->items[i], first_stage, error);
+        const graft_config *entry = substitute_entry(&plan->parameters, document, entries->items[i], error);
+        struct step *step = entry ? find_or_join(plan, entry, first_stage, error) : NULL;
         if (!step)
             return false;
         for (; step && step->stage >= first_stage; step = step->earlier)
-            if (!apply_entry(plan, step, entries->items[i], error))
+            if (!apply_entry(plan, step, entry, error))
                 return false;
     }
     return true;
 }
 
-static const char *name_of(const graft_config *map)
+static bool add_document(graft_plan *plan, const struct document *document, graft_error **error);
+
+/* One item of `stages`: a stage, or all those of the file that it includes. */
+static bool add_item(graft_plan *plan, const struct document *document, int index, graft_error **error)
 {
-    return graft_config_text(graft_config_get(map, "name"));
+    const graft_config *item = graft_config_item(graft_config_get(document->root, "stages"), index);
+    const graft_config *when = config_find_value(item, "when");
+    const struct condition *outer = plan->condition;
+    if (when)
+        plan->condition = condition_new(plan->host, &plan->parameters, document, when, outer, error);
+    if (when && !plan->condition)
+        return false;
+    const struct document *included = document->included[index];
+    bool is_added = included ? add_document(plan, included, error) : add_listed_stage(plan, document, item, error);
+    plan->condition = outer;
+    return is_added;
 }
 
 static bool add_document(graft_plan *plan, const struct document *document, graft_error **error)
@@ -208,17 +238,13 @@ static bool add_document(graft_plan *plan, const struct document *document, graf
     const graft_config *root = document->root;
     const graft_config *stages = graft_config_get(root, "stages");
     if (!document->base && !stages)
-        return add_listed_stage(plan, root, name_of(root), error);
+        return add_listed_stage(plan, document, root, error);
     int first_stage = (int)plan->stages->len;
-    if (document->base && !(add_document(plan, document->base, error) &&
-                            amend(plan, graft_config_get(root, "passes"), first_stage, error)))
+    if (document->base && !(add_document(plan, document->base, error) && amend(plan, document, first_stage, error)))
         return false;
-    for (int i = 0; i < graft_config_count(stages); i++) {
-        const graft_config *stage = stages->items[i];
-        if (!(document->included[i] ? add_document(plan, document->included[i], error)
-                                    : add_listed_stage(plan, stage, name_of(stage), error)))
+    for (int i = 0; i < graft_config_count(stages); i++)
+        if (!add_item(plan, document, i, error))
             return false;
-    }
     return true;
 }
 
@@ -240,22 +266,33 @@ static bool apply_toggles(graft_plan *plan, graft_error **error)
         if (!plan_find_pass(plan, toggle->pass, error) ||
             (toggle->enabled && !find_or_join(plan, toggle->pass, 0, error)))
             return false;
-        for (struct step *step = plan_last_step(plan, toggle->pass->text); step; step = step->earlier)
+        for (struct step *step = plan_last_step(plan, toggle->pass->text); step; step = step->earlier) {
             step->disabled_by = toggle->enabled ? NULL : toggle->pass;
+            step->is_asked_for = toggle->enabled;
+        }
     }
     return true;
 }
 
+bool plan_runs_ahead(const graft_plan *plan, const char *pass, const struct step *user)
+{
+    for (const struct step *step = plan_last_step(plan, pass); step; step = step->earlier)
+        if (!step->disabled_by && step->stage <= user->stage &&
+            condition_implies(plan_stage_of(plan, user)->condition, plan_stage_of(plan, step)->condition))
+            return true;
+    return false;
+}
+
 static bool pull_in(graft_plan *plan, const struct step *user, const char *name, graft_error **error)
 {
+    if (plan_runs_ahead(plan, name, user))
+        return true;
     const struct toggle *toggle = last_toggle(plan, name);
     const graft_config *disabled_by = toggle && !toggle->enabled ? toggle->pass : NULL;
-    for (const struct step *step = plan_last_step(plan, name); step; step = step->earlier) {
-        if (step->disabled_by)
+    for (const struct step *step = plan_last_step(plan, name); step; step = step->earlier)
+        if (step->disabled_by &&
+            conditions_nest(plan_stage_of(plan, user)->condition, plan_stage_of(plan, step)->condition))
             disabled_by = step->disabled_by;
-        else if (step->stage <= user->stage)
-            return true;
-    }
     if (disabled_by)
         return graft_config_fail(disabled_by, 0, error, "%s cannot be disabled, since %s requires it", name,
                                  user->pass->name);
@@ -333,7 +370,8 @@ static bool prepare_step(graft_plan *plan, struct step *step, graft_error **erro
 static bool resolve(graft_plan *plan, graft_error **error)
 {
     const graft_pipeline *pipeline = plan->pipeline;
-    if (!plan_define_passes(plan, error) || !add_prepended(plan, error) || !add_document(plan, pipeline->top, error) ||
+    if (!parameters_check_given(pipeline, error) || !plan_define_passes(plan, error) || !add_prepended(plan, error) ||
+        !add_document(plan, pipeline->top, error) || !parameters_check_used(&plan->parameters, error) ||
         !apply_toggles(plan, error) || !place_steps(plan, error))
         return false;
     for (guint i = 0; i < pipeline->assignments->len; i++)
@@ -344,6 +382,8 @@ static bool resolve(graft_plan *plan, graft_error **error)
     for (guint i = 0; i < plan->steps->len; i++)
         if (!prepare_step(plan, plan->steps->pdata[i], error))
             return false;
+    if (pipeline->exact)
+        plan_keep_exact(plan);
     return true;
 }
 
@@ -364,6 +404,7 @@ graft_plan *graft_plan_new(const graft_host *host, const graft_pipeline *pipelin
         .defined = g_hash_table_new(g_str_hash, g_str_equal),
         .compiled = g_hash_table_new_full(NULL, NULL, NULL, free_compiled),
         .provided = provided_new(),
+        .parameters = {.arena = &plan->arena, .pipeline = pipeline, .used = g_hash_table_new(g_str_hash, g_str_equal)},
     };
     if (resolve(plan, error))
         return plan;
@@ -376,6 +417,7 @@ void graft_plan_free(graft_plan *plan)
     if (!plan)
         return;
     free(plan->json);
+    g_hash_table_unref(plan->parameters.used);
     g_hash_table_unref(plan->compiled);
     g_array_unref(plan->provided);
     g_hash_table_unref(plan->defined);

@@ -3,12 +3,15 @@
 #define GRAFT_CORE_PLAN_H
 
 #include "core/host/host.h"
-#include "core/host/pipeline/pipeline.h"
+#include "core/host/pipeline/condition.h"
 
 #include <jansson.h>
 
+enum { MAX_STAGES = 256 };
+
 struct stage {
     const char *name;
+    const struct condition *condition;
     bool repeats;
     bool is_ahead, is_behind; /* made for one pass that joins first, or last */
 };
@@ -27,6 +30,9 @@ struct step {
     const graft_config *place;       /* the name that brought it in */
     const char *origin;              /* the same, for people */
     const graft_config *disabled_by; /* what disabled it; NULL if it runs */
+    const char *left_out_for;        /* why --exact did so; else NULL */
+    const graft_config *expected_by; /* its `expect`, or NULL */
+    bool is_asked_for;               /* by a flag, which goes before --exact */
     graft_config *options;
     graft_promise promise;
     struct constraint *constraints;
@@ -47,6 +53,8 @@ struct graft_plan {
     GHashTable *defined;  /* of struct inline_pass, by name */
     GHashTable *compiled; /* by descriptor */
     GArray *provided;
+    struct parameters parameters;
+    const struct condition *condition; /* of the `include` whose stages are being added */
     char *json;
 };
 
@@ -56,8 +64,22 @@ struct inline_pass {
     const graft_config *entry;
 };
 
+/* What a model makes of a stage's condition. */
+struct stage_outcome {
+    bool is_skipped, is_undecided;
+    char *reason; /* NULL for a stage without a condition */
+};
+
 /* The step of this pass that was added last, or NULL. `earlier` leads to the others. */
 struct step *plan_last_step(const graft_plan *plan, const char *pass);
+/* The stage that the step is in now. */
+const struct stage *plan_stage_of(const graft_plan *plan, const struct step *step);
+/* Whether the pass runs, in the stage of `user` or an earlier one, on every model that `user` runs on. */
+bool plan_runs_ahead(const graft_plan *plan, const char *pass, const struct step *user);
+/* Adds an empty stage at this index, and moves the later ones along. */
+struct stage *plan_insert_stage(graft_plan *plan, int place, const char *name, const struct condition *condition);
+/* Whether the entry says `expect: rewrites`. */
+bool entry_expects_rewrites(const graft_config *entry);
 /* Makes the passes that the pipeline's entries define, and checks the keys of the other entries. */
 bool plan_define_passes(graft_plan *plan, graft_error **error);
 /* One of those, or a plugin's. The error suggests the nearest name. */
@@ -68,8 +90,16 @@ void plan_settle(graft_plan *plan);
 /* Sorts the steps. The error shows each edge of a cycle or of a conflict between stages. */
 bool plan_order(graft_plan *plan, graft_error **error);
 
+/* Checks the order across the stages that one model takes, which `outcomes` gives by their index. With NULL it checks
+ * what does not depend on the model. */
+bool plan_check_order_of(const graft_plan *plan, const struct stage_outcome *outcomes, graft_error **error);
+/* In a plan whose steps are sorted and configured: disables those that --exact leaves out. */
+void plan_keep_exact(graft_plan *plan);
+
 /* The caller frees the text. */
 char *plan_describe(graft_plan *plan);
+/* A new object with the value of each parameter that is read, or NULL if there is none. */
+json_t *describe_parameters(const graft_plan *plan);
 /* Bytes that are not UTF-8 become U+FFFD. NULL gives null. */
 json_t *text_to_json(const char *text);
 

@@ -58,13 +58,42 @@ static json_t *describe_verification(const struct verification *verification)
 static json_t *describe_step_run(const graft_run *run, const struct step *step)
 {
     const struct step_statistics *stats = &run->statistics[step->index];
-    const struct stage *stage = run->plan->stages->pdata[step->stage];
-    return json_pack("{so so ss sI sI sf so* so*}", "pass", text_to_json(step->pass->name), "stage",
+    const struct stage *stage = plan_stage_of(run->plan, step);
+    return json_pack("{so so ss sI sI sf so* so* so*}", "pass", text_to_json(step->pass->name), "stage",
                      text_to_json(stage->name), "promise", graft_promise_name(step->promise), "runs",
                      (json_int_t)stats->runs, "rewrites", (json_int_t)stats->rewrites, "seconds",
                      (double)stats->microseconds / G_USEC_PER_SEC, "advice",
                      stats->advice ? text_to_json(stats->advice) : NULL, "verification",
-                     run->verifies ? describe_verification(&stats->verification) : NULL);
+                     run->verifies ? describe_verification(&stats->verification) : NULL, "skipped",
+                     run->stages[step->stage].is_skipped ? json_true() : NULL);
+}
+
+static json_t *describe_stages(const graft_run *run)
+{
+    json_t *stages = json_array();
+    for (guint i = 0; i < run->plan->stages->len; i++) {
+        const struct stage *stage = run->plan->stages->pdata[i];
+        const struct stage_outcome *outcome = &run->stages[i];
+        json_array_append_new(stages, json_pack("{so sb so*}", "name", text_to_json(stage->name), "skipped",
+                                                outcome->is_skipped, "reason",
+                                                outcome->reason ? text_to_json(outcome->reason) : NULL));
+    }
+    return stages;
+}
+
+/* By the name of each pass that was to be explained and has run; NULL if none was to be. */
+static json_t *describe_near_misses(const graft_run *run)
+{
+    if (!run->explains || run->explainer)
+        return NULL;
+    json_t *by_pass = json_object();
+    for (guint i = 0; i < run->plan->steps->len; i++) {
+        const struct near_misses *misses = run->statistics[i].misses;
+        const struct step *step = run->plan->steps->pdata[i];
+        if (misses && run_explains(run, step))
+            json_object_set_new(by_pass, step->pass->name, near_misses_group(misses, run->model, false));
+    }
+    return by_pass;
 }
 
 const char *graft_run_report(graft_run *run)
@@ -89,6 +118,10 @@ const char *graft_run_report(graft_run *run)
                   describe_size(run->ops_before, graft_model_bytes_read(run->model)), "after",
                   describe_size(ops_after, run->model->bytes_written), "rewrites", (json_int_t)run->rewrites, "stopped",
                   run_has_stopped(run), "passes", passes, "plugins", plugins, "warnings", warnings);
+    json_object_update_new(report, json_pack("{so so* sO* so*}", "stages", describe_stages(run), "parameters",
+                                             describe_parameters(run->plan), "unmet",
+                                             json_array_size(run->unmet) ? run->unmet : NULL, "near_misses",
+                                             describe_near_misses(run)));
     free(run->report);
     run->report = json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(TIME_DIGITS));
     return run->report;

@@ -8,6 +8,18 @@
  * coming back to the same one. */
 enum { MAX_IDLE_ROUNDS = 32, SPARE_ROUNDS = 1000, MAX_GROWTH = 16, SPARE_NODES = 100000, BLAMED_ROUNDS = 4 };
 
+static void decide_stages(graft_run *run)
+{
+    for (guint i = 0; i < run->plan->stages->len; i++) {
+        const struct stage *stage = run->plan->stages->pdata[i];
+        if (!stage->condition)
+            continue;
+        enum truth truth = condition_decide(stage->condition, run->model, run->ops_before, &run->stages[i].reason);
+        run->stages[i].is_skipped = truth == FAILS;
+        run->stages[i].is_undecided = truth == UNDECIDED;
+    }
+}
+
 graft_run *graft_run_new(const graft_plan *plan, graft_model *model)
 {
     graft_run *run = g_new(graft_run, 1);
@@ -19,7 +31,10 @@ graft_run *graft_run_new(const graft_plan *plan, graft_model *model)
         .statistics = g_new0(struct step_statistics, plan->steps->len),
         .ops_before = count_ops(model),
         .warnings = g_ptr_array_new_with_free_func(g_free),
+        .stages = g_new0(struct stage_outcome, plan->stages->len),
+        .unmet = json_array(),
     };
+    decide_stages(run);
     return run;
 }
 
@@ -32,7 +47,12 @@ void graft_run_free(graft_run *run)
     for (guint i = 0; i < run->plan->steps->len; i++) {
         verification_clear(&run->statistics[i].verification);
         g_free(run->statistics[i].advice);
+        near_misses_free(run->statistics[i].misses);
     }
+    for (guint i = 0; i < run->plan->stages->len; i++)
+        g_free(run->stages[i].reason);
+    g_free(run->stages);
+    json_decref(run->unmet);
     g_free(run->statistics);
     g_ptr_array_unref(run->warnings);
     g_free(run->explained);
@@ -55,6 +75,7 @@ void graft_run_explain(graft_run *run, const char *pass, graft_explainer *explai
 {
     g_free(run->explained);
     run->explained = g_strdup(pass);
+    run->explains = true;
     run->explainer = explainer;
     run->explainer_data = data;
 }
@@ -81,10 +102,38 @@ int64_t graft_run_rewrites(const graft_run *run)
     return run->rewrites;
 }
 
+bool run_explains(const graft_run *run, const struct step *step)
+{
+    return run->explains && (!run->explained || g_str_equal(run->explained, step->pass->name));
+}
+
+struct near_misses *run_near_misses(const graft_run *run, const struct step *step)
+{
+    return run->statistics[plan_last_step(run->plan, step->pass->name)->index].misses;
+}
+
+/* Returns whether anyone wants the reasons of the step, which is about to run. */
+static bool prepare_to_explain(graft_run *run, const struct step *step)
+{
+    struct near_misses **misses = &run->statistics[plan_last_step(run->plan, step->pass->name)->index].misses;
+    if (!run_awaits_rewrite(run, step) && !(run_explains(run, step) && !run->explainer)) {
+        g_clear_pointer(misses, near_misses_free);
+        return run_explains(run, step);
+    }
+    if (!*misses)
+        *misses = near_misses_new();
+    near_misses_outdate(*misses);
+    return true;
+}
+
 static void pass_on_explanation(void *data, const graft_rule *rule, const graft_node *node, const char *reason)
 {
     const graft_run *run = data;
-    run->explainer(run->explainer_data, run->current->pass, rule, node, reason);
+    struct near_misses *misses = run_near_misses(run, run->current);
+    if (misses)
+        near_misses_add(misses, rule, node, reason);
+    if (run->explainer && run_explains(run, run->current))
+        run->explainer(run->explainer_data, run->current->pass, rule, node, reason);
 }
 
 static bool is_reshapable(const graft_format *format)
@@ -101,7 +150,7 @@ static void allow_for_reshaping(graft_run *run, bool allows)
 
 static bool run_step(graft_run *run, const struct step *step, int64_t round, graft_error **error)
 {
-    bool is_explained = run->explainer && (!run->explained || g_str_equal(run->explained, step->pass->name));
+    bool is_explained = prepare_to_explain(run, step);
     const struct commit_hook hooks[] = {
         {ask_format, NULL},
         {check_constants, NULL},
@@ -224,9 +273,43 @@ static bool repeat_stage(graft_run *run, int stage, graft_error **error)
     }
 }
 
+/* The order across stages with conditions depends on which of them run. */
+static bool check_conditions(const graft_run *run, graft_error **error)
+{
+    bool has_conditions = false;
+    for (guint i = 0; i < run->plan->stages->len; i++) {
+        const struct stage *stage = run->plan->stages->pdata[i];
+        if (run->stages[i].is_undecided)
+            return graft_error_set(error, GRAFT_BAD_USAGE, "cannot tell whether stage '%s' runs: %s", stage->name,
+                                   run->stages[i].reason);
+        has_conditions |= stage->condition != NULL;
+    }
+    graft_error *conflict = NULL;
+    if (!has_conditions || plan_check_order_of(run->plan, run->stages, &conflict))
+        return true;
+    graft_error_set(error, GRAFT_MODEL_FAILED, "%s", graft_error_message(conflict));
+    graft_error_free(conflict);
+    return false;
+}
+
+/* Without such a pass the result is not just slower, but another model than the pipeline describes. */
+static void warn_of_omitted_changes(graft_run *run)
+{
+    for (guint i = 0; i < run->plan->steps->len; i++) {
+        const struct step *step = run->plan->steps->pdata[i];
+        if (step->left_out_for && step->promise == GRAFT_PROMISE_CHANGES_MODEL && !run->stages[step->stage].is_skipped)
+            g_ptr_array_add(run->warnings,
+                            g_strdup_printf("--exact leaves out %s, which changes the model; --enable %s runs it",
+                                            step->pass->name, step->pass->name));
+    }
+}
+
 static bool apply(graft_run *run, graft_error **error)
 {
     const graft_plan *plan = run->plan;
+    if (!check_conditions(run, error))
+        return false;
+    warn_of_omitted_changes(run);
     for (guint i = 0; i < plan->pipeline->keep->len; i++) {
         const char *name = graft_config_text(plan->pipeline->keep->pdata[i]);
         if (!model_keep(run->model, name))
@@ -235,9 +318,11 @@ static bool apply(graft_run *run, graft_error **error)
     bool fine = true;
     for (int i = 0; fine && i < (int)plan->stages->len; i++) {
         const struct stage *stage = plan->stages->pdata[i];
-        fine = run_round(run, i, 1, error) && (!stage->repeats || repeat_stage(run, i, error));
+        if (!run->stages[i].is_skipped)
+            fine = run_round(run, i, 1, error) && (!stage->repeats || repeat_stage(run, i, error));
     }
     allow_for_reshaping(run, false);
+    fine = fine && run_check_expectations(run, error);
     if (fine)
         rewriting_finish(run->model, run->warnings);
     return fine;

@@ -2,6 +2,7 @@
 #ifndef GRAFT_CORE_RUN_H
 #define GRAFT_CORE_RUN_H
 
+#include "core/host/pipeline/near-misses.h"
 #include "core/host/pipeline/plan.h"
 #include "core/host/verify/verify.h"
 
@@ -10,6 +11,7 @@ struct step_statistics {
     int64_t seen;       /* the run's rewrites when the step last ended */
     int64_t last_round; /* of its stage, in which it last rewrote */
     char *advice;
+    struct near_misses *misses; /* of the whole pass, at its last step; NULL unless they are collected */
     struct verification verification;
 };
 
@@ -22,13 +24,15 @@ struct graft_run {
     graft_explainer *explainer;
     void *explainer_data;
     char *explained;
-    bool verifies;
+    bool explains, verifies;
     int64_t limit; /* negative for none */
 
     const struct step *current;
     int64_t rewrites;
     int64_t inferred_at;                /* the rewrites when inference last started afresh */
     struct step_statistics *statistics; /* by a step's index */
+    struct stage_outcome *stages;
+    json_t *unmet; /* the names of the passes that were to rewrite and did not */
     GPtrArray *warnings;
     json_t *ops_before;
     char *report;
@@ -36,6 +40,16 @@ struct graft_run {
 
 /* Whether the run has reached its limit of rewrites. */
 bool run_has_stopped(const graft_run *run);
+
+/* Whether graft_run_explain has asked about the step's pass. */
+bool run_explains(const graft_run *run, const struct step *step);
+/* Those that were collected for the step's pass, or NULL. */
+struct near_misses *run_near_misses(const graft_run *run, const struct step *step);
+
+/* expect.c: whether the step's pass is expected to rewrite, and has not yet. */
+bool run_awaits_rewrite(const graft_run *run, const struct step *step);
+/* After the last stage: fails, with their reasons, if such passes remain. */
+bool run_check_expectations(graft_run *run, graft_error **error);
 
 /* How many nodes of each op the model has, in bodies and functions too; the most frequent first. */
 json_t *count_ops(const graft_model *model);

@@ -16,6 +16,7 @@ struct graft_model {
     struct op_table *ops; /* the host's */
     const graft_format *format;
     const void *origin;
+    const char *label;         /* its path, or what stands for that; NULL unless it was read */
     struct model_files *files; /* NULL unless it was read */
     void (*free_files)(struct model_files *files);
     uint64_t bytes_read, bytes_written;
