@@ -60,6 +60,10 @@ typedef struct graft_op {
     const void *data;
     /* Optional: the name for passes, in place of "domain.Type". Two ops may share a type if their versions differ. */
     const char *known_as;
+    /* Optional, for defaults that a signature cannot state, such as a stride of 1 for each axis: whether the node would
+     * compute the same with this value of an attribute or an optional input as without it. `value` is the node's own,
+     * or a pattern's, which may be of any kind and length. */
+    bool (*is_default)(const graft_node *node, const char *name, const graft_attr *value);
 } graft_op;
 
 /* Several operator sets may add to one domain. Nodes that import a version above `newest` are opaque. */

@@ -17,7 +17,8 @@ enum {
 GRAFT_API const char *graft_promise_name(graft_promise promise);
 
 enum {
-    /* An attribute that the pattern does not mention must be at its default, unless the pattern has `<...>` there. */
+    /* An attribute that the pattern does not mention must be at its default, unless the pattern has `<...>` there.
+     * A default counts as one however it is spelled, in the node or in the pattern. */
     GRAFT_RULE_DEFAULT_ATTRIBUTES = 1 << 0,
 };
 

@@ -63,6 +63,27 @@ struct setting node_setting(const graft_node *node, const char *name)
     return (struct setting){.value = version ? setting_default(version, name) : NULL};
 }
 
+bool setting_is_default(const graft_node *node, const char *name, const graft_attr *value)
+{
+    const struct op_version *version = node->definition;
+    if (attr_equal(value, version ? setting_default(version, name) : NULL))
+        return true;
+    if (!value || !version || !version->op->is_default)
+        return false;
+    /* An answer that rests on an unknown attribute does not count, and leaves no trace. */
+    struct unknown_attr *unknown = &node_model(node)->unknown_attr, earlier = *unknown;
+    unknown->node = NULL;
+    bool is_default = version->op->is_default(node, name, value) && !unknown->node;
+    *unknown = earlier;
+    return is_default;
+}
+
+bool node_is_at_default(const graft_node *node, const char *name)
+{
+    struct setting setting = node_setting(node, name);
+    return !setting.unknown && setting_is_default(node, name, setting.value);
+}
+
 static void note_unknown(const graft_node *node, const char *name)
 {
     struct unknown_attr *first = &node_model(node)->unknown_attr;

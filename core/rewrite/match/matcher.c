@@ -89,6 +89,17 @@ static bool equals_literal(const graft_attr *attr, const graft_attr *literal)
     return equal_as_float32 || attr_equal(attr, literal);
 }
 
+/* Two spellings of the default are equal, but only for a rule that has asked for defaults: another may count on reading
+ * back what its pattern says. */
+static bool fits_literal(const struct matcher *matcher, const struct attr_term *term, const graft_node *node,
+                         const graft_attr *value)
+{
+    if (equals_literal(value, term->literal))
+        return true;
+    return matcher->default_attrs && setting_is_default(node, term->name, value) &&
+           setting_is_default(node, term->name, term->literal);
+}
+
 static bool mentions(const struct term *call, const graft_node *node, const char *name)
 {
     const struct formal_attr *formal = node->definition ? signature_attr(node->definition, name) : NULL;
@@ -103,9 +114,7 @@ static bool may_go_unmentioned(struct matcher *matcher, const struct term *call,
 {
     if (!matcher->default_attrs || call->other_attrs || mentions(call, node, name))
         return true;
-    struct setting setting = node_setting(node, name);
-    if (setting.unknown ||
-        !attr_equal(setting.value, node->definition ? setting_default(node->definition, name) : NULL))
+    if (!node_is_at_default(node, name))
         return MISS(matcher, "'%s' of %s is not at its default, and the pattern does not mention it", name,
                     graft_node_label(node));
     return true;
@@ -122,6 +131,8 @@ static bool covers_node(struct matcher *matcher, const struct term *call, const 
     for (int i = call->operand_count; !has_rest(call) && i < node->input_count; i++) {
         const struct formal *formal = version ? formal_at(version->inputs, version->input_count, i) : NULL;
         if (!node->inputs[i].value)
+            continue;
+        if (formal && formal->optional && matcher->default_attrs && node_is_at_default(node, formal->name))
             continue;
         if (!formal || !(formal->was_attribute || mentions(call, node, formal->name)))
             return MISS(matcher, "%s has more inputs than the pattern", graft_node_label(node));
@@ -167,7 +178,7 @@ static bool solve_attrs(struct matcher *matcher, const struct term *call, int in
     struct binding unnamed = {0}, *binding = term->binds == NO_NAME ? &unnamed : &matcher->bindings[term->binds];
     if (setting.unknown)
         return MISS(matcher, "'%s' of %s is not known", term->name, graft_node_label(node));
-    if (term->literal ? !equals_literal(setting.value, term->literal)
+    if (term->literal ? !fits_literal(matcher, term, node, setting.value)
                       : binding->bound && !attr_equal(binding->attr, setting.value))
         return MISS(matcher, "'%s' of %s has another value", term->name, graft_node_label(node));
     struct binding before = *binding;

@@ -30,7 +30,7 @@ static void carry(graft_draft *draft, const graft_node *node, const char *name)
     if (place >= 0 && place < draft->input_count && draft->inputs[place])
         return;
     if (target && !setting_exists(target, name)) {
-        if (setting.unknown || !attr_equal(setting.value, fallback))
+        if (!node_is_at_default(node, name))
             patch_refuse(draft->patch, "%s has no '%s' to take from %s", draft->op, name, graft_node_label(node));
     } else if (operand && target) {
         graft_draft_set_operand(draft, name, operand);

@@ -2,6 +2,8 @@
 #ifndef OPS_COMMON_OP_H
 #define OPS_COMMON_OP_H
 
+#include "plugins/ops/common/defaults.h"
+
 #include <graft/kit/op.h>
 
 /* Flags of graft/op.h, short enough for a table. */

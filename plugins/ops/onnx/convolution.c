@@ -385,13 +385,19 @@ static void compute_causal_conv(graft_call *call)
 
 // clang-format off
 FAMILY(convolution,
-    OP(Conv,                GRAFT_OP_WEIGHTED_SUM, infer_conv,           compute_conv,           &plain),
-    OP(ConvInteger,         0,                     infer_conv,           compute_conv_integer,   &integer),
-    OP(QLinearConv,         0,                     infer_conv,           compute_qlinear_conv,   &qlinear),
-    OP(ConvTranspose,       GRAFT_OP_WEIGHTED_SUM, infer_conv_transpose, compute_conv_transpose, &plain),
-    OP(DeformConv,          0,                     infer_deform_conv,    compute_deform_conv,    &deformable),
-    OP(Col2Im,              KEEPS_TIES,            infer_col2im,         compute_col2im),
+    OP(Conv,                GRAFT_OP_WEIGHTED_SUM, infer_conv,           compute_conv,           &plain,
+       .is_default = is_convolution_default),
+    OP(ConvInteger,         0,                     infer_conv,           compute_conv_integer,   &integer,
+       .is_default = is_convolution_default),
+    OP(QLinearConv,         0,                     infer_conv,           compute_qlinear_conv,   &qlinear,
+       .is_default = is_convolution_default),
+    OP(ConvTranspose,       GRAFT_OP_WEIGHTED_SUM, infer_conv_transpose, compute_conv_transpose, &plain,
+       .is_default = is_convolution_default),
+    OP(DeformConv,          0,                     infer_deform_conv,    compute_deform_conv,    &deformable,
+       .is_default = is_convolution_default),
+    OP(Col2Im,              KEEPS_TIES,            infer_col2im,         compute_col2im,
+       .is_default = is_window_default),
     OP(CausalConvWithState, 0,                     infer_causal_conv,    compute_causal_conv));
 
 DOMAIN_FAMILY(microsoft_convolution, "com.microsoft", 1,
-    KIT_OP("FusedConv", FUSED_CONV, 0, infer_conv, .data = &plain));
+    KIT_OP("FusedConv", FUSED_CONV, 0, infer_conv, .data = &plain, .is_default = is_convolution_default));

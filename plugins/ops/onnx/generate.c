@@ -272,7 +272,7 @@ static void compute_one_hot(graft_call *call)
 // clang-format off
 FAMILY(generate,
     OP(Constant,        GRAFT_OP_CONSTANT, give_constant,           give_constant),
-    OP(Shape,           0,                 infer_shape,             compute_shape),
+    OP(Shape,           0,                 infer_shape,             compute_shape, .is_default = is_shape_default),
     OP(Size,            0,                 infer_size,              compute_size),
     OP(ConstantOfShape, LAZY,              infer_constant_of_shape, compute_constant_of_shape),
     OP(Range,           COUNTS,            infer_range,             compute_range),

@@ -167,6 +167,7 @@ static void compute_trilu(graft_call *call)
 // clang-format off
 FAMILY(pad,
     OP(Tile,          GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_tile,            compute_tile),
-    OP(Pad,           KEEPS_TIES,                                 infer_pad,             compute_pad),
+    OP(Pad,           KEEPS_TIES,                                 infer_pad,             compute_pad,
+       .is_default = is_pad_default),
     OP(CenterCropPad, GRAFT_OP_NEVER_FAILS | KEEPS_TIES,          infer_center_crop_pad, compute_center_crop_pad),
     OP(Trilu,         LAZY | KEEPS_TIES,                          infer_trilu,           compute_trilu));

@@ -237,11 +237,14 @@ static void compute_max_unpool(graft_call *call)
 
 // clang-format off
 FAMILY(pooling,
-    OP(MaxPool,           KEEPS_TIES,   infer_pool,        compute_pool,        &maximum),
-    OP(AveragePool,       APPROXIMATES, infer_pool,        compute_pool,        &average),
-    OP(LpPool,            APPROXIMATES, infer_pool,        compute_pool,        &lp_norm),
+    OP(MaxPool,           KEEPS_TIES,   infer_pool,        compute_pool,        &maximum,
+       .is_default = is_window_default),
+    OP(AveragePool,       APPROXIMATES, infer_pool,        compute_pool,        &average,
+       .is_default = is_window_default),
+    OP(LpPool,            APPROXIMATES, infer_pool,        compute_pool,        &lp_norm,
+       .is_default = is_window_default),
     OP(GlobalMaxPool,     KEEPS_TIES,   infer_global_pool, compute_global_pool, &maximum),
     OP(GlobalAveragePool, APPROXIMATES, infer_global_pool, compute_global_pool, &average),
     OP(GlobalLpPool,      APPROXIMATES, infer_global_pool, compute_global_pool, &lp_norm),
-    OP(MaxUnpool,         KEEPS_TIES,   infer_max_unpool,  compute_max_unpool));
+    OP(MaxUnpool,         KEEPS_TIES,   infer_max_unpool,  compute_max_unpool, .is_default = is_window_default));
 // clang-format on

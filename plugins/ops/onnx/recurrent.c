@@ -155,6 +155,35 @@ static void step_lstm(const cell *s, double *sums)
 static const cell_kind rnn = {1, 1, {TANH}, step_rnn}, gru = {3, 2, {SIGMOID, TANH}, step_gru},
                        lstm = {4, 3, {SIGMOID, TANH, TANH}, step_lstm};
 
+/* The kind's own activations, once for each direction. */
+static bool is_cell_default(const cell_kind *kind, const graft_node *node, const char *name, const graft_attr *value)
+{
+    int count = kind->function_count * (strcmp(graft_node_string(node, "direction"), "bidirectional") == 0 ? 2 : 1);
+    if (strcmp(name, "activations") != 0 || graft_attr_count(value) != count)
+        return false;
+    for (int i = 0; i < count; i++) {
+        const char *usual = known_functions[kind->functions[i % kind->function_count]].name;
+        if (strcmp(graft_attr_string(value, i).data, usual) != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool is_rnn_default(const graft_node *node, const char *name, const graft_attr *value)
+{
+    return is_cell_default(&rnn, node, name, value);
+}
+
+static bool is_gru_default(const graft_node *node, const char *name, const graft_attr *value)
+{
+    return is_cell_default(&gru, node, name, value);
+}
+
+static bool is_lstm_default(const graft_node *node, const char *name, const graft_attr *value)
+{
+    return is_cell_default(&lstm, node, name, value);
+}
+
 static int read_direction(graft_call *call)
 {
     return kit_chosen_attribute(call, "direction", "forward|reverse|bidirectional");
@@ -316,7 +345,7 @@ static void compute_recurrent(graft_call *call)
 
 // clang-format off
 FAMILY(recurrent,
-    OP(RNN,  0, infer_recurrent, compute_recurrent, &rnn),
-    OP(GRU,  0, infer_recurrent, compute_recurrent, &gru),
-    OP(LSTM, 0, infer_recurrent, compute_recurrent, &lstm));
+    OP(RNN,  0, infer_recurrent, compute_recurrent, &rnn,  .is_default = is_rnn_default),
+    OP(GRU,  0, infer_recurrent, compute_recurrent, &gru,  .is_default = is_gru_default),
+    OP(LSTM, 0, infer_recurrent, compute_recurrent, &lstm, .is_default = is_lstm_default));
 // clang-format on

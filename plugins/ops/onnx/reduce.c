@@ -339,7 +339,8 @@ static void compute_running(graft_call *call)
 }
 
 #define REDUCE_WITH(flags, type, compute, ...)                                                                         \
-    KIT_OP(#type, SIGNATURE_##type, flags, infer_reduce, compute, &(const reduction){__VA_ARGS__})
+    KIT_OP(#type, SIGNATURE_##type, flags, infer_reduce, compute, &(const reduction){__VA_ARGS__},                     \
+           .is_default = is_reduce_default)
 #define REDUCE(...) REDUCE_WITH(APPROXIMATES, __VA_ARGS__)
 
 // clang-format off

@@ -376,6 +376,6 @@ static void compute_resize(graft_call *call)
 
 // clang-format off
 FAMILY(resize,
-    OP(Resize,   APPROXIMATES, infer_resize, compute_resize),
+    OP(Resize,   APPROXIMATES, infer_resize, compute_resize, .is_default = is_resize_default),
     OP(Upsample, APPROXIMATES, infer_resize, compute_resize));
 // clang-format on

@@ -341,6 +341,6 @@ static void compute_concat(graft_call *call)
 // clang-format off
 FAMILY(slice,
     OP(Expand, GRAFT_OP_MOVES_DATA | LAZY, infer_expand, compute_expand),
-    OP(Slice,  GRAFT_OP_MOVES_DATA | LAZY, infer_slice,  compute_slice),
+    OP(Slice,  GRAFT_OP_MOVES_DATA | LAZY, infer_slice,  compute_slice, .is_default = is_slice_default),
     OP(Split,  GRAFT_OP_MOVES_DATA,        infer_split,  compute_split),
     OP(Concat, GRAFT_OP_MOVES_DATA | LAZY, infer_concat, compute_concat));

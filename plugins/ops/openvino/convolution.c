@@ -160,10 +160,12 @@ static void compute_binary(graft_call *call)
 
 OPENVINO_TABLE(convolution_ops,
                KIT_OP("GroupConvolution", "1 (X: T, W: T) <" WINDOW "> -> (Y: T) T = " FLOATS, GRAFT_OP_WEIGHTED_SUM,
-                      infer_convolution, .compute = compute_grouped, .data = &grouped, .known_as = "GroupConvolution"),
+                      infer_convolution, .compute = compute_grouped, .data = &grouped, .known_as = "GroupConvolution",
+                      .is_default = is_window_default),
                KIT_OP("GroupConvolutionBackpropData",
                       "1 (X: T, W: T) <" WINDOW ", output_padding?: ints> -> (Y: T) T = " FLOATS, GRAFT_OP_WEIGHTED_SUM,
                       infer_convolution, .compute = compute_grouped, .data = &grouped_transposed,
-                      .known_as = "GroupConvolutionBackpropData"),
+                      .known_as = "GroupConvolutionBackpropData", .is_default = is_window_default),
                KIT_OP("BinaryConvolution", "1 (X: T, W: uint1) <" WINDOW ", pad_value: float> -> (Y: T) T = " FLOATS, 0,
-                      infer_convolution, .compute = compute_binary, .data = &binary, .known_as = "BinaryConvolution"));
+                      infer_convolution, .compute = compute_binary, .data = &binary, .known_as = "BinaryConvolution",
+                      .is_default = is_window_default));
