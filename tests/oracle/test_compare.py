@@ -63,6 +63,7 @@ def test_errors_are_those_that_numpy_finds(runtime, given, tmp_path, monkeypatch
     error = abs(before - after)
     (output,) = compare(runtime, a, b, "--input", given, "--atol", 0.1, "--rtol", 0, status=3)["outputs"]
     assert output["absolute_error"] == pytest.approx(error.max(), rel=1e-4)
+    assert output["mean_error"] == pytest.approx(error.mean(), rel=1e-3)
     assert (output["off"], output["worst"]["index"]) == ((error > 0.1).sum(), error.argmax())
     compare(runtime, a, b, "--input", given, "--atol", error.max() * 1.01, "--rtol", 0)
 

@@ -13,7 +13,8 @@ struct measure {
     double atol, rtol;
     int64_t count, off, not_finite;
     double absolute, relative; /* the largest errors */
-    int64_t worst;             /* of the elements that are off */
+    double error_sum;
+    int64_t worst; /* of the elements that are off */
     double worst_error, worst_a, worst_b;
     const char *mismatch; /* why the elements cannot be paired */
 };
@@ -77,6 +78,7 @@ static void add_element(struct measure *measure, double a, double b, double erro
 {
     measure->not_finite += !isfinite(a);
     if (error > 0) {
+        measure->error_sum += error;
         measure->absolute = MAX(measure->absolute, error);
         if (a != 0)
             measure->relative = MAX(measure->relative, isinf(error) ? error : error / fabs(a));
@@ -181,5 +183,6 @@ json_t *measure_difference(struct tolerance tolerance, const graft_tensor *a, co
                                             "absolute_error", json_number(measure.absolute), "relative_error",
                                             json_number(measure.relative), "atol", measure.atol, "rtol", measure.rtol,
                                             "worst", worst));
+    json_object_set_new(entry, "mean_error", json_number(measure.error_sum / (double)MAX(measure.count, 1)));
     return entry;
 }

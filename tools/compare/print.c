@@ -97,7 +97,8 @@ static const char *difference_cell(struct table *table, const json_t *entry)
 {
     if (*text_at(entry, "mismatch"))
         return text_at(entry, "mismatch");
-    return table_cell(table, "%s, with %" PRId64 " off", number_cell(table, entry, "absolute_error", 2),
+    return table_cell(table, "%s at most, %s on average, %" PRId64 " off",
+                      number_cell(table, entry, "absolute_error", 2), number_cell(table, entry, "mean_error", 2),
                       number_at(entry, "off"));
 }
 

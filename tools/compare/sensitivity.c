@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-/* Two draws of a chaotic model's largest error are seldom further apart. */
-enum { SAME_ORDER = 4 };
+/* Two draws of a chaotic model's mean error are seldom further apart. Its largest error varies too much to go by. */
+enum { SAME_ORDER = 3 };
 
 graft_tensor *perturb_tensor(const graft_tensor *tensor, GRand *random)
 {
@@ -42,9 +42,9 @@ json_t *differing_entries(const json_t *report)
     return differing;
 }
 
-static double largest_error(const json_t *entry)
+static double mean_error(const json_t *entry)
 {
-    const json_t *error = json_object_get(entry, "absolute_error");
+    const json_t *error = json_object_get(entry, "mean_error");
     return json_is_number(error) ? json_number_value(error) : INFINITY;
 }
 
@@ -58,5 +58,5 @@ bool is_within_sensitivity(const json_t *entry)
     /* A few elements that sit on a step must not excuse a difference in all the others. */
     if (number_at(own, "off") * SAME_ORDER < number_at(entry, "off"))
         return false;
-    return largest_error(own) * SAME_ORDER >= largest_error(entry);
+    return mean_error(own) * SAME_ORDER >= mean_error(entry);
 }
