@@ -57,6 +57,8 @@ fails_as() {
 }
 fails_as 1 unreadable absent.onnx --out-dir out
 fails_as 1 pass-failed odd/fail.onnxtxt -o one.onnxtxt --passes misbehave
+yaml 'passes: [{pass: neg-to-abs, expect: rewrites}]'
+fails_as 1 unmet-expectation odd/fine.onnxtxt -o one.onnxtxt -p p.yaml
 fails_as 3 wrong-result odd/fine.onnxtxt -o one.onnxtxt --passes abs-to-neg --verify
 fails_as 3 wrong-result odd/fine.onnxtxt -o one.onnxtxt --passes abs-to-neg --compare --runtime reference
 fails_as 1 not-compared odd/fine.onnxtxt -o one.onnxtxt --compare --input x=absent.npy

@@ -57,7 +57,7 @@ def test_an_entry_applies_to_the_models_that_have_its_name(jobs):
     assert (first_axis("out/a.onnx"), first_axis("out/sub/b.v2.onnx")) == ("batch", 3)
 
 
-TYPOS = ["--dim=bach=1", "--shape=imag=1,2", "--range=imag=0,1", "--input-shape=imag:1,2", "--input=imag=x.npy"]
+TYPOS = ["--dim=bach=1", "--shape=imag=1,2", "--range=imag=0,1", "--input-shape=imag:1,2", "--input=imag=x.npz"]
 
 
 @pytest.mark.parametrize("flag", TYPOS)
@@ -120,7 +120,7 @@ def test_each_model_has_its_own_inputs():
     np.save("b.v2-audio.npy", np.ones((6, 2)))
     inputs = fed("--input=audio={stem}-audio.npy")
     assert (inputs["a"]["range"], inputs["b"]["type"]) == ([-1, 1], "float[6,2]")
-    run_graft("compare", "in/a.onnx", "out/a.onnx", "--input={dir}/{stem}.npz")
+    run_graft("compare", "in/a.onnx", "out/a.onnx", "--runtime=reference", "--input={dir}/{stem}.npz")
 
 
 @pytest.mark.parametrize("folder", ["in", "lr=0.1", "{stem}", "{x}"])

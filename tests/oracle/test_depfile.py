@@ -81,7 +81,8 @@ def test_a_result_follows_every_file_that_it_was_made_from(tool):
     for name in ("own", "unused"):
         write(f"rules/{name}.rules.yaml", f"passes: [{{pass: {name}, match: Neg(Neg(x)), replace: x}}]\n")
     target = "o u#t$:1.onnx"
-    build = Build(tool, target, f"{ODD}/m.onnx", "-o", target, "-p", "p.yaml", "--compare", "--input={dir}/{stem}.npz")
+    comparing = ("--compare", "--runtime=reference", "--input={dir}/{stem}.npz")
+    build = Build(tool, target, f"{ODD}/m.onnx", "-o", target, "-p", "p.yaml", *comparing)
     assert build.runs()
     files = [f"{ODD}/{name}" for name in ("m.onnx", "100% weights", "m.npz")]
     for path in [*files, "p.yaml", "base.yaml", "sub/part.yaml", "rules/own.rules.yaml"]:

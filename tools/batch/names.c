@@ -106,6 +106,15 @@ static bool note_found(void *data, json_t *record, graft_status status G_GNUC_UN
     return search->found < search->entries->len;
 }
 
+/* An archive needs no name, so an "=" may be a part of its path. */
+static bool is_whole_path(const struct entry *entry, const GPtrArray *jobs)
+{
+    for (guint i = 0; entry->applies == feed_names_input && i < jobs->len; i++)
+        if (feed_file_exists(entry->text, ((const struct job *)jobs->pdata[i])->input))
+            return true;
+    return false;
+}
+
 /* The name may be that of a damaged model, which must not stop the others. */
 static bool accept_missing(const struct entry *entry, guint unknown, graft_error **error)
 {
@@ -135,8 +144,7 @@ bool check_names(struct batch *batch, graft_error **error)
         raise(interruption);
     for (guint i = 0; i < entries->len; i++) {
         const struct entry *entry = &g_array_index(entries, struct entry, i);
-        /* An archive needs no name, so its "=" is then a part of its path. */
-        if (!entry->is_found && entry->applies == feed_names_input && graft_has_suffix(entry->text, ".npz"))
+        if (!entry->is_found && is_whole_path(entry, batch->listing.jobs))
             continue;
         if (!entry->is_found && !accept_missing(entry, search.unknown, error))
             return false;

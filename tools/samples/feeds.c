@@ -225,11 +225,16 @@ GPtrArray *feeds_read(const graft_host *host, const graft_graph *graph, char *co
     return g_steal_pointer(&feeds);
 }
 
+bool feed_file_exists(const char *path, const char *model_path)
+{
+    g_autofree char *expanded = expand_path(path, model_path);
+    return g_file_test(expanded, G_FILE_TEST_EXISTS);
+}
+
 static void add_if_there(GPtrArray *files, const char *written, const char *model_path)
 {
-    g_autofree char *path = expand_path(written, model_path);
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
-        g_ptr_array_add(files, g_steal_pointer(&path));
+    if (feed_file_exists(written, model_path))
+        g_ptr_array_add(files, expand_path(written, model_path));
 }
 
 GPtrArray *find_feed_files(char *const *arguments, const char *model_path)

@@ -13,6 +13,8 @@
 GPtrArray *feeds_read(const graft_host *host, const graft_graph *graph, char *const *arguments, graft_error **error);
 /* Whether the argument is NAME=FILE for an input of this graph. */
 bool feed_names_input(const graft_graph *graph, const char *argument);
+/* Whether this path, with its {dir} and {stem} taken from `model_path`, leads to a file. */
+bool feed_file_exists(const char *path, const char *model_path);
 /* The existing files that `arguments` may name for the model at `model_path`; only its inputs' names could tell where
  * each path starts. The caller frees the list and its paths. */
 GPtrArray *find_feed_files(char *const *arguments, const char *model_path);

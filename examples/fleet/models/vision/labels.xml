@@ -1,0 +1,1 @@
+<labels><label>road</label><label>person</label></labels>
