@@ -139,7 +139,7 @@ static void offer(struct driver *driver, const graft_node *node)
         bool ended = matcher_run(matcher, node);
         g_autofree char *miss = g_steal_pointer(&matcher->miss);
         if (miss && !match->called)
-            match_explain(match, node, miss);
+            match_explain(match, node, matcher->miss_progress, miss);
         if (ended) {
             driver->recent[--driver->budget & (RECENT_RULES - 1)] = match->rule;
             return;

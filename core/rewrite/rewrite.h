@@ -30,6 +30,8 @@ struct commit_hook {
     void *data;
 };
 
+enum { WHOLE_MATCH = INT_MAX };
+
 struct pass_run {
     const struct compiled_pass *pass;
     const graft_config *options; /* a map, with the defaults filled in */
@@ -37,8 +39,9 @@ struct pass_run {
     const graft_format *target; /* the format that the model will be saved in, or NULL */
     int64_t rewrite_limit;      /* stop, with success, after this many; negative for no limit. May be lifted */
 
-    /* Optional. Told of each near miss and each refusal; `node` is NULL in a whole-graph rule. */
-    void (*explain)(void *data, const graft_rule *rule, const graft_node *node, const char *reason);
+    /* Optional. Told of each near miss and each refusal; `node` is NULL in a whole-graph rule. `progress` is the
+     * number of the pattern's parts that matched, or WHOLE_MATCH. */
+    void (*explain)(void *data, const graft_rule *rule, const graft_node *node, int progress, const char *reason);
     void *data;
 
     const struct commit_hook *hooks; /* in order; one without a function ends them */

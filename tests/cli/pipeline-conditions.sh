@@ -83,6 +83,12 @@ order_is '(free) (second) third' -p p.yaml server.onnxtxt --enable third
 order_is '(free) first (second)' -p p.yaml server.onnxtxt --enable first
 yaml 'stages: [{when: {name: edge-*}, passes: [second]}, {when: {name: server}, passes: [second]}]'
 order_is 'first second (second)' -p p.yaml "$edge" --enable first
+yaml 'stages: [{include: kept.yaml, when: {name: edge-*}}]'
+printf 'keep: a\npasses: [%s]\n' "$rule" >kept.yaml
+expect 0 "$GRAFT" run server.onnxtxt -o out.onnxtxt -p p.yaml
+contains stdout "Skipped stage 'stage-1', since the name is 'server', not 'edge-*'."
+expect 0 "$GRAFT" run "$edge" -o out.onnxtxt -p p.yaml
+lines_are 1 out.onnxtxt Abs
 
 # Order and requirements hold for the stages that a model takes.
 yaml 'stages: [{when: {name: edge-*}, passes: [second]}, {passes: [first]}]'
@@ -147,6 +153,12 @@ lines_are 2 out/server.onnxtxt Abs
 yaml 'passes: [{pass: picky, match: Abs(Neg(x)), replace: Abs(x)}]'
 expect 0 "$GRAFT" run "$edge" -o out.onnxtxt -p p.yaml --explain picky
 lines_are 2 stderr picky/picky
+printf '<ir_version: 10, opset_import: ["" : 21]> g (float[2] x) => (float[2] y) { %s }\n' \
+    'a = Abs(x) b = Abs(a) n = Neg(b) y = Abs(n)' >mixed.onnxtxt
+yaml 'passes: [{pass: picky, match: Abs(Neg(x)), where: rank(x) == 3, replace: x}]'
+expect 0 "$GRAFT" run mixed.onnxtxt -o out.onnxtxt -p p.yaml --explain picky
+head -n 1 stderr >nearest
+contains nearest "rank(x) == 3"
 model twice.onnxtxt Neg
 yaml 'passes: [{pass: picky, match: "Neg(x:const)", replace: x}]'
 expect 0 "$GRAFT" run twice.onnxtxt -o out.onnxtxt -p p.yaml --explain picky

@@ -88,6 +88,8 @@ refuses "the parameter 'ranks' must be a number" --param 'ranks=1] or [2'
 refuses "p.yaml:5:47: 'type' is 'x'" --param type=x
 refuses "a rule's numbers are finite" --param slope=.inf
 refuses "p.yaml:6:31: 'mode' is 'a\">(x)" --param 'mode=a">(x)'
+sed 's/${mode}/"ta${mode}"/' p.yaml >quoted.yaml
+gives '"tanh"' -p quoted.yaml --param mode=nh
 plans 'approximate=\"a>(x) + Foo<b=c\">' --param 'mode=a>(x) + Foo<b=c'
 
 rule='parameters: {a: 1234567.5, t: word}\npasses:\n- pass: mine\n  match: '
@@ -98,6 +100,7 @@ refused "$rule"'Abs(x)\n  replace: ${t}' "a replacement must be a value"
 refused "$rule"'Abs(x${a})\n  replace: x' "p.yaml:4:15: 'a' stands for a whole value"
 refused "$rule"'Abs(x)\n  replace: x * ${b}' "p.yaml:5:16: unknown parameter 'b'"
 refused "$rule"'Abs(x)\n  replace: x * ${a' "p.yaml:5:16: this '\${' has no '}'"
+refused "$rule"'Abs(x)\n  replace: my.Op<s="\\"${t}">(x)' "p.yaml:5:21: in a rule, a backslash cannot"
 
 # Across files
 printf 'parameters: {count: 1}\npasses: [{pass: typed, options: {count: "${count}"}}]\n' >one.yaml

@@ -71,14 +71,12 @@ static void observe(void *data, graft_run_event event, const graft_pass *pass, i
 
 static void print_near_misses(const char *input, const char *pass, const json_t *group)
 {
-    enum { MOST_NAMED = 3 };
     const json_t *nodes = json_object_get(group, "nodes");
     g_autoptr(GString) others = g_string_new(NULL);
-    for (size_t i = 1; i < MIN(json_array_size(nodes), MOST_NAMED); i++)
-        g_string_append_printf(others, "%s%s", i > 1 ? ", " : " (likewise ",
-                               json_string_value(json_array_get(nodes, i)));
-    if (json_array_size(nodes) > MOST_NAMED)
-        g_string_append_printf(others, " and %zu more", json_array_size(nodes) - MOST_NAMED);
+    if (json_array_size(nodes) > 1)
+        g_string_append_printf(others, " (likewise %s", json_string_value(json_array_get(nodes, 1)));
+    if (json_array_size(nodes) > 2)
+        g_string_append_printf(others, " and %zu more", json_array_size(nodes) - 2);
     print_line(stderr, "%s: %s/%s: %s: %s%s%s", input, pass, text_at(group, "rule"),
                json_string_value(json_array_get(nodes, 0)), text_at(group, "reason"), others->str,
                others->len ? ")" : "");

@@ -83,6 +83,20 @@ static void print_advice(const json_t *passes)
     }
 }
 
+static void print_skipped(const json_t *stages)
+{
+    bool is_first = true;
+    for (size_t i = 0; i < json_array_size(stages); i++) {
+        const json_t *stage = json_array_get(stages, i);
+        if (!is_true_at(stage, "skipped"))
+            continue;
+        if (is_first)
+            putchar('\n');
+        is_first = false;
+        print_line(stdout, "Skipped stage '%s', since %s.", text_at(stage, "name"), text_at(stage, "reason"));
+    }
+}
+
 void print_run_summary(const json_t *record)
 {
     bool resumed = json_object_get(record, "resumed");
@@ -95,6 +109,7 @@ void print_run_summary(const json_t *record)
     if (number_at(record, "rewrites") && json_object_get(json_array_get(passes, 0), "verification"))
         print_verification(passes);
     print_advice(passes);
+    print_skipped(json_object_get(record, "stages"));
     if (is_true_at(record, "stopped"))
         printf("\nStopped after rewrite %" PRId64 ", as asked.\n", number_at(record, "rewrites"));
 }

@@ -192,6 +192,19 @@ const struct condition *condition_new(const graft_host *host, struct parameters 
     return arena_copy(parameters->arena, &condition, sizeof condition);
 }
 
+static void list_parameters(const struct test *test, json_t *values)
+{
+    if (test->kind == TEST_PARAMETER)
+        json_object_set_new(values, test->key, json_string(test->parameter.value->text));
+    for (const struct test *operand = test->operands; operand; operand = operand->next)
+        list_parameters(operand, values);
+}
+
+void condition_list_parameters(const struct condition *condition, json_t *values)
+{
+    list_parameters(condition->test, values);
+}
+
 bool condition_implies(const struct condition *a, const struct condition *b)
 {
     while (a && a != b)

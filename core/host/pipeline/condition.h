@@ -19,6 +19,8 @@ enum truth { FAILS, UNDECIDED, HOLDS };
 const struct condition *condition_new(const graft_host *host, struct parameters *parameters,
                                       const struct document *document, const graft_config *when,
                                       const struct condition *outer, graft_error **error);
+/* Sets in the object `values` the text of each parameter that the condition's own test reads. */
+void condition_list_parameters(const struct condition *condition, json_t *values);
 /* Whether `b` is `a` or one of its outer conditions, and so holds wherever `a` does. */
 bool condition_implies(const struct condition *a, const struct condition *b);
 /* Whether one of the two implies the other. If not, no model need meet both. */

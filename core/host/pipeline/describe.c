@@ -130,6 +130,17 @@ static json_t *describe_step(const graft_plan *plan, const struct step *step, js
         own ? config_to_json(own->entry, GRAFT_OPTION_STRING) : NULL, "expect", step->expected_by ? "rewrites" : NULL);
 }
 
+/* A new object with `when`, the outermost condition first, and the values of the `parameters` that it tests. */
+static json_t *describe_condition(const struct condition *condition)
+{
+    json_t *conditions = json_array(), *values = json_object();
+    for (; condition; condition = condition->outer) {
+        json_array_insert_new(conditions, 0, config_to_json(condition->settings, GRAFT_OPTION_STRING));
+        condition_list_parameters(condition, values);
+    }
+    return json_pack("{so so}", "when", conditions, "parameters", values);
+}
+
 /* A condition that parameters settle is decided here. */
 static json_t *describe_stage(const struct stage *stage)
 {
@@ -137,15 +148,22 @@ static json_t *describe_stage(const struct stage *stage)
         json_pack("{so sb s[]}", "name", text_to_json(stage->name), "repeat", stage->repeats, "passes");
     if (!stage->condition)
         return description;
-    json_t *conditions = json_array();
-    for (const struct condition *condition = stage->condition; condition; condition = condition->outer)
-        json_array_insert_new(conditions, 0, config_to_json(condition->settings, GRAFT_OPTION_STRING));
-    json_object_set_new(description, "when", conditions);
+    json_object_update_new(description, describe_condition(stage->condition));
     g_autofree char *reason = NULL;
     enum truth truth = condition_decide(stage->condition, NULL, NULL, &reason);
     if (truth != UNDECIDED)
         json_object_update_new(description,
                                json_pack("{sb so}", "skipped", truth == FAILS, "reason", text_to_json(reason)));
+    return description;
+}
+
+/* The name, or under a condition an object with it. */
+static json_t *describe_kept(const struct kept *kept)
+{
+    if (!kept->condition)
+        return text_to_json(kept->name);
+    json_t *description = describe_condition(kept->condition);
+    json_object_set_new(description, "name", text_to_json(kept->name));
     return description;
 }
 
@@ -178,8 +196,8 @@ char *plan_describe(graft_plan *plan)
                               describe_step(plan, step, json_array_get(reasons, i)));
     }
     json_t *keep = json_array();
-    for (guint i = 0; i < plan->pipeline->keep->len; i++)
-        json_array_append_new(keep, text_to_json(graft_config_text(plan->pipeline->keep->pdata[i])));
+    for (guint i = 0; i < plan->keep->len; i++)
+        json_array_append_new(keep, describe_kept(&g_array_index(plan->keep, struct kept, i)));
     json_t *files = json_array();
     for (guint i = 0; i < plan->pipeline->files->len; i++)
         json_array_append_new(files, text_to_json(plan->pipeline->files->pdata[i]));

@@ -6,6 +6,7 @@ struct miss {
     const graft_rule *rule;
     const graft_node *node;
     const char *reason;
+    int progress;
     int64_t run; /* of the pass, in which it was last met */
 };
 
@@ -50,9 +51,10 @@ void near_misses_outdate(struct near_misses *misses)
     misses->run++;
 }
 
-void near_misses_add(struct near_misses *misses, const graft_rule *rule, const graft_node *node, const char *reason)
+void near_misses_add(struct near_misses *misses, const graft_rule *rule, const graft_node *node, int progress,
+                     const char *reason)
 {
-    struct miss met = {rule, node, reason, misses->run};
+    struct miss met = {rule, node, reason, progress, misses->run};
     struct miss *miss = g_hash_table_lookup(misses->known, &met);
     if (miss) {
         miss->run = misses->run;
@@ -93,16 +95,22 @@ static void append_without_names(GString *key, const char *reason, GHashTable *n
     }
 }
 
-static int by_size(const void *a, const void *b)
+struct group {
+    const struct miss *first;
+    json_t *nodes;
+};
+
+static int by_progress_then_size(const void *first, const void *second)
 {
-    size_t first = json_array_size(json_object_get(*(json_t *const *)a, "nodes"));
-    size_t second = json_array_size(json_object_get(*(json_t *const *)b, "nodes"));
-    return (first < second) - (first > second);
+    const struct group *a = *(struct group *const *)first, *b = *(struct group *const *)second;
+    if (a->first->progress != b->first->progress)
+        return a->first->progress < b->first->progress ? 1 : -1;
+    return (json_array_size(a->nodes) < json_array_size(b->nodes)) -
+           (json_array_size(a->nodes) > json_array_size(b->nodes));
 }
 
-static void add_to_group(json_t *group, const struct miss *miss)
+static void add_node(json_t *nodes, const struct miss *miss)
 {
-    json_t *nodes = json_object_get(group, "nodes");
     json_auto_t *label = text_to_json(miss->node ? graft_node_label(miss->node) : "the graph");
     /* Several tries at one node can end alike. */
     if (!json_equal(label, json_array_get(nodes, json_array_size(nodes) - 1)))
@@ -117,7 +125,7 @@ json_t *near_misses_group(const struct near_misses *misses, const graft_model *m
             add_names(names, node);
 
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) groups = g_ptr_array_new();
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < misses->in_order->len; i++) {
         const struct miss *miss = misses->in_order->pdata[i];
         bool is_removed = miss->node && (miss->node->state != LIVE || miss->node->graph->state != LIVE);
@@ -126,18 +134,21 @@ json_t *near_misses_group(const struct near_misses *misses, const graft_model *m
         g_autoptr(GString) key = g_string_new(NULL);
         g_string_printf(key, "%p ", (const void *)miss->rule);
         append_without_names(key, miss->reason, names);
-        json_t *group = g_hash_table_lookup(by_key, key->str);
+        struct group *group = g_hash_table_lookup(by_key, key->str);
         if (!group) {
-            group = json_pack("{so so s[]}", "rule", text_to_json(miss->rule->name ? miss->rule->name : "unnamed"),
-                              "reason", text_to_json(miss->reason), "nodes");
+            group = g_new(struct group, 1);
+            *group = (struct group){miss, json_array()};
             g_hash_table_insert(by_key, g_strdup(key->str), group);
             g_ptr_array_add(groups, group);
         }
-        add_to_group(group, miss);
+        add_node(group->nodes, miss);
     }
-    g_ptr_array_sort(groups, by_size);
+    g_ptr_array_sort(groups, by_progress_then_size);
     json_t *all = json_array();
-    for (guint i = 0; i < groups->len; i++)
-        json_array_append_new(all, groups->pdata[i]);
+    for (guint i = 0; i < groups->len; i++) {
+        const struct group *group = groups->pdata[i];
+        json_array_append_new(all, json_pack("{so so so}", "rule", text_to_json(group->first->rule->name), "reason",
+                                             text_to_json(group->first->reason), "nodes", group->nodes));
+    }
     return all;
 }

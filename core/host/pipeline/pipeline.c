@@ -171,11 +171,8 @@ static bool add_weight(graft_pipeline *pipeline, const graft_config *root, graft
            graft_config_fail(root, 0, error, "the pipeline's files expand to more than %d MB", CONFIG_MAX_WEIGHT >> 20);
 }
 
-static void collect_lists(graft_pipeline *pipeline, const graft_config *root)
+static void collect_folders(graft_pipeline *pipeline, const graft_config *root)
 {
-    const graft_config *keep = graft_config_get(root, "keep");
-    for (int i = 0; i < config_list_count(keep); i++)
-        g_ptr_array_add(pipeline->keep, (void *)config_list_item(keep, i));
     const graft_config *folders = graft_config_get(root, "plugin_path");
     for (int i = 0; i < config_list_count(folders); i++) {
         const graft_config *written = config_list_item(folders, i);
@@ -199,7 +196,7 @@ static const struct document *read_document(graft_pipeline *pipeline, const graf
             return NULL;
     if (!read_passes(pipeline, document, root, error))
         return NULL;
-    collect_lists(pipeline, root);
+    collect_folders(pipeline, root);
     const graft_config *base = graft_config_get(root, "extends");
     document->base = base ? read_named(pipeline, base->text, base, trail, error) : NULL;
     if (base && !document->base)

@@ -36,7 +36,7 @@ struct graft_pipeline {
     GArray *entries;      /* of struct entry, from every `passes` */
     GPtrArray *prepended; /* maps like those */
     GPtrArray *folders;
-    GPtrArray *keep;
+    GPtrArray *keep; /* the caller's alone, since a file's may depend on a condition */
     GPtrArray *assignments;
     GPtrArray *parameters;
     GArray *toggles;

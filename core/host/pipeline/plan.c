@@ -215,6 +215,14 @@ static bool amend(graft_plan *plan, const struct document *document, int first_s
     return true;
 }
 
+static void keep(graft_plan *plan, const graft_config *names)
+{
+    for (int i = 0; i < config_list_count(names); i++) {
+        struct kept kept = {config_list_item(names, i)->text, plan->condition};
+        g_array_append_val(plan->keep, kept);
+    }
+}
+
 static bool add_document(graft_plan *plan, const struct document *document, graft_error **error);
 
 /* One item of `stages`: a stage, or all those of the file that it includes. */
@@ -237,6 +245,7 @@ static bool add_document(graft_plan *plan, const struct document *document, graf
 {
     const graft_config *root = document->root;
     const graft_config *stages = graft_config_get(root, "stages");
+    keep(plan, graft_config_get(root, "keep"));
     if (!document->base && !stages)
         return add_listed_stage(plan, document, root, error);
     int first_stage = (int)plan->stages->len;
@@ -374,6 +383,8 @@ static bool resolve(graft_plan *plan, graft_error **error)
         !add_document(plan, pipeline->top, error) || !parameters_check_used(&plan->parameters, error) ||
         !apply_toggles(plan, error) || !place_steps(plan, error))
         return false;
+    for (guint i = 0; i < pipeline->keep->len; i++)
+        keep(plan, pipeline->keep->pdata[i]);
     for (guint i = 0; i < pipeline->assignments->len; i++)
         if (!apply_assignment(plan, pipeline->assignments->pdata[i], error))
             return false;
@@ -404,6 +415,7 @@ graft_plan *graft_plan_new(const graft_host *host, const graft_pipeline *pipelin
         .defined = g_hash_table_new(g_str_hash, g_str_equal),
         .compiled = g_hash_table_new_full(NULL, NULL, NULL, free_compiled),
         .provided = provided_new(),
+        .keep = g_array_new(false, false, sizeof(struct kept)),
         .parameters = {.arena = &plan->arena, .pipeline = pipeline, .used = g_hash_table_new(g_str_hash, g_str_equal)},
     };
     if (resolve(plan, error))
@@ -420,6 +432,7 @@ void graft_plan_free(graft_plan *plan)
     g_hash_table_unref(plan->parameters.used);
     g_hash_table_unref(plan->compiled);
     g_array_unref(plan->provided);
+    g_array_unref(plan->keep);
     g_hash_table_unref(plan->defined);
     g_hash_table_unref(plan->by_pass);
     g_ptr_array_unref(plan->steps);

@@ -43,6 +43,12 @@ struct step {
     struct step *earlier; /* the previous step of the same pass */
 };
 
+/* The name of a node or value to keep, in the models that meet the condition. */
+struct kept {
+    const char *name;
+    const struct condition *condition;
+};
+
 struct graft_plan {
     struct arena arena;
     const graft_host *host;
@@ -53,6 +59,7 @@ struct graft_plan {
     GHashTable *defined;  /* of struct inline_pass, by name */
     GHashTable *compiled; /* by descriptor */
     GArray *provided;
+    GArray *keep; /* of struct kept */
     struct parameters parameters;
     const struct condition *condition; /* of the `include` whose stages are being added */
     char *json;

@@ -126,12 +126,13 @@ static bool prepare_to_explain(graft_run *run, const struct step *step)
     return true;
 }
 
-static void pass_on_explanation(void *data, const graft_rule *rule, const graft_node *node, const char *reason)
+static void pass_on_explanation(void *data, const graft_rule *rule, const graft_node *node, int progress,
+                                const char *reason)
 {
     const graft_run *run = data;
     struct near_misses *misses = run_near_misses(run, run->current);
     if (misses)
-        near_misses_add(misses, rule, node, reason);
+        near_misses_add(misses, rule, node, progress, reason);
     if (run->explainer && run_explains(run, run->current))
         run->explainer(run->explainer_data, run->current->pass, rule, node, reason);
 }
@@ -304,17 +305,26 @@ static void warn_of_omitted_changes(graft_run *run)
     }
 }
 
+static bool mark_kept(graft_run *run, graft_error **error)
+{
+    for (guint i = 0; i < run->plan->keep->len; i++) {
+        struct kept kept = g_array_index(run->plan->keep, struct kept, i);
+        g_autofree char *reason = NULL;
+        if (condition_decide(kept.condition, run->model, run->ops_before, &reason) == FAILS)
+            continue;
+        if (!model_keep(run->model, kept.name))
+            return graft_error_set(error, GRAFT_MODEL_FAILED, "cannot keep '%s': no node or value has that name",
+                                   kept.name);
+    }
+    return true;
+}
+
 static bool apply(graft_run *run, graft_error **error)
 {
     const graft_plan *plan = run->plan;
-    if (!check_conditions(run, error))
+    if (!check_conditions(run, error) || !mark_kept(run, error))
         return false;
     warn_of_omitted_changes(run);
-    for (guint i = 0; i < plan->pipeline->keep->len; i++) {
-        const char *name = graft_config_text(plan->pipeline->keep->pdata[i]);
-        if (!model_keep(run->model, name))
-            return graft_error_set(error, GRAFT_MODEL_FAILED, "cannot keep '%s': no node or value has that name", name);
-    }
     bool fine = true;
     for (int i = 0; fine && i < (int)plan->stages->len; i++) {
         const struct stage *stage = plan->stages->pdata[i];

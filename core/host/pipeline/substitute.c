@@ -78,7 +78,7 @@ static bool append_literal(const struct substitution *work, const struct referen
         g_string_append(text, value->text + strspn(value->text, " \t\n\v\f\r+"));
         return isfinite(graft_config_float(value)) || refuse(work, reference, value, "but a rule's numbers are finite");
     }
-    if (fallback && !fallback->is_quoted && graft_dtype_from_name(fallback->text)) {
+    if (fallback && graft_dtype_from_name(fallback->text)) {
         g_string_append(text, value->text);
         return graft_dtype_from_name(value->text) ||
                refuse(work, reference, value, "but it must be an element type, as its default is");
@@ -139,11 +139,12 @@ static bool is_taken_whole(const struct substitution *work, const struct referen
     return reference->parameter.value->kind == GRAFT_CONFIG_LIST;
 }
 
-static char quote_after(char open_quote, char c)
+/* The quote that is open after the character at `at`. One that never closes, as an apostrophe, opens no string. */
+static char quote_after(char open_quote, const char *at)
 {
     if (open_quote)
-        return c == open_quote ? '\0' : open_quote;
-    return c == '"' || c == '\'' ? c : '\0';
+        return *at == open_quote ? '\0' : open_quote;
+    return (*at == '"' || *at == '\'') && strchr(at + 1, *at) ? *at : '\0';
 }
 
 static const graft_config *substitute_scalar(const struct substitution *work, const graft_config *scalar)
@@ -151,6 +152,13 @@ static const graft_config *substitute_scalar(const struct substitution *work, co
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GArray) offsets = g_array_new(false, false, sizeof(uint32_t));
     char quote = '\0';
+    const char *backslash = work->makes_literals ? strchr(scalar->text, '\\') : NULL;
+    /* Whether it hides a quote depends on the language, and so does where a string ends. */
+    if (backslash && strstr(backslash, "${")) {
+        graft_config_fail(scalar, (size_t)(backslash - scalar->text), work->error,
+                          "in a rule, a backslash cannot come before a parameter");
+        return NULL;
+    }
     for (size_t at = 0; scalar->text[at];) {
         uint32_t start = (uint32_t)at;
         struct reference reference = {.scalar = scalar, .start = at};
@@ -158,7 +166,7 @@ static const graft_config *substitute_scalar(const struct substitution *work, co
             g_string_append(text, "${");
             at += strlen("$${");
         } else if (!g_str_has_prefix(scalar->text + at, "${")) {
-            quote = quote_after(quote, scalar->text[at]);
+            quote = quote_after(quote, scalar->text + at);
             g_string_append_c(text, scalar->text[at++]);
         } else if (!read_reference(work, &reference)) {
             return NULL;

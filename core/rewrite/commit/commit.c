@@ -47,11 +47,11 @@ static void report_refusal(graft_patch *patch)
     } else if (patch->edits) {
         graft_fail(match, "%s", cause);
     } else if (patch->refusal) {
-        match_explain(match, match->root, patch->refusal);
+        match_explain(match, match->root, WHOLE_MATCH, patch->refusal);
     } else if (unknown->node && match_wants_reasons(match)) {
         g_autofree char *reason =
             g_strdup_printf("'%s' of %s is not known", unknown->name, graft_node_label(unknown->node));
-        match_explain(match, match->root, reason);
+        match_explain(match, match->root, WHOLE_MATCH, reason);
     }
 }
 

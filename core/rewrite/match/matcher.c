@@ -210,6 +210,8 @@ static bool fit_producer(struct matcher *matcher, const struct term *call, const
 {
     const graft_value *value = graft_node_input(goal->user, goal->index);
     const graft_node *node = value->producer;
+    if (!has_op(call, node) && call->skippable)
+        return false; /* its operand is tried next, and has the better reason */
     if (!has_op(call, node))
         return MISS(matcher, "input %d of %s comes from %s, not from %s", goal->index, graft_node_label(goal->user),
                     graft_node_label(node), call->ops ? call->ops : "a node");

@@ -86,6 +86,6 @@ char *outdated_nodes(const graft_match *match);
 /* Whether anyone would read the reason for a refusal, so that it is worth making. */
 bool match_wants_reasons(const graft_match *match);
 /* Passes a reason on to --explain, once for each rule and node. */
-void match_explain(graft_match *match, const graft_node *node, const char *reason);
+void match_explain(graft_match *match, const graft_node *node, int progress, const char *reason);
 
 #endif

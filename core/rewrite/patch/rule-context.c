@@ -6,7 +6,7 @@ bool match_wants_reasons(const graft_match *match)
     return match->run->explain || match_changes_opset(match);
 }
 
-void match_explain(graft_match *match, const graft_node *node, const char *reason)
+void match_explain(graft_match *match, const graft_node *node, int progress, const char *reason)
 {
     if (match_changes_opset(match) && graft_node_is_outdated(node))
         g_hash_table_insert(match->refusals, (void *)node, g_strdup(reason));
@@ -15,7 +15,7 @@ void match_explain(graft_match *match, const graft_node *node, const char *reaso
     /* Later sweeps meet the same nodes again. */
     char *key = g_strdup_printf("%p %" G_GINT64_FORMAT " %s", (const void *)match->rule, graft_node_id(node), reason);
     if (g_hash_table_add(match->reported, key))
-        match->run->explain(match->run->data, match->rule, node, reason);
+        match->run->explain(match->run->data, match->rule, node, progress, reason);
 }
 
 graft_outcome graft_decline(graft_match *match, const char *format, ...)
