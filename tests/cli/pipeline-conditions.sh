@@ -86,7 +86,7 @@ order_is 'first second (second)' -p p.yaml "$edge" --enable first
 yaml 'stages: [{include: kept.yaml, when: {name: edge-*}}]'
 printf 'keep: a\npasses: [%s]\n' "$rule" >kept.yaml
 expect 0 "$GRAFT" run server.onnxtxt -o out.onnxtxt -p p.yaml
-contains stdout "Skipped stage 'stage-1', since the name is 'server', not 'edge-*'."
+contains stdout "Skipped 'stage-1', since the name is 'server', not 'edge-*'."
 expect 0 "$GRAFT" run "$edge" -o out.onnxtxt -p p.yaml
 lines_are 1 out.onnxtxt Abs
 

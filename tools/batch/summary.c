@@ -83,17 +83,23 @@ static void print_advice(const json_t *passes)
     }
 }
 
+/* The stages of one `include` have one reason, and share a line. */
 static void print_skipped(const json_t *stages)
 {
+    g_autoptr(GString) names = g_string_new(NULL);
     bool is_first = true;
     for (size_t i = 0; i < json_array_size(stages); i++) {
-        const json_t *stage = json_array_get(stages, i);
+        const json_t *stage = json_array_get(stages, i), *next = json_array_get(stages, i + 1);
         if (!is_true_at(stage, "skipped"))
+            continue;
+        g_string_append_printf(names, "%s'%s'", names->len ? ", " : "", text_at(stage, "name"));
+        if (is_true_at(next, "skipped") && g_str_equal(text_at(next, "reason"), text_at(stage, "reason")))
             continue;
         if (is_first)
             putchar('\n');
         is_first = false;
-        print_line(stdout, "Skipped stage '%s', since %s.", text_at(stage, "name"), text_at(stage, "reason"));
+        print_line(stdout, "Skipped %s, since %s.", names->str, text_at(stage, "reason"));
+        g_string_truncate(names, 0);
     }
 }
 

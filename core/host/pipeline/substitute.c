@@ -161,21 +161,21 @@ static const graft_config *substitute_scalar(const struct substitution *work, co
     }
     for (size_t at = 0; scalar->text[at];) {
         uint32_t start = (uint32_t)at;
-        struct reference reference = {.scalar = scalar, .start = at};
         if (g_str_has_prefix(scalar->text + at, "$${")) {
             g_string_append(text, "${");
             at += strlen("$${");
         } else if (!g_str_has_prefix(scalar->text + at, "${")) {
             quote = quote_after(quote, scalar->text + at);
             g_string_append_c(text, scalar->text[at++]);
-        } else if (!read_reference(work, &reference)) {
-            return NULL;
-        } else if (is_taken_whole(work, &reference)) {
-            return reference.parameter.value;
-        } else if (append_value(work, &reference, quote, text)) {
-            at = reference.end;
         } else {
-            return NULL;
+            struct reference reference = {.scalar = scalar, .start = at};
+            if (!read_reference(work, &reference))
+                return NULL;
+            if (is_taken_whole(work, &reference))
+                return reference.parameter.value;
+            if (!append_value(work, &reference, quote, text))
+                return NULL;
+            at = reference.end;
         }
         while (offsets->len < text->len)
             g_array_append_val(offsets, start);
