@@ -106,6 +106,15 @@ yaml 'stages:\n- {when: {name: server}, passes: [{pass: rename, options: {names:
 - {when: {name: edge-*}, passes: [{pass: rename, options: {names: {c: d}}}]}'
 expect 0 "$GRAFT" run server.onnxtxt -o out.onnxtxt -p p.yaml --compare
 
+# In place, a pass of a skipped stage is not applied a second time, and so is no obstacle.
+mkdir zoo
+cp server.onnxtxt zoo
+yaml "parameters: {level: 1}\nstages: [{when: {parameter: {level: [1, 2]}}, passes: [$rule]}]"
+expect 0 "$GRAFT" run zoo --out-dir zoo -p p.yaml --resume
+expect 1 "$GRAFT" run zoo --out-dir zoo -p p.yaml --resume --param level=2
+contains stderr "has already applied mine"
+expect 0 "$GRAFT" run zoo --out-dir zoo -p p.yaml --resume --param level=3
+
 # expect
 picky='{pass: picky, match: Abs(x), where: rank(x) == 3, replace: x, expect: rewrites}'
 yaml "passes: [$picky]"

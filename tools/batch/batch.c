@@ -66,7 +66,7 @@ static GPtrArray *skip_done_in_place(const struct batch *batch, const GPtrArray 
 {
     GPtrArray *remaining = g_ptr_array_new();
     for (guint i = 0; i < jobs->len && !*results->error; i++) {
-        json_auto_t *record = history_find(batch, jobs->pdata[i], NULL);
+        json_auto_t *record = history_find(batch, jobs->pdata[i], NULL, NULL);
         if (record)
             finish_job(results, record, GRAFT_OK);
         else

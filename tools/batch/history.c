@@ -127,12 +127,12 @@ static json_t *load_runs(const struct job *job, char **hash, graft_error **error
     return runs ? json_incref(runs) : json_object();
 }
 
-/* A pass that changed the model in that run, and that this plan would apply again; else NULL. Without --resume, other
+/* A pass that changed the model in that run, and that these steps would apply again; else NULL. Without --resume, other
  * options make it another step. */
-static const char *find_repeated_change(const struct batch *batch, const json_t *run)
+static const char *find_repeated_change(const struct batch *batch, const json_t *steps, const json_t *run)
 {
-    for (size_t i = 0; i < json_array_size(batch->steps); i++) {
-        const json_t *step = json_array_get(batch->steps, i);
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *step = json_array_get(steps, i);
         void *change = json_object_iter_at(json_object_get(run, "changes"), text_at(step, "pass"));
         if (!change)
             continue;
@@ -142,7 +142,7 @@ static const char *find_repeated_change(const struct batch *batch, const json_t 
     return NULL;
 }
 
-json_t *history_find(const struct batch *batch, const struct job *job, graft_error **error)
+json_t *history_find(const struct batch *batch, const struct job *job, graft_model *model, graft_error **error)
 {
     if (!has_history(job))
         return NULL;
@@ -156,9 +156,10 @@ json_t *history_find(const struct batch *batch, const struct job *job, graft_err
         json_object_set_new(record, "resumed", json_true());
         return record;
     }
-    for (void *at = json_object_iter(runs); error && at; at = json_object_iter_next(runs, at)) {
+    json_auto_t *steps = model ? plan_enabled_steps(batch->settings->plan, model) : NULL;
+    for (void *at = json_object_iter(runs); steps && at; at = json_object_iter_next(runs, at)) {
         const json_t *run = json_object_iter_value(at);
-        const char *pass = number_at(run, "time") >= start ? find_repeated_change(batch, run) : NULL;
+        const char *pass = number_at(run, "time") >= start ? find_repeated_change(batch, steps, run) : NULL;
         if (pass)
             graft_error_set(error, GRAFT_MODEL_FAILED,
                             "%s: a run with other passes or options has already applied %s to it in place; to apply it "

@@ -245,7 +245,7 @@ static json_t *process(struct work *work, graft_error **error)
 /* The history is asked after the model is loaded. If another run publishes later still, this one cannot. */
 static json_t *process_unless_done(struct work *work, graft_error **error)
 {
-    json_t *earlier = history_find(work->batch, work->job, error);
+    json_t *earlier = history_find(work->batch, work->job, work->model, error);
     return earlier || *error ? earlier : process(work, error);
 }
 

@@ -71,7 +71,7 @@ static json_t *test_entries(const struct batch *batch, const struct job *job, st
     const struct batch_settings *settings = batch->settings;
     *status = GRAFT_OK;
     json_t *record = json_pack("{ss}", "status", "ok");
-    json_auto_t *done_in_place = history_find(batch, job, NULL);
+    json_auto_t *done_in_place = history_find(batch, job, NULL, NULL);
     if (done_in_place)
         return record;
     g_autoptr(graft_model) to_pin = settings->input_shapes ? load_edited(settings, job, "input-shapes") : NULL;

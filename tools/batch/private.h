@@ -116,9 +116,9 @@ void history_prepare(struct batch *batch);
 bool history_begin(const struct batch *batch, const GPtrArray *jobs, graft_error **error);
 /* When every job has succeeded: notes that they are finished. */
 void history_finish(const struct batch *batch, const GPtrArray *jobs);
-/* A new record, if an earlier run has done this job in place; else NULL. Sets an error if the job must not run
- * either. */
-json_t *history_find(const struct batch *batch, const struct job *job, graft_error **error);
+/* A new record, if an earlier run has done this job in place; else NULL. Given the job's model, it sets an error
+ * if the job must not run either. */
+json_t *history_find(const struct batch *batch, const struct job *job, graft_model *model, graft_error **error);
 /* Records a run in place, between writing its output and publishing it. */
 bool history_add(const struct batch *batch, const struct job *job, graft_output *output, json_t *report,
                  graft_error **error);

@@ -293,7 +293,7 @@ static bool check_conditions(const graft_run *run, graft_error **error)
     return false;
 }
 
-/* Without such a pass the result is not just slower, but another model than the pipeline describes. */
+/* Without such a pass the result computes something other than the pipeline describes. */
 static void warn_of_omitted_changes(graft_run *run)
 {
     for (guint i = 0; i < run->plan->steps->len; i++) {
