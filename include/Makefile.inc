@@ -3,6 +3,7 @@ pkginclude_HEADERS = \
 	include/graft/base.h \
 	include/graft/build.h \
 	include/graft/config.h \
+	include/graft/describe.h \
 	include/graft/dim.h \
 	include/graft/dtype.h \
 	include/graft/edit.h \

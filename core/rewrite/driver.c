@@ -122,6 +122,9 @@ static bool call_rule(void *data)
     patch_reset(patch);
     g_ptr_array_set_size(match->scratch, 0);
     match->called = true;
+    for (int i = 0; match->run->tested_rules && i < match->run->pass->rule_count; i++)
+        if (match->run->pass->rules[i].rule == match->rule)
+            match->run->tested_rules[i] += match->run->rewrites - rewrites;
     return match->mistake || rewrites != match->run->rewrites;
 }
 
@@ -281,7 +284,8 @@ static bool report_mistake(const struct driver *driver, graft_error **error)
                                    ? g_strdup_printf("pass '%s'", pass)
                                    : g_strdup_printf("plugin '%s', pass '%s', rule '%s'", driver->compiled->plugin,
                                                      pass, rule_name(match->rule));
-    return graft_error_set(error, match->differs ? GRAFT_RESULTS_DIFFER : GRAFT_MODEL_FAILED, "%s%s%s: %s", culprit,
+    bool is_refuted = match->differs || (match->run->tested_rules && !match->deliberate);
+    return graft_error_set(error, is_refuted ? GRAFT_RESULTS_DIFFER : GRAFT_MODEL_FAILED, "%s%s%s: %s", culprit,
                            match->root ? ", at " : "", match->root ? graft_node_label(match->root) : "",
                            match->mistake);
 }

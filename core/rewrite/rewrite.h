@@ -46,6 +46,8 @@ struct pass_run {
 
     const struct commit_hook *hooks; /* in order; one without a function ends them */
     char **advice;                   /* if set, takes the first advice, for the caller to free */
+    /* If set, the pass is under test: each rule's commits are added up here, and a mistake refutes the pass. */
+    int64_t *tested_rules;
 
     int64_t rewrites; /* set by pass_apply */
 };

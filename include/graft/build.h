@@ -2,12 +2,18 @@
  *
  * Values are referred to by name, in any order. When the reader returns, the runtime resolves the names, innermost
  * scope first, sorts the nodes, and reports a name that is missing or defined twice, a cycle, or too deep a nesting.
- * Names are C strings: a format whose names can hold NUL escapes it. These functions are for the `read` callback alone.
+ * Names are C strings: a format whose names can hold NUL escapes it. These functions are for the `read` callback, and
+ * for that of graft_model_build.
  */
 #ifndef GRAFT_BUILD_H
 #define GRAFT_BUILD_H
 
 #include <graft/attr.h>
+
+/* A model that no format has read, and that `build` fills as a reader would. The caller frees it. NULL with an error.
+ */
+GRAFT_API graft_model *graft_model_build(const graft_host *host, void (*build)(graft_model *model, void *data),
+                                         void *data, graft_error **error);
 
 /* Zeroed memory that lives as long as the model, for origins. */
 GRAFT_API void *graft_build_alloc(graft_model *model, size_t size);

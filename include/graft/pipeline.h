@@ -48,6 +48,8 @@ GRAFT_API graft_plan *graft_plan_new(const graft_host *host, const graft_pipelin
 GRAFT_API void graft_plan_free(graft_plan *plan);
 /* JSON: the passes in order, each with its options, promise, plugin and the reasons for its place. */
 GRAFT_API const char *graft_plan_json(const graft_plan *plan);
+/* The pass at this place in that JSON, counting through all stages; NULL past the last. */
+GRAFT_API const graft_pass *graft_plan_pass(const graft_plan *plan, int index);
 
 /* Runs */
 
@@ -84,6 +86,10 @@ GRAFT_API void graft_run_verify(graft_run *run);
 
 /* Call it once. The error names no file. After a failure the model holds the rewrites made so far. */
 GRAFT_API bool graft_run_apply(graft_run *run, graft_error **error);
+/* For testing a pass, in place of graft_run_apply: applies just the one that graft_plan_pass gives, with its options,
+ * whatever else the pipeline says. It must be enabled. Adds the commits of each of its rules to `rewrites`. A mistake
+ * of the pass, such as a replacement of another type, has the status GRAFT_RESULTS_DIFFER. */
+GRAFT_API bool graft_run_alone(graft_run *run, int index, int64_t *rewrites, graft_error **error);
 /* After GRAFT_RESULTS_DIFFER: the nodes that the wrong rewrite would have replaced, as a model to save. Else NULL. */
 GRAFT_API const graft_model *graft_run_reproducer(const graft_run *run);
 /* The commits of all passes so far. */

@@ -6,6 +6,7 @@
 #include "core/ir/graph/model.h"
 
 #include <errno.h>
+#include <graft/build.h>
 #include <graft/model.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -241,6 +242,18 @@ graft_model *graft_model_load_bytes(const graft_host *host, const void *bytes, s
     graft_reader reader = start_reading(host, found, files, file_from_bytes(files, bytes, size));
     reader.label = label;
     return load(&reader, error);
+}
+
+graft_model *graft_model_build(const graft_host *host, void (*build)(graft_model *model, void *data), void *data,
+                               graft_error **error)
+{
+    /* Every model has a format. This one tells each writer that there are no origins to follow. */
+    static const graft_format unread = {.size = sizeof unread, .name = "none"};
+    graft_model *model = model_new(host, loader_ops(host->loader), &unread);
+    build(model, data);
+    if (!model_finish(model, error))
+        g_clear_pointer(&model, graft_model_free);
+    return model;
 }
 
 struct model_listing model_list(const graft_host *host, const graft_format *format, const char *path)

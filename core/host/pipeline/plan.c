@@ -441,6 +441,11 @@ void graft_plan_free(graft_plan *plan)
     g_free(plan);
 }
 
+const graft_pass *graft_plan_pass(const graft_plan *plan, int index)
+{
+    return (guint)index < plan->steps->len ? ((const struct step *)plan->steps->pdata[index])->pass : NULL;
+}
+
 /* Most runs never ask, so the text is made on demand. */
 const char *graft_plan_json(const graft_plan *plan)
 {

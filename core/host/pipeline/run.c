@@ -168,6 +168,7 @@ static bool run_step(graft_run *run, const struct step *step, int64_t round, gra
         .data = run,
         .advice = &run->statistics[step->index].advice,
         .hooks = hooks,
+        .tested_rules = run->tested_rules,
     };
     for (const struct step *each = plan_last_step(run->plan, step->pass->name); each; each = each->earlier)
         g_clear_pointer(&run->statistics[each->index].advice, g_free);
@@ -343,4 +344,17 @@ bool graft_run_apply(graft_run *run, graft_error **error)
     graft_error *failure = NULL;
     bool applied = apply(run, &failure);
     return model_end_step(run->model, failure, error) && applied;
+}
+
+bool graft_run_alone(graft_run *run, int index, int64_t *rewrites, graft_error **error)
+{
+    const struct step *step = graft_plan_pass(run->plan, index) ? run->plan->steps->pdata[index] : NULL;
+    if (!step || step->disabled_by)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "the plan runs no pass at place %d", index);
+    run->tested_rules = rewrites;
+    if (!run_step(run, step, 1, error))
+        return false;
+    allow_for_reshaping(run, false);
+    rewriting_finish(run->model, run->warnings);
+    return true;
 }

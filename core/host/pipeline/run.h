@@ -25,7 +25,8 @@ struct graft_run {
     void *explainer_data;
     char *explained;
     bool explains, verifies;
-    int64_t limit; /* negative for none */
+    int64_t limit;         /* negative for none */
+    int64_t *tested_rules; /* see pass_run */
 
     const struct step *current;
     int64_t rewrites;

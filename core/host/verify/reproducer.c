@@ -5,9 +5,6 @@
 
 #include <graft/model.h>
 
-/* Every model has a format. This one tells each writer that there are no origins to follow. */
-static const graft_format unread = {.size = sizeof unread, .name = "reproducer"};
-
 struct copy {
     graft_model *model;
     GHashTable *symbols; /* from each named symbol of the copy to the original's */
@@ -129,10 +126,10 @@ static void need_reads(graft_node *node, GPtrArray *needed, void *data)
         need_value(extraction, extraction->reads->pdata[i], needed);
 }
 
-graft_model *region_as_model(const struct region *region)
+static void build_old_side(graft_model *model, void *data)
 {
+    const struct region *region = data;
     const graft_graph *graph = graft_value_graph(region->olds->pdata[0]);
-    graft_model *model = model_new(graph->model->host, graph->model->ops, &unread);
     g_autoptr(GHashTable) symbols = g_hash_table_new(NULL, NULL);
     const struct copy copy = {model, symbols};
     GHashTableIter properties;
@@ -159,7 +156,10 @@ graft_model *region_as_model(const struct region *region)
     }
     if (calls)
         copy_functions(&copy, graph->model);
-    if (!model_finish(model, NULL))
-        g_clear_pointer(&model, graft_model_free);
-    return model;
+}
+
+graft_model *region_as_model(const struct region *region)
+{
+    return graft_model_build(graft_value_graph(region->olds->pdata[0])->model->host, build_old_side, (void *)region,
+                             NULL);
 }
