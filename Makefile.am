@@ -76,7 +76,7 @@ built = $(foreach la,$(2),$(1)/$(dir $(la)).libs/$(notdir $(la:.la=.so)))
 all-local: $(all_plugins) $(uninstalled_pkgconfig)
 	@rm -rf .libs/$(plugin_folder) && $(MKDIR_P) .libs/$(plugin_folder)/passes
 	@$(LN_S) $(call built,../..,$(plugin_LTLIBRARIES)) .libs/$(plugin_folder)/
-	@$(LN_S) $(call built,../../..,$(pass_LTLIBRARIES)) .libs/$(plugin_folder)/passes/
+	@$(LN_S) $(call built,../../..,$(pass_LTLIBRARIES)) $(pass_cases) .libs/$(plugin_folder)/passes/
 	@$(LN_S) "$(abs_srcdir)/pipelines" .libs/$(plugin_folder)/pipelines
 	@$(LN_S) ../../tools/samples/.libs .libs/$(plugin_folder)/modules
 	@$(LN_S) "$(abs_srcdir)/tools/new/template" .libs/$(plugin_folder)/template

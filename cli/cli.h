@@ -51,8 +51,8 @@ struct command {
 };
 
 /* Each is defined in the file of its name. */
-extern const struct command command_compare, command_diff, command_draw, command_eval, command_info, command_new,
-    command_passes, command_pipelines, command_plan, command_print, command_run, command_test;
+extern const struct command command_check, command_compare, command_diff, command_draw, command_eval, command_info,
+    command_new, command_passes, command_pipelines, command_plan, command_print, command_run, command_test;
 
 /* setup.c */
 

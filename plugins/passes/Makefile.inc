@@ -2,6 +2,9 @@
 passdir = $(plugindir)/passes
 pass_LTLIBRARIES =
 pass_flags = $(plugin_flags) $(plugin_libs) plugins/kit/libkit.la
+# `graft check` varies the text cases that lie beside a pass.
+pass_cases = $(wildcard $(abs_srcdir)/tests/passes/*.case)
+pass_DATA = $(pass_cases)
 $(pass_LTLIBRARIES): plugins/kit/libkit.la
 
 include %D%/clean/Makefile.inc

@@ -1,1 +1,1 @@
-graft_SOURCES += %D%/cases.h %D%/complete.c %D%/match.c %D%/private.h %D%/read.c %D%/run.c %D%/suite.c
+graft_SOURCES += %D%/cases.h %D%/complete.c %D%/inputs.c %D%/match.c %D%/private.h %D%/read.c %D%/run.c %D%/suite.c

@@ -17,4 +17,15 @@ struct suite_settings {
 json_t *run_case_files(const graft_host *host, char *const *paths, const struct suite_settings *settings,
                        graft_error **error);
 
+/* What a case gives its passes. */
+struct case_input {
+    char *text;  /* the whole model */
+    char **sets; /* each as PASS.OPTION=VALUE */
+    bool trusts_dim_names;
+    bool is_rewritten; /* as the case expects */
+};
+
+/* A new list of those of the file's cases that run the pass, with only its options. NULL with an error. */
+GPtrArray *read_case_inputs(const char *path, const char *pass, graft_error **error);
+
 #endif

@@ -1,0 +1,164 @@
+#include "tools/check/trial.h"
+#include "tools/check/peel.h"
+#include "tools/common/handles.h"
+
+#include <signal.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* An instance has a few nodes, so a pass that goes past these does not end. */
+enum { MOST_REWRITES = 2000, MOST_SECONDS = 10, MOST_ROUNDS = 12 };
+
+static const struct variant *variant_of(const struct candidate *candidate, const struct instance *instance)
+{
+    return &g_array_index(candidate->variants, struct variant, instance->variant);
+}
+
+static graft_run *new_run(const graft_plan *plan, graft_model *model)
+{
+    graft_run *run = graft_run_new(plan, model);
+    graft_run_target(run, NULL, "onnx-text", NULL);
+    graft_run_stop_after(run, MOST_REWRITES);
+    return run;
+}
+
+static void conclude(struct trial *trial, enum outcome outcome, const char *message)
+{
+    trial->outcome = outcome;
+    trial->message = g_strdup(message);
+}
+
+/* A pass may assume a valid model, so its mistake counts only on one that runs. */
+static void judge_failure(struct trial *trial, const char *message, uint64_t seed)
+{
+    graft_finding *finding = graft_verify_models(trial->before, trial->before, GRAFT_PROMISE_EXACT, seed, NULL);
+    if (graft_finding_verdict(finding) == GRAFT_AGREES)
+        conclude(trial, REFUTED, message);
+    else
+        conclude(trial, NOT_COMPARED, graft_finding_message(finding));
+    graft_finding_free(finding);
+}
+
+static void compare(struct trial *trial, const graft_host *host, uint64_t seed)
+{
+    static const enum outcome outcomes[] = {[GRAFT_AGREES] = HELD,
+                                            [GRAFT_DIFFERS] = REFUTED,
+                                            [GRAFT_DIFFERS_ON_EXTREMES] = HELD_BUT_FOR_EXTREMES,
+                                            [GRAFT_NOT_COMPARED] = NOT_COMPARED};
+    if (trial->promise == GRAFT_PROMISE_CHANGES_MODEL) {
+        conclude(trial, NOT_COMPARED, "the options change the model on purpose");
+        return;
+    }
+    trial->finding = graft_verify_models(trial->before, trial->after, trial->promise, seed, NULL);
+    enum outcome outcome = outcomes[graft_finding_verdict(trial->finding)];
+    if (outcome == REFUTED && is_only_magnified(host, trial->before, trial->after, trial->promise, trial->finding))
+        outcome = HELD;
+    conclude(trial, outcome, graft_finding_message(trial->finding));
+}
+
+static void apply(struct trial *trial, const struct candidate *candidate, const struct instance *instance,
+                  uint64_t seed)
+{
+    const struct variant *variant = variant_of(candidate, instance);
+    /* Unlike the time of day, that of the processor does not depend on the machine's load. */
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = MOST_SECONDS}, NULL);
+    trial->after = instance_model(candidate->host, instance, AS_DECLARED);
+    if (!trial->after || !instance->main->outputs->len || model_first_fault(trial->after))
+        return;
+    g_autoptr(graft_error) error = NULL;
+    g_autoptr(graft_run) run = new_run(variant->plan, trial->after);
+    graft_run_explain(run, NULL, candidate->explainer, candidate->explainer_data);
+    graft_run_alone(run, variant->index, trial->rewrites, &error);
+    if (graft_error_status(error) != GRAFT_RESULTS_DIFFER && (error || !graft_run_rewrites(run))) {
+        conclude(trial, error ? STOPPED : DECLINED, graft_error_message(error));
+        return;
+    }
+    trial->before = instance_model(candidate->host, instance, WITH_RANKS);
+    if (error)
+        judge_failure(trial, graft_error_message(error), seed);
+    else if (graft_run_rewrites(run) == MOST_REWRITES)
+        judge_failure(trial, "it never settles; a pass that matches its own result must be marked `once`", seed);
+    else
+        compare(trial, candidate->host, seed);
+}
+
+char *describe_death(int status)
+{
+    if (!WIFSIGNALED(status))
+        return g_strdup_printf("the process exits with status %d", WEXITSTATUS(status));
+    if (WTERMSIG(status) == SIGPROF)
+        return g_strdup_printf("it does not end within %d seconds", MOST_SECONDS);
+    return g_strdup_printf("it crashes: %s", g_strsignal(WTERMSIG(status)));
+}
+
+/* Tries it in a child, which shows that it came through by killing itself. */
+static bool is_fatal(struct trial *trial, const struct candidate *candidate, const struct instance *instance,
+                     uint64_t seed)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        apply(trial, candidate, instance, seed);
+        raise(SIGKILL);
+    }
+    int status = 0;
+    if (child < 0 || waitpid(child, &status, 0) < 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL))
+        return false;
+    candidate->watch->has_hung |= WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF;
+    trial->outcome = REFUTED;
+    trial->message = describe_death(status);
+    return true;
+}
+
+struct trial trial_run(const struct candidate *candidate, const struct instance *instance, uint64_t seed)
+{
+    struct trial trial = {.rewrites = g_new0(int64_t, candidate->rule_count + 1),
+                          .promise = variant_of(candidate, instance)->promise};
+    struct watch *watch = candidate->watch;
+    watch->trials++;
+    bool is_isolated = watch->fatal_trial && watch->trials >= watch->fatal_trial;
+    if (!watch->has_hung && !(is_isolated && is_fatal(&trial, candidate, instance, seed)))
+        apply(&trial, candidate, instance, seed);
+    return trial;
+}
+
+void trial_clear(struct trial *trial)
+{
+    graft_finding_free(trial->finding);
+    graft_model_free(trial->before);
+    graft_model_free(trial->after);
+    g_free(trial->message);
+    g_free(trial->rewrites);
+}
+
+/* Loops */
+
+static void note_pass(void *names, graft_run_event event, const graft_pass *pass, int64_t rewrites)
+{
+    if (event == GRAFT_PASS_ENDED && rewrites &&
+        !g_ptr_array_find_with_equal_func(names, pass->name, g_str_equal, NULL))
+        g_ptr_array_add(names, (void *)pass->name);
+}
+
+/* The two take turns, as they would in one repeated stage. */
+char *find_loop(const struct candidate *candidate, const struct instance *instance, struct trial *trial,
+                const graft_plan *plan)
+{
+    const struct variant *variant = variant_of(candidate, instance);
+    g_autofree int64_t *rewrites = g_new0(int64_t, candidate->rule_count + 1);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_clear_pointer(&trial->finding, graft_finding_free);
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        g_ptr_array_set_size(names, 0);
+        g_autoptr(graft_run) others = new_run(plan, trial->after);
+        graft_run_observe(others, note_pass, names);
+        /* A plan that has the pass already shows the loop by itself. */
+        if (!graft_run_apply(others, NULL) || graft_run_rewrites(others) == MOST_REWRITES)
+            break;
+        g_autoptr(graft_run) own = new_run(variant->plan, trial->after);
+        if (!graft_run_alone(own, variant->index, rewrites, NULL) || !graft_run_rewrites(own))
+            return NULL;
+    }
+    g_ptr_array_add(names, NULL);
+    return names->len > 1 ? g_strjoinv(", ", (char **)names->pdata) : NULL;
+}
