@@ -1,11 +1,10 @@
 #include "core/host/verify/compare.h"
 
-#include <glib.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 enum { BLOCK = 2048, MOST_BLOCKS = 32 };
-#define MASKED_FROM 1e30 /* models write the lowest float for minus infinity */
 
 static int64_t block_count(const graft_tensor *tensor)
 {
@@ -21,69 +20,78 @@ static int64_t read_block(const graft_tensor *tensor, int64_t block, graft_dtype
     return graft_tensor_read(tensor, *first, length, as, buffer) ? length : 0;
 }
 
-double tensor_magnitude(const graft_tensor *tensor)
+struct magnitudes tensor_magnitudes(const graft_tensor *tensor)
 {
-    double largest = 0, numbers[BLOCK];
-    if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || !graft_dtype_is_float(graft_tensor_dtype(tensor)))
-        return 0;
-    for (int64_t block = 0, first; block < block_count(tensor); block++)
-        for (int64_t i = read_block(tensor, block, GRAFT_FLOAT64, numbers, &first); i-- > 0;)
-            if (fabs(numbers[i]) < MASKED_FROM)
-                largest = MAX(largest, fabs(numbers[i]));
-    return largest;
-}
-
-struct findings {
-    int64_t compared, different;
-    int64_t worst_index;
-    double worst_error, worst_old, worst_new;
-};
-
-static void note_difference(struct findings *found, int64_t index, double old, double replacement)
-{
-    double error = isnan(old - replacement) ? INFINITY : fabs(old - replacement);
-    if (found->different++ == 0 || error > found->worst_error)
-        *found = (struct findings){found->compared, found->different, index, error, old, replacement};
-}
-
-static void compare_floats(const graft_tensor *old, const graft_tensor *replacement, struct tolerance tolerance,
-                           struct findings *found)
-{
-    bool exact = tolerance.promise == GRAFT_PROMISE_EXACT;
-    /* Attributes are float32 whatever the data is, so doubles get no tighter bound than that allows. */
-    double share = tolerance.epsilon > 1e-4 ? 8 * tolerance.epsilon : MAX(256 * tolerance.epsilon, 2e-6);
-    if (exact)
-        share = 0;
-    double scale = exact ? 0 : MAX(tensor_magnitude(old), tolerance.least_scale);
-    double slack = MAX(share * scale, MIN(16 * tolerance.epsilon * tolerance.intermediate, scale / 100));
-    double a[BLOCK], b[BLOCK];
-    for (int64_t block = 0, first; block < block_count(old); block++) {
-        int64_t length = MIN(read_block(old, block, GRAFT_FLOAT64, a, &first),
-                             read_block(replacement, block, GRAFT_FLOAT64, b, &first));
-        for (int64_t i = 0; i < length; i++) {
-            if (!exact && !isfinite(a[i])) /* real arithmetic says nothing here */
+    struct magnitudes found = {.smallest = INFINITY, .is_finite = true};
+    bool has_floats =
+        graft_tensor_kind(tensor) == GRAFT_KIND_TENSOR && graft_dtype_is_float(graft_tensor_dtype(tensor));
+    double numbers[BLOCK];
+    for (int64_t block = 0, first; has_floats && block < block_count(tensor); block++)
+        for (int64_t i = read_block(tensor, block, GRAFT_FLOAT64, numbers, &first); i-- > 0;) {
+            found.is_finite &= isfinite(numbers[i]) != 0;
+            if (!isfinite(numbers[i]) || numbers[i] == 0)
                 continue;
-            found->compared++;
-            if (a[i] != b[i] && !(isnan(a[i]) && isnan(b[i])) && !(fabs(a[i] - b[i]) <= MAX(slack, share * fabs(a[i]))))
-                note_difference(found, first + i, a[i], b[i]);
+            found.smallest = MIN(found.smallest, fabs(numbers[i]));
+            found.largest = MAX(found.largest, fabs(numbers[i]));
+        }
+    return found.largest ? found : (struct magnitudes){1, 1, found.is_finite};
+}
+
+double relative_tolerance(graft_dtype dtype)
+{
+    double epsilon = graft_dtype_bits(dtype) >= 16 ? graft_dtype_epsilon(dtype) : 0;
+    if (epsilon == 0 || epsilon > FLT_EPSILON)
+        return 4 * epsilon;
+    /* Attributes are float32 whatever the data is, so doubles get no tighter bound than that allows. */
+    return MAX(256 * epsilon, 2e-6);
+}
+
+static void add_mismatch(struct comparison *comparison, int64_t index, double old, double replacement, double error)
+{
+    struct mismatch mismatch = {comparison->leaves->len, index, old, replacement, error, {0, 0}};
+    g_array_append_val(comparison->mismatches, mismatch);
+}
+
+static void compare_floats(struct comparison *comparison, struct leaf *leaf, bool is_exact)
+{
+    double share = is_exact ? 0 : relative_tolerance(graft_tensor_dtype(leaf->old)), a[BLOCK], b[BLOCK];
+    for (int64_t block = 0, first; block < block_count(leaf->old); block++) {
+        int64_t length = read_block(leaf->old, block, GRAFT_FLOAT64, a, &first);
+        length = length ? read_block(leaf->replacement, block, GRAFT_FLOAT64, b, &first) : 0;
+        comparison->is_unreadable |= !length;
+        for (int64_t i = 0; i < length; i++) {
+            if (is_exact ? isnan(a[i]) && isnan(b[i]) : !isfinite(a[i]))
+                continue;
+            leaf->compared++;
+            leaf->magnitude = MAX(leaf->magnitude, fabs(a[i]));
+            double error = fabs(a[i] - b[i]);
+            if (a[i] != b[i] && !(error <= share * fabs(a[i])))
+                add_mismatch(comparison, first + i, a[i], b[i], isnan(error) ? INFINITY : error);
         }
     }
 }
 
-static void compare_integers(const graft_tensor *old, const graft_tensor *replacement, struct findings *found)
+static void compare_integers(struct comparison *comparison, struct leaf *leaf)
 {
+    bool is_unsigned = graft_tensor_dtype(leaf->old) == GRAFT_UINT64;
     int64_t a[BLOCK], b[BLOCK];
-    for (int64_t block = 0, first; block < block_count(old); block++) {
-        int64_t length =
-            MIN(read_block(old, block, GRAFT_INT64, a, &first), read_block(replacement, block, GRAFT_INT64, b, &first));
-        found->compared += length;
-        for (int64_t i = 0; i < length; i++)
-            if (a[i] != b[i])
-                note_difference(found, first + i, (double)a[i], (double)b[i]);
+    leaf->magnitude = INFINITY; /* they are not rounded */
+    for (int64_t block = 0, first; block < block_count(leaf->old); block++) {
+        int64_t length = read_block(leaf->old, block, GRAFT_INT64, a, &first);
+        length = length ? read_block(leaf->replacement, block, GRAFT_INT64, b, &first) : 0;
+        comparison->is_unreadable |= !length;
+        leaf->compared += length;
+        for (int64_t i = 0; i < length; i++) {
+            if (a[i] == b[i])
+                continue;
+            double old = is_unsigned ? (double)(uint64_t)a[i] : (double)a[i];
+            double replacement = is_unsigned ? (double)(uint64_t)b[i] : (double)b[i];
+            add_mismatch(comparison, first + i, old, replacement, MAX(fabs(old - replacement), 1));
+        }
     }
 }
 
-static bool same_form(const graft_tensor *a, const graft_tensor *b)
+bool same_form(const graft_tensor *a, const graft_tensor *b)
 {
     graft_ints x = graft_tensor_shape(a), y = graft_tensor_shape(b);
     return graft_tensor_kind(a) == graft_tensor_kind(b) && graft_tensor_count(a) == graft_tensor_count(b) &&
@@ -104,16 +112,8 @@ static void append_form(GString *text, const graft_tensor *tensor)
     g_string_append_c(text, ']');
 }
 
-/* Under "requantizes" a few elements may land on the next step. Between floats the step is not known. */
-static bool is_forgiven(const struct findings *found, struct tolerance tolerance, bool is_float)
-{
-    double allowed = (double)found->compared * MAX(0.005, 64 * tolerance.epsilon) + (found->compared >= 64);
-    return tolerance.promise == GRAFT_PROMISE_REQUANTIZES && (double)found->different <= allowed &&
-           (is_float ? isfinite(found->worst_error) : found->worst_error <= 1);
-}
-
-char *tensors_differ(const graft_tensor *old, const graft_tensor *replacement, struct tolerance tolerance,
-                     int64_t *count)
+char *comparison_add(struct comparison *comparison, guint output, const graft_tensor *old,
+                     const graft_tensor *replacement, bool is_exact)
 {
     if (!same_form(old, replacement)) {
         GString *text = g_string_new("it was ");
@@ -122,23 +122,63 @@ char *tensors_differ(const graft_tensor *old, const graft_tensor *replacement, s
         return g_string_free(text, false);
     }
     graft_dtype dtype = graft_tensor_dtype(old);
-    struct findings found = {.compared = graft_tensor_count(old) == 0};
+    struct leaf leaf = {.output = output, .old = old, .replacement = replacement};
     char *difference = NULL;
-    if (graft_tensor_kind(old) != GRAFT_KIND_TENSOR) {
+    if (graft_tensor_count(old) == 0) {
+        leaf.compared = 1; /* its shape */
+    } else if (graft_tensor_kind(old) != GRAFT_KIND_TENSOR) {
         for (int64_t i = 0; !difference && i < graft_tensor_count(old); i++)
-            difference = tensors_differ(graft_tensor_part(old, i), graft_tensor_part(replacement, i), tolerance, count);
+            difference = comparison_add(comparison, output, graft_tensor_part(old, i),
+                                        graft_tensor_part(replacement, i), is_exact);
+        return difference;
     } else if (graft_dtype_is_float(dtype)) {
-        compare_floats(old, replacement, tolerance, &found);
+        compare_floats(comparison, &leaf, is_exact);
     } else if (graft_dtype_is_integer(dtype) || dtype == GRAFT_BOOL) {
-        compare_integers(old, replacement, &found);
+        compare_integers(comparison, &leaf);
     } else {
-        found.compared++;
+        leaf.compared = 1;
         difference = graft_tensor_equal(old, replacement) ? NULL : g_strdup("its elements differ");
     }
-    *count += found.compared;
-    if (!found.different || is_forgiven(&found, tolerance, graft_dtype_is_float(dtype)))
-        return difference;
-    return g_strdup_printf("%" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " elements differ; element %" G_GINT64_FORMAT
-                           " was %.9g and is now %.9g",
-                           found.different, found.compared, found.worst_index, found.worst_old, found.worst_new);
+    g_array_append_val(comparison->leaves, leaf);
+    return difference;
+}
+
+static void append_element(GString *text, const graft_tensor *tensor, int64_t index)
+{
+    graft_dtype dtype = graft_tensor_dtype(tensor);
+    if (graft_dtype_is_float(dtype))
+        g_string_append_printf(text, "%.*g", dtype == GRAFT_FLOAT64 ? 17 : 9, graft_tensor_float(tensor, index));
+    else if (dtype == GRAFT_UINT64)
+        g_string_append_printf(text, "%" G_GUINT64_FORMAT, (uint64_t)graft_tensor_int(tensor, index));
+    else
+        g_string_append_printf(text, "%" G_GINT64_FORMAT, graft_tensor_int(tensor, index));
+}
+
+char *comparison_describe(const struct comparison *comparison, guint *output)
+{
+    const struct mismatch *worst = mismatch_at(comparison, 0);
+    guint count = 1;
+    for (; count < comparison->mismatches->len && mismatch_at(comparison, count)->leaf == worst->leaf; count++)
+        if (mismatch_at(comparison, count)->error > worst->error)
+            worst = mismatch_at(comparison, count);
+    const struct leaf *leaf = leaf_at(comparison, worst->leaf);
+    *output = leaf->output;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%u of %" G_GINT64_FORMAT " elements differ; element %" G_GINT64_FORMAT " was ", count,
+                    MIN(graft_tensor_count(leaf->old), (int64_t)BLOCK * MOST_BLOCKS), worst->index);
+    append_element(text, leaf->old, worst->index);
+    append_element(g_string_append(text, " and is now "), leaf->replacement, worst->index);
+    return g_string_free(text, false);
+}
+
+void comparison_init(struct comparison *comparison)
+{
+    *comparison = (struct comparison){.leaves = g_array_new(false, false, sizeof(struct leaf)),
+                                      .mismatches = g_array_new(false, false, sizeof(struct mismatch))};
+}
+
+void comparison_clear(struct comparison *comparison)
+{
+    g_array_unref(comparison->leaves);
+    g_array_unref(comparison->mismatches);
 }

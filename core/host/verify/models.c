@@ -56,6 +56,7 @@ static void pair_models(struct region *region, const graft_graph *before, const 
                         const graft_tensor *const *inputs)
 {
     region_init_empty(region, before->model);
+    region->new_model = after->model;
     g_ptr_array_extend(region->inputs, before->inputs, NULL, NULL);
     g_ptr_array_unref(region->new_inputs);
     region->new_inputs = g_ptr_array_ref(pairs);
@@ -87,7 +88,8 @@ graft_finding *graft_verify_models(const graft_model *before, const graft_model 
     struct region region;
     struct work_account work = {0};
     pair_models(&region, old, replacement, pairs, inputs);
-    graft_finding *finding = trial_run(&region, promise, seed, &work);
+    graft_finding *finding = trial_run(
+        &region, (struct trial_settings){.promise = promise, .seed = seed, .work = &work, .notes_extremes = true});
     region_clear(&region);
     return finding;
 }

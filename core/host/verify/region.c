@@ -1,8 +1,9 @@
 #include "core/host/verify/region.h"
 
-/* Past this many nodes, only those that compute shapes still join, unless the region is to be whole. */
+/* Past this many nodes that outlive the rewrite, only those that compute shapes still join, unless the region is to be
+ * whole. */
 enum { MOST_DATA_NODES = 48, MOST_NODES = 1024 };
-enum { OLD_SIDE = 1, NEW_SIDE = 2, BOTH_SIDES = 3 };
+enum { OLD_READS = 1 << OLD_SIDE, NEW_READS = 1 << NEW_SIDE };
 
 struct need {
     int sides; /* that read the elements; none if only the shape counts */
@@ -18,6 +19,8 @@ struct cutter {
     GHashTable *joined;
     GSequence *waiting; /* producers, the latest first: all readers of a value are seen before it is */
     GHashTable *has_waited;
+    GHashTable *dying;
+    guint bystanders; /* nodes that have joined, and are neither staged nor dying */
 };
 
 static int latest_first(const void *first, const void *second, void *unused)
@@ -46,7 +49,7 @@ static void add_need(struct cutter *cutter, graft_value *value, struct need more
         g_sequence_insert_sorted(cutter->waiting, value->producer, latest_first, NULL);
 }
 
-static bool is_shape_operand(const graft_value *value)
+bool is_shape_operand(const graft_value *value)
 {
     return value && (value->items || graft_value_known(value));
 }
@@ -78,15 +81,16 @@ static void consider(struct cutter *cutter, graft_node *node)
         if (!own)
             continue;
         need = (struct need){need.sides | own->sides, MAX(need.depth, own->depth)};
-        one_sided |= own->sides == OLD_SIDE || own->sides == NEW_SIDE;
+        one_sided |= own->sides == OLD_READS || own->sides == NEW_READS;
         shapes |= own->sides && is_shape_operand(node->outputs[i]);
         untyped |= graft_value_rank(node->outputs[i]) < 0;
     }
-    guint size = cutter->region->nodes->len;
     bool is_part = is_part_of_rewrite(cutter, node), deeper = !one_sided && !shapes && !untyped && !is_part;
     if (!is_part && !node_can_run(node))
         return;
-    if (!is_part && size >= (shapes ? MOST_NODES : MOST_DATA_NODES) && (deeper || !cutter->is_whole)) {
+    bool is_bystander = !is_part && (deeper || !g_hash_table_contains(cutter->dying, node));
+    if (is_bystander && cutter->bystanders >= (shapes ? MOST_NODES : MOST_DATA_NODES) &&
+        (deeper || !cutter->is_whole)) {
         cutter->region->is_truncated |= !deeper;
         return;
     }
@@ -94,6 +98,7 @@ static void consider(struct cutter *cutter, graft_node *node)
         cutter->region->can_deepen = true;
         return;
     }
+    cutter->bystanders += is_bystander;
     g_hash_table_add(cutter->joined, node);
     g_ptr_array_add(cutter->region->nodes, node);
     g_autoptr(GPtrArray) reads = g_ptr_array_new();
@@ -108,6 +113,7 @@ static void consider(struct cutter *cutter, graft_node *node)
 void region_init_empty(struct region *region, graft_model *model)
 {
     *region = (struct region){.model = model,
+                              .new_model = model,
                               .olds = g_ptr_array_new(),
                               .news = g_ptr_array_new(),
                               .inputs = g_ptr_array_new(),
@@ -115,21 +121,26 @@ void region_init_empty(struct region *region, graft_model *model)
     region->new_inputs = g_ptr_array_ref(region->inputs);
 }
 
-void region_init(struct region *region, const graft_patch *patch, int depth, bool is_whole)
+void region_init(struct region *region, const struct commit *commit, int depth, bool is_whole)
 {
+    const graft_patch *patch = commit->patch;
     region_init_empty(region, patch->graph->model);
     g_autoptr(GHashTable) needs = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) joined = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) has_waited = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) values = g_ptr_array_new();
     g_autoptr(GSequence) waiting = g_sequence_new(NULL);
-    struct cutter cutter = {region, patch, is_whole, needs, values, joined, waiting, has_waited};
+    g_autoptr(GPtrArray) dying_nodes = commit_dying_nodes(commit);
+    g_autoptr(GHashTable) dying = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < dying_nodes->len; i++)
+        g_hash_table_add(dying, dying_nodes->pdata[i]);
+    struct cutter cutter = {region, patch, is_whole, needs, values, joined, waiting, has_waited, dying, 0};
     for (guint i = 0; i < patch->replacements->len; i++) {
         const struct replacement *replacement = replacement_at(patch, i);
         g_ptr_array_add(region->olds, replacement->old);
         g_ptr_array_add(region->news, replacement->value);
-        add_need(&cutter, replacement->old, (struct need){OLD_SIDE, depth});
-        add_need(&cutter, replacement->value, (struct need){NEW_SIDE, depth});
+        add_need(&cutter, replacement->old, (struct need){OLD_READS, depth});
+        add_need(&cutter, replacement->value, (struct need){NEW_READS, depth});
     }
     while (!g_sequence_is_empty(waiting)) {
         GSequenceIter *latest = g_sequence_get_begin_iter(waiting);
@@ -150,4 +161,38 @@ void region_clear(struct region *region)
     g_ptr_array_unref(region->new_inputs);
     g_clear_pointer(&region->given, g_ptr_array_unref);
     g_ptr_array_unref(region->nodes);
+}
+
+bool region_had_node(const struct region *region, const graft_node *node)
+{
+    return node->state != STAGED && node_model(node) == region->model;
+}
+
+static void release_tensor(void *tensor)
+{
+    graft_tensor_release(tensor);
+}
+
+GPtrArray *tensor_array_new(guint count)
+{
+    GPtrArray *tensors = g_ptr_array_new_with_free_func(release_tensor);
+    g_ptr_array_set_size(tensors, (int)count);
+    return tensors;
+}
+
+char *region_run(const struct region *region, enum side side, const GPtrArray *inputs, struct evaluation *evaluation,
+                 GPtrArray **results)
+{
+    const GPtrArray *given = side == OLD_SIDE ? region->inputs : region->new_inputs;
+    const GPtrArray *wanted = side == OLD_SIDE ? region->olds : region->news;
+    evaluation->byte_limit = KERNEL_BYTE_LIMIT;
+    evaluation->lazy = true;
+    *results = tensor_array_new(wanted->len);
+    char *failure = evaluate_values(evaluation, (const graft_value *const *)given->pdata,
+                                    (const graft_tensor *const *)inputs->pdata, (int)inputs->len,
+                                    (const graft_value *const *)wanted->pdata, (graft_tensor **)(*results)->pdata,
+                                    (int)wanted->len);
+    if (failure)
+        g_clear_pointer(results, g_ptr_array_unref);
+    return failure;
 }

@@ -97,7 +97,7 @@ static void copy_functions(const struct copy *copy, const graft_model *model)
 }
 
 struct extraction {
-    const struct region *region;
+    GHashTable *inputs; /* of the region */
     const struct copy *copy;
     graft_graph *graph;
     GPtrArray *reads;
@@ -107,7 +107,7 @@ static void need_value(struct extraction *extraction, const graft_value *value, 
 {
     if (graft_build_find(extraction->graph, value->name))
         return;
-    if (g_ptr_array_find(extraction->region->inputs, value, NULL)) {
+    if (g_hash_table_contains(extraction->inputs, value)) {
         graft_build_input(extraction->graph, value->name);
         declare(extraction->copy, extraction->graph, value);
     } else if (graft_value_constant(value) || !value->producer) {
@@ -139,7 +139,10 @@ static void build_old_side(graft_model *model, void *data)
     g_autoptr(GPtrArray) reads = g_ptr_array_new();
     g_autoptr(GPtrArray) starts = g_ptr_array_new();
     g_autoptr(GPtrArray) order = g_ptr_array_new();
-    struct extraction extraction = {region, &copy, graft_build_main(model, "reproducer"), reads};
+    g_autoptr(GHashTable) inputs = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < region->inputs->len; i++)
+        g_hash_table_add(inputs, region->inputs->pdata[i]);
+    struct extraction extraction = {inputs, &copy, graft_build_main(model, "reproducer"), reads};
     copy_imports(extraction.graph, graph);
     for (guint i = 0; i < region->olds->len; i++)
         need_value(&extraction, region->olds->pdata[i], starts);

@@ -1,213 +1,260 @@
 #include "core/host/verify/trial.h"
 
-#include "core/host/verify/compare.h"
-#include "core/host/verify/feed.h"
-#include "core/ir/eval/instance.h"
+#include "core/host/verify/round.h"
 
-#define KERNEL_BYTE_LIMIT (UINT64_C(1) << 30)
-enum { SHRINK_ABOVE_ELEMENTS = 1 << 14, ENOUGH_ELEMENTS = 64, MOST_SAMPLES = 16, MOST_UNIT_SYMBOLS = 4 };
-
-enum verdict { AGREES, DIFFERS, CANNOT_RUN, NOTHING_COMPARED };
-
-struct trial {
-    const struct region *region;
-    uint64_t seed;
-    graft_finding *result;
-    struct work_account *work;
-    graft_promise promise;
-    char *finding; /* for DIFFERS how, for CANNOT_RUN why */
-    int symbols, sample;
-    bool had_integers;
-    bool is_exhausted; /* the last side to run ran out of memory */
-    int64_t elements;  /* of the last inputs */
-    double scale;      /* the largest result so far */
+enum {
+    SHRINK_ABOVE_ELEMENTS = 1 << 14,
+    /* Rounds go on while they are cheap, in the units of the budget of work. */
+    WORK_OF_A_TRIAL = 1 << 22,
+    WORK_PER_ELEMENT = 128,
+    MOST_FAILED_ROUNDS = 4,
+    MOST_ROUNDS_FOR_COPIES = 6,
+    ENOUGH_ELEMENTS = 2048,
+    MOST_ODD_SYMBOLS = 4,
+    MOST_LONG_ELEMENTS = 1 << 21,
+    /* For telling rare moves from common ones. */
+    ENOUGH_FOR_MOVES = 4096,
+    MOST_ROUNDS_FOR_MOVES = 512,
 };
 
-static enum verdict find(struct trial *trial, enum verdict verdict, char *finding)
+struct draw {
+    enum values values;
+    enum spread spread;
+    enum range range;
+};
+
+static const struct draw schedule[] = {
+    {MODERATE, TO_ALL, ANY_NUMBERS},   {WIDE, TO_ALL, ANY_NUMBERS},        {SMALL, TO_ALL, NONZERO_INTEGERS},
+    {NOT_FINITE, TO_ALL, ANY_NUMBERS}, {TIES, TO_ALL, ANY_NUMBERS},        {LARGE, TO_ALL, ANY_NUMBERS},
+    {VAST, TO_ONE, ANY_NUMBERS},       {SMALLER, TO_SOME, ANY_NUMBERS},    {EXTREMES, TO_SOME, ANY_NUMBERS},
+    {TIES, TO_ALL_ALIKE, ANY_NUMBERS}, {WIDE, TO_ALL, POSITIVE_NUMBERS},   {ZEROS, TO_SOME, ANY_NUMBERS},
+    {TINY, TO_SOME, NONZERO_INTEGERS}, {NOT_FINITE, TO_SOME, ANY_NUMBERS}, {LARGE, TO_ONE, ANY_NUMBERS},
+    {TIES, TO_ALL, ANY_NUMBERS},       {VAST, TO_ONE, ANY_NUMBERS},        {EXTREMES, TO_ALL, ANY_NUMBERS},
+    {NOT_FINITE, TO_ONE, ANY_NUMBERS}, {TIES, TO_SOME, ANY_NUMBERS},
+};
+enum { SCHEDULED = G_N_ELEMENTS(schedule) };
+
+/* A costly region has time for only the first few rounds, but has large tensors with room for several kinds. */
+static const enum values costly_schedule[] = {MODERATE, MIXED_LARGE, MIXED_SMALL, VAST};
+static const enum values costly_exact_schedule[] = {MODERATE, MIXED_ALL, MIXED_LARGE, MIXED_SMALL};
+
+struct trial {
+    struct sides sides;
+    struct trial_settings settings;
+    struct work_account work_at_start;
+    uint64_t draws;
+
+    /* Of the first inputs that were made up. */
+    int symbols;
+    int64_t elements;
+    bool has_integers;
+
+    /* Of the first round that the original accepted, and its other choice of sizes. */
+    bool has_run;
+    struct sizing sizings[2];
+    enum range range;
+    double cost;
+
+    bool is_too_large;                            /* the last round was */
+    graft_finding *found[GRAFT_NOT_COMPARED + 1]; /* the first of each verdict */
+    graft_finding *most_moves;                    /* under `requantizes` */
+    int64_t compared, moved, most_moved, rounds_with_moves;
+};
+
+static bool is_refuted(const struct trial *trial)
 {
-    g_free(trial->finding);
-    trial->finding = finding;
-    return verdict;
+    return trial->found[GRAFT_DIFFERS] != NULL;
 }
 
-static void release_tensor(void *tensor)
+/* Only the first round is charged to the pass, so that further ones never leave a later rewrite unverified. */
+static struct round run_feed(struct trial *trial, struct feed_style style, bool *shrunk)
 {
-    graft_tensor_release(tensor);
+    struct feed feed;
+    struct work_account spare = trial->work_at_start;
+    const char *refusal = feed_init(&feed, trial->sides.region, &trial->sides.survey, style);
+    struct round round = {.finding = refusal ? finding_new(GRAFT_NOT_COMPARED, g_strdup(refusal)) : NULL};
+    *shrunk = feed.shrunk;
+    if (!refusal)
+        round = round_run(&trial->sides, &feed, trial->has_run ? &spare : trial->settings.work);
+    feed_clear(&feed);
+    return round;
 }
 
-static char *run_side(struct trial *trial, const struct feed *feed, const GPtrArray *wanted, GPtrArray **results)
+static void keep(struct trial *trial, struct round round)
 {
-    *results = g_ptr_array_new_with_free_func(release_tensor);
-    g_ptr_array_set_size(*results, (int)wanted->len);
-    struct evaluation evaluation = {.byte_limit = KERNEL_BYTE_LIMIT, .lazy = true};
-    const GPtrArray *given = wanted == trial->region->news ? trial->region->new_inputs : trial->region->inputs;
-    char *failure = evaluate_values(&evaluation, (const graft_value *const *)given->pdata,
-                                    (const graft_tensor *const *)feed->tensors->pdata, (int)feed->tensors->len,
-                                    (const graft_value *const *)wanted->pdata, (graft_tensor **)(*results)->pdata,
-                                    (int)wanted->len);
-    trial->is_exhausted = evaluation.is_exhausted;
-    return failure;
-}
-
-static GPtrArray *inner_floats(const struct region *region)
-{
-    GPtrArray *values = g_ptr_array_new();
-    for (guint i = 0; i < region->nodes->len; i++)
-        for (int k = 0; k < graft_node_output_count(region->nodes->pdata[i]); k++)
-            if (graft_dtype_is_float(graft_value_dtype(graft_node_output(region->nodes->pdata[i], k))))
-                g_ptr_array_add(values, (void *)graft_node_output(region->nodes->pdata[i], k));
-    return values;
-}
-
-static double largest_intermediate(struct trial *trial, const struct feed *feed, const GPtrArray *floats)
-{
-    g_autoptr(GPtrArray) tensors = NULL;
-    g_autofree char *failure = run_side(trial, feed, floats, &tensors);
-    double largest = 0;
-    for (guint i = 0; !failure && i < tensors->len; i++)
-        largest = MAX(largest, tensor_magnitude(tensors->pdata[i]));
-    return largest;
-}
-
-static enum verdict compare_sides(struct trial *trial, const struct feed *feed, const GPtrArray *olds,
-                                  const GPtrArray *news)
-{
-    g_autoptr(GPtrArray) floats = inner_floats(trial->region);
-    struct tolerance tolerance = {.promise = trial->promise, .least_scale = trial->sample ? trial->scale : 0};
-    for (guint i = 0; i < floats->len; i++)
-        if (graft_dtype_bits(graft_value_dtype(floats->pdata[i])) >= 16) /* narrower ones are quantized codes */
-            tolerance.epsilon = MAX(tolerance.epsilon, graft_dtype_epsilon(graft_value_dtype(floats->pdata[i])));
-    int64_t compared = 0;
-    for (guint i = 0; i < olds->len; i++) {
-        if (trial->elements < ENOUGH_ELEMENTS)
-            trial->scale = MAX(trial->scale, tensor_magnitude(olds->pdata[i]));
-        g_autofree char *difference = tensors_differ(olds->pdata[i], news->pdata[i], tolerance, &compared);
-        if (difference && trial->promise != GRAFT_PROMISE_EXACT && !tolerance.intermediate) {
-            tolerance.intermediate = largest_intermediate(trial, feed, floats);
-            g_free(difference);
-            difference = tensors_differ(olds->pdata[i], news->pdata[i], tolerance, &compared);
-        }
-        if (difference)
-            return find(trial, DIFFERS,
-                        g_strdup_printf("'%s': %s", graft_value_name(trial->region->olds->pdata[i]), difference));
+    graft_finding **slot = &trial->found[round.finding->verdict];
+    trial->is_too_large = round.is_too_large;
+    trial->compared += round.compared;
+    trial->moved += round.moved;
+    trial->rounds_with_moves += round.moved > 0;
+    if (round.moved)
+        slot = &trial->most_moves;
+    if (round.moved > trial->most_moved || (round.is_too_large && !trial->has_run)) {
+        trial->most_moved = MAX(trial->most_moved, round.moved);
+        g_clear_pointer(slot, graft_finding_free);
     }
-    return compared ? AGREES : NOTHING_COMPARED;
+    if (*slot)
+        graft_finding_free(round.finding);
+    else
+        *slot = round.finding;
 }
 
-/* Whether the axes that inference proved equal have one size in these tensors. */
-static bool sizes_are_consistent(const GPtrArray *values, const GPtrArray *tensors)
+/* Returns whether the original ran. A difference counts only if it shows at full size. */
+static bool try_style(struct trial *trial, struct feed_style style)
 {
-    g_autoptr(GHashTable) sizes = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < values->len; i++) {
-        graft_ints shape = graft_tensor_shape(tensors->pdata[i]);
-        for (int axis = 0; axis < MIN(shape.count, graft_value_rank(values->pdata[i])); axis++) {
-            graft_dim dim = graft_value_dim(values->pdata[i], axis);
-            if (graft_dim_is_static(dim) || graft_dim_is_unknown(dim))
-                continue;
-            const int64_t *earlier = g_hash_table_lookup(sizes, dim.expr);
-            if (earlier && *earlier != shape.items[axis])
-                return false;
-            g_hash_table_insert(sizes, (void *)dim.expr, (void *)&shape.items[axis]);
+    bool shrunk;
+    struct round round = run_feed(trial, style, &shrunk);
+    if (shrunk && round.finding->verdict == GRAFT_DIFFERS) {
+        style.sizing.shrinking = FULL_SIZE;
+        graft_finding_free(round.finding);
+        round = run_feed(trial, style, &shrunk);
+    }
+    bool has_run = round.finding->verdict != GRAFT_NOT_COMPARED;
+    keep(trial, round);
+    if (has_run && !trial->has_run) {
+        trial->has_run = true;
+        trial->sizings[0] = trial->sizings[1] = style.sizing;
+        trial->range = style.range;
+        trial->cost = round.work + (double)round.compared * WORK_PER_ELEMENT;
+    }
+    return has_run;
+}
+
+static struct feed_style next_style(struct trial *trial, struct sizing sizing)
+{
+    return (struct feed_style){.seed = scramble(scramble(trial->settings.seed) + ++trial->draws),
+                               .sizing = sizing,
+                               .avoids_ties = trial->sides.promise == GRAFT_PROMISE_REQUANTIZES};
+}
+
+/* Narrows the values until the original accepts them. */
+static bool try_ranges(struct trial *trial, struct feed_style style)
+{
+    for (; style.range <= ZEROS_AND_ONES; style.range++) {
+        bool changes_nothing = style.range == SMALL_INTEGERS || style.range == ZEROS_AND_ONES;
+        if (changes_nothing && !trial->has_integers)
+            continue;
+        if (try_style(trial, style))
+            return true;
+        if (trial->is_too_large || !trial->elements)
+            break;
+        style.seed = scramble(style.seed);
+        style.spread = TO_ONE;
+    }
+    return false;
+}
+
+/* -1 if the inputs cannot be made in these sizes. */
+static int64_t elements_at(const struct trial *trial, struct sizing sizing)
+{
+    struct feed feed;
+    struct feed_style style = {.sizing = sizing, .values = ZEROS};
+    int64_t elements = feed_init(&feed, trial->sides.region, &trial->sides.survey, style) ? -1 : feed.elements;
+    feed_clear(&feed);
+    return elements;
+}
+
+static bool try_shrunk_first(struct trial *trial, struct feed_style style)
+{
+    style.sizing.shrinking = FULL_SIZE;
+    int64_t whole = elements_at(trial, style.sizing);
+    for (style.sizing.shrinking = 0; whole > SHRINK_ABOVE_ELEMENTS && style.sizing.shrinking < FULL_SIZE;
+         style.sizing.shrinking++)
+        if (elements_at(trial, style.sizing) < whole && try_ranges(trial, style))
+            return true;
+    style.sizing.shrinking = FULL_SIZE;
+    return try_ranges(trial, style);
+}
+
+/* Looks for sizes that the original accepts: small ones of their own, then ever larger common ones. */
+static void find_sizes(struct trial *trial, struct feed_style style, int choice)
+{
+    static const int common_sizes[2][5] = {{0, 2, 8, 32, 1}, {0, 3, 16, 64, 1}};
+    size_t count = trial->symbols ? G_N_ELEMENTS(common_sizes[0]) : 1;
+    style.sizing.seed += (uint64_t)choice;
+    for (size_t i = 0; i < count; i++) {
+        style.sizing.common = common_sizes[choice][i];
+        if (!trial->has_run && try_shrunk_first(trial, style))
+            return;
+        if (trial->has_run && try_ranges(trial, style)) {
+            trial->sizings[1] = style.sizing;
+            return;
         }
     }
+}
+
+static bool is_costly(const struct trial *trial)
+{
+    return trial->cost * SCHEDULED > WORK_OF_A_TRIAL;
+}
+
+static struct draw draw_of_round(const struct trial *trial, int round)
+{
+    struct draw draw = schedule[round % SCHEDULED];
+    bool is_exact = trial->sides.promise == GRAFT_PROMISE_EXACT;
+    if (is_costly(trial) && round < (int)G_N_ELEMENTS(costly_schedule)) {
+        draw.values = (is_exact ? costly_exact_schedule : costly_schedule)[round];
+        draw.spread = draw.values == VAST ? TO_ONE : TO_ALL;
+    }
+    bool wants_note = trial->settings.notes_extremes && !trial->found[GRAFT_DIFFERS_ON_EXTREMES];
+    if (draw.values == NOT_FINITE && !is_exact && !wants_note)
+        draw.values = LARGE;
+    /* Round numbers are the rare values that may move. */
+    if (trial->sides.promise == GRAFT_PROMISE_REQUANTIZES && draw.values >= ZEROS)
+        draw.values = round % 2 ? WIDE : MODERATE;
+    return draw;
+}
+
+static void try_round(struct trial *trial, int round)
+{
+    struct draw draw = draw_of_round(trial, round);
+    struct feed_style style = next_style(trial, trial->sizings[round % 2]);
+    style.values = draw.values;
+    style.spread = draw.spread;
+    style.range = draw.range;
+    if (round < 2 || !trial->has_run)
+        find_sizes(trial, style, round % 2);
+    else
+        try_ranges(trial, style);
+}
+
+static bool has_compared_all(const struct trial *trial)
+{
+    for (guint i = 0; i < trial->sides.region->olds->len; i++)
+        if (!trial->sides.is_compared[i])
+            return false;
     return true;
 }
 
-/* The replacement may read nodes that the old side does not, and rely on sizes that a node since rewritten required. */
-static bool suits_existing_nodes(struct trial *trial, const struct feed *feed)
+/* How far into its schedule a costly region must get. Later values tell less about the costlier kinds of op. */
+static int fewest_rounds(const struct trial *trial)
 {
-    g_autoptr(GPtrArray) values = g_ptr_array_new();
-    for (guint i = 0; i < trial->region->nodes->len; i++) {
-        const graft_node *node = trial->region->nodes->pdata[i];
-        for (int k = 0; node->state != STAGED && k < node->output_count; k++)
-            if (node->outputs[k])
-                g_ptr_array_add(values, node->outputs[k]);
-    }
-    g_autoptr(GPtrArray) tensors = NULL;
-    g_autofree char *failure = run_side(trial, feed, values, &tensors);
-    return !failure && sizes_are_consistent(values, tensors);
+    const struct survey *survey = &trial->sides.survey;
+    if (survey->node_count > MOST_LOCAL_NODES)
+        return 3;
+    if (!survey->computes)
+        return trial->symbols || trial->has_integers ? 2 : 1;
+    if (trial->sides.promise == GRAFT_PROMISE_EXACT)
+        return survey->hides_intermediates ? 3 : 2;
+    if (survey->sums_products)
+        return 2;
+    return survey->hides_intermediates ? 3 : 4;
 }
 
-static void keep_tensors(GPtrArray **slot, GPtrArray *tensors)
+static bool wants_round(const struct trial *trial, int round)
 {
-    g_clear_pointer(slot, g_ptr_array_unref);
-    *slot = g_ptr_array_ref(tensors);
-}
-
-static enum verdict run_and_compare(struct trial *trial, const struct feed *feed)
-{
-    const struct region *region = trial->region;
-    g_autoptr(GPtrArray) olds = NULL;
-    g_autoptr(GPtrArray) news = NULL;
-    g_autofree char *old_failure = run_side(trial, feed, region->olds, &olds);
-    for (guint i = 0; !old_failure && i < olds->len; i++)
-        if (!feed_agrees(feed, region->olds->pdata[i], olds->pdata[i]))
-            return find(trial, CANNOT_RUN, g_strdup("no sizes were found that suit the dynamic axes"));
-    if (old_failure)
-        return find(trial, CANNOT_RUN, g_strdup("the original does not run on made-up inputs, or is too large"));
-    g_autofree char *new_failure = run_side(trial, feed, region->news, &news);
-    if (new_failure && trial->is_exhausted)
-        return find(trial, CANNOT_RUN, g_strdup("the replacement is too large to run"));
-    keep_tensors(&trial->result->inputs, feed->tensors);
-    keep_tensors(&trial->result->before, olds);
-    keep_tensors(&trial->result->after, news);
-    if (new_failure && trial->region->inputs == trial->region->new_inputs && !suits_existing_nodes(trial, feed))
-        return find(trial, CANNOT_RUN, g_strdup("the original does not run on made-up inputs, or is too large"));
-    if (new_failure)
-        return find(trial, DIFFERS, g_strdup_printf("what runs: the replacement fails with %s", new_failure));
-    return compare_sides(trial, feed, olds, news);
-}
-
-/* Results are lazy, so the budget covers their comparison too. */
-static enum verdict run_sides(struct trial *trial, const struct feed *feed)
-{
-    double elements = 0;
-    for (guint i = 0; i < trial->region->nodes->len; i++)
-        elements += work_elements_read(trial->region->nodes->pdata[i]);
-    struct work_meter meter;
-    work_start(&meter, trial->region->model, trial->work, VERIFY_WORK_LIMIT, elements);
-    enum verdict verdict = run_and_compare(trial, feed);
-    return work_stop(&meter) ? verdict : find(trial, CANNOT_RUN, g_strdup(TOO_MUCH_WORK));
-}
-
-static enum verdict try_style(struct trial *trial, struct feed_style style)
-{
-    struct feed feed;
-    style.shrinking = FULL_SIZE;
-    style.seed = trial->seed;
-    const char *reason = feed_init(&feed, trial->region, style);
-    trial->symbols = (int)g_hash_table_size(feed.sizes);
-    trial->elements = feed.elements;
-    trial->had_integers = feed.has_integers;
-    enum verdict verdict = reason ? find(trial, CANNOT_RUN, g_strdup(reason)) : NOTHING_COMPARED;
-    for (style.shrinking = 0; !reason && style.shrinking < FULL_SIZE; style.shrinking++) {
-        struct feed smaller;
-        if (feed.elements <= SHRINK_ABOVE_ELEMENTS || verdict == AGREES || verdict == DIFFERS)
-            break;
-        if (!feed_init(&smaller, trial->region, style) && smaller.shrunk)
-            verdict = run_sides(trial, &smaller);
-        feed_clear(&smaller);
-    }
-    if (!reason && verdict != AGREES)
-        verdict = run_sides(trial, &feed);
-    feed_clear(&feed);
-    return verdict;
-}
-
-/* Looks for sizes and integers that the original accepts. */
-static enum verdict try_round(struct trial *trial, int round)
-{
-    static const int common_sizes[2][5] = {{0, 2, 8, 32, 1}, {0, 3, 16, 64, 1}};
-    struct feed_style style = {
-        .round = round, .sample = trial->sample, .avoids_ties = trial->promise == GRAFT_PROMISE_REQUANTIZES};
-    enum verdict verdict = CANNOT_RUN;
-    for (size_t i = 0; verdict == CANNOT_RUN && i < G_N_ELEMENTS(common_sizes[0]) && (!i || trial->symbols); i++) {
-        style.common_size = common_sizes[round % 2][i];
-        for (style.integers = ANY_INTEGERS; verdict == CANNOT_RUN && style.integers <= ZEROS_AND_ONES; style.integers++)
-            if (style.integers == ANY_INTEGERS || trial->had_integers)
-                verdict = try_style(trial, style);
-    }
-    return verdict;
+    if (is_refuted(trial) || (round > 0 && !trial->elements))
+        return false;
+    if (!trial->has_run)
+        return round < MOST_FAILED_ROUNDS && !trial->is_too_large;
+    if (round < fewest_rounds(trial) || (round < SCHEDULED && !has_compared_all(trial)))
+        return true;
+    /* Where elements are only copied, their values cannot matter. */
+    if (!trial->sides.survey.computes && !trial->has_integers && round >= MOST_ROUNDS_FOR_COPIES)
+        return false;
+    /* A few elements may all miss the values on which a rewrite is wrong. */
+    bool has_few = round * trial->elements < ENOUGH_ELEMENTS && round < trial->settings.most_rounds;
+    return (round < SCHEDULED || has_few) && (round + 1) * trial->cost < WORK_OF_A_TRIAL;
 }
 
 static char *check_runnable(const struct region *region)
@@ -233,54 +280,122 @@ static bool keeps_shapes(const struct region *region)
     return true;
 }
 
-/* A lost broadcast shows only where one axis is 1 and another is not. */
-static bool differs_on_unit_axes(struct trial *trial)
+static bool try_odd_size(struct trial *trial, int symbol, int64_t size, int64_t others)
 {
-    struct feed_style style = {.integers = ZEROS_AND_ONES, .avoids_ties = true};
-    int count = keeps_shapes(trial->region) ? 0 : MIN(trial->symbols, MOST_UNIT_SYMBOLS);
-    for (style.unit_symbol = 1; style.unit_symbol <= count; style.unit_symbol++)
-        if (try_style(trial, style) == DIFFERS)
-            return true;
-    return false;
+    struct feed_style style = next_style(trial, trial->sizings[0]);
+    style.sizing.odd_symbol = symbol;
+    style.sizing.odd_size = size;
+    style.sizing.common = others;
+    style.range = trial->range;
+    if (is_refuted(trial) || try_style(trial, style))
+        return true;
+    style.range = ZEROS_AND_ONES;
+    return trial->has_integers && try_style(trial, style);
 }
 
-/* A few elements may all miss the values on which a rewrite is wrong. Rare steps cannot be counted among so few. */
-static bool differs_on_more_samples(struct trial *trial)
+/* A bound such as the end of a slice shows only on an axis that is longer. */
+static void try_long_axis(struct trial *trial, int symbol, int64_t most_elements)
 {
-    bool is_moot = trial->promise == GRAFT_PROMISE_REQUANTIZES || ((graft_value *)trial->region->olds->pdata[0])->items;
-    while (!is_moot && ++trial->sample < MOST_SAMPLES && trial->sample * trial->elements < ENOUGH_ELEMENTS)
-        if (try_round(trial, 1) == DIFFERS)
-            return true;
-    return false;
-}
-
-static enum verdict try_region(struct trial *trial)
-{
-    char *reason = check_runnable(trial->region);
-    if (reason)
-        return find(trial, CANNOT_RUN, reason);
-    enum verdict first = try_round(trial, 0);
-    if (first == NOTHING_COMPARED)
-        first = try_round(trial, 2);
-    if (first == NOTHING_COMPARED)
-        return find(trial, CANNOT_RUN, g_strdup("the original gives no finite result on made-up inputs"));
-    if (first != AGREES || !trial->region->inputs->len)
-        return first;
-    bool differs = try_round(trial, 1) == DIFFERS || differs_on_unit_axes(trial) || differs_on_more_samples(trial);
-    return differs ? DIFFERS : AGREES;
-}
-
-graft_finding *trial_run(const struct region *region, graft_promise promise, uint64_t seed, struct work_account *work)
-{
-    graft_finding *finding = finding_new(GRAFT_AGREES, NULL);
-    struct trial trial = {.region = region, .seed = seed, .result = finding, .work = work, .promise = promise};
-    enum verdict verdict = try_region(&trial);
-    if (verdict != DIFFERS)
-        finding_drop_tensors(finding);
-    if (verdict != AGREES) {
-        finding->verdict = verdict == DIFFERS ? GRAFT_DIFFERS : GRAFT_NOT_COMPARED;
-        finding->message = g_steal_pointer(&trial.finding);
+    const struct survey *survey = &trial->sides.survey;
+    struct sizing sizing = trial->sizings[0];
+    sizing.odd_symbol = symbol;
+    for (size_t bits = G_N_ELEMENTS(survey->bounds); bits-- > 2;) {
+        sizing.odd_size = survey->bounds[bits] + 1;
+        int64_t elements = survey->bounds[bits] ? elements_at(trial, sizing) : -1;
+        if (elements >= 0 && elements <= most_elements) {
+            try_odd_size(trial, symbol, sizing.odd_size, sizing.common);
+            return;
+        }
     }
-    g_free(trial.finding);
+}
+
+/* A lost broadcast shows only where one axis is 1 and another is not. Where the shapes are proven equal, a costly
+ * region is only tried empty. */
+static void try_odd_sizes(struct trial *trial)
+{
+    bool is_proven = keeps_shapes(trial->sides.region);
+    int count = trial->symbols > 1 ? MIN(trial->symbols, MOST_ODD_SYMBOLS) : 0;
+    int64_t usual = trial->sizings[0].common;
+    for (int i = 0; i <= count; i++) {
+        int symbol = i ? 1 + (int)((trial->settings.seed + (uint64_t)i) % (uint64_t)trial->symbols) : -1;
+        bool has_run = try_odd_size(trial, symbol, 0, usual);
+        if (!has_run && i && trial->sides.promise == GRAFT_PROMISE_EXACT)
+            try_odd_size(trial, symbol, 0, 1); /* these two broadcast to the lesser */
+        if (is_proven && is_costly(trial))
+            continue;
+        try_odd_size(trial, symbol, 1, usual);
+        try_long_axis(trial, symbol, is_proven ? ENOUGH_FOR_MOVES : MOST_LONG_ELEMENTS);
+    }
+}
+
+static double allowed_moves(const struct trial *trial)
+{
+    double share = MAX(0.005, MIN(64 * trial->sides.survey.epsilon, 0.25));
+    return (double)trial->compared * share + (trial->compared >= 64 ? 2 : 0);
+}
+
+/* Draws on until it is clear whether the moves are rare. */
+static void count_moves(struct trial *trial)
+{
+    for (int round = 0; trial->moved && trial->elements && round < MOST_ROUNDS_FOR_MOVES; round++) {
+        bool is_clear = trial->rounds_with_moves >= 8 && (double)trial->moved > 4 * allowed_moves(trial);
+        if (is_clear || trial->compared >= ENOUGH_FOR_MOVES || is_refuted(trial))
+            break;
+        struct feed_style style = next_style(trial, trial->sizings[0]);
+        style.values = round % 2 ? WIDE : MODERATE;
+        style.range = trial->range;
+        try_style(trial, style);
+    }
+    if (!is_refuted(trial) && (double)trial->moved > allowed_moves(trial))
+        trial->found[GRAFT_DIFFERS] = g_steal_pointer(&trial->most_moves);
+}
+
+static graft_finding *conclude(struct trial *trial)
+{
+    if (is_refuted(trial))
+        return g_steal_pointer(&trial->found[GRAFT_DIFFERS]);
+    if (!trial->has_run)
+        return g_steal_pointer(&trial->found[GRAFT_NOT_COMPARED]);
+    if (trial->found[GRAFT_DIFFERS_ON_EXTREMES] && trial->settings.notes_extremes)
+        return g_steal_pointer(&trial->found[GRAFT_DIFFERS_ON_EXTREMES]);
+    if (has_compared_all(trial))
+        return finding_new(GRAFT_AGREES, NULL);
+    return finding_new(GRAFT_NOT_COMPARED,
+                       g_strdup("on made-up inputs a result is not finite, or is lost in rounding"));
+}
+
+static void measure_inputs(struct trial *trial)
+{
+    struct feed feed;
+    trial->sizings[0] = trial->sizings[1] = (struct sizing){.seed = trial->settings.seed, .shrinking = FULL_SIZE};
+    feed_init(&feed, trial->sides.region, &trial->sides.survey,
+              (struct feed_style){.sizing = trial->sizings[0], .values = ZEROS});
+    trial->symbols = (int)g_hash_table_size(feed.sizes);
+    trial->elements = MAX(feed.elements, trial->symbols > 0);
+    trial->has_integers = feed.has_integers;
+    feed_clear(&feed);
+}
+
+graft_finding *trial_run(const struct region *region, struct trial_settings settings)
+{
+    char *reason = check_runnable(region);
+    if (reason)
+        return finding_new(GRAFT_NOT_COMPARED, reason);
+    g_autofree bool *is_compared = g_new0(bool, region->olds->len + 1);
+    struct trial trial = {.sides = {.region = region, .promise = settings.promise, .is_compared = is_compared},
+                          .settings = settings,
+                          .work_at_start = *settings.work};
+    survey_init(&trial.sides.survey, region, settings.seed);
+    measure_inputs(&trial);
+    for (int round = 0; wants_round(&trial, round); round++)
+        try_round(&trial, round);
+    if (trial.has_run && trial.symbols)
+        try_odd_sizes(&trial);
+    count_moves(&trial);
+    graft_finding *finding = conclude(&trial);
+    for (size_t i = 0; i < G_N_ELEMENTS(trial.found); i++)
+        graft_finding_free(trial.found[i]);
+    graft_finding_free(trial.most_moves);
+    survey_clear(&trial.sides.survey);
     return finding;
 }

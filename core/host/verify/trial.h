@@ -6,7 +6,16 @@
 #include "core/host/verify/region.h"
 #include "core/ir/eval/work.h"
 
-/* Holds the new side to the promise, and charges `work` for that. The caller frees the finding. */
-graft_finding *trial_run(const struct region *region, graft_promise promise, uint64_t seed, struct work_account *work);
+struct trial_settings {
+    graft_promise promise;
+    uint64_t seed;
+    struct work_account *work;
+    /* Inputs of a few elements get up to this many rounds, if that is more than the usual 20. */
+    int most_rounds;
+    bool notes_extremes; /* else the verdict is never GRAFT_DIFFERS_ON_EXTREMES */
+};
+
+/* Holds the new side to the promise. The caller frees the finding. */
+graft_finding *trial_run(const struct region *region, struct trial_settings settings);
 
 #endif

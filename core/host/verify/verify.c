@@ -6,18 +6,22 @@
 
 #include <graft/model.h>
 
+enum { MOST_ROUNDS = 128 };
+
 /* Agreement on a truncated region holds for the whole, but a difference does not. The caller clears the region. */
-static graft_finding *cut_and_try(struct region *region, const graft_patch *patch, int depth, struct work_account *work)
+static graft_finding *cut_and_try(struct region *region, const struct commit *commit, int depth,
+                                  struct work_account *work)
 {
-    graft_promise promise = patch->match->run->promise;
-    region_init(region, patch, depth, false);
-    graft_finding *finding = trial_run(region, promise, 0, work);
+    struct trial_settings settings = {
+        .promise = commit->patch->match->run->promise, .work = work, .most_rounds = MOST_ROUNDS};
+    region_init(region, commit, depth, false);
+    graft_finding *finding = trial_run(region, settings);
     if (finding->verdict != GRAFT_DIFFERS || !region->is_truncated)
         return finding;
     graft_finding_free(finding);
     region_clear(region);
-    region_init(region, patch, depth, true);
-    return trial_run(region, promise, 0, work);
+    region_init(region, commit, depth, true);
+    return trial_run(region, settings);
 }
 
 static bool is_fold(const graft_patch *patch)
@@ -39,8 +43,9 @@ static void count_unverified(struct verification *verification, const char *reas
 }
 
 /* NULL, or how the results differ; the caller frees that. */
-static char *verify_patch(const graft_patch *patch, struct verification *verification)
+static char *verify_patch(const struct commit *commit, struct verification *verification)
 {
+    const graft_patch *patch = commit->patch;
     graft_promise promise = patch->match->run->promise;
     if (promise == GRAFT_PROMISE_CHANGES_MODEL) {
         count_unverified(verification, "the pass changes the model on purpose");
@@ -58,8 +63,8 @@ static char *verify_patch(const graft_patch *patch, struct verification *verific
     bool agrees = !patch->replacements->len, can_deepen = true;
     for (size_t i = 0; !agrees && can_deepen && i < G_N_ELEMENTS(depths); i++) {
         struct region region;
-        graft_finding *finding = cut_and_try(&region, patch, depths[i], &verification->work);
-        agrees = finding->verdict == GRAFT_AGREES || finding->verdict == GRAFT_DIFFERS_ON_EXTREMES;
+        graft_finding *finding = cut_and_try(&region, commit, depths[i], &verification->work);
+        agrees = finding->verdict == GRAFT_AGREES;
         can_deepen = region.can_deepen;
         if (finding->verdict == GRAFT_DIFFERS && !difference) {
             difference = g_steal_pointer(&finding->message);
@@ -78,7 +83,7 @@ static char *verify_patch(const graft_patch *patch, struct verification *verific
         return NULL;
     }
     struct region region;
-    region_init(&region, patch, differing_depth, true);
+    region_init(&region, commit, differing_depth, true);
     verification->reproducer = region_as_model(&region);
     region_clear(&region);
     return g_steal_pointer(&difference);
@@ -97,7 +102,7 @@ void verification_clear(struct verification *verification)
 
 enum hook_verdict verify_commit(const struct commit *commit, void *verification, char **reason)
 {
-    g_autofree char *difference = verify_patch(commit->patch, verification);
+    g_autofree char *difference = verify_patch(commit, verification);
     if (!difference)
         return HOOK_ACCEPTS;
     *reason = g_strdup_printf("the rewrite changes %s", difference);

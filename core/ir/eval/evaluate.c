@@ -78,6 +78,12 @@ static char *run_call(struct evaluation *evaluation, const graft_node *node, con
     return failure;
 }
 
+static char *run_kernel(struct evaluation *evaluation, const graft_node *node, const graft_tensor *const *inputs,
+                        graft_tensor **outputs)
+{
+    return (evaluation->run ? evaluation->run : node_run)(node, inputs, evaluation, outputs);
+}
+
 static char *run_node(struct evaluation *evaluation, const graft_node *node)
 {
     struct frame *frame = evaluation->frame;
@@ -91,8 +97,8 @@ static char *run_node(struct evaluation *evaluation, const graft_node *node)
         if (value && !inputs[i])
             return g_strdup_printf("no value is given for '%s'", value->name);
     }
-    g_autofree char *failure =
-        node->function ? run_call(evaluation, node, inputs, outputs) : node_run(node, inputs, evaluation, outputs);
+    g_autofree char *failure = node->function ? run_call(evaluation, node, inputs, outputs)
+                                              : run_kernel(evaluation, node, inputs, outputs);
     if (failure)
         return g_strdup_printf("%s: %s", graft_node_label(node), failure);
     for (int i = 0; i < node->output_count; i++)

@@ -13,6 +13,11 @@ struct evaluation {
 
     bool allows_disputes, is_repeat; /* see graft_call_dispute */
     char *dispute;                   /* the first, after the label of its node; owned */
+
+    /* Optional: stands in for node_run, in bodies and functions too. */
+    char *(*run)(const graft_node *node, const graft_tensor *const *inputs, struct evaluation *evaluation,
+                 graft_tensor **outputs);
+    void *data;
 };
 
 /* `inputs` has a tensor, or NULL, for each input; they are retained. */

@@ -213,12 +213,22 @@ static void dispute_corners(graft_call *call, const reduction *op)
     }
 }
 
+static void dispute_empty_mean(graft_call *call)
+{
+    bool is_repeat = graft_call_dispute(call, "the mean of no elements is not defined");
+    double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
+    for (int64_t i = 0; y && i < kit_range_count(call); i++)
+        y[i] = is_repeat ? 1 : NAN;
+}
+
 static void compute_reduce(graft_call *call)
 {
     const reduction *op = graft_call_data(call);
     graft_dtype as = op->last ? GRAFT_FLOAT64 : kit_wide_dtype(graft_value_dtype(kit_input(call, 0)));
-    if (op->averaged && graft_tensor_count(kit_input_tensor(call, 0)) == 0 && kit_range_count(call) > 0)
-        graft_call_fail(call, "the mean of no elements is not defined");
+    if (op->averaged && graft_tensor_count(kit_input_tensor(call, 0)) == 0 && kit_range_count(call) > 0) {
+        dispute_empty_mean(call);
+        return;
+    }
     dispute_corners(call, op);
     const void *x = graft_call_input(call, 0, as);
     void *y = graft_call_output(call, 0, as);

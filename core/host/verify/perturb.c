@@ -1,0 +1,210 @@
+#include "core/host/verify/perturb.h"
+
+#include "core/base/tensor/tensor.h"
+#include "core/ir/eval/recipe.h"
+#include "core/ir/infer/rounding.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+enum { BLOCK = 256, UNITS = 4, MANY_WEIGHTS = 4096 };
+/* A pattern's `~0.7071` accepts a constant that is this far from the one that the replacement stands for. */
+#define LITERAL_ERROR 2e-5
+
+struct perturber {
+    struct perturbation *settings;
+    uint64_t tensors_made;
+    guint decisions_replayed;
+};
+
+struct jitter {
+    double relative, absolute, highest;
+    /* Like operations round alike, so along a chain their errors can add up, and not just drift. */
+    double bias;
+    bool is_result;
+    int round_bits; /* numbers with no more significant bits stay as they are; 0 if none do */
+};
+
+static bool is_round(double number, int bits)
+{
+    uint64_t pattern;
+    memcpy(&pattern, &number, sizeof pattern);
+    bool is_moderate = number == 0 || (fabs(number) >= 0x1p-8 && fabs(number) <= 0x1p16);
+    return is_moderate && pattern << (64 - DBL_MANT_DIG + bits) == 0;
+}
+
+static double jittered(const struct jitter *jitter, double number, uint64_t bits)
+{
+    /* What has overflowed lies anywhere between the largest number and infinity. */
+    if (!isfinite(number))
+        return isinf(number) && jitter->is_result ? copysign(jitter->highest, number) : number;
+    if (jitter->round_bits && is_round(number, jitter->round_bits))
+        return number;
+    double unit = signed_unit(bits);
+    double magnitude = fabs(fabs(number) * (1 + jitter->relative * unit + jitter->bias) + jitter->absolute * unit);
+    return copysign(MIN(magnitude, jitter->highest), number);
+}
+
+/* The new side gets no coarser a unit than the old one has, so that it cannot excuse a loss of precision. */
+static struct jitter jitter_for(const struct perturber *perturber, graft_dtype dtype, bool is_result)
+{
+    double epsilon = graft_dtype_epsilon(dtype);
+    double unit = MAX(MIN(epsilon, perturber->settings->survey->epsilon), FLT_EPSILON); /* that of attributes */
+    int round_bits = epsilon > FLT_EPSILON ? 4 : 12;
+    return (struct jitter){.relative = UNITS * unit,
+                           .absolute = UNITS * epsilon * graft_dtype_smallest_normal(dtype),
+                           .highest = graft_dtype_highest(dtype),
+                           .bias = is_result ? unit / 8 * signed_unit(scramble(perturber->settings->seed)) : 0,
+                           .is_result = is_result,
+                           .round_bits = perturber->settings->mode == KEEP_TIES ? round_bits : 0};
+}
+
+static bool is_rounded(const graft_tensor *tensor)
+{
+    return graft_tensor_kind(tensor) == GRAFT_KIND_TENSOR && dtype_rounds(graft_tensor_dtype(tensor)) &&
+           graft_tensor_count(tensor) > 0;
+}
+
+/* NULL if it is too large, or cannot be read. It is not lazy, since a chain of such tensors would have no bound. */
+static graft_tensor *perturbed(struct perturber *perturber, const graft_tensor *tensor, const struct jitter *jitter)
+{
+    graft_dtype dtype = graft_tensor_dtype(tensor);
+    int64_t count = graft_tensor_count(tensor);
+    size_t size = graft_dtype_size(dtype);
+    g_autofree char *elements = (uint64_t)count <= KERNEL_BYTE_LIMIT / size ? g_try_malloc_n(count, size) : NULL;
+    if (!elements || !graft_tensor_read(tensor, 0, count, dtype, elements))
+        return NULL;
+    uint64_t seed = scramble(perturber->settings->seed + ++perturber->tensors_made);
+    double numbers[BLOCK];
+    for (int64_t first = 0; first < count; first += BLOCK) {
+        int64_t length = MIN(count - first, BLOCK);
+        graft_dtype_convert(dtype, elements + first * size, GRAFT_FLOAT64, numbers, length);
+        for (int64_t i = 0; i < length; i++)
+            numbers[i] = jittered(jitter, numbers[i], scramble(seed + (uint64_t)(first + i)));
+        graft_dtype_convert(GRAFT_FLOAT64, numbers, dtype, elements + first * size, length);
+    }
+    return tensor_new_adopting(dtype, graft_tensor_shape(tensor), g_steal_pointer(&elements));
+}
+
+/* Of the two factors of a product, it is enough to perturb the smaller. */
+static bool is_larger_factor(const graft_node *node, const graft_tensor *const *inputs, int input)
+{
+    if (input > 1 || node->input_count < 2 || !graft_node_has_trait(node, GRAFT_OP_WEIGHTED_SUM))
+        return false;
+    return graft_tensor_count(inputs[input]) > MAX(graft_tensor_count(inputs[1 - input]), MANY_WEIGHTS);
+}
+
+static graft_tensor *perturbed_operand(struct perturber *perturber, const graft_node *node,
+                                       const graft_tensor *const *inputs, int input)
+{
+    const graft_tensor *tensor = inputs[input];
+    bool is_decisive = input_sensitivity(node, input) > QUANTIZER;
+    if (!is_rounded(tensor) || is_decisive || is_larger_factor(node, inputs, input))
+        return graft_tensor_retain(tensor);
+    struct jitter jitter = jitter_for(perturber, graft_tensor_dtype(tensor), false);
+    /* A power of a negative number needs a whole exponent. */
+    if (input > 0 && graft_node_has_trait(node, GRAFT_OP_ELEMENTWISE | GRAFT_OP_APPROXIMATES))
+        jitter.round_bits = 8;
+    bool may_be_literal = perturber->settings->survey->node_count <= MOST_LOCAL_NODES &&
+                          graft_tensor_count(tensor) == 1 && graft_value_constant(node->inputs[input].value) &&
+                          !is_round(graft_tensor_float(tensor, 0), 8);
+    if (may_be_literal)
+        jitter.relative = MAX(jitter.relative, LITERAL_ERROR / 2);
+    return perturbed(perturber, tensor, &jitter);
+}
+
+static char *exhaust(struct evaluation *evaluation)
+{
+    evaluation->is_exhausted = true;
+    return g_strdup("it is too large to perturb");
+}
+
+static char *perturb_results(struct perturber *perturber, const graft_node *node, struct evaluation *evaluation,
+                             graft_tensor **outputs)
+{
+    bool is_complete = true;
+    for (int i = 0; i < node->output_count; i++) {
+        graft_tensor *exact = outputs[i];
+        if (!is_rounded(exact))
+            continue;
+        struct jitter jitter = jitter_for(perturber, graft_tensor_dtype(exact), true);
+        if (!graft_node_has_trait(node, GRAFT_OP_KEEPS_TIES) && !graft_node_has_trait(node, GRAFT_OP_WEIGHTED_SUM))
+            jitter.round_bits = 0; /* its round results are rounded too */
+        outputs[i] = perturbed(perturber, exact, &jitter);
+        is_complete &= outputs[i] != NULL;
+        graft_tensor_release(exact);
+    }
+    for (int i = 0; !is_complete && i < node->output_count; i++)
+        g_clear_pointer(&outputs[i], graft_tensor_release);
+    return is_complete ? NULL : exhaust(evaluation);
+}
+
+static char *run_arithmetic(struct perturber *perturber, const graft_node *node, const graft_tensor *const *inputs,
+                            struct evaluation *evaluation, graft_tensor **outputs)
+{
+    g_autoptr(GPtrArray) operands = tensor_array_new((guint)node->input_count);
+    for (int i = 0; i < node->input_count; i++) {
+        operands->pdata[i] = perturbed_operand(perturber, node, inputs, i);
+        if (inputs[i] && !operands->pdata[i])
+            return exhaust(evaluation);
+    }
+    char *failure = node_run(node, (const graft_tensor *const *)operands->pdata, evaluation, outputs);
+    return failure ? failure : perturb_results(perturber, node, evaluation, outputs);
+}
+
+static char *run_decision(struct perturber *perturber, const graft_node *node, const graft_tensor *const *inputs,
+                          struct evaluation *evaluation, graft_tensor **outputs)
+{
+    GPtrArray *decisions = perturber->settings->decisions;
+    if (perturber->settings->mode == REPLAY_DECISIONS) {
+        if (perturber->decisions_replayed + (guint)node->output_count > decisions->len)
+            return g_strdup("it was not recorded");
+        for (int i = 0; i < node->output_count; i++)
+            outputs[i] = graft_tensor_retain(decisions->pdata[perturber->decisions_replayed++]);
+        return NULL;
+    }
+    if (perturber->settings->mode == KEEP_TIES && graft_node_has_trait(node, GRAFT_OP_QUANTIZATION))
+        return run_arithmetic(perturber, node, inputs, evaluation, outputs);
+    char *failure = node_run(node, inputs, evaluation, outputs);
+    for (int i = 0; perturber->settings->mode == RECORD_DECISIONS && i < node->output_count; i++)
+        g_ptr_array_add(decisions, graft_tensor_retain(outputs[i]));
+    return failure;
+}
+
+static bool are_finite(const graft_tensor *const *tensors, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (!tensor_is_finite(tensors[i]))
+            return false;
+    return true;
+}
+
+static char *run_node(const graft_node *node, const graft_tensor *const *inputs, struct evaluation *evaluation,
+                      graft_tensor **outputs)
+{
+    struct perturber *perturber = evaluation->data;
+    if (perturber->settings->survey->has_decisions && node_decides(node))
+        return run_decision(perturber, node, inputs, evaluation, outputs);
+    if (node->body_count || graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) ||
+        !graft_value_may_be_float(graft_node_output(node, 0)))
+        return node_run(node, inputs, evaluation, outputs);
+    if (perturber->settings->mode != RECORD_DECISIONS)
+        return run_arithmetic(perturber, node, inputs, evaluation, outputs);
+    char *failure = node_run(node, inputs, evaluation, outputs);
+    perturber->settings->has_overflowed |=
+        !are_finite((const graft_tensor *const *)outputs, node->output_count) && are_finite(inputs, node->input_count);
+    return failure;
+}
+
+GPtrArray *run_perturbed(const struct region *region, enum side side, const GPtrArray *inputs,
+                         struct perturbation *perturbation)
+{
+    struct perturber perturber = {.settings = perturbation};
+    struct evaluation evaluation = {.allows_disputes = true, .run = run_node, .data = &perturber};
+    GPtrArray *results = NULL;
+    g_free(region_run(region, side, inputs, &evaluation, &results));
+    g_free(evaluation.dispute);
+    perturbation->is_exhausted |= evaluation.is_exhausted;
+    return results;
+}
