@@ -265,11 +265,23 @@ struct instance *instance_of_model(const graft_model *model)
 
 /* What inference says */
 
+static bool is_too_large(const graft_node *node)
+{
+    for (int i = 0; i < graft_node_output_count(node); i++) {
+        struct form form = form_of_type(graft_value_type(graft_node_output(node, i)));
+        for (int axis = 0; axis < form.rank; axis++)
+            form.extents[axis] = MAX(form.extents[axis], 1);
+        if (form_count(&form) > MOST_ELEMENTS)
+            return true;
+    }
+    return false;
+}
+
 const graft_node *model_first_fault(const graft_model *model)
 {
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
-            if (graft_node_fault(node))
+            if (graft_node_fault(node) || is_too_large(node))
                 return node;
     return NULL;
 }

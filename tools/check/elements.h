@@ -6,7 +6,7 @@
 #include <graft/tensor.h>
 
 /* Limits on one value of an instance. */
-enum { MOST_AXES = 8, MOST_ELEMENTS = 1 << 16 };
+enum { MOST_AXES = 8, MOST_ELEMENTS = 1 << 13 };
 
 /* A tensor type whose extents are numbers. */
 struct form {

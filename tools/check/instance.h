@@ -130,7 +130,7 @@ enum instance_view {
 graft_model *instance_model(const graft_host *host, const struct instance *instance, enum instance_view view);
 /* A new instance, or NULL if the model has what instances lack, such as a large constant or a sequence as input. */
 struct instance *instance_of_model(const graft_model *model);
-/* The first node of the model that breaks its op's signature or shapes, or NULL. */
+/* The first node of the model that breaks its op's signature or shapes, or whose result is past the limits; or NULL. */
 const graft_node *model_first_fault(const graft_model *model);
 /* The type that inference gives the result of that name. False unless it is a tensor of known type and rank. */
 bool model_form(const graft_model *model, const char *name, struct form *form);
