@@ -77,6 +77,31 @@ promise=exact
 caught "Div 'y'" 'Div(x, c:const)' '' 'x * (1 / c)' "$vector <float c = {3}>" 'y = Div(x, c)'
 promise=rounding
 
+# Special values, in a single element and in tensors that are too large for many rounds
+for shape in 1 16 2,128,20,20; do
+    sized="(float[$shape] x) => (float[$shape] y)"
+    caught "Softplus 'y'" 'Softplus(x)' '' 'Log(Exp(x) + 1)' "$sized" 'y = Softplus(x)'
+    caught "Round 'y'" 'Round(x)' '' 'Floor(x + 0.5)' "$sized" 'y = Round(x)'
+    caught "Sign 'y'" 'Sign(x)' '' 'x / Abs(x)' "$sized" 'y = Sign(x)'
+    caught "Neg 'y'" 'Neg(x)' "shape(x) == [$shape]" '-1 * Sign(x) * Sqrt(x * x)' "$sized" 'y = Neg(x)'
+    promise=exact
+    caught "Where 'y'" 'Where(IsNaN(x), 0, x)' '' x "$sized <float z = {0}>" 'n = IsNaN(x) y = Where(n, z, x)'
+    caught "Cast 'y'" 'Cast<to=int64>(Cast<to=int32>(x))' '' x "(int64[$shape] x) => (int64[$shape] y)" \
+        'n = Cast<to=6>(x) y = Cast<to=7>(n)'
+    promise=rounding
+done
+caught "Mul 'y'" 'Mul(x, k:const)' 'not k >= 0' 'x * Relu(k)' '(float[9,2] x) => (float[9,2] y) <float[2] k = {1e3, -1e-6}>' \
+    'y = Mul(x, k)'
+caught "Where 'y'" 'Where(c, low:const, x)' '' 'x + Cast<to=float>(c) * low' \
+    '(float[99] x, bool[99] c) => (float[99] y) <float low = {-inf}>' 'y = Where(c, low, x)'
+
+# Sizes 0 and 1, and a size past a bound
+caught "Flatten 'y'" 'Flatten<axis=2>(x)' '' 'Reshape(x, Concat<axis=0>([-1], Shape<start=2>(x)))' \
+    '(float[2,3,n] x) => (float[j,k] y)' 'y = Flatten<axis=2>(x)'
+caught "Squeeze 'y'" 'Squeeze(x)' '' x '(float[n,m] x) => (y)' 'y = Squeeze(x)'
+caught "Slice 'y'" 'Slice(x, ...)' '' x '(float[n,768] x) => (float[k,768] y) <int64[1] s = {0}, int64[1] e = {512}>' \
+    'y = Slice(x, s, e)'
+
 # A shared value
 caught "Mul 'y'" 'y=Mul(m=MatMul(x, w:const):shared, c:const)' 'scaled = MatMul(x, w * c)' '[m = scaled, y = scaled]' \
     '(float[3,2] x) => (float[3,1] y, float[3,1] m) <float[2,1] w = {1, 2}, float c = {3}>' 'm = MatMul(x, w) y = Mul(m, c)'

@@ -2,7 +2,8 @@
 
 #include "core/base/tensor/tensor.h"
 
-enum { SHRUNK_ABOVE = 12 };
+/* A network divides its extents again and again, and its last windows must still meet several elements. */
+enum { SHRUNK_EXTENT = 8, SHRUNK_EXTENT_OF_A_NETWORK = 64, KEPT_REMAINDER = 4 };
 
 static int64_t choose_size(const struct sizing *sizing, guint symbol)
 {
@@ -12,7 +13,7 @@ static int64_t choose_size(const struct sizing *sizing, guint symbol)
     if (sizing->odd_symbol < 0 || sizing->odd_symbol == (int)symbol + 1)
         return sizing->odd_size;
     if (sizing->common)
-        return sizing->common;
+        return sizing->common * (sizing->doubled_symbol == (int)symbol + 1 ? 2 : 1);
     guint place = symbol % G_N_ELEMENTS(sizes), first = place / FEW * FEW;
     return sizes[first + (place + sizing->seed % FEW) % FEW];
 }
@@ -67,10 +68,10 @@ static int64_t shrunk_extent(struct feed *feed, int64_t extent, int axis, int ra
 {
     enum shrinking shrinking = feed->style.sizing.shrinking;
     bool shrinks = shrinking == SHRINK_TRAILING_AXES ? axis >= 2 : shrinking == SHRINK_LEADING_AXES && axis < rank - 1;
-    if (!shrinks || extent <= SHRUNK_ABOVE)
+    if (!shrinks || extent <= feed->shrunk_extent + KEPT_REMAINDER)
         return extent;
     feed->shrunk = true;
-    return 8 + extent % 4;
+    return feed->shrunk_extent + extent % KEPT_REMAINDER;
 }
 
 static graft_tensor *tensor_of_items(struct feed *feed, const graft_value *value, graft_ints shape)
@@ -142,6 +143,7 @@ const char *feed_init(struct feed *feed, const struct region *region, const stru
                       struct feed_style style)
 {
     *feed = (struct feed){.style = style, .sizes = g_hash_table_new(NULL, NULL), .tensors = tensor_array_new(0)};
+    feed->shrunk_extent = survey->node_count > MOST_LOCAL_NODES ? SHRUNK_EXTENT_OF_A_NETWORK : SHRUNK_EXTENT;
     struct noise noise = {.range = style.range, .avoids_ties = style.avoids_ties, .landmarks = survey->landmarks};
     const char *refusal = NULL;
     for (guint i = 0; i < region->inputs->len && !refusal; i++) {

@@ -12,6 +12,7 @@ struct sizing {
     /* The symbol, counted from 1 in the order met, that has `odd_size` instead. All do if it is negative. */
     int odd_symbol;
     int64_t odd_size;
+    int doubled_symbol; /* likewise, the one that has twice the common size */
     enum shrinking shrinking;
 };
 
@@ -32,6 +33,7 @@ struct feed {
     GHashTable *sizes;  /* by symbol */
     GPtrArray *tensors; /* one for each input of the region */
     int64_t elements;   /* that were made up */
+    int64_t shrunk_extent;
     bool shrunk, has_integers;
 };
 

@@ -9,12 +9,15 @@
 
 enum {
     SPREAD_FACTOR = 3,
-    /* A perturbed run changes a decision that hangs on rounding half of the time, so those need more. */
     FEWEST_RUNS = 4,
     MOST_RUNS = 32,
+    /* Every other run may change a decision that hangs on rounding, and does so half of the time. */
+    FEWEST_RUNS_WITH_DECISIONS = 20,
     MOST_RUNS_WITH_DECISIONS = 64,
+    FEWEST_FAR_OFF = 4,
     LARGEST_SCALE = 1024,
     FEW_ELEMENTS = 64,
+    MANY_ELEMENTS = 1 << 16,
 };
 
 /* Models write -1e9 for minus infinity, which holds while the sums of products beside it are far smaller. */
@@ -180,14 +183,31 @@ static graft_verdict verdict_so_far(const struct estimate *estimate)
     return is_extreme ? GRAFT_DIFFERS_ON_EXTREMES : GRAFT_DIFFERS;
 }
 
+/* The spreads of a long computation soon settle, and its runs are dear. */
+static bool is_far_off(const struct estimate *estimate, int runs)
+{
+    const struct survey *survey = estimate->survey;
+    bool is_long = survey->node_count > MOST_LOCAL_NODES || estimate->feed->elements > MANY_ELEMENTS;
+    if (!is_long || runs < (survey->has_decisions ? FEWEST_RUNS_WITH_DECISIONS : 1))
+        return false;
+    guint far_off = 0, count = estimate->comparison->mismatches->len;
+    for (guint i = 0; i < count; i++) {
+        const struct mismatch *mismatch = mismatch_at(estimate->comparison, i);
+        far_off += isfinite(mismatch->error) &&
+                   mismatch->error > MAX(32.0 / (runs * runs), 2) * allowance(estimate, mismatch, false);
+    }
+    return far_off >= MAX(count / 2, FEWEST_FAR_OFF);
+}
+
 /* Each run excuses most of the mismatches that are only rounding, so many that stay are a fault. */
 static graft_verdict sample_until_settled(struct estimate *estimate)
 {
     const GArray *mismatches = estimate->comparison->mismatches;
     int most = estimate->survey->has_decisions ? MOST_RUNS_WITH_DECISIONS : MOST_RUNS;
-    for (int run = 0, fruitless = 0; mismatches->len && run < most && fruitless < most / 8; run++) {
+    int patience = estimate->survey->has_decisions ? FEWEST_RUNS_WITH_DECISIONS : FEWEST_RUNS;
+    for (int run = 0, fruitless = 0; mismatches->len && run < most && fruitless < patience; run++) {
         guint before = mismatches->len;
-        if (run >= FEWEST_RUNS && verdict_so_far(estimate) != GRAFT_DIFFERS)
+        if (is_far_off(estimate, run) || (run >= FEWEST_RUNS && verdict_so_far(estimate) != GRAFT_DIFFERS))
             break;
         if (!sample(estimate, OLD_SIDE, run))
             return GRAFT_NOT_COMPARED;

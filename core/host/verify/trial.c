@@ -11,6 +11,7 @@ enum {
     MOST_ROUNDS_FOR_COPIES = 6,
     ENOUGH_ELEMENTS = 2048,
     MOST_ODD_SYMBOLS = 4,
+    MOST_DOUBLED_SYMBOLS = 16,
     MOST_LONG_ELEMENTS = 1 << 21,
     /* For telling rare moves from common ones. */
     ENOUGH_FOR_MOVES = 4096,
@@ -166,7 +167,8 @@ static bool try_shrunk_first(struct trial *trial, struct feed_style style)
     return try_ranges(trial, style);
 }
 
-/* Looks for sizes that the original accepts: small ones of their own, then ever larger common ones. */
+/* Looks for sizes that the original accepts: small ones of their own, then ever larger common ones. Last, one axis may
+ * be the sum of two others, as a mask is that spans a cache and new tokens. */
 static void find_sizes(struct trial *trial, struct feed_style style, int choice)
 {
     static const int common_sizes[2][5] = {{0, 2, 8, 32, 1}, {0, 3, 16, 64, 1}};
@@ -180,6 +182,13 @@ static void find_sizes(struct trial *trial, struct feed_style style, int choice)
             trial->sizings[1] = style.sizing;
             return;
         }
+    }
+    style.sizing.common = common_sizes[choice][1];
+    style.range = trial->has_integers ? ZEROS_AND_ONES : style.range;
+    for (int symbol = 1; trial->symbols > 2 && symbol <= MIN(trial->symbols, MOST_DOUBLED_SYMBOLS); symbol++) {
+        style.sizing.doubled_symbol = symbol;
+        if (trial->has_run || trial->is_too_large || try_style(trial, style))
+            return;
     }
 }
 
@@ -360,6 +369,11 @@ static graft_finding *conclude(struct trial *trial)
         return g_steal_pointer(&trial->found[GRAFT_DIFFERS_ON_EXTREMES]);
     if (has_compared_all(trial))
         return finding_new(GRAFT_AGREES, NULL);
+    /* The constants are the model's, so what differs on all inputs does not need extreme ones. */
+    if (trial->found[GRAFT_DIFFERS_ON_EXTREMES]) {
+        trial->found[GRAFT_DIFFERS_ON_EXTREMES]->verdict = GRAFT_DIFFERS;
+        return g_steal_pointer(&trial->found[GRAFT_DIFFERS_ON_EXTREMES]);
+    }
     return finding_new(GRAFT_NOT_COMPARED,
                        g_strdup("on made-up inputs a result is not finite, or is lost in rounding"));
 }
