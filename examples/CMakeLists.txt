@@ -22,3 +22,4 @@ target_link_libraries(embed PRIVATE graft::graft)
 
 enable_testing()
 add_test(NAME cases COMMAND graft::program test --plugin-path ${CMAKE_CURRENT_BINARY_DIR} ${cases})
+add_test(NAME check COMMAND graft::program check --plugin-path ${CMAKE_CURRENT_BINARY_DIR} ${cases})

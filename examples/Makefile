@@ -1,4 +1,4 @@
-# Builds the examples against the graft that pkg-config finds. `make check` runs their cases.
+# Builds the examples against the graft that pkg-config finds. `make check` runs their cases and `graft check`.
 PKG_CONFIG ?= pkg-config
 graft_config = $(shell $(PKG_CONFIG) $(1))
 
@@ -25,6 +25,7 @@ embed: embed.c
 
 check: $(plugins)
 	$(GRAFT) test --plugin-path . *.case
+	$(GRAFT) check --plugin-path .
 
 clean:
 	rm -f $(plugins) embed

@@ -25,6 +25,7 @@ passes:
     where:
       - type(x) in [float, float16]
       - size(slope) == 1
+      - fits(slope, x)
     replace: LeakyRelu<alpha=number(slope)>(x)
 
   - pass: divide-to-multiply

@@ -27,6 +27,8 @@ def test_everything_is_found_within_the_prefix(shell, installed, pkgconfig):
     assert variable("includedir") == installed.parents[1].resolve() / "include"
     plugin = json.loads(shell("graft passes dead-code --json"))["plugin"]["path"]
     assert Path(plugin).parent == variable("plugindir") / "passes"
+    cases = {path.name for path in ROOT.glob("tests/passes/*.case")}
+    assert {path.name for path in Path(plugin).parent.glob("*.case")} == cases
 
 
 @pytest.mark.parametrize("compiler", ["cc -x c -std=c11", "c++ -x c++ -std=c++17"])
@@ -39,7 +41,8 @@ def test_each_header_compiles_alone(shell, installed, pkgconfig, compiler):
 def test_a_new_plugin_works_unedited(shell, tmp_path):
     shell("graft new add-neg")
     project = tmp_path / "add-neg"
-    assert "3 passed, 0 failed" in shell(commands_of_readme(project), project)
+    output = shell(commands_of_readme(project), project)
+    assert "3 passed, 0 failed" in output and "1 held, 0 refuted" in output
     assert "Sub(x, mean)" in (project / "out.onnxtxt").read_text()
 
     plan = shell("graft plan --plugin-path . --enable add-neg", project)
@@ -68,6 +71,7 @@ def test_the_other_templates_work_unedited(shell, tmp_path, flag, cases, result,
     project = tmp_path / "my-2nd"
     output = shell(commands_of_readme(project), project)
     assert f"{cases} passed, 0 failed" in output and "warning" not in output
+    assert " held, 0 refuted" in output
     assert result in (project / "out.onnxtxt").read_text()
 
     shell(f"rm -f *.so; sed -i '{mistake}' *", project)
@@ -119,7 +123,7 @@ def test_the_examples(shell, pkgconfig, tmp_path):
     examples = shutil.copytree(ROOT / "examples", tmp_path / "examples")
     shell("make clean && make all", examples, **pkgconfig)
     output = shell("make check", examples, **pkgconfig)
-    assert " passed, 0 failed" in output and "warning" not in output
+    assert " passed, 0 failed" in output and " held, 0 refuted" in output and "warning" not in output
 
     before = onnx.load(examples / "small-cnn.onnxtxt")
     onnx.save(before, examples / "in.onnx")

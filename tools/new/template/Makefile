@@ -14,6 +14,7 @@ $(NAME).so: $(wildcard *.c *.h)
 
 check: $(NAME).so
 	$(GRAFT) test --plugin-path . *.case
+	$(GRAFT) check --plugin-path .
 
 install: $(NAME).so
 	install -D -m 644 $< $(DESTDIR)$(call graft_config,--variable=plugindir graft)/$<

@@ -7,5 +7,6 @@ GRAFT ?= PATH="$$PATH":$(FALLBACK) graft
 # Rules need no build.
 check:
 	$(GRAFT) test --plugin-path . *.case
+	$(GRAFT) check --plugin-path .
 
 .PHONY: check
