@@ -15,6 +15,7 @@ import yaml
 from conftest import ROOT
 
 SCHEMA = jsonschema.Draft7Validator(json.loads((ROOT / "pipelines/pipeline.schema.json").read_text()))
+INSTANCES = 300
 
 
 @dataclass
@@ -26,6 +27,10 @@ class Block:
     @property
     def needs_outside(self):
         return re.search(r"^# Needs \S", self.text, re.M)
+
+    @property
+    def is_wrong_on_purpose(self):
+        return bool(re.search(r"^# Wrong\b", self.text, re.M))
 
     @property
     def file_name(self):
@@ -69,6 +74,7 @@ def check_flags(shell, script):
 class Session:
     def __init__(self, shell, folder, scratch, site):
         self.shell = shell
+        self.folder = folder
         self.state = scratch / "state.sh"
         modules = shlex.quote(f"{site}:{ROOT / 'bench'}")
         self.state.write_text(f"cd {shlex.quote(str(folder))}; export PYTHONPATH={modules}\n")
@@ -120,6 +126,7 @@ class Session:
         name = block.file_name or "unnamed-example.yaml"
         if name.endswith(".rules.yaml"):
             assert "warning" not in self.run(f'graft plan --plugin-path "$(dirname {name})"')
+            self.check(f'--plugin-path "$(dirname {name})"', block.is_wrong_on_purpose)
             return
         text = block.text
         if text.startswith("match:"):
@@ -127,3 +134,22 @@ class Session:
         self.save(name, text)
         self.run(f"graft plan -p {name}")
         SCHEMA.validate(yaml.safe_load(text))
+        self.check_rules_of(name, block.is_wrong_on_purpose)
+
+    def check(self, flags, is_wrong=False):
+        self.run(f"graft check -n {INSTANCES} {flags}", 3 if is_wrong else 0)
+
+    def check_rules_of(self, pipeline, is_wrong=False):
+        """Leaves out the passes that the pipeline only names."""
+        stages = json.loads(self.run(f"graft plan --json -p {pipeline} 2>/dev/null"))["stages"]
+        steps = [step for stage in stages for step in stage["passes"] if step["enabled"]]
+        if any("definition" in step for step in steps):
+            others = "".join(f" --disable {step['pass']}" for step in steps if "definition" not in step)
+            self.check(f"-p {pipeline}{others}", is_wrong)
+
+    def check_built_passes(self):
+        for folder in sorted({path.parent for path in self.folder.rglob("*.so")}):
+            flag = f"--plugin-path {shlex.quote(str(folder))}"
+            passes = json.loads(self.run(f"graft passes --json {flag} 2>/dev/null"))["passes"]
+            if any(entry["plugin"]["path"].startswith(str(folder)) for entry in passes):
+                self.check(f"{flag} $(find {shlex.quote(str(self.folder))} -maxdepth 1 -name '*.case')")

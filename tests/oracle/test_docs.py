@@ -43,6 +43,7 @@ def play(shell, samples, tmp_path, site):  # noqa: F811
                 session.play(block)
             except AssertionError as fault:
                 raise AssertionError(f"{name}:{block.line}: {fault}") from None
+        session.check_built_passes()
 
     return run
 
@@ -62,6 +63,9 @@ def test_the_examples_run(play, page):
         ("console", "$ true\n$ echo $?\n3", "exit 0"),
         ("yaml", "passes: [lrn-bais]", "unknown pass"),
         ("yaml", "match: Sigmod(x)\nreplace: x", "unknown op"),
+        ("yaml", "match: Relu(Neg(x))\nreplace: -Relu(x)", "REFUTED"),
+        ("yaml", "# a.rules.yaml\npass: a\nmatch: Relu(Neg(x))\nreplace: -Relu(x)", "REFUTED"),
+        ("yaml", "match: Relu(Relu(x))\n# Wrong, it says.\nreplace: Relu(x)", "exit 0"),
         ("python", "1 / 0", "ZeroDivisionError"),
         ("", "graft plan", "mark commands"),
     ],
@@ -69,6 +73,19 @@ def test_the_examples_run(play, page):
 def test_a_wrong_example_is_caught(play, language, text, fault):
     with pytest.raises(AssertionError, match=f"(?s)page:2: .*{fault}"):
         play(f"Text\n```{language}\n{text}\n```\n")
+
+
+def test_a_wrong_pass_in_c_is_caught(play):
+    with pytest.raises(AssertionError, match="mine: REFUTED"):
+        play("""```sh\ngraft new mine; sed -i 's/"Sub", a, b/"Sub", b, a/' mine/mine.c; make -C mine\n```\n""")
+
+
+def test_the_rules_in_the_example_pipelines_hold(shell, tmp_path, site):  # noqa: F811
+    session = Session(shell, ROOT / "examples", tmp_path, site)
+    pipelines = [path for path in ROOT.glob("examples/**/*.yaml") if not path.name.endswith(".rules.yaml")]
+    assert pipelines
+    for path in pipelines:
+        session.check_rules_of(path.relative_to(ROOT / "examples"))
 
 
 def test_the_pass_reference_is_current(tmp_path):
