@@ -130,10 +130,10 @@ void bypass_node(struct instance *instance, const struct node *node, int input)
     instance_prune(instance);
 }
 
-bool inline_branch(struct instance *instance, const struct node *node)
+bool inline_branch(struct instance *instance, const struct node *node, const char *name)
 {
     struct graph *graph = instance->main;
-    const struct attribute *attribute = node_attribute(node, "then_branch");
+    const struct attribute *attribute = node_attribute(node, name);
     struct graph *branch = attribute ? attribute->body : NULL;
     guint at;
     if (!branch || branch->outputs->len != (guint)node->output_count || !g_ptr_array_find(graph->nodes, node, &at))

@@ -18,8 +18,8 @@ void change_extent(struct instance *instance, int64_t from, int64_t to, bool in_
 void change_opset(struct generator *generator, struct instance *instance, int64_t opset);
 /* Lets the readers of the node's first result read one of its inputs. */
 void bypass_node(struct instance *instance, const struct node *node, int input);
-/* Puts the nodes and constants of its first branch in the place of an If of the main graph. False for any other node.
- */
-bool inline_branch(struct instance *instance, const struct node *node);
+/* Puts the nodes and constants of the branch of that name in the place of an If of the main graph, and frees the If.
+ * False for any other node. */
+bool inline_branch(struct instance *instance, const struct node *node, const char *name);
 
 #endif

@@ -91,8 +91,10 @@ static bool attempt(struct search *search, const struct instance *instance)
     uint64_t seed = hash + (uint64_t)search->settings->seed;
     g_auto(owned_trial) trial = trial_run(&search->candidate, instance, seed);
     search->counts[trial.outcome]++;
-    for (int i = 0; i < search->candidate.rule_count; i++)
+    for (int i = 0; i < search->candidate.rule_count; i++) {
         search->rules[i].fired += trial.rewrites[i] > 0;
+        search->rules[i].changes_model |= trial.rewrites[i] && trial.promise == GRAFT_PROMISE_CHANGES_MODEL;
+    }
     if (trial.outcome >= STOPPED)
         note_example(&search->examples[trial.outcome], instance, seed, trial.message);
     if (trial.outcome == REFUTED)
@@ -223,7 +225,8 @@ static void vary(struct search *search, int index)
     for (int64_t count = 0; count < (rule->fired ? attempts : ATTEMPTS_PER_INSTANCE * USUAL_INSTANCES / 2); count++) {
         if (search->counts[REFUTED])
             attempts = MIN(attempts, count + ATTEMPTS_AFTER_FAILURE);
-        if (is_done_for(search) || has_enough(search, rule, held_before))
+        if (is_done_for(search) || has_enough(search, rule, held_before) ||
+            (rule->changes_model && !rule->held && count > FIRST_DRAWS))
             return;
         const struct instance *parent = pick_parent(search, rule);
         int percent = rule->matches * 20 > rule->draws ? 25 : 10;

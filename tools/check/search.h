@@ -10,6 +10,7 @@
 struct rule_search {
     json_t *pattern; /* NULL for a whole-graph rule */
     int64_t fired, held;
+    bool changes_model;     /* on purpose, under some options */
     GPtrArray *parents;     /* some instances on which it held */
     int64_t draws, matches; /* instances from its pattern, and those on which it fired */
     struct profile profile; /* of the last of those */

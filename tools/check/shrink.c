@@ -61,7 +61,7 @@ static bool keep_one_output(struct shrinker *shrinker)
 static bool take_branch(struct shrinker *shrinker, guint index)
 {
     struct instance *copy = instance_copy(shrinker->best);
-    inline_branch(copy, node_at(copy, index));
+    inline_branch(copy, node_at(copy, index), "then_branch");
     return propose_pruned(shrinker, copy);
 }
 

@@ -1,5 +1,5 @@
 #include "tools/check/trial.h"
-#include "tools/check/peel.h"
+#include "tools/check/magnified.h"
 #include "tools/common/handles.h"
 
 #include <signal.h>
