@@ -110,11 +110,22 @@ static void reduce_items(graft_call *call, const reduction *op)
     graft_call_set_items(call, 0, &total, 1);
 }
 
+/* ONNX defines only 0 and 1. ONNX Runtime reads another number as 0, where C would read it as 1. */
+static bool check_flag(graft_call *call, const char *name)
+{
+    int64_t flag = graft_node_int(graft_call_node(call), name);
+    if (flag != 0 && flag != 1)
+        graft_call_fail(call, "%s must be 0 or 1", name);
+    return !graft_call_failed(call);
+}
+
 static void infer_reduce(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
     int rank = graft_value_rank(kit_input(call, 0));
     bool reduced[GRAFT_MAX_RANK];
+    if (!check_flag(call, "keepdims") || !check_flag(call, "noop_with_empty_axes"))
+        return;
     if (!graft_node_knows(node, "axes") && !has_no_axes(call)) {
         infer_with_unknown_axes(call);
     } else if (rank < 0) {
@@ -283,6 +294,8 @@ static void infer_arg(graft_call *call)
 {
     int rank = graft_value_rank(kit_input(call, 0));
     bool reduced[GRAFT_MAX_RANK];
+    if (!check_flag(call, "keepdims"))
+        return;
     if (rank >= 0 && kit_mark_axes(call, graft_node_ints(graft_call_node(call), "axis"), rank, reduced))
         set_reduced_shape(call, reduced);
 }
