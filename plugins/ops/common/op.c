@@ -24,3 +24,11 @@ bool charge_for_sorting(graft_call *call, int64_t count, int64_t width)
 {
     return graft_call_charge(call, (double)count * g_bit_storage((gulong)count) * (double)(CALL_WORK + width));
 }
+
+bool check_flag(graft_call *call, const char *name)
+{
+    int64_t flag = graft_node_int(graft_call_node(call), name);
+    if (flag != 0 && flag != 1)
+        graft_call_fail(call, "%s must be 0 or 1", name);
+    return !graft_call_failed(call);
+}

@@ -20,5 +20,8 @@ bool charge_for_sorting(graft_call *call, int64_t count, int64_t width);
 double agreed_total_limit(graft_dtype dtype);
 /* Disputes the result if the input holds a NaN. For ops that compare or take a maximum, where runtimes differ on it. */
 void dispute_nan(graft_call *call, int input);
+/* Fails the call unless the attribute is 0 or 1, for runtimes read other numbers differently. False if it has failed.
+ */
+bool check_flag(graft_call *call, const char *name);
 
 #endif

@@ -110,15 +110,6 @@ static void reduce_items(graft_call *call, const reduction *op)
     graft_call_set_items(call, 0, &total, 1);
 }
 
-/* ONNX defines only 0 and 1. ONNX Runtime reads another number as 0, where C would read it as 1. */
-static bool check_flag(graft_call *call, const char *name)
-{
-    int64_t flag = graft_node_int(graft_call_node(call), name);
-    if (flag != 0 && flag != 1)
-        graft_call_fail(call, "%s must be 0 or 1", name);
-    return !graft_call_failed(call);
-}
-
 static void infer_reduce(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);

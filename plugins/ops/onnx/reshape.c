@@ -167,6 +167,8 @@ static bool regroups_a_zero(const struct dims *entries, const struct dims *input
 
 static void infer_reshape(graft_call *call)
 {
+    if (!check_flag(call, "allowzero"))
+        return;
     struct dims input = dims_of_input(call, 0), entries = dims_of_list(call, "shape"), shape = entries;
     graft_dim count = dims_product(&input, 0, input.count);
     /* Entries that multiply to the count leave no room for a -1, and a 0 among them means an empty input. */

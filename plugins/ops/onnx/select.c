@@ -153,6 +153,8 @@ static int by_element(const void *left, const void *right, void *data)
 
 static void infer_top_k(graft_call *call)
 {
+    if (!check_flag(call, "largest"))
+        return;
     struct dims shape = dims_of_input(call, 0);
     int axis = axis_of(call, shape.count);
     graft_dim k = dims_of_list(call, "K").at[0];
