@@ -1,5 +1,7 @@
 /* libFuzzer targets for every parser. GRAFT_FUZZ names the target; scripts/fuzz makes the seeds and runs them. */
+#include "tools/cases/cases.h"
 #include "tools/common/handles.h"
+#include "tools/common/json.h"
 #include "tools/samples/npy.h"
 #include "tools/samples/pb.h"
 
@@ -123,6 +125,32 @@ static void fuzz_tensor(const char *bytes, size_t size)
         pb_encode(host, again, pb, "output", NULL);
 }
 
+static json_t *run_cases(char *path, bool update)
+{
+    g_autoptr(graft_error) error = NULL;
+    struct suite_settings settings = {.update = update, .prints_failures = true};
+    return run_case_files(host, (char *[]){path, NULL}, &settings, &error);
+}
+
+/* The file goes into the current folder. What --update counts as passed must pass from then on. */
+static void fuzz_case(const char *bytes, size_t size)
+{
+    char path[] = "dead-code.case";
+    g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    GPtrArray *inputs = read_case_inputs(path, "dead-code", NULL);
+    g_clear_pointer(&inputs, g_ptr_array_unref);
+    json_auto_t *updating = run_cases(path, true);
+    g_autofree char *updated = NULL;
+    size_t updated_size = 0;
+    g_file_get_contents(path, &updated, &updated_size, NULL);
+    if (updated_size != size || memcmp(updated, bytes, size) != 0) {
+        json_auto_t *again = run_cases(path, false);
+        if (!again || number_at(again, "failed") != number_at(updating, "failed"))
+            g_error("--update has written cases that fail:\n%s", updated);
+    }
+    remove(path);
+}
+
 /* No fuzzer: turns a model in text into seeds for the other formats, in the folders onnx/ and ir/. */
 static void make_seeds(const char *bytes, size_t size)
 {
@@ -152,8 +180,8 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) // NOLINT(readability-no
     static const struct {
         const char *name;
         void (*run)(const char *, size_t);
-    } targets[] = {{"onnx", fuzz_onnx}, {"text", fuzz_text},     {"ir", fuzz_ir},      {"pipeline", fuzz_pipeline},
-                   {"rule", fuzz_rule}, {"tensor", fuzz_tensor}, {"seeds", make_seeds}};
+    } targets[] = {{"onnx", fuzz_onnx}, {"text", fuzz_text},     {"ir", fuzz_ir},     {"pipeline", fuzz_pipeline},
+                   {"rule", fuzz_rule}, {"tensor", fuzz_tensor}, {"case", fuzz_case}, {"seeds", make_seeds}};
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
         if (g_strcmp0(g_getenv("GRAFT_FUZZ"), targets[i].name) == 0)
             target = targets[i].run;
