@@ -305,6 +305,35 @@ static void steps_must_be_rare(void **state G_GNUC_UNUSED)
     CHECK(wrong_by_steps, REQUANTIZES, GRAFT_DIFFERS);
 }
 
+/* `length` times the op with the constant, and then one product with `last`. */
+static graft_model *chain(const char *op, double constant, int length, double last)
+{
+    g_autoptr(GString) graph = g_string_new(NULL);
+    g_string_printf(graph, "(float[4] x0) => (y) <float k = {%.9g}, float last = {%.9g}> {", constant, last);
+    for (int i = 0; i < length; i++)
+        g_string_append_printf(graph, " x%d = %s(x%d, k)", i + 1, op, i);
+    g_string_append_printf(graph, " y = Mul(x%d, last) }", length);
+    return parse(graph->str);
+}
+
+static graft_verdict verdict_of_chains(graft_model *old, graft_model *replacement)
+{
+    g_autoptr(graft_model) before = old;
+    g_autoptr(graft_model) after = replacement;
+    g_autoptr(graft_finding) finding = graft_verify_models(before, after, GRAFT_PROMISE_ROUNDING, 1, NULL);
+    return graft_finding_verdict(finding);
+}
+
+static void errors_may_add_up_along_a_chain(void **state G_GNUC_UNUSED)
+{
+    enum { LENGTH = 4000 };
+    assert_int_equal(verdict_of_chains(chain("Add", 0.1, LENGTH, 1), chain("Add", 0.1 * LENGTH, 1, 1)), GRAFT_AGREES);
+    assert_int_equal(verdict_of_chains(chain("Div", 1.001, LENGTH, 1), chain("Mul", 1 / 1.001, LENGTH, 1)),
+                     GRAFT_AGREES);
+    assert_int_equal(verdict_of_chains(chain("Div", 1.001, LENGTH, 1), chain("Div", 1.001, LENGTH, 1.01)),
+                     GRAFT_DIFFERS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -314,6 +343,7 @@ int main(void)
         cmocka_unit_test(more_than_rounding_is),
         cmocka_unit_test(only_exact_holds_on_all_values),
         cmocka_unit_test(steps_must_be_rare),
+        cmocka_unit_test(errors_may_add_up_along_a_chain),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

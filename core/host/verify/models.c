@@ -4,6 +4,9 @@
 
 #include <graft/model.h>
 
+/* Callers try thousands of small models, each with a seed of its own. */
+enum { MOST_LONG_ELEMENTS = 1 << 14 };
+
 /* For each input of `before`, that of `after` with its name. If `after` needs one with a new name, they are paired by
  * position instead. NULL if that leaves it without one either. */
 static GPtrArray *pair_inputs(const graft_graph *before, const graft_graph *after)
@@ -88,8 +91,8 @@ graft_finding *graft_verify_models(const graft_model *before, const graft_model 
     struct region region;
     struct work_account work = {0};
     pair_models(&region, old, replacement, pairs, inputs);
-    graft_finding *finding = trial_run(
-        &region, (struct trial_settings){.promise = promise, .seed = seed, .work = &work, .notes_extremes = true});
+    struct trial_settings settings = {.promise = promise, .seed = seed, .work = &work, .most_long_elements = MOST_LONG_ELEMENTS, .notes_extremes = true};
+    graft_finding *finding = trial_run(&region, settings);
     region_clear(&region);
     return finding;
 }

@@ -14,24 +14,30 @@ enum { BLOCK = 256, UNITS = 4, MANY_WEIGHTS = 4096 };
 
 struct perturber {
     struct perturbation *settings;
+    enum side side;
     uint64_t tensors_made;
     guint decisions_replayed;
 };
 
 struct jitter {
+    double unit; /* of rounding */
     double relative, absolute, highest;
-    /* Like operations round alike, so along a chain their errors can add up, and not just drift. */
-    double bias;
+    double bias; /* relative, and the same for all elements */
     bool is_result;
     int round_bits; /* numbers with no more significant bits stay as they are; 0 if none do */
 };
 
+static uint64_t bits_of(double number)
+{
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
+
 static bool is_round(double number, int bits)
 {
-    uint64_t pattern;
-    memcpy(&pattern, &number, sizeof pattern);
     bool is_moderate = number == 0 || (fabs(number) >= 0x1p-8 && fabs(number) <= 0x1p16);
-    return is_moderate && pattern << (64 - DBL_MANT_DIG + bits) == 0;
+    return is_moderate && bits_of(number) << (64 - DBL_MANT_DIG + bits) == 0;
 }
 
 static double jittered(const struct jitter *jitter, double number, uint64_t bits)
@@ -50,14 +56,28 @@ static double jittered(const struct jitter *jitter, double number, uint64_t bits
 static struct jitter jitter_for(const struct perturber *perturber, graft_dtype dtype, bool is_result)
 {
     double epsilon = graft_dtype_epsilon(dtype);
-    double unit = MAX(MIN(epsilon, perturber->settings->survey->epsilon), FLT_EPSILON); /* that of attributes */
+    const struct survey *survey = perturber->settings->survey;
+    double unit = MAX(MIN(epsilon, survey->epsilon), FLT_EPSILON); /* that of attributes */
     int round_bits = epsilon > FLT_EPSILON ? 4 : 12;
-    return (struct jitter){.relative = UNITS * unit,
+    /* Over many nodes the errors average out, so less margin does, unless a single decision has to change. */
+    bool averages = survey->node_count > MOST_LOCAL_NODES && !survey->has_decisions;
+    return (struct jitter){.unit = unit,
+                           .relative = averages ? unit : UNITS * unit,
                            .absolute = UNITS * epsilon * graft_dtype_smallest_normal(dtype),
                            .highest = graft_dtype_highest(dtype),
-                           .bias = is_result ? unit / 8 * signed_unit(scramble(perturber->settings->seed)) : 0,
                            .is_result = is_result,
                            .round_bits = perturber->settings->mode == KEEP_TIES ? round_bits : 0};
+}
+
+/* Equal constants round alike, so along a chain their errors add up where others only drift. This is a share of a
+ * unit that depends on the constant and the run alone; 0 if the value is no constant. */
+static double bias_of(const struct perturber *perturber, const graft_value *value, const struct jitter *jitter)
+{
+    const graft_tensor *constant = graft_value_constant(value);
+    if (!graft_dtype_is_float(graft_tensor_dtype(constant)) || graft_tensor_count(constant) == 0)
+        return 0;
+    uint64_t bits = scramble(perturber->settings->seed + bits_of(graft_tensor_float(constant, 0)));
+    return jitter->unit / 2 * signed_unit(bits);
 }
 
 static bool is_rounded(const graft_tensor *tensor)
@@ -103,6 +123,7 @@ static graft_tensor *perturbed_operand(struct perturber *perturber, const graft_
     if (!is_rounded(tensor) || is_decisive || is_larger_factor(node, inputs, input))
         return graft_tensor_retain(tensor);
     struct jitter jitter = jitter_for(perturber, graft_tensor_dtype(tensor), false);
+    jitter.bias = bias_of(perturber, node->inputs[input].value, &jitter);
     /* A power of a negative number needs a whole exponent. */
     if (input > 0 && graft_node_has_trait(node, GRAFT_OP_ELEMENTWISE | GRAFT_OP_APPROXIMATES))
         jitter.round_bits = 8;
@@ -131,6 +152,9 @@ static char *perturb_results(struct perturber *perturber, const graft_node *node
         struct jitter jitter = jitter_for(perturber, graft_tensor_dtype(exact), true);
         if (!graft_node_has_trait(node, GRAFT_OP_KEEPS_TIES) && !graft_node_has_trait(node, GRAFT_OP_WEIGHTED_SUM))
             jitter.round_bits = 0; /* its round results are rounded too */
+        /* Adding one constant again and again also rounds the sums alike. Only the original is excused for that. */
+        for (int k = 0; perturber->side == OLD_SIDE && k < node->input_count; k++)
+            jitter.bias += bias_of(perturber, node->inputs[k].value, &jitter) / 2;
         outputs[i] = perturbed(perturber, exact, &jitter);
         is_complete &= outputs[i] != NULL;
         graft_tensor_release(exact);
@@ -200,7 +224,7 @@ static char *run_node(const graft_node *node, const graft_tensor *const *inputs,
 GPtrArray *run_perturbed(const struct region *region, enum side side, const GPtrArray *inputs,
                          struct perturbation *perturbation)
 {
-    struct perturber perturber = {.settings = perturbation};
+    struct perturber perturber = {.settings = perturbation, .side = side};
     struct evaluation evaluation = {.allows_disputes = true, .run = run_node, .data = &perturber};
     GPtrArray *results = NULL;
     g_free(region_run(region, side, inputs, &evaluation, &results));

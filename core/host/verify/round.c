@@ -95,12 +95,19 @@ static char *check_dispute(const struct attempt *attempt, struct evaluation *eva
     return is_same ? NULL : g_strdup(evaluation->dispute);
 }
 
+static bool is_ordinary(const struct feed *feed)
+{
+    for (guint i = 0; i < feed->tensors->len; i++)
+        if (graft_tensor_count(feed->tensors->pdata[i]) == 0)
+            return false;
+    return feed->style.values == MODERATE;
+}
+
 static graft_finding *run_new_side(struct attempt *attempt)
 {
     const struct region *region = attempt->sides->region;
-    const struct feed_style *style = &attempt->feed->style;
     /* On ordinary inputs it is the node that runtimes differ on, and not some element that may be dropped. */
-    struct evaluation evaluation = {.allows_disputes = style->values != MODERATE || style->sizing.odd_symbol};
+    struct evaluation evaluation = {.allows_disputes = !is_ordinary(attempt->feed)};
     g_autofree char *failure =
         region_run(region, NEW_SIDE, attempt->feed->tensors, &evaluation, &attempt->results[NEW_SIDE]);
     if (!failure && evaluation.dispute)
@@ -135,7 +142,7 @@ static graft_finding *run_and_compare(struct attempt *attempt)
 }
 
 /* Results are lazy, so the budget covers their comparison too. */
-static graft_finding *run_within_budget(struct attempt *attempt, struct work_account *work)
+static graft_finding *run_within_budget(struct attempt *attempt, struct work_account *work, double limit)
 {
     const struct region *region = attempt->sides->region;
     double elements = 0;
@@ -143,7 +150,7 @@ static graft_finding *run_within_budget(struct attempt *attempt, struct work_acc
         elements += work_elements_read(region->nodes->pdata[i]);
     struct work_meter meter;
     struct work_meter *outer = region->new_model->meter;
-    work_start(&meter, region->model, work, VERIFY_WORK_LIMIT, elements);
+    work_start(&meter, region->model, work, limit, elements);
     region->new_model->meter = &meter;
     graft_finding *finding = run_and_compare(attempt);
     region->new_model->meter = outer;
@@ -194,11 +201,11 @@ static graft_finding *judge(struct attempt *attempt)
     return difference_in(attempt, verdict, output, text);
 }
 
-struct round round_run(const struct sides *sides, const struct feed *feed, struct work_account *work)
+struct round round_run(const struct sides *sides, const struct feed *feed, struct work_account *work, double limit)
 {
     struct attempt attempt = {.sides = sides, .feed = feed};
     comparison_init(&attempt.comparison);
-    graft_finding *finding = run_within_budget(&attempt, work);
+    graft_finding *finding = run_within_budget(&attempt, work, limit);
     if (!finding)
         finding = judge(&attempt);
     comparison_clear(&attempt.comparison);

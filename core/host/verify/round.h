@@ -23,7 +23,7 @@ struct round {
     int64_t moved;
 };
 
-/* The verdict is GRAFT_NOT_COMPARED if the original does not run. `work` is charged for one run of each side. */
-struct round round_run(const struct sides *sides, const struct feed *feed, struct work_account *work);
+/* The verdict is GRAFT_NOT_COMPARED if the original does not run. `work` is charged for one run of each side, with `limit` as in work_start. */
+struct round round_run(const struct sides *sides, const struct feed *feed, struct work_account *work, double limit);
 
 #endif

@@ -184,11 +184,15 @@ static graft_verdict verdict_so_far(const struct estimate *estimate)
 }
 
 /* The spreads of a long computation soon settle, and its runs are dear. */
+static bool is_long(const struct estimate *estimate)
+{
+    return estimate->survey->node_count > MOST_LOCAL_NODES || estimate->feed->elements > MANY_ELEMENTS;
+}
+
+/* Whether so many mismatches lie so far beyond the spreads of these runs that more runs cannot excuse them. */
 static bool is_far_off(const struct estimate *estimate, int runs)
 {
-    const struct survey *survey = estimate->survey;
-    bool is_long = survey->node_count > MOST_LOCAL_NODES || estimate->feed->elements > MANY_ELEMENTS;
-    if (!is_long || runs < (survey->has_decisions ? FEWEST_RUNS_WITH_DECISIONS : 1))
+    if (!is_long(estimate) || runs < (estimate->survey->has_decisions ? FEWEST_RUNS_WITH_DECISIONS : 1))
         return false;
     guint far_off = 0, count = estimate->comparison->mismatches->len;
     for (guint i = 0; i < count; i++) {
@@ -203,7 +207,7 @@ static bool is_far_off(const struct estimate *estimate, int runs)
 static graft_verdict sample_until_settled(struct estimate *estimate)
 {
     const GArray *mismatches = estimate->comparison->mismatches;
-    int most = estimate->survey->has_decisions ? MOST_RUNS_WITH_DECISIONS : MOST_RUNS;
+    int most = (estimate->survey->has_decisions ? MOST_RUNS_WITH_DECISIONS : MOST_RUNS) / (is_long(estimate) ? 2 : 1);
     int patience = estimate->survey->has_decisions ? FEWEST_RUNS_WITH_DECISIONS : FEWEST_RUNS;
     for (int run = 0, fruitless = 0; mismatches->len && run < most && fruitless < patience; run++) {
         guint before = mismatches->len;

@@ -12,7 +12,7 @@ enum {
     ENOUGH_ELEMENTS = 2048,
     MOST_ODD_SYMBOLS = 4,
     MOST_DOUBLED_SYMBOLS = 16,
-    MOST_LONG_ELEMENTS = 1 << 21,
+    
     /* For telling rare moves from common ones. */
     ENOUGH_FOR_MOVES = 4096,
     MOST_ROUNDS_FOR_MOVES = 512,
@@ -75,8 +75,10 @@ static struct round run_feed(struct trial *trial, struct feed_style style, bool 
     const char *refusal = feed_init(&feed, trial->sides.region, &trial->sides.survey, style);
     struct round round = {.finding = refusal ? finding_new(GRAFT_NOT_COMPARED, g_strdup(refusal)) : NULL};
     *shrunk = feed.shrunk;
-    if (!refusal)
-        round = round_run(&trial->sides, &feed, trial->has_run ? &spare : trial->settings.work);
+    double limit = VERIFY_WORK_LIMIT;
+if (style.sizing.odd_size > 1)
+limit = MIN(limit, trial->cost + (double)trial->settings.most_long_elements * WORK_PER_ELEMENT);
+if (!refusal) round = round_run(&trial->sides, &feed, trial->has_run ? &spare : trial->settings.work, limit);
     feed_clear(&feed);
     return round;
 }
@@ -333,7 +335,7 @@ static void try_odd_sizes(struct trial *trial)
         if (is_proven && is_costly(trial))
             continue;
         try_odd_size(trial, symbol, 1, usual);
-        try_long_axis(trial, symbol, is_proven ? ENOUGH_FOR_MOVES : MOST_LONG_ELEMENTS);
+        try_long_axis(trial, symbol, is_proven ? ENOUGH_ELEMENTS : trial->settings.most_long_elements);
     }
 }
 

@@ -12,7 +12,8 @@ struct trial_settings {
     struct work_account *work;
     /* Inputs of a few elements get up to this many rounds, if that is more than the usual 20. */
     int most_rounds;
-    bool notes_extremes; /* else the verdict is never GRAFT_DIFFERS_ON_EXTREMES */
+    int64_t most_long_elements; /* in the inputs, when an axis is made longer than a constant */
+bool notes_extremes; /* else the verdict is never GRAFT_DIFFERS_ON_EXTREMES */
 };
 
 /* Holds the new side to the promise. The caller frees the finding. */
