@@ -42,6 +42,7 @@ libgraft_la_SOURCES += core/host/verify/perturb.c core/host/verify/perturb.h
 libgraft_la_SOURCES += core/host/verify/region.c core/host/verify/region.h
 libgraft_la_SOURCES += core/host/verify/reproducer.c
 libgraft_la_SOURCES += core/host/verify/round.c core/host/verify/round.h
+libgraft_la_SOURCES += core/host/verify/schedule.c core/host/verify/schedule.h
 libgraft_la_SOURCES += core/host/verify/survey.c core/host/verify/survey.h
 libgraft_la_SOURCES += core/host/verify/tolerance.c core/host/verify/tolerance.h
 libgraft_la_SOURCES += core/host/verify/trial.c core/host/verify/trial.h

@@ -164,6 +164,11 @@ promise=changes-model
 try 0 'Relu(x)' '' x "$vector" 'y = Relu(x)'
 contains stdout "the pass changes the model on purpose"
 
+# A difference that shows on shorter axes, and cannot be tried at full size, is neither an alarm nor verified.
+promise=rounding
+try 0 'Softplus(x)' '' 'Log(Exp(x) + 1)' '(float[2,2,20000,20000] x) => (float[2,2,20000,20000] y)' 'y = Softplus(x)'
+contains stdout "the results seem to differ, but are too large to make sure"
+
 # A right replacement that passes the limit on memory is not verified, and no failure.
 cat >vast.yaml <<'END'
 passes:

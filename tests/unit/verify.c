@@ -60,6 +60,12 @@ static void inputs_are_paired(void **state G_GNUC_UNUSED)
     assert_int_equal(verdict_of(old, "(float k = {2}, float[4] x) => (float[4] y) { y = Add(x, x) }"), GRAFT_DIFFERS);
 }
 
+static void huge_results_of_tiny_models_are_not_compared(void **state G_GNUC_UNUSED)
+{
+    const char *graph = "(float[2] x) => (y) <int64[2] pads = {0, 50000000}> { y = Pad(x, pads) }";
+    assert_int_equal(verdict_of(graph, graph), GRAFT_NOT_COMPARED);
+}
+
 static void a_finding_shows_the_difference(void **state G_GNUC_UNUSED)
 {
     g_autoptr(graft_model) before = parse("(float[8] x) => (float[8] y) { y = Abs(x) }");
@@ -338,6 +344,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(inputs_are_paired),
+        cmocka_unit_test(huge_results_of_tiny_models_are_not_compared),
         cmocka_unit_test(a_finding_shows_the_difference),
         cmocka_unit_test(rounding_is_no_alarm),
         cmocka_unit_test(more_than_rounding_is),

@@ -5,7 +5,7 @@
 #include <graft/model.h>
 
 /* Callers try thousands of small models, each with a seed of its own. */
-enum { MOST_LONG_ELEMENTS = 1 << 14 };
+enum { LEAST_WORK = 1 << 24, MOST_LONG_ELEMENTS = 1 << 14 };
 
 /* For each input of `before`, that of `after` with its name. If `after` needs one with a new name, they are paired by
  * position instead. NULL if that leaves it without one either. */
@@ -91,7 +91,12 @@ graft_finding *graft_verify_models(const graft_model *before, const graft_model 
     struct region region;
     struct work_account work = {0};
     pair_models(&region, old, replacement, pairs, inputs);
-    struct trial_settings settings = {.promise = promise, .seed = seed, .work = &work, .most_long_elements = MOST_LONG_ELEMENTS, .notes_extremes = true};
+    struct trial_settings settings = {.promise = promise,
+                                      .seed = seed,
+                                      .work = &work,
+                                      .least_work = LEAST_WORK,
+                                      .most_long_elements = MOST_LONG_ELEMENTS,
+                                      .notes_extremes = true};
     graft_finding *finding = trial_run(&region, settings);
     region_clear(&region);
     return finding;

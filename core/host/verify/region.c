@@ -196,3 +196,26 @@ char *region_run(const struct region *region, enum side side, const GPtrArray *i
         g_clear_pointer(results, g_ptr_array_unref);
     return failure;
 }
+
+char *region_check_runnable(const struct region *region)
+{
+    for (guint i = 0; i < region->nodes->len; i++) {
+        const graft_node *node = region->nodes->pdata[i];
+        if (!graft_node_is_pure(node))
+            return g_strdup_printf("%s is random or not understood", graft_node_op(node));
+        if (!node_can_run(node))
+            return g_strdup_printf("%s has no kernel", graft_node_op(node));
+    }
+    return NULL;
+}
+
+bool region_keeps_shapes(const struct region *region)
+{
+    for (guint i = 0; i < region->olds->len; i++) {
+        const graft_value *old = region->olds->pdata[i], *value = region->news->pdata[i];
+        for (int axis = 0; axis < graft_value_rank(old); axis++)
+            if (!graft_dim_equal(graft_value_dim(old, axis), graft_value_dim(value, axis)))
+                return false;
+    }
+    return true;
+}

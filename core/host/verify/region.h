@@ -32,6 +32,10 @@ bool is_shape_operand(const graft_value *value);
 /* Whether the node is pure, and its results can be computed. */
 bool node_can_run(const graft_node *node);
 
+/* NULL, or which node cannot run; the caller frees that. */
+char *region_check_runnable(const struct region *region);
+/* Whether each result is proven to have the shape of the one that it replaces. */
+bool region_keeps_shapes(const struct region *region);
 /* Whether the node was there before the rewrite. */
 bool region_had_node(const struct region *region, const graft_node *node);
 /* Runs one side, with a tensor for each input. Returns NULL and new `results`, or a message that the caller frees. */

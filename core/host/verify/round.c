@@ -181,9 +181,9 @@ static graft_finding *judge(struct attempt *attempt)
     graft_verdict verdict = comparison->mismatches->len ? GRAFT_DIFFERS : GRAFT_AGREES;
     if (verdict == GRAFT_DIFFERS && sides->promise != GRAFT_PROMISE_EXACT)
         verdict = excuse_rounding(sides->region, &sides->survey, attempt->feed, comparison);
-    attempt->round.is_too_large = verdict == GRAFT_NOT_COMPARED;
+    attempt->round.is_too_large = attempt->round.is_in_doubt = verdict == GRAFT_NOT_COMPARED;
     if (verdict == GRAFT_NOT_COMPARED)
-        return not_compared("the results differ, and are too large to tell whether that is rounding");
+        return not_compared(IN_DOUBT);
     if (verdict == GRAFT_DIFFERS && sides->promise == GRAFT_PROMISE_REQUANTIZES && are_single_steps(comparison))
         attempt->round.moved = comparison->mismatches->len;
     /* An empty or a degenerate input proves too little by itself. */

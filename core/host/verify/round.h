@@ -6,6 +6,8 @@
 #include "core/host/verify/finding.h"
 #include "core/ir/eval/work.h"
 
+#define IN_DOUBT "the results seem to differ, but are too large to make sure"
+
 /* What all rounds of a trial share. */
 struct sides {
     const struct region *region;
@@ -17,13 +19,15 @@ struct sides {
 struct round {
     graft_finding *finding; /* the caller frees it */
     bool is_too_large;      /* for the budget of work or of memory */
+    bool is_in_doubt;       /* it is too large, and a difference has been seen */
     double work;
     int64_t compared;
     /* Under `requantizes`: the elements that differ, if none is known to have moved by more than a step. */
     int64_t moved;
 };
 
-/* The verdict is GRAFT_NOT_COMPARED if the original does not run. `work` is charged for one run of each side, with `limit` as in work_start. */
+/* The verdict is GRAFT_NOT_COMPARED if the original does not run. `work` is charged for one run of each side, with
+ * `limit` as in work_start. */
 struct round round_run(const struct sides *sides, const struct feed *feed, struct work_account *work, double limit);
 
 #endif

@@ -1,43 +1,25 @@
+/* A trial finds sizes and values that the original accepts, runs the scheduled rounds and some at odd sizes, and sums
+ * up. */
 #include "core/host/verify/trial.h"
 
 #include "core/host/verify/round.h"
+#include "core/host/verify/schedule.h"
 
 enum {
     SHRINK_ABOVE_ELEMENTS = 1 << 14,
     /* Rounds go on while they are cheap, in the units of the budget of work. */
     WORK_OF_A_TRIAL = 1 << 22,
     WORK_PER_ELEMENT = 128,
+    MOST_WORK_PER_ITEM = 1 << 17, /* a node, or an element of an input */
     MOST_FAILED_ROUNDS = 4,
     MOST_ROUNDS_FOR_COPIES = 6,
     ENOUGH_ELEMENTS = 2048,
     MOST_ODD_SYMBOLS = 4,
     MOST_DOUBLED_SYMBOLS = 16,
-    
     /* For telling rare moves from common ones. */
     ENOUGH_FOR_MOVES = 4096,
     MOST_ROUNDS_FOR_MOVES = 512,
 };
-
-struct draw {
-    enum values values;
-    enum spread spread;
-    enum range range;
-};
-
-static const struct draw schedule[] = {
-    {MODERATE, TO_ALL, ANY_NUMBERS},   {WIDE, TO_ALL, ANY_NUMBERS},        {SMALL, TO_ALL, NONZERO_INTEGERS},
-    {NOT_FINITE, TO_ALL, ANY_NUMBERS}, {TIES, TO_ALL, ANY_NUMBERS},        {LARGE, TO_ALL, ANY_NUMBERS},
-    {VAST, TO_ONE, ANY_NUMBERS},       {SMALLER, TO_SOME, ANY_NUMBERS},    {EXTREMES, TO_SOME, ANY_NUMBERS},
-    {TIES, TO_ALL_ALIKE, ANY_NUMBERS}, {WIDE, TO_ALL, POSITIVE_NUMBERS},   {ZEROS, TO_SOME, ANY_NUMBERS},
-    {TINY, TO_SOME, NONZERO_INTEGERS}, {NOT_FINITE, TO_SOME, ANY_NUMBERS}, {LARGE, TO_ONE, ANY_NUMBERS},
-    {TIES, TO_ALL, ANY_NUMBERS},       {VAST, TO_ONE, ANY_NUMBERS},        {EXTREMES, TO_ALL, ANY_NUMBERS},
-    {NOT_FINITE, TO_ONE, ANY_NUMBERS}, {TIES, TO_SOME, ANY_NUMBERS},
-};
-enum { SCHEDULED = G_N_ELEMENTS(schedule) };
-
-/* A costly region has time for only the first few rounds, but has large tensors with room for several kinds. */
-static const enum values costly_schedule[] = {MODERATE, MIXED_LARGE, MIXED_SMALL, VAST};
-static const enum values costly_exact_schedule[] = {MODERATE, MIXED_ALL, MIXED_LARGE, MIXED_SMALL};
 
 struct trial {
     struct sides sides;
@@ -57,6 +39,7 @@ struct trial {
     double cost;
 
     bool is_too_large;                            /* the last round was */
+    bool is_in_doubt;                             /* one after the first was */
     graft_finding *found[GRAFT_NOT_COMPARED + 1]; /* the first of each verdict */
     graft_finding *most_moves;                    /* under `requantizes` */
     int64_t compared, moved, most_moved, rounds_with_moves;
@@ -75,10 +58,12 @@ static struct round run_feed(struct trial *trial, struct feed_style style, bool 
     const char *refusal = feed_init(&feed, trial->sides.region, &trial->sides.survey, style);
     struct round round = {.finding = refusal ? finding_new(GRAFT_NOT_COMPARED, g_strdup(refusal)) : NULL};
     *shrunk = feed.shrunk;
-    double limit = VERIFY_WORK_LIMIT;
-if (style.sizing.odd_size > 1)
-limit = MIN(limit, trial->cost + (double)trial->settings.most_long_elements * WORK_PER_ELEMENT);
-if (!refusal) round = round_run(&trial->sides, &feed, trial->has_run ? &spare : trial->settings.work, limit);
+    double size = (double)feed.elements + trial->sides.region->nodes->len;
+    double limit = MIN(trial->settings.least_work + size * MOST_WORK_PER_ITEM, VERIFY_WORK_LIMIT);
+    if (style.sizing.odd_size > 1)
+        limit = MIN(limit, trial->cost + (double)trial->settings.most_long_elements * WORK_PER_ELEMENT);
+    if (!refusal)
+        round = round_run(&trial->sides, &feed, trial->has_run ? &spare : trial->settings.work, limit);
     feed_clear(&feed);
     return round;
 }
@@ -87,6 +72,7 @@ static void keep(struct trial *trial, struct round round)
 {
     graft_finding **slot = &trial->found[round.finding->verdict];
     trial->is_too_large = round.is_too_large;
+    trial->is_in_doubt |= round.is_in_doubt && trial->has_run;
     trial->compared += round.compared;
     trial->moved += round.moved;
     trial->rounds_with_moves += round.moved > 0;
@@ -111,6 +97,7 @@ static bool try_style(struct trial *trial, struct feed_style style)
         style.sizing.shrinking = FULL_SIZE;
         graft_finding_free(round.finding);
         round = run_feed(trial, style, &shrunk);
+        round.is_in_doubt = round.is_too_large;
     }
     bool has_run = round.finding->verdict != GRAFT_NOT_COMPARED;
     keep(trial, round);
@@ -199,26 +186,10 @@ static bool is_costly(const struct trial *trial)
     return trial->cost * SCHEDULED > WORK_OF_A_TRIAL;
 }
 
-static struct draw draw_of_round(const struct trial *trial, int round)
-{
-    struct draw draw = schedule[round % SCHEDULED];
-    bool is_exact = trial->sides.promise == GRAFT_PROMISE_EXACT;
-    if (is_costly(trial) && round < (int)G_N_ELEMENTS(costly_schedule)) {
-        draw.values = (is_exact ? costly_exact_schedule : costly_schedule)[round];
-        draw.spread = draw.values == VAST ? TO_ONE : TO_ALL;
-    }
-    bool wants_note = trial->settings.notes_extremes && !trial->found[GRAFT_DIFFERS_ON_EXTREMES];
-    if (draw.values == NOT_FINITE && !is_exact && !wants_note)
-        draw.values = LARGE;
-    /* Round numbers are the rare values that may move. */
-    if (trial->sides.promise == GRAFT_PROMISE_REQUANTIZES && draw.values >= ZEROS)
-        draw.values = round % 2 ? WIDE : MODERATE;
-    return draw;
-}
-
 static void try_round(struct trial *trial, int round)
 {
-    struct draw draw = draw_of_round(trial, round);
+    bool wants_note = trial->settings.notes_extremes && !trial->found[GRAFT_DIFFERS_ON_EXTREMES];
+    struct draw draw = scheduled_draw(round, trial->sides.promise, is_costly(trial), wants_note);
     struct feed_style style = next_style(trial, trial->sizings[round % 2]);
     style.values = draw.values;
     style.spread = draw.spread;
@@ -237,28 +208,14 @@ static bool has_compared_all(const struct trial *trial)
     return true;
 }
 
-/* How far into its schedule a costly region must get. Later values tell less about the costlier kinds of op. */
-static int fewest_rounds(const struct trial *trial)
-{
-    const struct survey *survey = &trial->sides.survey;
-    if (survey->node_count > MOST_LOCAL_NODES)
-        return 3;
-    if (!survey->computes)
-        return trial->symbols || trial->has_integers ? 2 : 1;
-    if (trial->sides.promise == GRAFT_PROMISE_EXACT)
-        return survey->hides_intermediates ? 3 : 2;
-    if (survey->sums_products)
-        return 2;
-    return survey->hides_intermediates ? 3 : 4;
-}
-
 static bool wants_round(const struct trial *trial, int round)
 {
     if (is_refuted(trial) || (round > 0 && !trial->elements))
         return false;
     if (!trial->has_run)
         return round < MOST_FAILED_ROUNDS && !trial->is_too_large;
-    if (round < fewest_rounds(trial) || (round < SCHEDULED && !has_compared_all(trial)))
+    if (round < fewest_rounds(&trial->sides.survey, trial->sides.promise, trial->symbols || trial->has_integers) ||
+        (round < SCHEDULED && !has_compared_all(trial)))
         return true;
     /* Where elements are only copied, their values cannot matter. */
     if (!trial->sides.survey.computes && !trial->has_integers && round >= MOST_ROUNDS_FOR_COPIES)
@@ -266,29 +223,6 @@ static bool wants_round(const struct trial *trial, int round)
     /* A few elements may all miss the values on which a rewrite is wrong. */
     bool has_few = round * trial->elements < ENOUGH_ELEMENTS && round < trial->settings.most_rounds;
     return (round < SCHEDULED || has_few) && (round + 1) * trial->cost < WORK_OF_A_TRIAL;
-}
-
-static char *check_runnable(const struct region *region)
-{
-    for (guint i = 0; i < region->nodes->len; i++) {
-        const graft_node *node = region->nodes->pdata[i];
-        if (!graft_node_is_pure(node))
-            return g_strdup_printf("%s is random or not understood", graft_node_op(node));
-        if (!node_can_run(node))
-            return g_strdup_printf("%s has no kernel", graft_node_op(node));
-    }
-    return NULL;
-}
-
-static bool keeps_shapes(const struct region *region)
-{
-    for (guint i = 0; i < region->olds->len; i++) {
-        const graft_value *old = region->olds->pdata[i], *value = region->news->pdata[i];
-        for (int axis = 0; axis < graft_value_rank(old); axis++)
-            if (!graft_dim_equal(graft_value_dim(old, axis), graft_value_dim(value, axis)))
-                return false;
-    }
-    return true;
 }
 
 static bool try_odd_size(struct trial *trial, int symbol, int64_t size, int64_t others)
@@ -324,7 +258,7 @@ static void try_long_axis(struct trial *trial, int symbol, int64_t most_elements
  * region is only tried empty. */
 static void try_odd_sizes(struct trial *trial)
 {
-    bool is_proven = keeps_shapes(trial->sides.region);
+    bool is_proven = region_keeps_shapes(trial->sides.region);
     int count = trial->symbols > 1 ? MIN(trial->symbols, MOST_ODD_SYMBOLS) : 0;
     int64_t usual = trial->sizings[0].common;
     for (int i = 0; i <= count; i++) {
@@ -367,6 +301,8 @@ static graft_finding *conclude(struct trial *trial)
         return g_steal_pointer(&trial->found[GRAFT_DIFFERS]);
     if (!trial->has_run)
         return g_steal_pointer(&trial->found[GRAFT_NOT_COMPARED]);
+    if (trial->is_in_doubt)
+        return finding_new(GRAFT_NOT_COMPARED, g_strdup(IN_DOUBT));
     if (trial->found[GRAFT_DIFFERS_ON_EXTREMES] && trial->settings.notes_extremes)
         return g_steal_pointer(&trial->found[GRAFT_DIFFERS_ON_EXTREMES]);
     if (has_compared_all(trial))
@@ -394,7 +330,7 @@ static void measure_inputs(struct trial *trial)
 
 graft_finding *trial_run(const struct region *region, struct trial_settings settings)
 {
-    char *reason = check_runnable(region);
+    char *reason = region_check_runnable(region);
     if (reason)
         return finding_new(GRAFT_NOT_COMPARED, reason);
     g_autofree bool *is_compared = g_new0(bool, region->olds->len + 1);

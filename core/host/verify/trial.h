@@ -10,10 +10,11 @@ struct trial_settings {
     graft_promise promise;
     uint64_t seed;
     struct work_account *work;
+    double least_work; /* that a round may take, however small the region and its inputs are */
     /* Inputs of a few elements get up to this many rounds, if that is more than the usual 20. */
     int most_rounds;
     int64_t most_long_elements; /* in the inputs, when an axis is made longer than a constant */
-bool notes_extremes; /* else the verdict is never GRAFT_DIFFERS_ON_EXTREMES */
+    bool notes_extremes;        /* else the verdict is never GRAFT_DIFFERS_ON_EXTREMES */
 };
 
 /* Holds the new side to the promise. The caller frees the finding. */

@@ -12,8 +12,11 @@ enum { MOST_ROUNDS = 128, MOST_LONG_ELEMENTS = 1 << 21 };
 static graft_finding *cut_and_try(struct region *region, const struct commit *commit, int depth,
                                   struct work_account *work)
 {
-    struct trial_settings settings = {
-        .promise = commit->patch->match->run->promise, .work = work, .most_rounds = MOST_ROUNDS, .most_long_elements = MOST_LONG_ELEMENTS};
+    struct trial_settings settings = {.promise = commit->patch->match->run->promise,
+                                      .work = work,
+                                      .least_work = VERIFY_WORK_LIMIT,
+                                      .most_rounds = MOST_ROUNDS,
+                                      .most_long_elements = MOST_LONG_ELEMENTS};
     region_init(region, commit, depth, false);
     graft_finding *finding = trial_run(region, settings);
     if (finding->verdict != GRAFT_DIFFERS || !region->is_truncated)
