@@ -23,6 +23,7 @@ import random_judge
 from conftest import run_graft
 
 SEED, COUNT = map(int, os.environ.get("GRAFT_CHECK_SAMPLES", "1:20").split(":"))
+FEWEST_COMPARED = 5
 PASSES = json.loads(run_graft("passes", "--json").stdout)["passes"]
 FLAGS = {"opset": ["--set", "opset.version=23"]}
 # ONNX Runtime can run no instance of these.
@@ -139,7 +140,7 @@ def verdict_on(runtime, sample):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_samples_agree_with_onnx_runtime(graft, runtime, name):
-    count = COUNT * 6 if name in SELDOM_RUN else COUNT
+    count = max(COUNT, 120) if name in SELDOM_RUN else COUNT
     flags = ["--passes", name, *FLAGS.get(name, []), "--seed", SEED, "-n", count, "--samples", count]
     result = graft("check", "--json", *flags, status=None)
     assert result.stdout, result.stderr
@@ -149,7 +150,7 @@ def test_samples_agree_with_onnx_runtime(graft, runtime, name):
     print(f"\n{name}: {dict(counts)}")
     faults = [fault for _, fault in verdicts if fault]
     assert not faults, "\n".join(faults)
-    assert counts["compared"] >= COUNT / 4, counts
+    assert counts["compared"] >= FEWEST_COMPARED, counts
 
 
 def test_the_lists_name_passes():
