@@ -153,7 +153,7 @@ static int by_element(const void *left, const void *right, void *data)
 
 static void infer_top_k(graft_call *call)
 {
-    if (!check_flag(call, "largest"))
+    if (!check_flag(call, "largest") || !check_flag(call, "sorted"))
         return;
     struct dims shape = dims_of_input(call, 0);
     int axis = axis_of(call, shape.count);
