@@ -13,8 +13,8 @@ X = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 NEGATE = "g (float[N,3,4] x) => (float[N,3,4] y) { y = Neg(x) }"
 
 
-def save(folder, graph):
-    onnx.save(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 21]> {graph}'), folder / "m.onnx")
+def save(folder, graph, opset=21):
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}]> {graph}'), folder / "m.onnx")
     return folder / "m.onnx"
 
 
@@ -58,6 +58,24 @@ def test_wrong_or_missing_input(graft, tmp_path):
 )
 def test_undefined_results_are_refused(graft, tmp_path, body, reason):
     model = save(tmp_path, f"g () => (int64 y) {{ {body} }}")
+    assert reason in graft("eval", model, "--out-dir=out", cwd=tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("opset", "constants", "node", "reason"),
+    [
+        (21, "int64[2] c = {0, 1}", "Trilu(x, c)", "its axis 0 must be 1"),
+        (21, "int64[2] c = {2, 3}, float[2] v = {0, 1}", "OneHot(x, c, v)", "depth is not one number"),
+        (23, "float[3,2] c = {0, 0, 0, 0, 0, 0}", "Attention(x, x, x, c)", "needs opset 24"),
+        (24, "int64[1] c = {-1}", 'Attention(x, x, x, "", "", "", c)', "nonpad_kv_seqlen is negative"),
+        (24, "int64[1] c = {4}", 'Attention(x, x, x, "", "", "", c)', "larger than the number of keys"),
+    ],
+)
+def test_what_onnx_runtime_refuses_is_refused(graft, tmp_path, opset, constants, node, reason):
+    graph = f"g () => (float[] y) <float[1,1,3,1] x = {{0, 1, 1}}, {constants}> {{ y = {node} }}"
+    model = save(tmp_path, graph, opset)
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        session(onnx.load(model)).run(None, {})
     assert reason in graft("eval", model, "--out-dir=out", cwd=tmp_path, status=1).stderr
 
 

@@ -41,7 +41,8 @@ static bool read_attention_dims(graft_call *call, attention_dims *d)
     d->heads = d->is_packed ? graft_dim_of(kit_positive_attribute(call, "q_num_heads")) : kit_input_dim(call, QUERY, 1);
     d->key_heads = d->is_packed ? graft_dim_of(kit_positive_attribute(call, "kv_num_heads"))
                                 : common_dim(call, "head counts", KEY, VALUE, 1);
-    kit_expect_divisible(call, "query heads", d->heads, d->key_heads);
+    if (!graft_dim_is(d->heads, 0))
+        kit_expect_divisible(call, "query heads", d->heads, d->key_heads);
     d->queries = kit_input_dim(call, QUERY, -2);
     d->new_keys = common_dim(call, "sequence lengths", KEY, VALUE, -2);
     d->keys = d->new_keys;
@@ -112,11 +113,12 @@ static double *scaled_scores(graft_call *call, const attention_dims *d, const do
 {
     const graft_node *node = graft_call_node(call);
     const double *queries = real_input(call, QUERY);
-    int64_t count = score_count(d), sharing = d->heads.size / d->key_heads.size;
+    int64_t count = score_count(d);
     double *scores = scratch_tensor(call, KIT_INTS(count));
     if (!scores || count == 0)
         return scores;
     product_size size = {d->queries.size, d->keys.size, d->key_size.size};
+    int64_t sharing = d->heads.size / d->key_heads.size;
     for (int64_t head = 0; head < d->batch.size * d->heads.size; head++) {
         head_rows rows = rows_of(d, head, d->heads.size, size.rows, size.depth);
         add_product(call, size, (matrix){queries + rows.first, rows.step, 1},
@@ -135,9 +137,11 @@ static void store_weighted_values(graft_call *call, const attention_dims *d, con
                                   const double *values)
 {
     double *y = real_output(call, RESULT);
+    if (!y)
+        return;
     product_size size = {d->queries.size, d->value_size.size, d->keys.size};
     int64_t sharing = d->heads.size / d->key_heads.size;
-    for (int64_t head = 0; y && head < d->batch.size * d->heads.size; head++) {
+    for (int64_t head = 0; head < d->batch.size * d->heads.size; head++) {
         head_rows rows = rows_of(d, head, d->heads.size, size.rows, size.columns);
         add_product(call, size, (matrix){weights + head * size.rows * size.depth, size.depth, 1},
                     (matrix){values + head / sharing * size.depth * size.columns, size.columns, 1}, y + rows.first,
@@ -145,20 +149,32 @@ static void store_weighted_values(graft_call *call, const attention_dims *d, con
     }
 }
 
+/* Runtimes add in single precision, where a huge bias absorbs the score. */
+static double biased(double score, double bias, bool is_double)
+{
+    return is_double ? score + bias : (float)(score + (float)bias);
+}
+
 static void mask_scores(graft_call *call, const attention_dims *d, double *scores)
 {
     bool is_causal = graft_node_int(graft_call_node(call), "is_causal") != 0;
     bool is_boolean = graft_value_dtype(kit_input(call, MASK)) == GRAFT_BOOL;
+    bool is_double = graft_value_dtype(kit_input(call, QUERY)) == GRAFT_FLOAT64;
     graft_ints own = kit_input_shape(call, MASK);
     int64_t keys = d->keys.size, queries = d->queries.size, width = own.count ? own.items[own.count - 1] : keys;
     if (width > keys)
         graft_call_fail(call, "the mask is wider than the keys are many");
+    if (width < keys && width != 1 && graft_node_version(graft_call_node(call)) < 24)
+        graft_call_fail(call, "the mask is narrower than the keys are many, which needs opset 24");
     /* Runtimes differ on where the diagonal then lies, and on whether one column is repeated or padded. */
     if ((is_causal && kit_input(call, KEY_COUNTS)) || (width == 1 && keys > 1))
         graft_call_fail(call, "the kernel does not cover is_causal with nonpad_kv_seqlen, or a mask of one column");
     if (is_causal && queries == 1 && d->new_keys.size > 1 && keys > d->new_keys.size)
         graft_call_fail(call, "runtimes differ on is_causal with a cache, one query and several new keys");
     const int64_t *key_counts = graft_call_input(call, KEY_COUNTS, GRAFT_INT64);
+    for (int64_t i = 0; key_counts && i < d->batch.size; i++)
+        if (key_counts[i] < 0 || key_counts[i] > keys)
+            graft_call_fail(call, "nonpad_kv_seqlen is negative, or larger than the number of keys");
     const double *mask = kit_input(call, MASK)
                              ? spread_input(call, MASK, KIT_INTS(d->batch.size, d->heads.size, queries, width), -1)
                              : NULL;
@@ -170,7 +186,7 @@ static void mask_scores(graft_call *call, const attention_dims *d, double *score
             if (key >= visible || (is_boolean && mask[row * width + key] == 0))
                 scores[row * keys + key] = -INFINITY;
             else if (mask && !is_boolean)
-                scores[row * keys + key] += mask[row * width + key];
+                scores[row * keys + key] = biased(scores[row * keys + key], mask[row * width + key], is_double);
         }
     }
 }

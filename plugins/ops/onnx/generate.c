@@ -233,7 +233,8 @@ static void infer_one_hot(graft_call *call)
 {
     struct dims indices = dims_of_input(call, 0), shape = {0};
     int axis = axis_of(call, indices.count < 0 ? -1 : indices.count + 1);
-    if (axis < 0)
+    graft_dim depths = graft_value_count(kit_input(call, 1));
+    if (axis < 0 || !ENSURE(call, !graft_dim_is_static(depths) || depths.size == 1, "depth is not one number"))
         return;
     const graft_tensor *depth = kit_input_tensor(call, 1);
     append_dims(&shape, &indices, 0, axis);

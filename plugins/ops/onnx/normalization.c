@@ -109,6 +109,14 @@ static void infer_group_norm(graft_call *call)
     infer_channel_norm(call, graft_node_version(graft_call_node(call)) < 21 ? groups : channels);
 }
 
+/* ONNX Runtime refuses to normalize over no elements, though the result would be empty. */
+static void dispute_empty_sets(graft_call *call, int first_axis)
+{
+    graft_ints shape = kit_input_shape(call, 0);
+    if (kit_shape_product(shape, first_axis, shape.count) == 0)
+        graft_call_dispute(call, "runtimes differ on normalizing over no elements");
+}
+
 static void normalize_groups(graft_call *call, int64_t groups)
 {
     const double *x = real_input(call, 0), *scale = real_input(call, 1), *bias = real_input(call, 2);
@@ -134,6 +142,7 @@ static void compute_instance_norm(graft_call *call)
 
 static void compute_group_norm(graft_call *call)
 {
+    dispute_empty_sets(call, 1);
     normalize_groups(call, kit_positive_attribute(call, "num_groups"));
 }
 
@@ -171,6 +180,7 @@ static void normalize_layers(graft_call *call, bool is_centred)
     double *y = real_output(call, 0);
     if (!y && (means || factors))
         graft_call_fail(call, "the layer is empty, and so has no statistics");
+    dispute_empty_sets(call, axis);
     for (int64_t set = 0; y && set < g.sets; set++) {
         moments m = moments_of(x, g, set, is_centred);
         double factor = inverse_deviation(call, m.variance);

@@ -138,7 +138,8 @@ static void compute_center_crop_pad(graft_call *call)
 static void infer_trilu(graft_call *call)
 {
     int rank = graft_value_rank(kit_input(call, 0));
-    if (ENSURE(call, rank < 0 || rank >= 2, "the input is no matrix"))
+    if (ENSURE(call, rank < 0 || rank >= 2, "the input is no matrix") &&
+        kit_expect_broadcasts_to(call, 1, KIT_DIMS(graft_dim_of(1))))
         kit_infer_like_input(call);
 }
 

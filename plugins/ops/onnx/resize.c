@@ -271,6 +271,9 @@ static void interpolate(graft_call *call, const resampler *r, int64_t index, con
                         double *weights)
 {
     double at = source_coordinate(r, index, false), density = r->antialias ? fmin(r->scale, 1) : 1, total = 0;
+    /* A sample that lies on a pixel must not take in a trace of its neighbour. */
+    if (fabs(at - round(at)) <= 4 * DBL_EPSILON * (double)r->from)
+        at = round(at);
     double radius = (r->mode == CUBIC ? 2 : 1) / density;
     int64_t low = (int64_t)ceil(at - radius), high = (int64_t)floor(at + radius);
     int64_t first = CLAMP(low, 0, r->from - 1), last = CLAMP(high, 0, r->from - 1);
@@ -312,17 +315,27 @@ static const void *resize_axis(graft_call *call, const resampler *r, const void 
 static resampler read_resampler(graft_call *call)
 {
     const graft_node *node = graft_call_node(call);
+    bool is_old = graft_node_version(node) < FULL_RESIZE;
     return (resampler){
         .mode = kit_chosen_attribute(call, "mode", "nearest|linear|cubic"),
         .coordinates = read_coordinates(call),
         .rounding = kit_chosen_attribute(call, "nearest_mode", "round_prefer_floor|round_prefer_ceil|floor|ceil"),
-        .is_old = graft_node_version(node) < FULL_RESIZE,
+        .is_old = is_old,
         .antialias = graft_node_int(node, "antialias") != 0,
         .exclude_outside = graft_node_int(node, "exclude_outside") != 0,
-        .cubic_a = graft_node_float(node, "cubic_coeff_a"),
+        .cubic_a = is_old ? -0.75 : graft_node_float(node, "cubic_coeff_a"),
         .outside_value = graft_node_float(node, "extrapolation_value"),
         .end = 1,
     };
+}
+
+/* -1 if the axis is not among those that are resized. */
+static int place_in_plan(const resize_plan *plan, int axis)
+{
+    int place = plan->axis_count - 1;
+    while (place >= 0 && plan->axes[place] != axis)
+        place--;
+    return place;
 }
 
 static void compute_resize(graft_call *call)
@@ -348,8 +361,11 @@ static void compute_resize(graft_call *call)
 
     int64_t extents[GRAFT_MAX_RANK];
     graft_ints shape = {memcpy(extents, from.items, from.count * sizeof *extents), from.count};
-    for (int i = 0; i < plan.axis_count && !graft_call_failed(call); i++) {
-        int axis = plan.axes[i];
+    /* The order in which `axes` lists them must not change the rounding. */
+    for (int axis = 0; axis < plan.rank && !graft_call_failed(call); axis++) {
+        int i = place_in_plan(&plan, axis);
+        if (i < 0)
+            continue;
         r.outer = kit_shape_product(shape, 0, axis);
         r.inner = kit_shape_product(shape, axis + 1, shape.count);
         r.from = extents[axis];
