@@ -32,13 +32,13 @@ static graft_dim extent_beside_cache(const graft_value *value, int axis, graft_d
     return extent;
 }
 
-/* No operand is empty, so the largest extent is the one that all broadcast to. */
+/* The extent that all broadcast to. That is not the largest where one is 0. */
 static graft_dim common_extent(const graft_dim extents[OPERANDS])
 {
     graft_dim common = extents[QUERY];
     for (int i = KEY; i < OPERANDS; i++)
         if (!covers(common, extents[i]))
-            common = covers(extents[i], common) ? extents[i] : graft_dim_max(common, extents[i]);
+            common = covers(extents[i], common) ? extents[i] : graft_dim_broadcast(common, extents[i]);
     return common;
 }
 

@@ -77,11 +77,16 @@ static bool appends_tokens(const graft_node *node)
     return graft_node_int(node, "axis") == 2 || graft_node_int(node, "axis") == -2;
 }
 
-/* A Concat takes an empty cache of any shape, and Attention does not. */
+static bool has_tokens(const graft_value *value)
+{
+    return graft_dim_at_most(graft_dim_of(1), graft_value_dim(value, 2));
+}
+
+/* A Concat takes an empty part of any shape, and Attention does not. */
 static bool cache_fits(const graft_node *concat)
 {
     const graft_value *past = graft_node_input(concat, 0), *fresh = graft_node_input(concat, 1);
-    return graft_dim_at_most(graft_dim_of(1), graft_value_dim(past, 2)) ||
+    return (has_tokens(past) && has_tokens(fresh)) ||
            (same_dim(past, fresh, 0) && same_dim(past, fresh, 1) && same_dim(past, fresh, 3));
 }
 
@@ -106,7 +111,7 @@ graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
     if (!same_dim(graft_node_input(keys, 0), graft_node_input(values, 0), 2))
         return graft_decline(match, "past keys and values may differ in length");
     if (!cache_fits(keys) || !cache_fits(values))
-        return graft_decline(match, "an empty cache may have another batch size; see --trust-dim-names");
+        return graft_decline(match, "an empty cache or step may have another batch size; see --trust-dim-names");
     /* ONNX Runtime refuses a step without new keys. */
     if (!same_dim(graft_node_input(keys, 1), graft_node_input(attention, QUERY), 2))
         return graft_decline(match, "the new keys are not one for each query");
