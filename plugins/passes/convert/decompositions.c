@@ -14,6 +14,9 @@ static graft_outcome decompose_gelu(graft_match *match, graft_patch *patch, cons
 {
     const graft_value *x = graft_node_input(node, 0), *curve;
     const char *approximate = graft_node_string(node, "approximate");
+    /* Folded step by step, a small result would lose its digits in the sum with 1. */
+    if (graft_value_constant(x))
+        return graft_patch_replace_root(patch, kit_fold_node(patch, node));
     if (strcmp(approximate, "none") == 0) {
         curve = graft_patch_unary(patch, "Erf", kit_with_number(patch, "Div", x, M_SQRT2));
     } else if (strcmp(approximate, "tanh") == 0) {

@@ -31,8 +31,9 @@ static graft_outcome convert_early(graft_patch *patch, const graft_node *node, i
     const graft_value *x = graft_node_input(node, 0), *scales = graft_node_operand(node, "scales");
     if (!scales)
         scales = kit_cast(patch, kit_wide_vector(patch, graft_node_floats(node, "scales")), GRAFT_FLOAT32);
-    if (strcmp(graft_node_string(node, "mode"), "nearest") != 0)
-        return graft_patch_replace_root(patch, asymmetric(patch, opset, x, scales, "linear", "floor"));
+    const char *mode = graft_node_string(node, "mode");
+    if (strcmp(mode, "nearest") != 0)
+        return graft_patch_replace_root(patch, asymmetric(patch, opset, x, scales, mode, "floor"));
     bool only_grows = graft_node_is(node, "Upsample") || kit_all_within(scales, 1, INFINITY);
     bool only_shrinks = !only_grows && kit_all_within(scales, 0, 1);
     if (!only_grows)
@@ -159,7 +160,10 @@ graft_outcome convert_resize(graft_match *match, graft_patch *patch, const graft
     if (opset < 18 && !sizes)
         graft_draft_set_attr(resize, "keep_aspect_ratio_policy", NULL);
     int rank = graft_value_rank(x);
-    if (opset < 18 && graft_node_has(node, "axes") && rank > 0 && strcmp(mode, "tf_crop_and_resize") != 0) {
+    bool has_axes = !graft_node_knows(node, "axes") || graft_node_ints(node, "axes").count > 0;
+    if (!has_axes)
+        graft_draft_set_attr(resize, "axes", NULL);
+    if (opset < 18 && has_axes && rank > 0 && strcmp(mode, "tf_crop_and_resize") != 0) {
         roi = NULL; /* which no other mode reads */
         double ones[GRAFT_MAX_RANK];
         for (int axis = 0; axis < rank; axis++)

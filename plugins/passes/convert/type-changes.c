@@ -29,16 +29,34 @@ static void drop_if_type_of_scale(graft_draft *draft, const graft_node *node, co
         graft_draft_set_attr(draft, name, NULL);
 }
 
+/* QuantizeLinear divides in the type of its scale. Before 23 the data has that type too, or before 19 is int32. */
+static graft_draft *copy_with_common_type(graft_match *match, graft_patch *patch, const graft_node *node)
+{
+    int64_t opset = target_opset(match);
+    graft_draft *draft = graft_patch_copy(patch, node);
+    const graft_value *x = graft_node_input(node, 0);
+    graft_dtype own = graft_value_dtype(x), wanted = graft_value_dtype(graft_node_input(node, 1));
+    bool is_allowed = own == wanted || opset >= 23 || (opset < 19 && own == GRAFT_INT32);
+    if (!graft_node_is(node, "QuantizeLinear") || !own || !wanted || is_allowed)
+        return draft;
+    if (!graft_dtype_is_float(wanted) || graft_dtype_bits(wanted) < 16) {
+        graft_decline(match, "this opset needs data of the scale's type, which cannot hold it");
+        return NULL;
+    }
+    graft_draft_set_input(draft, 0, kit_cast(patch, x, wanted));
+    return draft;
+}
+
 graft_outcome convert_quantization(graft_match *match, graft_patch *patch, const graft_node *node)
 {
     if (is_going_up(match, node))
-        return respell(match, patch, node);
+        return replace_by(patch, node, copy_with_common_type(match, patch, node));
     int64_t opset = target_opset(match);
     const graft_value *scale = graft_node_input(node, 1), *zero_point = graft_node_input(node, 2);
     bool quantizes = graft_node_is(node, "QuantizeLinear");
     if (opset < 13 && !graft_dim_is(graft_value_count(scale), 1))
         return graft_decline(match, "this opset has only one scale for a tensor");
-    graft_draft *draft = graft_patch_copy(patch, node);
+    graft_draft *draft = copy_with_common_type(match, patch, node);
     if (opset < 13)
         graft_draft_set_attr(draft, "axis", NULL);
     if (opset < 23)
