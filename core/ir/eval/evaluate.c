@@ -97,8 +97,8 @@ static char *run_node(struct evaluation *evaluation, const graft_node *node)
         if (value && !inputs[i])
             return g_strdup_printf("no value is given for '%s'", value->name);
     }
-    g_autofree char *failure = node->function ? run_call(evaluation, node, inputs, outputs)
-                                              : run_kernel(evaluation, node, inputs, outputs);
+    g_autofree char *failure =
+        node->function ? run_call(evaluation, node, inputs, outputs) : run_kernel(evaluation, node, inputs, outputs);
     if (failure)
         return g_strdup_printf("%s: %s", graft_node_label(node), failure);
     for (int i = 0; i < node->output_count; i++)
