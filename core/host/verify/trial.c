@@ -38,6 +38,7 @@ struct trial {
     enum range range;
     double cost;
 
+    double wasted;                                /* work on inputs that were refused before that round */
     bool is_too_large;                            /* the last round was */
     bool is_in_doubt;                             /* one after the first was */
     graft_finding *found[GRAFT_NOT_COMPARED + 1]; /* the first of each verdict */
@@ -73,6 +74,7 @@ static void keep(struct trial *trial, struct round round)
     graft_finding **slot = &trial->found[round.finding->verdict];
     trial->is_too_large = round.is_too_large;
     trial->is_in_doubt |= round.is_in_doubt && trial->has_run;
+    trial->wasted += trial->has_run || round.finding->verdict != GRAFT_NOT_COMPARED ? 0 : round.work;
     trial->compared += round.compared;
     trial->moved += round.moved;
     trial->rounds_with_moves += round.moved > 0;
@@ -91,6 +93,8 @@ static void keep(struct trial *trial, struct round round)
 /* Returns whether the original ran. A difference counts only if it shows at full size. */
 static bool try_style(struct trial *trial, struct feed_style style)
 {
+    if (trial->wasted > trial->settings.least_work + (double)trial->sides.region->nodes->len * WORK_OF_A_TRIAL)
+        return false;
     bool shrunk;
     struct round round = run_feed(trial, style, &shrunk);
     if (shrunk && round.finding->verdict == GRAFT_DIFFERS) {
