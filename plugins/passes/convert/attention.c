@@ -24,9 +24,8 @@ static const graft_value *split_heads(graft_patch *patch, const graft_value *x, 
                         KIT_INTS(0, 2, 1, 3));
 }
 
-static const graft_value *merge_heads(graft_patch *patch, const graft_value *x)
+static const graft_value *merge_heads(graft_patch *patch, const graft_value *x, int64_t features)
 {
-    int64_t features = graft_value_dim(x, 1).size * graft_value_dim(x, 3).size;
     return reshape_features(patch, permute_axes(patch, x, KIT_INTS(0, 2, 1, 3)), KIT_INTS(0, 0, features));
 }
 
@@ -133,7 +132,8 @@ graft_outcome decompose_attention(graft_match *match, graft_patch *patch, const 
     const graft_value *y =
         graft_patch_binary(patch, "MatMul", stages[AFTER_SOFTMAX], kit_round_like(patch, values, product));
     y = kit_round_like(patch, y, q);
-    results[RESULT] = graft_value_rank(graft_node_input(node, QUERY)) == 3 ? merge_heads(patch, y) : y;
+    bool is_packed = graft_value_rank(graft_node_input(node, QUERY)) == 3;
+    results[RESULT] = is_packed ? merge_heads(patch, y, heads * graft_value_dim(v, 3).size) : y;
     results[SCORES] = kit_round_like(patch, stages[shown], q);
     return kit_replace_outputs(patch, node, results);
 }
@@ -181,6 +181,6 @@ graft_outcome decompose_rotary(graft_match *match, graft_patch *patch, const gra
     }
     const graft_value *y =
         JOIN(patch, 3, first, second, turned < size ? kit_slice(patch, x, 3, turned, size, 1) : NULL);
-    return graft_patch_replace_root(patch,
-                                    graft_value_rank(graft_node_input(node, 0)) == 3 ? merge_heads(patch, y) : y);
+    bool is_packed = graft_value_rank(graft_node_input(node, 0)) == 3;
+    return graft_patch_replace_root(patch, is_packed ? merge_heads(patch, y, graft_value_dim(x, 1).size * size) : y);
 }

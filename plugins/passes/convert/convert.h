@@ -27,8 +27,8 @@ typedef graft_outcome conversion(graft_match *match, graft_patch *patch, const g
 
 /* The ops of that list. It ends with NULL. */
 extern const char *const decomposable_ops[];
-/* The conversion that the list has for an op, or NULL. */
-conversion *decomposition_of(const char *op);
+/* The conversion that the list has for the node's op, or NULL. An activation of a constant is folded instead. */
+conversion *decomposition_of(const graft_node *node);
 
 /* LayerNormalization or RMSNormalization as ReduceMean and arithmetic. */
 conversion decompose_layer_norm;

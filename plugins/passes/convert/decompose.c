@@ -19,7 +19,7 @@ static graft_outcome decompose(graft_match *match, graft_patch *patch)
         return graft_decline(match, "it is not among `ops`");
     if (!kit_has_readers(node))
         return graft_patch_remove_node(patch, node);
-    graft_outcome outcome = decomposition_of(graft_node_op(node))(match, patch, node);
+    graft_outcome outcome = decomposition_of(node)(match, patch, node);
     if (!ops)
         return outcome;
     return graft_patch_insist(patch, "it cannot be decomposed") ? GRAFT_REWRITTEN : GRAFT_FAILED;

@@ -14,9 +14,6 @@ static graft_outcome decompose_gelu(graft_match *match, graft_patch *patch, cons
 {
     const graft_value *x = graft_node_input(node, 0), *curve;
     const char *approximate = graft_node_string(node, "approximate");
-    /* Folded step by step, a small result would lose its digits in the sum with 1. */
-    if (graft_value_constant(x))
-        return graft_patch_replace_root(patch, kit_fold_node(patch, node));
     if (strcmp(approximate, "none") == 0) {
         curve = graft_patch_unary(patch, "Erf", kit_with_number(patch, "Div", x, M_SQRT2));
     } else if (strcmp(approximate, "tanh") == 0) {
@@ -104,11 +101,20 @@ static graft_outcome decompose_trilu(graft_match *match, graft_patch *patch, con
 
 const char *const decomposable_ops[] = {DECOMPOSITIONS(ITS_OP) NULL};
 
-conversion *decomposition_of(const char *op)
+static graft_outcome fold_at_once(graft_match *match, graft_patch *patch, const graft_node *node)
 {
+    (void)match;
+    return graft_patch_replace_root(patch, kit_fold_node(patch, node));
+}
+
+conversion *decomposition_of(const graft_node *node)
+{
+    /* Folded step by step, an activation would lose the digits of a small result. */
+    if (graft_node_is(node, "Celu|Gelu|HardSwish|Mish|Swish") && graft_value_constant(graft_node_input(node, 0)))
+        return fold_at_once;
     static conversion *const functions[] = {DECOMPOSITIONS(ITS_FUNCTION) NULL};
     int i = 0;
-    while (decomposable_ops[i] && strcmp(decomposable_ops[i], op) != 0)
+    while (decomposable_ops[i] && strcmp(decomposable_ops[i], graft_node_op(node)) != 0)
         i++;
     return functions[i];
 }

@@ -144,7 +144,7 @@ static graft_outcome convert_node(graft_match *match, graft_patch *patch)
         return graft_decline(match, "its definition holds in this opset");
     if (!kit_has_readers(node))
         return graft_patch_remove_node(patch, node);
-    conversion *decomposition = decomposition_of(graft_node_op(node));
+    conversion *decomposition = decomposition_of(node);
     if (decomposition && !graft_patch_has_op(patch, graft_node_op(node)))
         return decomposition(match, patch, node);
     return conversion_of(node, target_opset(match))(match, patch, node);
