@@ -47,8 +47,12 @@ static json_t *describe_op(const struct op_version *oldest)
     json_t *versions = json_array();
     for (const struct op_version *version = oldest; version; version = version->newer)
         json_array_append_new(versions, describe_version(version));
-    return json_pack("{so so sI so}", "domain", text_to_json(oldest->domain), "type", text_to_json(oldest->op->type),
-                     "traits", (json_int_t)oldest->op->flags, "versions", versions);
+    json_t *unofficial = json_array();
+    for (const char *const *name = oldest->op->unofficial_attributes; name && *name; name++)
+        json_array_append_new(unofficial, text_to_json(*name));
+    return json_pack("{so so so sI so}", "unofficial_attributes", unofficial, "domain", text_to_json(oldest->domain),
+                     "type", text_to_json(oldest->op->type), "traits", (json_int_t)oldest->op->flags, "versions",
+                     versions);
 }
 
 char *graft_ops_json(const graft_host *host)

@@ -7,7 +7,8 @@
 
 /* An object with a key for each op that a plugin defines, by the name that passes use:
  *
- *   op         {"domain", "type", "traits": its GRAFT_OP_ flags, "versions": [version...], oldest first}
+ *   op         {"domain", "type", "traits": its GRAFT_OP_ flags, "unofficial_attributes": [name...],
+ *               "versions": [version...], oldest first}
  *   version    {"since", "until", "inputs": [operand...], "outputs": [operand...], "attributes": [attribute...]}
  *   operand    {"name", "types": those it may have as a plain tensor, "variable": a number that operands of one type
  *               share, or -1, "optional", "variadic", "was_attribute": whether it is one in another version}

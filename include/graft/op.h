@@ -64,6 +64,9 @@ typedef struct graft_op {
      * compute the same with this value of an attribute or an optional input as without it. `value` is the node's own,
      * or a pattern's, which may be of any kind and length. */
     bool (*is_default)(const graft_node *node, const char *name, const graft_attr *value);
+    /* Optional; ends with NULL. Attributes that files have and the kernel honours, but the signature lacks. To passes a
+     * node with one is as foreign as any, but it can be run, and so a pass that lowers it can be checked. */
+    const char *const *unofficial_attributes;
 } graft_op;
 
 /* Several operator sets may add to one domain. Nodes that import a version above `newest` are opaque. */

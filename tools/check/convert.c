@@ -48,6 +48,18 @@ static graft_attr *build_attribute(const struct builder *builder, const struct a
     return graft_build_attr(model, attribute->name, attribute->kind, items, count, NULL);
 }
 
+/* Axes of one name take that of the first. */
+static int64_t extent_of(const struct instance *instance, const char *symbol)
+{
+    for (guint i = 0; i < instance->main->leaves->len; i++) {
+        const struct leaf *leaf = instance->main->leaves->pdata[i];
+        for (int axis = 0; axis < leaf->form.rank; axis++)
+            if (leaf->symbols[axis] == symbol)
+                return leaf->form.extents[axis];
+    }
+    return USUAL_EXTENT;
+}
+
 static const graft_type *leaf_type(const struct builder *builder, const struct leaf *leaf, bool is_main)
 {
     const struct form *form = &leaf->form;
@@ -57,9 +69,10 @@ static const graft_type *leaf_type(const struct builder *builder, const struct l
         return graft_type_tensor(builder->model, form->dtype, GRAFT_UNKNOWN_RANK, NULL);
     graft_dim dims[MOST_AXES];
     for (int axis = 0; axis < form->rank; axis++) {
-        bool is_dynamic = leaf->symbols[axis] && builder->view != WITH_SIZES;
-        dims[axis] =
-            is_dynamic ? graft_dim_named(builder->model, leaf->symbols[axis]) : graft_dim_of(form->extents[axis]);
+        const char *symbol = leaf->symbols[axis];
+        dims[axis] = graft_dim_of(symbol ? extent_of(builder->instance, symbol) : form->extents[axis]);
+        if (symbol && builder->view != WITH_SIZES)
+            dims[axis] = graft_dim_named(builder->model, symbol);
     }
     return graft_type_tensor(builder->model, form->dtype, form->rank, dims);
 }
@@ -277,11 +290,29 @@ static bool is_too_large(const graft_node *node)
     return false;
 }
 
-const graft_node *model_first_fault(const graft_model *model)
+bool is_unofficial(const json_t *ops, const char *op, const char *attribute)
+{
+    const json_t *names = json_object_get(json_object_get(ops, op), "unofficial_attributes");
+    for (size_t i = 0; i < json_array_size(names); i++)
+        if (g_str_equal(json_string_value(json_array_get(names, i)), attribute))
+            return true;
+    return false;
+}
+
+/* With an unofficial attribute every node has a fault. If it has a real one too, it will not run. */
+static bool is_faulty(const graft_node *node, const json_t *ops)
+{
+    for (int i = 0; graft_node_fault(node) && graft_node_attr_at(node, i); i++)
+        if (is_unofficial(ops, graft_node_op(node), graft_attr_name(graft_node_attr_at(node, i))))
+            return false;
+    return graft_node_fault(node) != NULL;
+}
+
+const graft_node *model_first_fault(const graft_model *model, const json_t *ops)
 {
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
-            if (graft_node_fault(node) || is_too_large(node))
+            if (is_faulty(node, ops) || is_too_large(node))
                 return node;
     return NULL;
 }

@@ -209,6 +209,16 @@ static void set_literal(struct site *site, const char *name, const json_t *items
     site_set(site, name, scalar ? scalar : literal, NULL);
 }
 
+/* No signature gives its kind, so it is taken to be a float. */
+static void set_unofficial(struct site *site, const char *name, const json_t *value, const char *label)
+{
+    g_autofree struct elements *number =
+        elements_scalar(json_is_array(value) ? json_number_value(json_array_get(value, 0))
+                                             : draw_number(site->generator, GRAFT_FLOAT32));
+    number->form.dtype = GRAFT_FLOAT32;
+    node_set_attribute(site->node, (struct attribute){name, label, GRAFT_ATTR_FLOAT, .items = elements_tensor(number)});
+}
+
 static void set_mentions(struct site *site, const json_t *call, bool literals)
 {
     size_t index;
@@ -220,7 +230,9 @@ static void set_mentions(struct site *site, const json_t *call, bool literals)
         const graft_tensor *earlier = label ? labelled(site->instance, label) : NULL;
         if (json_is_array(value) != literals)
             continue;
-        if (literals)
+        if (is_unofficial(site->generator->ops, site->node->op, name))
+            set_unofficial(site, name, value, label);
+        else if (literals)
             set_literal(site, name, value);
         else if (earlier)
             site_set(site, name, earlier, label);
@@ -269,7 +281,7 @@ static void draw_node(struct site *site, const struct expansion *expansion, cons
 static bool is_valid(struct expansion *expansion)
 {
     graft_model *model = instance_model(expansion->generator->host, expansion->instance, WITH_SIZES);
-    if (!model || model_first_fault(model)) {
+    if (!model || model_first_fault(model, expansion->generator->ops)) {
         graft_model_free(model);
         return false;
     }

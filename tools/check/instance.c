@@ -275,6 +275,14 @@ const char *instance_fresh_name(const struct instance *instance, char prefix)
     }
 }
 
+bool instance_is_dynamic(const struct instance *instance)
+{
+    for (guint i = 0; i < instance->main->leaves->len; i++)
+        if (leaf_is_dynamic(instance->main->leaves->pdata[i]))
+            return true;
+    return false;
+}
+
 void instance_replace(struct instance *instance, const char *old, const char *name)
 {
     g_autoptr(GPtrArray) graphs = all_graphs(instance, false);

@@ -6,6 +6,7 @@
 #include "tools/check/elements.h"
 
 #include <graft/attr.h>
+#include <jansson.h>
 
 /* Limits on one node. */
 enum { MOST_OPERANDS = 40, MOST_ATTRIBUTES = 16 };
@@ -84,6 +85,8 @@ bool instance_defines(const struct instance *instance, const char *name);
 bool instance_reads(const struct instance *instance, const char *name);
 /* The first of "t1", "t2" and so on, for the prefix 't', that it does not define. */
 const char *instance_fresh_name(const struct instance *instance, char prefix);
+/* Whether an input has a dynamic axis. */
+bool instance_is_dynamic(const struct instance *instance);
 /* Makes each node that reads `old`, and each graph that gives it, take `name`. */
 void instance_replace(struct instance *instance, const char *old, const char *name);
 /* Removes the nodes and leaves of the main graph that no output needs. */
@@ -131,7 +134,9 @@ graft_model *instance_model(const graft_host *host, const struct instance *insta
 /* A new instance, or NULL if the model has what instances lack, such as a large constant or a sequence as input. */
 struct instance *instance_of_model(const graft_model *model);
 /* The first node of the model that breaks its op's signature or shapes, or whose result is past the limits; or NULL. */
-const graft_node *model_first_fault(const graft_model *model);
+const graft_node *model_first_fault(const graft_model *model, const json_t *ops);
+/* Whether the kernel of the op knows an attribute that its signature lacks. `ops` is as graft_ops_json gives them. */
+bool is_unofficial(const json_t *ops, const char *op, const char *attribute);
 /* The type that inference gives the result of that name. False unless it is a tensor of known type and rank. */
 bool model_form(const graft_model *model, const char *name, struct form *form);
 

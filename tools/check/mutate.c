@@ -307,7 +307,7 @@ bool repair(struct generator *generator, struct instance *instance)
 {
     for (int repairs = 0;; repairs++) {
         g_autoptr(graft_model) model = instance_model(generator->host, instance, WITH_SIZES);
-        const graft_node *faulty = model ? model_first_fault(model) : NULL;
+        const graft_node *faulty = model ? model_first_fault(model, generator->ops) : NULL;
         struct node *node = faulty ? node_for(instance, faulty) : NULL;
         if (!node || repairs == MOST_REPAIRS || !op_version(generator, instance, node->op))
             return model && !faulty;

@@ -192,6 +192,9 @@ static json_t *describe_notes(const struct search *search)
                     stopped->message);
     if (not_compared->count > search->counts[HELD] && search->counts[HELD])
         append_line(notes, "most results could not be compared, the first because %s", not_compared->message);
+    int64_t held = search->counts[HELD] + search->counts[HELD_BUT_FOR_EXTREMES];
+    if (held && held < search->settings->instances && !search->counts[REFUTED])
+        append_line(notes, "that is fewer than were asked for; text cases in which it fires would lead to more");
     if (search->unusable_cases)
         append_line(notes, "%" G_GINT64_FORMAT " of its cases could not be varied", search->unusable_cases);
     return notes;

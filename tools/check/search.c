@@ -281,7 +281,7 @@ static void search_init(struct search *search)
     search->candidate.explainer = note_reason;
     search->candidate.explainer_data = search;
     search->generator.host = search->candidate.host;
-    search->generator.ops = parse(graft_ops_json(search->candidate.host));
+    search->generator.ops = search->candidate.ops = parse(graft_ops_json(search->candidate.host));
     search->generator.has_extremes = g_str_equal(text_at(search->step, "promise"), "exact");
     generator_seed(&search->generator, g_str_hash(pass->name) + (guint32)search->settings->seed);
     search->rules = g_new0(struct rule_search, search->candidate.rule_count);

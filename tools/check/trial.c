@@ -18,7 +18,6 @@ static const struct variant *variant_of(const struct candidate *candidate, const
 static graft_run *new_run(const graft_plan *plan, graft_model *model)
 {
     graft_run *run = graft_run_new(plan, model);
-    graft_run_target(run, NULL, "onnx-text", NULL);
     graft_run_stop_after(run, MOST_REWRITES);
     return run;
 }
@@ -26,13 +25,22 @@ static graft_run *new_run(const graft_plan *plan, graft_model *model)
 static void conclude(struct trial *trial, enum outcome outcome, const char *message)
 {
     trial->outcome = outcome;
+    g_free(trial->message);
     trial->message = g_strdup(message);
 }
 
-/* A pass may assume a valid model, so its mistake counts only on one that runs. */
-static void judge_failure(struct trial *trial, const char *message, uint64_t seed)
+/* A pass may assume a valid model, so its mistake counts only on one in which every node runs. */
+static void judge_failure(struct trial *trial, const graft_host *host, const struct instance *instance,
+                          const char *message, uint64_t seed)
 {
-    graft_finding *finding = graft_verify_models(trial->before, trial->before, GRAFT_PROMISE_EXACT, seed, NULL);
+    g_autoptr(owned_instance) exposed = instance_copy(instance);
+    for (guint i = 0; i < exposed->main->nodes->len; i++) {
+        const char *result = ((struct node *)exposed->main->nodes->pdata[i])->outputs[0];
+        if (result && !instance_reads(exposed, result))
+            g_ptr_array_add(exposed->main->outputs, (void *)result);
+    }
+    g_autoptr(graft_model) model = instance_model(host, exposed, WITH_RANKS);
+    graft_finding *finding = graft_verify_models(model, model, GRAFT_PROMISE_EXACT, seed, NULL);
     if (graft_finding_verdict(finding) == GRAFT_AGREES)
         conclude(trial, REFUTED, message);
     else
@@ -40,7 +48,8 @@ static void judge_failure(struct trial *trial, const char *message, uint64_t see
     graft_finding_free(finding);
 }
 
-static void compare(struct trial *trial, const graft_host *host, uint64_t seed)
+static void compare(struct trial *trial, const graft_host *host, const struct instance *instance,
+                    enum instance_view view, uint64_t seed)
 {
     static const enum outcome outcomes[] = {[GRAFT_AGREES] = HELD,
                                             [GRAFT_DIFFERS] = REFUTED,
@@ -50,6 +59,9 @@ static void compare(struct trial *trial, const graft_host *host, uint64_t seed)
         conclude(trial, NOT_COMPARED, "the options change the model on purpose");
         return;
     }
+    graft_finding_free(trial->finding);
+    graft_model_free(trial->before);
+    trial->before = instance_model(host, instance, view);
     trial->finding = graft_verify_models(trial->before, trial->after, trial->promise, seed, NULL);
     enum outcome outcome = outcomes[graft_finding_verdict(trial->finding)];
     if (outcome == REFUTED && is_only_magnified(host, trial->before, trial->after, trial->promise, trial->finding))
@@ -64,7 +76,7 @@ static void apply(struct trial *trial, const struct candidate *candidate, const 
     /* Unlike the time of day, that of the processor does not depend on the machine's load. */
     setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = MOST_SECONDS}, NULL);
     trial->after = instance_model(candidate->host, instance, AS_DECLARED);
-    if (!trial->after || !instance->main->outputs->len || model_first_fault(trial->after))
+    if (!trial->after || !instance->main->outputs->len || model_first_fault(trial->after, candidate->ops))
         return;
     g_autoptr(graft_error) error = NULL;
     g_autoptr(graft_run) run = new_run(variant->plan, trial->after);
@@ -74,13 +86,16 @@ static void apply(struct trial *trial, const struct candidate *candidate, const 
         conclude(trial, error ? STOPPED : DECLINED, graft_error_message(error));
         return;
     }
-    trial->before = instance_model(candidate->host, instance, WITH_RANKS);
     if (error)
-        judge_failure(trial, graft_error_message(error), seed);
+        judge_failure(trial, candidate->host, instance, graft_error_message(error), seed);
     else if (graft_run_rewrites(run) == MOST_REWRITES)
-        judge_failure(trial, "it never settles; a pass that matches its own result must be marked `once`", seed);
+        judge_failure(trial, candidate->host, instance,
+                      "it never settles; a pass that matches its own result must be marked `once`", seed);
     else
-        compare(trial, candidate->host, seed);
+        compare(trial, candidate->host, instance, WITH_RANKS, seed);
+    /* The instance knows sizes that suit its constants, which may be hard to guess. */
+    if (trial->outcome == NOT_COMPARED && trial->finding && instance_is_dynamic(instance))
+        compare(trial, candidate->host, instance, WITH_SIZES, seed);
 }
 
 char *describe_death(int status)

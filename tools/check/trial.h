@@ -25,6 +25,7 @@ struct watch {
 
 struct candidate {
     const graft_host *host;
+    const json_t *ops; /* as graft_ops_json gives them */
     const graft_pass *pass;
     int rule_count;
     GArray *variants; /* the plan's own first */

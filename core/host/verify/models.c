@@ -5,7 +5,7 @@
 #include <graft/model.h>
 
 /* Callers try thousands of small models, each with a seed of its own. */
-enum { LEAST_WORK = 1 << 24, MOST_LONG_ELEMENTS = 1 << 14 };
+enum { LEAST_WORK = 1 << 24, MOST_LONG_ELEMENTS = 1 << 14, MOST_SOUGHT_ELEMENTS = 1 << 12 };
 
 /* For each input of `before`, that of `after` with its name. If `after` needs one with a new name, they are paired by
  * position instead. NULL if that leaves it without one either. */
@@ -96,6 +96,7 @@ graft_finding *graft_verify_models(const graft_model *before, const graft_model 
                                       .work = &work,
                                       .least_work = LEAST_WORK,
                                       .most_long_elements = MOST_LONG_ELEMENTS,
+                                      .most_sought_elements = MOST_SOUGHT_ELEMENTS,
                                       .notes_extremes = true};
     graft_finding *finding = trial_run(&region, settings);
     region_clear(&region);

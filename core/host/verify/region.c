@@ -65,11 +65,18 @@ static bool is_part_of_rewrite(const struct cutter *cutter, const graft_node *no
     return is_part;
 }
 
+bool node_is_deterministic(const graft_node *node)
+{
+    if (graft_node_is_pure(node))
+        return true;
+    return node->foreign && !node->has_unknown_attr && !node->fault && !node->random && !node->body_count;
+}
+
 bool node_can_run(const graft_node *node)
 {
     return (node->function || graft_node_has_trait(node, GRAFT_OP_HAS_KERNEL) ||
             is_shape_operand(graft_node_output(node, 0))) &&
-           graft_node_is_pure(node);
+           node_is_deterministic(node);
 }
 
 static void consider(struct cutter *cutter, graft_node *node)
@@ -201,7 +208,7 @@ char *region_check_runnable(const struct region *region)
 {
     for (guint i = 0; i < region->nodes->len; i++) {
         const graft_node *node = region->nodes->pdata[i];
-        if (!graft_node_is_pure(node))
+        if (!node_is_deterministic(node))
             return g_strdup_printf("%s is random or not understood", graft_node_op(node));
         if (!node_can_run(node))
             return g_strdup_printf("%s has no kernel", graft_node_op(node));

@@ -29,7 +29,9 @@ void region_init_empty(struct region *region, graft_model *model);
 void region_clear(struct region *region);
 /* Whether inference knows the elements, as numbers or in terms of sizes. Accepts NULL. */
 bool is_shape_operand(const graft_value *value);
-/* Whether the node is pure, and its results can be computed. */
+/* Whether the node is pure, or would be but for an unofficial attribute. */
+bool node_is_deterministic(const graft_node *node);
+/* Whether it is that, and its results can be computed. */
 bool node_can_run(const graft_node *node);
 
 /* NULL, or which node cannot run; the caller frees that. */

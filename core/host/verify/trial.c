@@ -169,6 +169,9 @@ static void find_sizes(struct trial *trial, struct feed_style style, int choice)
     style.sizing.seed += (uint64_t)choice;
     for (size_t i = 0; i < count; i++) {
         style.sizing.common = common_sizes[choice][i];
+        int64_t most = trial->settings.most_sought_elements;
+        if (i && most && elements_at(trial, style.sizing) > MAX(most, trial->elements))
+            continue;
         if (!trial->has_run && try_shrunk_first(trial, style))
             return;
         if (trial->has_run && try_ranges(trial, style)) {

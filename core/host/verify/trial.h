@@ -13,8 +13,9 @@ struct trial_settings {
     double least_work; /* that a round may take, however small the region and its inputs are */
     /* Inputs of a few elements get up to this many rounds, if that is more than the usual 20. */
     int most_rounds;
-    int64_t most_long_elements; /* in the inputs, when an axis is made longer than a constant */
-    bool notes_extremes;        /* else the verdict is never GRAFT_DIFFERS_ON_EXTREMES */
+    int64_t most_long_elements;   /* in the inputs, when an axis is made longer than a constant */
+    int64_t most_sought_elements; /* likewise, when larger sizes are sought that the original accepts; 0 for any */
+    bool notes_extremes;          /* else the verdict is never GRAFT_DIFFERS_ON_EXTREMES */
 };
 
 /* Holds the new side to the promise. The caller frees the finding. */

@@ -42,7 +42,7 @@ static void prepare(graft_call *call)
     call_infer(call);
     if (call->random)
         graft_call_fail(call, "its result is random");
-    if (instance->foreign)
+    if (instance->has_unknown_attr)
         graft_call_fail(call, "it has an attribute that its op lacks");
     for (int i = 0; i < instance->attr_count; i++)
         if (instance->attrs[i]->reference)

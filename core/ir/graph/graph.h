@@ -74,6 +74,7 @@ struct graft_node {
     bool marked : 1;                         /* kept by the file, and not just for this run */
     bool misversioned : 1;                   /* plugins know its op, but not at the imported version */
     bool foreign : 1;                        /* it has an attribute that its signature lacks */
+    bool has_unknown_attr : 1;               /* and that its kernel does not know either */
     unsigned step_inputs : MOST_STEP_INPUTS; /* a bit for each, from graft_call_mark_step */
     bool queued : 1, awaits_inference : 1;
 };

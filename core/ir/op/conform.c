@@ -60,15 +60,19 @@ static char *check_inputs(const graft_node *node, struct conformance *result)
 static char *check_attrs(graft_node *node)
 {
     const struct op_version *version = node->definition;
-    node->foreign = false;
+    node->foreign = node->has_unknown_attr = false;
     for (int i = 0; i < node->attr_count; i++) {
         const graft_attr *attr = node->attrs[i];
         const struct formal_attr *formal = signature_attr(version, attr->name);
         if (node_own_attr(node, attr->name) != attr)
             return g_strdup_printf("the attribute '%s' is given twice", attr->name);
-        if (!signature_has_spelling(version, attr->name))
+        if (!signature_has_spelling(version, attr->name)) {
+            const char *const *unofficial = version->op->unofficial_attributes;
             node->foreign = true;
-        else if (attr->kind != formal->kind && !attr->reference)
+            node->has_unknown_attr |= !unofficial || !g_strv_contains(unofficial, attr->name);
+            continue;
+        }
+        if (attr->kind != formal->kind && !attr->reference)
             return g_strdup_printf("the attribute '%s' is of the wrong kind", attr->name);
     }
     for (int i = 0; i < version->attr_count; i++)

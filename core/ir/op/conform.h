@@ -11,7 +11,7 @@ struct conformance {
     graft_dtype bound[MOST_TYPE_VARIABLES];
 };
 
-/* Also sets the node's `foreign`. */
+/* Also sets the node's `foreign` and `has_unknown_attr`. */
 struct conformance node_conform(graft_node *node);
 /* The element type that the signature implies for a tensor operand, or GRAFT_UNTYPED. */
 graft_dtype conformance_dtype(const struct conformance *conformance, const struct formal *formal);

@@ -108,6 +108,14 @@ static double element_at(const operand *source, graft_ints data_shape, int64_t p
     return source->items[offset];
 }
 
+static double rounded(double number, graft_dtype dtype)
+{
+    double narrow;
+    graft_dtype_convert(GRAFT_FLOAT64, &number, dtype, &narrow, 1);
+    graft_dtype_convert(dtype, &narrow, GRAFT_FLOAT64, &number, 1);
+    return number;
+}
+
 /* (x - mean) / sqrt(variance + epsilon) * scale + shift */
 static void transform(graft_call *call, operand mean, operand variance, double epsilon, operand scale, operand shift)
 {
@@ -120,11 +128,9 @@ static void transform(graft_call *call, operand mean, operand variance, double e
     int64_t count = kit_range_count(call);
     for (int64_t i = 0; x && y && i < count; i++) {
         double normal = (x[i] - element_at(&mean, shape, i)) / sqrt(element_at(&variance, shape, i) + epsilon);
-        /* The product is rounded before the shift is added, as it is by a Mul and an Add. */
-        double product = normal * element_at(&scale, shape, i), rounded;
-        graft_dtype_convert(GRAFT_FLOAT64, &product, dtype, &rounded, 1);
-        graft_dtype_convert(dtype, &rounded, GRAFT_FLOAT64, &product, 1);
-        y[i] = product + element_at(&shift, shape, i);
+        /* Attributes and the product are rounded to the data's type, as they are for a Mul and an Add. */
+        double product = rounded(normal * rounded(element_at(&scale, shape, i), dtype), dtype);
+        y[i] = product + rounded(element_at(&shift, shape, i), dtype);
     }
 }
 

@@ -24,6 +24,11 @@ static const double *softened_input(graft_call *call, softness kind, int64_t fir
     double *y = spread_input(call, 0, shape, -1);
     if (!y || element_count(shape) == 0)
         return y;
+    if (kind == SOFT && graft_node_has(graft_call_node(call), "temperature")) {
+        double temperature = graft_node_float(graft_call_node(call), "temperature");
+        for (int64_t i = 0; i < element_count(shape); i++)
+            y[i] /= temperature;
+    }
     int64_t length = kit_shape_product(shape, first, end), step = kit_shape_product(shape, end, shape.count);
     for (int64_t i = 0, lines = element_count(shape) / length; i < lines; i++) {
         double *line = y + i / step * length * step + i % step;
@@ -122,7 +127,8 @@ static void compute_cross_entropy_loss(graft_call *call)
 
 // clang-format off
 FAMILY(softmax,
-    OP(Softmax,                   0, infer_softmax, compute_softmax, &soft),
+    OP(Softmax,                   0, infer_softmax, compute_softmax, &soft,
+       .unofficial_attributes = (const char *const[]){"temperature", NULL}),
     OP(LogSoftmax,                0, infer_softmax, compute_softmax, &log_soft),
     OP(Hardmax,                   0, infer_softmax, compute_softmax, &hard),
     OP(NegativeLogLikelihoodLoss, 0, infer_loss,    compute_likelihood_loss),

@@ -66,6 +66,20 @@ static bool has_faded(const graft_value *weights)
     return kit_all_within(weights, -tiny, tiny);
 }
 
+static bool is_sign(double element, void *unused)
+{
+    (void)unused;
+    return element == 1 || element == -1;
+}
+
+/* As binarize-weights leaves it. */
+static bool is_binary(const layer *found)
+{
+    const graft_node *quantizer = graft_value_producer(graft_node_input(found->node, 0));
+    return graft_node_is(quantizer, "FakeQuantize") && graft_node_int(quantizer, "levels") == 2 &&
+           graft_tensor_all(graft_value_constant(found->weights), is_sign, NULL);
+}
+
 kit_refusal scale_weights(graft_patch *patch, const layer *found, int axis, const graft_value *scale,
                           const graft_value **scaled)
 {
@@ -76,6 +90,8 @@ kit_refusal scale_weights(graft_patch *patch, const layer *found, int axis, cons
     if (graft_value_use_count(found->weights) > 1 && graft_tensor_bytes(tensor) > MOST_COPIED_WEIGHT_BYTES &&
         !graft_node_is(found->node, "BatchNormalization"))
         return "the weights are shared, and a copy would enlarge the file";
+    if (is_binary(found))
+        return "the data has two levels and the weights are signs, which a scale would undo";
     /* Weights are commonly a hundredth, and float16 has few numbers below 1e-4. */
     if (graft_tensor_dtype(tensor) == GRAFT_FLOAT16 &&
         !kit_all_representable(kit_with_number(patch, "Mul", scale, 1.0 / 128), GRAFT_FLOAT16))
