@@ -10,6 +10,7 @@
 #include "masked-rows.h"
 #include "scores.h"
 
+#include <float.h>
 #include <math.h>
 
 /* x, if the value is x with its last two axes swapped by way of rank 3, as PyTorch's exporter spells it. */
@@ -72,6 +73,11 @@ static kit_refusal check_operands(const graft_value *q, const graft_value *kt, c
     return NULL;
 }
 
+static bool is_constant_outside(const graft_value *value, double lowest)
+{
+    return graft_value_constant(value) && !kit_all_within(value, lowest, FLT_MAX);
+}
+
 /* ONNX Runtime broadcasts a mask over batches and heads, but not over queries or keys. */
 static const graft_value *shaped_mask(graft_patch *patch, const graft_value *mask, const graft_value *q,
                                       const graft_value *v)
@@ -128,6 +134,10 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, bool is_guarde
     const graft_value *kt = without_scale(graft_node_input(path.product, 1), &terms.scale);
     KIT_DECLINE_ON(match, check_operands(q, kt, v));
     KIT_DECLINE_ON(match, gather_terms(patch, &path, NEAR(q, v), &terms));
+    /* Attention gives 0 for a query that sees no key, but not for any other NaN. */
+    if (is_guarded && (is_constant_outside(q, -FLT_MAX) || is_constant_outside(kt, -FLT_MAX) ||
+                       is_constant_outside(terms.mask, -INFINITY)))
+        return graft_decline(match, "the IsNaN also hides what a constant that is not finite gives");
     const graft_value *k = keys_from(patch, kt, &terms.scale), *mask = terms.mask;
     if (!isnormal((float)terms.scale) || (terms.softcap > 0 && !isnormal((float)terms.softcap)))
         return graft_decline(match, "the scale is outside the range of float");

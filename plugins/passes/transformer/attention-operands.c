@@ -104,6 +104,9 @@ graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
     const graft_node *keys = graft_value_producer(k), *values = graft_value_producer(v);
     if (!is_plain(attention) || !appends_tokens(keys) || !appends_tokens(values))
         return graft_decline(match, "K and V are not both appended to a cache");
+    /* The outputs must not come to depend on a node that need never have run. */
+    if (!kit_has_readers(attention))
+        return graft_decline(match, "nothing reads its result");
     if (graft_node_int(attention, "is_causal"))
         return graft_decline(match, "a cache would move the causal diagonal");
     if (!is_present(match, k) || !is_present(match, v))
