@@ -177,7 +177,7 @@ static char *why_unchecked(const struct search *search, int64_t held)
             return why_unfired(search, i);
     for (int i = 0; i < search->candidate.rule_count; i++)
         if (search->rules[i].fired && !search->rules[i].held && !search->rules[i].changes_model &&
-            search->examples[NOT_COMPARED].count)
+            (search->rules[i].pattern || !held) && search->examples[NOT_COMPARED].count)
             return g_strdup_printf("the rule '%s' fired, but no result could be compared: %s",
                                    rule_name(search->candidate.pass->rules[i]), search->examples[NOT_COMPARED].message);
     return held ? NULL : g_strdup("it has no rule");
