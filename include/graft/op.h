@@ -82,8 +82,10 @@ GRAFT_API const graft_node *graft_call_node(const graft_call *call);
 GRAFT_API const graft_model *graft_call_model(const graft_call *call);
 GRAFT_API const void *graft_call_data(const graft_call *call);
 
-/* The node or its data is invalid, or the kernel does not cover this case. The first message stands. */
+/* The node or its data is invalid. The first message stands. */
 GRAFT_API void graft_call_fail(graft_call *call, const char *format, ...) GRAFT_PRINTF(2, 3);
+/* For kernels: fails with "the kernel does not cover WHAT". The node is valid, so a rewrite to it is not refuted. */
+GRAFT_API void graft_call_uncovered(graft_call *call, const char *what);
 /* Whether the call has failed, for whatever reason. */
 GRAFT_API bool graft_call_failed(const graft_call *call);
 /* For kernels: runtimes differ on this result, or on some of its elements. A fold fails with this message. A run of a

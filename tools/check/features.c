@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-enum { MOST_PAIRED_LEAVES = 6, MOST_CHOSEN = 3, LARGE = 16, OPSET_PAST_ALL = 64 };
+enum { MOST_PAIRED_LEAVES = 6, LARGE = 16, OPSET_PAST_ALL = 64 };
+enum { MOST_CHOSEN = 3, FAILURES_WITH_CANDIDATES = 8, FEWEST = 10 /* instances on either side that tell anything */ };
 
 static void GRAFT_PRINTF(3, 4) add_if(GPtrArray *features, bool holds, const char *format, ...)
 {
@@ -69,7 +70,6 @@ static void add_leaf_features(GPtrArray *features, const struct leaf *leaf)
     add_if(features, leaf->hides_rank, "rank(%s) is not known", name);
     add_if(features, leaf_is_dynamic(leaf) || !form_count(&leaf->form), "%s may be empty", name);
     add_if(features, leaf->tensor && !leaf->is_input, "const(%s)", name);
-    add_if(features, !leaf->tensor || leaf->is_input, "not const(%s)", name);
     add_if(features, leaf_is_dynamic(leaf) || form_count(&leaf->form) > 1, "size(%s) > 1", name);
     for (int other = 0; other <= MOST_AXES; other++) {
         add_if(features, other < rank, "rank(%s) > %d", name, other);
@@ -195,27 +195,33 @@ static bool is_of_inputs(const char *feature)
     return false;
 }
 
-/* The feature whose share among the failures most exceeds that among the others, or NULL if none does so by more than
- * chance would. At least `least` failures must have it. */
-static const char *most_telling(const GPtrArray *failures, const GPtrArray *held, guint least)
+/* By how much the feature is more common among the failures than among the others; 0 if that could be chance. One that
+ * all failures have counts for more. */
+static double weigh(const char *feature, const GPtrArray *failures, const GPtrArray *held)
+{
+    guint count = count_with(failures, feature);
+    if (count * 2 < failures->len || is_of_inputs(feature))
+        return 0;
+    double usual = (count_with(held, feature) + 1.0) / (held->len + 2), gap = (double)count / failures->len - usual;
+    /* Instances are drawn in families, so a narrow gap means less than their number suggests. */
+    if (gap < (count == failures->len ? 0.25 : 0.5) || gap < 4 * sqrt(usual * (1 - usual) / failures->len))
+        return 0;
+    return count == failures->len ? 1.3 * gap : gap;
+}
+
+/* NULL if none tells the two apart. Of nearly equal ones the first is taken. */
+static const char *most_telling(const GPtrArray *failures, const GPtrArray *held)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     const char *best = NULL;
-    double best_gap = 0.2;
-    for (guint i = 0; held->len && i + least <= failures->len && i < failures->len; i++) {
+    double best_weight = 0;
+    for (guint i = 0; i < MIN(failures->len, FAILURES_WITH_CANDIDATES); i++) {
         const GPtrArray *features = failures->pdata[i];
         for (guint k = 0; k < features->len; k++) {
-            const char *feature = features->pdata[k];
-            guint count =
-                g_hash_table_add(seen, (void *)feature) && !is_of_inputs(feature) ? count_with(failures, feature) : 0;
-            if (!count || count < least)
-                continue;
-            double usual = (count_with(held, feature) + 1.0) / (held->len + 1),
-                   gap = (double)count / failures->len - usual;
-            bool is_significant = gap > 3.5 * sqrt(usual * (1 - usual) / failures->len);
-            if (is_significant && gap > best_gap * (best ? 1.05 : 1)) {
-                best = feature;
-                best_gap = gap;
+            double weight = g_hash_table_add(seen, features->pdata[k]) ? weigh(features->pdata[k], failures, held) : 0;
+            if (weight > best_weight * 1.1) {
+                best = features->pdata[k];
+                best_weight = weight;
             }
         }
     }
@@ -228,27 +234,25 @@ static void append_feature(json_t *chosen, const char *feature, const GPtrArray 
         chosen, json_pack("{so si}", "feature", json_text(feature), "failures", count_with(failures, feature)));
 }
 
-/* Features of all failures narrow each other down. Where there is none, the rule has several faults, and each feature
- * accounts for some of the failures that are left. */
+/* A feature of all failures is narrowed down by the next. After one of only some, the next accounts for the rest, since
+ * the rule has several faults. */
 json_t *describe_common_features(const GPtrArray *failures, const GPtrArray *held)
 {
     json_t *chosen = json_array();
     g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < held->len; i++)
         g_ptr_array_add(others, instance_features(held->pdata[i]));
-    const char *feature;
-    while (json_array_size(chosen) < MOST_CHOSEN && others->len > held->len / 8 &&
-           (feature = most_telling(failures, others, failures->len))) {
-        append_feature(chosen, feature, failures);
-        keep_lists(others, feature, true);
-    }
     g_autoptr(GPtrArray) left = g_ptr_array_new();
-    if (!json_array_size(chosen))
-        g_ptr_array_extend(left, (GPtrArray *)failures, NULL, NULL);
-    while (json_array_size(chosen) < MOST_CHOSEN &&
-           (feature = most_telling(left, others, MAX(left->len / 2, failures->len / 8)))) {
+    g_ptr_array_extend(left, (GPtrArray *)failures, NULL, NULL);
+    while (json_array_size(chosen) < MOST_CHOSEN && others->len >= FEWEST && left->len >= FEWEST) {
+        const char *feature = most_telling(left, others);
+        if (!feature)
+            break;
         append_feature(chosen, feature, failures);
-        keep_lists(left, feature, false);
+        if (count_with(failures, feature) == failures->len)
+            keep_lists(others, feature, true);
+        else
+            keep_lists(left, feature, false);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(input_features); i++) {
         if (count_with(failures, input_features[i]) * 4 >= failures->len * 3) {

@@ -192,7 +192,7 @@ static json_t *describe_notes(const struct search *search)
                     stopped->message);
     if (not_compared->count > search->counts[HELD] && search->counts[HELD])
         append_line(notes, "most results could not be compared, the first because %s", not_compared->message);
-    int64_t held = search->counts[HELD] + search->counts[HELD_BUT_FOR_EXTREMES];
+    int64_t held = count_held(search);
     if (held && held < search->settings->instances && !search->counts[REFUTED])
         append_line(notes, "that is fewer than were asked for; text cases in which it fires would lead to more");
     if (search->unusable_cases)
@@ -216,7 +216,7 @@ static json_t *conclude(const struct search *search, int64_t held)
 json_t *report_search(struct search *search)
 {
     const int64_t *counts = search->counts;
-    int64_t held = counts[HELD] + counts[HELD_BUT_FOR_EXTREMES];
+    int64_t held = count_held(search);
     json_t *entry = conclude(search, held), *rules = json_array();
     for (int i = 0; i < search->candidate.rule_count; i++)
         json_array_append_new(

@@ -14,12 +14,18 @@ enum {
     SMALL_SHAPES = 1 + 3 + 9 + 27, /* of rank 0 to 3, with extents 1 to 3 */
     FIRST_DRAWS = 200,             /* for each rule */
     ATTEMPTS_PER_INSTANCE = 40,
-    ENOUGH_FAILURES = 40,
+    ATTEMPTS_TO_FIRE = 20000,
+    ENOUGH_FAILURES = 100,
     ATTEMPTS_AFTER_FAILURE = 4000,
     MOST_KEPT = 256, /* in each list of instances */
     MOST_NODES = 64, /* of a mutation that is varied further */
     MOST_LOOP_TESTS = 48,
 };
+
+int64_t count_held(const struct search *search)
+{
+    return search->counts[HELD] + search->counts[HELD_BUT_FOR_EXTREMES];
+}
 
 static void note_reason(void *data, const graft_pass *pass, const graft_rule *rule, const graft_node *node,
                         const char *reason)
@@ -61,7 +67,7 @@ static void note_failure(struct search *search, const struct instance *instance,
 
 static void note_held(struct search *search, const struct instance *instance, struct trial *trial)
 {
-    int64_t held = search->counts[HELD] + search->counts[HELD_BUT_FOR_EXTREMES];
+    int64_t held = count_held(search);
     keep(search, search->held, held, instance);
     for (int i = 0; i < search->candidate.rule_count; i++)
         if (trial->rewrites[i])
@@ -93,7 +99,7 @@ static bool attempt(struct search *search, const struct instance *instance)
     search->counts[trial.outcome]++;
     for (int i = 0; i < search->candidate.rule_count; i++) {
         search->rules[i].fired += trial.rewrites[i] > 0;
-        search->rules[i].changes_model |= trial.rewrites[i] && trial.promise == GRAFT_PROMISE_CHANGES_MODEL;
+        search->rules[i].changes_model |= trial.rewrites[i] && trial.outcome == UNPROMISED;
     }
     if (trial.outcome >= STOPPED)
         note_example(&search->examples[trial.outcome], instance, seed, trial.message);
@@ -162,12 +168,13 @@ static struct form small_shape(int index)
     return form;
 }
 
-/* Every pair of small shapes for the first two leaves, or a sample if fewer instances than usual are wanted. */
+/* Every pair of small shapes for the first two leaves, or a sample if fewer instances than usual are wanted. A failure
+ * ends it, since so many like instances would hide what failures have in common. */
 static void sweep_shapes(struct search *search, int index)
 {
     const struct rule_search *rule = &search->rules[index];
     bool has_two_leaves = false;
-    for (int pair = 0; pair < SMALL_SHAPES * (has_two_leaves ? SMALL_SHAPES : 1) && !is_done_for(search); pair++) {
+    for (int pair = 0; pair < SMALL_SHAPES * (has_two_leaves ? SMALL_SHAPES : 1) && !search->counts[REFUTED]; pair++) {
         if (pair >= SMALL_SHAPES && draw_index(&search->generator, USUAL_INSTANCES) >= search->settings->instances)
             continue;
         struct profile profile = rule->profile;
@@ -208,25 +215,16 @@ static void mutate_instance(struct search *search, const struct instance *parent
         attempt(search, instance);
 }
 
-static bool has_enough(const struct search *search, const struct rule_search *rule, int64_t held_before)
-{
-    return rule->held - held_before >=
-           (search->candidate.rule_count > 1 ? 1 + search->settings->instances / 2 : search->settings->instances);
-}
-
-/* Each rule has a turn, until it has held on enough further instances. */
-static void vary(struct search *search, int index)
+/* Goes on until the rule has held on so many further instances, or that looks hopeless. */
+static void vary(struct search *search, int index, int64_t wanted)
 {
     const struct rule_search *rule = &search->rules[index];
-    int64_t held_before = rule->held, attempts = (int64_t)ATTEMPTS_PER_INSTANCE * search->settings->instances;
-    if (search->candidate.rule_count > 1)
-        attempts /= 2;
+    int64_t enough = rule->held + wanted, attempts = ATTEMPTS_PER_INSTANCE * wanted;
     /* A rule has a fair chance to fire, however few instances are wanted. */
-    for (int64_t count = 0; count < (rule->fired ? attempts : ATTEMPTS_PER_INSTANCE * USUAL_INSTANCES / 2); count++) {
+    for (int64_t count = 0; count < (rule->fired ? attempts : ATTEMPTS_TO_FIRE); count++) {
         if (search->counts[REFUTED])
             attempts = MIN(attempts, count + ATTEMPTS_AFTER_FAILURE);
-        if (is_done_for(search) || has_enough(search, rule, held_before) ||
-            (rule->changes_model && !rule->held && count > FIRST_DRAWS))
+        if (is_done_for(search) || rule->held >= enough || (rule->changes_model && !rule->held))
             return;
         const struct instance *parent = pick_parent(search, rule);
         int percent = rule->matches * 20 > rule->draws ? 25 : 10;
@@ -247,8 +245,13 @@ static void run_search(struct search *search)
         if (search->rules[i].matches)
             sweep_shapes(search, i);
     }
+    int wanted = search->settings->instances;
     for (int i = 0; i < search->candidate.rule_count; i++)
-        vary(search, i);
+        vary(search, i, search->candidate.rule_count > 1 ? 1 + wanted / 2 : wanted);
+    /* One instance may count for several rules, and a rule may have none. */
+    for (int i = 0; i < search->candidate.rule_count; i++)
+        if (search->rules[i].held)
+            vary(search, i, wanted - count_held(search));
 }
 
 /* Setting up */

@@ -60,6 +60,8 @@ void load_seeds(struct search *search, const graft_plan *plan, int index);
 
 /* search.c */
 
+/* The instances so far on which the pass has fired and held. */
+int64_t count_held(const struct search *search);
 /* Checks the pass at that index of the plan, and returns a new entry for the report. */
 json_t *check_pass(const graft_host *host, const graft_plan *plan, int index, const json_t *step,
                    const struct check_settings *settings, struct watch *watch);

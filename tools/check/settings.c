@@ -376,8 +376,9 @@ graft_tensor *draw_unknown_setting(const struct site *site, graft_attr_kind kind
         DRAW_ONE_OF(generator, int64_t, 1, data.rank, MAX(data.rank - 2, 0), MIN(form_extent(&data, 1), 64));
     switch (kind) {
     case GRAFT_ATTR_INT:
-        return to_tensor(elements_scalar(
-            DRAW_ONE_OF(generator, long double, 0, 0, 0, 1, 1, 1, 1, 2, 3, -1, draw_threshold(generator, true, 2))));
+        return to_tensor(elements_scalar(draw_chance(generator, 80) ? draw_index(generator, 2)
+                                                                    : DRAW_ONE_OF(generator, long double, 2, 2, 3, -1,
+                                                                                  draw_threshold(generator, true, 2))));
     case GRAFT_ATTR_INTS:
         return to_tensor(list_between(generator, length, 0, 3));
     case GRAFT_ATTR_FLOAT:

@@ -1,4 +1,5 @@
 #include "tools/check/trial.h"
+#include "tools/check/edit.h"
 #include "tools/check/magnified.h"
 #include "tools/common/handles.h"
 
@@ -29,23 +30,36 @@ static void conclude(struct trial *trial, enum outcome outcome, const char *mess
     trial->message = g_strdup(message);
 }
 
-/* A pass may assume a valid model, so its mistake counts only on one in which every node runs. */
+/* Whether every node runs, if each If takes that branch. */
+static bool runs_whole(const graft_host *host, const struct instance *instance, const char *branch, uint64_t seed)
+{
+    g_autoptr(owned_instance) flat = instance_copy(instance);
+    const GPtrArray *nodes = flat->main->nodes;
+    for (guint i = 0; i < nodes->len;)
+        i += !inline_branch(flat, nodes->pdata[i], branch);
+    for (guint i = 0; i < nodes->len; i++) {
+        const char *result = ((struct node *)nodes->pdata[i])->outputs[0];
+        if (result && !instance_reads(flat, result))
+            g_ptr_array_add(flat->main->outputs, (void *)result);
+    }
+    g_autoptr(graft_model) model = instance_model(host, flat, WITH_RANKS);
+    /* A branch may reuse a name from outside it. */
+    if (!model)
+        model = instance_model(host, instance, WITH_RANKS);
+    graft_finding *finding = graft_verify_models(model, model, GRAFT_PROMISE_EXACT, seed, NULL);
+    bool runs = graft_finding_verdict(finding) == GRAFT_AGREES;
+    graft_finding_free(finding);
+    return runs;
+}
+
+/* A pass may assume a valid model, so its mistake counts only on one that runs. */
 static void judge_failure(struct trial *trial, const graft_host *host, const struct instance *instance,
                           const char *message, uint64_t seed)
 {
-    g_autoptr(owned_instance) exposed = instance_copy(instance);
-    for (guint i = 0; i < exposed->main->nodes->len; i++) {
-        const char *result = ((struct node *)exposed->main->nodes->pdata[i])->outputs[0];
-        if (result && !instance_reads(exposed, result))
-            g_ptr_array_add(exposed->main->outputs, (void *)result);
-    }
-    g_autoptr(graft_model) model = instance_model(host, exposed, WITH_RANKS);
-    graft_finding *finding = graft_verify_models(model, model, GRAFT_PROMISE_EXACT, seed, NULL);
-    if (graft_finding_verdict(finding) == GRAFT_AGREES)
+    if (runs_whole(host, instance, "then_branch", seed) && runs_whole(host, instance, "else_branch", seed))
         conclude(trial, REFUTED, message);
     else
-        conclude(trial, NOT_COMPARED, graft_finding_message(finding));
-    graft_finding_free(finding);
+        conclude(trial, NOT_COMPARED, "the original does not run on made-up inputs");
 }
 
 static void compare(struct trial *trial, const graft_host *host, const struct instance *instance,
@@ -55,10 +69,6 @@ static void compare(struct trial *trial, const graft_host *host, const struct in
                                             [GRAFT_DIFFERS] = REFUTED,
                                             [GRAFT_DIFFERS_ON_EXTREMES] = HELD_BUT_FOR_EXTREMES,
                                             [GRAFT_NOT_COMPARED] = NOT_COMPARED};
-    if (trial->promise == GRAFT_PROMISE_CHANGES_MODEL) {
-        conclude(trial, NOT_COMPARED, "the options change the model on purpose");
-        return;
-    }
     graft_finding_free(trial->finding);
     graft_model_free(trial->before);
     trial->before = instance_model(host, instance, view);
@@ -86,7 +96,9 @@ static void apply(struct trial *trial, const struct candidate *candidate, const 
         conclude(trial, error ? STOPPED : DECLINED, graft_error_message(error));
         return;
     }
-    if (error)
+    if (trial->promise == GRAFT_PROMISE_CHANGES_MODEL)
+        conclude(trial, UNPROMISED, "the options change the model on purpose");
+    else if (error)
         judge_failure(trial, candidate->host, instance, graft_error_message(error), seed);
     else if (graft_run_rewrites(run) == MOST_REWRITES)
         judge_failure(trial, candidate->host, instance,

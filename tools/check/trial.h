@@ -37,7 +37,8 @@ struct candidate {
 enum outcome {
     INVALID,
     DECLINED,
-    STOPPED, /* the pass failed the model on purpose */
+    STOPPED,    /* the pass failed the model on purpose */
+    UNPROMISED, /* it fired, with options that change the model on purpose */
     NOT_COMPARED,
     HELD,
     HELD_BUT_FOR_EXTREMES,

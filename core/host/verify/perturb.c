@@ -1,6 +1,7 @@
 #include "core/host/verify/perturb.h"
 
 #include "core/base/tensor/tensor.h"
+#include "core/host/verify/compare.h"
 #include "core/ir/eval/recipe.h"
 #include "core/ir/infer/rounding.h"
 
@@ -177,6 +178,20 @@ static char *run_arithmetic(struct perturber *perturber, const graft_node *node,
     return failure ? failure : perturb_results(perturber, node, evaluation, outputs);
 }
 
+/* A quantizer that gives floats computes each level from its limits, and so rounds at their magnitude. */
+static graft_tensor *replayed(struct perturber *perturber, const graft_node *node, const graft_tensor *const *inputs,
+                              const graft_tensor *result)
+{
+    if (!graft_node_has_trait(node, GRAFT_OP_QUANTIZATION) || !is_rounded(result))
+        return graft_tensor_retain(result);
+    struct jitter jitter = jitter_for(perturber, graft_tensor_dtype(result), true);
+    for (int i = 1; i < node->input_count; i++)
+        if (graft_value_constant(node->inputs[i].value))
+            jitter.absolute = MAX(jitter.absolute, jitter.unit * tensor_magnitudes(inputs[i]).largest);
+    graft_tensor *levels = perturbed(perturber, result, &jitter);
+    return levels ? levels : graft_tensor_retain(result);
+}
+
 static char *run_decision(struct perturber *perturber, const graft_node *node, const graft_tensor *const *inputs,
                           struct evaluation *evaluation, graft_tensor **outputs)
 {
@@ -185,7 +200,7 @@ static char *run_decision(struct perturber *perturber, const graft_node *node, c
         if (perturber->decisions_replayed + (guint)node->output_count > decisions->len)
             return g_strdup("it was not recorded");
         for (int i = 0; i < node->output_count; i++)
-            outputs[i] = graft_tensor_retain(decisions->pdata[perturber->decisions_replayed++]);
+            outputs[i] = replayed(perturber, node, inputs, decisions->pdata[perturber->decisions_replayed++]);
         return NULL;
     }
     if (perturber->settings->mode == KEEP_TIES && graft_node_has_trait(node, GRAFT_OP_QUANTIZATION))

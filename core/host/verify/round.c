@@ -103,14 +103,24 @@ static bool is_ordinary(const struct feed *feed)
     return feed->style.values == MODERATE;
 }
 
+static bool are_finite(const GPtrArray *results)
+{
+    for (guint i = 0; i < results->len; i++)
+        if (!tensor_magnitudes(results->pdata[i]).is_finite)
+            return false;
+    return true;
+}
+
 static graft_finding *run_new_side(struct attempt *attempt)
 {
     const struct region *region = attempt->sides->region;
-    /* On ordinary inputs it is the node that runtimes differ on, and not some element that may be dropped. */
-    struct evaluation evaluation = {.allows_disputes = !is_ordinary(attempt->feed)};
+    /* On ordinary numbers it is the node that runtimes differ on, and not some element that may be dropped. */
+    bool is_finite = are_finite(attempt->results[OLD_SIDE]);
+    struct evaluation evaluation = {.allows_disputes = !is_ordinary(attempt->feed) || !is_finite};
     g_autofree char *failure =
         region_run(region, NEW_SIDE, attempt->feed->tensors, &evaluation, &attempt->results[NEW_SIDE]);
-    if (!failure && evaluation.dispute)
+    bool is_disputed = !failure && evaluation.dispute;
+    if (is_disputed)
         failure = check_dispute(attempt, &evaluation);
     g_free(evaluation.dispute);
     if (!failure)
@@ -119,6 +129,11 @@ static graft_finding *run_new_side(struct attempt *attempt)
     attempt->round.is_too_large = evaluation.is_exhausted;
     if (evaluation.is_exhausted)
         return not_compared("the replacement is too large to run");
+    if (evaluation.is_uncovered)
+        return finding_new(GRAFT_NOT_COMPARED, g_steal_pointer(&failure));
+    /* Runtimes differ on such elements as a NaN that is cast, where the promise may not reach. */
+    if (is_disputed && attempt->sides->promise != GRAFT_PROMISE_EXACT && !is_finite)
+        return not_compared("the original gives no finite result on made-up inputs");
     if (!suits_existing_nodes(region, attempt->feed))
         return not_compared(DOES_NOT_RUN);
     return finding_new(verdict_on_inputs(attempt),

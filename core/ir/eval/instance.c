@@ -125,6 +125,7 @@ char *node_run(const graft_node *node, const graft_tensor *const *inputs, struct
     else if (!answered)
         compute_now(&call);
     evaluation->is_exhausted |= call.is_exhausted;
+    evaluation->is_uncovered |= call.is_uncovered;
     take_results(&call, outputs);
     char *failure = g_steal_pointer(&call.failure);
     call_clear(&call);

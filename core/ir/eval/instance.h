@@ -10,6 +10,7 @@ struct evaluation {
     uint64_t byte_limit; /* for one kernel */
     bool lazy;           /* large results may be recipes */
     bool is_exhausted;   /* it has failed for want of memory */
+    bool is_uncovered;   /* or on a valid case that a kernel lacks */
 
     bool allows_disputes, is_repeat; /* see graft_call_dispute */
     char *dispute;                   /* the first, after the label of its node; owned */

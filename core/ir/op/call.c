@@ -110,6 +110,12 @@ void graft_call_fail(graft_call *call, const char *format, ...)
     va_end(arguments);
 }
 
+void graft_call_uncovered(graft_call *call, const char *what)
+{
+    call->is_uncovered |= !call->failure;
+    graft_call_fail(call, "the kernel does not cover %s", what);
+}
+
 bool graft_call_failed(const graft_call *call)
 {
     return call->failure != NULL;
@@ -246,6 +252,7 @@ int64_t type_static_shape(const graft_type *type, int64_t shape[GRAFT_MAX_RANK])
 static int64_t output_count(graft_call *call, int output, int64_t shape[GRAFT_MAX_RANK])
 {
     int64_t count = type_static_shape(call->results[output].type, shape);
+    call->is_uncovered |= count < 0 && !call->failure;
     if (count < 0)
         graft_call_fail(call, "output %d would be %s, which is unknown or too large", output,
                         graft_type_text(call->results[output].type));

@@ -26,6 +26,7 @@ struct graft_call {
     void *target;                  /* where that range is wanted in the output's own type, or NULL */
     uint64_t bytes_left;
     bool is_exhausted; /* it has failed for want of memory */
+    bool is_uncovered; /* or on a valid case that the kernel lacks */
 
     struct scratch *scratch;
     struct result few_results[2];

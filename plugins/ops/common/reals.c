@@ -107,7 +107,7 @@ void store_integer_sums(graft_call *call, const double *sums)
 void store_requantized(graft_call *call, const double *sums, graft_ints shape, int first_axis, int second_axis)
 {
     if (!graft_dtype_is_integer(graft_value_dtype(kit_input(call, 7))))
-        graft_call_fail(call, "the kernel does not cover a float8 result");
+        graft_call_uncovered(call, "a float8 result");
     if (element_count(kit_input_shape(call, 6)) != 1 || element_count(kit_input_shape(call, 7)) != 1)
         graft_call_fail(call, "the kernel covers only one scale and zero point for the result");
     const double *first = spread_input(call, 1, shape, first_axis), *second = spread_input(call, 4, shape, second_axis);
@@ -116,6 +116,14 @@ void store_requantized(graft_call *call, const double *sums, graft_ints shape, i
     /* In single precision, as runtimes do it: that decides which way a near tie rounds. */
     for (int64_t i = 0, count = element_count(shape); y && i < count; i++)
         y[i] = nearbyintf((float)sums[i] * ((float)first[i] * (float)second[i] / (float)*scale)) + *zero;
+}
+
+double rounded_to(graft_dtype dtype, double number)
+{
+    double narrow;
+    graft_dtype_convert(GRAFT_FLOAT64, &number, dtype, &narrow, 1);
+    graft_dtype_convert(dtype, &narrow, GRAFT_FLOAT64, &number, 1);
+    return number;
 }
 
 void softmax_line(double *line, int64_t count, int64_t step, bool logarithm)

@@ -31,6 +31,8 @@ void store_integer_sums(graft_call *call, const double *sums);
 /* Output 0 of a QLinear op: the sums, of this shape, rescaled by inputs 1, 4 and 6 and moved by input 7. */
 void store_requantized(graft_call *call, const double *sums, graft_ints shape, int first_axis, int second_axis);
 
+/* The nearest number of that float type. */
+double rounded_to(graft_dtype dtype, double number);
 /* Replaces `count` elements, `step` apart, with their softmax or its logarithm. */
 void softmax_line(double *line, int64_t count, int64_t step, bool logarithm);
 /* The weight of cubic convolution with coefficient `a` at a distance. */

@@ -1,6 +1,7 @@
 /* Ops of older frameworks, defined so that passes can lower them: those that ONNX has dropped, and in the domain
  * graft.legacy those that it never had. Each gives the shape of its first input, and computes x * scale + shift. */
 #include "plugins/ops/common/op.h"
+#include "plugins/ops/common/reals.h"
 
 #include <graft/plugin.h>
 
@@ -108,20 +109,12 @@ static double element_at(const operand *source, graft_ints data_shape, int64_t p
     return source->items[offset];
 }
 
-static double rounded(double number, graft_dtype dtype)
-{
-    double narrow;
-    graft_dtype_convert(GRAFT_FLOAT64, &number, dtype, &narrow, 1);
-    graft_dtype_convert(dtype, &narrow, GRAFT_FLOAT64, &number, 1);
-    return number;
-}
-
 /* (x - mean) / sqrt(variance + epsilon) * scale + shift */
 static void transform(graft_call *call, operand mean, operand variance, double epsilon, operand scale, operand shift)
 {
     graft_dtype dtype = graft_value_dtype(kit_input(call, 0));
     if (!graft_dtype_is_float(dtype))
-        graft_call_fail(call, "there is no kernel for integers");
+        graft_call_uncovered(call, "integers");
     graft_ints shape = graft_call_shape(call, 0);
     const double *x = graft_call_input(call, 0, GRAFT_FLOAT64);
     double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
@@ -129,8 +122,8 @@ static void transform(graft_call *call, operand mean, operand variance, double e
     for (int64_t i = 0; x && y && i < count; i++) {
         double normal = (x[i] - element_at(&mean, shape, i)) / sqrt(element_at(&variance, shape, i) + epsilon);
         /* Attributes and the product are rounded to the data's type, as they are for a Mul and an Add. */
-        double product = rounded(normal * rounded(element_at(&scale, shape, i), dtype), dtype);
-        y[i] = product + rounded(element_at(&shift, shape, i), dtype);
+        double product = rounded_to(dtype, normal * rounded_to(dtype, element_at(&scale, shape, i)));
+        y[i] = product + rounded_to(dtype, element_at(&shift, shape, i));
     }
 }
 

@@ -127,7 +127,7 @@ static double *scaled_scores(graft_call *call, const attention_dims *d, const do
     }
     double scale = graft_node_has(node, "scale") ? graft_node_float(node, "scale") : 1 / sqrt((double)size.depth);
     if (scale == 0)
-        graft_call_fail(call, "the kernel does not cover a scale of 0, which some runtimes read as the default");
+        graft_call_uncovered(call, "a scale of 0, which some runtimes read as the default");
     for (int64_t i = 0; i < count; i++)
         scores[i] *= scale;
     return scores;
@@ -168,7 +168,7 @@ static void mask_scores(graft_call *call, const attention_dims *d, double *score
         graft_call_fail(call, "the mask is narrower than the keys are many, which needs opset 24");
     /* Runtimes differ on where the diagonal then lies, and on whether one column is repeated or padded. */
     if ((is_causal && kit_input(call, KEY_COUNTS)) || (width == 1 && keys > 1))
-        graft_call_fail(call, "the kernel does not cover is_causal with nonpad_kv_seqlen, or a mask of one column");
+        graft_call_uncovered(call, "is_causal with nonpad_kv_seqlen, or a mask of one column");
     if (is_causal && queries == 1 && d->new_keys.size > 1 && keys > d->new_keys.size)
         graft_call_fail(call, "runtimes differ on is_causal with a cache, one query and several new keys");
     const int64_t *key_counts = graft_call_input(call, KEY_COUNTS, GRAFT_INT64);

@@ -246,7 +246,7 @@ static void compute_scan(graft_call *call)
     int states = 0;
     const graft_graph *body = scan_body(call, &states);
     if (is_batched(call))
-        graft_call_fail(call, "version 8 has no kernel");
+        graft_call_uncovered(call, "version 8");
     int axis = scanned_axis(call, states, states);
     if (!body || graft_call_failed(call))
         return;

@@ -257,6 +257,19 @@ static void compute_scatter_elements(graft_call *call)
     scatter(call, single_elements(call), 2, read_reduction(call));
 }
 
+/* The updates have the shape of what the same indices would gather. */
+static void infer_scatter_nd(graft_call *call)
+{
+    struct dims data = dims_of_input(call, 0), indices = dims_of_input(call, 1), updates = {0};
+    graft_dim width = kit_input_dim(call, 1, -1);
+    if (data.count >= 0 && indices.count > 0 && graft_dim_is_static(width) && width.size <= data.count) {
+        append_dims(&updates, &indices, 0, indices.count - 1);
+        append_dims(&updates, &data, (int)width.size, data.count);
+        kit_expect_shape(call, 2, updates.count, updates.at);
+    }
+    kit_infer_like_input(call);
+}
+
 static void compute_scatter_nd(graft_call *call)
 {
     scatter(call, rows_at_tuples(call, 0), 2, read_reduction(call));
@@ -296,5 +309,5 @@ FAMILY(gather,
     OP(ReverseSequence, GRAFT_OP_MOVES_DATA, kit_infer_like_input,  compute_reverse_sequence),
     OP(Scatter,         GRAFT_OP_MOVES_DATA, kit_infer_like_input,  compute_scatter),
     OP(ScatterElements, KEEPS_TIES,          kit_infer_like_input,  compute_scatter_elements),
-    OP(ScatterND,       KEEPS_TIES,          kit_infer_like_input,  compute_scatter_nd),
+    OP(ScatterND,       KEEPS_TIES,          infer_scatter_nd,      compute_scatter_nd),
     OP(TensorScatter,   GRAFT_OP_MOVES_DATA, kit_infer_like_input,  compute_tensor_scatter));

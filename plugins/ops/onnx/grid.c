@@ -103,7 +103,7 @@ static void compute_grid_sample(graft_call *call)
     if (axes > MOST_AXES || image == 0 || !graft_dtype_is_float(graft_value_dtype(kit_input(call, 0))))
         graft_call_fail(call, "the kernel covers only float images of up to %d axes that are not empty", MOST_AXES);
     if (!graft_tensor_all(kit_input_tensor(call, 1), is_within_reach, NULL))
-        graft_call_fail(call, "the kernel does not cover a point that is huge or not finite");
+        graft_call_uncovered(call, "a point that is huge or not finite");
     const double *x = real_input(call, 0), *grid = real_input(call, 1);
     double *y = real_output(call, 0);
     int64_t points = kit_shape_product(kit_input_shape(call, 1), 1, axes + 1);

@@ -98,7 +98,7 @@ static void compute_qlinear_matmul(graft_call *call)
 {
     bool has_vector = kit_input_rank(call, 0) == 1 || kit_input_rank(call, QLINEAR_B) == 1;
     if (has_vector && (element_count(kit_input_shape(call, 1)) != 1 || element_count(kit_input_shape(call, 4)) != 1))
-        graft_call_fail(call, "the kernel does not cover several scales in a product with a vector");
+        graft_call_uncovered(call, "several scales in a product with a vector");
     store_requantized(call, centred_product(call, QLINEAR_B, 5), graft_call_shape(call, 0), -2, -1);
 }
 
@@ -120,7 +120,7 @@ static void compute_gemm(graft_call *call)
     graft_dtype wide = kit_wide_dtype(graft_value_dtype(kit_input(call, 0)));
     double alpha = graft_node_float(node, "alpha"), beta = kit_input(call, 2) ? graft_node_float(node, "beta") : 0;
     if (wide != GRAFT_FLOAT64 && (alpha != 1 || (beta != 0 && beta != 1)))
-        graft_call_fail(call, "the kernel does not cover scaling integers by alpha or beta");
+        graft_call_uncovered(call, "scaling integers by alpha or beta");
     const void *a = graft_call_input(call, 0, wide), *b = graft_call_input(call, 1, wide);
     const void *c = beta != 0 ? kit_read_broadcast(call, 2, wide) : NULL;
     void *y = zeroed_output(call, 0, wide);

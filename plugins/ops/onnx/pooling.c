@@ -122,7 +122,7 @@ static bool place_pool_window(graft_call *call, window *w)
     bool counts_padding = graft_node_int(node, "count_include_pad") && !graft_node_int(node, "ceil_mode");
     for (const window_axis *axis = w->axes; axis < w->axes + w->rank; axis++)
         if (axis->image == 0 || (counts_padding && window_span(axis) > axis->image + axis->before + axis->after))
-            graft_call_fail(call, "the kernel does not cover an image that is smaller than the window");
+            graft_call_uncovered(call, "an image that is smaller than the window");
     return !graft_call_failed(call);
 }
 

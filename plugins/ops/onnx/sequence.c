@@ -254,12 +254,16 @@ static void infer_split(graft_call *call)
     graft_dim extent = graft_value_dim(kit_input(call, 0), (int)axis);
     int64_t count = piece_count(call, extent);
     int listed = count <= MAX_LISTED_PARTS ? (int)count : -1;
+    graft_dim total = listed < 0 ? graft_dim_unknown() : graft_dim_of(0);
     for (int i = 0; i < listed; i++) {
         graft_dim length = piece_length(call, extent, i);
+        total = graft_dim_add(total, length);
         if (graft_dim_at_most(length, graft_dim_of(-1)))
             graft_call_fail(call, "a length in split is negative");
         parts[i] = keeps_axis(call) ? type_with_axis(call, layer, axis, length) : layer;
     }
+    if (graft_dim_differ(total, extent))
+        graft_call_fail(call, "the lengths in split do not add up to the extent of the axis");
     graft_dim any_length = kit_input(call, 1) ? graft_dim_unknown() : graft_dim_of(1);
     set_sequence(call, keeps_axis(call) ? type_with_axis(call, layer, axis, any_length) : layer, parts, listed);
 }

@@ -27,7 +27,7 @@ static const double *softened_input(graft_call *call, softness kind, int64_t fir
     if (kind == SOFT && graft_node_has(graft_call_node(call), "temperature")) {
         double temperature = graft_node_float(graft_call_node(call), "temperature");
         for (int64_t i = 0; i < element_count(shape); i++)
-            y[i] /= temperature;
+            y[i] = rounded_to(graft_value_dtype(kit_input(call, 0)), y[i] / temperature);
     }
     int64_t length = kit_shape_product(shape, first, end), step = kit_shape_product(shape, end, shape.count);
     for (int64_t i = 0, lines = element_count(shape) / length; i < lines; i++) {

@@ -62,7 +62,7 @@ bool place_window(graft_call *call, window *w, graft_ints image, graft_ints posi
         int64_t total = (axis->positions - 1) * axis->stride - axis->image + window_span(axis);
         /* Some runtimes then start inside the image, and others at its edge. */
         if (total < (w->padding == PAD_SAME_UPPER ? -1 : -2))
-            graft_call_fail(call, "the kernel does not cover auto_pad that comes to a negative padding");
+            graft_call_uncovered(call, "auto_pad that comes to a negative padding");
         window_split_padding(w, i, total);
     }
     return !graft_call_failed(call);

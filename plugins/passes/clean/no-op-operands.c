@@ -2,10 +2,14 @@
  * own broadcasting does anyway. */
 #include <graft/kit/pass.h>
 
+#include <math.h>
+
 static graft_outcome zero_bias(graft_match *match, graft_patch *patch)
 {
     if (!kit_all_equal_to(graft_match_value(match, "bias"), 0))
         return graft_decline(match, "the bias is not zero");
+    if (!isfinite(graft_node_float(graft_match_root(match), "beta")))
+        return graft_decline(match, "beta is not finite");
     graft_draft *copy = graft_patch_copy(patch, graft_match_root(match));
     graft_draft_set_input_count(copy, 2);
     return graft_patch_replace_root(patch, graft_draft_output(copy, 0));
