@@ -42,6 +42,21 @@ static graft_dim common_extent(const graft_dim extents[OPERANDS])
     return common;
 }
 
+/* A vector whose length is the common extent, to read that from where no operand has it. NULL if it is not needed, or
+ * if one of the extents is unknown. */
+static const graft_value *common_vector(graft_patch *patch, const graft_dim extents[OPERANDS],
+                                        const graft_value *const *near)
+{
+    for (int i = 0; i < OPERANDS; i++)
+        if (graft_dim_equal(extents[i], common_extent(extents)))
+            return NULL;
+    const graft_value *vector = graft_patch_ints(patch, KIT_INTS(0));
+    for (int i = 0; vector && i < OPERANDS; i++)
+        if (!covers(graft_value_dim(vector, 0), extents[i]))
+            vector = spread_to(patch, vector, 1, &extents[i], near);
+    return vector;
+}
+
 /* Along batches or heads. `given` holds the operands as they were before any Expand. */
 static kit_refusal expand_all(graft_patch *patch, const graft_value **const operands[], const graft_value *const *given,
                               int axis)
@@ -51,9 +66,12 @@ static kit_refusal expand_all(graft_patch *patch, const graft_value **const oper
         extents[i] = i == KEY || i == VALUE ? extent_beside_cache(given[i], axis, queries) : extent_of(given[i], axis);
     bool is_heads = axis != -graft_value_rank(given[QUERY]);
     bool shares_one_head = is_heads && graft_dim_is(extents[KEY], 1) && graft_dim_is(extents[VALUE], 1);
+    const graft_value *vector = common_vector(patch, extents, given);
+    graft_dim common = vector ? graft_value_dim(vector, 0) : common_extent(extents);
+    const graft_value *const *near = vector ? NEAR(given[QUERY], given[KEY], given[VALUE], vector) : given;
     kit_refusal reason = NULL;
     for (int i = QUERY; i <= (shares_one_head ? QUERY : VALUE) && !reason; i++)
-        reason = expand_along(patch, operands[i], axis, extents[i], common_extent(extents), given);
+        reason = expand_along(patch, operands[i], axis, extents[i], common, near);
     return reason;
 }
 

@@ -101,19 +101,6 @@ static const graft_value *holder_of(graft_dim dim, const graft_value *const *nea
     return holder;
 }
 
-static const graft_value *extent_vector(graft_patch *patch, graft_dim dim, const graft_value *const *near);
-
-/* A vector whose length is `dim`, a broadcast of other extents. NULL if one of them is unknown. */
-static const graft_value *broadcast_vector(graft_patch *patch, graft_dim dim, const graft_value *const *near)
-{
-    const graft_value *vector = graft_patch_ints(patch, KIT_INTS(0));
-    for (int i = 0; vector && i < graft_dim_operand_count(dim); i++) {
-        const graft_value *extent = extent_vector(patch, graft_dim_operand(dim, i), near);
-        vector = extent ? graft_patch_binary(patch, "Expand", vector, extent) : NULL;
-    }
-    return axis_with(vector, dim) == KIT_NO_AXIS ? NULL : vector;
-}
-
 static const graft_value *extent_vector(graft_patch *patch, graft_dim dim, const graft_value *const *near)
 {
     if (graft_dim_is_static(dim))
@@ -131,8 +118,6 @@ static const graft_value *extent_vector(graft_patch *patch, graft_dim dim, const
         if (all)
             return all;
     }
-    if (!holder && form == GRAFT_DIM_BROADCAST)
-        holder = broadcast_vector(patch, dim, near);
     if (!holder)
         return NULL;
     graft_draft *shape = KIT_DRAFT(patch, "Shape", holder);
