@@ -51,6 +51,12 @@ check_LTLIBRARIES += tests/plugins/bad-patches.la
 tests_plugins_bad_patches_la_LDFLAGS = $(test_plugin_flags)
 TESTS += tests/cli/bad-patches.sh tests/cli/rules.sh tests/cli/rule-mistakes.sh tests/cli/verify.sh
 EXTRA_DIST += tests/rules
+
+check_LTLIBRARIES += tests/plugins/refutable.la
+tests_plugins_refutable_la_LDFLAGS = $(test_plugin_flags)
+tests_plugins_refutable_la_LIBADD = plugins/kit/libkit.la
+TESTS += tests/cli/check.sh tests/cli/check-bundled.sh
+EXTRA_DIST += tests/check
 check_LTLIBRARIES += tests/plugins/whole-graph.la
 tests_plugins_whole_graph_la_LDFLAGS = $(test_plugin_flags)
 TESTS += tests/cli/verify-whole-graph.sh

@@ -114,6 +114,13 @@ static bool has_constant_settings(const graft_node *node)
     return constant;
 }
 
+/* Before opset 13 these take all axes from `axis` on as one. */
+static bool has_changed_meaning(const struct run *run, const char *op)
+{
+    return g_strv_contains(GRAFT_NAMES("Softmax", "LogSoftmax", "Hardmax"), op) &&
+           graft_graph_opset(graft_match_graph(run->match), "") < 13;
+}
+
 void build_op(struct run *run, const struct expr *op, const graft_value *const *outlined, struct datum *outputs,
               int count)
 {
@@ -130,6 +137,9 @@ void build_op(struct run *run, const struct expr *op, const graft_value *const *
     graft_draft_set_output_count(draft, count);
     if (outlined)
         graft_draft_outline(draft, outlined);
+    /* A new draft is folded by the newest definition, and a copy of a node by that of the model's opset. */
+    if (fold && has_changed_meaning(run, op->text))
+        draft = graft_patch_copy(run->patch, graft_value_producer(graft_draft_output(draft, 0)));
     for (int i = 0; i < count; i++)
         outputs[i] = finish(run, draft, i, fold);
 }

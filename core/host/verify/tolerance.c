@@ -143,6 +143,11 @@ static double allowance(const struct estimate *estimate, const struct mismatch *
     /* Without a significant digit the element may lie next to a pole. It may also be about to overflow. */
     if (share > 0 && ((magnitude > 0 && old >= 2 * magnitude) || magnitude + old >= graft_dtype_highest(dtype)))
         return INFINITY;
+    /* Both sides are constant. What the pass rounded as it computed its own cannot be measured. */
+    guint output = leaf_at(estimate->comparison, mismatch->leaf)->output;
+    if (graft_value_constant(estimate->region->news->pdata[output]) &&
+        (!estimate->feed->tensors->len || graft_value_known(estimate->region->olds->pdata[output])))
+        replacement = MAX(replacement, share * estimate->operands.scale);
     if (bounds_new_side)
         replacement = MIN(replacement, share * (estimate->operands.scale + 16 * magnitude));
     return share * magnitude + old + replacement;

@@ -1,0 +1,132 @@
+#!/bin/sh
+# graft check: what it refutes and what it does not, the cases that it prints, and its other outcomes.
+# shellcheck source=tests/cli/common.sh
+. "$(dirname "$0")/common.sh"
+
+count_passes() {
+    grep -c '^- pass:' "$1"
+}
+
+# Every wrong rule is refuted, by a case that `graft test` reads and fails.
+wrong=$TOP/tests/check/wrong
+expect 3 "$GRAFT" check --plugin-path "$wrong" --save found
+count=$(count_passes "$wrong/wrong.rules.yaml")
+contains stdout "0 held, $count refuted"
+cp stdout first
+expect 1 "$GRAFT" test --plugin-path "$wrong" found/*.refutation.case
+contains stdout "0 passed, $count failed"
+lacks stdout 'nothing was rewritten'
+
+# A case is small, and has the inputs, both results and what the failures share.
+case=found/negative-slope.refutation.case
+contains $case 'graph (float x) => (float t2) {'
+contains $case '# input:  x = float {-1}'
+contains $case '# before: t2 = float {'
+contains $case '# after:  t2 = float {'
+contains $case 'failures: b is or holds a number below 0'
+contains found/not-less.refutation.case 'failures: an input holds NaN'
+contains found/div-distributes.refutation.case 'failures: is_integer(a)'
+contains found/softmax-opset-11.refutation.case 'failures: opset() < 13'
+contains found/reshape-minus-one.refutation.case 'failures: x may be empty'
+
+# It passes once the rule has the condition.
+mkdir mended
+sed 's/^- pass: negative-slope$/&\n  where: b > 0/' "$wrong/wrong.rules.yaml" >mended/wrong.rules.yaml
+expect 0 "$GRAFT" test --plugin-path mended $case
+
+# The seed alone decides what is found, whatever runs beside it.
+expect 3 "$GRAFT" check --plugin-path "$wrong" --passes negative-slope -j 1 --save again
+cmp $case again/negative-slope.refutation.case || fail 'the same seed found another case'
+expect 3 "$GRAFT" check --plugin-path "$wrong" --passes negative-slope --seed 2
+! grep -qxF "$(head -n 1 stdout)" first || fail 'another seed drew the same instances'
+
+right=$TOP/tests/check/right
+expect 0 "$GRAFT" check --plugin-path "$right" -n 200
+contains stdout "$(count_passes "$right/right.rules.yaml") held, 0 refuted"
+expect 0 "$GRAFT" check --plugin-path "$right" --passes not-less-but-for-nan -n 20 --save notes
+contains stdout 'note: it differs on NaN'
+contains notes/not-less-but-for-nan.extremes.case 'nan'
+
+# Rules in a pipeline, with its parameters. Bundled passes that it leaves out are not checked.
+cat >own.yaml <<'END'
+parameters: {least: 0}
+passes:
+  - pass: scale-out
+    match: Relu(Mul(x, c:const))
+    where: is_float(x) and c > ${least}
+    replace: Relu(x) * c
+  - {pass: dead-code, enabled: false}
+  - float16
+END
+expect 0 "$GRAFT" check -p own.yaml -n 50
+contains stdout 'scale-out: held on'
+contains stdout 'float16: skipped: it changes the model on purpose'
+contains stdout '1 held, 0 refuted, 1 skipped'
+expect 3 "$GRAFT" check -p own.yaml --param least=-5
+contains stdout 'pipeline: own.yaml'
+
+# Rules that cannot be shown to hold fail, and so does one that never ends.
+mkdir odd
+cat >odd/odd.rules.yaml <<'END'
+- {pass: never, match: Relu(x), where: rank(x) > 20, replace: x}
+- pass: half
+  rules:
+    - {name: fires, match: Floor(Floor(x)), replace: Floor(x)}
+    - {name: idles, match: Relu(x), where: rank(x) > 20, replace: x}
+- {pass: unknown, match: my.Op(x), replace: x}
+- {pass: endless, match: 'Add(a, b)', replace: 'Add(b, a)', promise: exact}
+- {pass: spelled-out, match: Softsign(x), replace: x / (Abs(x) + 1)}
+END
+expect 1 "$GRAFT" check --plugin-path odd --passes never,half,unknown -n 20
+contains stdout "never: NOT CHECKED: it never fired, and last declined because 'rank(x) > 20'"
+contains stdout "half: NOT CHECKED: the rule 'idles' never fired"
+contains stdout 'unknown: NOT CHECKED: it never fired, since no plugin defines my.Op'
+contains stdout '0 held, 0 refuted, 3 not checked'
+expect 3 "$GRAFT" check --plugin-path odd --passes endless -n 20
+contains stdout 'it never settles'
+expect 0 "$GRAFT" check --plugin-path odd --passes spelled-out -n 20
+contains stdout 'warning: it loops with simplify, where activation-fuse undoes it'
+contains stdout 't1 = Softsign(x)'
+
+# Passes in C: on a vendor's op, in odd surroundings, with a crash, and over the whole graph.
+mkdir c
+cp "$BUILD/tests/plugins/.libs/refutable.so" c/
+expect 0 "$GRAFT" check --plugin-path c --passes zero-bias -n 50
+expect 3 "$GRAFT" check --plugin-path c --passes any-bias
+contains stdout 'vendor.Bias<amount=1.0>(x)'
+expect 1 "$GRAFT" check --plugin-path c --passes opaque -n 20
+contains stdout 'no result could be compared: vendor.Opaque has no kernel'
+expect 3 "$GRAFT" check --plugin-path c --passes times-default
+contains stdout 'float factor = {1}'
+expect 3 "$GRAFT" check --plugin-path c --passes crashes,zero-bias -n 50
+contains stdout '# it crashes: Terminated'
+contains stdout 'graph (float[1,1,1] x)'
+contains stdout '1 held, 1 refuted'
+
+expect 1 "$GRAFT" check --plugin-path c --passes any-slopes -n 20
+contains stdout 'a whole-graph rule needs text cases to start from'
+cat >any-slopes.case <<'END'
+=== equal slopes
+(float[2] x) => (float[2] y) { a = LeakyRelu<alpha=0.5>(x)  b = LeakyRelu<alpha=0.5>(x)  y = Add(a, b) }
+--- expect
+{ a = LeakyRelu<alpha=0.5>(x)  y = Add(a, a) }
+END
+expect 0 "$GRAFT" test --plugin-path c any-slopes.case
+expect 3 "$GRAFT" check --plugin-path c --passes any-slopes any-slopes.case
+mv any-slopes.case c/
+expect 3 "$GRAFT" check --plugin-path c --passes any-slopes --json
+contains stdout '"status": "refuted"'
+contains stdout '"cases": 1'
+
+# Mistakes
+echo '=== unfinished' >c/any-slopes.case
+expect 2 "$GRAFT" check --plugin-path c --passes any-slopes
+contains stderr 'c/any-slopes.case:1: the case lacks'
+expect 2 "$GRAFT" check --passes dead-code missing.case
+contains stderr 'missing.case'
+expect 2 "$GRAFT" check --passes dead-cod
+contains stderr "did you mean 'dead-code'"
+expect 2 "$GRAFT" check -p none
+contains stderr 'no pass to check'
+expect 2 "$GRAFT" check -n 0
+contains stderr '--instances must be 1 or more'
