@@ -165,6 +165,21 @@ static char *perturb_results(struct perturber *perturber, const graft_node *node
     return is_complete ? NULL : exhaust(evaluation);
 }
 
+static bool are_finite(const graft_tensor *const *tensors, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (!tensor_is_finite(tensors[i]))
+            return false;
+    return true;
+}
+
+static void note_overflow(struct perturber *perturber, const graft_node *node, const graft_tensor *const *inputs,
+                          graft_tensor **outputs)
+{
+    perturber->settings->has_overflowed |=
+        !are_finite((const graft_tensor *const *)outputs, node->output_count) && are_finite(inputs, node->input_count);
+}
+
 static char *run_arithmetic(struct perturber *perturber, const graft_node *node, const graft_tensor *const *inputs,
                             struct evaluation *evaluation, graft_tensor **outputs)
 {
@@ -175,6 +190,8 @@ static char *run_arithmetic(struct perturber *perturber, const graft_node *node,
             return exhaust(evaluation);
     }
     char *failure = node_run(node, (const graft_tensor *const *)operands->pdata, evaluation, outputs);
+    if (!failure && perturber->side == NEW_SIDE)
+        note_overflow(perturber, node, inputs, outputs);
     return failure ? failure : perturb_results(perturber, node, evaluation, outputs);
 }
 
@@ -211,14 +228,6 @@ static char *run_decision(struct perturber *perturber, const graft_node *node, c
     return failure;
 }
 
-static bool are_finite(const graft_tensor *const *tensors, int count)
-{
-    for (int i = 0; i < count; i++)
-        if (!tensor_is_finite(tensors[i]))
-            return false;
-    return true;
-}
-
 static char *run_node(const graft_node *node, const graft_tensor *const *inputs, struct evaluation *evaluation,
                       graft_tensor **outputs)
 {
@@ -231,8 +240,7 @@ static char *run_node(const graft_node *node, const graft_tensor *const *inputs,
     if (perturber->settings->mode != RECORD_DECISIONS)
         return run_arithmetic(perturber, node, inputs, evaluation, outputs);
     char *failure = node_run(node, inputs, evaluation, outputs);
-    perturber->settings->has_overflowed |=
-        !are_finite((const graft_tensor *const *)outputs, node->output_count) && are_finite(inputs, node->input_count);
+    note_overflow(perturber, node, inputs, outputs);
     return failure;
 }
 

@@ -19,7 +19,7 @@ struct perturbation {
     GPtrArray *decisions; /* tensors, in the order of the run */
 
     bool is_exhausted;   /* a run has failed for want of memory */
-    bool has_overflowed; /* while recording, finite operands have given a result that is not */
+    bool has_overflowed; /* finite operands gave a result that is not; on the old side, only while recording */
 };
 
 /* Runs one side as region_run does, and returns the results, or NULL if it fails. */

@@ -28,7 +28,8 @@ static graft_finding *difference_in(const struct attempt *attempt, graft_verdict
 /* For a difference in what runs or in shapes, which rounding cannot excuse. */
 static graft_verdict verdict_on_inputs(const struct attempt *attempt)
 {
-    bool is_promised = attempt->sides->promise == GRAFT_PROMISE_EXACT || feed_is_finite(attempt->feed);
+    bool is_promised =
+        attempt->sides->promise == GRAFT_PROMISE_EXACT || feed_is_in_range(attempt->feed, &attempt->sides->survey);
     return is_promised ? GRAFT_DIFFERS : GRAFT_DIFFERS_ON_EXTREMES;
 }
 

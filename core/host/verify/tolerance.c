@@ -5,6 +5,7 @@
 
 #include "core/host/verify/perturb.h"
 
+#include <float.h>
 #include <math.h>
 
 enum {
@@ -39,11 +40,14 @@ struct estimate {
     int64_t *swamped;                     /* by leaf: elements that were excused though they are far off */
 };
 
-bool feed_is_finite(const struct feed *feed)
+bool feed_is_in_range(const struct feed *feed, const struct survey *survey)
 {
-    for (guint i = 0; i < feed->tensors->len; i++)
-        if (!tensor_magnitudes(feed->tensors->pdata[i]).is_finite)
+    double limit = survey->hides_intermediates ? sqrt(MAX(survey->highest, FLT_MAX)) : INFINITY;
+    for (guint i = 0; i < feed->tensors->len; i++) {
+        struct magnitudes found = tensor_magnitudes(feed->tensors->pdata[i]);
+        if (!found.is_finite || found.largest > limit)
             return false;
+    }
     return true;
 }
 
@@ -182,9 +186,10 @@ static graft_verdict verdict_so_far(const struct estimate *estimate)
 {
     if (!estimate->comparison->mismatches->len)
         return GRAFT_AGREES;
-    /* A decision can turn what has overflowed into any finite result. */
+    /* A decision can turn what has overflowed into any finite result. So can the quotient in a norm. */
+    bool overflows_in_norm = estimate->survey->hides_intermediates && estimate->perturbations[NEW_SIDE].has_overflowed;
     bool is_extreme = estimate->operands.are_unheld || estimate->perturbations[OLD_SIDE].has_overflowed ||
-                      (estimate->operands.are_extreme && are_all_unstable(estimate));
+                      (estimate->operands.are_extreme && (overflows_in_norm || are_all_unstable(estimate)));
     return is_extreme ? GRAFT_DIFFERS_ON_EXTREMES : GRAFT_DIFFERS;
 }
 

@@ -13,7 +13,7 @@
 graft_verdict excuse_rounding(const struct region *region, const struct survey *survey, const struct feed *feed,
                               struct comparison *comparison);
 
-/* Whether no tensor holds a NaN or an infinity. */
-bool feed_is_finite(const struct feed *feed);
+/* Whether no tensor holds a NaN, an infinity, or a number whose square a runtime's norm could not hold. */
+bool feed_is_in_range(const struct feed *feed, const struct survey *survey);
 
 #endif
