@@ -97,6 +97,26 @@ static bool is_present(graft_match *match, const graft_value *value)
            graft_value_graph(value) == graft_match_graph(match);
 }
 
+/* Follows one chain of readers, which is enough once dead code is gone. */
+static bool leads_to_output(const graft_node *node)
+{
+    const graft_graph *graph = graft_node_graph(node);
+    while (node) {
+        const graft_node *reader = NULL;
+        for (int i = 0; i < graft_node_output_count(node); i++) {
+            const graft_value *value = graft_node_output(node, i);
+            if (graft_value_is_output(value))
+                return true;
+            if (!reader && graft_value_use_count(value))
+                reader = graft_use_node(graft_value_first_use(value));
+        }
+        while (reader && graft_node_graph(reader) != graph)
+            reader = graft_graph_owner(graft_node_graph(reader));
+        node = reader;
+    }
+    return false;
+}
+
 graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
 {
     const graft_node *attention = graft_match_root(match);
@@ -104,9 +124,6 @@ graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
     const graft_node *keys = graft_value_producer(k), *values = graft_value_producer(v);
     if (!is_plain(attention) || !appends_tokens(keys) || !appends_tokens(values))
         return graft_decline(match, "K and V are not both appended to a cache");
-    /* The outputs must not come to depend on a node that need never have run. */
-    if (!kit_has_readers(attention))
-        return graft_decline(match, "nothing reads its result");
     if (graft_node_int(attention, "is_causal"))
         return graft_decline(match, "a cache would move the causal diagonal");
     if (!is_present(match, k) || !is_present(match, v))
@@ -118,6 +135,9 @@ graft_outcome absorb_cache(graft_match *match, graft_patch *patch)
     /* ONNX Runtime refuses a step without new keys. */
     if (!same_dim(graft_node_input(keys, 1), graft_node_input(attention, QUERY), 2))
         return graft_decline(match, "the new keys are not one for each query");
+    /* The outputs must not come to depend on nodes that need never have run. */
+    if (!leads_to_output(attention))
+        return graft_decline(match, "no output is known to need its result");
 
     graft_draft *cached = graft_patch_copy(patch, attention);
     graft_draft_set_input_count(cached, INPUTS_WITH_CACHE);
