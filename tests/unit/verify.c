@@ -95,6 +95,9 @@ struct pair {
 };
 
 static const struct pair right_up_to_rounding[] = {
+    {"float", "3,70", "n = LayerNormalization(a, #1) y = LayerNormalization<axis = 0>(n, #1)",
+     "x = Constant<value_ints = [-1]>() m = ReduceMean(a, x) d = Sub(a, m) s = Mul(d, d) v = ReduceMean(s, x) "
+     "e = Add(v, #1e-5) r = Sqrt(e) n = Div(d, r) y = LayerNormalization<axis = 0>(n, #1)"},
     {FLOATS, ANY, "t = Add(a, b) y = Add(t, c)", "t = Add(b, c) y = Add(a, t)"},
     {FLOATS, ANY, "t = Mul(a, b) y = Mul(t, c)", "t = Mul(b, c) y = Mul(a, t)"},
     {FLOATS, ANY, "t = Add(a, b) y = Mul(t, c)", "s = Mul(a, c) t = Mul(b, c) y = Add(s, t)"},
