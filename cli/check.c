@@ -20,10 +20,21 @@ static const GOptionEntry flags[] = {
 
 static bool lies_in(const char *path, char **folders)
 {
-    for (; *folders; folders++)
-        if (g_str_has_prefix(path, *folders))
+    for (; *folders; folders++) {
+        g_autofree char *prefix = g_build_filename(*folders, "/", NULL);
+        if (g_str_has_prefix(path, prefix))
             return true;
+    }
     return false;
+}
+
+/* A check that passes must not have left out a plugin that does not load. */
+static bool has_loaded_all(const graft_host *host, char **folders, graft_error **error)
+{
+    for (int i = 0; graft_host_warning(host, i); i++)
+        if (lies_in(graft_host_warning(host, i), folders) && strstr(graft_host_warning(host, i), "not loaded"))
+            return graft_error_set(error, GRAFT_BAD_USAGE, "%s", graft_host_warning(host, i));
+    return true;
 }
 
 /* Someone who names only a folder of plugins means its passes, which the default pipeline would leave out. */
@@ -41,8 +52,9 @@ static bool choose_own_passes(struct setup *setup, graft_error **error)
             g_ptr_array_add(names, g_strdup((*pass)->name));
     g_ptr_array_add(names, NULL);
     chosen->passes = (char **)g_ptr_array_free(names, false);
+    bool is_whole = host && has_loaded_all(host, setup->plugin_path, error);
     graft_host_free(host);
-    return host != NULL;
+    return is_whole;
 }
 
 static void run(struct setup *setup, graft_error **error)
@@ -56,6 +68,7 @@ static void run(struct setup *setup, graft_error **error)
     settings.jobs = settings.jobs ? settings.jobs : (int)g_get_num_processors();
     settings.case_paths = setup->operands;
     settings.pipeline = setup->pipeline_flags.name;
+    settings.parameters = setup->pipeline_flags.parameters;
     settings.prints = !json;
     json_auto_t *report = check_plan(setup->host, setup->plan, &settings, error);
     if (!report)

@@ -62,8 +62,9 @@ expect 0 "$GRAFT" check -p own.yaml -n 50
 contains stdout 'scale-out: held on'
 contains stdout 'float16: skipped: it changes the model on purpose'
 contains stdout '1 held, 0 refuted, 1 skipped'
-expect 3 "$GRAFT" check -p own.yaml --param least=-5
-contains stdout 'pipeline: own.yaml'
+expect 3 "$GRAFT" check -p own.yaml --param least=-5 --save own
+expect 1 "$GRAFT" test own/scale-out.refutation.case
+contains stdout 'the rewrite changes'
 
 # Rules that cannot be shown to hold fail, and so does one that never ends.
 mkdir odd
@@ -126,6 +127,9 @@ expect 2 "$GRAFT" check --passes dead-code missing.case
 contains stderr 'missing.case'
 expect 2 "$GRAFT" check --passes dead-cod
 contains stderr "did you mean 'dead-code'"
+echo '{pass: typo, match: Relo(x), replace: x}' >odd/typo.rules.yaml
+expect 2 "$GRAFT" check --plugin-path odd/
+contains stderr "typo.rules.yaml:1:21: unknown op 'Relo'"
 expect 2 "$GRAFT" check -p none
 contains stderr 'no pass to check'
 expect 2 "$GRAFT" check -n 0

@@ -18,7 +18,7 @@ struct case_settings {
     struct excerpt header;
     const char *passes, *pipeline; /* one of them is NULL */
     int passes_line;
-    GPtrArray *sets, *keeps, *allowed;
+    GPtrArray *sets, *parameters, *keeps, *allowed;
     bool trusts_dim_names;
     const char *no_oracle, *changes_model; /* the reasons given, or NULL */
 };

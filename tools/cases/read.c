@@ -29,6 +29,7 @@ static const char *keep_trimmed(struct case_file *file, const char *text)
 static void free_settings(struct case_settings *settings)
 {
     g_ptr_array_unref(settings->sets);
+    g_ptr_array_unref(settings->parameters);
     g_ptr_array_unref(settings->keeps);
     g_ptr_array_unref(settings->allowed);
 }
@@ -50,6 +51,8 @@ static bool read_setting(struct case_reader *reader, const char *key, const char
         settings->passes_line = reader->line.line;
     } else if (g_str_equal(key, "set")) {
         g_ptr_array_add(settings->sets, (char *)value);
+    } else if (g_str_equal(key, "param")) {
+        g_ptr_array_add(settings->parameters, (char *)value);
     } else if (g_str_equal(key, "keep")) {
         g_ptr_array_add(settings->keeps, (char *)value);
     } else if (g_str_equal(key, "trust-dim-names")) {
@@ -66,8 +69,8 @@ static bool read_setting(struct case_reader *reader, const char *key, const char
         g_ptr_array_add(settings->allowed, (char *)value);
     } else {
         return fail_at(reader, reader->line.line,
-                       "unknown setting '%s'; there are passes, pipeline, set, keep, trust-dim-names, no-oracle, "
-                       "changes-model and allow",
+                       "unknown setting '%s'; there are passes, pipeline, set, param, keep, trust-dim-names, "
+                       "no-oracle, changes-model and allow",
                        key);
     }
     return true;
@@ -91,6 +94,7 @@ static bool start_case(struct case_reader *reader, const char *name)
     reader->current = next;
     *next = (struct text_case){.name = name, .line = reader->line.line, .settings = reader->file->settings};
     next->settings.sets = g_ptr_array_copy(next->settings.sets, NULL, NULL);
+    next->settings.parameters = g_ptr_array_copy(next->settings.parameters, NULL, NULL);
     next->settings.keeps = g_ptr_array_copy(next->settings.keeps, NULL, NULL);
     next->settings.allowed = g_ptr_array_copy(next->settings.allowed, NULL, NULL);
     g_ptr_array_add(reader->file->cases, next);
@@ -190,6 +194,7 @@ struct case_file *case_file_load(const char *path, graft_error **error)
         .path = path,
         .strings = g_string_chunk_new(1024),
         .settings = {.sets = g_ptr_array_new(),
+                     .parameters = g_ptr_array_new(),
                      .keeps = g_ptr_array_new(),
                      .allowed = g_ptr_array_new(),
                      .trusts_dim_names = true},

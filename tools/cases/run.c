@@ -61,6 +61,8 @@ static bool apply_passes(struct trial *trial, struct case_result *result, graft_
         return false;
     for (guint i = 0; i < settings->sets->len; i++)
         set_option(trial->pipeline, settings->passes, settings->sets->pdata[i]);
+    for (guint i = 0; i < settings->parameters->len; i++)
+        graft_pipeline_parameter(trial->pipeline, settings->parameters->pdata[i]);
     for (guint i = 0; i < settings->keeps->len; i++)
         graft_pipeline_keep(trial->pipeline, settings->keeps->pdata[i]);
 

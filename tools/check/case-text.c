@@ -62,14 +62,19 @@ static void append_line(GString *text, const char *start, const char *rest)
     g_string_append_printf(text, "%s%s\n", start, escaped);
 }
 
+static void append_lines(GString *text, const char *start, const json_t *lines)
+{
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        append_line(text, start, json_string_value(json_array_get(lines, i)));
+}
+
 char *case_text(const struct candidate *candidate, const struct instance *instance, const char *title,
-                const char *selection, const json_t *comments)
+                const json_t *selection, const json_t *comments)
 {
     GString *text = g_string_new(NULL);
     append_line(text, "=== ", title);
-    for (size_t i = 0; i < json_array_size(comments); i++)
-        append_line(text, "# ", json_string_value(json_array_get(comments, i)));
-    append_line(text, "", selection);
+    append_lines(text, "# ", comments);
+    append_lines(text, "", selection);
     for (char **set = g_array_index(candidate->variants, struct variant, instance->variant).sets; *set; set++)
         append_line(text, "set: ", *set);
     g_string_append(text, instance->trusts_dim_names ? "" : "trust-dim-names: false\n");

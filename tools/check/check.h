@@ -14,6 +14,7 @@ struct check_settings {
     char *save_folder;       /* for the cases of failures; NULL for none */
     char *const *case_paths; /* further files of cases to vary; ends with NULL */
     const char *pipeline;    /* the file that defines the passes which no plugin does; or NULL */
+    char *const *parameters; /* of that file, as --param gave them; or NULL */
     bool prints;             /* each pass's outcome on stdout, as soon as it is known */
 };
 

@@ -32,8 +32,10 @@ static char *write_case(const struct search *search, const struct instance *inst
     const char *name = search->candidate.pass->name;
     bool is_inline = json_object_get(search->step, "definition") && search->settings->pipeline;
     g_autofree char *title = g_strdup_printf("%s %s", name, what);
-    g_autofree char *selection =
-        g_strconcat(is_inline ? "pipeline: " : "passes: ", is_inline ? search->settings->pipeline : name, NULL);
+    json_auto_t *selection = json_array();
+    append_line(selection, "%s: %s", is_inline ? "pipeline" : "passes", is_inline ? search->settings->pipeline : name);
+    for (char *const *parameter = search->settings->parameters; is_inline && parameter && *parameter; parameter++)
+        append_line(selection, "param: %s", *parameter);
     return case_text(&search->candidate, instance, title, selection, comments);
 }
 

@@ -271,7 +271,7 @@ static void try_odd_sizes(struct trial *trial)
     for (int i = 0; i <= count; i++) {
         int symbol = i ? 1 + (int)((trial->settings.seed + (uint64_t)i) % (uint64_t)trial->symbols) : -1;
         bool has_run = try_odd_size(trial, symbol, 0, usual);
-        if (!has_run && i && trial->sides.promise == GRAFT_PROMISE_EXACT)
+        if (!has_run && i)
             try_odd_size(trial, symbol, 0, 1); /* these two broadcast to the lesser */
         if (is_proven && is_costly(trial))
             continue;
