@@ -14,6 +14,19 @@ static bool check_operands(char **operands, const struct command *command, graft
     return true;
 }
 
+/* GLib takes "-j4", as Make users type it, for two flags. The caller frees the copy. */
+static char **spell_out_jobs(char **arguments)
+{
+    char **copy = g_strdupv(arguments);
+    for (char **argument = copy; *argument && !g_str_equal(*argument, "--"); argument++) {
+        if (!g_str_has_prefix(*argument, "-j") || !g_ascii_isdigit((*argument)[2]))
+            continue;
+        g_autofree char *joined = *argument;
+        *argument = g_strconcat("--jobs=", joined + 2, NULL);
+    }
+    return copy;
+}
+
 bool setup_parse(struct setup *setup, const struct command *command, char **arguments, graft_error **error)
 {
     gboolean help = false;
@@ -35,7 +48,7 @@ bool setup_parse(struct setup *setup, const struct command *command, char **argu
         pipeline_flags_add(context, &setup->pipeline_flags);
     g_option_context_add_main_entries(context, common, NULL);
 
-    g_auto(GStrv) unread = g_strdupv(arguments);
+    g_auto(GStrv) unread = spell_out_jobs(arguments);
     g_autoptr(GError) fault = NULL;
     if (!g_option_context_parse_strv(context, &unread, &fault))
         return graft_error_set(error, GRAFT_BAD_USAGE, "%s; see `graft %s --help`", fault->message, command->name);

@@ -48,13 +48,19 @@ def written():
     return sorted(str(path.relative_to("out")) for path in Path("out").rglob("*.*") if path.is_file())
 
 
-@pytest.mark.parametrize("jobs", ["-j=1", "--jobs=2"])
+@pytest.mark.parametrize("jobs", ["-j=1", "-j2", "--jobs=2"])
 def test_an_entry_applies_to_the_models_that_have_its_name(jobs):
     inputs = fed(*jobs.split("="), "--dim=batch=5", "--shape=audio=7,2", "--range=audio=3,4")
     assert inputs["a"] == {"name": "image", "type": "float[5,2]", "range": [-1, 1]}
     assert inputs["b"] == {"name": "audio", "type": "float[7,2]", "range": [3, 4]}
     batch(*jobs.split("="), "--input-shape=audio:3,2")
     assert (first_axis("out/a.onnx"), first_axis("out/sub/b.v2.onnx")) == ("batch", 3)
+
+
+def test_eval_finds_the_inputs_beside_its_model():
+    np.savez("in/sub/b.v2.npz", audio=np.float32([[-1, 2]]))
+    run_graft("eval", "in/sub/b.v2.onnx", "--input={dir}/{stem}.npz", "--out-dir=results")
+    assert np.load("results/outputs.npz")["output_0"].tolist() == [[1, 2]]
 
 
 TYPOS = ["--dim=bach=1", "--shape=imag=1,2", "--range=imag=0,1", "--input-shape=imag:1,2", "--input=imag=x.npz"]
