@@ -12,6 +12,12 @@ enum {
     NODE_WEIGHT = 8,
 };
 
+/* Inside { } or [ ], YAML would take the braces of `${name}` for its own. The parser sees them as two noncharacters,
+ * which Unicode keeps for such use, and so the columns stay. */
+static const char hidden_open[] = "$\uFDD0", hidden_close[] = "\uFDD1";
+
+static const char glob_hint[] = "; a glob that starts with * needs quotes";
+
 struct loader {
     yaml_parser_t parser;
     yaml_event_t event;
@@ -66,8 +72,8 @@ static bool fail_on_syntax(const struct loader *loader)
         g_string_append_printf(message, " that starts on line %zu", parser->context_mark.line + 1);
     if (line_holds(loader, parser->problem_mark.line, "\t"))
         g_string_append(message, "; YAML is indented with spaces, not tabs");
-    if (parser->context && strstr(parser->context, "flow") && line_holds(loader, parser->problem_mark.line, "${"))
-        g_string_append(message, "; inside { } or [ ], text with a parameter needs quotes, as in \"${name}\"");
+    if (parser->context && strstr(parser->context, "alias"))
+        g_string_append(message, glob_hint);
     if (line_holds(loader, parser->problem_mark.line, "```"))
         g_string_append(message, "; a line of ``` is Markdown, not YAML");
     if (line_holds(loader, parser->problem_mark.line, "\u00A0") ||
@@ -84,6 +90,35 @@ static bool advance(struct loader *loader)
     return loader->parser.error == YAML_READER_ERROR ? fail_on_encoding(loader) : fail_on_syntax(loader);
 }
 
+/* The caller frees it. */
+static GString *hide_braces(const char *text, size_t size)
+{
+    static const char in_name[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_- ";
+    g_autoptr(GString) terminated = g_string_new_len(text, (gssize)size);
+    GString *hidden = g_string_sized_new(size);
+    for (const char *at = terminated->str; at < terminated->str + size;) {
+        size_t length = at[0] == '$' && at[1] == '{' ? strspn(at + 2, in_name) : 0;
+        if (length && at[2 + length] == '}') {
+            g_string_append_printf(hidden, "%s%.*s%s", hidden_open, (int)length, at + 2, hidden_close);
+            at += length + strlen("${}");
+        } else {
+            g_string_append_c(hidden, *at++);
+        }
+    }
+    return hidden;
+}
+
+static const char *restore_braces(struct arena *arena, const char *text)
+{
+    if (!strstr(text, hidden_open))
+        return arena_text(arena, text);
+    g_auto(GStrv) opened = g_strsplit(text, hidden_open, -1);
+    g_autofree char *joined = g_strjoinv("${", opened);
+    g_auto(GStrv) closed = g_strsplit(joined, hidden_close, -1);
+    g_autofree char *restored = g_strjoinv("}", closed);
+    return arena_text(arena, restored);
+}
+
 static graft_config *load_scalar(struct loader *loader, const graft_config *place)
 {
     static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
@@ -95,7 +130,7 @@ static graft_config *load_scalar(struct loader *loader, const graft_config *plac
     }
     bool is_null = loader->event.data.scalar.plain_implicit && g_strv_contains(nulls, text);
     graft_config *config = config_new_at(loader->arena, place, is_null ? GRAFT_CONFIG_NONE : GRAFT_CONFIG_SCALAR, 0);
-    config->text = is_null ? NULL : arena_text(loader->arena, text);
+    config->text = is_null ? NULL : restore_braces(loader->arena, text);
     config->weight = NODE_WEIGHT + size;
     config->is_quoted = loader->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
     return config;
@@ -198,7 +233,7 @@ static const graft_config *load_node(struct loader *loader, int depth)
     }
     if (type == YAML_ALIAS_EVENT) {
         if (!config)
-            graft_config_fail(&place, 0, loader->error, "no anchor '&%s' ends before this alias", anchor);
+            graft_config_fail(&place, 0, loader->error, "no anchor '&%s' ends before this alias%s", anchor, glob_hint);
         return config;
     }
     config = type == YAML_SCALAR_EVENT ? load_scalar(loader, &place)
@@ -239,18 +274,27 @@ static const graft_config *load(struct arena *arena, const char *label, const ch
         graft_error_set(error, GRAFT_BAD_USAGE, "%s: more than the %d MB that YAML may take", label, MAX_BYTES >> 20);
         return NULL;
     }
+    bool is_utf16 = size >= 2 && (memcmp(text, "\xFF\xFE", 2) == 0 || memcmp(text, "\xFE\xFF", 2) == 0);
+    gsize converted_size = 0;
+    g_autofree char *converted =
+        is_utf16 ? g_convert(text, (gssize)size, "UTF-8", "UTF-16", NULL, &converted_size, NULL) : NULL;
+    if (converted) { /* else libyaml says where it is damaged */
+        text = converted;
+        size = converted_size;
+    }
     struct config_source *source = ARENA_NEW(arena, struct config_source, 1);
     source->label = arena_text(arena, label);
     if (has_places) {
         graft_string copy = {arena_copy(arena, text, size), size};
-        graft_skip_bom(&copy); /* libyaml reads UTF-16 itself */
+        graft_skip_bom(&copy);
         source->text = copy.data;
     }
     g_autoptr(GHashTable) anchors = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) hidden = hide_braces(text, size);
     struct loader loader = {
-        .arena = arena, .source = source, .text = text, .size = size, .anchors = anchors, .error = error};
+        .arena = arena, .source = source, .text = hidden->str, .size = hidden->len, .anchors = anchors, .error = error};
     yaml_parser_initialize(&loader.parser);
-    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text, size);
+    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)hidden->str, hidden->len);
     const graft_config *root = load_stream(&loader);
     yaml_event_delete(&loader.event);
     yaml_parser_delete(&loader.parser);

@@ -88,6 +88,9 @@ refuses "the parameter 'ranks' must be a number" --param 'ranks=1] or [2'
 refuses "p.yaml:5:47: 'type' is 'x'" --param type=x
 refuses "a rule's numbers are finite" --param slope=.inf
 refuses "p.yaml:6:31: 'mode' is 'a\">(x)" --param 'mode=a">(x)'
+sed 's/${factor}/-${factor}/; s/1 - ${slope} \* 2/-${slope}/' p.yaml >negated.yaml
+gives alpha=2 -p negated.yaml --param factor=0.25 --param slope=-2
+gives Mul -p negated.yaml
 sed 's/${mode}/"ta${mode}"/' p.yaml >quoted.yaml
 gives '"tanh"' -p quoted.yaml --param mode=nh
 plans 'approximate=\"a>(x) + Foo<b=c\">' --param 'mode=a>(x) + Foo<b=c'
@@ -101,6 +104,11 @@ refused "$rule"'Abs(x${a})\n  replace: x' "p.yaml:4:15: 'a' stands for a whole v
 refused "$rule"'Abs(x)\n  replace: x * ${b}' "p.yaml:5:16: unknown parameter 'b'"
 refused "$rule"'Abs(x)\n  replace: x * ${a' "p.yaml:5:16: this '\${' has no '}'"
 refused "$rule"'Abs(x)\n  replace: my.Op<s="\\"${t}">(x)' "p.yaml:5:21: in a rule, a backslash cannot"
+
+# In the keys of another plugin's provider
+yaml 'parameters: {factor: 1}\npasses: [{pass: mine, swap: "Mul(x, ${factor})", with: Exp}]'
+gives Mul
+gives Exp --param factor=-0.25
 
 # Across files
 printf 'parameters: {count: 1}\npasses: [{pass: typed, options: {count: "${count}"}}]\n' >one.yaml
@@ -125,7 +133,13 @@ refused 'parameters: {a: {b: 1}}\npasses: []' "p.yaml:1:17: a default must be a 
 refused 'parameters: {a b: 1}\npasses: []' "p.yaml:1:14: a parameter's name is"
 refused 'parameters: {a: 1, b: "${a}"}\npasses: []' "p.yaml:1:23: a default cannot use a parameter"
 refused 'parameters: {a: 1}\nkeep: x${a}\npasses: []' "p.yaml:2:8: parameters stand in options"
-refused 'parameters: {a: 1}\npasses: [{pass: typed, options: {count: ${a}}}]' "needs quotes"
+bare='parameters: {a: 1}\npasses: [{pass: typed, options: {names: [x${a}, $${a}], count: '
+refused "$bare"'${b}}}]' "p.yaml:2:64: unknown parameter 'b'"
+yaml "$bare"'${a}}}]'
+plans '"count": 7' --param a=7
+plans '"names": ["x7", "${a}"]' --param a=7
+iconv -f UTF-8 -t UTF-16 p.yaml >wide.yaml
+plans '"count": 7' --param a=7 -p wide.yaml
 yaml 'parameters: {a: 1}\npasses: []'
 refuses "nothing reads the parameter 'a', which p.yaml:1:14 declares" --param a=2
 long=$(head -c 100000 /dev/zero | tr '\0' x)

@@ -66,6 +66,28 @@ static bool append_unquoted(const struct substitution *work, const struct refere
     return true;
 }
 
+/* Whether the text ends with a minus that has no left operand. */
+static bool ends_with_sign(const GString *text)
+{
+    if (!text->len || text->str[text->len - 1] != '-')
+        return false;
+    size_t end = text->len - 1;
+    while (end && g_ascii_isspace(text->str[end - 1]))
+        end--;
+    return end && strchr("([,=~|", text->str[end - 1]);
+}
+
+/* A pattern has numbers and no arithmetic, so two signs must cancel here. */
+static void append_number(GString *text, const char *number)
+{
+    number += strspn(number, " \t\n\v\f\r+");
+    if (*number == '-' && ends_with_sign(text)) {
+        g_string_truncate(text, text->len - 1);
+        number++;
+    }
+    g_string_append(text, number);
+}
+
 static bool append_literal(const struct substitution *work, const struct reference *reference,
                            const graft_config *value, const graft_config *fallback, GString *text)
 {
@@ -75,7 +97,7 @@ static bool append_literal(const struct substitution *work, const struct referen
         return true;
     }
     if (kind == VALUE_NUMBER) {
-        g_string_append(text, value->text + strspn(value->text, " \t\n\v\f\r+"));
+        append_number(text, value->text);
         return isfinite(graft_config_float(value)) || refuse(work, reference, value, "but a rule's numbers are finite");
     }
     if (fallback && graft_dtype_from_name(fallback->text)) {
