@@ -47,8 +47,19 @@ static json_t *stages_of_edits(const graft_host *host, const graft_plan *plan, g
     return stages;
 }
 
+/* Spares most plans the description that stages_of_edits reads, which takes longer than loading a small model. */
+static bool has_edits(const graft_plan *plan)
+{
+    for (int i = 0; graft_plan_pass(plan, i); i++)
+        if (graft_plan_pass(plan, i)->flags & GRAFT_PASS_EDITS_INTERFACE)
+            return true;
+    return false;
+}
+
 bool repeat_edits(const struct batch_settings *settings, graft_model *model, const char *until, graft_error **error)
 {
+    if (!has_edits(settings->plan))
+        return true;
     json_auto_t *edits = json_pack("{so}", "stages", stages_of_edits(settings->host, settings->plan, model, until));
     if (!json_array_size(json_object_get(edits, "stages")))
         return true;
