@@ -12,6 +12,16 @@ static const GOptionEntry flags[] = {
     {0},
 };
 
+/* A run that stops before its first pass still refuses what depends on the model, as the order of its stages does. */
+static void check_start(const graft_plan *plan, graft_model *model, const char *path, graft_error **error)
+{
+    g_autoptr(graft_run) start = graft_run_new(plan, model);
+    graft_run_stop_after(start, 0);
+    g_autoptr(graft_error) fault = NULL;
+    if (!graft_run_apply(start, &fault))
+        graft_error_set(error, graft_error_status(fault), "%s: %s", path, graft_error_message(fault));
+}
+
 static void run(struct setup *setup, graft_error **error)
 {
     if (!setup_plan(setup, error))
@@ -25,6 +35,8 @@ static void run(struct setup *setup, graft_error **error)
         print_json(plan);
     else
         print_plan(plan);
+    if (model)
+        check_start(setup->plan, model, path, error);
 }
 
 const struct command command_plan = {

@@ -63,6 +63,9 @@ enum {
     /* The pass only chooses, renames or converts the model's inputs and outputs. A program that compares the result
      * with the original applies it to the original too, so that the two can be paired. */
     GRAFT_PASS_EDITS_INTERFACE = 1 << 4,
+    /* The pass converts the model to the precision or the ops of a target, and does not change its purpose. Unless it
+     * is exact, --exact leaves it out with a warning, even if it promises `changes-model`. */
+    GRAFT_PASS_CONVERTS = 1 << 5,
 };
 
 typedef struct graft_pass {

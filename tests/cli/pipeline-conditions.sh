@@ -41,6 +41,7 @@ contains stdout '"skipped": true'
 runs '{ops: [Exp, Tanh, my.F]}' "the model has Exp; the model has Tanh; the model has my.F"
 skips '{ops: [Exp, Conv]}' "the model has no Conv"
 runs '{ops: Conv | Exp}' "the model has Exp"
+runs '{ops: ai.onnx.Exp}' "the model has Exp"
 runs '{opset: 17}' "the opset is 17"
 skips '{opset: {min: 18}}' "the opset is 17, below 18"
 skips '{opset: {min: 9, max: 16}}' "the opset is 17, above 16"
@@ -58,6 +59,7 @@ expect 1 "$GRAFT" plan absent.onnx -p p.yaml
 
 when='parameters: {n: 1, l: [1]}\nstages:\n- passes: []\n  when: '
 refused "${when}{nmae: a}" "p.yaml:4:10: unknown key 'nmae'; did you mean 'name'?"
+refused "${when}{name: *-int8}" "a glob that starts with * needs quotes"
 refused "${when}edge-*" "p.yaml:4:9: a condition is a map"
 refused "${when}" "p.yaml:4:8: a condition is a map"
 refused "${when}{not: {}}" "p.yaml:4:15: a condition is a map"
@@ -97,6 +99,12 @@ yaml 'stages: [{when: {name: edge-*}, passes: [second]}, {when: {ops: Abs}, pass
 expect 0 "$GRAFT" run server.onnxtxt -o out.onnxtxt -p p.yaml
 expect 1 "$GRAFT" run "$edge" -o out.onnxtxt -p p.yaml
 contains stderr "the stages go against the order of passes"
+expect 0 "$GRAFT" plan server.onnxtxt -p p.yaml
+expect 1 "$GRAFT" plan "$edge" -p p.yaml
+contains stderr "$edge: "
+contains stderr "the stages go against the order of passes"
+expect 1 "$GRAFT" plan server.onnxtxt --keep absent
+contains stderr "cannot keep 'absent'"
 needy='{pass: wanting, match: Floor(x), replace: x, promise: exact, requires: free}'
 yaml "stages: [{when: {name: edge-*}, passes: [free]}, {passes: [$needy]}]"
 order_is '(free) free wanting' -p p.yaml server.onnxtxt
@@ -151,12 +159,23 @@ contains stdout "left out by --exact, since it promises 'rounding'"
 order_is 'dead-code gelu-fuse' --passes dead-code --exact --enable gelu-fuse
 order_is 'input-shapes dead-code' --passes dead-code --exact --input-shape x:2
 yaml "passes: [$needy, $rule]"
-order_is '(mine) (free) (wanting)' -p p.yaml --exact
-order_is '(mine) free wanting' -p p.yaml --exact --enable wanting
+order_is 'mine (free) (wanting)' -p p.yaml --exact
+contains stdout "runs in spite of --exact, since it changes the model on purpose"
+order_is 'mine free wanting' -p p.yaml --exact --enable wanting
+yaml 'passes: [{pass: mine, match: Abs(x), replace: Neg(x), promise: changes-model, requires: free}]'
+order_is 'free mine' -p p.yaml --exact
+order_is '(attention-fuse)' --passes attention-fuse --set attention-fuse.ignore-masked-rows=true --exact
+order_is '(softmax-temperature)' --passes softmax-temperature --exact
+order_is 'softmax-temperature' --passes softmax-temperature --set softmax-temperature.temperature=2 --exact
+yaml 'stages: [{passes: [{pass: rename, options: {names: {y: renamed}}}]}, {passes: [float16]}]'
 expect 0 "$GRAFT" run server.onnxtxt --out-dir out -p p.yaml --resume
+contains out/server.onnxtxt Cast
 expect 0 "$GRAFT" run server.onnxtxt --out-dir out -p p.yaml --resume --exact
-contains stderr "--exact leaves out mine, which changes the model"
-lines_are 2 out/server.onnxtxt Abs
+contains stderr "--exact leaves out float16, since it changes rounding"
+contains out/server.onnxtxt renamed
+lacks out/server.onnxtxt Cast
+expect 0 "$GRAFT" run server.onnxtxt -o out.onnxtxt --passes opset --set opset.version=13 --exact
+contains stderr "--exact leaves out opset"
 
 # --explain groups equal reasons, and leaves out the nodes that are gone.
 yaml 'passes: [{pass: picky, match: Abs(Neg(x)), replace: Abs(x)}]'

@@ -1,5 +1,6 @@
 #include "core/host/pipeline/condition.h"
 #include "core/host/host.h"
+#include "core/ir/graph/graph.h"
 #include "core/ir/graph/model.h"
 
 #include <fnmatch.h>
@@ -73,6 +74,16 @@ static bool read_name(const struct reader *reader, struct test *parent, const gr
     return true;
 }
 
+/* In place. A node's op has no prefix for the standard domain, under either of that domain's names. */
+static char *drop_standard_domain(char *op)
+{
+    const char *dot = strrchr(op, '.');
+    g_autofree char *domain = dot ? g_strndup(op, (size_t)(dot - op)) : NULL;
+    if (domain && !*domain_key(domain))
+        memmove(op, dot + 1, strlen(dot + 1) + 1);
+    return op;
+}
+
 static bool read_ops(const struct reader *reader, struct test *parent, const graft_config *list)
 {
     if (!check_texts(reader, list, "'ops'", "an op such as Conv or LSTM|GRU, or a list of them"))
@@ -83,7 +94,8 @@ static bool read_ops(const struct reader *reader, struct test *parent, const gra
         size_t offset = 0;
         for (char **op = ops; *op; op++) {
             size_t length = strlen(*op);
-            if (!graft_host_check_op(reader->host, g_strstrip(*op), NULL, -1, item, offset, reader->error))
+            if (!graft_host_check_op(reader->host, drop_standard_domain(g_strstrip(*op)), NULL, -1, item, offset,
+                                     reader->error))
                 return false;
             offset += length + 1;
         }

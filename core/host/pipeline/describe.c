@@ -83,6 +83,8 @@ static json_t *find_reasons(graft_plan *plan)
             add_reason(reasons, "left out by --exact, since %s", step->left_out_for);
         else if (step->disabled_by)
             add_reason(reasons, "disabled by %s", config_place(&plan->arena, step->disabled_by));
+        else if (plan->pipeline->exact && step_is_deliberate(step))
+            add_reason(reasons, "runs in spite of --exact, since it changes the model on purpose");
         else if (plan->pipeline->exact && step->promise != GRAFT_PROMISE_EXACT)
             add_reason(reasons, "asked for in spite of --exact");
         if (step->expected_by)

@@ -100,6 +100,8 @@ bool plan_order(graft_plan *plan, graft_error **error);
 /* Checks the order across the stages that one model takes, which `outcomes` gives by their index. With NULL it checks
  * what does not depend on the model. */
 bool plan_check_order_of(const graft_plan *plan, const struct stage_outcome *outcomes, graft_error **error);
+/* Whether the step changes what the model is meant to compute, so that a result without it would be wrong. */
+bool step_is_deliberate(const struct step *step);
 /* In a plan whose steps are sorted and configured: disables those that --exact leaves out. */
 void plan_keep_exact(graft_plan *plan);
 

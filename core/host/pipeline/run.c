@@ -294,15 +294,14 @@ static bool check_conditions(const graft_run *run, graft_error **error)
     return false;
 }
 
-/* Without such a pass the result computes something other than the pipeline describes. */
-static void warn_of_omitted_changes(graft_run *run)
+/* Without a conversion, the result may not run on its target. */
+static void warn_of_omitted_conversions(graft_run *run)
 {
     for (guint i = 0; i < run->plan->steps->len; i++) {
         const struct step *step = run->plan->steps->pdata[i];
-        if (step->left_out_for && step->promise == GRAFT_PROMISE_CHANGES_MODEL && !run->stages[step->stage].is_skipped)
-            g_ptr_array_add(run->warnings,
-                            g_strdup_printf("--exact leaves out %s, which changes the model; --enable %s runs it",
-                                            step->pass->name, step->pass->name));
+        if (step->left_out_for && (step->pass->flags & GRAFT_PASS_CONVERTS) && !run->stages[step->stage].is_skipped)
+            g_ptr_array_add(run->warnings, g_strdup_printf("--exact leaves out %s, since %s; --enable %s runs it",
+                                                           step->pass->name, step->left_out_for, step->pass->name));
     }
 }
 
@@ -325,7 +324,7 @@ static bool apply(graft_run *run, graft_error **error)
     const graft_plan *plan = run->plan;
     if (!check_conditions(run, error) || !mark_kept(run, error))
         return false;
-    warn_of_omitted_changes(run);
+    warn_of_omitted_conversions(run);
     bool fine = true;
     for (int i = 0; fine && i < (int)plan->stages->len; i++) {
         const struct stage *stage = plan->stages->pdata[i];

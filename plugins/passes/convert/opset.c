@@ -151,7 +151,8 @@ static graft_outcome convert_node(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("opset", .summary = "Converts the model, its bodies and its functions to another ONNX opset",
-                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES, .configure = validate_version,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_CONVERTS,
+                  .configure = validate_version,
                   .options = GRAFT_OPTIONS(
                       GRAFT_OPTION(.name = "version", .type = GRAFT_OPTION_INT,
                                    .summary = "The opset to convert to, from 11 to 27"),
