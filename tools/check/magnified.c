@@ -86,7 +86,10 @@ static bool cut_common_nodes(const struct pair *pair)
         const struct node *old = pair->before->main->nodes->pdata[i], *own = node_with_id(pair->after, old->id);
         if (own && enter_branch(pair, old, own))
             continue;
-        is_cut |= own && cut(pair, old, own);
+        /* A call means something else if its function was rewritten. Any other node that is left means the same, also
+         * in another opset, since the runtime fails a model with an outdated one. */
+        bool may_be_call = pair->before->functions->len && old->domain && *old->domain;
+        is_cut |= own && !may_be_call && cut(pair, old, own);
         i++;
     }
     return is_cut;
@@ -97,8 +100,7 @@ bool is_only_magnified(const graft_host *host, const graft_model *before, const 
 {
     g_autoptr(owned_instance) old = instance_of_model(before);
     g_autoptr(owned_instance) own = instance_of_model(after);
-    /* In another opset, or as the call of a function, the same node may mean something else. */
-    if (!old || !own || graph_opset(old->main, "") != graph_opset(own->main, "") || old->functions->len)
+    if (!old || !own)
         return false;
     g_autoptr(GPtrArray) inputs = g_ptr_array_sized_new(1);
     for (int i = 0; graft_finding_input(finding, i); i++)
