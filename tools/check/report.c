@@ -227,7 +227,7 @@ json_t *report_search(struct search *search)
     json_object_update_new(entry,
                            json_pack("{sI sI sI sI sI so so}", "held", (json_int_t)held, "failed",
                                      (json_int_t)counts[REFUTED], "not_compared", (json_int_t)counts[NOT_COMPARED],
-                                     "declined", (json_int_t)(counts[DECLINED] + counts[STOPPED]), "cases",
+                                     "declined", (json_int_t)counts[DECLINED] + counts[STOPPED], "cases",
                                      (json_int_t)search->seeds->len, "rules", rules, "notes", describe_notes(search)));
     if (counts[REFUTED])
         json_object_set_new(entry, "refutation", describe_refutation(search));
