@@ -16,7 +16,8 @@ static char *dump(json_t *json)
 static json_t *describe_operands(const struct formal *formals, int count)
 {
     json_t *operands = json_array();
-    for (const struct formal *formal = formals; formal < formals + count; formal++) {
+    for (int i = 0; i < count; i++) {
+        const struct formal *formal = &formals[i];
         json_t *types = json_array();
         for (graft_dtype dtype = GRAFT_FLOAT32; graft_dtype_name(dtype); dtype++)
             if (type_set_has(&formal->types, PLAIN, dtype))
@@ -32,7 +33,7 @@ static json_t *describe_operands(const struct formal *formals, int count)
 static json_t *describe_version(const struct op_version *version)
 {
     json_t *attributes = json_array();
-    for (const struct formal_attr *attr = version->attrs; attr < version->attrs + version->attr_count; attr++)
+    for (const struct formal_attr *attr = version->attrs; attr && attr < version->attrs + version->attr_count; attr++)
         if (!attr->fixed)
             json_array_append_new(attributes,
                                   json_pack("{so so si sb}", "name", text_to_json(attr->known_as), "spelling",
