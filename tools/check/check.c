@@ -5,6 +5,7 @@
 #include "tools/common/json.h"
 
 #include <errno.h>
+#include <graft/describe.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -23,6 +24,7 @@ struct task {
 
 struct checker {
     const graft_host *host;
+    const json_t *ops;
     const graft_plan *plan;
     const struct check_settings *settings;
     GArray *tasks;
@@ -90,7 +92,8 @@ static _Noreturn void work(const struct checker *checker, const struct task *tas
     /* What a pass prints would be printed thousands of times, and into the report. */
     if (!freopen("/dev/null", "w", stdout))
         exit(GRAFT_MODEL_FAILED);
-    json_t *entry = check_pass(checker->host, checker->plan, task->index, task->step, checker->settings, task->watch);
+    struct candidate candidate = {.host = checker->host, .ops = checker->ops, .watch = task->watch};
+    json_t *entry = check_pass(candidate, checker->plan, task->index, task->step, checker->settings);
     int failed = json_dumpfd(entry, task->entry_file, JSON_COMPACT);
     json_decref(entry);
     exit(failed ? GRAFT_MODEL_FAILED : GRAFT_OK);
@@ -194,7 +197,8 @@ json_t *check_plan(const graft_host *host, const graft_plan *plan, const struct 
     json_auto_t *description = json_loads(graft_plan_json(plan), 0, NULL);
     g_autoptr(GArray) tasks = g_array_new(false, false, sizeof(struct task));
     g_array_set_clear_func(tasks, clear_task);
-    struct checker checker = {host, plan, settings, tasks, 0};
+    json_auto_t *ops = parse_description(graft_ops_json(host));
+    struct checker checker = {host, ops, plan, settings, tasks, 0};
     /* The user's own come first, since those are what the user waits for. */
     add_tasks(&checker, json_object_get(description, "stages"), false);
     add_tasks(&checker, json_object_get(description, "stages"), true);

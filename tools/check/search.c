@@ -256,8 +256,7 @@ static void run_search(struct search *search)
 
 /* Setting up */
 
-/* Takes the text over. */
-static json_t *parse(char *text)
+json_t *parse_description(char *text)
 {
     json_t *json = text ? json_loads(text, 0, NULL) : NULL;
     free(text);
@@ -284,12 +283,12 @@ static void search_init(struct search *search)
     search->candidate.explainer = note_reason;
     search->candidate.explainer_data = search;
     search->generator.host = search->candidate.host;
-    search->generator.ops = search->candidate.ops = parse(graft_ops_json(search->candidate.host));
+    search->generator.ops = search->candidate.ops;
     search->generator.has_extremes = g_str_equal(text_at(search->step, "promise"), "exact");
     generator_seed(&search->generator, g_str_hash(pass->name) + (guint32)search->settings->seed);
     search->rules = g_new0(struct rule_search, search->candidate.rule_count);
     for (int i = 0; i < search->candidate.rule_count; i++) {
-        search->rules[i].pattern = parse(graft_pattern_json(pass->rules[i]->pattern));
+        search->rules[i].pattern = parse_description(graft_pattern_json(pass->rules[i]->pattern));
         search->rules[i].parents = new_instance_list();
         generator_learn(&search->generator, search->rules[i].pattern ? pass->rules[i]->pattern : "");
     }
@@ -325,24 +324,23 @@ static void search_clear(struct search *search)
     g_hash_table_unref(search->seen);
     g_hash_table_unref(search->reasons);
     g_array_unref(search->candidate.variants);
-    json_decref((json_t *)search->generator.ops);
     generator_clear(&search->generator);
     g_free(search->rules);
     g_free(search->last_reason);
 }
 
-json_t *check_pass(const graft_host *host, const graft_plan *plan, int index, const json_t *step,
-                   const struct check_settings *settings, struct watch *watch)
+json_t *check_pass(struct candidate candidate, const graft_plan *plan, int index, const json_t *step,
+                   const struct check_settings *settings)
 {
     const graft_pass *pass = graft_plan_pass(plan, index);
-    struct search search = {
-        .settings = settings, .step = step, .candidate = {.host = host, .pass = pass, .watch = watch}};
+    candidate.pass = pass;
+    struct search search = {.settings = settings, .step = step, .candidate = candidate};
     search_init(&search);
     load_seeds(&search, plan, index);
     /* A pass with one of these flags has a single turn, or a stage of its own. */
     bool may_loop = !(pass->flags & (GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST | GRAFT_PASS_JOINS_LAST));
     g_autoptr(graft_pipeline) pipeline = may_loop ? graft_pipeline_load("simplify", NULL) : NULL;
-    g_autoptr(graft_plan) simplify = pipeline ? graft_plan_new(host, pipeline, NULL) : NULL;
+    g_autoptr(graft_plan) simplify = pipeline ? graft_plan_new(candidate.host, pipeline, NULL) : NULL;
     search.simplify = simplify;
     run_search(&search);
     json_t *entry = report_search(&search);

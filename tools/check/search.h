@@ -62,9 +62,12 @@ void load_seeds(struct search *search, const graft_plan *plan, int index);
 
 /* The instances so far on which the pass has fired and held. */
 int64_t count_held(const struct search *search);
-/* Checks the pass at that index of the plan, and returns a new entry for the report. */
-json_t *check_pass(const graft_host *host, const graft_plan *plan, int index, const json_t *step,
-                   const struct check_settings *settings, struct watch *watch);
+/* Checks the pass at that index of the plan, and returns a new entry for the report. Of the candidate only the host,
+ * the ops and the watch need be set. */
+json_t *check_pass(struct candidate candidate, const graft_plan *plan, int index, const json_t *step,
+                   const struct check_settings *settings);
+/* The JSON of graft/describe.h, whose text this frees. NULL for NULL. */
+json_t *parse_description(char *text);
 
 /* report.c */
 
