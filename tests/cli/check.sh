@@ -41,7 +41,7 @@ expect 3 "$GRAFT" check --plugin-path "$wrong" --passes negative-slope --seed 2
 ! grep -qxF "$(head -n 1 stdout)" first || fail 'another seed drew the same instances'
 
 right=$TOP/tests/check/right
-expect 0 "$GRAFT" check --plugin-path "$right" -n 200
+expect 0 "$GRAFT" check --plugin-path "$right" -n "${INSTANCES:-200}"
 contains stdout "$(count_passes "$right/right.rules.yaml") held, 0 refuted"
 expect 0 "$GRAFT" check --plugin-path "$right" --passes not-less-but-for-nan -n 20 --save notes
 contains stdout 'note: it differs on NaN'
