@@ -24,8 +24,8 @@ struct draw scheduled_draw(int round, graft_promise promise, bool is_costly, boo
     }
     if (draw.values == NOT_FINITE && !is_exact && !wants_note)
         draw.values = LARGE;
-    /* Round numbers are the rare values that may move. */
-    if (promise == GRAFT_PROMISE_REQUANTIZES && draw.values >= ZEROS)
+    /* Round numbers are the rare values that may move, and so are all that lie next to 0. */
+    if (promise == GRAFT_PROMISE_REQUANTIZES && draw.values >= SMALL)
         draw.values = round % 2 ? WIDE : MODERATE;
     return draw;
 }

@@ -288,7 +288,7 @@ static void compute_lrn(graft_call *call)
             double sum = 0;
             for (int64_t near = i - below * image; near <= i + above * image; near += image)
                 sum += x[near] * x[near];
-            y[i] = x[i] / pow(bias + alpha * sum, beta);
+            y[i] = x[i] * pow(bias + alpha * sum, -beta);
         }
     }
 }

@@ -270,7 +270,13 @@ static graft_dim shared_extent(graft_call *call, int joined, int axis)
     }
     if (has_certain)
         return certain;
-    return has_possible ? possible : graft_value_dim(kit_input(call, 0), axis);
+    if (has_possible)
+        return possible;
+    /* Where all are empty, nothing says whose extent counts. */
+    graft_dim first = graft_value_dim(kit_input(call, 0), axis);
+    for (int input = 1; input < graft_node_input_count(graft_call_node(call)); input++)
+        kit_expect_equal(call, "extents of the empty parts", first, graft_value_dim(kit_input(call, input), axis));
+    return first;
 }
 
 static void infer_concat(graft_call *call)
