@@ -204,7 +204,7 @@ static graft_tensor *replayed(struct perturber *perturber, const graft_node *nod
     struct jitter jitter = jitter_for(perturber, graft_tensor_dtype(result), true);
     for (int i = 1; i < node->input_count; i++)
         if (graft_value_constant(node->inputs[i].value))
-            jitter.absolute = MAX(jitter.absolute, jitter.unit * tensor_magnitudes(inputs[i]).largest);
+            jitter.absolute = MAX(jitter.absolute, jitter.relative * tensor_magnitudes(inputs[i]).largest);
     graft_tensor *levels = perturbed(perturber, result, &jitter);
     return levels ? levels : graft_tensor_retain(result);
 }

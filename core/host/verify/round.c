@@ -112,12 +112,21 @@ static bool are_finite(const GPtrArray *results)
     return true;
 }
 
+static bool has_empty(const GPtrArray *results)
+{
+    for (guint i = 0; i < results->len; i++)
+        if (graft_tensor_count(results->pdata[i]) == 0)
+            return true;
+    return false;
+}
+
 static graft_finding *run_new_side(struct attempt *attempt)
 {
     const struct region *region = attempt->sides->region;
     /* On ordinary numbers it is the node that runtimes differ on, and not some element that may be dropped. */
     bool is_finite = are_finite(attempt->results[OLD_SIDE]);
-    struct evaluation evaluation = {.allows_disputes = !is_ordinary(attempt->feed) || !is_finite};
+    struct evaluation evaluation = {.allows_disputes = !is_ordinary(attempt->feed) || !is_finite ||
+                                                       has_empty(attempt->results[OLD_SIDE])};
     g_autofree char *failure =
         region_run(region, NEW_SIDE, attempt->feed->tensors, &evaluation, &attempt->results[NEW_SIDE]);
     bool is_disputed = !failure && evaluation.dispute;

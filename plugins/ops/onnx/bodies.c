@@ -57,6 +57,11 @@ static const graft_type *fed_back(const graft_model *model, const graft_type *in
     return graft_type_either(model, input, output);
 }
 
+static bool changes_dtype(const graft_type *input, const graft_type *output)
+{
+    return graft_type_dtype(input) && graft_type_dtype(output) && graft_type_dtype(input) != graft_type_dtype(output);
+}
+
 void infer_repeated(graft_call *call, const graft_graph *body, const graft_type **inputs, int first, int carried)
 {
     const graft_model *model = graft_call_model(call);
@@ -65,6 +70,8 @@ void infer_repeated(graft_call *call, const graft_graph *body, const graft_type 
         graft_call_infer_body(call, body, inputs);
         bool stable = true;
         for (int i = 0; i < carried; i++) {
+            if (changes_dtype(inputs[first + i], body_output_type(body, i)))
+                graft_call_fail(call, "output %d of the body has another element type than it is fed", i);
             const graft_type *wider = fed_back(model, inputs[first + i], body_output_type(body, i));
             stable &= wider == inputs[first + i];
             inputs[first + i] = wider;

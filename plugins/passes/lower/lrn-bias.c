@@ -1,4 +1,5 @@
-/* LRN(x; alpha, bias) = LRN(x; alpha / bias, 1) * bias^-beta, for targets whose LRN has no bias. Needs bias > 0. */
+/* LRN(x; alpha, bias) = LRN(x; alpha / bias, 1) * bias^-beta, for targets whose LRN has no bias.
+ * Needs bias > 0, and alpha and beta that are not negative, so that the new LRN is never larger than x. */
 #include <graft/kit/pass.h>
 
 #include <math.h>
@@ -9,6 +10,8 @@ static graft_outcome move_bias_out(graft_match *match, graft_patch *patch)
     double bias = graft_node_float(lrn, "bias");
     if (bias == 1 || bias <= 0 || !isfinite(bias))
         return graft_decline(match, "bias is %g", bias);
+    if (graft_node_float(lrn, "alpha") < 0 || graft_node_float(lrn, "beta") < 0)
+        return graft_decline(match, "alpha or beta is negative");
     double alpha = graft_node_float(lrn, "alpha") / bias;
     if (!kit_all_representable(kit_wide_scalar(patch, alpha), GRAFT_FLOAT32))
         return graft_decline(match, "alpha / bias is out of range");
