@@ -171,3 +171,7 @@ passes:
     match: Relu(x)
     where: rank(x) + "one" == 2
     replace: x
+
+  - pass: log-of-softmax
+    match: Log(Softmax<axis=k>(x))
+    replace: LogSoftmax<axis=k>(x)

@@ -152,8 +152,10 @@ static double allowance(const struct estimate *estimate, const struct mismatch *
     if (graft_value_constant(estimate->region->news->pdata[output]) &&
         (!estimate->feed->tensors->len || graft_value_known(estimate->region->olds->pdata[output])))
         replacement = MAX(replacement, share * estimate->operands.scale);
+    /* A kernel keeps the mean inside a norm in double, where any runtime would round it. */
+    double slack = estimate->survey->hides_intermediates ? 8 : 1;
     if (bounds_new_side)
-        replacement = MIN(replacement, share * (estimate->operands.scale + 16 * magnitude));
+        replacement = MIN(replacement, share * (slack * estimate->operands.scale + 16 * magnitude));
     return share * magnitude + old + replacement;
 }
 
