@@ -15,6 +15,20 @@ static graft_outcome zero_bias(graft_match *match, graft_patch *patch)
     return graft_patch_replace_root(patch, graft_draft_output(copy, 0));
 }
 
+/* Runtimes do not check the other extents of an empty part. If all are empty, the result has those of the first. */
+static bool may_change_extents(const graft_value *first, const graft_value *const *kept, int count, int axis)
+{
+    for (int i = 0; i < count; i++)
+        if (graft_dim_at_most(graft_dim_of(1), graft_value_dim(kept[i], axis)))
+            return false;
+    int rank = graft_value_rank(first);
+    for (int other = 0; other < rank; other++)
+        if (other != axis && other != axis + rank &&
+            !graft_dim_equal(graft_value_dim(first, other), graft_value_dim(kept[0], other)))
+            return true;
+    return false;
+}
+
 static graft_outcome empty_parts(graft_match *match, graft_patch *patch)
 {
     const graft_node *concat = graft_match_root(match);
@@ -25,6 +39,8 @@ static graft_outcome empty_parts(graft_match *match, graft_patch *patch)
             parts[kept++] = graft_node_input(concat, i);
     if (kept == count)
         return graft_decline(match, "no part is known to be empty");
+    if (kept && may_change_extents(graft_node_input(concat, 0), parts, kept, axis))
+        return graft_decline(match, "all parts may be empty, and the first then gives the other extents");
     return graft_patch_replace_root(patch, kept ? kit_concat(patch, axis, parts, kept) : graft_node_input(concat, 0));
 }
 

@@ -11,6 +11,8 @@ static kit_refusal read_addend(graft_match *match, graft_patch *patch, kit_linea
 {
     if (!kit_read_linear_step(patch, graft_match_node(match, "add"), step))
         return "the addend is not a finite float";
+    if (graft_value_constant(step->x))
+        return "the sum is constant, and folding it moves no code";
     /* Weights that are still to be dequantized do not count as constant for kit_takes_bias. */
     bool follows_layer = kit_takes_bias(step->x) || graft_node_is(graft_value_producer(step->x), "MatMul|Gemm");
     if (follows_layer && !kit_all_same(step->constant))
@@ -52,6 +54,8 @@ static graft_outcome into_quantize_linear(graft_match *match, graft_patch *patch
     const graft_value *a;
     KIT_DECLINE_ON(match, read_addend(match, patch, &step));
     KIT_DECLINE_ON(match, kit_shape_like_scale(patch, quantize, step.shift, step.x, &a));
+    if (graft_node_int(quantize, "precision"))
+        return graft_decline(match, "it divides in a precision of its own");
     if (!kit_all_normal(scale))
         return graft_decline(match, "the scale is zero, subnormal or not finite");
 

@@ -102,6 +102,8 @@ static graft_outcome into_quantize_linear(graft_match *match, graft_patch *patch
     const graft_value *m;
     KIT_DECLINE_ON(match, read_multiplier(match, patch, false, &step));
     KIT_DECLINE_ON(match, kit_check_precise(scale));
+    if (graft_node_int(quantize, "precision"))
+        return graft_decline(match, "it divides in a precision of its own");
     KIT_DECLINE_ON(match, kit_shape_like_scale(patch, quantize, step.scale, step.x, &m));
     const graft_value *moved = graft_patch_binary(patch, "Div", kit_widen(patch, scale), m);
     if (!kit_all_normal(moved) || !kit_all_representable(moved, graft_value_dtype(scale)))
