@@ -65,9 +65,14 @@ static int64_t newest_import(const json_t *op)
     return number_at(json_array_get(versions, json_array_size(versions) - 1), "until");
 }
 
+int64_t newest_opset(const struct generator *generator)
+{
+    return newest_import(json_object_get(generator->ops, "Identity"));
+}
+
 int64_t draw_opset(struct generator *generator)
 {
-    return draw_between(generator, OLDEST_OPSET, newest_import(json_object_get(generator->ops, "Identity")));
+    return draw_between(generator, OLDEST_OPSET, newest_opset(generator));
 }
 
 struct profile draw_profile(struct generator *generator, const json_t *pattern)

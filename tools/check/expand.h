@@ -25,6 +25,8 @@ struct instance *expand_pattern(struct generator *generator, const json_t *patte
 /* An op of the pattern that no plugin defines, or NULL. */
 const char *first_unknown_op(const struct generator *generator, const json_t *pattern);
 
+/* The newest opset of the standard domain that is defined. */
+int64_t newest_opset(const struct generator *generator);
 /* An opset of the standard domain, from the oldest that models have to the newest that is defined. */
 int64_t draw_opset(struct generator *generator);
 /* An op of the standard domain that has a kernel, is not random, and has all these traits. */

@@ -5,6 +5,7 @@
 #include "tools/common/json.h"
 
 #include <graft/op.h>
+#include <math.h>
 
 enum { MOST_REPAIRS = 4 };
 
@@ -80,7 +81,7 @@ static void change_rank(struct mutation *m)
 /* Axes of one extent share a name, unless each is to have its own. */
 void make_dynamic(struct generator *generator, struct instance *instance)
 {
-    bool is_shared = draw_chance(generator, 75);
+    bool is_shared = draw_chance(generator, 75), hides_ranks = draw_chance(generator, 15);
     int percent = DRAW_ONE_OF(generator, int, 30, 60, 100);
     guint32 chosen = 0; /* extents, as bits */
     for (int extent = 0; extent < 32; extent++)
@@ -94,6 +95,7 @@ void make_dynamic(struct generator *generator, struct instance *instance)
                 is_shared ? g_strdup_printf("n%d", (int)extent) : g_strdup_printf("n%u_%d", i + 1, axis);
             leaf->symbols[axis] = is_chosen ? g_intern_string(name) : leaf->symbols[axis];
         }
+        leaf->hides_rank |= !leaf->tensor && hides_ranks && draw_chance(generator, 60);
     }
     instance->trusts_dim_names = draw_chance(generator, 70);
 }
@@ -121,11 +123,12 @@ static graft_tensor *nudged(struct generator *generator, const graft_tensor *ten
     if (!elements || !elements->count)
         return NULL;
     bool is_float = graft_dtype_is_float(elements->form.dtype), is_alone = draw_chance(generator, 65);
-    int at = draw_index(generator, (size_t)elements->count), kind = draw_index(generator, 8);
+    int at = draw_index(generator, (size_t)elements->count), kind = draw_index(generator, 10);
     long double *items = elements->items, *other = &items[draw_index(generator, (size_t)elements->count)];
     long double fresh = draw_number(generator, elements->form.dtype), step = draw_chance(generator, 50) ? 1 : -1;
     long double factor = is_float ? DRAW_ONE_OF(generator, double, 2, 0.5, 1.001, 1.1, 1e-3, 1e3) : 2;
     long double shift = is_float ? 0.5 : -draw_between(generator, 2, 4); /* the same axis, counted from the end */
+    long double extreme = is_float ? draw_extreme(generator, elements->form.dtype) : fresh;
     if (kind == 0) {
         long double item = items[at];
         items[at] = *other;
@@ -133,8 +136,16 @@ static graft_tensor *nudged(struct generator *generator, const graft_tensor *ten
         return elements_tensor(elements);
     }
     for (int64_t i = is_alone ? at : 0; i < (is_alone ? at + 1 : elements->count); i++) {
-        const long double changed[] = {
-            0, fresh, fresh, -items[i], items[i] + step, items[i] * factor, items[i] + shift, *other};
+        const long double changed[] = {0,
+                                       fresh,
+                                       fresh,
+                                       -items[i],
+                                       items[i] + step,
+                                       items[i] * factor,
+                                       items[i] + shift,
+                                       *other,
+                                       0,
+                                       copysignl(extreme, items[i])};
         items[i] = changed[kind];
     }
     return elements_tensor(elements);
@@ -149,6 +160,31 @@ static void change_constant(struct mutation *m)
     graft_tensor *tensor = is_new ? draw_constant(m->generator, &leaf->form) : nudged(m->generator, leaf->tensor);
     if (tensor)
         leaf_set_tensor(leaf, tensor);
+}
+
+/* Constants that belong together, such as the two ends of a range, keep their proportions. */
+static void scale_constants(struct mutation *m)
+{
+    graft_dtype dtype = m->leaf->form.dtype;
+    if (!graft_dtype_is_float(dtype))
+        return;
+    if (!allows_extremes(m->generator, dtype) || draw_chance(m->generator, 30)) {
+        change_dtype(m->generator, m->instance, dtype, GRAFT_FLOAT16);
+        dtype = GRAFT_FLOAT16;
+    }
+    long double factor = draw_extreme(m->generator, dtype);
+    int percent = DRAW_ONE_OF(m->generator, int, 30, 60, 100);
+    g_autoptr(GPtrArray) leaves = instance_leaves(m->instance, true);
+    for (guint i = 0; i < leaves->len; i++) {
+        struct leaf *leaf = leaves->pdata[i];
+        bool is_scaled = leaf->form.dtype == dtype && draw_chance(m->generator, percent);
+        g_autofree struct elements *elements = is_scaled ? elements_read(leaf->tensor) : NULL;
+        for (int64_t k = 0; elements && k < elements->count; k++)
+            elements->items[k] =
+                CLAMP(elements->items[k] * factor, -graft_dtype_highest(dtype), graft_dtype_highest(dtype));
+        if (elements)
+            leaf_set_tensor(leaf, elements_tensor(elements));
+    }
 }
 
 /* Settings and operands */
@@ -264,7 +300,7 @@ void mutate(struct generator *generator, struct instance *instance)
         change_symbols,    change_constant,      change_constant,      change_constant,  change_constant,
         change_attribute,  change_attribute,     redraw_attribute,     redraw_attribute, change_input,
         change_input,      change_all_types,     change_all_types,     change_one_type,  change_op,
-        swap_inputs,       move_opset,
+        swap_inputs,       move_opset,           scale_constants,      scale_constants,
     };
     g_autoptr(GPtrArray) nodes = instance_nodes(instance, false);
     g_autoptr(graft_model) model = instance_model(generator->host, instance, WITH_SIZES);

@@ -28,12 +28,14 @@ static void add_threshold(GArray *thresholds, double number)
 void generator_learn(struct generator *generator, const char *text)
 {
     for (char *at = (char *)text; *at;) {
-        if (g_ascii_isdigit(at[*at == '-']))
-            add_threshold(generator->thresholds, g_ascii_strtod(at, &at));
-        else if (g_ascii_isalpha(*at))
+        if (g_ascii_isdigit(at[*at == '-'])) {
+            double number = g_ascii_strtod(at, &at);
+            add_threshold(generator->thresholds, *at == '/' ? number / g_ascii_strtod(at + 1, NULL) : number);
+        } else if (g_ascii_isalpha(*at)) {
             at += strspn(at, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_");
-        else
+        } else {
             at++;
+        }
     }
 }
 
@@ -82,11 +84,13 @@ graft_dtype draw_dtype(struct generator *generator, const json_t *allowed)
     };
     graft_dtype drawn = GRAFT_UNTYPED;
     int total = 0;
+    bool is_uniform = draw_chance(generator, 20);
     for (size_t i = 0; i < G_N_ELEMENTS(weights); i++) {
         if (!is_allowed(allowed, weights[i].dtype))
             continue;
-        total += weights[i].weight;
-        if (draw_index(generator, (size_t)total) < weights[i].weight)
+        int weight = is_uniform ? 1 : weights[i].weight;
+        total += weight;
+        if (draw_index(generator, (size_t)total) < weight)
             drawn = weights[i].dtype;
     }
     return drawn;
@@ -122,17 +126,35 @@ static long double draw_integer(struct generator *generator, graft_dtype dtype)
     return kind < 30 ? draw_between(generator, -128, 255) : draw_sign(generator) * draw_between(generator, 0, 4);
 }
 
+/* Under `rounding`, a right rule may multiply two constants without a guard against underflow. Only float16 has so
+ * narrow a range that real models reach its ends. */
+bool allows_extremes(const struct generator *generator, graft_dtype dtype)
+{
+    return generator->promise != GRAFT_PROMISE_ROUNDING || dtype == GRAFT_FLOAT16;
+}
+
+/* The square roots are numbers of which a product of two leaves the range. */
+long double draw_extreme(struct generator *generator, graft_dtype dtype)
+{
+    double highest = graft_dtype_highest(dtype), smallest = graft_dtype_smallest_normal(dtype);
+    if (!allows_extremes(generator, dtype))
+        return DRAW_ONE_OF(generator, double, 1e-8, 1e-6, 1e5, 1e7);
+    if (generator->promise == GRAFT_PROMISE_EXACT && draw_chance(generator, 40))
+        return DRAW_ONE_OF(generator, double, INFINITY, INFINITY, NAN);
+    return DRAW_ONE_OF(generator, double, highest, highest / 3, 3 * sqrt(highest), sqrt(smallest) / 30, 3 * smallest,
+                       smallest / 300);
+}
+
 static long double draw_float(struct generator *generator, graft_dtype dtype)
 {
     int kind = draw_index(generator, 100);
     long double sign = draw_sign(generator);
     if (kind < 10)
         return draw_threshold(generator, false, 1);
-    if (kind < 14 && generator->has_extremes)
-        return sign * DRAW_ONE_OF(generator, double, INFINITY, INFINITY, NAN, graft_dtype_highest(dtype),
-                                  graft_dtype_smallest_normal(dtype) / 4);
+    if (kind < (generator->promise == GRAFT_PROMISE_EXACT ? 15 : 12))
+        return sign * draw_extreme(generator, dtype);
     if (kind < 22)
-        return sign * DRAW_ONE_OF(generator, double, 1e-6, 1e-4, 1e-3, 0.01, 10, 100, 1000);
+        return sign * DRAW_ONE_OF(generator, double, 1e-6, 1e-4, 1e-3, 0.01, 0.1, 0.3, 10, 100, 1000);
     if (kind < 65)
         return sign * DRAW_ONE_OF(generator, double, 0, 0, 1, 1, 1, 2, 2, 0.5, 0.5, 0.25, 1.5, 2.5, 3, 4, 6);
     return sign * (float)g_rand_double_range(generator->random, 0.05, 3);

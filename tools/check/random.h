@@ -4,6 +4,7 @@
 
 #include "tools/check/elements.h"
 
+#include <graft/pass.h>
 #include <jansson.h>
 
 /* What all drawing for one pass needs. */
@@ -11,8 +12,8 @@ struct generator {
     const graft_host *host;
     const json_t *ops; /* as graft_ops_json gives them */
     GRand *random;
-    GArray *thresholds; /* of double: the numbers that the pass is known to compare with */
-    bool has_extremes;  /* constants may be infinite, NaN or at the end of their type's range */
+    GArray *thresholds;    /* of double: the numbers that the pass is known to compare with */
+    graft_promise promise; /* which decides how extreme constants may be */
 };
 
 /* The rest of the generator must be set. */
@@ -42,6 +43,10 @@ bool is_allowed(const json_t *allowed, graft_dtype dtype);
 
 /* A threshold, or a number beside one; `otherwise` if there are none. */
 long double draw_threshold(struct generator *generator, bool is_integer, long double otherwise);
+/* Whether constants of this float type may lie at the ends of its range. */
+bool allows_extremes(const struct generator *generator, graft_dtype dtype);
+/* A magnitude that is as large or as small as that allows. */
+long double draw_extreme(struct generator *generator, graft_dtype dtype);
 /* A number for a constant or an attribute of that type. */
 long double draw_number(struct generator *generator, graft_dtype dtype);
 /* A new constant, or NULL if the form is past the limits. */

@@ -69,9 +69,16 @@ static void note_held(struct search *search, const struct instance *instance, st
 {
     int64_t held = count_held(search);
     keep(search, search->held, held, instance);
+    int rules_fired = 0;
     for (int i = 0; i < search->candidate.rule_count; i++)
-        if (trial->rewrites[i])
-            keep(search, search->rules[i].parents, ++search->rules[i].held, instance);
+        rules_fired += trial->rewrites[i] > 0;
+    for (int i = 0; i < search->candidate.rule_count; i++) {
+        struct rule_search *rule = &search->rules[i];
+        rule->held += trial->rewrites[i] > 0;
+        /* What a rule matches only in the result of another cannot be mutated. */
+        if (trial->rewrites[i] && (rules_fired == 1 || !rule->parents->len))
+            keep(search, rule->parents, rule->held, instance);
+    }
     /* The first few, and then ever fewer. */
     if (!search->simplify || search->loop.count || held < search->loop_tests * search->loop_tests / 2 ||
         search->loop_tests == MOST_LOOP_TESTS)
@@ -203,6 +210,9 @@ static void mutate_instance(struct search *search, const struct instance *parent
 {
     struct generator *generator = &search->generator;
     g_autoptr(owned_instance) instance = instance_copy(parent);
+    /* There ops have the most types and attributes to mutate. */
+    if (draw_chance(generator, 15))
+        change_opset(generator, instance, newest_opset(generator));
     for (int count = DRAW_ONE_OF(generator, int, 1, 1, 1, 2, 2, 3); count > 0; count--) {
         if (draw_chance(generator, 25))
             surround(generator, instance);
@@ -284,7 +294,6 @@ static void search_init(struct search *search)
     search->candidate.explainer_data = search;
     search->generator.host = search->candidate.host;
     search->generator.ops = search->candidate.ops;
-    search->generator.has_extremes = g_str_equal(text_at(search->step, "promise"), "exact");
     generator_seed(&search->generator, g_str_hash(pass->name) + (guint32)search->settings->seed);
     search->rules = g_new0(struct rule_search, search->candidate.rule_count);
     for (int i = 0; i < search->candidate.rule_count; i++) {
@@ -337,6 +346,7 @@ json_t *check_pass(struct candidate candidate, const graft_plan *plan, int index
     struct search search = {.settings = settings, .step = step, .candidate = candidate};
     search_init(&search);
     load_seeds(&search, plan, index);
+    search.generator.promise = g_array_index(search.candidate.variants, struct variant, 0).promise;
     /* A pass with one of these flags has a single turn, or a stage of its own. */
     bool may_loop = !(pass->flags & (GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST | GRAFT_PASS_JOINS_LAST));
     g_autoptr(graft_pipeline) pipeline = may_loop ? graft_pipeline_load("simplify", NULL) : NULL;

@@ -209,7 +209,8 @@ static struct elements *scales(const struct subject *s)
     struct elements *list = elements_list(count_of_axes(s, s->data.rank));
     list->form.dtype = GRAFT_FLOAT32;
     for (int64_t i = 0; i < list->count; i++)
-        list->items[i] = i < 2 && list->count > 2 ? 1 : DRAW_ONE_OF(s->generator, double, 1, 1, 2, 2, 3, 0.5, 1.5);
+        list->items[i] =
+            i < 2 && list->count > 2 ? 1 : DRAW_ONE_OF(s->generator, double, 1, 1, 2, 2, 3, 0.5, 1.5, 1.15);
     return list;
 }
 
@@ -317,6 +318,7 @@ static const struct {
     {"to", NULL, element_type, NULL},
     {"dtype", NULL, element_type, NULL},
     {"output_dtype", NULL, element_type, NULL},
+    {"precision", NULL, NULL, "1 10 16"},
     {"epsilon", NULL, epsilon, NULL},
     {"levels", NULL, NULL, "2 3 4 15 16 255 256 256 65536"},
     {"size", "LRN", NULL, "1 2 3 5"},
@@ -332,7 +334,9 @@ static const struct {
     {"mode", "DepthToSpace", NULL, "DCR CRD"},
     {"mode", NULL, NULL, "nearest linear cubic"},
     {"nearest_mode", NULL, NULL, "round_prefer_floor round_prefer_ceil floor ceil"},
-    {"coordinate_transformation_mode", NULL, NULL, "half_pixel pytorch_half_pixel align_corners asymmetric"},
+    {"coordinate_transformation_mode", NULL, NULL,
+     "half_pixel pytorch_half_pixel align_corners asymmetric half_pixel_symmetric tf_half_pixel_for_nn "
+     "tf_crop_and_resize"},
     {"direction", "BitShift", NULL, "LEFT RIGHT"},
     {"direction", NULL, NULL, "forward reverse bidirectional"},
     {"equation", NULL, NULL, "ij,jk->ik ij,kj->ik bij,bjk->bik ij->ji ij->i ii->i i,i-> ...ij,...jk->...ik ij,ij->ij"},

@@ -129,6 +129,23 @@ static void change_role(const struct place *place)
     }
 }
 
+/* An input of floats comes from bytes, as pixels and codes do. Unlike drawn floats, those often lie on a tie. */
+static void convert_from_bytes(const struct place *place)
+{
+    struct instance *instance = place->instance;
+    struct leaf *leaf = draw_item(place->generator, instance->main->leaves);
+    if (!leaf || leaf->tensor || !graft_dtype_is_float(leaf->form.dtype))
+        return;
+    const char *converted = instance_fresh_name(instance, 't');
+    instance_replace(instance, leaf->name, converted);
+    struct node *cast = add_node(place->generator, instance, "Cast", 0);
+    cast->outputs[cast->output_count++] = converted;
+    node_set_input(cast, 0, leaf->name);
+    graft_tensor *to = graft_tensor_new(GRAFT_INT64, (graft_ints){0}, GRAFT_INT32, &leaf->form.dtype);
+    node_set_attribute(cast, (struct attribute){.name = "to", .kind = GRAFT_ATTR_INT, .items = to});
+    leaf->form.dtype = DRAW_ONE_OF(place->generator, graft_dtype, GRAFT_UINT8, GRAFT_INT8);
+}
+
 /* The node and those after it become both branches of an If. */
 static void move_into_branches(const struct place *place)
 {
@@ -164,9 +181,9 @@ static void move_into_branches(const struct place *place)
 void surround(struct generator *generator, struct instance *instance)
 {
     static void (*const changes[])(const struct place *) = {
-        expose_result,      expose_result,      hide_result,  share_operand, share_operand,
-        insert_before,      insert_before,      insert_after, remove_node,   repeat_node,
-        read_another_value, read_another_value, change_role,  change_role,   move_into_branches,
+        expose_result, expose_result, hide_result,        share_operand,      share_operand,      insert_before,
+        insert_before, insert_after,  remove_node,        repeat_node,        read_another_value, read_another_value,
+        change_role,   change_role,   move_into_branches, convert_from_bytes,
     };
     GPtrArray *nodes = instance->main->nodes;
     if (!nodes->len)

@@ -2,7 +2,9 @@
 #include "tools/check/edit.h"
 #include "tools/check/magnified.h"
 #include "tools/common/handles.h"
+#include "tools/common/json.h"
 
+#include <graft/op.h>
 #include <signal.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -79,6 +81,20 @@ static void compare(struct trial *trial, const graft_host *host, const struct in
     conclude(trial, outcome, graft_finding_message(trial->finding));
 }
 
+/* The inputs may take only the other branch, so that results agree though the rewritten nodes never ran. */
+static void discount_unrunnable(struct trial *trial, const json_t *ops, const struct instance *instance)
+{
+    g_autoptr(GPtrArray) nodes = instance_nodes(instance, false);
+    for (guint i = 0; trial->outcome == HELD && nodes->len > instance->main->nodes->len && i < nodes->len; i++) {
+        const char *op = ((struct node *)nodes->pdata[i])->op;
+        const json_t *definition = json_object_get(ops, op);
+        if (!definition || (number_at(definition, "traits") & GRAFT_OP_HAS_KERNEL))
+            continue;
+        g_autofree char *message = g_strdup_printf("%s has no kernel", op);
+        conclude(trial, NOT_COMPARED, message);
+    }
+}
+
 static void apply(struct trial *trial, const struct candidate *candidate, const struct instance *instance,
                   uint64_t seed)
 {
@@ -108,6 +124,7 @@ static void apply(struct trial *trial, const struct candidate *candidate, const 
     /* The instance knows sizes that suit its constants, which may be hard to guess. */
     if (trial->outcome == NOT_COMPARED && trial->finding && instance_is_dynamic(instance))
         compare(trial, candidate->host, instance, WITH_SIZES, seed);
+    discount_unrunnable(trial, candidate->ops, instance);
 }
 
 char *describe_death(int status)
