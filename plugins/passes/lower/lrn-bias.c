@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+enum { LARGEST_BETA = 16 };
+
 static graft_outcome move_bias_out(graft_match *match, graft_patch *patch)
 {
     const graft_node *lrn = graft_match_root(match);
@@ -12,6 +14,8 @@ static graft_outcome move_bias_out(graft_match *match, graft_patch *patch)
         return graft_decline(match, "bias is %g", bias);
     if (graft_node_float(lrn, "alpha") < 0 || graft_node_float(lrn, "beta") < 0)
         return graft_decline(match, "alpha or beta is negative");
+    if (graft_node_float(lrn, "beta") > LARGEST_BETA)
+        return graft_decline(match, "so large a beta would magnify the rounding of alpha");
     double alpha = graft_node_float(lrn, "alpha") / bias;
     if (!kit_all_representable(kit_wide_scalar(patch, alpha), GRAFT_FLOAT32))
         return graft_decline(match, "alpha / bias is out of range");
