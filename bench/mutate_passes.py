@@ -174,7 +174,8 @@ def check(build: Path, one: Pass, source: Path, text: str, has_refusals: bool) -
         build_plugin(build, folder, one, source, text)
         cases = re.split(r"^(?====)", one.cases.read_text(), flags=re.MULTILINE)
         kept = [case for case in cases if has_refusals or "\n--- unchanged" not in case]
-        (folder / one.cases.name).write_text("".join(kept))
+        if any(case.startswith("===") for case in kept):
+            (folder / one.cases.name).write_text("".join(kept))
         command = [
             str(build / ".libs/graft"),
             "check",
