@@ -32,6 +32,9 @@ static struct rows rows_along_axis(graft_call *call)
     struct rows rows = new_rows(call, length ? kit_shape_product(shape, 0, axis) * picks : 0, length);
     for (int64_t i = 0; rows.offsets && i < rows.count; i++)
         rows.offsets[i] = (i / picks * extent + checked_index(call, indices[i % picks], extent)) * length;
+    /* Runtimes check the indices of an empty result too. */
+    for (int64_t i = 0; indices && !rows.count && i < picks; i++)
+        checked_index(call, indices[i], extent);
     return rows;
 }
 
@@ -247,6 +250,14 @@ static enum reduction read_reduction(graft_call *call)
     return REPLACE;
 }
 
+static void infer_scatter_elements(graft_call *call)
+{
+    struct dims indices = dims_of_input(call, 1);
+    if (indices.count >= 0)
+        kit_expect_shape(call, 2, indices.count, indices.at);
+    kit_infer_like_input(call);
+}
+
 static void compute_scatter(graft_call *call)
 {
     scatter(call, single_elements(call), 2, REPLACE);
@@ -303,11 +314,11 @@ static void compute_tensor_scatter(graft_call *call)
 
 // clang-format off
 FAMILY(gather,
-    OP(Gather,          GRAFT_OP_MOVES_DATA, infer_gather,          compute_gather),
-    OP(GatherElements,  GRAFT_OP_MOVES_DATA, infer_gather_elements, compute_gather_elements),
-    OP(GatherND,        GRAFT_OP_MOVES_DATA, infer_gather_nd,       compute_gather_nd),
-    OP(ReverseSequence, GRAFT_OP_MOVES_DATA, kit_infer_like_input,  compute_reverse_sequence),
-    OP(Scatter,         GRAFT_OP_MOVES_DATA, kit_infer_like_input,  compute_scatter),
-    OP(ScatterElements, KEEPS_TIES,          kit_infer_like_input,  compute_scatter_elements),
-    OP(ScatterND,       KEEPS_TIES,          infer_scatter_nd,      compute_scatter_nd),
-    OP(TensorScatter,   GRAFT_OP_MOVES_DATA, kit_infer_like_input,  compute_tensor_scatter));
+    OP(Gather,          GRAFT_OP_MOVES_DATA, infer_gather,           compute_gather),
+    OP(GatherElements,  GRAFT_OP_MOVES_DATA, infer_gather_elements,  compute_gather_elements),
+    OP(GatherND,        GRAFT_OP_MOVES_DATA, infer_gather_nd,        compute_gather_nd),
+    OP(ReverseSequence, GRAFT_OP_MOVES_DATA, kit_infer_like_input,   compute_reverse_sequence),
+    OP(Scatter,         GRAFT_OP_MOVES_DATA, infer_scatter_elements, compute_scatter),
+    OP(ScatterElements, KEEPS_TIES,          infer_scatter_elements, compute_scatter_elements),
+    OP(ScatterND,       KEEPS_TIES,          infer_scatter_nd,       compute_scatter_nd),
+    OP(TensorScatter,   GRAFT_OP_MOVES_DATA, kit_infer_like_input,   compute_tensor_scatter));

@@ -188,7 +188,9 @@ static void compute_float_range(graft_call *call)
     set_dims(call, 0, &(struct dims){1, {length}});
     int64_t first, count;
     graft_call_range(call, &first, &count);
-    if (first == 0 && output_dtype(call) == GRAFT_FLOAT32 && drifts(from, step, length.size))
+    bool may_drift = first == 0 && output_dtype(call) == GRAFT_FLOAT32;
+    if (may_drift && graft_call_charge(call, STEP_WORK * (double)MIN(length.size, 1 << FLT_MANT_DIG)) &&
+        drifts(from, step, length.size))
         graft_call_dispute(call, "its elements drift where a runtime adds up the steps");
     double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
     for (int64_t i = 0; y && i < count; i++)

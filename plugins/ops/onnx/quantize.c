@@ -128,8 +128,17 @@ static double nearest_level(double steps, double zero_point, double lowest, doub
     return level > lowest ? level : lowest;
 }
 
+/* Inference lets this pass, so that a model which has it can still be read and rewritten. */
+static void check_parameters_agree(graft_call *call)
+{
+    const graft_tensor *zero = kit_input_tensor(call, ZERO_POINT);
+    if (zero && graft_tensor_count(zero) != graft_tensor_count(kit_input_tensor(call, SCALE)))
+        graft_call_fail(call, "the scale and the zero point differ in size");
+}
+
 static void compute_quantize(graft_call *call)
 {
+    check_parameters_agree(call);
     graft_dtype dtype = quantized_dtype(call), precision = dtype_attribute(call, "precision");
     bool to_levels = graft_dtype_is_integer(dtype);
     bool saturate = to_levels || graft_node_int(graft_call_node(call), "saturate");
@@ -161,6 +170,7 @@ static void infer_dequantize(graft_call *call)
 
 static void compute_dequantize(graft_call *call)
 {
+    check_parameters_agree(call);
     bool from_levels = graft_dtype_is_integer(graft_value_dtype(kit_input(call, X)));
     graft_dtype as = from_levels ? GRAFT_INT32 : GRAFT_FLOAT32;
     const void *x = kit_read_broadcast(call, X, as), *zero = read_parameter(call, ZERO_POINT, as);
