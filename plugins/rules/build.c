@@ -114,11 +114,13 @@ static bool has_constant_settings(const graft_node *node)
     return constant;
 }
 
-/* Before opset 13 these take all axes from `axis` on as one. */
+/* The older Softmax and its kin take all axes from `axis` on as one. The older RoiAlign shifts no pixels. */
 static bool has_changed_meaning(const struct run *run, const char *op)
 {
-    return g_strv_contains(GRAFT_NAMES("Softmax", "LogSoftmax", "Hardmax"), op) &&
-           graft_graph_opset(graft_match_graph(run->match), "") < 13;
+    int64_t opset = graft_graph_opset(graft_match_graph(run->match), "");
+    if (g_strv_contains(GRAFT_NAMES("Softmax", "LogSoftmax", "Hardmax"), op))
+        return opset < 13;
+    return g_str_equal(op, "RoiAlign") && opset < 16;
 }
 
 void build_op(struct run *run, const struct expr *op, const graft_value *const *outlined, struct datum *outputs,

@@ -249,13 +249,27 @@ struct datum evaluate(struct run *run, const struct expr *expr)
     }
 }
 
+/* The first part between `and`s that is false, or unknown, as the whole condition is. */
+static const struct expr *unmet_part(struct run *run, const struct expr *condition, struct datum whole)
+{
+    while (condition->form == FORM_AND) {
+        struct datum left = evaluate_condition(run, condition->operands);
+        condition = left.sort == whole.sort && !left.truth ? condition->operands : condition->operands->next;
+    }
+    return condition;
+}
+
 static void require(struct run *run, const struct expr *condition)
 {
     struct datum holds = evaluate_condition(run, condition);
     if (run->stopped || holds.truth)
         return;
-    graft_decline(run->match, "'%s' %s", graft_config_text(condition->place),
-                  holds.sort == SORT_TRUTH ? "does not hold" : "cannot be proven");
+    const char *text = graft_config_text(condition->place);
+    const char *verdict = holds.sort == SORT_TRUTH ? "does not hold" : "cannot be proven";
+    if (condition->form != FORM_AND)
+        graft_decline(run->match, "'%s' %s", text, verdict);
+    else
+        graft_decline(run->match, "'%s' %s, at '%s'", text, verdict, unmet_part(run, condition, holds)->source);
     run->stopped = true;
 }
 

@@ -352,9 +352,16 @@ static const struct binary *take_binary(struct parser *parser, enum level level)
     return NULL;
 }
 
+static void note_source(struct parser *parser, struct expr *expr, size_t start, size_t end)
+{
+    if (!parser->failed)
+        expr->source = own(parser->memory, g_strstrip(g_strndup(parser->text + start, end - start)));
+}
+
 static struct expr *parse_from(struct parser *parser, enum level level)
 {
-    check_depth(parser, ++parser->depth, next_offset(parser));
+    size_t start = next_offset(parser);
+    check_depth(parser, ++parser->depth, start);
     struct expr *left = parse_unary(parser, level);
     for (bool compared = false;;) {
         size_t offset = next_offset(parser);
@@ -365,7 +372,13 @@ static struct expr *parse_from(struct parser *parser, enum level level)
             parser_fail(parser, offset, "comparisons do not chain; join them with 'and'");
         compared = binary->level == COMPARISON;
         left = add_operand(parser, new_expr(parser, binary->form, offset), left);
-        add_operand(parser, left, parse_from(parser, binary->level + 1));
+        size_t right_start = next_offset(parser);
+        struct expr *right = parse_from(parser, binary->level + 1);
+        add_operand(parser, left, right);
+        if (binary->form == FORM_AND) {
+            note_source(parser, left->operands, start, offset);
+            note_source(parser, right, right_start, next_offset(parser));
+        }
     }
     parser->depth--;
     return left;

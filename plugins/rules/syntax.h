@@ -64,8 +64,9 @@ struct expr {
 
     int64_t integer; /* or the output that is meant */
     double real;
-    const char *text;  /* or the op */
-    const char *label; /* the attribute that this is the value of */
+    const char *text;   /* or the op */
+    const char *label;  /* the attribute that this is the value of */
+    const char *source; /* of an operand of `and`, as it is written */
     const struct name *name;
     const struct function *function;
 

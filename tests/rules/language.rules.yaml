@@ -172,6 +172,10 @@ passes:
     where: rank(x) + "one" == 2
     replace: x
 
+  - pass: negate-after-align
+    match: RoiAlign(Neg(x), boxes, images)
+    replace: -RoiAlign(x, boxes, images)
+
   - pass: log-of-softmax
     match: Log(Softmax<axis=k>(x))
     replace: LogSoftmax<axis=k>(x)
