@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK = 256, UNITS = 4, MANY_WEIGHTS = 4096 };
+enum { BLOCK = 256, UNITS = 4, MANY_WEIGHTS = 4096, MOST_SCANNED = 1 << 24 };
 /* A pattern's `~0.7071` accepts a constant that is this far from the one that the replacement stands for. */
 #define LITERAL_ERROR 2e-5
 
@@ -165,11 +165,14 @@ static char *perturb_results(struct perturber *perturber, const graft_node *node
     return is_complete ? NULL : exhaust(evaluation);
 }
 
+/* A lazy tensor may have billions of elements, of which a sample must do. */
 static bool are_finite(const graft_tensor *const *tensors, int count)
 {
-    for (int i = 0; i < count; i++)
-        if (!tensor_is_finite(tensors[i]))
+    for (int i = 0; i < count; i++) {
+        bool is_huge = graft_tensor_count(tensors[i]) > MOST_SCANNED;
+        if (!(is_huge ? tensor_magnitudes(tensors[i]).is_finite : tensor_is_finite(tensors[i])))
             return false;
+    }
     return true;
 }
 

@@ -22,14 +22,21 @@ bool node_decides(const graft_node *node)
 {
     if (node->body_count || node->function)
         return false;
-    bool reads_floats = false, gives_codes = false;
-    for (int i = 0; i < node->input_count; i++)
-        reads_floats |= node->inputs[i].value && graft_value_may_be_float(node->inputs[i].value);
+    bool reads_floats = false, gives_codes = false, has_steps = false;
+    for (int i = 0; i < node->input_count; i++) {
+        const graft_value *input = node->inputs[i].value;
+        if (!input)
+            continue;
+        reads_floats |= graft_value_may_be_float(input);
+        /* An interpolation at fixed positions is plain arithmetic on its data. */
+        bool is_fixed = i > 0 && (!input->producer || graft_value_constant(input));
+        has_steps |= !is_fixed && input_sensitivity(node, i) != SMOOTH;
+    }
     for (int i = 0; i < node->output_count; i++) {
         const graft_value *output = node->outputs[i];
         gives_codes |= graft_value_dtype(output) && !dtype_rounds(graft_value_dtype(output)) && !output->items;
     }
-    return reads_floats && (gives_codes || sensitivity_of(node) != SMOOTH);
+    return reads_floats && (gives_codes || has_steps);
 }
 
 /* Reservoir sampling, so that each has the same chance to be kept. */

@@ -37,7 +37,8 @@ struct estimate {
     struct comparison *comparison;
     struct operands operands;
     struct perturbation perturbations[2]; /* by side */
-    int64_t *swamped;                     /* by leaf: elements that were excused though they are far off */
+    bool *is_folded;  /* by output: the old one is computed from constants, and the new one is a constant */
+    int64_t *swamped; /* by leaf: elements that were excused though they are far off */
 };
 
 bool feed_is_in_range(const struct feed *feed, const struct survey *survey)
@@ -149,8 +150,7 @@ static double allowance(const struct estimate *estimate, const struct mismatch *
         return INFINITY;
     /* Both sides are constant. What the pass rounded as it computed its own cannot be measured. */
     guint output = leaf_at(estimate->comparison, mismatch->leaf)->output;
-    if (graft_value_constant(estimate->region->news->pdata[output]) &&
-        (!estimate->feed->tensors->len || graft_value_known(estimate->region->olds->pdata[output])))
+    if (estimate->is_folded[output])
         replacement = MAX(replacement, share * estimate->operands.scale);
     /* A kernel keeps the mean inside a norm in double, where any runtime would round it. */
     double slack = estimate->survey->hides_intermediates ? 8 : 1;
@@ -237,16 +237,47 @@ static graft_verdict sample_until_settled(struct estimate *estimate)
     return verdict_so_far(estimate);
 }
 
+/* The caller frees the list. */
+static bool *find_folded_outputs(const struct region *region)
+{
+    bool *is_folded = g_new0(bool, region->olds->len + 1), has_constant = false;
+    for (guint i = 0; i < region->news->len; i++)
+        has_constant |= graft_value_constant(region->news->pdata[i]) != NULL;
+    if (!has_constant)
+        return is_folded;
+    g_autoptr(GHashTable) varying = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) reads = g_ptr_array_new();
+    for (guint i = 0; i < region->inputs->len; i++)
+        g_hash_table_add(varying, region->inputs->pdata[i]);
+    for (guint i = 0; i < region->nodes->len; i++) {
+        graft_node *node = region->nodes->pdata[i];
+        g_ptr_array_set_size(reads, 0);
+        node_reads(node, reads);
+        bool varies = false;
+        for (guint k = 0; k < reads->len; k++)
+            varies |= g_hash_table_contains(varying, reads->pdata[k]);
+        for (int k = 0; varies && k < node->output_count; k++)
+            if (node->outputs[k] && !graft_value_known(node->outputs[k]))
+                g_hash_table_add(varying, node->outputs[k]);
+    }
+    for (guint i = 0; i < region->olds->len; i++)
+        is_folded[i] =
+            graft_value_constant(region->news->pdata[i]) && !g_hash_table_contains(varying, region->olds->pdata[i]);
+    return is_folded;
+}
+
 graft_verdict excuse_rounding(const struct region *region, const struct survey *survey, const struct feed *feed,
                               struct comparison *comparison)
 {
     g_autofree int64_t *swamped = g_new0(int64_t, comparison->leaves->len);
+    g_autofree bool *is_folded = find_folded_outputs(region);
     struct estimate estimate = {.region = region,
                                 .survey = survey,
                                 .feed = feed,
                                 .comparison = comparison,
                                 .operands = measure_operands(survey, feed, comparison),
                                 .perturbations = {{.survey = survey}, {.survey = survey}},
+                                .is_folded = is_folded,
                                 .swamped = swamped};
     graft_verdict verdict = survey->epsilon ? sample_until_settled(&estimate) : verdict_so_far(&estimate);
     g_clear_pointer(&estimate.perturbations[OLD_SIDE].decisions, g_ptr_array_unref);
