@@ -47,6 +47,36 @@ expect 0 "$GRAFT" check --plugin-path "$right" --passes not-less-but-for-nan -n 
 contains stdout 'note: it differs on NaN'
 contains notes/not-less-but-for-nan.extremes.case 'nan'
 
+# No alarm where an unused node fails, or where a constant is folded in a branch.
+mkdir calm
+cat >calm/calm.rules.yaml <<'END'
+- {pass: outline, match: 'y=Mul(s=Add(a, b):shared, c)', replace: 'y, s = my.AddMul(a, b, c)', as_function: true}
+- {pass: fold, match: Sigmoid(x:const), replace: 0.5 * Tanh(0.5 * x) + 0.5}
+- {pass: huge, match: 'Mul(r=Range(a, b, d), x)', replace: r / x}
+END
+cat >calm/calm.case <<'END'
+=== an unused node that runs for one size
+passes: outline
+(float[N] a, float b) => (float[N] s) <float[2] c = {1, 2}> { s = Add(a, b)  y = Mul(s, c) }
+--- unchanged
+
+=== a result that underflows
+passes: fold
+(bool c) => (float y) <float x = {-100}> {
+  y = If(c) <then_branch=a () => (t) { t = Sigmoid(x) }, else_branch=b () => (e) { e = Sigmoid(x) }>
+}
+--- unchanged
+END
+expect 0 "$GRAFT" check --plugin-path calm --passes outline,fold -n 1
+cat >huge.onnxtxt <<'END'
+<ir_version: 10, opset_import: ["" : 21]>
+g (double x) => (double[?] y) <double a = {0}, double b = {1e11}, double d = {1}> { r = Range(a, b, d)  y = Mul(r, x) }
+END
+# A result of 1e11 elements is only sampled.
+expect 0 timeout 60 "$GRAFT" run huge.onnxtxt -o huge.onnx --plugin-path calm --passes huge --verify
+cat stdout stderr >both
+contains both 'too large to make sure'
+
 # Rules in a pipeline, with its parameters. Bundled passes that it leaves out are not checked.
 cat >own.yaml <<'END'
 parameters: {least: 0}
@@ -75,6 +105,7 @@ cat >odd/odd.rules.yaml <<'END'
     - {name: fires, match: Floor(Floor(x)), replace: Floor(x)}
     - {name: idles, match: Relu(x), where: rank(x) > 20, replace: x}
 - {pass: unknown, match: my.Op(x), replace: x}
+- {pass: disputed, match: 'l=LSTM<clip=c>(x, w, r)', where: c > 0, replace: 'LSTM<clip=2 * c>(x, w, r)', once: true}
 - {pass: endless, match: 'Add(a, b)', replace: 'Add(b, a)', promise: exact}
 - {pass: spelled-out, match: Softsign(x), replace: x / (Abs(x) + 1)}
 END
@@ -83,6 +114,9 @@ contains stdout "never: NOT CHECKED: it never fired, and last declined because '
 contains stdout "half: NOT CHECKED: the rule 'idles' never fired"
 contains stdout 'unknown: NOT CHECKED: it never fired, since no plugin defines my.Op'
 contains stdout '0 held, 0 refuted, 3 not checked'
+# Runtimes differ on this LSTM, and it proves nothing that a branch with it is not taken.
+expect 1 "$GRAFT" check --plugin-path odd --passes disputed -n 50
+contains stdout 'no result could be compared'
 expect 3 "$GRAFT" check --plugin-path odd --passes endless -n 20
 contains stdout 'it never settles'
 expect 0 "$GRAFT" check --plugin-path odd --passes spelled-out -n 20

@@ -130,6 +130,23 @@ void bypass_node(struct instance *instance, const struct node *node, int input)
     instance_prune(instance);
 }
 
+/* The branches of other nodes may use the same names. */
+static void rename_results(const struct instance *instance, struct graph *branch)
+{
+    struct instance scope = *instance;
+    scope.main = branch;
+    for (guint i = 0; i < branch->nodes->len; i++) {
+        struct node *node = branch->nodes->pdata[i];
+        for (int k = 0; k < node->output_count; k++) {
+            if (!node->outputs[k])
+                continue;
+            const char *name = instance_fresh_name(instance, 't');
+            instance_replace(&scope, node->outputs[k], name);
+            node->outputs[k] = name;
+        }
+    }
+}
+
 bool inline_branch(struct instance *instance, const struct node *node, const char *name)
 {
     struct graph *graph = instance->main;
@@ -138,6 +155,7 @@ bool inline_branch(struct instance *instance, const struct node *node, const cha
     guint at;
     if (!branch || branch->outputs->len != (guint)node->output_count || !g_ptr_array_find(graph->nodes, node, &at))
         return false;
+    rename_results(instance, branch);
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             instance_replace(instance, node->outputs[i], branch->outputs->pdata[i]);

@@ -64,6 +64,7 @@ static void add_leaf_features(GPtrArray *features, const struct leaf *leaf)
 {
     const char *name = leaf->name;
     int rank = leaf->form.rank;
+    add_if(features, true, "has(%s)", name);
     add_type_features(features, name, leaf->form.dtype);
     add_number_features(features, name, leaf->tensor);
     add_if(features, leaf_is_dynamic(leaf), "%s has a dynamic axis", name);
@@ -107,6 +108,9 @@ static void add_node_features(GPtrArray *features, const struct instance *instan
         const struct attribute *attribute = &node->attributes[i];
         g_autofree char *name =
             attribute->label ? g_strdup(attribute->label) : g_strdup_printf("'%s' of %s", attribute->name, node->op);
+        graft_string text;
+        if (attribute->kind == GRAFT_ATTR_STRING && graft_tensor_read(attribute->items, 0, 1, GRAFT_STRING, &text))
+            add_if(features, true, "%s == \"%s\"", name, text.data);
         add_if(features, true, "%s is given", name);
         add_number_features(features, name, attribute->items);
         add_if(features, attribute->kind == GRAFT_ATTR_INT && attribute->items, "%s == %" G_GINT64_FORMAT, name,
@@ -117,17 +121,30 @@ static void add_node_features(GPtrArray *features, const struct instance *instan
                "an operand of %s is also an output", node->op);
 }
 
+/* A name that was made up, such as x1, means something else in each instance. */
+static bool has_own_name(const graft_pass *pass, const struct leaf *leaf)
+{
+    for (const graft_rule *const *rule = pass->rules; rule && *rule; rule++)
+        if ((*rule)->pattern && strstr((*rule)->pattern, leaf->name))
+            return true;
+    return !is_fresh_name(leaf->name);
+}
+
 /* The most telling come first. */
-static GPtrArray *instance_features(const struct instance *instance)
+static GPtrArray *instance_features(const graft_pass *pass, const struct instance *instance)
 {
     GPtrArray *features = g_ptr_array_new();
     const GPtrArray *leaves = instance->main->leaves;
     g_autoptr(GPtrArray) nodes = instance_nodes(instance, false);
+    g_autoptr(GPtrArray) named = g_ptr_array_new();
     for (guint i = 0; i < leaves->len; i++)
-        add_leaf_features(features, leaves->pdata[i]);
-    for (guint i = 0; i < MIN(leaves->len, MOST_PAIRED_LEAVES); i++)
-        for (guint k = 0; k < MIN(leaves->len, MOST_PAIRED_LEAVES); k++)
-            add_pair_features(features, leaves->pdata[i], leaves->pdata[k]);
+        if (has_own_name(pass, leaves->pdata[i]))
+            g_ptr_array_add(named, leaves->pdata[i]);
+    for (guint i = 0; i < named->len; i++)
+        add_leaf_features(features, named->pdata[i]);
+    for (guint i = 0; i < MIN(named->len, MOST_PAIRED_LEAVES); i++)
+        for (guint k = 0; k < MIN(named->len, MOST_PAIRED_LEAVES); k++)
+            add_pair_features(features, named->pdata[i], named->pdata[k]);
     for (guint i = 0; i < nodes->len; i++)
         add_node_features(features, instance, nodes->pdata[i]);
     /* Cases name their values each in its own way. */
@@ -154,9 +171,9 @@ static const char *const input_features[] = {
     "an input holds a number below 0",
 };
 
-GPtrArray *failure_features(const struct instance *instance, const graft_finding *finding)
+GPtrArray *failure_features(const graft_pass *pass, const struct instance *instance, const graft_finding *finding)
 {
-    GPtrArray *features = instance_features(instance);
+    GPtrArray *features = instance_features(pass, instance);
     struct contents in = {0};
     bool is_empty = false;
     for (int i = 0; finding && graft_finding_input(finding, i); i++) {
@@ -236,12 +253,12 @@ static void append_feature(json_t *chosen, const char *feature, const GPtrArray 
 
 /* A feature of all failures is narrowed down by the next. After one of only some, the next accounts for the rest, since
  * the rule has several faults. */
-json_t *describe_common_features(const GPtrArray *failures, const GPtrArray *held)
+json_t *describe_common_features(const graft_pass *pass, const GPtrArray *failures, const GPtrArray *held)
 {
     json_t *chosen = json_array();
     g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < held->len; i++)
-        g_ptr_array_add(others, instance_features(held->pdata[i]));
+        g_ptr_array_add(others, instance_features(pass, held->pdata[i]));
     g_autoptr(GPtrArray) left = g_ptr_array_new();
     g_ptr_array_extend(left, (GPtrArray *)failures, NULL, NULL);
     while (json_array_size(chosen) < MOST_CHOSEN && others->len >= FEWEST && left->len >= FEWEST) {

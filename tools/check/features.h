@@ -9,9 +9,9 @@
 
 /* A new list of the interned features of a failure: the instance's, and those of the inputs of its finding, which
  * should have been shrunk and may be NULL. */
-GPtrArray *failure_features(const struct instance *instance, const graft_finding *finding);
+GPtrArray *failure_features(const graft_pass *pass, const struct instance *instance, const graft_finding *finding);
 /* A new JSON array of the few features that best tell the failures, each a list from failure_features, from the
  * instances that held. Each item has "feature", and "failures" for how many have it. */
-json_t *describe_common_features(const GPtrArray *failures, const GPtrArray *held);
+json_t *describe_common_features(const graft_pass *pass, const GPtrArray *failures, const GPtrArray *held);
 
 #endif

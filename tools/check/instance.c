@@ -275,6 +275,11 @@ const char *instance_fresh_name(const struct instance *instance, char prefix)
     }
 }
 
+bool is_fresh_name(const char *name)
+{
+    return name[0] && name[1] && !name[1 + strspn(name + 1, G_CSET_DIGITS)];
+}
+
 bool instance_is_dynamic(const struct instance *instance)
 {
     for (guint i = 0; i < instance->main->leaves->len; i++)

@@ -85,6 +85,8 @@ bool instance_defines(const struct instance *instance, const char *name);
 bool instance_reads(const struct instance *instance, const char *name);
 /* The first of "t1", "t2" and so on, for the prefix 't', that it does not define. */
 const char *instance_fresh_name(const struct instance *instance, char prefix);
+/* Whether the name has the form of those. */
+bool is_fresh_name(const char *name);
 /* Whether an input has a dynamic axis. */
 bool instance_is_dynamic(const struct instance *instance);
 /* Makes each node that reads `old`, and each graph that gives it, take `name`. */

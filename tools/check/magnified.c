@@ -39,12 +39,16 @@ static graft_tensor *evaluate(const struct pair *pair, const char *name)
     return elements ? elements_tensor(elements) : NULL;
 }
 
-/* Returns whether the node was an If, and has given way to the branch that ran. */
+/* Returns whether the node was an If, and has given way to the branch that ran. Its condition is compared too. */
 static bool enter_branch(const struct pair *pair, const struct node *old, const struct node *own)
 {
     g_autoptr(graft_tensor) condition = node_attribute(old, "then_branch") ? evaluate(pair, old->inputs[0]) : NULL;
     const char *branch = graft_tensor_int(condition, 0) ? "then_branch" : "else_branch";
-    return condition && inline_branch(pair->before, old, branch) && inline_branch(pair->after, own, branch);
+    if (!condition)
+        return false;
+    g_ptr_array_add(pair->before->main->outputs, (void *)old->inputs[0]);
+    g_ptr_array_add(pair->after->main->outputs, (void *)own->inputs[0]);
+    return inline_branch(pair->before, old, branch) && inline_branch(pair->after, own, branch);
 }
 
 static void pin_result(struct instance *instance, const struct node *node, int output, const graft_tensor *tensor)
@@ -84,8 +88,10 @@ static bool cut_common_nodes(const struct pair *pair)
     bool is_cut = false;
     for (guint i = 0; i < pair->before->main->nodes->len;) {
         const struct node *old = pair->before->main->nodes->pdata[i], *own = node_with_id(pair->after, old->id);
-        if (own && enter_branch(pair, old, own))
+        if (own && enter_branch(pair, old, own)) {
+            is_cut = true;
             continue;
+        }
         /* A call means something else if its function was rewritten. Any other node that is left means the same, also
          * in another opset, since the runtime fails a model with an outdated one. */
         bool may_be_call = pair->before->functions->len && old->domain && *old->domain;

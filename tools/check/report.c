@@ -99,7 +99,7 @@ static json_t *describe_difference(struct search *search, enum outcome outcome, 
 
 static json_t *describe_refutation(struct search *search)
 {
-    json_t *common = describe_common_features(search->failures, search->held);
+    json_t *common = describe_common_features(search->candidate.pass, search->failures, search->held);
     json_t *refutation = describe_difference(search, REFUTED, "is wrong here", common);
     json_object_set_new(refutation, "common", common);
     return refutation;

@@ -13,8 +13,11 @@ enum {
     USUAL_INSTANCES = 1000,
     SMALL_SHAPES = 1 + 3 + 9 + 27, /* of rank 0 to 3, with extents 1 to 3 */
     FIRST_DRAWS = 200,             /* for each rule */
+    DRAWS_TO_FIRE = 8000,
+    COMMON_REASON = DRAWS_TO_FIRE / 25,
     ATTEMPTS_PER_INSTANCE = 40,
     ATTEMPTS_TO_FIRE = 20000,
+    MOST_FIRED_IN_VAIN = 2000,
     ENOUGH_FAILURES = 100,
     ATTEMPTS_AFTER_FAILURE = 4000,
     MOST_KEPT = 256, /* in each list of instances */
@@ -33,13 +36,19 @@ static void note_reason(void *data, const graft_pass *pass, const graft_rule *ru
     (void)pass, (void)rule, (void)node;
     struct search *search = data;
     g_autofree char *kind = g_strdelimit(g_strdup(reason), G_CSET_DIGITS, '0');
-    if (g_hash_table_size(search->reasons) >= 4 * MOST_KEPT ||
-        !g_hash_table_add(search->reasons, g_steal_pointer(&kind)))
+    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(search->reasons, kind)) + 1;
+    if (count == 1 && g_hash_table_size(search->reasons) >= 4 * MOST_KEPT)
         return;
-    search->has_new_reason = true;
-    generator_learn(&search->generator, reason);
-    g_free(search->last_reason);
-    search->last_reason = g_strdup(reason);
+    g_hash_table_insert(search->reasons, g_steal_pointer(&kind), GUINT_TO_POINTER(count));
+    if (count == 1) {
+        search->has_new_reason = true;
+        generator_learn(&search->generator, reason);
+    }
+    /* A rare reason, or that of a mutation, seldom tells what keeps the rule from firing. */
+    if (!search->last_reason || (count == COMMON_REASON && !search->is_mutating)) {
+        g_free(search->last_reason);
+        search->last_reason = g_strdup(reason);
+    }
 }
 
 /* Keeps a copy with a chance that leaves the list a fair sample of the `count` that were offered. */
@@ -62,7 +71,7 @@ static void note_example(struct example *example, const struct instance *instanc
 static void note_failure(struct search *search, const struct instance *instance, struct trial *trial)
 {
     shrink_inputs(trial);
-    g_ptr_array_add(search->failures, failure_features(instance, trial->finding));
+    g_ptr_array_add(search->failures, failure_features(search->candidate.pass, instance, trial->finding));
 }
 
 static void note_held(struct search *search, const struct instance *instance, struct trial *trial)
@@ -94,6 +103,17 @@ static bool is_done_for(const struct search *search)
     return search->counts[REFUTED] >= ENOUGH_FAILURES || search->candidate.watch->has_hung;
 }
 
+/* If the matched nodes seldom run, mutations find the instances in which they need not, as in a branch not taken. */
+static bool may_hold_vacuously(const struct search *search, const struct trial *trial)
+{
+    if (trial->outcome < HELD || trial->outcome == REFUTED || search->counts[REFUTED])
+        return false;
+    for (int i = 0; i < search->candidate.rule_count; i++)
+        if (trial->rewrites[i] && search->rules[i].fired > 2 * search->rules[i].held)
+            return true;
+    return false;
+}
+
 /* Returns whether the pass fired. An instance counts only once. */
 static bool attempt(struct search *search, const struct instance *instance)
 {
@@ -103,6 +123,8 @@ static bool attempt(struct search *search, const struct instance *instance)
     search->has_new_reason = false;
     uint64_t seed = hash + (uint64_t)search->settings->seed;
     g_auto(owned_trial) trial = trial_run(&search->candidate, instance, seed);
+    if (may_hold_vacuously(search, &trial) && !runs_whole(search->candidate.host, instance, seed))
+        trial_conclude(&trial, NOT_COMPARED, DOES_NOT_RUN);
     search->counts[trial.outcome]++;
     for (int i = 0; i < search->candidate.rule_count; i++) {
         search->rules[i].fired += trial.rewrites[i] > 0;
@@ -143,13 +165,17 @@ static void draw_from(struct search *search, int index, struct profile *profile)
     bool has_defaults = search->candidate.pass->rules[index]->flags & GRAFT_RULE_DEFAULT_ATTRIBUTES;
     g_autoptr(owned_instance) instance = expand_pattern(&search->generator, rule->pattern, has_defaults, profile);
     int64_t fired = rule->fired;
+    search->has_new_reason = false;
     if (instance)
         instance->variant = draw_index(&search->generator, search->candidate.variants->len);
     attempt_in_settings(search, instance);
     rule->draws++;
     rule->matches += rule->fired > fired;
+    struct profile drawn = {.opset = profile->opset, .base = profile->base};
     if (rule->fired > fired)
-        rule->profile = (struct profile){.opset = profile->opset, .base = profile->base};
+        rule->profile = drawn;
+    else if (!rule->fired && search->has_new_reason)
+        g_array_append_val(rule->near_profiles, drawn);
 }
 
 /* Part of the profile is often taken from the last draw that fired, since few suit a rule with many conditions. */
@@ -165,6 +191,29 @@ static void draw_instance(struct search *search, int index)
         profile.base = rule->profile.base;
     profile.base.dtype = dtype;
     draw_from(search, index, &profile);
+}
+
+/* For a rule with narrow conditions. A new reason for declining shows that one more of them was met, so each draw
+ * changes one thing in a profile that gave one. */
+static void approach_conditions(struct search *search, int index)
+{
+    struct generator *generator = &search->generator;
+    const struct rule_search *rule = &search->rules[index];
+    const GArray *near = rule->near_profiles;
+    for (int draw = 0; draw < DRAWS_TO_FIRE && !rule->fired; draw++) {
+        struct profile fresh = draw_profile(generator, rule->pattern), profile = fresh;
+        long double threshold = draw_threshold(generator, true, 1);
+        int kind = draw_index(generator, 5);
+        if (kind > 0 && near->len)
+            profile = g_array_index(near, struct profile, draw_index(generator, near->len));
+        if (kind <= 1)
+            profile.base.dtype = fresh.base.dtype;
+        else if (kind == 2)
+            profile.opset = fresh.opset;
+        else if (threshold >= 0 && threshold <= MOST_ELEMENTS)
+            profile.base.extents[draw_index(generator, (size_t)profile.base.rank)] = (int64_t)threshold;
+        draw_from(search, index, &profile);
+    }
 }
 
 static struct form small_shape(int index)
@@ -231,10 +280,12 @@ static void vary(struct search *search, int index, int64_t wanted)
     const struct rule_search *rule = &search->rules[index];
     int64_t enough = rule->held + wanted, attempts = ATTEMPTS_PER_INSTANCE * wanted;
     /* A rule has a fair chance to fire, however few instances are wanted. */
-    for (int64_t count = 0; count < (rule->fired ? attempts : ATTEMPTS_TO_FIRE); count++) {
+    int64_t chances = ATTEMPTS_TO_FIRE - rule->draws;
+    for (int64_t count = 0; count < (rule->fired ? attempts : chances); count++) {
         if (search->counts[REFUTED])
             attempts = MIN(attempts, count + ATTEMPTS_AFTER_FAILURE);
-        if (is_done_for(search) || rule->held >= enough || (rule->changes_model && !rule->held))
+        bool is_hopeless = !rule->held && (rule->changes_model || rule->fired > MOST_FIRED_IN_VAIN);
+        if (is_done_for(search) || rule->held >= enough || is_hopeless)
             return;
         const struct instance *parent = pick_parent(search, rule);
         int percent = rule->matches * 20 > rule->draws ? 25 : 10;
@@ -252,9 +303,12 @@ static void run_search(struct search *search)
     for (int i = 0; i < search->candidate.rule_count; i++) {
         for (int draw = 0; search->rules[i].pattern && draw < MIN(FIRST_DRAWS, search->settings->instances); draw++)
             draw_instance(search, i);
+        if (search->rules[i].pattern)
+            approach_conditions(search, i);
         if (search->rules[i].matches)
             sweep_shapes(search, i);
     }
+    search->is_mutating = true;
     int wanted = search->settings->instances;
     for (int i = 0; i < search->candidate.rule_count; i++)
         vary(search, i, search->candidate.rule_count > 1 ? 1 + wanted / 2 : wanted);
@@ -299,6 +353,7 @@ static void search_init(struct search *search)
     for (int i = 0; i < search->candidate.rule_count; i++) {
         search->rules[i].pattern = parse_description(graft_pattern_json(pass->rules[i]->pattern));
         search->rules[i].parents = new_instance_list();
+        search->rules[i].near_profiles = g_array_new(false, false, sizeof(struct profile));
         generator_learn(&search->generator, search->rules[i].pattern ? pass->rules[i]->pattern : "");
     }
     search->seeds = new_instance_list();
@@ -322,6 +377,7 @@ static void search_clear(struct search *search)
     for (int i = 0; i < search->candidate.rule_count; i++) {
         json_decref(search->rules[i].pattern);
         g_ptr_array_unref(search->rules[i].parents);
+        g_array_unref(search->rules[i].near_profiles);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(search->examples); i++)
         example_clear(&search->examples[i]);

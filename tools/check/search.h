@@ -14,6 +14,7 @@ struct rule_search {
     GPtrArray *parents;     /* some instances on which it held */
     int64_t draws, matches; /* instances from its pattern, and those on which it fired */
     struct profile profile; /* of the last of those */
+    GArray *near_profiles;  /* until then, those that gave a new reason for declining */
 };
 
 /* The first instance that showed something, and what that was. */
@@ -39,9 +40,10 @@ struct search {
     GPtrArray *plans;
 
     GHashTable *seen;    /* the hashes of the instances tried */
-    GHashTable *reasons; /* for declining, without their digits */
+    GHashTable *reasons; /* for declining, without their digits, each with its count */
     bool has_new_reason; /* in the last trial */
-    char *last_reason;
+    bool is_mutating;
+    char *last_reason;           /* the last to become common, before that began */
     GPtrArray *near_misses;      /* an instance for each of those */
     GPtrArray *held;             /* a sample of all instances on which the pass held */
     int64_t counts[REFUTED + 1]; /* by outcome */

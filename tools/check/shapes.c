@@ -179,6 +179,8 @@ static const struct {
     {"LayerNormalization|RMSNormalization", 1, 2, trailing_axes},
     {"QuantizeLinear|DequantizeLinear", 1, 2, quantization_parameter},
     {"Clip|Pad|Dropout|Trilu|ConvInteger|MatMulInteger", 1, 3, scalar},
+    {"QLinearMatMul|QLinearConv", 1, 2, scalar},
+    {"QLinearMatMul|QLinearConv", 4, 7, scalar},
     {"Range", 0, 2, scalar},
     {"Concat", 0, MOST_OPERANDS, part},
 };

@@ -4,6 +4,7 @@
 #include "tools/check/edit.h"
 #include "tools/common/handles.h"
 
+enum { FEW_ELEMENTS = 32 /* of an input; a larger one gets fewer proposals, each being dearer */ };
 enum { MOST_PROPOSALS = 3000, MOST_INPUT_PROPOSALS = 200, USUAL_OPSET = 21, MOST_SINGLE_ELEMENTS = 16 };
 
 struct shrinker {
@@ -172,8 +173,10 @@ static bool simplify_axis(struct shrinker *shrinker, guint index, int axis)
     const char *symbol = leaf->symbols[axis];
     struct form form = leaf->form;
     int from_end = axis - form.rank;
-    if (symbol && (pin_axis(shrinker, symbol, 1) || pin_axis(shrinker, symbol, form.extents[axis])))
-        return true;
+    const int64_t extents[] = {1, 2, 3, form.extents[axis]};
+    for (size_t i = 0; symbol && i < G_N_ELEMENTS(extents); i++)
+        if (pin_axis(shrinker, symbol, extents[i]))
+            return true;
     form_remove_axis(&form, axis);
     return drop_axis_everywhere(shrinker, from_end) || propose_form(shrinker, index, &form) ||
            lower_extent(shrinker, index, axis);
@@ -322,8 +325,9 @@ void shrink_inputs(struct trial *trial)
 {
     for (int input = 0; trial->finding && graft_finding_input(trial->finding, input); input++) {
         int64_t count = graft_tensor_count(graft_finding_input(trial->finding, input)), proposals = 0;
+        int64_t most = MOST_INPUT_PROPOSALS / (1 + count / FEW_ELEMENTS);
         for (int64_t length = count; length > 0; length = length > 1 ? (length + 1) / 2 : 0)
-            for (int64_t first = 0; first < count && proposals++ < MOST_INPUT_PROPOSALS; first += length)
+            for (int64_t first = 0; first < count && proposals++ <= most; first += length)
                 for (size_t rank = 0; rank < (length > 1 ? 1 : G_N_ELEMENTS(simple_numbers)); rank++)
                     propose_input(trial, input, first, length, rank);
     }

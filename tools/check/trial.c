@@ -2,9 +2,8 @@
 #include "tools/check/edit.h"
 #include "tools/check/magnified.h"
 #include "tools/common/handles.h"
-#include "tools/common/json.h"
 
-#include <graft/op.h>
+#include <graft/eval.h>
 #include <signal.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -25,7 +24,7 @@ static graft_run *new_run(const graft_plan *plan, graft_model *model)
     return run;
 }
 
-static void conclude(struct trial *trial, enum outcome outcome, const char *message)
+void trial_conclude(struct trial *trial, enum outcome outcome, const char *message)
 {
     trial->outcome = outcome;
     g_free(trial->message);
@@ -33,7 +32,7 @@ static void conclude(struct trial *trial, enum outcome outcome, const char *mess
 }
 
 /* Whether every node runs, if each If takes that branch. */
-static bool runs_whole(const graft_host *host, const struct instance *instance, const char *branch, uint64_t seed)
+static bool runs_in_branch(const graft_host *host, const struct instance *instance, const char *branch, uint64_t seed)
 {
     g_autoptr(owned_instance) flat = instance_copy(instance);
     const GPtrArray *nodes = flat->main->nodes;
@@ -54,14 +53,40 @@ static bool runs_whole(const graft_host *host, const struct instance *instance, 
     return runs;
 }
 
+bool runs_whole(const graft_host *host, const struct instance *instance, uint64_t seed)
+{
+    return runs_in_branch(host, instance, "then_branch", seed) && runs_in_branch(host, instance, "else_branch", seed);
+}
+
+/* Whether the nodes that no output needs accept the finding's inputs, as they must in a runtime. */
+static bool unused_nodes_run(const graft_model *model, const graft_finding *finding)
+{
+    const graft_graph *graph = graft_model_graph(model);
+    g_autoptr(GPtrArray) given = g_ptr_array_new();
+    g_autoptr(GPtrArray) tensors = g_ptr_array_new();
+    for (int i = 0; graft_finding_input(finding, i); i++) {
+        g_ptr_array_add(given, (void *)graft_graph_input(graph, i));
+        g_ptr_array_add(tensors, (void *)graft_finding_input(finding, i));
+    }
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
+        const graft_value *wanted = graft_node_output(node, 0);
+        g_autoptr(graft_tensor) result = NULL;
+        if (wanted && !graft_value_use_count(wanted) &&
+            !graft_evaluate((const graft_value *const *)given->pdata, (const graft_tensor *const *)tensors->pdata,
+                            (int)given->len, &wanted, &result, 1, NULL))
+            return false;
+    }
+    return true;
+}
+
 /* A pass may assume a valid model, so its mistake counts only on one that runs. */
 static void judge_failure(struct trial *trial, const graft_host *host, const struct instance *instance,
                           const char *message, uint64_t seed)
 {
-    if (runs_whole(host, instance, "then_branch", seed) && runs_whole(host, instance, "else_branch", seed))
-        conclude(trial, REFUTED, message);
+    if (runs_whole(host, instance, seed))
+        trial_conclude(trial, REFUTED, message);
     else
-        conclude(trial, NOT_COMPARED, "the original does not run on made-up inputs");
+        trial_conclude(trial, NOT_COMPARED, DOES_NOT_RUN);
 }
 
 static void compare(struct trial *trial, const graft_host *host, const struct instance *instance,
@@ -78,21 +103,11 @@ static void compare(struct trial *trial, const graft_host *host, const struct in
     enum outcome outcome = outcomes[graft_finding_verdict(trial->finding)];
     if (outcome == REFUTED && is_only_magnified(host, trial->before, trial->after, trial->promise, trial->finding))
         outcome = HELD;
-    conclude(trial, outcome, graft_finding_message(trial->finding));
-}
-
-/* The inputs may take only the other branch, so that results agree though the rewritten nodes never ran. */
-static void discount_unrunnable(struct trial *trial, const json_t *ops, const struct instance *instance)
-{
-    g_autoptr(GPtrArray) nodes = instance_nodes(instance, false);
-    for (guint i = 0; trial->outcome == HELD && nodes->len > instance->main->nodes->len && i < nodes->len; i++) {
-        const char *op = ((struct node *)nodes->pdata[i])->op;
-        const json_t *definition = json_object_get(ops, op);
-        if (!definition || (number_at(definition, "traits") & GRAFT_OP_HAS_KERNEL))
-            continue;
-        g_autofree char *message = g_strdup_printf("%s has no kernel", op);
-        conclude(trial, NOT_COMPARED, message);
-    }
+    bool replacement_fails = graft_finding_before(trial->finding, 0) && !graft_finding_after(trial->finding, 0);
+    if (outcome == REFUTED && replacement_fails && !unused_nodes_run(trial->before, trial->finding))
+        trial_conclude(trial, NOT_COMPARED, DOES_NOT_RUN);
+    else
+        trial_conclude(trial, outcome, graft_finding_message(trial->finding));
 }
 
 static void apply(struct trial *trial, const struct candidate *candidate, const struct instance *instance,
@@ -109,11 +124,11 @@ static void apply(struct trial *trial, const struct candidate *candidate, const 
     graft_run_explain(run, NULL, candidate->explainer, candidate->explainer_data);
     graft_run_alone(run, variant->index, trial->rewrites, &error);
     if (graft_error_status(error) != GRAFT_RESULTS_DIFFER && (error || !graft_run_rewrites(run))) {
-        conclude(trial, error ? STOPPED : DECLINED, graft_error_message(error));
+        trial_conclude(trial, error ? STOPPED : DECLINED, graft_error_message(error));
         return;
     }
     if (trial->promise == GRAFT_PROMISE_CHANGES_MODEL)
-        conclude(trial, UNPROMISED, "the options change the model on purpose");
+        trial_conclude(trial, UNPROMISED, "the options change the model on purpose");
     else if (error)
         judge_failure(trial, candidate->host, instance, graft_error_message(error), seed);
     else if (graft_run_rewrites(run) == MOST_REWRITES)
@@ -124,7 +139,6 @@ static void apply(struct trial *trial, const struct candidate *candidate, const 
     /* The instance knows sizes that suit its constants, which may be hard to guess. */
     if (trial->outcome == NOT_COMPARED && trial->finding && instance_is_dynamic(instance))
         compare(trial, candidate->host, instance, WITH_SIZES, seed);
-    discount_unrunnable(trial, candidate->ops, instance);
 }
 
 char *describe_death(int status)

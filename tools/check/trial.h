@@ -54,8 +54,15 @@ struct trial {
     graft_finding *finding; /* NULL unless they were compared */
 };
 
+#define DOES_NOT_RUN "the original does not run on made-up inputs"
+
+/* Whether every node of the instance runs, also those that are unused or in a branch that is not taken. */
+bool runs_whole(const graft_host *host, const struct instance *instance, uint64_t seed);
+
 /* `seed` chooses the inputs. The caller clears the result. */
 struct trial trial_run(const struct candidate *candidate, const struct instance *instance, uint64_t seed);
+/* Sets the outcome, and a copy of the message. */
+void trial_conclude(struct trial *trial, enum outcome outcome, const char *message);
 /* Frees what the trial holds. */
 void trial_clear(struct trial *trial);
 typedef struct trial owned_trial; /* g_auto needs a name of one word */

@@ -115,3 +115,30 @@
   replace: GreaterOrEqual(a, b)
   promise: rounding
   once: true
+
+- pass: scale-before-resize
+  match: Mul(r=Resize<mode="linear", ...>(x, _, s:const), c:const)
+  where: rank(c) == 0 and is_float(x)
+  replace: Resize<r...>(x * c, _, s)
+  promise: rounding
+  once: true
+
+- pass: gather-as-slice
+  match: Gather<axis=k>(x, i:const)
+  where: rank(i) == 1 and size(i) == 1 and i >= 0 and type(i) == int64
+  replace: Slice(x, i, i + 1, [k])
+  promise: exact
+  once: true
+
+- pass: narrow-conditions
+  match: Floor(Floor(x))
+  where: rank(x) == 3 and shape(x)[2] == 96 and shape(x)[0] == 7 and type(x) == float16
+  replace: Floor(x)
+  promise: exact
+
+- pass: transpose-before-dequantize
+  match: Transpose<perm=p>(d=DequantizeLinear<...>(x, s:const, z:const))
+  where: rank(s) == 0
+  replace: DequantizeLinear<d...>(Transpose<perm=p>(x), s, z)
+  promise: exact
+  once: true
