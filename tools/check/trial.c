@@ -44,9 +44,9 @@ static bool runs_in_branch(const graft_host *host, const struct instance *instan
             g_ptr_array_add(flat->main->outputs, (void *)result);
     }
     g_autoptr(graft_model) model = instance_model(host, flat, WITH_RANKS);
-    /* A branch may reuse a name from outside it. */
+    /* A branch has reused a name from outside it. Other instances will show the same mistake. */
     if (!model)
-        model = instance_model(host, instance, WITH_RANKS);
+        return false;
     graft_finding *finding = graft_verify_models(model, model, GRAFT_PROMISE_EXACT, seed, NULL);
     bool runs = graft_finding_verdict(finding) == GRAFT_AGREES;
     graft_finding_free(finding);

@@ -42,12 +42,27 @@ static double tie_at(const struct source *source, uint64_t bits)
     return bits & 0x70 || number == 0 ? number : neighbour(source, number, bits & 0x80);
 }
 
+/* From a landmark towards the nearest other one, since two of them may bound a narrow range far from 0. */
+static double between_landmarks(const struct source *source, uint64_t bits)
+{
+    const struct landmarks *landmarks = &source->noise.landmarks;
+    double from = landmark_at(source, bits >> 8).real, step = INFINITY;
+    for (int i = 0; i < landmarks->count; i++) {
+        double gap = landmarks->items[i].real - from;
+        step = gap != 0 && fabs(gap) < fabs(step) ? gap : step;
+    }
+    return from + fabs(signed_unit(bits)) * step;
+}
+
 static double wide_at(const struct source *source, uint64_t bits)
 {
     static const double scales[] = {0.05, 0.05, 0.05, 0.05, 4, 4, 4, 4, 4, 4, 4, 4, 24, 24, 24, 24};
     double unit = signed_unit(bits), landmark = (bits & 0x70) == 0 ? fabs(landmark_at(source, bits >> 8).real) : 0;
     if (landmark > 0 && landmark < 1e4)
         return copysign(0.5 + 1.5 * fabs(unit), unit) * landmark;
+    double between = (bits & 0x60) == 0x20 ? between_landmarks(source, bits) : INFINITY;
+    if (fabs(between) < 1e4)
+        return between;
     return unit * MIN(PICK(scales, bits), source->widest);
 }
 
