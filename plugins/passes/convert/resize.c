@@ -50,6 +50,8 @@ static const graft_value *on_all_axes(graft_patch *patch, const graft_node *node
                                       const graft_value *given)
 {
     const graft_value *axes = graft_patch_ints(patch, graft_node_ints(node, "axes"));
+    if (graft_value_rank(given) != 1 && graft_value_rank(given) != GRAFT_UNKNOWN_RANK)
+        given = kit_reshape(patch, given, KIT_INTS(-1)); /* runtimes read just its elements */
     graft_draft *scatter = KIT_DRAFT(patch, "ScatterElements", whole, axes, given);
     return graft_value_constant(whole) ? kit_output_or_fold(scatter, given) : graft_draft_output(scatter, 0);
 }
