@@ -95,6 +95,7 @@ struct pair {
 };
 
 static const struct pair right_up_to_rounding[] = {
+    {"double", "6", "y = ReduceL2<noop_with_empty_axes = 1>(a)", "y = Abs(a)"},
     {"float", "3,70", "n = LayerNormalization(a, #1) y = LayerNormalization<axis = 0>(n, #1)",
      "x = Constant<value_ints = [-1]>() m = ReduceMean(a, x) d = Sub(a, m) s = Mul(d, d) v = ReduceMean(s, x) "
      "e = Add(v, #1e-5) r = Sqrt(e) n = Div(d, r) y = LayerNormalization<axis = 0>(n, #1)"},

@@ -90,6 +90,8 @@ static struct operands measure_operands(const struct survey *survey, const struc
     if (survey->hides_intermediates)
         exponent = 2 * exponent + log2(terms_of(feed, comparison));
     operands.are_extreme = exponent > 0.8 * log2(survey->highest);
+    /* Kernels compute in double, so with doubles they may leave the range where no result shows it. */
+    operands.are_unheld |= operands.are_extreme && survey->hides_intermediates && survey->highest > FLT_MAX;
     return operands;
 }
 
