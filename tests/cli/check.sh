@@ -9,8 +9,14 @@ count_passes() {
 
 # Every wrong rule is refuted, by a case that `graft test` reads and fails.
 wrong=$TOP/tests/check/wrong
-expect 3 "$GRAFT" check --plugin-path "$wrong" --save found
 count=$(count_passes "$wrong/wrong.rules.yaml")
+set --
+# The round under the sanitizers takes only some, since they find the same faults in each.
+if [ "${INSTANCES:-200}" -lt 50 ]; then
+    set -- --passes negative-slope,not-less,div-distributes,softmax-opset-11,reshape-minus-one,conv-scale-axis
+    count=6
+fi
+expect 3 "$GRAFT" check --plugin-path "$wrong" --save found "$@"
 contains stdout "0 held, $count refuted"
 cp stdout first
 expect 1 "$GRAFT" test --plugin-path "$wrong" found/*.refutation.case
