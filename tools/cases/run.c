@@ -1,8 +1,7 @@
 /* Running one text case. */
 #include "tools/cases/private.h"
 #include "tools/common/handles.h"
-
-#define TEXT_FORMAT "onnx-text"
+#include "tools/common/text.h"
 
 /* What running a case holds; each part needs those above it. */
 struct trial {
@@ -15,12 +14,6 @@ struct trial {
     graft_run *run;
     GPtrArray *reasons;
 };
-
-static char *text_of(const graft_model *model, graft_error **error)
-{
-    GString *text = g_string_new(NULL);
-    return g_string_free(text, !graft_model_write(model, TEXT_FORMAT, NULL, append_to_string, text, error));
-}
 
 static graft_model *model_of(const struct trial *trial, const char *text, const char *label, graft_error **error)
 {
@@ -68,7 +61,7 @@ static bool apply_passes(struct trial *trial, struct case_result *result, graft_
 
     trial->plan = graft_plan_new(trial->host, trial->pipeline, error);
     trial->model = trial->plan ? model_of(trial, result->input, trial->file->path, error) : NULL;
-    result->before = trial->model ? text_of(trial->model, error) : NULL;
+    result->before = trial->model ? model_text(trial->model, error) : NULL;
     if (!result->before)
         return false;
     if (settings->trusts_dim_names)
@@ -80,7 +73,7 @@ static bool apply_passes(struct trial *trial, struct case_result *result, graft_
         return false;
     if (graft_run_rewrites(trial->run) == 0)
         return true;
-    result->after = text_of(trial->model, error);
+    result->after = model_text(trial->model, error);
     return result->after != NULL;
 }
 

@@ -7,12 +7,6 @@
 
 enum { MOST_SHOWN = 48 };
 
-char *model_text(const graft_model *model)
-{
-    GString *text = g_string_new(NULL);
-    return g_string_free(text, !model || !graft_model_write(model, "onnx-text", NULL, append_to_string, text, NULL));
-}
-
 static json_t *describe_tensor(const graft_value *value, const graft_tensor *tensor)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -79,7 +73,7 @@ char *case_text(const struct candidate *candidate, const struct instance *instan
         append_line(text, "set: ", *set);
     g_string_append(text, instance->trusts_dim_names ? "" : "trust-dim-names: false\n");
     g_autoptr(graft_model) model = instance_model(candidate->host, instance, AS_DECLARED);
-    g_autofree char *graph = model_text(model);
+    g_autofree char *graph = model ? model_text(model, NULL) : NULL;
     g_string_append_printf(text, "%s--- unchanged\n", graph ? graph : "# The text syntax cannot say this graph.\n");
     return g_string_free(text, false);
 }

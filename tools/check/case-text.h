@@ -6,8 +6,6 @@
 
 #include <jansson.h>
 
-/* The model in ONNX's text syntax, or NULL if that cannot say it. */
-char *model_text(const graft_model *model);
 /* The finding's inputs and both results, as a new object of three arrays of lines such as "x = float[2] {1, nan}". */
 json_t *describe_values(const struct trial *trial);
 /* A text case that fails for as long as the pass rewrites the instance. `selection` has the settings that choose the

@@ -4,6 +4,7 @@
 #include "tools/check/search.h"
 #include "tools/check/shrink.h"
 #include "tools/common/json.h"
+#include "tools/common/text.h"
 
 /* Another shape draws other inputs, which may miss a fault that is still there. */
 enum { SEEDS_PER_PROPOSAL = 3 };
@@ -134,8 +135,8 @@ static json_t *describe_samples(struct search *search)
     for (guint i = 0; i < count; i++) {
         g_auto(owned_trial) trial =
             trial_run(&search->candidate, search->held->pdata[i * search->held->len / count], 0);
-        g_autofree char *before = model_text(trial.before);
-        g_autofree char *after = model_text(trial.after);
+        g_autofree char *before = trial.before ? model_text(trial.before, NULL) : NULL;
+        g_autofree char *after = trial.after ? model_text(trial.after, NULL) : NULL;
         if (before && after)
             json_array_append_new(samples,
                                   json_pack("{so so}", "before", json_text(before), "after", json_text(after)));

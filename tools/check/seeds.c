@@ -5,6 +5,7 @@
 #include "tools/common/handles.h"
 #include "tools/common/json.h"
 #include "tools/common/plans.h"
+#include "tools/common/text.h"
 
 static void add_if_there(GPtrArray *paths, const char *folder, const char *name)
 {
@@ -81,7 +82,7 @@ static int variant_for(struct search *search, char **sets)
 static void add_seed(struct search *search, const struct case_input *input)
 {
     g_autoptr(graft_model) model =
-        graft_model_load_bytes(search->candidate.host, input->text, strlen(input->text), "case", "onnx-text", NULL);
+        graft_model_load_bytes(search->candidate.host, input->text, strlen(input->text), "case", TEXT_FORMAT, NULL);
     int variant = variant_for(search, input->sets);
     search->cases_rewrite |= input->is_rewritten;
     if (!model || variant < 0)

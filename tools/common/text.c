@@ -53,11 +53,17 @@ static bool write_to_stream(const void *bytes, size_t size, void *stream)
     return fwrite(bytes, 1, size, stream) == size;
 }
 
+char *model_text(const graft_model *model, graft_error **error)
+{
+    GString *text = g_string_new(NULL);
+    return g_string_free(text, !graft_model_write(model, TEXT_FORMAT, NULL, append_to_string, text, error));
+}
+
 bool print_model(FILE *stream, const graft_model *model, bool whole, graft_error **error)
 {
     const char *const *settings = whole ? NULL : GRAFT_NAMES("elide", "16");
     if (!isatty(fileno(stream)))
-        return graft_model_write(model, "onnx-text", settings, write_to_stream, stream, error);
+        return graft_model_write(model, TEXT_FORMAT, settings, write_to_stream, stream, error);
     g_autoptr(GString) text = g_string_new(NULL);
     if (!graft_model_write(model, "onnx-text", settings, append_to_string, text, error))
         return false;
