@@ -1,8 +1,10 @@
 /* A Concat that puts together what was cut apart on the same axis. All outputs of a Split, in order, are its input.
- * Adjacent Slices of one tensor are that tensor, or one Slice. */
+ * Adjacent Slices of one tensor are that tensor, or one Slice. Where the Concat stays, nothing else may read the parts:
+ * the cut would stay too, and a runtime can no longer make it in place once the whole has a second reader. */
 #include "pieces.h"
 
-/* Each of these looks at the inputs from `first` on, and gives how many of them `joined` stands for, or 0. */
+/* Each of these looks at the inputs from `first` on, and gives how many of them `joined` stands for, or 0.
+ * `joined` stays NULL for a run that is better left as it is. */
 
 static int join_split(const graft_node *concat, int first, const graft_value **joined)
 {
@@ -12,8 +14,13 @@ static int join_split(const graft_node *concat, int first, const graft_value **j
     for (int i = 0; i < graft_node_output_count(split); i++)
         if (!graft_node_output(split, i) || graft_node_input(concat, first + i) != graft_node_output(split, i))
             return 0;
-    *joined = graft_node_input(split, 0);
-    return graft_node_output_count(split);
+    int count = graft_node_output_count(split);
+    bool is_private = true;
+    for (int i = 0; i < count; i++)
+        is_private &= graft_value_use_count(graft_node_output(split, i)) == 1;
+    if (is_private || count == graft_node_input_count(concat))
+        *joined = graft_node_input(split, 0);
+    return count;
 }
 
 static bool read_part(const graft_node *concat, int index, piece *part)
@@ -22,7 +29,6 @@ static bool read_part(const graft_node *concat, int index, piece *part)
            part->axis == front_axis(concat);
 }
 
-/* `joined` is NULL for a run that is better left as it is. */
 static int join_slices(graft_patch *patch, const graft_node *concat, int first, const graft_value **joined)
 {
     piece run, next;
@@ -36,7 +42,8 @@ static int join_slices(graft_patch *patch, const graft_node *concat, int first, 
         is_private &= graft_value_use_count(graft_node_input(concat, first + count)) == 1;
     }
     if (graft_dim_is(run.start, 0) && graft_dim_equal(run.end, graft_value_dim(run.whole, run.axis))) {
-        *joined = run.whole;
+        if (is_private || count == graft_node_input_count(concat))
+            *joined = run.whole;
     } else if (count > 1 && is_private && graft_dim_is_static(run.start) && graft_dim_is_static(run.end)) {
         cut cuts[GRAFT_MAX_RANK];
         for (int axis = 0; axis < GRAFT_MAX_RANK; axis++)
