@@ -157,6 +157,21 @@ graft_dim onnx_dim_named(const graft_model *model, const char *name)
     return placeholder ? graft_dim_unknown() : graft_dim_named(model, name);
 }
 
+const graft_type *onnx_type_to_declare(const graft_value *value)
+{
+    enum { FIRST_WITH_ATTENTION = 23, V = 2 };
+    const graft_graph *graph = graft_value_graph(value);
+    if (!graft_value_producer(value) || graft_value_is_output(value) ||
+        !graft_model_is_changed(graft_graph_model(graph)) || graft_graph_opset(graph, "") < FIRST_WITH_ATTENTION)
+        return NULL;
+    if (graft_value_rank(value) != 3 || !graft_dim_is_static(graft_value_dim(value, -1)))
+        return NULL;
+    for (const graft_use *use = graft_value_first_use(value); use; use = graft_use_next(use))
+        if (graft_node_is(graft_use_node(use), "Attention") && graft_use_index(use) == V)
+            return graft_value_type(value);
+    return NULL;
+}
+
 static bool fits_constant_node(const graft_value *value)
 {
     return graft_graph_opset(graft_value_graph(value), "") >= debut_of(graft_value_dtype(value)).constant_opset;

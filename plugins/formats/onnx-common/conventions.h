@@ -33,6 +33,10 @@ graft_dim onnx_dim_sized(int64_t size);
 /* A declared name of an axis. The placeholders "", "?" and "None" are unknown. */
 graft_dim onnx_dim_named(const graft_model *model, const char *name);
 
+/* The proven type of an inner value, if the file must declare it in place of what it said; else NULL. ONNX's inference
+ * gives an Attention of rank 3 a width of 0 where it cannot see that of V, and the model is then refused. */
+const graft_type *onnx_type_to_declare(const graft_value *value);
+
 /* How to write a value that its graph stores. */
 enum onnx_storage {
     ONNX_AS_INITIALIZER,

@@ -185,9 +185,13 @@ static void print_locals(struct printer *printer, const graft_graph *graph)
     for (; node; node = graft_node_next(node)) {
         for (int i = 0; i < graft_node_output_count(node); i++) {
             const graft_value *value = graft_node_output(node, i);
-            if (is_spellable_type(graft_value_declared_type(value)) && !graft_value_is_output(value)) {
+            const graft_type *needed = onnx_type_to_declare(value);
+            const graft_type *type = needed ? needed : graft_value_declared_type(value);
+            if (is_spellable_type(type) && !graft_value_is_output(value)) {
                 begin_local(printer, count++);
-                print_typed_name(printer, graph, value);
+                print_type(printer, type);
+                print(printer, " ");
+                print_value_name(printer, value);
             }
         }
     }

@@ -204,7 +204,10 @@ static void write_declaration(struct scope *scope, const graft_value *value)
 {
     bool typed_elsewhere = graft_value_stored(value) || (!graft_function_domain(scope->graph) &&
                                                          (graft_value_is_input(value) || graft_value_is_output(value)));
-    if (graft_value_declared_type(value) && !typed_elsewhere)
+    const graft_type *needed = onnx_type_to_declare(value);
+    if (needed)
+        write_info(scope->writing, info_field(scope), value, needed, false);
+    else if (!scope->writing->has_origins && graft_value_declared_type(value) && !typed_elsewhere)
         write_info(scope->writing, info_field(scope), value, graft_value_declared_type(value), true);
 }
 
@@ -218,14 +221,13 @@ static bool became_output(const struct scope *scope, const graft_value *value, c
 void write_value_info(struct scope *scope)
 {
     struct writing *writing = scope->writing;
-    if (!writing->has_origins)
-        for_each_value(scope, write_declaration);
+    for_each_value(scope, write_declaration);
     bool changed = graft_model_is_changed(writing->model);
     for (size_t i = 0; i < scope->origin->others.count; i++) {
         const struct info *info = &scope->origin->others.items[i];
         const graft_value *value = described_by(scope, info);
         bool is_port = has_new_ports(scope) && (graft_value_is_input(value) || graft_value_is_output(value));
-        if (!changed || (value && !is_port && !became_output(scope, value, info)))
+        if (!changed || (value && !is_port && !became_output(scope, value, info) && !onnx_type_to_declare(value)))
             rewrite_info(writing, info_field(scope), value, info);
     }
 }

@@ -153,10 +153,16 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, bool is_guarde
         if (!mask)
             return graft_decline(match, "the number of queries or keys is unknown");
     }
-    graft_draft *attention = attention_draft(patch, (const graft_value *const[]){q, k, v, mask}, &terms);
+    const graft_value *inputs[] = {q, k, v, mask};
+    bool adds_head_axis = graft_value_rank(v) == 3 && !has_declarable_width(v);
+    for (int i = 0; adds_head_axis && i < 3; i++)
+        inputs[i] = kit_over_axes(patch, "Unsqueeze", inputs[i], KIT_INTS(1));
+    graft_draft *attention = attention_draft(patch, inputs, &terms);
     if (precision != graft_value_dtype(q))
         graft_draft_set_int(attention, "softmax_precision", precision);
     const graft_value *y = graft_draft_output(attention, 0);
+    if (adds_head_axis)
+        y = kit_over_axes(patch, "Squeeze", y, KIT_INTS(1));
     if (squeeze) {
         graft_draft *copy = graft_patch_copy(patch, squeeze);
         graft_draft_set_input(copy, 0, y);

@@ -200,6 +200,8 @@ graft_outcome absorb_transposes(graft_match *match, graft_patch *patch)
         const graft_value *operand = packed_operand(patch, graft_node_input(attention, i));
         if (!operand)
             return graft_decline(match, "Q, K and V are not all transposed from tokens of fixed heads");
+        if (i == VALUE && !has_declarable_width(operand))
+            return graft_decline(match, "the model does not state the width of V");
         graft_draft_set_input(packed, i, operand);
     }
     graft_draft_set_int(packed, "q_num_heads", graft_value_dim(graft_node_input(attention, QUERY), 1).size);

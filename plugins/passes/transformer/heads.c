@@ -42,6 +42,17 @@ bool has_kernel_type(const graft_value *value)
     return graft_value_dtype(value) == GRAFT_FLOAT32 || graft_value_dtype(value) == GRAFT_FLOAT16;
 }
 
+bool has_declarable_width(const graft_value *value)
+{
+    if (!graft_dim_is_static(graft_value_dim(value, -1)))
+        return false;
+    if (!graft_value_is_input(value) && !graft_value_is_output(value))
+        return true;
+    const graft_type *declared = graft_value_declared_type(value);
+    int rank = graft_type_rank(declared);
+    return rank > 0 && graft_dim_is_static(graft_type_dims(declared)[rank - 1]);
+}
+
 bool swaps_heads_and_tokens(const graft_node *node)
 {
     static const int64_t swap[] = {0, 2, 1, 3};

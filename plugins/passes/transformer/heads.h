@@ -22,6 +22,10 @@ const graft_value *before_reshapes(const graft_value *value);
 /* Whether the value is float or float16, the types for which ONNX Runtime has both ops. */
 bool has_kernel_type(const graft_value *value);
 
+/* Whether the last extent is a number that the file can state, which for an input or output means that it does. Unless
+ * ONNX's inference sees it in the V of an Attention of rank 3, it gives the result a width of 0. */
+bool has_declarable_width(const graft_value *value);
+
 /* Whether the node turns [batch, tokens, heads, size] into [batch, heads, tokens, size], or back. */
 bool swaps_heads_and_tokens(const graft_node *node);
 /* Whether the value is [batch, tokens, heads, size], with positive numbers for the last two. */
