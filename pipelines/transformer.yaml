@@ -1,10 +1,14 @@
-# Fuses attention, rotary embeddings, Gelu and normalizations into ONNX's own ops, which need opset 23.
+# Fuses attention, rotary embeddings, Gelu and normalizations into ONNX's own ops, and raises the opset as they need.
 name: transformer
 stages:
-  - name: raise
+  - include: simplify
+  - name: raise  # only as far as something is then fused
     passes:
-      - inline-functions
-      - {pass: opset, options: {version: 23, downgrade: false, keep-loadable: true}}
+      - pass: opset
+        options:
+          needed-by: {attention-fuse: 23, rotary-fuse: 23, rms-norm-fuse: 23, gelu-fuse: 20, layer-norm-fuse: 17}
+          downgrade: false
+          keep-loadable: true
   - include: simplify
   - name: fuse
     repeat: true

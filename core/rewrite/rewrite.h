@@ -42,12 +42,16 @@ struct pass_run {
     /* Optional. Told of each near miss and each refusal; `node` is NULL in a whole-graph rule. `progress` is the
      * number of the pattern's parts that matched, or WHOLE_MATCH. */
     void (*explain)(void *data, const graft_rule *rule, const graft_node *node, int progress, const char *reason);
+    /* Optional. Runs the pass of this name as a trial, and sets `would_rewrite`. False if there is no such pass. */
+    bool (*try_pass)(void *data, const char *name, bool *would_rewrite);
     void *data;
 
     const struct commit_hook *hooks; /* in order; one without a function ends them */
     char **advice;                   /* if set, takes the first advice, for the caller to free */
     /* If set, the pass is under test: each rule's commits are added up here, and a mistake refutes the pass. */
     int64_t *tested_rules;
+    /* If set, the run is a trial: the first patch that could be committed sets this, and ends the run unapplied. */
+    bool *would_rewrite;
 
     int64_t rewrites; /* set by pass_apply */
 };

@@ -101,6 +101,10 @@ GRAFT_API graft_outcome graft_patch_remove_function(graft_patch *patch, const gr
  * a node's op, but not at its present version. A node of an op that no plugin defines stays as it is. From then on the
  * pass visits functions before the main graph, and the bodies of unknown ops too. */
 GRAFT_API bool graft_patch_set_opset(graft_patch *patch, const char *domain, int64_t version);
+/* In a whole-graph rule: whether another pass of the pipeline would rewrite anything, with its options, if `domain`
+ * were imported at this version. The model stays as it is. False for a disabled pass; one that the pipeline lacks
+ * fails. */
+GRAFT_API bool graft_match_would_rewrite(graft_match *match, const char *pass, const char *domain, int64_t version);
 /* Whether the node still has the definition of an import that has since been changed. */
 GRAFT_API bool graft_node_is_outdated(const graft_node *node);
 

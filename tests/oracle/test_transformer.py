@@ -124,3 +124,61 @@ def test_operands_that_broadcast_or_an_empty_cache_of_another_batch_keep_their_r
         empty | {"pk": empty["pk"][:1], "pv": empty["pv"][:1]},
     ):
         assert judge.difference(session(original).run(None, values), session(fused).run(None, values)) < 1e-5
+
+
+GELU = "d = Div(x, root) e = Erf(d) a = Add(e, one) m = Mul(x, a) g = Mul(m, half)"
+
+
+@pytest.mark.parametrize(
+    ("nodes", "flags", "opset"),
+    [
+        ("y = Relu(x)", [], 13),
+        ("y = Relu(x)", ["--set", "opset.version=23"], 23),
+        (f"{GELU} y = Neg(g)", [], 20),
+        (f"{GELU} y = Neg(g)", ["--disable", "gelu-fuse"], 13),
+        (f"{GELU} y = Neg(g)", ["--keep", "e"], 13),
+        (f"{GELU} y = Floor(g)", [], 13),
+        (f"{GELU} y = Neg(x)", [], 13),
+    ],
+)
+def test_the_opset_rises_only_as_far_as_something_is_fused(graft, tmp_path, nodes, flags, opset):
+    (tmp_path / "in.onnxtxt").write_text(
+        '<ir_version: 7, opset_import: ["" : 13]> g (float[2,3] x) => (float[2,3] y)'
+        f"<float root = {{1.4142135}}, float one = {{1}}, float half = {{0.5}}> {{ {nodes} }}"
+    )
+    graft("run", tmp_path / "in.onnxtxt", "-p", "transformer", *flags, "-o", tmp_path / "out.onnx")
+    result = onnx.load(tmp_path / "out.onnx")
+    assert [entry.version for entry in result.opset_import] == [opset]
+    assert (result.ir_version == 7) == (opset == 13)
+
+
+# ONNX's inference cannot see through the second Reshape, whose target is computed.
+HIDDEN_WIDTH = """
+<ir_version: 10, opset_import: ["" : 17]>
+g (float[B,S,4] x) => (float[B,S,4] y) <int64[2] rows = {-1,4}, float[4,4] w = {1,0,0,1,0,1,1,0,1,1,0,0,0,1,0,0} INFO> {
+  shape = Shape(x)
+  flat = Reshape(x, rows)
+  product = MatMul(flat, w)
+  sums = CumSum(product, axis)
+  v = Reshape(sums, shape)
+  kt = Transpose<perm=[0,2,1]>(x)
+  scores = MatMul(x, kt)
+  weights = Softmax(scores)
+  o = MatMul(weights, v)
+  y = MatMul(o, w)
+}
+"""
+
+
+@pytest.mark.parametrize("info", ["", ", float[B,S,unknown] v"])
+@pytest.mark.parametrize("suffix", [".onnx", ".onnxtxt"])
+@pytest.mark.filterwarnings("ignore:The onnxtxt format")
+def test_the_width_of_v_is_declared_for_the_inference_of_onnx(graft, tmp_path, info, suffix):
+    original = onnx.parser.parse_model(HIDDEN_WIDTH.replace(" INFO", f", int64 axis = {{0}}{info}"))
+    onnx.save(original, tmp_path / "in.onnx")
+    graft("run", tmp_path / "in.onnx", "-p", "transformer", "-o", tmp_path / f"out{suffix}")
+    fused = onnx.load(tmp_path / f"out{suffix}")
+    assert [value.type.tensor_type.shape.dim[-1].dim_value for value in fused.graph.value_info] == [4]
+    onnx.checker.check_model(fused, full_check=True)
+    values = {"x": np.random.default_rng(0).standard_normal((2, 3, 4), np.float32)}
+    assert judge.difference(session(original).run(None, values), session(fused).run(None, values)) < 1e-5

@@ -149,25 +149,47 @@ static void allow_for_reshaping(graft_run *run, bool allows)
     run->model->may_be_reshaped = allows;
 }
 
-static bool run_step(graft_run *run, const struct step *step, int64_t round, graft_error **error)
+/* Completes `pass` with what every run of the step has, and applies it. */
+static bool apply_step(graft_run *run, const struct step *step, struct pass_run *pass, graft_error **error)
 {
-    bool is_explained = prepare_to_explain(run, step);
+    bool verifies = run->verifies && !pass->would_rewrite;
     const struct commit_hook hooks[] = {
         {ask_format, NULL},
         {check_constants, NULL},
-        {run->verifies ? verify_commit : NULL, &run->statistics[step->index].verification},
+        {verifies ? verify_commit : NULL, &run->statistics[step->index].verification},
         {0},
     };
+    pass->pass = step->compiled;
+    pass->options = step->options;
+    pass->promise = step->promise;
+    pass->target = run->target;
+    pass->data = run;
+    pass->hooks = hooks;
+    bool fine = pass_apply(run->model, pass, error);
+    pass->hooks = NULL;
+    return fine;
+}
+
+/* A pass that fails its trial will fail in its turn too, where that is reported. */
+static bool try_pass(void *data, const char *name, bool *would_rewrite)
+{
+    graft_run *run = data;
+    const struct step *last = plan_last_step(run->plan, name), *step = last;
+    while (step && (step->disabled_by || run->stages[step->stage].is_skipped))
+        step = step->earlier;
+    if (step)
+        apply_step(run, step, &(struct pass_run){.rewrite_limit = -1, .would_rewrite = would_rewrite}, NULL);
+    return last;
+}
+
+static bool run_step(graft_run *run, const struct step *step, int64_t round, graft_error **error)
+{
+    bool is_explained = prepare_to_explain(run, step);
     struct pass_run pass = {
-        .pass = step->compiled,
-        .options = step->options,
-        .promise = step->promise,
-        .target = run->target,
         .rewrite_limit = run->limit < 0 ? -1 : run->limit - run->rewrites,
         .explain = is_explained ? pass_on_explanation : NULL,
-        .data = run,
+        .try_pass = try_pass,
         .advice = &run->statistics[step->index].advice,
-        .hooks = hooks,
         .tested_rules = run->tested_rules,
     };
     for (const struct step *each = plan_last_step(run->plan, step->pass->name); each; each = each->earlier)
@@ -177,7 +199,7 @@ static bool run_step(graft_run *run, const struct step *step, int64_t round, gra
     if (run->observer)
         run->observer(run->observer_data, GRAFT_PASS_STARTS, step->pass, 0);
     int64_t start = g_get_monotonic_time();
-    bool fine = pass_apply(run->model, &pass, error);
+    bool fine = apply_step(run, step, &pass, error);
 
     struct step_statistics *stats = &run->statistics[step->index];
     stats->microseconds += g_get_monotonic_time() - start;

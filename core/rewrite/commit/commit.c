@@ -30,6 +30,8 @@ static bool try_to_commit(graft_patch *patch)
     ask_hooks(&commit);
     if (!patch_is_sound(patch))
         return false;
+    if (match_ends_trial(patch->match))
+        return false;
     if (patch->edits)
         return edits_apply(&commit);
     commit_apply(&commit);

@@ -44,7 +44,7 @@ bool graft_patch_set_opset(graft_patch *patch, const char *domain, int64_t versi
         patch_mistake(patch, "%s cannot be converted: %s", graft_node_label(undefined), undefined->fault);
     else if (match->root || patch->nodes->len)
         patch_mistake(patch, "an opset is set in a whole-graph rule, with no node staged");
-    if (!patch_is_sound(patch) || match->run->rewrites == match->run->rewrite_limit)
+    if (!patch_is_sound(patch) || match->run->rewrites == match->run->rewrite_limit || match_ends_trial(match))
         return false;
 
     bool lowers = version < graft_graph_opset(model->main, domain);
@@ -61,6 +61,30 @@ bool graft_patch_set_opset(graft_patch *patch, const char *domain, int64_t versi
     if (!match->refusals)
         match->refusals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return true;
+}
+
+bool graft_match_would_rewrite(graft_match *match, const char *pass, const char *domain, int64_t version)
+{
+    if (match->root || match->patch.nodes->len || match_changes_opset(match)) {
+        match_blame(match, "a pass is tried in a whole-graph rule, with no node staged and the opset unchanged");
+        return false;
+    }
+    if (!match->run->try_pass)
+        return false;
+    domain = domain_key(domain);
+    g_autoptr(GPtrArray) roots = g_ptr_array_copy(match->model->functions, NULL, NULL);
+    g_ptr_array_add(roots, match->model->main);
+    g_autofree int64_t *present = g_new(int64_t, roots->len);
+    for (guint i = 0; i < roots->len; i++) {
+        present[i] = graft_graph_opset(roots->pdata[i], domain);
+        set_import(roots->pdata[i], domain, version);
+    }
+    bool would_rewrite = false;
+    if (!match->run->try_pass(match->run->data, pass, &would_rewrite))
+        graft_fail(match, "the pipeline has no pass '%s'", pass);
+    for (guint i = 0; i < roots->len; i++)
+        set_import(roots->pdata[i], domain, present[i]);
+    return would_rewrite;
 }
 
 bool graft_node_is_outdated(const graft_node *node)

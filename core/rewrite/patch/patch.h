@@ -53,6 +53,16 @@ static inline bool match_changes_opset(const graft_match *match)
     return match->refusals != NULL;
 }
 
+/* For a change that is about to be made. Returns whether the run is a trial, which then has its answer and stops. */
+static inline bool match_ends_trial(graft_match *match)
+{
+    if (!match->run->would_rewrite)
+        return false;
+    *match->run->would_rewrite = true;
+    match->run->rewrite_limit = match->run->rewrites;
+    return true;
+}
+
 /* Both return NULL. The first of each stands. */
 void *patch_refuse(graft_patch *patch, const char *format, ...) GRAFT_PRINTF(2, 3);
 void *patch_mistake(graft_patch *patch, const char *format, ...) GRAFT_PRINTF(2, 3);

@@ -11,14 +11,38 @@
 enum { OLDEST_TARGET = 11, NEWEST_TARGET = 27 };
 enum { FIRST_WITHOUT_EXPERIMENTAL_OPS = 10, MOST_INLINED_NODES = 20000 };
 
-static bool validate_version(const graft_config *options, graft_promise *promise, graft_error **error)
+static bool validate_version(const graft_config *version, const graft_config *options, graft_error **error)
 {
-    (void)promise;
-    const graft_config *version = graft_config_get(options, "version");
     if (graft_config_int(version) >= OLDEST_TARGET && graft_config_int(version) <= NEWEST_TARGET)
         return true;
     return graft_config_fail(version ? version : options, 0, error, "opset needs a version from %d to %d",
                              OLDEST_TARGET, NEWEST_TARGET);
+}
+
+static bool validate_versions(const graft_config *options, graft_promise *promise, graft_error **error)
+{
+    (void)promise;
+    const graft_config *version = graft_config_get(options, "version"), *needs = graft_config_get(options, "needed-by");
+    for (int i = 0; i < graft_config_count(needs); i++)
+        if (!validate_version(graft_config_item(needs, i), options, error))
+            return false;
+    return (needs && !version) || validate_version(version, options, error);
+}
+
+/* The one that is given, or else the highest at which one of the passes would rewrite. */
+static int64_t wanted_version(graft_match *match, int64_t present)
+{
+    const graft_config *given = graft_match_option(match, "version"), *needs = graft_match_option(match, "needed-by");
+    if (given)
+        return graft_config_int(given);
+    int64_t highest = present;
+    for (int i = 0; i < graft_config_count(needs); i++) {
+        int64_t version = graft_config_int(graft_config_item(needs, i));
+        const char *pass = graft_config_text(graft_config_key(needs, i));
+        if (version > highest && graft_match_would_rewrite(match, pass, "", version))
+            highest = version;
+    }
+    return highest;
 }
 
 /* Refuses an op that ONNX does not have, if it stands in the way of leaving the opset `present`. Any other such op is a
@@ -67,8 +91,8 @@ static graft_outcome set_import(graft_match *match, graft_patch *patch)
     const graft_graph *graph = graft_match_graph(match);
     if (!kit_is_main_graph(graph))
         return GRAFT_DECLINED;
-    int64_t version = graft_config_int(graft_match_option(match, "version"));
     int64_t present = graft_graph_opset(graph, "");
+    int64_t version = wanted_version(match, present);
     if (!graft_config_bool(graft_match_option(match, "downgrade")) && present > version)
         version = present;
     const graft_node *unsupported = find_losing_kernel(graft_graph_model(graph), present, version);
@@ -152,10 +176,13 @@ static graft_outcome convert_node(graft_match *match, graft_patch *patch)
 
 GRAFT_PASS_PLUGIN("opset", .summary = "Converts the model, its bodies and its functions to another ONNX opset",
                   .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_CONVERTS,
-                  .configure = validate_version,
+                  .configure = validate_versions,
                   .options = GRAFT_OPTIONS(
                       GRAFT_OPTION(.name = "version", .type = GRAFT_OPTION_INT,
                                    .summary = "The opset to convert to, from 11 to 27"),
+                      GRAFT_OPTION(.name = "needed-by", .type = GRAFT_OPTION_INT | GRAFT_OPTION_MAP,
+                                   .summary = "Without a version: passes and the opsets that they need. The model is "
+                                              "raised to the highest at which such a pass would rewrite it"),
                       GRAFT_OPTION(.name = "downgrade", .type = GRAFT_OPTION_BOOL, .fallback = "true",
                                    .summary = "Whether a model with a newer opset is converted"),
                       GRAFT_OPTION(.name = "keep-loadable", .type = GRAFT_OPTION_BOOL, .fallback = "false",
