@@ -62,6 +62,7 @@ include plugins/ops/Makefile.inc
 include plugins/passes/Makefile.inc
 include plugins/runtimes/Makefile.inc
 include plugins/rules/Makefile.inc
+include plugins/targets/Makefile.inc
 include packaging/Makefile.inc
 include pipelines/Makefile.inc
 include tests/Makefile.inc
@@ -78,5 +79,6 @@ all-local: $(all_plugins) $(uninstalled_pkgconfig)
 	@$(LN_S) $(call built,../..,$(plugin_LTLIBRARIES)) .libs/$(plugin_folder)/
 	@$(LN_S) $(call built,../../..,$(pass_LTLIBRARIES)) $(pass_cases) .libs/$(plugin_folder)/passes/
 	@$(LN_S) "$(abs_srcdir)/pipelines" .libs/$(plugin_folder)/pipelines
+	@$(LN_S) $(addprefix $(abs_srcdir)/,$(dist_plugin_DATA) plugins/targets/lowerings) .libs/$(plugin_folder)/
 	@$(LN_S) ../../tools/samples/.libs .libs/$(plugin_folder)/modules
 	@$(LN_S) "$(abs_srcdir)/tools/new/template" .libs/$(plugin_folder)/template

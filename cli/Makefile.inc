@@ -4,4 +4,4 @@ graft_LDADD = libgraft.la $(GLIB_LIBS) $(JANSSON_LIBS) -lm
 graft_LDFLAGS = -Wl,-rpath,'$$ORIGIN:$$ORIGIN/$(call relative,$(bindir),$(libdir))'
 graft_SOURCES = cli/main.c cli/cli.h cli/setup.c cli/compare-flags.c cli/pipeline-flags.c
 graft_SOURCES += cli/check.c cli/compare.c cli/diff.c cli/draw.c cli/eval.c cli/info.c cli/new.c cli/passes.c cli/pipelines.c
-graft_SOURCES += cli/plan.c cli/print.c cli/run.c cli/test.c
+graft_SOURCES += cli/plan.c cli/print.c cli/run.c cli/targets.c cli/test.c

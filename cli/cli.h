@@ -9,7 +9,7 @@
 
 /* The flags that choose and adjust a pipeline. Each is zero unless it is given. */
 struct pipeline_flags {
-    char *name;
+    char *name, *target;
     char **passes, **enabled, **disabled, **assignments, **parameters, **keep;
     char **input_shapes, **inputs, **outputs;
     bool is_for_batch; /* so --input-shape passes over a model that lacks the input */
@@ -52,7 +52,8 @@ struct command {
 
 /* Each is defined in the file of its name. */
 extern const struct command command_check, command_compare, command_diff, command_draw, command_eval, command_info,
-    command_new, command_passes, command_pipelines, command_plan, command_print, command_run, command_test;
+    command_new, command_passes, command_pipelines, command_plan, command_print, command_run, command_targets,
+    command_test;
 
 /* setup.c */
 

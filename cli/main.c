@@ -9,8 +9,9 @@
 enum { REUSED_BYTES = 24 << 20 };
 
 static const struct command *const commands[] = {
-    &command_run,     &command_plan, &command_passes, &command_pipelines, &command_info, &command_print, &command_eval,
-    &command_compare, &command_diff, &command_draw,   &command_new,       &command_test, &command_check,
+    &command_run,  &command_plan,  &command_passes, &command_pipelines, &command_targets,
+    &command_info, &command_print, &command_eval,   &command_compare,   &command_diff,
+    &command_draw, &command_new,   &command_test,   &command_check,
 };
 
 static void print_help(FILE *stream)

@@ -10,6 +10,7 @@ void pipeline_flags_add(GOptionContext *context, struct pipeline_flags *flags)
     const GOptionEntry entries[] = {
         {"pipeline", 'p', 0, G_OPTION_ARG_FILENAME, &flags->name,
          "A shipped pipeline or a YAML file (default: simplify)", "NAME|FILE"},
+        {"target", 0, 0, G_OPTION_ARG_FILENAME, &flags->target, "Fit the model to a runtime or a device", "NAME|FILE"},
         {"passes", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->passes, "Run just these passes", "A,B"},
         {"enable", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->enabled, "Add a pass to the pipeline", "PASS"},
         {"disable", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags->disabled, "Leave a pass out", "PASS"},
@@ -98,6 +99,8 @@ static void adjust(graft_pipeline *pipeline, const struct pipeline_flags *flags)
         graft_pipeline_set(pipeline, *assignment);
     for (char **assignment = flags->parameters; assignment && *assignment; assignment++)
         graft_pipeline_parameter(pipeline, *assignment);
+    if (flags->target)
+        graft_pipeline_target(pipeline, flags->target);
     if (flags->exact)
         graft_pipeline_exact(pipeline);
     for (char **name = flags->keep; name && *name; name++)

@@ -22,6 +22,7 @@ libgraft_la_SOURCES += core/host/pipeline/define.c
 libgraft_la_SOURCES += core/host/pipeline/describe.c
 libgraft_la_SOURCES += core/host/pipeline/exact.c
 libgraft_la_SOURCES += core/host/pipeline/expect.c
+libgraft_la_SOURCES += core/host/pipeline/goal.c
 libgraft_la_SOURCES += core/host/pipeline/hooks.c core/host/pipeline/hooks.h
 libgraft_la_SOURCES += core/host/pipeline/near-misses.c core/host/pipeline/near-misses.h
 libgraft_la_SOURCES += core/host/pipeline/options.c core/host/pipeline/options.h
@@ -32,6 +33,14 @@ libgraft_la_SOURCES += core/host/pipeline/plan.c core/host/pipeline/plan.h
 libgraft_la_SOURCES += core/host/pipeline/report.c
 libgraft_la_SOURCES += core/host/pipeline/run.c core/host/pipeline/run.h
 libgraft_la_SOURCES += core/host/pipeline/substitute.c
+
+libgraft_la_SOURCES += core/host/target/describe.c
+libgraft_la_SOURCES += core/host/target/forms.c
+libgraft_la_SOURCES += core/host/target/lowering.c core/host/target/lowering.h
+libgraft_la_SOURCES += core/host/target/misfits.c
+libgraft_la_SOURCES += core/host/target/read.c core/host/target/target.h
+libgraft_la_SOURCES += core/host/target/support.c
+libgraft_la_SOURCES += core/host/target/veto.c
 
 libgraft_la_SOURCES += core/host/verify/compare.c core/host/verify/compare.h
 libgraft_la_SOURCES += core/host/verify/feed.c core/host/verify/feed.h

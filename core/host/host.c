@@ -19,7 +19,10 @@ graft_host *graft_host_new(const char *const *folders, const graft_pipeline *pip
         g_ptr_array_extend(all, pipeline->folders, NULL, NULL);
     for (guint i = 0; pipeline && i < pipeline->files->len; i++)
         graft_host_add_input(host, pipeline->files->pdata[i], NULL);
-    if (!loader_load(host->loader, all, !pipeline, error))
+    if (pipeline && pipeline->target)
+        graft_host_add_input(host, pipeline_path_beside(&arena, pipeline->target, pipeline->target->text), NULL);
+    /* Any pass may be a lowering. */
+    if (!loader_load(host->loader, all, !pipeline || pipeline->target, error))
         g_clear_pointer(&host, graft_host_free);
     arena_clear(&arena);
     return host;
@@ -52,6 +55,8 @@ const graft_plugin *graft_host_plugin(const graft_host *host, int index, const c
 const graft_pass *graft_host_pass(const graft_host *host, const char *name, graft_error **error)
 {
     const struct registration *registration = loader_find_pass(host->loader, name);
+    if (!registration)
+        registration = loader_find_lowering(host->loader, name);
     if (!registration)
         loader_fail_unknown_pass(host->loader, &(struct nearest){.typed = name}, NULL, error);
     return registration ? registration->descriptor : NULL;

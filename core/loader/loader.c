@@ -26,8 +26,10 @@ struct loader {
     GPtrArray *eager; /* the files that were loaded at once */
     GPtrArray *lazy;  /* the entries of the passes in passes/ that are not hidden */
 
-    GMutex lock;            /* for all that changes after loader_load: what follows, the arena and those entries */
-    GPtrArray *lazy_loaded; /* the files of those that could be loaded, once all have been tried; else NULL */
+    GMutex lock;               /* for all that changes after loader_load: what follows, the arena and those entries */
+    GPtrArray *lazy_loaded;    /* the files of those that could be loaded, once all have been tried; else NULL */
+    GPtrArray *lowering_files; /* those in lowerings/ that could be loaded, once all have been tried; else NULL */
+    GHashTable *lowerings;     /* of struct entry, by name */
 };
 
 struct loader *loader_new(const graft_host *host, config_reader *read_config)
@@ -39,6 +41,7 @@ struct loader *loader_new(const graft_host *host, config_reader *read_config)
         .passes = g_hash_table_new(g_str_hash, g_str_equal),
         .formats = g_hash_table_new(g_str_hash, g_str_equal),
         .providers = g_hash_table_new(g_str_hash, g_str_equal),
+        .lowerings = g_hash_table_new(g_str_hash, g_str_equal),
         .ops = op_table_new(),
         .provided = provided_new(),
         .eager = g_ptr_array_new(),
@@ -52,6 +55,8 @@ struct loader *loader_new(const graft_host *host, config_reader *read_config)
 void loader_free(struct loader *loader)
 {
     g_clear_pointer(&loader->lazy_loaded, g_ptr_array_unref);
+    g_clear_pointer(&loader->lowering_files, g_ptr_array_unref);
+    g_hash_table_unref(loader->lowerings);
     g_mutex_clear(&loader->lock);
     g_ptr_array_unref(loader->lazy);
     g_ptr_array_unref(loader->eager);
@@ -116,9 +121,8 @@ static void load_provided(struct loader *loader, const graft_provider *provider,
     graft_error_free(error);
 }
 
-static void load_files_of_providers(struct loader *loader, const graft_plugin *plugin)
+static void load_files_of_providers(struct loader *loader, const graft_plugin *plugin, const GPtrArray *files)
 {
-    const GPtrArray *files = loader->search.files;
     for (const graft_provider *const *provider = plugin->providers; *provider; provider++)
         for (guint i = 0; (*provider)->suffix && i < files->len; i++)
             load_provided(loader, *provider, files->pdata[i]);
@@ -157,15 +161,23 @@ static void register_ops(struct loader *loader, const struct plugin_file *file)
     }
 }
 
-/* Leaves in the plugin's lists only what is not hidden. */
+/* Leaves in the plugin's list only what is not hidden. Any other pass hides one in lowerings/. */
+static void register_passes(struct loader *loader, GHashTable *table, struct plugin_file *file)
+{
+    const graft_pass **shown = (const graft_pass **)file->plugin->passes;
+    for (const graft_pass *const *pass = file->plugin->passes; *pass; pass++) {
+        GHashTable *holders = g_hash_table_contains(loader->passes, (*pass)->name) ? loader->passes : table;
+        if (claim(loader, holders, "pass", (*pass)->name, file, *pass))
+            *shown++ = *pass;
+    }
+    *shown = NULL;
+}
+
+/* Likewise for all that it defines. */
 static void register_plugin(struct loader *loader, struct plugin_file *file)
 {
     const graft_plugin *plugin = file->plugin;
-    const graft_pass **shown_pass = (const graft_pass **)plugin->passes;
-    for (const graft_pass *const *pass = plugin->passes; *pass; pass++)
-        if (claim(loader, loader->passes, "pass", (*pass)->name, file, *pass))
-            *shown_pass++ = *pass;
-    *shown_pass = NULL;
+    register_passes(loader, loader->passes, file);
 
     const graft_format **shown_format = (const graft_format **)plugin->formats;
     for (const graft_format *const *format = plugin->formats; *format; format++)
@@ -189,6 +201,24 @@ static void register_lazy_pass(struct loader *loader, struct plugin_file *file, 
         search_warn(&loader->search, "%s", file->failure);
 }
 
+/* Hold the lock. */
+static void load_lowerings(struct loader *loader)
+{
+    if (loader->lowering_files)
+        return;
+    loader->lowering_files = g_ptr_array_new();
+    g_autoptr(GPtrArray) files = search_subfolders(&loader->search, "lowerings");
+    for (guint i = 0; i < loader->eager->len; i++)
+        load_files_of_providers(loader, ((struct plugin_file *)loader->eager->pdata[i])->plugin, files);
+    for (guint i = 0; i < files->len; i++) {
+        struct plugin_file *file = files->pdata[i];
+        if (!file->plugin)
+            continue;
+        register_passes(loader, loader->lowerings, file);
+        g_ptr_array_add(loader->lowering_files, file);
+    }
+}
+
 /* A provider may lie later on the path than the files that it reads, so names are given out only once all is loaded. */
 bool loader_load(struct loader *loader, const GPtrArray *folders, bool loads_all, graft_error **error)
 {
@@ -207,13 +237,15 @@ bool loader_load(struct loader *loader, const GPtrArray *folders, bool loads_all
     }
     for (guint i = 0; i < count; i++)
         if (files[i]->plugin)
-            load_files_of_providers(loader, files[i]->plugin);
+            load_files_of_providers(loader, files[i]->plugin, loader->search.files);
     for (guint i = 0; i < count; i++) {
         if (files[i]->pass)
             register_lazy_pass(loader, files[i], loads_all);
         else if (files[i]->plugin)
             register_plugin(loader, files[i]);
     }
+    if (loads_all)
+        load_lowerings(loader);
     return true;
 }
 
@@ -252,8 +284,16 @@ const graft_plugin *loader_plugin(struct loader *loader, int index, const char *
             if (load_entry(loader, entry))
                 g_ptr_array_add(loader->lazy_loaded, entry->file);
         }
+        load_lowerings(loader);
+        g_ptr_array_extend(loader->lazy_loaded, loader->lowering_files, NULL, NULL);
     }
     return plugin_at(loader->lazy_loaded, (guint)index - loader->eager->len, path);
+}
+
+const char *loader_file(const struct loader *loader, int index)
+{
+    const GPtrArray *files = loader->search.files;
+    return (guint)index < files->len ? ((struct plugin_file *)files->pdata[index])->path : NULL;
 }
 
 struct op_table *loader_ops(const struct loader *loader)
@@ -266,6 +306,14 @@ const struct registration *loader_find_pass(struct loader *loader, const char *n
     struct entry *entry = g_hash_table_lookup(loader->passes, name);
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&loader->lock);
     return entry && load_entry(loader, entry) ? &entry->registration : NULL;
+}
+
+const struct registration *loader_find_lowering(struct loader *loader, const char *name)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&loader->lock);
+    load_lowerings(loader);
+    const struct entry *entry = g_hash_table_lookup(loader->lowerings, name);
+    return entry ? &entry->registration : NULL;
 }
 
 bool loader_fail_unknown_pass(struct loader *loader, struct nearest *nearest, const graft_config *place,

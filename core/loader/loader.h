@@ -1,7 +1,8 @@
 /* Finding and loading plugins, and looking up what they define. Threads may share a loader once it has loaded.
  *
  * Every folder on the plugin path is treated alike. Its own files are loaded at once. In its subfolder passes/, NAME.so
- * defines the pass NAME and nothing else, so it is loaded only when that pass is asked for.
+ * defines the pass NAME and nothing else, so it is loaded only when that pass is asked for. The files in its subfolder
+ * lowerings/ define only passes, and are loaded together when one of them may be needed.
  */
 #ifndef GRAFT_CORE_LOADER_H
 #define GRAFT_CORE_LOADER_H
@@ -33,13 +34,18 @@ bool loader_load(struct loader *loader, const GPtrArray *folders, bool loads_all
 /* As graft_host_warning and graft_host_plugin. */
 const char *loader_warning(const struct loader *loader, int index);
 const graft_plugin *loader_plugin(struct loader *loader, int index, const char **path);
-/* The same without the plugins in passes/, so it loads nothing. */
+/* The same without the plugins in passes/ and lowerings/, so it loads nothing. */
 const graft_plugin *loader_eager_plugin(const struct loader *loader, int index);
+
+/* The path of each file on the plugin path, in search order, be it a plugin or not. NULL past the last. */
+const char *loader_file(const struct loader *loader, int index);
 
 /* The ops of all plugins. */
 struct op_table *loader_ops(const struct loader *loader);
 /* NULL if no plugin defines the pass, or if the one that should cannot be loaded. */
 const struct registration *loader_find_pass(struct loader *loader, const char *name);
+/* The same for a pass in lowerings/. */
+const struct registration *loader_find_lowering(struct loader *loader, const char *name);
 /* Fails at `place` (or NULL) for the pass `nearest->typed`, which loader_find_pass has not found: with the cause, the
  * nearest name or the folders searched. */
 bool loader_fail_unknown_pass(struct loader *loader, struct nearest *nearest, const graft_config *place,

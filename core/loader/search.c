@@ -64,19 +64,18 @@ static void add_file(struct search *search, GPtrArray *files, const char *folder
 }
 
 /* Adds the files of a folder that has not been listed before, sorted by name. Sets errno when it fails. */
-static bool list_folder(struct search *search, const char *folder, bool holds_passes, GPtrArray *files)
+static bool list_folder(struct search *search, const char *folder, bool holds_passes, GPtrArray *files, bool *is_new)
 {
     struct stat status;
     if (stat(folder, &status) != 0)
         return false;
-    if (S_ISDIR(status.st_mode) && !mark_seen(search, &status))
+    *is_new = !S_ISDIR(status.st_mode) || mark_seen(search, &status);
+    if (!*is_new)
         return true;
     struct dirent **entries;
     int count = scandir(folder, &entries, NULL, by_name);
     if (count < 0)
         return false;
-    if (!holds_passes)
-        g_ptr_array_add(search->folders, arena_text(search->arena, folder));
     for (int i = 0; i < count; i++) {
         add_file(search, files, folder, entries[i]->d_name, holds_passes);
         free(entries[i]);
@@ -89,11 +88,31 @@ static bool list_folder(struct search *search, const char *folder, bool holds_pa
 static bool add_folder(struct search *search, const char *folder, GPtrArray *listings)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new();
-    if (!list_folder(search, folder, false, files))
+    bool is_new;
+    if (!list_folder(search, folder, false, files, &is_new))
         return false;
-    if (search->folders->len > listings->len)
+    if (is_new) {
+        g_ptr_array_add(search->folders, arena_text(search->arena, folder));
         g_ptr_array_add(listings, g_steal_pointer(&files));
+    }
     return true;
+}
+
+static void list_subfolder(struct search *search, const char *folder, const char *name, bool holds_passes,
+                           GPtrArray *files)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    bool is_new;
+    if (!list_folder(search, path, holds_passes, files, &is_new) && errno != ENOENT && errno != ENOTDIR)
+        search_warn(search, "cannot search '%s': %s", path, g_strerror(errno));
+}
+
+GPtrArray *search_subfolders(struct search *search, const char *name)
+{
+    GPtrArray *files = g_ptr_array_new();
+    for (char **folder = (char **)search->folders->pdata; *folder; folder++)
+        list_subfolder(search, *folder, name, false, files);
+    return files;
 }
 
 bool search_run(struct search *search, const GPtrArray *folders, graft_error **error)
@@ -116,9 +135,7 @@ bool search_run(struct search *search, const GPtrArray *folders, graft_error **e
     /* Only now, since a passes/ that is on the path itself counts as any other folder there. */
     for (guint i = 0; i < listings->len; i++) {
         g_ptr_array_extend(search->files, listings->pdata[i], NULL, NULL);
-        g_autofree char *passes = g_build_filename(search->folders->pdata[i], "passes", NULL);
-        if (!list_folder(search, passes, true, search->files) && errno != ENOENT && errno != ENOTDIR)
-            search_warn(search, "cannot search '%s': %s", passes, g_strerror(errno));
+        list_subfolder(search, search->folders->pdata[i], "passes", true, search->files);
     }
     g_ptr_array_add(search->folders, NULL);
     return true;

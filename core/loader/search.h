@@ -28,6 +28,8 @@ void search_init(struct search *search, struct arena *arena);
 void search_clear(struct search *search);
 /* Lists the files of the plugin path. `folders` and the result are as for loader_load. */
 bool search_run(struct search *search, const GPtrArray *folders, graft_error **error);
+/* After search_run: a new array of the files in the subfolder of this name, of each folder. */
+GPtrArray *search_subfolders(struct search *search, const char *name);
 /* Whether this is a regular file that has not been taken before, under any name. Warns if it cannot be examined. */
 bool search_take(struct search *search, const struct plugin_file *file);
 /* Adds a line to the warnings. */

@@ -1,4 +1,5 @@
 libgraft_la_SOURCES += core/rewrite/driver.c
+libgraft_la_SOURCES += core/rewrite/dry-run.c core/rewrite/dry-run.h
 libgraft_la_SOURCES += core/rewrite/rewrite.h
 
 libgraft_la_SOURCES += core/rewrite/commit/apply.c

@@ -6,11 +6,6 @@
  */
 enum { REWRITES_PER_NODE = 16, SPARE_REWRITES = 10000, RECENT_RULES = 8 };
 
-struct compiled_rule {
-    const graft_rule *rule;
-    const struct pattern *pattern;
-};
-
 struct compiled_pass {
     const graft_pass *pass;
     const char *plugin;
@@ -65,6 +60,11 @@ struct compiled_pass *pass_compile(const graft_pass *pass, const char *plugin, g
 uint32_t compiled_pass_flags(const struct compiled_pass *compiled)
 {
     return compiled->pass->flags;
+}
+
+const struct compiled_rule *compiled_pass_rule(const struct compiled_pass *compiled, int index)
+{
+    return index < compiled->rule_count ? &compiled->rules[index] : NULL;
 }
 
 void compiled_pass_free(struct compiled_pass *compiled)
@@ -133,12 +133,10 @@ static void offer(struct driver *driver, const graft_node *node)
     graft_match *match = &driver->match;
     struct matcher *matcher = &match->matcher;
     match->root = node;
-    matcher->explains = match_wants_reasons(match);
     for (const struct compiled_rule *const *rule = rules_for(driver, node->op); *rule; rule++) {
-        match->rule = (*rule)->rule;
-        match->called = false;
-        matcher->pattern = (*rule)->pattern;
-        matcher->default_attrs = match->rule->flags & GRAFT_RULE_DEFAULT_ATTRIBUTES;
+        if (match->run->selects && !match->run->selects(match->run->data, (*rule)->rule, node))
+            continue;
+        match_select_rule(match, *rule);
         bool ended = matcher_run(matcher, node);
         g_autofree char *miss = g_steal_pointer(&matcher->miss);
         if (miss && !match->called)
@@ -316,22 +314,13 @@ bool pass_apply(graft_model *model, struct pass_run *run, graft_error **error)
     graft_match *match = &driver.match;
     match->matcher.found = call_rule;
     match->matcher.data = match;
-    match->scratch = g_ptr_array_new_with_free_func(g_free);
-    match->touched = g_ptr_array_new();
-    match->reported = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    patch_init(&match->patch, match);
+    match_init(match);
     run->rewrites = 0;
 
     drive(&driver);
     bool succeeded = report(&driver, error);
 
-    patch_clear(&match->patch);
-    g_free(match->mistake);
-    g_ptr_array_unref(match->scratch);
-    g_ptr_array_unref(match->touched);
-    g_hash_table_unref(match->reported);
-    g_clear_pointer(&match->discrete_readers, g_hash_table_unref);
-    g_clear_pointer(&match->refusals, g_hash_table_unref);
+    match_clear(match);
     g_ptr_array_unref(driver.rules_by_op);
     g_ptr_array_unref(driver.worklist);
     model_release_retired(model);

@@ -9,10 +9,17 @@
 /* A pass with its patterns compiled. It does not change, so any number of models may share it. */
 struct compiled_pass;
 
+struct compiled_rule {
+    const graft_rule *rule;
+    const struct pattern *pattern; /* NULL for a whole-graph rule */
+};
+
 /* The descriptors must be of their current size, and last. The error names plugin, rule and column. */
 struct compiled_pass *pass_compile(const graft_pass *pass, const char *plugin, graft_error **error);
 /* Its GRAFT_PASS_ flags. */
 uint32_t compiled_pass_flags(const struct compiled_pass *compiled);
+/* NULL past the last. */
+const struct compiled_rule *compiled_pass_rule(const struct compiled_pass *compiled, int index);
 void compiled_pass_free(struct compiled_pass *compiled);
 
 /* A patch that has passed the commit's own checks, while its graph is still untouched. */
@@ -36,12 +43,15 @@ struct pass_run {
     const struct compiled_pass *pass;
     const graft_config *options; /* a map, with the defaults filled in */
     graft_promise promise;
-    const graft_format *target; /* the format that the model will be saved in, or NULL */
-    int64_t rewrite_limit;      /* stop, with success, after this many; negative for no limit. May be lifted */
+    const graft_format *format;  /* that the model will be saved in, or NULL */
+    const struct target *target; /* for the host's hooks and answers; may be NULL */
+    int64_t rewrite_limit;       /* stop, with success, after this many; negative for no limit. May be lifted */
 
     /* Optional. Told of each near miss and each refusal; `node` is NULL in a whole-graph rule. `progress` is the
      * number of the pattern's parts that matched, or WHOLE_MATCH. */
     void (*explain)(void *data, const graft_rule *rule, const graft_node *node, int progress, const char *reason);
+    /* Optional. Whether a rule with a pattern is to be tried at a node. */
+    bool (*selects)(void *data, const graft_rule *rule, const graft_node *node);
     /* Optional. Runs the pass of this name as a trial, and sets `would_rewrite`. False if there is no such pass. */
     bool (*try_pass)(void *data, const char *name, bool *would_rewrite);
     void *data;

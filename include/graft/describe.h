@@ -24,4 +24,8 @@ GRAFT_API char *graft_ops_json(const graft_host *host);
  *   mention    {"attribute", "name": what it binds, or null, "value": [number or string...], or null for any} */
 GRAFT_API char *graft_pattern_json(const char *pattern);
 
+/* The targets on the plugin path, each {"name", "path"} with {"summary", "version", "int8_saturates", "checksum"}, or
+ * with {"error"} if it cannot be read. */
+GRAFT_API char *graft_targets_json(const graft_host *host);
+
 #endif

@@ -54,6 +54,16 @@ GRAFT_API const graft_value *graft_match_item(graft_match *match, const char *na
  * that promises `rounding`. The answer is for the graph as it was at the first question of this run of the pass. */
 GRAFT_API const graft_node *graft_match_discrete_reader(graft_match *match, const graft_value *value);
 
+/* Asking the target: the named one, or else the default if a pass of the plan has GRAFT_PASS_HEEDS_TARGET. */
+
+/* Why the target cannot run the node, live or staged, in that version of its domain, or with 0 in its graph's. NULL if
+ * it can. The text names no node. */
+GRAFT_API const char *graft_match_target_lacks(graft_match *match, const graft_node *node, int64_t opset);
+/* Whether the node is part of a spelling that the target keeps. */
+GRAFT_API bool graft_match_target_keeps(graft_match *match, const graft_node *node);
+/* Of the versions of the default domain that the target takes, the nearest to this one. */
+GRAFT_API int64_t graft_match_target_opset(const graft_match *match, int64_t opset);
+
 /* An option of the running pass, or its default; NULL if it has neither. */
 GRAFT_API const graft_config *graft_match_option(graft_match *match, const char *name);
 /* The `data` of the running rule. */

@@ -66,6 +66,13 @@ enum {
     /* The pass converts the model to the precision or the ops of a target, and does not change its purpose. Unless it
      * is exact, --exact leaves it out with a warning, even if it promises `changes-model`. */
     GRAFT_PASS_CONVERTS = 1 << 5,
+    /* The pass writes ops with others. With a named target it runs unasked: each rule with a pattern at the nodes that
+     * the target lacks, where it leads to what the target has, and first in dry runs, whose root may be staged. A pass
+     * with a whole-graph rule runs once, at every node. One that does not promise `exact` or `rounding` must be allowed
+     * by the target. */
+    GRAFT_PASS_LOWERS = 1 << 6,
+    /* With no named target, a commit that would make the model worse for the default one is declined. */
+    GRAFT_PASS_HEEDS_TARGET = 1 << 7,
 };
 
 typedef struct graft_pass {

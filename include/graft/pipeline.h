@@ -35,6 +35,8 @@ GRAFT_API void graft_pipeline_keep(graft_pipeline *pipeline, const char *name);
 /* Likewise, as --param NAME=VALUE and --exact. */
 GRAFT_API void graft_pipeline_parameter(graft_pipeline *pipeline, const char *assignment);
 GRAFT_API void graft_pipeline_exact(graft_pipeline *pipeline);
+/* As --target: a path if `name` holds a "/" or a ".", and else a file NAME.target.yaml on the plugin path. */
+GRAFT_API void graft_pipeline_target(graft_pipeline *pipeline, const char *name);
 /* Runs a pass ahead of the pipeline, and after those given here before. `options` is a map in YAML or JSON, and `label`
  * stands for it in messages. */
 GRAFT_API bool graft_pipeline_prepend(graft_pipeline *pipeline, const char *pass, const char *options,
@@ -94,8 +96,8 @@ GRAFT_API bool graft_run_alone(graft_run *run, int index, int64_t *rewrites, gra
 GRAFT_API const graft_model *graft_run_reproducer(const graft_run *run);
 /* The commits of all passes so far. */
 GRAFT_API int64_t graft_run_rewrites(const graft_run *run);
-/* JSON: ops and bytes before and after, rewrites and time per pass, and warnings. Save the model first, for its new
- * size. The text lasts until the next call. */
+/* JSON: ops and bytes before and after, rewrites and time per pass, warnings, and what does not fit a named target.
+ * Save the model first, for its new size. The text lasts until the next call. */
 GRAFT_API const char *graft_run_report(graft_run *run);
 
 #endif

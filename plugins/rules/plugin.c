@@ -54,6 +54,20 @@ static bool read_names(struct loader *loader, const graft_config *map, const cha
     return true;
 }
 
+/* NULL if `parsed` is. */
+static const graft_rule *new_rule(GPtrArray *memory, const char *name, const graft_config *pattern,
+                                  const struct rule *parsed)
+{
+    graft_rule *rule = own(memory, g_new(graft_rule, 1));
+    *rule = (graft_rule){.size = sizeof *rule,
+                         .flags = GRAFT_RULE_DEFAULT_ATTRIBUTES,
+                         .name = name,
+                         .pattern = graft_config_text(pattern),
+                         .rewrite = apply_rule,
+                         .data = parsed};
+    return parsed ? rule : NULL;
+}
+
 static const graft_rule *read_rule(struct loader *loader, const graft_config *config, const char *name)
 {
     if (++loader->rule_count > MOST_RULES) {
@@ -62,14 +76,8 @@ static const graft_rule *read_rule(struct loader *loader, const graft_config *co
     }
     if (!check_flag(config, "as_function", loader->error))
         return NULL;
-    graft_rule *rule = own(loader->memory, g_new(graft_rule, 1));
-    *rule = (graft_rule){.size = sizeof *rule,
-                         .flags = GRAFT_RULE_DEFAULT_ATTRIBUTES,
-                         .name = name,
-                         .pattern = graft_config_text(graft_config_get(config, "match")),
-                         .rewrite = apply_rule,
-                         .data = parse_rule(loader->host, loader->memory, config, loader->error)};
-    return rule->data ? rule : NULL;
+    return new_rule(loader->memory, name, graft_config_get(config, "match"),
+                    parse_rule(loader->host, loader->memory, config, loader->error));
 }
 
 static const graft_rule *read_listed_rule(struct loader *loader, const graft_config *config, int index)
@@ -123,9 +131,14 @@ static const graft_pass *read_pass(struct loader *loader, const graft_config *co
     graft_error **error = loader->error;
     const char *const *keys = loader->is_entry
                                   ? GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules", "enabled", "options", "expect")
-                                  : GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules");
+                                  : GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules", "lowering");
+    if (loader->is_entry && graft_config_get(config, "lowering")) {
+        graft_config_fail(graft_config_get(config, "lowering"), 0, error,
+                          "a lowering belongs in a file NAME.rules.yaml on the plugin path");
+        return NULL;
+    }
     if (!graft_config_check_keys(config, keys, error) || !check_scalar(config, "summary", NULL, error) ||
-        !check_flag(config, "once", error))
+        !check_flag(config, "once", error) || !check_flag(config, "lowering", error))
         return NULL;
     /* The runtime has taken a valid one out. */
     for (int i = 0; i < graft_config_count(config); i++) {
@@ -140,6 +153,8 @@ static const graft_pass *read_pass(struct loader *loader, const graft_config *co
                          .flags = graft_config_bool(graft_config_get(config, "once")) ? GRAFT_PASS_ONCE : 0,
                          .name = graft_config_text(graft_config_get(config, "pass")),
                          .summary = summary ? summary : "A pass written in YAML"};
+    if (graft_config_bool(graft_config_get(config, "lowering")))
+        pass->flags |= GRAFT_PASS_LOWERS | GRAFT_PASS_JOINS_LAST;
     if (!pass->name) {
         graft_config_fail(config, 0, error, "this needs 'pass: NAME'");
         return NULL;
@@ -150,6 +165,13 @@ static const graft_pass *read_pass(struct loader *loader, const graft_config *co
     bool sound = ordered && read_names(loader, config, "requires", &pass->required) &&
                  read_promise(config, pass, error) && read_rules(loader, config, pass);
     return sound ? pass : NULL;
+}
+
+static struct pack *new_pack(GPtrArray *memory, int count)
+{
+    struct pack *pack = own(memory, g_malloc0(sizeof *pack + (size_t)(count + 1) * sizeof(void *)));
+    pack->memory = memory;
+    return pack;
 }
 
 static void release(const graft_pass *const *passes)
@@ -174,8 +196,7 @@ static const graft_pass *const *load(const graft_host *host, const graft_config 
     struct loader loader = {host, g_ptr_array_new_with_free_func(g_free), is_entry, 0, error};
     bool is_list = graft_config_kind_of(config) == GRAFT_CONFIG_LIST;
     int count = is_list ? graft_config_count(config) : 1;
-    struct pack *pack = own(loader.memory, g_malloc0(sizeof *pack + (size_t)(count + 1) * sizeof(void *)));
-    pack->memory = loader.memory;
+    struct pack *pack = new_pack(loader.memory, count);
     for (int i = 0; i < count; i++) {
         const graft_config *item = is_list ? graft_config_item(config, i) : config;
         pack->passes[i] = read_pass(&loader, item);
@@ -200,9 +221,29 @@ static const graft_pass *const *from_file(const graft_host *host, const graft_co
     return load(host, passes ? passes : file, false, error);
 }
 
+/* For a target: a pass whose one rule stages nothing, and declines unless a match of `accepts` meets `where`. */
+static const graft_pass *const *from_condition(const graft_host *host, const graft_config *config, graft_error **error)
+{
+    if (!graft_config_check_keys(config, GRAFT_NAMES("accepts", "where"), error))
+        return NULL;
+    struct pack *pack = new_pack(g_ptr_array_new_with_free_func(g_free), 1);
+    const graft_config *pattern = graft_config_get(config, "accepts");
+    const graft_rule **rules = own(pack->memory, g_new0(const graft_rule *, 2));
+    rules[0] = new_rule(pack->memory, "condition", pattern,
+                        parse_condition(host, pack->memory, pattern, graft_config_get(config, "where"), error));
+    graft_pass *pass = own(pack->memory, g_new(graft_pass, 1));
+    *pass = (graft_pass){.size = sizeof *pass, .name = "condition", .rules = rules};
+    pack->passes[0] = pass;
+    if (rules[0])
+        return pack->passes;
+    release(pack->passes);
+    return NULL;
+}
+
 #define PROVIDER(...) (&(const graft_provider){.size = sizeof(graft_provider), .release = release, __VA_ARGS__})
 
 GRAFT_PLUGIN(.name = "rules",
              .providers = (const graft_provider *const[]){
                  PROVIDER(.key = "match", .provide = from_entry), PROVIDER(.key = "rules", .provide = from_entry),
+                 PROVIDER(.key = "accepts", .provide = from_condition),
                  PROVIDER(.suffix = ".rules.yaml", .provide = from_file), NULL})

@@ -167,7 +167,26 @@ static bool check_whole(const struct reader *reader, const graft_config *replace
     }
     if (reader->rule->as_function && graft_config_count(replace) > 1)
         return graft_config_fail(replace, 0, error, "with as_function, 'replace' is one line");
-    return reader->replacements || graft_config_fail(replace, 0, error, "this replaces nothing");
+    return !replace || reader->replacements || graft_config_fail(replace, 0, error, "this replaces nothing");
+}
+
+/* `replace` is NULL for a condition. */
+static const struct rule *parse(const graft_host *host, GPtrArray *memory, const graft_config *match,
+                                const graft_config *where, const graft_config *replace, bool as_function,
+                                graft_error **error)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) must_be_read = g_ptr_array_new();
+    struct rule *rule = own(memory, g_new0(struct rule, 1));
+    struct reader reader = {{.host = host, .memory = memory, .names = names, .place = match, .error = error},
+                            rule,
+                            &rule->steps,
+                            must_be_read,
+                            0};
+    if (!graft_host_check_pattern(host, match, add_name, &reader, error) || !read_steps(&reader, where, false, error))
+        return NULL;
+    rule->as_function = as_function;
+    return read_steps(&reader, replace, true, error) && check_whole(&reader, replace, error) ? rule : NULL;
 }
 
 const struct rule *parse_rule(const graft_host *host, GPtrArray *memory, const graft_config *config,
@@ -178,17 +197,12 @@ const struct rule *parse_rule(const graft_host *host, GPtrArray *memory, const g
         graft_config_fail(config, 0, error, "a rule needs '%s'", match ? "replace" : "match");
         return NULL;
     }
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) must_be_read = g_ptr_array_new();
-    struct rule *rule = own(memory, g_new0(struct rule, 1));
-    struct reader reader = {{.host = host, .memory = memory, .names = names, .place = match, .error = error},
-                            rule,
-                            &rule->steps,
-                            must_be_read,
-                            0};
-    if (!graft_host_check_pattern(host, match, add_name, &reader, error) ||
-        !read_steps(&reader, graft_config_get(config, "where"), false, error))
-        return NULL;
-    rule->as_function = graft_config_bool(graft_config_get(config, "as_function"));
-    return read_steps(&reader, replace, true, error) && check_whole(&reader, replace, error) ? rule : NULL;
+    return parse(host, memory, match, graft_config_get(config, "where"), replace,
+                 graft_config_bool(graft_config_get(config, "as_function")), error);
+}
+
+const struct rule *parse_condition(const graft_host *host, GPtrArray *memory, const graft_config *match,
+                                   const graft_config *where, graft_error **error)
+{
+    return parse(host, memory, match, where, NULL, false, error);
 }

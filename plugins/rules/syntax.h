@@ -131,5 +131,8 @@ bool is_reserved(const char *word);
 /* steps.c: from a map with `match`, `where`, `replace` and `as_function`. NULL with an error. */
 const struct rule *parse_rule(const graft_host *host, GPtrArray *memory, const graft_config *config,
                               graft_error **error);
+/* The same from a pattern and the lines of `where`, which may be NULL. The rule replaces nothing. */
+const struct rule *parse_condition(const graft_host *host, GPtrArray *memory, const graft_config *match,
+                                   const graft_config *where, graft_error **error);
 
 #endif

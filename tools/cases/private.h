@@ -17,6 +17,7 @@ struct excerpt {
 struct case_settings {
     struct excerpt header;
     const char *passes, *pipeline; /* one of them is NULL */
+    const char *target;            /* or NULL */
     int passes_line;
     GPtrArray *sets, *parameters, *keeps, *allowed;
     bool trusts_dim_names;

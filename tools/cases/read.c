@@ -49,6 +49,8 @@ static bool read_setting(struct case_reader *reader, const char *key, const char
         settings->passes = g_str_equal(key, "passes") ? value : NULL;
         settings->pipeline = settings->passes ? NULL : value;
         settings->passes_line = reader->line.line;
+    } else if (g_str_equal(key, "target")) {
+        settings->target = value;
     } else if (g_str_equal(key, "set")) {
         g_ptr_array_add(settings->sets, (char *)value);
     } else if (g_str_equal(key, "param")) {
@@ -69,7 +71,7 @@ static bool read_setting(struct case_reader *reader, const char *key, const char
         g_ptr_array_add(settings->allowed, (char *)value);
     } else {
         return fail_at(reader, reader->line.line,
-                       "unknown setting '%s'; there are passes, pipeline, set, param, keep, trust-dim-names, "
+                       "unknown setting '%s'; there are passes, pipeline, target, set, param, keep, trust-dim-names, "
                        "no-oracle, changes-model and allow",
                        key);
     }

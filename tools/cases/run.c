@@ -52,6 +52,8 @@ static bool apply_passes(struct trial *trial, struct case_result *result, graft_
     trial->pipeline = load_pipeline(settings, trial->file->path, error);
     if (!trial->pipeline)
         return false;
+    if (settings->target)
+        graft_pipeline_target(trial->pipeline, settings->target);
     for (guint i = 0; i < settings->sets->len; i++)
         set_option(trial->pipeline, settings->passes, settings->sets->pdata[i]);
     for (guint i = 0; i < settings->parameters->len; i++)

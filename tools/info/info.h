@@ -18,4 +18,10 @@ bool print_passes(const graft_host *host, const char *name, bool json, graft_err
 /* Lists the shipped pipelines. Fails if one cannot be read. */
 bool print_pipelines(graft_error **error);
 
+/* Fails, after listing the others, if the file of one has a mistake. */
+bool print_targets(const graft_host *host, bool as_json, graft_error **error);
+/* A new object that says what in the model does not fit the plan's target, and the same for people. */
+json_t *describe_fit(const graft_plan *plan, graft_model *model);
+void print_fit(const json_t *fit);
+
 #endif

@@ -69,4 +69,6 @@ void print_model_description(json_t *info)
     print_members(title, json_object_get(info, "ops"), "lr");
     print_members("Cannot infer or evaluate", json_object_get(info, "cannot_infer"), "ll");
     print_members("Cannot evaluate", json_object_get(info, "cannot_evaluate"), "ll");
+    if (json_object_get(info, "target"))
+        print_fit(json_object_get(info, "target"));
 }

@@ -100,6 +100,8 @@ const struct registration *plan_find_pass(const graft_plan *plan, const graft_co
     const struct inline_pass *own = g_hash_table_lookup(plan->defined, name->text);
     const struct registration *registration =
         own ? &own->registration : loader_find_pass(plan->host->loader, name->text);
+    if (!registration)
+        registration = loader_find_lowering(plan->host->loader, name->text);
     if (registration)
         return registration;
     struct nearest nearest = {.typed = name->text};

@@ -1,5 +1,6 @@
 /* A plan as JSON. */
 #include "core/host/pipeline/plan.h"
+#include "core/host/target/target.h"
 
 #include <math.h>
 
@@ -81,6 +82,8 @@ static json_t *find_reasons(graft_plan *plan)
         json_t *reasons = json_array();
         if (step->left_out_for)
             add_reason(reasons, "left out by --exact, since %s", step->left_out_for);
+        else if (step->awaits_allowance)
+            add_reason(reasons, "left out, since it changes results and the target's 'allow' does not name it");
         else if (step->disabled_by)
             add_reason(reasons, "disabled by %s", config_place(&plan->arena, step->disabled_by));
         else if (plan->pipeline->exact && step_is_deliberate(step))
@@ -203,8 +206,11 @@ char *plan_describe(graft_plan *plan)
     json_t *files = json_array();
     for (guint i = 0; i < plan->pipeline->files->len; i++)
         json_array_append_new(files, text_to_json(plan->pipeline->files->pdata[i]));
-    json_auto_t *whole = json_pack("{si ss so so so so so*}", "version", PLAN_VERSION, "graft", graft_version(),
-                                   "pipeline", text_to_json(plan->pipeline->name), "files", files, "keep", keep,
-                                   "stages", stages, "parameters", describe_parameters(plan));
+    for (guint i = 0; plan->target && i < plan->target->paths->len; i++)
+        json_array_append_new(files, text_to_json(plan->target->paths->pdata[i]));
+    json_auto_t *whole =
+        json_pack("{si ss so so so so so* so*}", "version", PLAN_VERSION, "graft", graft_version(), "pipeline",
+                  text_to_json(plan->pipeline->name), "files", files, "keep", keep, "stages", stages, "parameters",
+                  describe_parameters(plan), "target", plan->target ? target_describe(plan->target) : NULL);
     return json_dumps(whole, JSON_COMPACT);
 }

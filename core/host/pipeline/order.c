@@ -15,7 +15,7 @@ static const struct step *outermost(const graft_plan *plan, const struct stage_o
 {
     const struct step *found = NULL;
     for (const struct step *step = plan_last_step(plan, pass); step; step = step->earlier) {
-        if (step->disabled_by || (outcomes && outcomes[step->stage].is_skipped))
+        if (step->disabled_by || plan_stage_of(plan, step)->lowers || (outcomes && outcomes[step->stage].is_skipped))
             continue;
         if (!found || (latest ? step->stage > found->stage : step->stage < found->stage))
             found = step;

@@ -38,7 +38,7 @@ static bool check_bool(const graft_config *map, const char *key, graft_error **e
     return !value || config_to_bool(value, &ignored) || config_mismatch(value, what, "true or false", error);
 }
 
-static bool check_names(const graft_config *map, const char *key, graft_error **error)
+bool pipeline_check_names(const graft_config *map, const char *key, graft_error **error)
 {
     const graft_config *names = graft_config_get(map, key);
     for (int i = 0; i < config_list_count(names); i++) {
@@ -85,8 +85,8 @@ static bool check_entry(const graft_config *entry, graft_error **error)
     if (!entry_name(entry))
         return graft_config_fail(entry, 0, error, "this entry needs 'pass: NAME', as in {pass: NAME, options: {...}}");
     return check_kind(entry, "pass", GRAFT_CONFIG_SCALAR, error) &&
-           check_kind(entry, "options", GRAFT_CONFIG_MAP, error) && check_names(entry, "run_before", error) &&
-           check_names(entry, "run_after", error);
+           check_kind(entry, "options", GRAFT_CONFIG_MAP, error) && pipeline_check_names(entry, "run_before", error) &&
+           pipeline_check_names(entry, "run_after", error);
 }
 
 /* What a stage and the top level have in common. */
@@ -108,7 +108,7 @@ static bool read_passes(graft_pipeline *pipeline, const struct document *documen
     return true;
 }
 
-static const char *beside(struct arena *arena, const graft_config *place, const char *path)
+const char *pipeline_path_beside(struct arena *arena, const graft_config *place, const char *path)
 {
     if (!place || g_path_is_absolute(path) || !strchr(place->source->label, '/'))
         return path;
@@ -146,7 +146,7 @@ static bool check_top_level(const graft_config *root, graft_error **error)
         return graft_config_fail(config_find_key(root, "when"), 0, error, "'when' belongs in an item of 'stages'");
     if (!graft_config_check_keys(root,
                                  GRAFT_NAMES("version", "name", "parameters", "extends", "passes", "stages", "repeat",
-                                             "keep", "plugin_path"),
+                                             "keep", "plugin_path", "target"),
                                  error))
         return false;
     const graft_config *passes = config_find_key(root, "passes");
@@ -159,8 +159,9 @@ static bool check_top_level(const graft_config *root, graft_error **error)
     if (config_find_key(root, "repeat") && (has_stages || extends))
         return graft_config_fail(config_find_key(root, "repeat"), 0, error, "'repeat' belongs in a stage here");
     return check_kind(root, "extends", GRAFT_CONFIG_SCALAR, error) &&
-           check_kind(root, "stages", GRAFT_CONFIG_LIST, error) && check_names(root, "keep", error) &&
-           check_names(root, "plugin_path", error) &&
+           check_kind(root, "target", GRAFT_CONFIG_SCALAR, error) &&
+           check_kind(root, "stages", GRAFT_CONFIG_LIST, error) && pipeline_check_names(root, "keep", error) &&
+           pipeline_check_names(root, "plugin_path", error) &&
            parameters_check_declarations(graft_config_get(root, "parameters"), error);
 }
 
@@ -177,7 +178,7 @@ static void collect_folders(graft_pipeline *pipeline, const graft_config *root)
     for (int i = 0; i < config_list_count(folders); i++) {
         const graft_config *written = config_list_item(folders, i);
         graft_config *folder = config_new_at(&pipeline->arena, written, GRAFT_CONFIG_SCALAR, 0);
-        folder->text = beside(&pipeline->arena, written, written->text);
+        folder->text = pipeline_path_beside(&pipeline->arena, written, written->text);
         g_ptr_array_add(pipeline->folders, folder);
     }
 }
@@ -191,12 +192,14 @@ static const struct document *read_document(graft_pipeline *pipeline, const graf
     *document = (struct document){.root = root, .outer = trail->outer ? trail->outer->document : NULL};
     trail->document = document;
     g_ptr_array_add(pipeline->documents, document);
-    for (const char *const *key = GRAFT_NAMES("extends", "keep", "plugin_path"); *key; key++)
+    for (const char *const *key = GRAFT_NAMES("extends", "keep", "plugin_path", "target"); *key; key++)
         if (!check_no_parameter(document, root, *key, error))
             return NULL;
     if (!read_passes(pipeline, document, root, error))
         return NULL;
     collect_folders(pipeline, root);
+    if (!pipeline->target)
+        pipeline->target = graft_config_get(root, "target");
     const graft_config *base = graft_config_get(root, "extends");
     document->base = base ? read_named(pipeline, base->text, base, trail, error) : NULL;
     if (base && !document->base)
@@ -230,7 +233,7 @@ static void fail_not_shipped(const char *folder, const char *name, const graft_c
 static const char *find_file(struct arena *arena, const char *name, const graft_config *place, graft_error **error)
 {
     if (strpbrk(name, "/."))
-        return beside(arena, place, name);
+        return pipeline_path_beside(arena, place, name);
     g_autofree char *installed = library_installed_folder();
     const char *folder = arena_printf(arena, "%s/pipelines", installed);
     const char *path = arena_printf(arena, "%s/%s.yaml", folder, name);
@@ -363,6 +366,11 @@ void graft_pipeline_parameter(graft_pipeline *pipeline, const char *assignment)
 void graft_pipeline_exact(graft_pipeline *pipeline)
 {
     pipeline->exact = config_literal(&pipeline->arena, "--exact", "");
+}
+
+void graft_pipeline_target(graft_pipeline *pipeline, const char *name)
+{
+    pipeline->target = config_literal(&pipeline->arena, "--target", name);
 }
 
 void graft_pipeline_keep(graft_pipeline *pipeline, const char *name)

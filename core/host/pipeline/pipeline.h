@@ -40,7 +40,8 @@ struct graft_pipeline {
     GPtrArray *assignments;
     GPtrArray *parameters;
     GArray *toggles;
-    const graft_config *exact; /* NULL unless only exact passes are to run */
+    const graft_config *target; /* the caller's, or else the first that a file names; or NULL */
+    const graft_config *exact;  /* NULL unless only exact passes are to run */
 };
 
 /* The keys of an entry that are not a provider's. The list ends with NULL. */
@@ -48,6 +49,10 @@ extern const char *const entry_keys[];
 
 /* Whether `${name}` means a parameter in this file. */
 bool document_has_parameters(const struct document *document);
+/* Fails unless the key of the map is absent, or holds a name or a list of names. */
+bool pipeline_check_names(const graft_config *map, const char *key, graft_error **error);
+/* A path that is written at `place`, which may be NULL, as it is seen from the current folder. */
+const char *pipeline_path_beside(struct arena *arena, const graft_config *place, const char *path);
 /* The scalar that names the pass of an entry. */
 const graft_config *entry_name(const graft_config *entry);
 

@@ -1,6 +1,7 @@
 /* Deciding which passes run, and with what options. */
 #include "core/host/pipeline/plan.h"
 #include "core/host/pipeline/options.h"
+#include "core/host/target/target.h"
 #include "core/loader/provided.h"
 #include "core/rewrite/rewrite.h"
 
@@ -58,8 +59,8 @@ static void constrain_as_declared(graft_plan *plan, struct step *step)
         constrain(plan, step, *other, false, declarer);
 }
 
-static struct step *add_step(graft_plan *plan, const graft_config *name, int earliest_stage, int stage,
-                             graft_error **error)
+struct step *plan_add_step(graft_plan *plan, const graft_config *name, int earliest_stage, int stage,
+                           graft_error **error)
 {
     const struct registration *registration = plan_find_pass(plan, name, error);
     if (!registration)
@@ -123,7 +124,7 @@ static bool add_listed_stage(graft_plan *plan, const struct document *document, 
     const graft_config *entries = graft_config_get(map, "passes");
     for (int i = 0; i < graft_config_count(entries); i++) {
         const graft_config *pass = entry_name(entries->items[i]);
-        struct step *step = add_step(plan, pass, stage, stage, error);
+        struct step *step = plan_add_step(plan, pass, stage, stage, error);
         if (!step)
             return false;
         if (step->earlier && step->earlier->stage == stage)
@@ -167,7 +168,7 @@ static int stage_to_join(graft_plan *plan, uint32_t flags, int first_stage)
 
 static struct step *join(graft_plan *plan, const graft_config *name, int first_stage, int stage, graft_error **error)
 {
-    struct step *step = add_step(plan, name, first_stage, stage, error);
+    struct step *step = plan_add_step(plan, name, first_stage, stage, error);
     if (step)
         step->origin = arena_printf(&plan->arena, "added by %s", config_place(&plan->arena, name));
     return step;
@@ -267,6 +268,12 @@ static const struct toggle *last_toggle(const graft_plan *plan, const char *pass
     return NULL;
 }
 
+const graft_config *plan_disabling_flag(const graft_plan *plan, const char *pass)
+{
+    const struct toggle *toggle = last_toggle(plan, pass);
+    return toggle && !toggle->enabled ? toggle->pass : NULL;
+}
+
 static bool apply_toggles(graft_plan *plan, graft_error **error)
 {
     const GArray *toggles = plan->pipeline->toggles;
@@ -296,8 +303,7 @@ static bool pull_in(graft_plan *plan, const struct step *user, const char *name,
 {
     if (plan_runs_ahead(plan, name, user))
         return true;
-    const struct toggle *toggle = last_toggle(plan, name);
-    const graft_config *disabled_by = toggle && !toggle->enabled ? toggle->pass : NULL;
+    const graft_config *disabled_by = plan_disabling_flag(plan, name);
     for (const struct step *step = plan_last_step(plan, name); step; step = step->earlier)
         if (step->disabled_by &&
             conditions_nest(plan_stage_of(plan, user)->condition, plan_stage_of(plan, step)->condition))
@@ -305,12 +311,12 @@ static bool pull_in(graft_plan *plan, const struct step *user, const char *name,
     if (disabled_by)
         return graft_config_fail(disabled_by, 0, error, "%s cannot be disabled, since %s requires it", name,
                                  user->pass->name);
-    if (!loader_find_pass(plan->host->loader, name) && !g_hash_table_contains(plan->defined, name))
+    if (!graft_host_pass(plan->host, name, NULL) && !g_hash_table_contains(plan->defined, name))
         return graft_config_fail(user->place, 0, error, "%s requires the pass '%s', which no plugin defines",
                                  user->pass->name, name);
     graft_config *place = config_new_at(&plan->arena, user->place, GRAFT_CONFIG_SCALAR, 0);
     place->text = name;
-    struct step *step = add_step(plan, place, 0, user->stage, error);
+    struct step *step = plan_add_step(plan, place, 0, user->stage, error);
     if (step)
         step->origin = arena_printf(&plan->arena, "required by %s", user->pass->name);
     return step;
@@ -348,6 +354,9 @@ static bool apply_assignment(graft_plan *plan, const graft_config *assignment, g
     struct step *step = plan_last_step(plan, pass->text);
     if (!step)
         return graft_config_fail(pass, 0, error, "%s is not in the pipeline; add --enable %s", pass->text, pass->text);
+    /* The options of a pass that the pipeline lists are for that use of it, and not for the target's. */
+    if (step->earlier && plan_stage_of(plan, step)->lowers)
+        step = step->earlier;
     for (; step; step = step->earlier)
         if (!options_assign(&plan->arena, step->pass, step->options, option, equals + 1, error))
             return false;
@@ -381,7 +390,7 @@ static bool resolve(graft_plan *plan, graft_error **error)
     const graft_pipeline *pipeline = plan->pipeline;
     if (!parameters_check_given(pipeline, error) || !plan_define_passes(plan, error) || !add_prepended(plan, error) ||
         !add_document(plan, pipeline->top, error) || !parameters_check_used(&plan->parameters, error) ||
-        !apply_toggles(plan, error) || !place_steps(plan, error))
+        !apply_toggles(plan, error) || !place_steps(plan, error) || !plan_add_target(plan, error))
         return false;
     for (guint i = 0; i < pipeline->keep->len; i++)
         keep(plan, pipeline->keep->pdata[i]);
@@ -393,6 +402,7 @@ static bool resolve(graft_plan *plan, graft_error **error)
     for (guint i = 0; i < plan->steps->len; i++)
         if (!prepare_step(plan, plan->steps->pdata[i], error))
             return false;
+    plan_withhold_lowerings(plan);
     if (pipeline->exact)
         plan_keep_exact(plan);
     return true;
@@ -429,6 +439,7 @@ void graft_plan_free(graft_plan *plan)
     if (!plan)
         return;
     free(plan->json);
+    target_free(plan->target);
     g_hash_table_unref(plan->parameters.used);
     g_hash_table_unref(plan->compiled);
     g_array_unref(plan->provided);

@@ -14,6 +14,7 @@ struct stage {
     const struct condition *condition;
     bool repeats;
     bool is_ahead, is_behind; /* made for one pass that joins first, or last */
+    bool lowers;              /* it is the named target's */
 };
 
 /* The step that holds it runs before, or after, the pass `other`. */
@@ -33,10 +34,11 @@ struct step {
     const char *left_out_for;        /* why --exact did so; else NULL */
     const graft_config *expected_by; /* its `expect`, or NULL */
     bool is_asked_for;               /* by a flag, which goes before --exact */
+    bool awaits_allowance;           /* it is a lowering that is disabled since it changes results */
     graft_config *options;
     graft_promise promise;
     struct constraint *constraints;
-    struct compiled_pass *compiled; /* NULL if it is disabled */
+    struct compiled_pass *compiled; /* NULL if it is disabled, unless it is in the stage that lowers */
     int stage;
     int earliest_stage;   /* a step that was not listed in a stage may move down to this one */
     int index;            /* in the plan's steps */
@@ -61,6 +63,7 @@ struct graft_plan {
     GArray *provided;
     GArray *keep; /* of struct kept */
     struct parameters parameters;
+    struct target *target;             /* the named one; else the default, or NULL if no pass heeds it */
     const struct condition *condition; /* of the `include` whose stages are being added */
     char *json;
 };
@@ -85,6 +88,11 @@ const struct stage *plan_stage_of(const graft_plan *plan, const struct step *ste
 bool plan_runs_ahead(const graft_plan *plan, const char *pass, const struct step *user);
 /* Adds an empty stage at this index, and moves the later ones along. */
 struct stage *plan_insert_stage(graft_plan *plan, int place, const char *name, const struct condition *condition);
+/* Adds a step of the pass that the scalar names. NULL with an error. */
+struct step *plan_add_step(graft_plan *plan, const graft_config *name, int earliest_stage, int stage,
+                           graft_error **error);
+/* The --disable that has the last word on the pass, or NULL. */
+const graft_config *plan_disabling_flag(const graft_plan *plan, const char *pass);
 /* Whether the entry says `expect: rewrites`. */
 bool entry_expects_rewrites(const graft_config *entry);
 /* Makes the passes that the pipeline's entries define, and checks the keys of the other entries. */
@@ -104,6 +112,15 @@ bool plan_check_order_of(const graft_plan *plan, const struct stage_outcome *out
 bool step_is_deliberate(const struct step *step);
 /* In a plan whose steps are sorted and configured: disables those that --exact leaves out. */
 void plan_keep_exact(graft_plan *plan);
+
+/* goal.c: loads the target. A named one adds a last stage, of all lowerings. */
+bool plan_add_target(graft_plan *plan, graft_error **error);
+/* Once those are configured: disables the ones that a flag says to, or that change results and are not allowed. */
+void plan_withhold_lowerings(graft_plan *plan);
+/* Whether it promises `exact` or `rounding`. */
+bool step_keeps_results(const struct step *step);
+/* Whether a lowering has a whole-graph rule, and so is not chosen node by node. */
+bool step_lowers_model(const struct step *step);
 
 /* The caller frees the text. */
 char *plan_describe(graft_plan *plan);

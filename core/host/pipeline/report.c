@@ -118,10 +118,10 @@ const char *graft_run_report(graft_run *run)
                   describe_size(run->ops_before, graft_model_bytes_read(run->model)), "after",
                   describe_size(ops_after, run->model->bytes_written), "rewrites", (json_int_t)run->rewrites, "stopped",
                   run_has_stopped(run), "passes", passes, "plugins", plugins, "warnings", warnings);
-    json_object_update_new(report, json_pack("{so so* sO* so*}", "stages", describe_stages(run), "parameters",
+    json_object_update_new(report, json_pack("{so so* sO* so* so*}", "stages", describe_stages(run), "parameters",
                                              describe_parameters(run->plan), "unmet",
                                              json_array_size(run->unmet) ? run->unmet : NULL, "near_misses",
-                                             describe_near_misses(run)));
+                                             describe_near_misses(run), "target", run_misfits(run)));
     free(run->report);
     run->report = json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(TIME_DIGITS));
     return run->report;

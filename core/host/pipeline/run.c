@@ -2,6 +2,8 @@
 #include "core/host/pipeline/run.h"
 #include "core/host/io/file.h"
 #include "core/host/pipeline/hooks.h"
+#include "core/host/target/lowering.h"
+#include "core/host/target/target.h"
 #include "core/ir/graph/model.h"
 
 /* A repeated stage may take as many rounds as the graph is deep. It is given up when it keeps growing the graph or
@@ -26,7 +28,7 @@ graft_run *graft_run_new(const graft_plan *plan, graft_model *model)
     *run = (graft_run){
         .plan = plan,
         .model = model,
-        .target = graft_model_format(model),
+        .format = graft_model_format(model),
         .limit = -1,
         .statistics = g_new0(struct step_statistics, plan->steps->len),
         .ops_before = count_ops(model),
@@ -43,6 +45,7 @@ void graft_run_free(graft_run *run)
     if (!run)
         return;
     free(run->report);
+    lowering_free(run->lowering);
     json_decref(run->ops_before);
     for (guint i = 0; i < run->plan->steps->len; i++) {
         verification_clear(&run->statistics[i].verification);
@@ -61,8 +64,8 @@ void graft_run_free(graft_run *run)
 
 bool graft_run_target(graft_run *run, const char *path, const char *format, graft_error **error)
 {
-    run->target = host_find_format(run->plan->host, format, path, error);
-    return run->target;
+    run->format = host_find_format(run->plan->host, format, path, error);
+    return run->format;
 }
 
 void graft_run_observe(graft_run *run, graft_observer *observer, void *data)
@@ -130,11 +133,26 @@ static void pass_on_explanation(void *data, const graft_rule *rule, const graft_
                                 const char *reason)
 {
     const graft_run *run = data;
+    if (run->lowering && plan_stage_of(run->plan, run->current)->lowers)
+        lowering_note_refusal(run->lowering, rule, node, reason);
     struct near_misses *misses = run_near_misses(run, run->current);
     if (misses)
         near_misses_add(misses, rule, node, progress, reason);
     if (run->explainer && run_explains(run, run->current))
         run->explainer(run->explainer_data, run->current->pass, rule, node, reason);
+}
+
+static bool ask_lowering(void *run, const graft_rule *rule, const graft_node *node)
+{
+    return lowering_selects(((graft_run *)run)->lowering, rule, node);
+}
+
+/* A lowering may add nodes that the target lacks, and so may a change that is made on purpose. */
+static bool is_held_to_target(const graft_plan *plan, const struct step *step)
+{
+    if (!plan->pipeline->target)
+        return step->pass->flags & GRAFT_PASS_HEEDS_TARGET;
+    return !(step->pass->flags & GRAFT_PASS_LOWERS) && !step_is_deliberate(step);
 }
 
 static bool is_reshapable(const graft_format *format)
@@ -144,7 +162,8 @@ static bool is_reshapable(const graft_format *format)
 
 static void allow_for_reshaping(graft_run *run, bool allows)
 {
-    allows &= is_reshapable(run->model->format) && is_reshapable(run->target);
+    allows &= is_reshapable(run->model->format) && is_reshapable(run->format) &&
+              !(run->plan->target && run->plan->target->needs_static_shapes);
     run->model->inferred &= run->model->may_be_reshaped == allows;
     run->model->may_be_reshaped = allows;
 }
@@ -155,6 +174,7 @@ static bool apply_step(graft_run *run, const struct step *step, struct pass_run 
     bool verifies = run->verifies && !pass->would_rewrite;
     const struct commit_hook hooks[] = {
         {ask_format, NULL},
+        {ask_target, is_held_to_target(run->plan, step) ? run->plan->target : NULL},
         {check_constants, NULL},
         {verifies ? verify_commit : NULL, &run->statistics[step->index].verification},
         {0},
@@ -162,7 +182,8 @@ static bool apply_step(graft_run *run, const struct step *step, struct pass_run 
     pass->pass = step->compiled;
     pass->options = step->options;
     pass->promise = step->promise;
-    pass->target = run->target;
+    pass->format = run->format;
+    pass->target = run->plan->target;
     pass->data = run;
     pass->hooks = hooks;
     bool fine = pass_apply(run->model, pass, error);
@@ -182,12 +203,14 @@ static bool try_pass(void *data, const char *name, bool *would_rewrite)
     return last;
 }
 
-static bool run_step(graft_run *run, const struct step *step, int64_t round, graft_error **error)
+bool run_step(graft_run *run, const struct step *step, int64_t round, graft_error **error)
 {
-    bool is_explained = prepare_to_explain(run, step);
+    bool is_chosen = run->lowering && plan_stage_of(run->plan, step)->lowers && !step_lowers_model(step);
+    bool is_explained = prepare_to_explain(run, step) || is_chosen;
     struct pass_run pass = {
         .rewrite_limit = run->limit < 0 ? -1 : run->limit - run->rewrites,
         .explain = is_explained ? pass_on_explanation : NULL,
+        .selects = is_chosen ? ask_lowering : NULL,
         .try_pass = try_pass,
         .advice = &run->statistics[step->index].advice,
         .tested_rules = run->tested_rules,
@@ -223,6 +246,9 @@ static bool is_due(const graft_run *run, const struct step *step)
 {
     const struct step_statistics *stats = &run->statistics[step->index];
     if (step->disabled_by || run_has_stopped(run))
+        return false;
+    if (run->tidies &&
+        !(run->tidies == TIDIES_EXACTLY ? step->promise == GRAFT_PROMISE_EXACT : step_keeps_results(step)))
         return false;
     return !stats->runs || (stats->seen != run->rewrites && !(step->pass->flags & GRAFT_PASS_ONCE));
 }
@@ -276,7 +302,7 @@ static bool infer_afresh(graft_run *run)
     return true;
 }
 
-static bool repeat_stage(graft_run *run, int stage, graft_error **error)
+bool run_repeat_stage(graft_run *run, int stage, graft_error **error)
 {
     g_autoptr(GHashTable) hashes = g_hash_table_new(NULL, NULL);
     const graft_model *model = run->model;
@@ -321,7 +347,8 @@ static void warn_of_omitted_conversions(graft_run *run)
 {
     for (guint i = 0; i < run->plan->steps->len; i++) {
         const struct step *step = run->plan->steps->pdata[i];
-        if (step->left_out_for && (step->pass->flags & GRAFT_PASS_CONVERTS) && !run->stages[step->stage].is_skipped)
+        bool would_run = !run->stages[step->stage].is_skipped && !plan_stage_of(run->plan, step)->lowers;
+        if (step->left_out_for && (step->pass->flags & GRAFT_PASS_CONVERTS) && would_run)
             g_ptr_array_add(run->warnings, g_strdup_printf("--exact leaves out %s, since %s; --enable %s runs it",
                                                            step->pass->name, step->left_out_for, step->pass->name));
     }
@@ -350,14 +377,16 @@ static bool apply(graft_run *run, graft_error **error)
     bool fine = true;
     for (int i = 0; fine && i < (int)plan->stages->len; i++) {
         const struct stage *stage = plan->stages->pdata[i];
-        if (!run->stages[i].is_skipped)
-            fine = run_round(run, i, 1, error) && (!stage->repeats || repeat_stage(run, i, error));
+        if (stage->lowers)
+            fine = run_lower(run, i, error);
+        else if (!run->stages[i].is_skipped)
+            fine = run_round(run, i, 1, error) && (!stage->repeats || run_repeat_stage(run, i, error));
     }
     allow_for_reshaping(run, false);
-    fine = fine && run_check_expectations(run, error);
-    if (fine)
-        rewriting_finish(run->model, run->warnings);
-    return fine;
+    if (!fine || !run_check_expectations(run, error))
+        return false;
+    rewriting_finish(run->model, run->warnings);
+    return run_check_goal(run, error);
 }
 
 bool graft_run_apply(graft_run *run, graft_error **error)

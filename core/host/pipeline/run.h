@@ -18,7 +18,7 @@ struct step_statistics {
 struct graft_run {
     const graft_plan *plan;
     graft_model *model;
-    const graft_format *target;
+    const graft_format *format; /* of the output */
     graft_observer *observer;
     void *observer_data;
     graft_explainer *explainer;
@@ -29,6 +29,8 @@ struct graft_run {
     int64_t *tested_rules; /* see pass_run */
 
     const struct step *current;
+    struct lowering *lowering;                                           /* the latest choices, or NULL */
+    enum { DOES_NOT_TIDY, TIDIES_EXACTLY, TIDIES_WITH_ROUNDING } tidies; /* after lowering */
     int64_t rewrites;
     int64_t inferred_at;                /* the rewrites when inference last started afresh */
     struct step_statistics *statistics; /* by a step's index */
@@ -41,6 +43,18 @@ struct graft_run {
 
 /* Whether the run has reached its limit of rewrites. */
 bool run_has_stopped(const graft_run *run);
+
+/* Applies the step's pass, as part of this round of its stage. */
+bool run_step(graft_run *run, const struct step *step, int64_t round, graft_error **error);
+/* Runs further rounds of a stage until one changes nothing. */
+bool run_repeat_stage(graft_run *run, int stage, graft_error **error);
+
+/* goal.c: runs the stage that lowers. */
+bool run_lower(graft_run *run, int stage, graft_error **error);
+/* As describe_misfits, for the model as it is now; NULL if no target is named. */
+json_t *run_misfits(graft_run *run);
+/* After the last stage: fails, with the nodes that remain, unless the model fits the named target. */
+bool run_check_goal(graft_run *run, graft_error **error);
 
 /* Whether graft_run_explain has asked about the step's pass. */
 bool run_explains(const graft_run *run, const struct step *step);

@@ -36,6 +36,12 @@ static bool GRAFT_PRINTF(2, 3) note_miss(struct matcher *matcher, const char *fo
 /* A macro, so that the arguments cost nothing unless someone asks why. */
 #define MISS(matcher, ...) ((matcher)->explains && note_miss((matcher), __VA_ARGS__))
 
+static const graft_value *operand_of(const struct matcher *matcher, const struct goal *goal)
+{
+    const graft_value *value = graft_node_input(goal->user, goal->index);
+    return matcher->looks_ahead && value && value->successor && goal->user->state == LIVE ? value->successor : value;
+}
+
 static bool is_matched(const struct matcher *matcher, const graft_node *node)
 {
     for (int i = 0; i < matcher->matched_count; i++)
@@ -56,15 +62,15 @@ static bool is_used_only_within(struct matcher *matcher, const graft_node *node)
 
 static bool finish(struct matcher *matcher)
 {
-    for (int i = 1; i < matcher->matched_count; i++)
+    for (int i = 1; i < matcher->matched_count && !matcher->looks_ahead; i++)
         if (!matcher->matched[i].shared && !is_used_only_within(matcher, matcher->matched[i].node))
             return false;
     return matcher->found(matcher->data);
 }
 
-static bool number_fits(const struct term *term, const struct goal *goal)
+static bool number_fits(const struct matcher *matcher, const struct term *term, const struct goal *goal)
 {
-    const graft_value *value = graft_node_input(goal->user, goal->index);
+    const graft_value *value = operand_of(matcher, goal);
     const graft_tensor *tensor = graft_value_constant(value);
     if (graft_tensor_count(tensor) != 1)
         return false;
@@ -208,7 +214,7 @@ static bool has_op(const struct term *call, const graft_node *node)
 
 static bool fit_producer(struct matcher *matcher, const struct term *call, const struct goal *goal)
 {
-    const graft_value *value = graft_node_input(goal->user, goal->index);
+    const graft_value *value = operand_of(matcher, goal);
     const graft_node *node = value->producer;
     if (!has_op(call, node) && call->skippable)
         return false; /* its operand is tried next, and has the better reason */
@@ -225,7 +231,7 @@ static bool fit_producer(struct matcher *matcher, const struct term *call, const
 
 static bool fit_unnamed(struct matcher *matcher, const struct term *term, const struct goal *goal)
 {
-    const graft_value *value = graft_node_input(goal->user, goal->index);
+    const graft_value *value = operand_of(matcher, goal);
     if (term->kind == TERM_CALL)
         return fit_producer(matcher, term, goal);
     if (term->kind == TERM_CHOICE) {
@@ -234,7 +240,7 @@ static bool fit_unnamed(struct matcher *matcher, const struct term *term, const 
                 return true;
         return false;
     }
-    if (term->kind == TERM_NUMBER && !number_fits(term, goal))
+    if (term->kind == TERM_NUMBER && !number_fits(matcher, term, goal))
         return MISS(matcher, "input %d of %s is not the number %g", goal->index, graft_node_label(goal->user),
                     term->number);
     if (term->constant && !graft_value_constant(value))
@@ -258,7 +264,7 @@ static bool fit_named(struct matcher *matcher, const struct term *term, const gr
     bool solved;
     if (value)
         solved = fit_unnamed(matcher, term, goal);
-    else if (graft_node_input(goal->user, goal->index))
+    else if (operand_of(matcher, goal))
         solved = fit(matcher, term->operands[0], goal);
     else
         solved = solve(matcher, goal->next);
@@ -280,7 +286,7 @@ static bool fit_rest(struct matcher *matcher, const struct term *term, const str
 
 static bool fit(struct matcher *matcher, const struct term *term, const struct goal *goal)
 {
-    const graft_value *value = graft_node_input(goal->user, goal->index);
+    const graft_value *value = operand_of(matcher, goal);
     if (term->kind == TERM_REST)
         return fit_rest(matcher, term, goal);
     if (!value && !term->optional)

@@ -22,6 +22,7 @@ struct matcher {
     const struct pattern *pattern;
     bool default_attrs; /* GRAFT_RULE_DEFAULT_ATTRIBUTES */
     bool explains;
+    bool looks_ahead; /* sees the graph as the patch that is being committed would leave it, but for other users */
     /* Called for each complete match. Returns true to end the search. */
     bool (*found)(void *data);
     void *data;

@@ -188,7 +188,7 @@ const graft_value *graft_patch_scalar_like(graft_patch *patch, const graft_value
 
 static bool is_editable(graft_patch *patch, enum state state, const graft_graph *graph, const char *name)
 {
-    if (state != LIVE)
+    if (state != LIVE && !(state == STAGED && patch->match->is_dry))
         patch_mistake(patch, "'%s' is a stale handle: it is not in the graph", name);
     else if (graph != patch->graph)
         patch_mistake(patch, "'%s' belongs to another graph", name);

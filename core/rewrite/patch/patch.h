@@ -40,6 +40,7 @@ struct graft_match {
     bool differs;    /* and that is because a rewrite changed a result */
     bool deliberate; /* or because the rule said so, in words meant for the user */
     bool called;     /* the pattern has matched this root */
+    bool is_dry;     /* nothing will be committed, so the root may be staged: see dry-run.h */
 
     GPtrArray *touched;           /* nodes near the last commits, which may match anew */
     GHashTable *reported;         /* what has been explained already */
@@ -91,7 +92,13 @@ void patch_check_fold(graft_patch *patch, const graft_value *value, const graft_
 /* opset.c. The outdated nodes with their reasons, as a text to free; NULL if there are none. */
 char *outdated_nodes(const graft_match *match);
 
-/* match.c */
+/* rule-context.c */
+
+/* Makes and frees the patch and the tables of a match whose model and run are set. */
+void match_init(graft_match *match);
+void match_clear(graft_match *match);
+/* Sets the matcher up for a rule with a pattern. */
+void match_select_rule(graft_match *match, const struct compiled_rule *rule);
 
 /* Whether anyone would read the reason for a refusal, so that it is worth making. */
 bool match_wants_reasons(const graft_match *match);

@@ -1,6 +1,34 @@
 /* What a rule can ask of its match. */
 #include "core/rewrite/edit/edit.h"
 
+void match_init(graft_match *match)
+{
+    match->scratch = g_ptr_array_new_with_free_func(g_free);
+    match->touched = g_ptr_array_new();
+    match->reported = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    patch_init(&match->patch, match);
+}
+
+void match_clear(graft_match *match)
+{
+    patch_clear(&match->patch);
+    g_free(match->mistake);
+    g_ptr_array_unref(match->scratch);
+    g_ptr_array_unref(match->touched);
+    g_hash_table_unref(match->reported);
+    g_clear_pointer(&match->discrete_readers, g_hash_table_unref);
+    g_clear_pointer(&match->refusals, g_hash_table_unref);
+}
+
+void match_select_rule(graft_match *match, const struct compiled_rule *rule)
+{
+    match->rule = rule->rule;
+    match->called = false;
+    match->matcher.pattern = rule->pattern;
+    match->matcher.default_attrs = rule->rule->flags & GRAFT_RULE_DEFAULT_ATTRIBUTES;
+    match->matcher.explains = match_wants_reasons(match);
+}
+
 bool match_wants_reasons(const graft_match *match)
 {
     return match->run->explain || match_changes_opset(match);
@@ -71,7 +99,7 @@ const graft_graph *graft_match_graph(const graft_match *match)
 
 const graft_format *graft_match_format(const graft_match *match)
 {
-    return match->run->target ? match->run->target : match->model->format;
+    return match->run->format ? match->run->format : match->model->format;
 }
 
 const graft_node *graft_match_root(const graft_match *match)

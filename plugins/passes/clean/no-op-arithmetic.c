@@ -89,7 +89,7 @@ static graft_outcome boundless_clip(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("no-op-arithmetic", .summary = "Removes arithmetic that gives its operand back",
-                  .promise = GRAFT_PROMISE_EXACT,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(
                       GRAFT_RULE("Add|Sub|Or|Xor|BitwiseOr|BitwiseXor(x, c)", with_zero),
                       GRAFT_RULE("Mul|Div|Pow|And(x, c)", with_one),

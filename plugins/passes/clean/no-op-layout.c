@@ -115,6 +115,7 @@ static graft_outcome scatter_all(graft_match *match, graft_patch *patch)
 
 GRAFT_PASS_PLUGIN(
     "no-op-layout", .summary = "Removes nodes that leave every element where it is", .promise = GRAFT_PROMISE_EXACT,
+    .flags = GRAFT_PASS_HEEDS_TARGET,
     .rules = GRAFT_RULES(GRAFT_RULE("Identity|Concat(x)", forward),
                          GRAFT_RULE("Reshape|Flatten|Squeeze|Unsqueeze|Expand|Tile(x, ...)", if_same_shape),
                          GRAFT_RULE("GlobalAveragePool|GlobalMaxPool(x)", if_same_shape),

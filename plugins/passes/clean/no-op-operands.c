@@ -73,7 +73,7 @@ static graft_outcome needless_expand(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("no-op-operands", .summary = "Drops zero biases, empty parts and needless broadcasts",
-                  .promise = GRAFT_PROMISE_EXACT,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Conv|ConvTranspose|Gemm(_, _, bias:const)", zero_bias),
                                        GRAFT_RULE("Concat(_, _, ...)", empty_parts),
                                        GRAFT_RULE("Add|Sub|Mul|Div|Pow|Mod|And|Or|Xor|Where|Equal|Less|LessOrEqual|"

@@ -37,6 +37,6 @@ static const graft_option ops_option = {
 
 GRAFT_PASS_PLUGIN("decompose", .summary = "Writes normalizations, activations, Attention and others as primitives",
                   .promise = GRAFT_PROMISE_ROUNDING, .options = GRAFT_OPTIONS(&ops_option),
-                  .flags = GRAFT_PASS_JOINS_LAST | GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_CONVERTS,
+                  .flags = GRAFT_PASS_JOINS_LAST | GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_CONVERTS | GRAFT_PASS_LOWERS,
                   .run_before = GRAFT_NAMES("require-ops"),
                   .rules = GRAFT_RULES(GRAFT_RULE(&(DECOMPOSITIONS(ALTERNATIVE) "(...)")[1], decompose)))

@@ -15,5 +15,5 @@ static graft_outcome to_float16(graft_match *match, graft_patch *patch)
 
 GRAFT_PASS_PLUGIN("float16", .summary = "Computes and stores float32 as float16; inputs and outputs stay",
                   .promise = GRAFT_PROMISE_CHANGES_MODEL,
-                  .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_LAST | GRAFT_PASS_CONVERTS, .options = precision_options,
-                  .rules = GRAFT_RULES(GRAFT_RULE(NULL, to_float16)))
+                  .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_LAST | GRAFT_PASS_CONVERTS | GRAFT_PASS_HEEDS_TARGET,
+                  .options = precision_options, .rules = GRAFT_RULES(GRAFT_RULE(NULL, to_float16)))

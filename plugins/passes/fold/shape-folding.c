@@ -75,7 +75,7 @@ static graft_outcome fold_slice(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("shape-folding", .summary = "Makes computed shapes constant where dynamic axes allow",
-                  .promise = GRAFT_PROMISE_EXACT,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Reshape(x, shape)", fold_reshape),
                                        GRAFT_RULE("Expand(x, shape)", fold_expand),
                                        GRAFT_RULE("Slice(x, _, ends, ...)", fold_slice)),

@@ -258,5 +258,5 @@ static graft_outcome share_all(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("shape-sharing", .summary = "Computes each dynamic size and shape once",
-                  .promise = GRAFT_PROMISE_EXACT, .rules = GRAFT_RULES(GRAFT_RULE(NULL, share_all)),
-                  .run_after = GRAFT_NAMES("shape-folding"))
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
+                  .rules = GRAFT_RULES(GRAFT_RULE(NULL, share_all)), .run_after = GRAFT_NAMES("shape-folding"))

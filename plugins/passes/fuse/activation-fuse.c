@@ -8,8 +8,6 @@
 
 #include <math.h>
 
-enum { LAST_OPSET_FOR_SWISH = 24 };
-
 static graft_outcome become(graft_match *match, graft_patch *patch)
 {
     return replace_by_activation(match, patch,
@@ -27,11 +25,8 @@ static graft_outcome with_alpha(graft_match *match, graft_patch *patch, double a
     return replace_by_activation(match, patch, draft);
 }
 
-/* ONNX Runtime has Swish in no later opset, so a model that ran would no longer load. */
 static graft_outcome become_swish(graft_match *match, graft_patch *patch)
 {
-    if (graft_graph_opset(graft_match_graph(match), "") > LAST_OPSET_FOR_SWISH)
-        return graft_decline(match, "ONNX Runtime has no Swish after opset %d", LAST_OPSET_FOR_SWISH);
     return graft_match_value(match, "alpha") ? with_alpha(match, patch, -INFINITY, INFINITY) : become(match, patch);
 }
 
@@ -63,4 +58,4 @@ static const graft_rule *const rules[] = {
 };
 
 GRAFT_PASS_PLUGIN("activation-fuse", .summary = "Recognises Softplus, Softsign, Mish, Swish and LeakyRelu",
-                  .promise = GRAFT_PROMISE_ROUNDING, .rules = rules)
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_HEEDS_TARGET, .rules = rules)

@@ -13,8 +13,8 @@ static graft_outcome absorb_preceding_step(graft_match *match, graft_patch *patc
     if (!read_channel_step(patch, before, 1, &step) ||
         !graft_dim_equal(graft_value_dim(step.x, 1), graft_value_count(mean)))
         return graft_decline(match, "what precedes is no constant step for each channel");
-    if (is_part_of_gelu(before) || is_dequantized(step.x))
-        return graft_decline(match, "runtimes know the step as part of a Gelu or a dequantization");
+    if (is_dequantized(step.x))
+        return graft_decline(match, "runtimes know the step as part of a dequantization");
     if (step.scale && !kit_all_normal(step.scale))
         return graft_decline(match, "a factor is 0");
     KIT_DECLINE_ON(match, scale_weights(patch, &found, 0, step.scale, &gamma));
@@ -31,7 +31,7 @@ static graft_outcome absorb_preceding_step(graft_match *match, graft_patch *patc
 
 GRAFT_PASS_PLUGIN(
     "batch-norm-scale-fuse", .summary = "Moves Mul and Add into the BatchNormalization beside them",
-    .promise = GRAFT_PROMISE_ROUNDING, .run_after = GRAFT_NAMES("conv-scale-fuse"),
+    .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_HEEDS_TARGET, .run_after = GRAFT_NAMES("conv-scale-fuse"),
     .rules = GRAFT_RULES(GRAFT_RULE("BatchNormalization(...)", absorb_following_steps),
                          GRAFT_RULE("BatchNormalization(before=Mul|Div|Add|Sub(_, _), _, _, mean:const, _)",
                                     absorb_preceding_step)))

@@ -8,5 +8,5 @@
 
 GRAFT_PASS_PLUGIN("conv-scale-fuse",
                   .summary = "Moves BatchNormalization, Mul and Add into the Conv, Gemm or MatMul before them",
-                  .promise = GRAFT_PROMISE_ROUNDING,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Conv|ConvTranspose|Gemm|MatMul(_, _, _?)", absorb_following_steps)))

@@ -25,5 +25,6 @@ static graft_outcome approximate(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("gelu-fuse", .summary = "Recognises Gelu, with erf or with tanh", .promise = GRAFT_PROMISE_ROUNDING,
+                  .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE(GATED(ERF), exact), GRAFT_RULE(GATED(CUBIC), approximate),
                                        GRAFT_RULE(GATED(FACTORED), approximate)))

@@ -63,7 +63,7 @@ static graft_outcome gated_by_hard_sigmoid(graft_match *match, graft_patch *patc
 }
 
 GRAFT_PASS_PLUGIN("hard-swish-fuse", .summary = "Recognises HardSigmoid and HardSwish",
-                  .promise = GRAFT_PROMISE_ROUNDING,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE(SIXTH_OF(RAMP), scaled_ramp),
                                        GRAFT_RULE("clip=Clip(Add(Mul(x, alpha:const), beta:const))", clipped_line),
                                        GRAFT_RULE(SIXTH_OF("Mul(x, " RAMP ")") " | Mul(" SIXTH_OF("x") ", " RAMP ")",

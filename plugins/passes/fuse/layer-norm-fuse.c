@@ -11,4 +11,5 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("layer-norm-fuse", .summary = "Recognises LayerNormalization", .promise = GRAFT_PROMISE_ROUNDING,
+                  .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE(NORMALIZED("d=Sub(x, mean=ReduceMean(x))"), fuse)))

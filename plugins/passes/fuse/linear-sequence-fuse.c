@@ -3,8 +3,7 @@
  *
  * Needs floats, constants that keep the shape of x, inner results that nothing else reads, and M and A no larger than
  * the largest constant of the run. The run ends after a large shift: (x + 1e8) - 1e8 rounds on purpose, and
- * (1 - mask) * -1e38 must stay exactly 0 where the mask is 1. Dequantizations and Gelus keep the form that runtimes
- * know.
+ * (1 - mask) * -1e38 must stay exactly 0 where the mask is 1. Dequantizations keep the form that runtimes know.
  */
 #include "steps.h"
 
@@ -32,15 +31,15 @@ static double joint_count(const graft_value *a, const graft_value *b)
     return count;
 }
 
-static kit_refusal extend_run(graft_patch *patch, run *so_far, const graft_node *node)
+static kit_refusal extend_run(graft_match *match, graft_patch *patch, run *so_far, const graft_node *node)
 {
     kit_linear_step next;
     if (!kit_read_linear_step(patch, node, &next))
         return "no step with a finite float constant follows";
     if (!kit_fits(next.constant, next.x))
         return "a constant may enlarge the data";
-    if (is_part_of_gelu(node))
-        return "runtimes know the step as part of a Gelu";
+    if (graft_match_target_keeps(match, node))
+        return "the step is part of a spelling that the target keeps";
     int64_t largest = MAX(so_far->largest, count_of(next.constant));
     if (joint_count(so_far->all.shift, next.constant) > (double)largest ||
         (next.scale && joint_count(so_far->all.scale, next.constant) > (double)largest))
@@ -70,9 +69,9 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch)
     /* The commit would decline too, but only after the whole run had been merged once from each of its nodes. */
     KIT_DECLINE_ON(match, kit_check_no_discrete_reader(match, graft_node_output(first, 0)));
     run found = {0};
-    kit_refusal reason = extend_run(patch, &found, first);
+    kit_refusal reason = extend_run(match, patch, &found, first);
     while (!reason)
-        reason = extend_run(patch, &found, kit_only_reader(found.end));
+        reason = extend_run(match, patch, &found, kit_only_reader(found.end));
     if (found.length < 2)
         return graft_decline(match, "%s", reason);
     if (is_dequantized(found.all.x))
@@ -90,7 +89,7 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch)
 
 GRAFT_PASS_PLUGIN(
     "linear-sequence-fuse", .summary = "Merges a run of Mul and Add with constants into one of each",
-    .promise = GRAFT_PROMISE_ROUNDING,
+    .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_HEEDS_TARGET,
     .rules = GRAFT_RULES(GRAFT_RULE("Mul|Div|Add|Sub(_, _:const) | Sub(_:const, _)", fuse)),
     .options = GRAFT_OPTIONS(GRAFT_OPTION(.name = "reorder", .type = GRAFT_OPTION_BOOL, .fallback = "false",
                                           .summary = "Also turns Add, Mul into Mul, Add, which saves no node")))

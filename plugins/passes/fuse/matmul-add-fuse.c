@@ -23,5 +23,5 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("matmul-add-fuse", .summary = "Turns a product of matrices and an Add into a Gemm",
-                  .promise = GRAFT_PROMISE_ROUNDING,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Add(product=MatMul|Gemm(a, b), c)", fuse)))

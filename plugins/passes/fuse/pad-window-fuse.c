@@ -88,6 +88,6 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("pad-window-fuse", .summary = "Moves a Pad into the Conv or pool after it",
-                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Conv|AveragePool|LpPool|MaxPool(pad=Pad(x, ...):shared, ...)",
                                                   absorb)))

@@ -9,4 +9,5 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("rms-norm-fuse", .summary = "Recognises RMSNormalization", .promise = GRAFT_PROMISE_ROUNDING,
-                  .run_after = GRAFT_NAMES("layer-norm-fuse"), .rules = GRAFT_RULES(GRAFT_RULE(NORMALIZED("d"), fuse)))
+                  .flags = GRAFT_PASS_HEEDS_TARGET, .run_after = GRAFT_NAMES("layer-norm-fuse"),
+                  .rules = GRAFT_RULES(GRAFT_RULE(NORMALIZED("d"), fuse)))

@@ -46,11 +46,11 @@ static kit_refusal check_shiftable(const layer *conv, const kit_linear_step *ste
                : NULL;
 }
 
-static bool read_step(graft_patch *patch, const graft_value *result, kit_linear_step *step)
+static bool read_step(graft_match *match, graft_patch *patch, const graft_value *result, kit_linear_step *step)
 {
     const graft_node *node = graft_value_producer(result);
-    return kit_only_reader(result) && read_channel_step(patch, node, 1, step) && !is_part_of_gelu(node) &&
-           !is_dequantized(step->x);
+    return kit_only_reader(result) && read_channel_step(patch, node, 1, step) &&
+           !graft_match_target_keeps(match, node) && !is_dequantized(step->x);
 }
 
 static graft_outcome absorb(graft_match *match, graft_patch *patch)
@@ -59,10 +59,10 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch)
     layer conv;
     kit_linear_step step, earlier;
     KIT_DECLINE_ON(match, read_layer(patch, node, &conv));
-    if (!read_step(patch, graft_node_input(node, 0), &step))
+    if (!read_step(match, patch, graft_node_input(node, 0), &step))
         return graft_decline(match, "what precedes is no constant step for each channel, or part of a larger whole");
     int steps = 1;
-    if (!step.scale && read_step(patch, step.x, &earlier) && !earlier.shift) {
+    if (!step.scale && read_step(match, patch, step.x, &earlier) && !earlier.shift) {
         step = followed_by(patch, earlier, step);
         steps++;
     }
@@ -89,5 +89,6 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("scale-conv-fuse", .summary = "Moves Mul, Add and BatchNormalization into the Conv after them",
-                  .promise = GRAFT_PROMISE_ROUNDING, .run_after = GRAFT_NAMES("conv-scale-fuse", "pad-window-fuse"),
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_HEEDS_TARGET,
+                  .run_after = GRAFT_NAMES("conv-scale-fuse", "pad-window-fuse"),
                   .rules = GRAFT_RULES(GRAFT_RULE("Conv(Mul|Div|Add|Sub|BatchNormalization(...), _, _?)", absorb)))

@@ -66,4 +66,4 @@ static const graft_rule *const rules[] = {
 };
 
 GRAFT_PASS_PLUGIN("softmax-fuse", .summary = "Recognises Softmax and LogSoftmax", .promise = GRAFT_PROMISE_ROUNDING,
-                  .rules = rules)
+                  .flags = GRAFT_PASS_HEEDS_TARGET, .rules = rules)

@@ -16,35 +16,6 @@ kit_linear_step followed_by(graft_patch *patch, kit_linear_step first, kit_linea
                              .shift = combine(patch, "Add", moved, second.shift)};
 }
 
-/* The producer of either operand that is one of `ops`, or NULL. */
-static const graft_node *fed_by(const graft_node *node, const char *ops)
-{
-    for (int index = 0; index < 2; index++)
-        if (graft_node_is(graft_value_producer(graft_node_input(node, index)), ops))
-            return graft_value_producer(graft_node_input(node, index));
-    return NULL;
-}
-
-static bool has_operand(const graft_node *node, const char *op, double number)
-{
-    return graft_node_is(node, op) &&
-           (kit_all_equal_to(graft_node_input(node, 0), number) || kit_all_equal_to(graft_node_input(node, 1), number));
-}
-
-static bool is_gelu_gate(const graft_node *node)
-{
-    return fed_by(node, "Erf|Tanh") && has_operand(node, "Add", 1);
-}
-
-bool is_part_of_gelu(const graft_node *node)
-{
-    if (!has_operand(node, "Mul", 0.5))
-        return is_gelu_gate(node);
-    const graft_node *product = fed_by(node, "Mul") ? fed_by(node, "Mul") : node;
-    return is_gelu_gate(graft_value_producer(graft_node_input(product, 0))) ||
-           is_gelu_gate(graft_value_producer(graft_node_input(product, 1)));
-}
-
 static bool converts_codes(const graft_node *cast)
 {
     const graft_value *codes = graft_node_input(cast, 0);

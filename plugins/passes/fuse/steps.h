@@ -7,9 +7,6 @@
 /* Stages the one step that does `first` and then `second`. Its `constant` is NULL. */
 kit_linear_step followed_by(graft_patch *patch, kit_linear_step first, kit_linear_step second);
 
-/* Whether the node is the 0.5 of a spelled-out Gelu, or the + 1. Runtimes look for just those numbers. */
-bool is_part_of_gelu(const graft_node *node);
-
 /* Whether the value leaves a quantizer, or is made from narrow codes, at most a few constant steps and changes of
  * layout ago. Runtimes match such chains as they stand. */
 bool is_dequantized(const graft_value *value);

@@ -32,7 +32,7 @@ static graft_outcome absorb_right(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("transpose-gemm-fuse", .summary = "Moves a Transpose into the product of matrices after it",
-                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_HEEDS_TARGET,
                   .run_after = GRAFT_NAMES("constant-folding"),
                   .rules = GRAFT_RULES(GRAFT_RULE("Gemm|MatMul(transpose=Transpose(x):shared, _, _?)", absorb_left),
                                        GRAFT_RULE("Gemm|MatMul(_, transpose=Transpose(x):shared, _?)", absorb_right)))

@@ -125,7 +125,7 @@ static graft_outcome unwrap(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("sequence-ops", .summary = "Turns sequence and optional ops into Split, Concat or nothing",
-                  .promise = GRAFT_PROMISE_EXACT,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(
                       GRAFT_RULE("SequenceAt(list=SequenceConstruct(...):shared, position)", take_part),
                       GRAFT_RULE("SequenceInsert|SequenceErase(list=SequenceConstruct|SequenceEmpty(...):shared, ...)",

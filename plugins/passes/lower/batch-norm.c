@@ -57,5 +57,5 @@ static const graft_rule *const rules[] = {
 };
 
 GRAFT_PASS_PLUGIN("batch-norm", .summary = "Lowers BatchNormalization to Mul and Add",
-                  .promise = GRAFT_PROMISE_ROUNDING, .rules = rules,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_LOWERS, .rules = rules,
                   .run_before = GRAFT_NAMES("lpt-add", "mul-quantize-fuse"))

@@ -39,7 +39,7 @@ static graft_outcome lower_scale(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("image-scaler", .summary = "Lowers ImageScaler, Affine and Scale to Mul and Add",
-                  .promise = GRAFT_PROMISE_EXACT,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_LOWERS,
                   .rules = GRAFT_RULES(GRAFT_RULE("ImageScaler(x)", lower_image_scaler),
                                        GRAFT_RULE("Affine(x)", lower_affine), GRAFT_RULE("Scale(x)", lower_scale)),
                   .run_before = GRAFT_NAMES("lpt-add", "mul-quantize-fuse"))

@@ -59,6 +59,6 @@ static const graft_option target = {
 };
 
 GRAFT_PASS_PLUGIN("instance-norm", .summary = "Lowers InstanceNormalization to a normalization, Mul and Add",
-                  .promise = GRAFT_PROMISE_ROUNDING, .options = GRAFT_OPTIONS(&target),
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_LOWERS, .options = GRAFT_OPTIONS(&target),
                   .rules = GRAFT_RULES(GRAFT_RULE("InstanceNormalization(x, scale, bias)", lower_instance_norm)),
                   .run_before = GRAFT_NAMES("lpt-add", "mul-quantize-fuse"))

@@ -63,5 +63,5 @@ static const graft_rule *const rules[] = {
 };
 
 GRAFT_PASS_PLUGIN("legacy-mul", .summary = "Lowers Mul with an axis, by a scalar attribute or element-wise to Mul",
-                  .promise = GRAFT_PROMISE_EXACT, .rules = rules,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_LOWERS, .rules = rules,
                   .run_before = GRAFT_NAMES("lpt-add", "mul-quantize-fuse"))

@@ -31,5 +31,6 @@ static graft_outcome move_bias_out(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("lrn-bias", .summary = "Moves the bias of LRN into its alpha and a Mul",
-                  .promise = GRAFT_PROMISE_ROUNDING, .rules = GRAFT_RULES(GRAFT_RULE("LRN(_)", move_bias_out)),
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_LOWERS,
+                  .rules = GRAFT_RULES(GRAFT_RULE("LRN(_)", move_bias_out)),
                   .run_before = GRAFT_NAMES("lpt-add", "mul-quantize-fuse"))

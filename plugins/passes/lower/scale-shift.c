@@ -19,6 +19,6 @@ static graft_outcome lower_scale_shift(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("scale-shift", .summary = "Lowers ScaleShift, Caffe's Scale layer, to Mul and Add",
-                  .promise = GRAFT_PROMISE_EXACT,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_LOWERS,
                   .rules = GRAFT_RULES(GRAFT_RULE("graft.legacy.ScaleShift(x, scale?, shift?)", lower_scale_shift)),
                   .run_before = GRAFT_NAMES("lpt-add", "mul-quantize-fuse"))

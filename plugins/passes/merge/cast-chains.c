@@ -50,7 +50,7 @@ static graft_outcome cancel_requantization(graft_match *match, graft_patch *patc
 }
 
 GRAFT_PASS_PLUGIN("cast-chains", .summary = "Merges consecutive conversions where no value can change",
-                  .promise = GRAFT_PROMISE_EXACT,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Cast(Cast(x):shared)", merge),
                                        GRAFT_RULE("QuantizeLinear(dequantize=DequantizeLinear(_, _, _):shared, _, _)",
                                                   cancel_requantization)))

@@ -95,4 +95,4 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("clip-chains", .summary = "Merges chains of Relu, Clip, Min and Max", .promise = GRAFT_PROMISE_EXACT,
-                  .rules = GRAFT_RULES(GRAFT_RULE("Relu|Clip|Min|Max(...)", merge)))
+                  .flags = GRAFT_PASS_HEEDS_TARGET, .rules = GRAFT_RULES(GRAFT_RULE("Relu|Clip|Min|Max(...)", merge)))

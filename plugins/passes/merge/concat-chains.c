@@ -45,4 +45,4 @@ static graft_outcome flatten(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("concat-chains", .summary = "Flattens nested Concats", .promise = GRAFT_PROMISE_EXACT,
-                  .rules = GRAFT_RULES(GRAFT_RULE("Concat(...)", flatten)))
+                  .flags = GRAFT_PASS_HEEDS_TARGET, .rules = GRAFT_RULES(GRAFT_RULE("Concat(...)", flatten)))

@@ -42,7 +42,7 @@ static graft_outcome opposite_comparison(graft_match *match, graft_patch *patch)
 
 GRAFT_PASS_PLUGIN(
     "condition-chains", .summary = "Removes a Not before Where or after a comparison, and a repeated test",
-    .promise = GRAFT_PROMISE_EXACT,
+    .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
     .rules = GRAFT_RULES(GRAFT_RULE("Where(Not(c):shared, a, b)", swap_choices),
                          GRAFT_RULE("Where(c, Where(c, a, _):shared, b) | Where(c, a, Where(c, _, b):shared)",
                                     choose_once),

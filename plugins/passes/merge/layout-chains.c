@@ -187,7 +187,7 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("layout-chains", .summary = "Shortens mixed chains of Reshape and Transpose",
-                  .promise = GRAFT_PROMISE_EXACT,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Transpose(" KIT_RESHAPE_OPS "(_, ...)) | " KIT_RESHAPE_OPS
                                                   "(Transpose(_), ...)",
                                                   merge)),

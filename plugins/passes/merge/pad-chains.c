@@ -42,4 +42,5 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("pad-chains", .summary = "Merges consecutive Pads", .promise = GRAFT_PROMISE_EXACT,
+                  .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Pad(first=Pad(x, ...), ...)", merge)))

@@ -63,6 +63,6 @@ static graft_outcome pick_all(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("pick-part", .summary = "Reads a part of a Concat directly, in place of cutting it out again",
-                  .promise = GRAFT_PROMISE_EXACT,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Slice|Gather(concat=Concat(...):shared, ...)", pick_one),
                                        GRAFT_RULE("Split(concat=Concat(...):shared, ...)", pick_all)))

@@ -61,7 +61,7 @@ static graft_outcome flip_keepdims(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("reduce-chains", .summary = "Merges consecutive reductions, and a Squeeze or Unsqueeze into keepdims",
-                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE(NESTING "(first=" NESTING "(x, ...), ...)", merge),
                                        GRAFT_RULE(KIT_RESHAPE_OPS "(reduce=" ANY_REDUCTION "(_, ...), ...)",
                                                   flip_keepdims)))

@@ -76,4 +76,5 @@ static graft_outcome rejoin(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("rejoin-parts", .summary = "Removes a Concat of the parts of a Split, or of adjacent Slices",
-                  .promise = GRAFT_PROMISE_EXACT, .rules = GRAFT_RULES(GRAFT_RULE("Concat(_, _, ...)", rejoin)))
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
+                  .rules = GRAFT_RULES(GRAFT_RULE("Concat(_, _, ...)", rejoin)))

@@ -118,7 +118,7 @@ static graft_outcome move_down(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("reshape-cancel", .summary = "Moves Reshapes through elementwise ops and MatMul until they cancel",
-                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE(KIT_RESHAPE_OPS "(_, ...)", move_up),
                                        GRAFT_RULE(KIT_RESHAPE_OPS "(_, ...)", move_down)),
                   .run_after = GRAFT_NAMES("reshape-chains"))

@@ -45,32 +45,10 @@ static const graft_value *in_one_step(graft_patch *patch, const graft_node *last
     return graft_draft_output(copy, 0);
 }
 
-static bool adds_axis(const graft_node *node, int axis)
-{
-    if (!graft_node_is(node, "Unsqueeze") || !graft_node_knows(node, "axes"))
-        return false;
-    graft_ints axes = graft_node_ints(node, "axes");
-    return axes.count == 1 && axes.items[0] == axis && graft_value_rank(graft_node_output(node, 0)) == axis + 2;
-}
-
-/* Runtimes find the mask of an attention layer by its spelling: 1 - Cast?(mask[:, None][:, :, None]). */
-static bool widens_mask(const graft_node *node)
-{
-    const graft_node *second = adds_axis(node, 1) ? kit_only_reader(graft_node_output(node, 0)) : node;
-    if (!adds_axis(second, 2) || !adds_axis(graft_value_producer(graft_node_input(second, 0)), 1))
-        return false;
-    const graft_node *next = kit_only_reader(graft_node_output(second, 0));
-    if (graft_node_is(next, "Cast"))
-        next = kit_only_reader(graft_node_output(next, 0));
-    return graft_node_is(next, "Sub") && kit_all_equal_to(graft_node_input(next, 0), 1);
-}
-
 static graft_outcome merge(graft_match *match, graft_patch *patch)
 {
     const graft_node *last = graft_match_root(match);
     const graft_node *first = graft_value_producer(graft_node_input(last, 0));
-    if (widens_mask(last))
-        return graft_decline(match, "runtimes know an attention mask by these steps");
     for (int i = 0; i < LOOK_BACK && graft_node_is(first, KIT_RESHAPE_OPS); i++) {
         const graft_value *x = graft_node_input(first, 0), *y = in_one_step(patch, last, x);
         if (y)
@@ -81,5 +59,5 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("reshape-chains", .summary = "Merges chains of Reshape, Flatten, Squeeze and Unsqueeze",
-                  .promise = GRAFT_PROMISE_EXACT,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE(KIT_RESHAPE_OPS "(" KIT_RESHAPE_OPS "(_, ...):shared, ...)", merge)))

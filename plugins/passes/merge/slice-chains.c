@@ -56,4 +56,5 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("slice-chains", .summary = "Merges consecutive Slices", .promise = GRAFT_PROMISE_EXACT,
+                  .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Slice(Slice(_, ...):shared, ...)", merge)))

@@ -106,5 +106,6 @@ static graft_outcome split_all(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("slices-to-split", .summary = "Turns Slices and Gathers that share out an axis into one Split",
-                  .promise = GRAFT_PROMISE_EXACT, .rules = GRAFT_RULES(GRAFT_RULE(NULL, split_all)),
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
+                  .rules = GRAFT_RULES(GRAFT_RULE(NULL, split_all)),
                   .run_after = GRAFT_NAMES("slice-chains", "rejoin-parts", "pick-part"))

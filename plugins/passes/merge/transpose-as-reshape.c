@@ -21,5 +21,6 @@ static graft_outcome as_reshape(graft_match *match, graft_patch *patch)
 
 GRAFT_PASS_PLUGIN("transpose-as-reshape",
                   .summary = "Turns a Transpose that moves only axes of extent 1 into a Reshape",
-                  .promise = GRAFT_PROMISE_EXACT, .rules = GRAFT_RULES(GRAFT_RULE("Transpose(x)", as_reshape)),
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
+                  .rules = GRAFT_RULES(GRAFT_RULE("Transpose(x)", as_reshape)),
                   .run_after = GRAFT_NAMES("transpose-chains", "transpose-cancel"))

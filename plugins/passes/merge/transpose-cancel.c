@@ -106,6 +106,6 @@ static graft_outcome move_down(graft_match *match, graft_patch *patch)
 
 GRAFT_PASS_PLUGIN("transpose-cancel",
                   .summary = "Moves Transposes through elementwise ops and MatMul until they cancel",
-                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Transpose(x)", move_up), GRAFT_RULE("x=Transpose(_)", move_down)),
                   .run_after = GRAFT_NAMES("transpose-chains"))

@@ -13,4 +13,5 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("transpose-chains", .summary = "Merges consecutive Transposes", .promise = GRAFT_PROMISE_EXACT,
+                  .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Transpose(first=Transpose(x):shared)", merge)))

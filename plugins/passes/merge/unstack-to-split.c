@@ -117,7 +117,7 @@ static graft_outcome split_instead(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("unstack-to-split", .summary = "Splits a tensor directly, in place of making an axis to take apart",
-                  .promise = GRAFT_PROMISE_EXACT,
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Transpose(reshape=Reshape(_, ...))", split_instead),
                                        GRAFT_RULE("reshape=Reshape(_, ...)", split_instead)),
                   .run_after = GRAFT_NAMES("layout-chains", "slices-to-split"))

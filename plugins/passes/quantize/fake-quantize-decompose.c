@@ -33,6 +33,6 @@ static const graft_option *const options[] = {
 
 GRAFT_PASS_PLUGIN("fake-quantize-decompose",
                   .summary = "Splits an activation's FakeQuantize into integer codes and a dequantization chain",
-                  .promise = GRAFT_PROMISE_ROUNDING, .options = options,
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_LOWERS, .options = options,
                   .rules = GRAFT_RULES(GRAFT_RULE("FakeQuantize(_, _, _, _, _)", split_off_dequantization)),
                   .run_before = GRAFT_NAMES("lpt-add"))

@@ -113,6 +113,6 @@ static const graft_option *const options[] = {
 };
 
 GRAFT_PASS_PLUGIN("fake-quantize-to-qdq", .summary = "Turns FakeQuantize into QuantizeLinear and DequantizeLinear",
-                  .promise = GRAFT_PROMISE_REQUANTIZES, .options = options,
+                  .promise = GRAFT_PROMISE_REQUANTIZES, .flags = GRAFT_PASS_LOWERS, .options = options,
                   .rules = GRAFT_RULES(GRAFT_RULE("FakeQuantize(_, _, _, _, _)", to_standard_ops)),
                   .run_after = GRAFT_NAMES("add-quantize-fuse", "mul-quantize-fuse", "quantize-mul-fuse"))

@@ -206,7 +206,8 @@ static const graft_option ignore_masked_rows = {
 
 GRAFT_PASS_PLUGIN(
     "attention-fuse", .summary = "Fuses scaled dot-product attention into Attention", .promise = GRAFT_PROMISE_ROUNDING,
-    .flags = GRAFT_PASS_CONVERTS, .options = GRAFT_OPTIONS(&ignore_masked_rows), .configure = configure,
+    .flags = GRAFT_PASS_CONVERTS | GRAFT_PASS_HEEDS_TARGET, .options = GRAFT_OPTIONS(&ignore_masked_rows),
+    .configure = configure,
     .rules = GRAFT_RULES(GRAFT_RULE("MatMul(Cast?(" WEIGHTS "), v)", fuse_attention),
                          GRAFT_RULE("MatMul(Cast?(Where(IsNaN(" WEIGHTS "), 0, softmax)), v)", fuse_guarded_attention),
                          GRAFT_RULE("MatMul(squeeze=Squeeze(" WEIGHTS ", _), v)", fuse_squeezed_attention),

@@ -196,7 +196,8 @@ static graft_outcome rotate_before_transpose(graft_match *match, graft_patch *pa
 #define TURNED(join) join("first=Sub(Mul(a, cos), Mul(b, sin))", "second=Add(Mul(b, cos), Mul(a, sin))")
 
 GRAFT_PASS_PLUGIN("rotary-fuse", .summary = "Fuses rotary position embeddings into RotaryEmbedding",
-                  .promise = GRAFT_PROMISE_ROUNDING, .run_before = GRAFT_NAMES("attention-fuse"),
+                  .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_HEEDS_TARGET,
+                  .run_before = GRAFT_NAMES("attention-fuse"),
                   .rules = GRAFT_RULES(GRAFT_RULE(SUM(HALVES), fuse_sum_of_halves),
                                        GRAFT_RULE(SUM(NEIGHBOURS), fuse_sum_of_neighbours),
                                        GRAFT_RULE(TURNED(HALVES), fuse_join_of_halves),
