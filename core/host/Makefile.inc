@@ -18,6 +18,7 @@ libgraft_la_SOURCES += core/host/io/write-queue.c core/host/io/write-queue.h
 libgraft_la_SOURCES += core/host/io/writer.h
 
 libgraft_la_SOURCES += core/host/pipeline/condition.c core/host/pipeline/condition.h
+libgraft_la_SOURCES += core/host/pipeline/convert.c core/host/pipeline/convert.h
 libgraft_la_SOURCES += core/host/pipeline/define.c
 libgraft_la_SOURCES += core/host/pipeline/describe.c
 libgraft_la_SOURCES += core/host/pipeline/exact.c

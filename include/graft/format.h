@@ -66,6 +66,12 @@ typedef struct graft_format {
      * that a batch skips it in a folder. False for a model that is damaged or cut short. `start` has the file's first
      * bytes, up to 64 KB. */
     bool (*is_other_kind)(const char *path, graft_string start);
+
+    /* Optional. Pipeline files that end a run whose model changes format, whatever the run's own pipeline is. A
+     * relative path starts at the folder of the shipped pipelines. Their patterns are tried only at nodes that
+     * `is_portable` or `veto_node` rejects, and their rewrites are not vetoed, so one lowering may build on another. */
+    const char *export_pipeline; /* for a model that this format read and another will write */
+    const char *import_pipeline; /* for the reverse */
 } graft_format;
 
 /* A property, "up" or "down", once a pass has changed the version of an import. The header may have to follow. */

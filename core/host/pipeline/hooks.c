@@ -1,5 +1,7 @@
 #include "core/host/pipeline/hooks.h"
+#include "core/host/pipeline/convert.h"
 #include "core/ir/eval/recipe.h"
+#include "core/ir/graph/model.h"
 #include "core/rewrite/commit/commit.h"
 
 static const char *find_veto(const struct commit *commit, const graft_format *format)
@@ -13,11 +15,27 @@ static const char *find_veto(const struct commit *commit, const graft_format *fo
     return veto;
 }
 
-enum hook_verdict ask_format(const struct commit *commit, void *data G_GNUC_UNUSED, char **reason)
+/* Whether the patch is a step that a conversion can build on: a change of opset, or the replacement of a node that
+ * could not be written either. */
+static bool is_left_to_conversion(const graft_run *run, const struct commit *commit)
 {
-    const graft_format *format = graft_match_format(commit->patch->match);
-    const char *veto = format ? find_veto(commit, format) : NULL;
-    if (!veto)
+    if (!run->target->import_pipeline || run->target == run->model->format)
+        return false;
+    if (match_changes_opset(commit->patch->match))
+        return true;
+    g_autoptr(GPtrArray) dying = commit_dying_nodes(commit);
+    for (guint i = 0; i < dying->len; i++)
+        if (needs_conversion(run, dying->pdata[i]))
+            return true;
+    return false;
+}
+
+enum hook_verdict ask_format(const struct commit *commit, void *data, char **reason)
+{
+    const graft_run *run = data;
+    const graft_format *format = run->target;
+    const char *veto = format && !run->is_conversion ? find_veto(commit, format) : NULL;
+    if (!veto || is_left_to_conversion(run, commit))
         return HOOK_ACCEPTS;
     *reason = g_strdup_printf("the %s format could not hold the result: %s", format->name, veto);
     return HOOK_DECLINES;

@@ -111,7 +111,8 @@ const char *graft_run_report(graft_run *run)
     json_t *warnings = json_array();
     for (guint i = 0; i < run->warnings->len; i++)
         json_array_append_new(warnings, text_to_json(run->warnings->pdata[i]));
-    json_auto_t *ops_after = run->rewrites ? count_ops(run->model) : json_incref(run->ops_before);
+    json_auto_t *ops_after =
+        run->rewrites + run->conversion_rewrites ? count_ops(run->model) : json_incref(run->ops_before);
     json_auto_t *report =
         json_pack("{si ss so so so sI sb so so so}", "version", REPORT_VERSION, "graft", graft_version(), "pipeline",
                   text_to_json(run->plan->pipeline->name), "before",

@@ -1,6 +1,7 @@
 /* Running a plan's stages on a model. */
 #include "core/host/pipeline/run.h"
 #include "core/host/io/file.h"
+#include "core/host/pipeline/convert.h"
 #include "core/host/pipeline/hooks.h"
 #include "core/host/target/lowering.h"
 #include "core/host/target/target.h"
@@ -173,7 +174,7 @@ static bool apply_step(graft_run *run, const struct step *step, struct pass_run 
 {
     bool verifies = run->verifies && !pass->would_rewrite;
     const struct commit_hook hooks[] = {
-        {ask_format, NULL},
+        {ask_format, run},
         {ask_target, is_held_to_target(run->plan, step) ? run->plan->target : NULL},
         {check_constants, NULL},
         {verifies ? verify_commit : NULL, &run->statistics[step->index].verification},
@@ -203,6 +204,12 @@ static bool try_pass(void *data, const char *name, bool *would_rewrite)
     return last;
 }
 
+/* A change of opset must reach every node whose definition it changes. */
+static bool is_to_convert(void *data, const graft_rule *rule G_GNUC_UNUSED, const graft_node *node)
+{
+    return graft_node_is_outdated(node) || needs_conversion(data, node);
+}
+
 bool run_step(graft_run *run, const struct step *step, int64_t round, graft_error **error)
 {
     bool is_chosen = run->lowering && plan_stage_of(run->plan, step)->lowers && !step_lowers_model(step);
@@ -215,6 +222,8 @@ bool run_step(graft_run *run, const struct step *step, int64_t round, graft_erro
         .advice = &run->statistics[step->index].advice,
         .tested_rules = run->tested_rules,
     };
+    if (run->is_conversion)
+        pass.selects = is_to_convert;
     for (const struct step *each = plan_last_step(run->plan, step->pass->name); each; each = each->earlier)
         g_clear_pointer(&run->statistics[each->index].advice, g_free);
     run->current = step;
@@ -368,12 +377,9 @@ static bool mark_kept(graft_run *run, graft_error **error)
     return true;
 }
 
-static bool apply(graft_run *run, graft_error **error)
+bool run_stages(graft_run *run, graft_error **error)
 {
     const graft_plan *plan = run->plan;
-    if (!check_conditions(run, error) || !mark_kept(run, error))
-        return false;
-    warn_of_omitted_conversions(run);
     bool fine = true;
     for (int i = 0; fine && i < (int)plan->stages->len; i++) {
         const struct stage *stage = plan->stages->pdata[i];
@@ -383,10 +389,18 @@ static bool apply(graft_run *run, graft_error **error)
             fine = run_round(run, i, 1, error) && (!stage->repeats || run_repeat_stage(run, i, error));
     }
     allow_for_reshaping(run, false);
-    if (!fine || !run_check_expectations(run, error))
+    return fine;
+}
+
+static bool apply(graft_run *run, graft_error **error)
+{
+    if (!check_conditions(run, error) || !mark_kept(run, error))
+        return false;
+    warn_of_omitted_conversions(run);
+    if (!run_stages(run, error) || !run_check_expectations(run, error))
         return false;
     rewriting_finish(run->model, run->warnings);
-    return run_check_goal(run, error);
+    return run_check_goal(run, error) && run_convert(run, error);
 }
 
 bool graft_run_apply(graft_run *run, graft_error **error)

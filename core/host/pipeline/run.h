@@ -25,6 +25,7 @@ struct graft_run {
     void *explainer_data;
     char *explained;
     bool explains, verifies;
+    bool is_conversion;    /* see convert.h */
     int64_t limit;         /* negative for none */
     int64_t *tested_rules; /* see pass_run */
 
@@ -32,6 +33,7 @@ struct graft_run {
     struct lowering *lowering;                                           /* the latest choices, or NULL */
     enum { DOES_NOT_TIDY, TIDIES_EXACTLY, TIDIES_WITH_ROUNDING } tidies; /* after lowering */
     int64_t rewrites;
+    int64_t conversion_rewrites;
     int64_t inferred_at;                /* the rewrites when inference last started afresh */
     struct step_statistics *statistics; /* by a step's index */
     struct stage_outcome *stages;
@@ -41,6 +43,8 @@ struct graft_run {
     char *report;
 };
 
+/* Runs the stages that the model's conditions have chosen. */
+bool run_stages(graft_run *run, graft_error **error);
 /* Whether the run has reached its limit of rewrites. */
 bool run_has_stopped(const graft_run *run);
 

@@ -1,0 +1,67 @@
+#include "core/host/pipeline/convert.h"
+#include "core/ir/graph/model.h"
+#include "core/ir/infer/infer.h"
+#include "core/loader/library.h"
+#include "core/rewrite/rewrite.h"
+
+/* A format that is never read, such as a drawing, takes any node. */
+static bool changes_format(const graft_run *run)
+{
+    return run->model->format && run->target && run->target != run->model->format && run->target->read;
+}
+
+bool needs_conversion(const graft_run *run, const graft_node *node)
+{
+    if (!changes_format(run))
+        return false;
+    const graft_format *source = run->model->format;
+    if (source->is_portable && !source->is_portable(node))
+        return true;
+    return run->target->veto_node && run->target->veto_node(node);
+}
+
+static bool any_needs_conversion(const graft_run *run)
+{
+    model_infer(run->model);
+    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(run->model, graph));)
+        FOR_EACH_NODE(node, graph)
+            if (needs_conversion(run, node))
+                return true;
+    return false;
+}
+
+static bool apply_plan(graft_run *run, const graft_plan *plan, graft_error **error)
+{
+    graft_run *conversion = graft_run_new(plan, run->model);
+    conversion->target = run->target;
+    conversion->is_conversion = true;
+    bool fine = run_stages(conversion, error);
+    run->conversion_rewrites += conversion->rewrites;
+    if (fine)
+        rewriting_finish(run->model, run->warnings);
+    graft_run_free(conversion);
+    return fine;
+}
+
+static bool apply_file(graft_run *run, const char *file, graft_error **error)
+{
+    if (!file || !any_needs_conversion(run))
+        return true;
+    g_autofree char *installed = library_installed_folder();
+    g_autofree char *shipped = g_build_filename(installed, "pipelines", NULL);
+    g_autofree char *path = g_canonicalize_filename(file, shipped);
+    graft_pipeline *pipeline = graft_pipeline_load(path, error);
+    graft_plan *plan = pipeline ? graft_plan_new(run->plan->host, pipeline, error) : NULL;
+    bool fine = plan && apply_plan(run, plan, error);
+    graft_plan_free(plan);
+    graft_pipeline_free(pipeline);
+    return fine;
+}
+
+bool run_convert(graft_run *run, graft_error **error)
+{
+    if (!changes_format(run))
+        return true;
+    return apply_file(run, run->model->format->export_pipeline, error) &&
+           apply_file(run, run->target->import_pipeline, error);
+}
