@@ -7,7 +7,7 @@
 /* A format that is never read, such as a drawing, takes any node. */
 static bool changes_format(const graft_run *run)
 {
-    return run->model->format && run->target && run->target != run->model->format && run->target->read;
+    return run->model->format && run->format && run->format != run->model->format && run->format->read;
 }
 
 bool needs_conversion(const graft_run *run, const graft_node *node)
@@ -17,7 +17,7 @@ bool needs_conversion(const graft_run *run, const graft_node *node)
     const graft_format *source = run->model->format;
     if (source->is_portable && !source->is_portable(node))
         return true;
-    return run->target->veto_node && run->target->veto_node(node);
+    return run->format->veto_node && run->format->veto_node(node);
 }
 
 static bool any_needs_conversion(const graft_run *run)
@@ -33,7 +33,7 @@ static bool any_needs_conversion(const graft_run *run)
 static bool apply_plan(graft_run *run, const graft_plan *plan, graft_error **error)
 {
     graft_run *conversion = graft_run_new(plan, run->model);
-    conversion->target = run->target;
+    conversion->format = run->format;
     conversion->is_conversion = true;
     bool fine = run_stages(conversion, error);
     run->conversion_rewrites += conversion->rewrites;
@@ -63,5 +63,5 @@ bool run_convert(graft_run *run, graft_error **error)
     if (!changes_format(run))
         return true;
     return apply_file(run, run->model->format->export_pipeline, error) &&
-           apply_file(run, run->target->import_pipeline, error);
+           apply_file(run, run->format->import_pipeline, error);
 }

@@ -19,7 +19,7 @@ static const char *find_veto(const struct commit *commit, const graft_format *fo
  * could not be written either. */
 static bool is_left_to_conversion(const graft_run *run, const struct commit *commit)
 {
-    if (!run->target->import_pipeline || run->target == run->model->format)
+    if (!run->format->import_pipeline || run->format == run->model->format)
         return false;
     if (match_changes_opset(commit->patch->match))
         return true;
@@ -33,7 +33,7 @@ static bool is_left_to_conversion(const graft_run *run, const struct commit *com
 enum hook_verdict ask_format(const struct commit *commit, void *data, char **reason)
 {
     const graft_run *run = data;
-    const graft_format *format = run->target;
+    const graft_format *format = run->format;
     const char *veto = format && !run->is_conversion ? find_veto(commit, format) : NULL;
     if (!veto || is_left_to_conversion(run, commit))
         return HOOK_ACCEPTS;
