@@ -67,7 +67,7 @@ include packaging/Makefile.inc
 include pipelines/Makefile.inc
 include tests/Makefile.inc
 
-all_plugins = $(plugin_LTLIBRARIES) $(pass_LTLIBRARIES)
+all_plugins = $(plugin_LTLIBRARIES) $(pass_LTLIBRARIES) $(runtime_LTLIBRARIES)
 graft_users = $(all_plugins) $(module_LTLIBRARIES) $(check_LTLIBRARIES)
 $(graft_users): | libgraft.la
 
@@ -75,9 +75,10 @@ built = $(foreach la,$(2),$(1)/$(dir $(la)).libs/$(notdir $(la:.la=.so)))
 
 # Lays the plugins and pipelines out as an installation would, so that .libs/graft runs as it is.
 all-local: $(all_plugins) $(uninstalled_pkgconfig)
-	@rm -rf .libs/$(plugin_folder) && $(MKDIR_P) .libs/$(plugin_folder)/passes
+	@rm -rf .libs/$(plugin_folder) && $(MKDIR_P) .libs/$(plugin_folder)/passes .libs/$(plugin_folder)/runtimes
 	@$(LN_S) $(call built,../..,$(plugin_LTLIBRARIES)) .libs/$(plugin_folder)/
 	@$(LN_S) $(call built,../../..,$(pass_LTLIBRARIES)) $(pass_cases) .libs/$(plugin_folder)/passes/
+	@$(LN_S) $(call built,../../..,$(runtime_LTLIBRARIES)) .libs/$(plugin_folder)/runtimes/
 	@$(LN_S) "$(abs_srcdir)/pipelines" .libs/$(plugin_folder)/pipelines
 	@$(LN_S) $(addprefix $(abs_srcdir)/,$(dist_plugin_DATA) plugins/targets/lowerings) .libs/$(plugin_folder)/
 	@$(LN_S) ../../tools/samples/.libs .libs/$(plugin_folder)/modules

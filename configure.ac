@@ -27,31 +27,28 @@ PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8])
 PKG_CHECK_MODULES([ZIP], [libzip])
 PKG_CHECK_MODULES([CMOCKA], [cmocka])
 
-AC_ARG_WITH([onnxruntime],
-  [AS_HELP_STRING([--with-onnxruntime@<:@=PREFIX@:>@],
-    [let graft compare run on ONNX Runtime 1.21 or later (default: if pkg-config finds it)])],
-  [], [with_onnxruntime=check])
-AC_MSG_CHECKING([for ONNX Runtime])
-AS_CASE([$with_onnxruntime],
+dnl GRAFT_RUNTIME_FOLDER(OPTION, TITLE, LIBRARY, PKG-CONFIG-NAME, VARIABLE)
+dnl The runtimes are opened when graft runs, so the build needs nothing of them. It only notes where to look first.
+AC_DEFUN([GRAFT_RUNTIME_FOLDER], [
+AC_ARG_WITH([$1],
+  [AS_HELP_STRING([--with-$1@<:@=PREFIX@:>@],
+    [where graft looks for $2 before it asks the dynamic loader (default: as pkg-config says)])],
+  [], [with_$1=check])
+AC_MSG_CHECKING([for the folder of $2])
+runtime_prefix= $5=
+AS_CASE([$with_$1],
   [no], [],
-  [yes|check], [PKG_CHECK_EXISTS([libonnxruntime >= 1.21], [
-    ort_include=$($PKG_CONFIG --variable=includedir libonnxruntime)
-    ort_lib=$($PKG_CONFIG --variable=libdir libonnxruntime)])],
-  [ort_prefix=$(cd "$with_onnxruntime" 2>/dev/null && pwd) && ort_include=$ort_prefix/include ort_lib=$ort_prefix/lib])
-dnl Each packager has a place of its own for the header.
-for folder in "$ort_include" "$ort_include/onnxruntime" "$ort_include/onnxruntime/core/session"; do
-  AS_IF([test -f "$folder/onnxruntime_c_api.h"], [ONNXRUNTIME_HEADERS=$folder])
+  [yes|check], [PKG_CHECK_EXISTS([$4], [runtime_prefix=$($PKG_CONFIG --variable=libdir $4)])],
+  [runtime_prefix=$(cd "$with_$1" 2>/dev/null && pwd)])
+for folder in "" /lib64 /lib /runtime/lib/intel64; do
+  AS_IF([test -n "$runtime_prefix" && ls "$runtime_prefix$folder"/$3* >/dev/null 2>&1], [$5=$runtime_prefix$folder])
 done
-for folder in "$ort_lib" "${ort_lib}64"; do
-  AS_IF([test -n "$ONNXRUNTIME_HEADERS" && test -f "$folder/libonnxruntime.so.1"],
-    [ONNXRUNTIME_LIBRARY=$folder/libonnxruntime.so.1])
-done
-AC_MSG_RESULT([${ONNXRUNTIME_LIBRARY:-no}])
-AS_CASE([$ONNXRUNTIME_LIBRARY:$with_onnxruntime], [:no|:check|?*:*], [],
-  [AC_MSG_ERROR([--with-onnxruntime=$with_onnxruntime: found no onnxruntime_c_api.h with a libonnxruntime.so.1])])
-AC_SUBST([ONNXRUNTIME_HEADERS])
-AC_SUBST([ONNXRUNTIME_LIBRARY])
-AM_CONDITIONAL([HAVE_ONNXRUNTIME], [test -n "$ONNXRUNTIME_LIBRARY"])
+AC_MSG_RESULT([${$5:-none}])
+AS_CASE([$$5:$with_$1], [:no|:check|?*:*], [], [AC_MSG_ERROR([--with-$1=$with_$1: found no $3])])
+AC_SUBST([$5])
+])
+GRAFT_RUNTIME_FOLDER([onnxruntime], [ONNX Runtime], [libonnxruntime.so], [libonnxruntime], [ONNXRUNTIME_FOLDER])
+GRAFT_RUNTIME_FOLDER([openvino], [OpenVINO], [libopenvino_c.so], [openvino], [OPENVINO_FOLDER])
 
 AC_ARG_ENABLE([sanitizers],
   [AS_HELP_STRING([--enable-sanitizers], [build with AddressSanitizer and UndefinedBehaviorSanitizer])])

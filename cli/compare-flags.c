@@ -1,6 +1,5 @@
 /* The flags that `graft compare` and `graft run --compare` share. */
 #include "cli/cli.h"
-#include "tools/compare/runtimes.h"
 
 #include <math.h>
 
@@ -9,6 +8,8 @@ void compare_flags_add(GOptionContext *context, struct compare_flags *flags)
     struct sample_settings *samples = &flags->settings.samples;
     const GOptionArg text = G_OPTION_ARG_FILENAME, list = G_OPTION_ARG_FILENAME_ARRAY;
     const GOptionEntry entries[] = {
+        {"data", 0, 0, text, &samples->data, "Sample inputs: an .npz file, or a folder with one for each sample",
+         "PATH"},
         {"input", 0, 0, list, &samples->files, "Compare on this .npy, .npz or .pb file; an .npz needs no NAME",
          "NAME=FILE"},
         {"shape", 0, 0, list, &samples->shapes, "The shape of a random input", "NAME=1,3,224,224"},
@@ -20,8 +21,10 @@ void compare_flags_add(GOptionContext *context, struct compare_flags *flags)
         {"atol", 0, 0, text, &flags->atol, "Absolute tolerance (default: 1e-4 of a result's mean size)", "X"},
         {"rtol", 0, 0, text, &flags->rtol, "Relative tolerance (default: 1e-3)", "X"},
         {"inner", 0, 0, G_OPTION_ARG_NONE, &flags->settings.inner, "Compare all tensors that both models name", NULL},
-        {"runtime", 0, 0, text, &flags->settings.runtime_name, "Compare on onnxruntime, reference, or a plugin's own",
-         "NAME"},
+        {"runtime", 0, 0, text, &flags->settings.runtime_name,
+         "Compare on onnxruntime, openvino, reference, or a plugin's own", "NAME"},
+        {"time", 0, 0, G_OPTION_ARG_NONE, &flags->settings.measures_time, "Also time the inference of both models",
+         NULL},
         {0},
     };
     g_option_context_add_main_entries(context, entries, NULL);
@@ -43,6 +46,7 @@ const char *compare_flags_first_given(const struct compare_flags *flags)
         {"rtol", flags->rtol},
         {"seed", samples->seed},
         {"inner", flags->settings.inner},
+        {"time", flags->settings.measures_time},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         if (all[i].is_given)
@@ -69,5 +73,5 @@ bool compare_flags_finish(struct compare_flags *flags, const graft_host *host, g
     if (!parse_tolerance("--atol", flags->atol, &settings->tolerance.atol, error) ||
         !parse_tolerance("--rtol", flags->rtol, &settings->tolerance.rtol, error))
         return false;
-    return !settings->runtime_name || find_runtime(host, settings->runtime_name, error);
+    return !settings->runtime_name || graft_host_runtime(host, settings->runtime_name, NULL, error);
 }

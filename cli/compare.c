@@ -29,7 +29,8 @@ const struct command command_compare = {
                "An element is off when |a - b| > atol + rtol * |a|. The exit status is 3 if any is.",
     .examples = "  graft compare model.onnx small.onnx\n"
                 "  graft compare bert.onnx small.onnx --dim batch=1 --dim sequence=128 --range input_ids=0,30000\n"
-                "  graft compare model.onnx small.onnx --input feed.npz --atol 1e-5 --rtol 0 --inner\n",
+                "  graft compare model.onnx small.onnx --input feed.npz --atol 1e-5 --rtol 0 --inner\n"
+                "  graft compare model.onnx small.xml --runtime openvino --data samples/ --time\n",
     .least = 2,
     .most = 2,
     .flags = flags,

@@ -7,6 +7,8 @@ static struct eval_settings settings;
 static const GOptionEntry flags[] = {
     {"input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &settings.inputs,
      "An input's .npy, .npz or .pb file; an .npz needs no NAME", "NAME=FILE"},
+    {"data", 0, 0, G_OPTION_ARG_FILENAME, &settings.data,
+     "Sample inputs: an .npz file, or a folder with one for each sample", "PATH"},
     {"out-dir", 0, 0, G_OPTION_ARG_FILENAME, &settings.folder, "The folder for the results", "DIR"},
     {"format", 0, 0, G_OPTION_ARG_FILENAME, &settings.format, "npy, npz or pb; by default the first input's", "FORMAT"},
     {0},
@@ -17,7 +19,7 @@ static const char *default_format(void)
     const char *first = settings.inputs ? settings.inputs[0] : "";
     if (graft_has_suffix(first, ".pb"))
         return "pb";
-    return graft_has_suffix(first, ".npz") ? "npz" : "npy";
+    return settings.data || graft_has_suffix(first, ".npz") ? "npz" : "npy";
 }
 
 static bool check_flags(graft_error **error)

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 #include "tools/batch/batch.h"
 #include "tools/common/plans.h"
+#include "tools/samples/feeds.h"
 
 #include <math.h>
 
@@ -127,7 +128,12 @@ static bool check_comparing(struct compare_flags *comparing, graft_error **error
     if (!compare_flags_finish(comparing, settings.host, error))
         return false;
     settings.comparing = comparing->settings;
-    return true;
+    /* Samples that all models share are looked for once. */
+    const char *data = comparing->settings.samples.data;
+    if (!data || strchr(data, '{'))
+        return true;
+    g_autoptr(GPtrArray) samples = list_samples(data, NULL, error);
+    return samples;
 }
 
 static void run(struct setup *setup, graft_error **error)

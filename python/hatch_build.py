@@ -24,6 +24,7 @@ def install(source: Path, work: Path) -> Path:
             f"--prefix={work / 'installed'}",
             f"--libdir={work / 'installed/lib'}",
             "--without-onnxruntime",
+            "--without-openvino",
         ],
         ["make", "clean"],
         ["make", jobs, "install-strip"],

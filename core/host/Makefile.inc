@@ -1,6 +1,7 @@
 libgraft_la_SOURCES += core/host/check-pattern.c
 libgraft_la_SOURCES += core/host/describe.c
 libgraft_la_SOURCES += core/host/host.c core/host/host.h
+libgraft_la_SOURCES += core/host/session.c
 libgraft_la_SOURCES += core/host/yaml.c core/host/yaml.h
 
 libgraft_la_SOURCES += core/host/io/file.c core/host/io/file.h

@@ -133,6 +133,8 @@ static void finish_runtime(struct copier *copier, void *copy)
 {
     const graft_runtime *runtime = copy;
     require(copier, runtime->name && runtime->start && runtime->evaluate, "a runtime lacks its name or a callback");
+    require(copier, !runtime->open || (runtime->run && runtime->close),
+            "a runtime has `open`, but no `run` or `close`");
 }
 
 static void finish_plugin(struct copier *copier, void *copy)

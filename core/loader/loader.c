@@ -227,7 +227,9 @@ bool loader_load(struct loader *loader, const GPtrArray *folders, bool loads_all
     struct plugin_file **files = (struct plugin_file **)loader->search.files->pdata;
     guint count = loader->search.files->len;
     for (guint i = 0; i < count; i++) {
-        if (files[i]->pass || !g_str_has_suffix(files[i]->name, ".so") || !search_take(&loader->search, files[i]))
+        if (files[i]->pass || files[i]->is_runtime)
+            continue;
+        if (!g_str_has_suffix(files[i]->name, ".so") || !search_take(&loader->search, files[i]))
             continue;
         load_library(loader, files[i]);
         if (files[i]->plugin)
@@ -272,6 +274,19 @@ const graft_plugin *loader_eager_plugin(const struct loader *loader, int index)
     return plugin_at(loader->eager, (guint)index, NULL);
 }
 
+/* Hold the lock. */
+static void load_runtimes(struct loader *loader)
+{
+    for (guint i = 0; i < loader->search.files->len; i++) {
+        struct plugin_file *file = loader->search.files->pdata[i];
+        if (!file->is_runtime)
+            continue;
+        load_library(loader, file);
+        if (file->plugin)
+            g_ptr_array_add(loader->lazy_loaded, file);
+    }
+}
+
 const graft_plugin *loader_plugin(struct loader *loader, int index, const char **path)
 {
     if (index < (int)loader->eager->len)
@@ -279,6 +294,7 @@ const graft_plugin *loader_plugin(struct loader *loader, int index, const char *
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&loader->lock);
     if (!loader->lazy_loaded) {
         loader->lazy_loaded = g_ptr_array_new();
+        load_runtimes(loader);
         for (guint i = 0; i < loader->lazy->len; i++) {
             struct entry *entry = loader->lazy->pdata[i];
             if (load_entry(loader, entry))

@@ -115,6 +115,17 @@ GPtrArray *search_subfolders(struct search *search, const char *name)
     return files;
 }
 
+static void add_runtimes(struct search *search, const char *installed)
+{
+    guint first = search->files->len;
+    list_subfolder(search, installed, "runtimes", true, search->files);
+    for (guint i = first; i < search->files->len; i++) {
+        struct plugin_file *file = search->files->pdata[i];
+        file->pass = NULL;
+        file->is_runtime = true;
+    }
+}
+
 bool search_run(struct search *search, const GPtrArray *folders, graft_error **error)
 {
     g_autoptr(GPtrArray) listings = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
@@ -137,6 +148,7 @@ bool search_run(struct search *search, const GPtrArray *folders, graft_error **e
         g_ptr_array_extend(search->files, listings->pdata[i], NULL, NULL);
         list_subfolder(search, search->folders->pdata[i], "passes", true, search->files);
     }
+    add_runtimes(search, installed);
     g_ptr_array_add(search->folders, NULL);
     return true;
 }

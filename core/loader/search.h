@@ -8,6 +8,7 @@ struct plugin_file {
     const char *path;
     const char *name;
     const char *pass; /* that it must define, if it lies in passes/; else NULL */
+    bool is_runtime;  /* it lies in the installed runtimes/, which most commands do not need */
 
     /* The loader's part. */
     graft_plugin *plugin; /* once it is loaded */

@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <graft/format.h>
 #include <graft/pass.h>
+#include <graft/runtime.h>
 
 /* A pass with its patterns compiled. It does not change, so any number of models may share it. */
 struct compiled_pass;
@@ -62,6 +63,7 @@ struct pass_run {
     int64_t *tested_rules;
     /* If set, the run is a trial: the first patch that could be committed sets this, and ends the run unapplied. */
     bool *would_rewrite;
+    const graft_samples *samples; /* optional */
 
     int64_t rewrites; /* set by pass_apply */
 };

@@ -85,6 +85,8 @@ GRAFT_API void graft_run_explain(graft_run *run, const char *pass, graft_explain
 GRAFT_API void graft_run_stop_after(graft_run *run, int64_t rewrites);
 /* Checks each rewrite before it is committed. One that changes a result fails the run with GRAFT_RESULTS_DIFFER. */
 GRAFT_API void graft_run_verify(graft_run *run);
+/* As --data: gives the passes samples to measure the model on. They must outlive the run. */
+GRAFT_API void graft_run_samples(graft_run *run, const graft_samples *samples);
 
 /* Call it once. The error names no file. After a failure the model holds the rewrites made so far. */
 GRAFT_API bool graft_run_apply(graft_run *run, graft_error **error);

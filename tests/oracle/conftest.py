@@ -1,5 +1,6 @@
 """What the oracle tests share. Import the helpers with `from conftest import ...`."""
 
+import importlib.util
 import os
 import subprocess
 from pathlib import Path
@@ -13,6 +14,15 @@ ROOT = Path(__file__).resolve().parents[2]
 GRAFT = Path(os.environ.get("GRAFT", ROOT / "build/.libs/graft")).absolute()
 TRAPS = sorted((ROOT / "tests/traps").glob("*.onnxtxt"))
 BACKEND_DATA = Path(onnx.__file__).parent / "backend/test/data"
+
+
+def package_folder(name):
+    return Path(importlib.util.find_spec(name).origin).parent
+
+
+# graft compares on the very runtimes that the tests import. Without one of them, no test runs.
+os.environ["GRAFT_ONNXRUNTIME"] = str(package_folder("onnxruntime") / "capi")
+os.environ["GRAFT_OPENVINO"] = str(package_folder("openvino") / "libs")
 
 
 def run_graft(*arguments, status=0, **options):

@@ -24,11 +24,7 @@ def plain(tmp_path_factory):
 
 
 @pytest.fixture(params=["reference", "onnxruntime"])
-def runtime(request, plain):
-    probe = run_graft("compare", plain, plain, "--runtime", request.param, status=None)
-    if "this graft has only reference" in probe.stderr and not os.environ.get("GRAFT_HAS_ONNXRUNTIME"):
-        pytest.skip("graft was configured without ONNX Runtime")
-    assert probe.returncode == 0, probe.stderr
+def runtime(request):
     return request.param
 
 

@@ -57,7 +57,7 @@ static void add_real_path(struct paths *paths, const char *path)
 /* Ops, formats and providers act without being named, so they count whether or not a model has needed them. */
 static bool may_shape_result(const graft_plugin *plugin, const struct batch_settings *settings)
 {
-    bool runs_models = settings->compare && plugin->runtimes && *plugin->runtimes;
+    bool runs_models = (settings->compare || settings->comparing.samples.data) && plugin->runtimes && *plugin->runtimes;
     return *plugin->opsets || *plugin->formats || *plugin->providers || runs_models;
 }
 

@@ -24,7 +24,8 @@ void declare_inputs(const struct batch *batch)
     for (guint i = 0; i < models->len; i++) {
         const struct job *job = models->pdata[i];
         graft_host_add_input(settings->host, job->input, job->input);
-        g_autoptr(GPtrArray) feeds = find_feed_files(settings->comparing.samples.files, job->input);
+        g_autoptr(GPtrArray) feeds =
+            find_feed_files(settings->comparing.samples.files, settings->comparing.samples.data, job->input);
         for (guint k = 0; k < feeds->len; k++)
             if (g_hash_table_add(declared, g_strdup(feeds->pdata[k])))
                 graft_host_add_input(settings->host, feeds->pdata[k], NULL);

@@ -15,6 +15,7 @@ struct work {
     graft_output *output;
     GHashTable *printed;
     json_t *comparison;
+    struct job_samples data;
     struct compare_settings *comparing; /* those that apply to this model */
     json_t *stamps;                     /* of the files that were read; NULL unless the record needs them */
     enum failure failure;               /* what an error would now mean */
@@ -141,10 +142,25 @@ static char *save_failed_model(const struct work *work, const graft_model *model
     return g_strdup_printf(" (no %s: %s)", what, graft_error_message(error));
 }
 
+static bool give_samples(struct work *work, graft_run *run, graft_error **error)
+{
+    const struct batch_settings *settings = work->batch->settings;
+    if (!settings->comparing.samples.data)
+        return true;
+    if (!job_samples_init(&work->data, work->batch, work->job, error)) {
+        work->failure = FAILURE_UNREADABLE;
+        return false;
+    }
+    if (work->stamps)
+        stamp_feeds(work->stamps, NULL, settings->comparing.samples.data, work->job->input);
+    graft_run_samples(run, &work->data.samples);
+    return true;
+}
+
 static bool rewrite(struct work *work, graft_run *run, graft_error **error)
 {
     const struct batch_settings *settings = work->batch->settings;
-    if (!graft_run_target(run, work->job->output, NULL, error))
+    if (!graft_run_target(run, work->job->output, NULL, error) || !give_samples(work, run, error))
         return false;
     if (settings->distinct_dims)
         graft_model_distinguish_dims(work->model);
@@ -166,6 +182,9 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
         return graft_error_set(error, graft_error_status(fault), "%s: %s%s", work->job->input,
                                graft_error_message(fault), reproducer);
     }
+    if (work->data.paths && !work->data.is_read && !settings->compare)
+        print_line(stderr, "graft: %s: warning: no pass has read the samples of --data; --compare would run on them",
+                   work->job->input);
     return true;
 }
 
@@ -187,8 +206,8 @@ static bool write_and_compare(struct work *work, graft_error **error)
         return false;
     work->comparing = own_settings(work->batch, graft_model_graph(original));
     if (work->stamps)
-        stamp_feeds(work->stamps, work->comparing->samples.files, work->job->input);
-    g_autoptr(comparison) baseline = comparison_new(work->comparing, settings->host, original, work->model, error);
+        stamp_feeds(work->stamps, work->comparing->samples.files, NULL, work->job->input);
+    g_autoptr(comparison) baseline = comparison_new(work->comparing, original, work->model, error);
     if (!baseline || !write_result(work, error))
         return false;
     g_autoptr(graft_model) written = graft_output_load(work->output, error);
@@ -199,6 +218,10 @@ static bool write_and_compare(struct work *work, graft_error **error)
     work->comparison = comparison_check(baseline, written, work->job->output, &fault);
     if (!fault)
         return true;
+    if (comparison_first_has_failed(baseline)) {
+        work->failure = FAILURE_NOT_COMPARED;
+        return graft_error_set(error, graft_error_status(fault), "%s", graft_error_message(fault));
+    }
     work->failure = FAILURE_WRONG_RESULT;
     if (!graft_model_check_files(work->model, error))
         return false;
@@ -261,6 +284,7 @@ json_t *job_run(const struct batch *batch, const struct job *job, struct activit
     struct work work = {batch, job, activity, model, output, printed, .failure = FAILURE_UNWRITABLE};
     json_auto_t *details = model ? process_unless_done(&work, &error) : NULL;
     g_clear_pointer(&work.comparing, free_own_settings);
+    g_clear_pointer(&work.data.paths, g_ptr_array_unref);
     json_decref(work.stamps);
 
     /* An input that changes under the run makes any step fail. */

@@ -123,6 +123,18 @@ json_t *history_find(const struct batch *batch, const struct job *job, graft_mod
 bool history_add(const struct batch *batch, const struct job *job, graft_output *output, json_t *report,
                  graft_error **error);
 
+/* samples.c */
+
+struct job_samples {
+    graft_samples samples; /* for graft_run_samples */
+    const struct batch *batch;
+    GPtrArray *paths; /* the caller frees them */
+    bool is_read;     /* by some pass */
+};
+
+/* Finds the samples of --data for a job. `self` must not move afterwards. */
+bool job_samples_init(struct job_samples *self, const struct batch *batch, const struct job *job, graft_error **error);
+
 /* baseline.c */
 
 /* Applies those passes of the plan that edit the inputs and outputs. With `until`, only those before that pass. */
@@ -167,7 +179,7 @@ char *stamp_by_content(const char *path);
 /* The state of the files that the model was read from. */
 json_t *stamp_inputs(const graft_model *model);
 /* Appends to those stamps the state of the files that --input gives the model at `path`. */
-void stamp_feeds(json_t *stamps, char *const *arguments, const char *path);
+void stamp_feeds(json_t *stamps, char *const *arguments, const char *data, const char *path);
 /* The state of the files that the model was written to. */
 json_t *stamp_outputs(const graft_model *model);
 /* Whether the record of an earlier run still holds for the job: nothing that it read or wrote has changed. */

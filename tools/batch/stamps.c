@@ -56,9 +56,13 @@ json_t *stamp_inputs(const graft_model *model)
     return stamp_files(model, graft_model_path_read, stamp_by_times);
 }
 
-void stamp_feeds(json_t *stamps, char *const *arguments, const char *path)
+void stamp_feeds(json_t *stamps, char *const *arguments, const char *data, const char *path)
 {
-    g_autoptr(GPtrArray) files = find_feed_files(arguments, path);
+    g_autoptr(GPtrArray) files = find_feed_files(arguments, data, path);
+    /* A folder's time moves when a sample is added to it. */
+    g_autofree char *folder = data ? expand_path(data, path) : NULL;
+    if (folder && g_file_test(folder, G_FILE_TEST_IS_DIR))
+        g_ptr_array_add(files, g_build_filename(folder, ".", NULL));
     for (guint i = 0; i < files->len; i++)
         add_stamp(stamps, files->pdata[i], stamp_by_times);
 }
@@ -106,9 +110,10 @@ static char *canonical_plan(const graft_plan *plan)
 char *hash_effect(const struct batch_settings *settings)
 {
     g_autofree char *plan = canonical_plan(settings->plan);
-    g_autofree char *text =
-        g_strdup_printf("%s\n%d %d %d %d %" PRId64, plan, settings->distinct_dims, settings->comparing.trusts_dim_names,
-                        settings->external_data, settings->inline_data, (int64_t)settings->stop_after);
+    const char *data = settings->comparing.samples.data;
+    g_autofree char *text = g_strdup_printf("%s\n%d %d %d %d %" PRId64 "%s", plan, settings->distinct_dims,
+                                            settings->comparing.trusts_dim_names, settings->external_data,
+                                            settings->inline_data, (int64_t)settings->stop_after, data ? data : "");
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
 
@@ -120,8 +125,8 @@ static void add_comparison(GString *text, const struct compare_settings *setting
                   json_texts((const char *const *)samples->shapes), json_texts((const char *const *)samples->dims),
                   json_texts((const char *const *)samples->ranges), json_text(settings->runtime_name));
     g_autofree char *line = json_line(texts);
-    g_string_append_printf(text, "%" PRId64 " %a %a %d %s", (int64_t)samples->seed, settings->tolerance.atol,
-                           settings->tolerance.rtol, settings->inner, line);
+    g_string_append_printf(text, "%" PRId64 " %a %a %d %d %s", (int64_t)samples->seed, settings->tolerance.atol,
+                           settings->tolerance.rtol, settings->inner, settings->measures_time, line);
 }
 
 char *hash_setup(const struct batch_settings *settings)

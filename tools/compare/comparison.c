@@ -1,300 +1,91 @@
-/* A comparison: running both models, and making the report. */
-#include "tools/common/captions.h"
+/* The second model's side of a comparison, and the report. */
 #include "tools/common/handles.h"
 #include "tools/common/json.h"
-#include "tools/compare/compare.h"
-#include "tools/compare/runtimes.h"
+#include "tools/compare/rounds.h"
 #include "tools/compare/sensitivity.h"
+#include "tools/compare/timing.h"
 
-/* What a run of one model gave. */
-struct results {
-    GHashTable *tensors; /* by name */
-    GHashTable *coarse;  /* names */
+/* The second model, against the first. */
+struct check {
+    comparison *first;
+    runner b;
+    GHashTable *coarse; /* of the second */
 };
 
-struct comparison {
-    const struct compare_settings *settings;
-    const graft_model *a;
-    const graft_runtime *runtime;
-    json_t *report;    /* what is known before the second model runs */
-    GHashTable *feeds; /* tensors by name */
-    GPtrArray *inner;  /* the values of `a` that are compared besides its outputs, in its order */
-    struct results of_a;
-    enum spread spread;
-    struct comparison *next; /* the same with other sizes for the axes of one name */
-};
-
-static GHashTable *tensor_table_new(void)
+static int count_coarse(const struct check *check, const char *name)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)graft_tensor_release);
+    return g_hash_table_contains(check->first->coarse, name) + g_hash_table_contains(check->coarse, name);
 }
 
-static void add_by_name(GHashTable *named, const graft_value *value)
-{
-    if (*graft_value_name(value))
-        g_hash_table_insert(named, (char *)graft_value_name(value), (void *)value);
-}
-
-static GHashTable *values_by_name(const graft_graph *graph)
-{
-    GHashTable *named = g_hash_table_new(g_str_hash, g_str_equal);
-    for (int i = 0; i < graft_graph_input_count(graph); i++)
-        add_by_name(named, graft_graph_input(graph, i));
-    for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
-        add_by_name(named, value);
-    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
-        for (int i = 0; i < graft_node_output_count(node); i++)
-            add_by_name(named, graft_node_output(node, i));
-    return named;
-}
-
-/* What nothing reads need not be defined: a runtime may leave it out. */
-static void list_inner(GPtrArray *inner, const graft_graph *a, GHashTable *named)
-{
-    for (const graft_node *node = graft_graph_first_node(a); node; node = graft_node_next(node)) {
-        for (int i = 0; !is_constant_node(node) && i < graft_node_output_count(node); i++) {
-            const graft_value *value = graft_node_output(node, i);
-            if (graft_value_use_count(value) &&
-                graft_value_use_count(g_hash_table_lookup(named, graft_value_name(value))))
-                g_ptr_array_add(inner, (void *)value);
-        }
-    }
-}
-
-/* A model of another precision gets the same numbers in its own. */
-static graft_tensor *feed_for(const graft_value *input, const graft_tensor *tensor)
-{
-    graft_dtype dtype = graft_value_dtype(input);
-    bool converts = graft_tensor_kind(tensor) == GRAFT_KIND_TENSOR && dtype && dtype != graft_tensor_dtype(tensor);
-    graft_tensor *view = converts ? graft_tensor_view(tensor, dtype, graft_tensor_shape(tensor)) : NULL;
-    return view ? view : graft_tensor_retain(tensor);
-}
-
-static bool feed(const struct comparison *self, const graft_graph *graph, GPtrArray *given, GPtrArray *tensors,
-                 const char *label, graft_error **error)
-{
-    for (int i = 0; i < graft_graph_input_count(graph); i++) {
-        const graft_value *input = graft_graph_input(graph, i);
-        const graft_tensor *tensor = g_hash_table_lookup(self->feeds, graft_value_name(input));
-        if (!tensor && !graft_value_stored(input))
-            return graft_error_set(error, GRAFT_RESULTS_DIFFER, "%s needs the input '%s', and %s does not", label,
-                                   graft_value_name(input), graft_model_path_read(self->a, 0));
-        if (tensor && !graft_value_constant(input)) {
-            g_ptr_array_add(given, (void *)input);
-            g_ptr_array_add(tensors, feed_for(input, tensor));
-        }
-    }
-    return true;
-}
-
-static void want(GPtrArray *wanted, GHashTable *results, const graft_value *value)
-{
-    if (!value || g_hash_table_contains(results, graft_value_name(value)))
-        return;
-    const graft_tensor *known = graft_value_is_output(value) ? NULL : graft_value_constant(value);
-    g_hash_table_insert(results, (char *)graft_value_name(value), known ? graft_tensor_retain(known) : NULL);
-    if (!known)
-        g_ptr_array_add(wanted, (void *)value);
-}
-
-static void fail_to_run(const struct comparison *self, const graft_model *model, const char *label, const char *cause,
-                        graft_error **error)
-{
-    g_autoptr(GString) hint = g_string_new(NULL);
-    const json_t *inputs = json_object_get(self->report, "inputs");
-    for (size_t i = 0; model == self->a && i < json_array_size(inputs); i++)
-        if (json_is_array(json_object_get(json_array_get(inputs, i), "range")))
-            g_string_assign(hint, "; if the random inputs do not suit it, see --dim, --shape, --range and --input");
-    if (self->runtime != &reference_runtime)
-        g_string_append(hint, "; --runtime reference uses graft's own kernels");
-    graft_error_set(error, GRAFT_MODEL_FAILED, "%s does not run on the runtime '%s': %s%s", label, self->runtime->name,
-                    cause, hint->str);
-}
-
-/* The outputs and the inner values, by name. */
-static GHashTable *run_model(const struct comparison *self, const graft_model *model, const char *label,
-                             graft_error **error)
-{
-    const graft_graph *graph = graft_model_graph(model);
-    g_autoptr(GPtrArray) given = g_ptr_array_new();
-    g_autoptr(GPtrArray) tensors = tensor_list_new();
-    if (!feed(self, graph, given, tensors, label, error))
-        return NULL;
-    g_autoptr(GHashTable) named = values_by_name(graph);
-    g_autoptr(GHashTable) results = tensor_table_new();
-    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
-    for (int i = 0; i < graft_graph_output_count(graph); i++)
-        want(wanted, results, graft_graph_output(graph, i));
-    if (!wanted->len) {
-        graft_error_set(error, GRAFT_MODEL_FAILED, "%s has no output to compare", label);
-        return NULL;
-    }
-    for (guint i = 0; i < self->inner->len; i++)
-        want(wanted, results, g_hash_table_lookup(named, graft_value_name(self->inner->pdata[i])));
-
-    g_autofree graft_tensor **computed = g_new0(graft_tensor *, wanted->len);
-    g_autoptr(graft_error) cause = NULL;
-    if (!self->runtime->evaluate((const graft_value *const *)given->pdata, (const graft_tensor *const *)tensors->pdata,
-                                 (int)given->len, (const graft_value *const *)wanted->pdata, computed, (int)wanted->len,
-                                 &cause)) {
-        fail_to_run(self, model, label, cause ? graft_error_message(cause) : "it gives no reason", error);
-        return NULL;
-    }
-    for (guint i = 0; i < wanted->len; i++)
-        g_hash_table_insert(results, (char *)graft_value_name(wanted->pdata[i]), computed[i]);
-    return g_steal_pointer(&results);
-}
-
-static bool prepare(struct comparison *self, const graft_host *host, const graft_model *b, graft_error **error)
-{
-    const graft_graph *graph = graft_model_graph(self->a);
-    g_autoptr(GHashTable) named = values_by_name(graft_model_graph(b));
-    json_auto_t *inputs = json_array();
-    g_autoptr(GPtrArray) feeds =
-        choose_inputs(&self->settings->samples, host, graph, named, self->spread, inputs, error);
-    if (!feeds)
-        return false;
-    for (guint i = 0; i < feeds->len; i++)
-        if (feeds->pdata[i])
-            g_hash_table_insert(self->feeds, (char *)graft_value_name(graft_graph_input(graph, (int)i)),
-                                graft_tensor_retain(feeds->pdata[i]));
-    if (self->settings->inner)
-        list_inner(self->inner, graph, named);
-
-    g_autoptr(graft_error) cause = NULL;
-    const char *version = self->runtime->start(&cause);
-    if (!version)
-        return graft_error_set(error, GRAFT_MODEL_FAILED,
-                               "the runtime '%s' cannot start: %s; --runtime reference uses graft's own kernels",
-                               self->runtime->name, cause ? graft_error_message(cause) : "it gives no reason");
-    self->report = json_pack("{so so so sI sO}", "a", json_text(graft_model_path_read(self->a, 0)), "runtime",
-                             json_text(self->runtime->name), "runtime_version", json_text(version), "seed",
-                             (json_int_t)self->settings->samples.seed, "inputs", inputs);
-    return true;
-}
-
-static bool repeats_inputs(const struct comparison *self, const struct comparison *earlier)
-{
-    for (; earlier; earlier = earlier->next)
-        if (json_equal(json_object_get(self->report, "inputs"), json_object_get(earlier->report, "inputs")))
-            return true;
-    return false;
-}
-
-/* NULL without an error if an earlier round has the same inputs. */
-static struct comparison *round_new(struct comparison common, const graft_host *host, const graft_model *b,
-                                    const struct comparison *earlier, graft_error **error)
-{
-    g_autoptr(comparison) self = g_memdup2(&common, sizeof common);
-    self->feeds = tensor_table_new();
-    self->inner = g_ptr_array_new();
-    if (!self->runtime || !prepare(self, host, b, error) || repeats_inputs(self, earlier))
-        return NULL;
-    self->of_a.tensors = run_model(self, self->a, graft_model_path_read(self->a, 0), error);
-    self->of_a.coarse = earlier ? g_hash_table_ref(earlier->of_a.coarse) : find_coarse_values(self->a);
-    return self->of_a.tensors ? g_steal_pointer(&self) : NULL;
-}
-
-struct comparison *comparison_new(const struct compare_settings *settings, const graft_host *host, const graft_model *a,
-                                  const graft_model *b, graft_error **error)
-{
-    struct comparison common = {
-        .settings = settings, .a = a, .runtime = choose_runtime(host, settings->runtime_name, a, b, error)};
-    struct comparison *first = round_new(common, host, b, NULL, error), *last = first;
-    if (!first || settings->trusts_dim_names || !has_ambiguous_axis_names(graft_model_graph(a)))
-        return first;
-    /* Sizes on which the first model does not run say nothing. */
-    for (common.spread = SPREAD_NONE + 1; common.spread < SPREAD_COUNT; common.spread++) {
-        last->next = round_new(common, host, b, first, NULL);
-        last = last->next ? last->next : last;
-    }
-    return first;
-}
-
-void comparison_free(struct comparison *self)
-{
-    g_clear_pointer(&self->of_a.tensors, g_hash_table_unref);
-    g_clear_pointer(&self->of_a.coarse, g_hash_table_unref);
-    g_ptr_array_unref(self->inner);
-    g_hash_table_unref(self->feeds);
-    json_decref(self->report);
-    g_clear_pointer(&self->next, comparison_free);
-    g_free(self);
-}
-
-static int count_coarse(const struct results *a, const struct results *b, const char *name)
-{
-    return g_hash_table_contains(a->coarse, name) + g_hash_table_contains(b->coarse, name);
-}
-
-/* Returns whether the two agree. `a` or `b` is NULL if that model lacks the value. */
-static bool add_entry(json_t *entries, const struct comparison *self, const graft_value *value, const struct results *a,
-                      const struct results *b)
+/* Returns whether the two agree. `of_a` or `of_b` is NULL if that model lacks the value. */
+static bool add_entry(json_t *entries, const struct check *check, const graft_value *value, GHashTable *of_a,
+                      GHashTable *of_b)
 {
     const char *name = graft_value_name(value);
-    const graft_tensor *first = a ? g_hash_table_lookup(a->tensors, name) : NULL;
-    const graft_tensor *second = b ? g_hash_table_lookup(b->tensors, name) : NULL;
-    int coarse_models = a && b ? count_coarse(a, b, name) : 0;
+    const graft_tensor *first = of_a ? g_hash_table_lookup(of_a, name) : NULL;
+    const graft_tensor *second = of_b ? g_hash_table_lookup(of_b, name) : NULL;
+    int coarse_models = of_a && of_b ? count_coarse(check, name) : 0;
     const graft_node *node = graft_value_producer(value);
     json_t *entry =
         json_pack("{so so}", "name", json_text(name), "node", json_text(node ? graft_node_label(node) : NULL));
-    json_object_update_new(entry, measure_difference(self->settings->tolerance, first, second, coarse_models));
+    json_object_update_new(entry, measure_difference(check->first->settings->tolerance, first, second, coarse_models));
     json_array_append_new(entries, entry);
     return is_true_at(entry, "agrees");
 }
 
 static GHashTable *output_names(const graft_graph *graph)
 {
-    GHashTable *named = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
     for (int i = 0; i < graft_graph_output_count(graph); i++)
-        add_by_name(named, graft_graph_output(graph, i));
-    return named;
+        g_hash_table_add(names, (char *)graft_value_name(graft_graph_output(graph, i)));
+    return names;
 }
 
 /* Returns how many differ. */
-static int add_outputs(json_t *entries, const struct comparison *self, const graft_graph *b, const struct results *of_b)
+static int add_outputs(json_t *entries, const struct check *check, GHashTable *of_a, GHashTable *of_b)
 {
-    const graft_graph *a = graft_model_graph(self->a);
+    const graft_graph *a = graft_model_graph(check->first->a.model), *b = graft_model_graph(check->b.model);
     g_autoptr(GHashTable) in_a = output_names(a);
     g_autoptr(GHashTable) in_b = output_names(b);
     int differing = 0;
     for (int i = 0; i < graft_graph_output_count(a); i++) {
         const char *name = graft_value_name(graft_graph_output(a, i));
-        differing += !add_entry(entries, self, graft_graph_output(a, i), &self->of_a,
-                                g_hash_table_contains(in_b, name) ? of_b : NULL);
+        differing +=
+            !add_entry(entries, check, graft_graph_output(a, i), of_a, g_hash_table_contains(in_b, name) ? of_b : NULL);
     }
     for (int i = 0; i < graft_graph_output_count(b); i++) {
         const char *name = graft_value_name(graft_graph_output(b, i));
         if (!g_hash_table_contains(in_a, name))
-            differing += !add_entry(entries, self, graft_graph_output(b, i), NULL, of_b);
+            differing += !add_entry(entries, check, graft_graph_output(b, i), NULL, of_b);
     }
     return differing;
 }
 
 /* Returns the name of the first that differs, or NULL. */
-static const char *add_inner(json_t *entries, const struct comparison *self, const struct results *of_b)
+static const char *add_inner(json_t *entries, const struct check *check, GHashTable *of_a, GHashTable *of_b)
 {
+    const GPtrArray *inner = check->first->inner;
     const char *first = NULL;
-    for (guint i = 0; i < self->inner->len; i++) {
-        const char *name = graft_value_name(self->inner->pdata[i]);
-        if (!g_hash_table_lookup(of_b->tensors, name))
+    for (guint i = 0; i < inner->len; i++) {
+        const char *name = graft_value_name(inner->pdata[i]);
+        if (!g_hash_table_lookup(of_b, name))
             continue;
-        if (!add_entry(entries, self, self->inner->pdata[i], &self->of_a, of_b) && !first)
+        if (!add_entry(entries, check, inner->pdata[i], of_a, of_b) && !first)
             first = name;
     }
     return first;
 }
 
 /* The results of the first model on inputs that are one unit of rounding away. NULL with an error. */
-static GHashTable *run_perturbed(const struct comparison *self, graft_error **error)
+static GHashTable *run_perturbed(comparison *self, const input_round *round, graft_error **error)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)self->settings->samples.seed);
     g_autoptr(GHashTable) feeds = tensor_table_new();
-    const graft_graph *graph = graft_model_graph(self->a);
+    const graft_graph *graph = graft_model_graph(self->a.model);
     bool is_changed = false;
     for (int i = 0; i < graft_graph_input_count(graph); i++) {
         const char *name = graft_value_name(graft_graph_input(graph, i));
-        const graft_tensor *given = g_hash_table_lookup(self->feeds, name);
+        const graft_tensor *given = g_hash_table_lookup(round->feeds, name);
         graft_tensor *perturbed = perturb_tensor(given, random);
         is_changed |= perturbed != NULL;
         g_hash_table_insert(feeds, (char *)name, perturbed ? perturbed : graft_tensor_retain(given));
@@ -303,50 +94,66 @@ static GHashTable *run_perturbed(const struct comparison *self, graft_error **er
         graft_error_set(error, GRAFT_MODEL_FAILED, "the inputs hold only whole numbers, which are not rounded");
         return NULL;
     }
-    struct comparison round = *self;
-    round.feeds = feeds;
-    return run_model(&round, self->a, graft_model_path_read(self->a, 0), error);
+    return runner_run(&self->a, feeds, error);
 }
 
-/* Adds to the report of a difference how far the first model moves by itself. Returns whether that is about as far. */
-static bool add_sensitivity(json_t *report, const struct comparison *self, const struct results *of_b)
+/* Adds to the entries that differ how far `moved`, which is another run of the first model or NULL, is from that
+ * model's results. Returns whether that is about as far. */
+static bool add_own_movement(const json_t *report, const struct check *check, GHashTable *of_a, GHashTable *moved)
 {
-    g_autoptr(graft_error) cause = NULL;
-    g_autoptr(GHashTable) perturbed = run_perturbed(self, &cause);
     json_auto_t *differing = differing_entries(report);
     bool is_as_large = true;
     for (size_t i = 0; i < json_array_size(differing); i++) {
         json_t *entry = json_array_get(differing, i);
         const char *name = text_at(entry, "name");
-        const graft_tensor *moved = perturbed ? g_hash_table_lookup(perturbed, name) : NULL;
-        if (moved)
+        const graft_tensor *tensor = moved ? g_hash_table_lookup(moved, name) : NULL;
+        if (tensor)
             json_object_set_new(entry, "sensitivity",
-                                measure_difference(self->settings->tolerance,
-                                                   g_hash_table_lookup(self->of_a.tensors, name), moved,
-                                                   count_coarse(&self->of_a, of_b, name)));
+                                measure_difference(check->first->settings->tolerance, g_hash_table_lookup(of_a, name),
+                                                   tensor, count_coarse(check, name)));
         is_as_large &= is_within_sensitivity(entry);
     }
+    return is_as_large;
+}
+
+/* Adds to the report of a difference how far the first model moves by itself. Returns whether that is about as far. */
+static bool add_sensitivity(json_t *report, const struct check *check, const input_round *round)
+{
+    g_autoptr(graft_error) cause = NULL;
+    g_autoptr(GHashTable) perturbed = run_perturbed(check->first, round, &cause);
+    bool is_as_large = add_own_movement(report, check, round->of_a, perturbed);
     json_object_set_new(report, "sensitivity",
                         json_pack("{sb so}", "as_large", is_as_large, "not_measured",
                                   json_text(cause ? graft_error_message(cause) : NULL)));
     return is_as_large;
 }
 
-static json_t *check_round(const struct comparison *self, const graft_model *b, GHashTable *coarse, const char *label,
-                           graft_error **error)
+static json_t *start_report(const struct check *check, const input_round *round, bool agrees)
 {
-    g_autoptr(GHashTable) results = run_model(self, b, label, error);
-    if (!results)
+    const comparison *first = check->first;
+    json_t *report = json_pack("{sb so so so so sI sO}", "agrees", agrees, "b", json_text(check->b.label), "a",
+                               json_text(first->a.label), "runtime", json_text(first->a.runtime->name),
+                               "runtime_version", json_text(first->runtime_version), "seed",
+                               (json_int_t)first->settings->samples.seed, "inputs", round->inputs);
+    if (first->samples)
+        json_object_update_new(report, json_pack("{sI so}", "samples", (json_int_t)first->samples->len, "sample",
+                                                 json_text(round->sample)));
+    return report;
+}
+
+/* A difference gives both a report and an error. */
+static json_t *check_round(struct check *check, const input_round *round, graft_error **error)
+{
+    g_autoptr(GHashTable) of_b = runner_run(&check->b, round->feeds, error);
+    if (!of_b)
         return NULL;
-    struct results of_b = {results, coarse};
     json_auto_t *outputs = json_array();
     json_auto_t *inner = json_array();
-    int differing = add_outputs(outputs, self, graft_model_graph(b), &of_b);
-    const char *first_difference = add_inner(inner, self, &of_b);
-    json_t *report = json_pack("{sb so}", "agrees", !differing && !first_difference, "b", json_text(label));
-    json_object_update(report, self->report);
+    int differing = add_outputs(outputs, check, round->of_a, of_b);
+    const char *first_difference = add_inner(inner, check, round->of_a, of_b);
+    json_t *report = start_report(check, round, !differing && !first_difference);
     json_object_set(report, "outputs", outputs);
-    if (self->settings->inner)
+    if (check->first->settings->inner)
         json_object_update_new(report,
                                json_pack("{sO so}", "inner", inner, "first_difference", json_text(first_difference)));
 
@@ -354,30 +161,124 @@ static json_t *check_round(const struct comparison *self, const graft_model *b, 
         return report;
     g_autofree char *place =
         first_difference ? g_strdup_printf("; they first part at '%s'", first_difference) : g_strdup("");
-    bool is_sensitive = add_sensitivity(report, self, &of_b);
-    graft_error_set(error, GRAFT_RESULTS_DIFFER, "%s differs from %s in %d of %zu outputs%s%s", label,
-                    graft_model_path_read(self->a, 0), differing, json_array_size(outputs), place,
+    runner_close(&check->b);
+    bool is_sensitive = add_sensitivity(report, check, round);
+    graft_error_set(error, GRAFT_RESULTS_DIFFER, "%s differs from %s in %d of %zu outputs%s%s", check->b.label,
+                    check->first->a.label, differing, json_array_size(outputs), place,
                     is_sensitive ? "; one unit of rounding in the inputs moves the original about as far" : "");
     return report;
 }
 
-json_t *comparison_check(const struct comparison *self, const graft_model *b, const char *label, graft_error **error)
+/* Of a report in which the models agree. */
+static double largest_error(const json_t *report)
+{
+    const json_t *outputs = json_object_get(report, "outputs");
+    double largest = 0;
+    for (size_t i = 0; i < json_array_size(outputs); i++)
+        largest = MAX(largest, json_number_value(json_object_get(json_array_get(outputs, i), "absolute_error")));
+    return largest;
+}
+
+/* The report of the first round in which the models differ. Else that of the first round or, of samples, the one with
+ * the largest error. */
+static json_t *check_rounds(struct check *check, graft_error **error)
+{
+    json_auto_t *shown = NULL;
+    for (guint i = 0; i < round_count(check->first); i++) {
+        g_autoptr(input_round) round = round_at(check->first, i, check->b.model, error);
+        if (!round)
+            return NULL;
+        g_autoptr(graft_error) cause = NULL;
+        json_auto_t *report = check_round(check, round, &cause);
+        if (cause) {
+            bool has_run = graft_error_status(cause) == GRAFT_RESULTS_DIFFER;
+            fail_in_round(check->first, i, cause, has_run ? "" : other_runtime_hint(check->first), error);
+            return g_steal_pointer(&report);
+        }
+        if (!shown || (round->sample && largest_error(report) > largest_error(shown))) {
+            json_decref(shown);
+            shown = g_steal_pointer(&report);
+        }
+    }
+    return g_steal_pointer(&shown);
+}
+
+/* With the optimiser on, the second model is held to the first's results with it off. What the optimiser does to the
+ * first model too is no fault of the second. Returns the report's `optimized`, or NULL if there is nothing to tell. */
+static json_t *check_optimized_round(struct check *check, runner *a, const input_round *round, graft_error **error)
+{
+    g_autoptr(graft_error) failure = NULL;
+    g_autoptr(GHashTable) of_b = runner_run(&check->b, round->feeds, &failure);
+    json_auto_t *outputs = json_array();
+    int differing = of_b ? add_outputs(outputs, check, round->of_a, of_b) : 0;
+    if (of_b && !differing)
+        return NULL;
+    json_t *finding = json_pack("{sO so so sO}", "inputs", round->inputs, "sample", json_text(round->sample), "error",
+                                json_text(failure ? graft_error_message(failure) : NULL), "outputs", outputs);
+    g_autoptr(GHashTable) of_a = runner_run(a, round->feeds, NULL);
+    bool is_shared = !of_a && !of_b;
+    if (of_a && of_b) {
+        json_auto_t *both_optimized = json_array();
+        is_shared = add_own_movement(finding, check, round->of_a, of_a);
+        is_shared |= !add_outputs(both_optimized, check, of_a, of_b);
+    }
+    json_object_update_new(finding, json_pack("{sb sb}", "agrees", is_shared, "affects_first", is_shared));
+    if (!is_shared && failure)
+        graft_error_set(error, GRAFT_MODEL_FAILED, "%s runs only with the runtime's optimiser off; with it on, %s",
+                        check->b.label, graft_error_message(failure));
+    else if (!is_shared)
+        graft_error_set(error, GRAFT_RESULTS_DIFFER,
+                        "%s agrees with %s only with the optimiser of %s off; with it on, %d of %zu outputs differ",
+                        check->b.label, a->label, a->runtime->name, differing, json_array_size(outputs));
+    return finding;
+}
+
+static bool check_optimized(json_t *report, struct check *check, runner *a, graft_error **error)
+{
+    json_object_set_new(report, "optimized", json_pack("{sb sb}", "agrees", true, "affects_first", false));
+    for (guint i = 0; i < round_count(check->first); i++) {
+        g_autoptr(input_round) round = round_at(check->first, i, check->b.model, error);
+        if (!round)
+            return false;
+        g_autoptr(graft_error) cause = NULL;
+        json_t *finding = check_optimized_round(check, a, round, &cause);
+        if (finding)
+            json_object_set_new(report, "optimized", finding);
+        if (cause) {
+            fail_in_round(check->first, i, cause, "", error);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A runner for just the outputs of the same model, as its users would load it. */
+static runner optimized(const runner *plain)
+{
+    return (runner){
+        .runtime = plain->runtime, .model = plain->model, .label = plain->label, .flags = GRAFT_SESSION_OPTIMIZED};
+}
+
+json_t *comparison_check(comparison *self, const graft_model *b, const char *label, graft_error **error)
 {
     g_autoptr(GHashTable) coarse = find_coarse_values(b);
-    json_t *report = check_round(self, b, coarse, label, error);
-    if (!is_true_at(report, "agrees"))
-        return report;
-    for (const struct comparison *round = self->next; round; round = round->next) {
-        g_autoptr(graft_error) cause = NULL;
-        json_auto_t *further = check_round(round, b, coarse, label, &cause);
-        if (!cause)
-            continue;
-        graft_error_set(error, GRAFT_RESULTS_DIFFER,
-                        "where axes of one name differ in size, which --trust-dim-names rules out: %s",
-                        graft_error_message(cause));
-        json_decref(report);
-        return g_steal_pointer(&further);
-    }
+    struct check check = {self, {.runtime = self->a.runtime, .model = b, .label = label, .inner = self->inner}, coarse};
+    json_t *report = check_rounds(&check, error);
+    runner_close(&check.b);
+    if (!report)
+        return NULL;
+
+    g_auto(runner) a = optimized(&self->a);
+    check.b = optimized(&check.b);
+    bool has_optimizer = self->a.runtime->flags & GRAFT_RUNTIME_OPTIMIZES;
+    if (is_true_at(report, "agrees") && has_optimizer && !check_optimized(report, &check, &a, error))
+        json_object_set_new(report, "agrees", json_false());
+    runner_close(&self->a);
+    const input_round *first = self->held->pdata[0];
+    json_t *time = self->settings->measures_time ? time_models(&a, &check.b, first->feeds, error) : NULL;
+    if (time)
+        json_object_set_new(report, "time", time);
+    runner_close(&check.b);
     return report;
 }
 
@@ -389,7 +290,7 @@ json_t *compare_files(const graft_host *host, const struct compare_settings *set
     if (!b)
         return NULL;
     g_autoptr(graft_error) fault = NULL;
-    g_autoptr(comparison) baseline = comparison_new(settings, host, a, b, &fault);
+    g_autoptr(comparison) baseline = comparison_new(settings, a, b, &fault);
     json_auto_t *report = baseline ? comparison_check(baseline, b, path_b, &fault) : NULL;
     if (!graft_model_check_files(a, error) || !graft_model_check_files(b, error))
         return NULL;

@@ -3,7 +3,6 @@
 #include "tools/common/table.h"
 #include "tools/common/text.h"
 #include "tools/compare/compare.h"
-#include "tools/compare/runtimes.h"
 #include "tools/compare/sensitivity.h"
 
 #include <inttypes.h>
@@ -146,20 +145,63 @@ static void print_agreement(const json_t *outputs)
         puts("\nThe models agree.");
 }
 
+static void print_sample(const json_t *report, bool all_agree)
+{
+    if (number_at(report, "samples") == 1)
+        print_line(stdout, "The sample is %s.", text_at(report, "sample"));
+    else
+        print_line(stdout, "Of %" PRId64 " samples, %s %s.", number_at(report, "samples"), text_at(report, "sample"),
+                   all_agree ? "has the largest error" : "is the first on which the models differ");
+}
+
+static void print_optimized(const json_t *optimized)
+{
+    const json_t *outputs = json_object_get(optimized, "outputs");
+    bool has_run = !*text_at(optimized, "error");
+    if (is_true_at(optimized, "affects_first"))
+        puts(has_run ? "\nThe runtime's optimiser changes the results of both models, and about as much."
+                     : "\nNeither model runs with the runtime's optimiser on.");
+    else if (agrees(optimized))
+        puts("\nThat holds with the runtime's optimiser on as well as off.");
+    else
+        puts(has_run ? "\nThat is with the runtime's optimiser off. With it on, the second model differs."
+                     : "\nThat is with the runtime's optimiser off. With it on, the second model does not run.");
+    if (!agrees(optimized) && has_run)
+        print_entries("output", outputs, 0, SIZE_MAX);
+}
+
+static void print_time(const json_t *time)
+{
+    const json_t *quartiles = json_object_get(time, "ratio_quartiles");
+    printf("\nTime of inference: %.4g ms -> %.4g ms, %.2f times as long (%.2f to %.2f in half of %" PRId64
+           " pairs of runs).\n",
+           1e3 * json_number_value(json_object_get(time, "a_seconds")),
+           1e3 * json_number_value(json_object_get(time, "b_seconds")),
+           json_number_value(json_object_get(time, "ratio")), json_number_value(json_array_get(quartiles, 0)),
+           json_number_value(json_array_get(quartiles, 1)), number_at(time, "runs"));
+}
+
 void print_comparison(const json_t *report)
 {
-    if (g_str_equal(text_at(report, "runtime"), reference_runtime.name))
+    if (g_str_equal(text_at(report, "runtime"), REFERENCE_RUNTIME))
         print_line(stdout, "Compared on graft's reference kernels.");
     else
         print_line(stdout, "Compared on %s %s.", text_at(report, "runtime"), text_at(report, "runtime_version"));
+    const json_t *optimized = json_object_get(report, "optimized");
+    if (json_object_get(report, "samples"))
+        print_sample(report, is_true_at(report, "agrees") || optimized);
     if (json_array_size(json_object_get(report, "inputs")))
         print_inputs(json_object_get(report, "inputs"));
     print_entries("output", json_object_get(report, "outputs"), 0, SIZE_MAX);
     if (json_object_get(report, "inner"))
         print_inner(json_object_get(report, "inner"));
+    if (optimized)
+        print_optimized(optimized);
+    if (json_object_get(report, "time"))
+        print_time(json_object_get(report, "time"));
     if (is_true_at(report, "agrees"))
         print_agreement(json_object_get(report, "outputs"));
-    else
+    else if (json_object_get(report, "sensitivity"))
         print_sensitivity(report);
     fflush(stdout); /* before the error that a difference is */
 }

@@ -98,10 +98,46 @@ static bool write_results(const graft_host *host, const graft_model *model, cons
         return false;
     g_autoptr(GPtrArray) sources = g_ptr_array_new();
     add_model_paths(sources, model);
-    g_autoptr(GPtrArray) feed_files = find_feed_files(settings->inputs, graft_model_path_read(model, 0));
+    g_autoptr(GPtrArray) feed_files =
+        find_feed_files(settings->inputs, settings->data, graft_model_path_read(model, 0));
     g_ptr_array_extend(sources, feed_files, NULL, NULL);
     g_ptr_array_add(sources, NULL);
     return graft_model_check_files(model, error) && write_files(host, settings, sources, names, contents, error);
+}
+
+/* `settings` has at most one sample. `label` stands for the run in messages. */
+static bool eval_once(const graft_model *model, const struct eval_settings *settings, const char *label,
+                      graft_error **error)
+{
+    g_autoptr(GPtrArray) feeds = feeds_read(graft_model_graph(model), settings->inputs, settings->data, error);
+    if (!feeds)
+        return false;
+    g_autoptr(graft_error) cause = NULL;
+    g_autoptr(GPtrArray) results = evaluate(graft_model_graph(model), feeds, &cause);
+    if (results)
+        return write_results(graft_model_host(model), model, settings, results, error);
+    /* A file that changed under the run is the likelier cause. */
+    if (!graft_model_check_files(model, error))
+        return false;
+    return graft_error_set(error, graft_error_status(cause), "%s: %s", label, graft_error_message(cause));
+}
+
+static bool eval_samples(const graft_model *model, const char *path, const struct eval_settings *settings,
+                         graft_error **error)
+{
+    g_autoptr(GPtrArray) samples = list_samples(settings->data, path, error);
+    g_autofree char *data = expand_path(settings->data, path);
+    bool is_fine = samples;
+    for (guint i = 0; is_fine && i < samples->len; i++) {
+        const char *sample = samples->pdata[i];
+        g_autofree char *stem = g_path_get_basename(sample);
+        *strrchr(stem, '.') = '\0';
+        g_autofree char *folder = g_build_filename(settings->folder, g_str_equal(sample, data) ? NULL : stem, NULL);
+        g_autofree char *label = g_strdup_printf("%s, on %s", path, sample);
+        is_fine =
+            eval_once(model, &(struct eval_settings){settings->inputs, sample, folder, settings->format}, label, error);
+    }
+    return is_fine;
 }
 
 bool eval_file(const graft_host *host, const char *path, const struct eval_settings *settings, graft_error **error)
@@ -109,15 +145,5 @@ bool eval_file(const graft_host *host, const char *path, const struct eval_setti
     g_autoptr(graft_model) model = graft_model_load(host, path, NULL, error);
     if (!model)
         return false;
-    g_autoptr(GPtrArray) feeds = feeds_read(host, graft_model_graph(model), settings->inputs, error);
-    if (!feeds)
-        return false;
-    g_autoptr(graft_error) cause = NULL;
-    g_autoptr(GPtrArray) results = evaluate(graft_model_graph(model), feeds, &cause);
-    if (results)
-        return write_results(host, model, settings, results, error);
-    /* A file that changed under the run is the likelier cause. */
-    if (!graft_model_check_files(model, error))
-        return false;
-    return graft_error_set(error, graft_error_status(cause), "%s: %s", path, graft_error_message(cause));
+    return settings->data ? eval_samples(model, path, settings, error) : eval_once(model, settings, path, error);
 }

@@ -231,10 +231,10 @@ static bool complete_inputs(struct chooser *chooser, const graft_graph *graph, G
     return true;
 }
 
-GPtrArray *choose_inputs(const struct sample_settings *settings, const graft_host *host, const graft_graph *graph,
+GPtrArray *choose_inputs(const struct sample_settings *settings, const char *sample, const graft_graph *graph,
                          GHashTable *other_values, enum spread spread, json_t *report, graft_error **error)
 {
-    g_autoptr(GPtrArray) feeds = feeds_read(host, graph, settings->files, error);
+    g_autoptr(GPtrArray) feeds = feeds_read(graph, settings->files, sample, error);
     if (!feeds)
         return NULL;
     g_autoptr(GHashTable) shapes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+#define HOW_TO_SAVE "save each sample with numpy.savez(FILE, INPUT=array, ...)"
+
 static bool fits(const graft_tensor *tensor, const graft_type *type)
 {
     if (graft_type_kind(type) == GRAFT_KIND_UNKNOWN)
@@ -109,6 +111,20 @@ static bool assign(GPtrArray *feeds, const graft_graph *graph, int index, const 
     return true;
 }
 
+static bool fail_unknown_array(const graft_graph *graph, const char *path, const char *name, graft_error **error)
+{
+    enum { MOST_LISTED = 8 };
+    g_autoptr(GString) inputs = g_string_new(NULL);
+    for (int i = 0, listed = 0; i < graft_graph_input_count(graph) && listed <= MOST_LISTED; i++) {
+        const graft_value *input = graft_graph_input(graph, i);
+        if (graft_value_stored(input))
+            continue;
+        g_string_append(inputs, listed ? ", " : "; it takes ");
+        g_string_append(inputs, listed++ < MOST_LISTED ? graft_value_name(input) : "...");
+    }
+    return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: the model has no input '%s'%s", path, name, inputs->str);
+}
+
 /* With `only` -1 the archive feeds every input that it names. Else it feeds that one, by name or as its sole array. */
 static bool read_archive(GPtrArray *feeds, const graft_graph *graph, int only, const char *path, graft_error **error)
 {
@@ -130,8 +146,7 @@ static bool read_archive(GPtrArray *feeds, const graft_graph *graph, int only, c
         g_hash_table_remove(arrays, name);
     }
     g_autoptr(GList) unused = only < 0 ? g_hash_table_get_keys(arrays) : NULL;
-    return !unused || graft_error_set(error, GRAFT_MODEL_FAILED, "%s: the model has no input '%s'", path,
-                                      (const char *)unused->data);
+    return !unused || fail_unknown_array(graph, path, unused->data, error);
 }
 
 static bool read_file(GPtrArray *feeds, const graft_host *host, const graft_graph *graph, int index, const char *path,
@@ -176,8 +191,8 @@ bool feed_names_input(const graft_graph *graph, const char *argument)
     return named_input(graph, argument, &path) >= 0;
 }
 
-/* A file whose own name has such braces is taken as it is. The caller frees the result. */
-static char *expand_path(const char *path, const char *model_path)
+/* A file whose own name has such braces is taken as it is. */
+char *expand_path(const char *path, const char *model_path)
 {
     if (!model_path || !strchr(path, '{') || g_file_test(path, G_FILE_TEST_EXISTS))
         return g_strdup(path);
@@ -215,14 +230,67 @@ static bool read_argument(GPtrArray *feeds, const graft_host *host, const graft_
                            "--input %s: expected NAME=FILE, where NAME is an input that `graft info` lists", argument);
 }
 
-GPtrArray *feeds_read(const graft_host *host, const graft_graph *graph, char *const *arguments, graft_error **error)
+/* One empty input may be a cache, but a sample that has nothing else would make any two models agree. */
+static bool check_sample(const GPtrArray *feeds, const graft_graph *graph, const char *path, graft_error **error)
 {
+    bool has_elements = false;
+    for (guint i = 0; i < feeds->len; i++) {
+        const graft_value *input = graft_graph_input(graph, (int)i);
+        if (!feeds->pdata[i] && !graft_value_stored(input) && graft_value_use_count(input))
+            return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: it has no array for the input '%s'", path,
+                                   graft_value_name(input));
+        has_elements |= graft_tensor_count(feeds->pdata[i]) > 0;
+    }
+    return has_elements || graft_error_set(error, GRAFT_MODEL_FAILED, "%s: its arrays hold no elements", path);
+}
+
+GPtrArray *feeds_read(const graft_graph *graph, char *const *arguments, const char *sample, graft_error **error)
+{
+    const graft_host *host = graft_model_host(graft_graph_model(graph));
     g_autoptr(GPtrArray) feeds = tensor_list_new();
     g_ptr_array_set_size(feeds, graft_graph_input_count(graph));
     for (; arguments && *arguments; arguments++)
         if (!read_argument(feeds, host, graph, *arguments, error))
             return NULL;
+    if (sample && (!read_archive(feeds, graph, -1, sample, error) || !check_sample(feeds, graph, sample, error)))
+        return NULL;
     return g_steal_pointer(&feeds);
+}
+
+static int by_path(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Hidden files are left out, such as the "._" ones of macOS. */
+static bool add_folder(GPtrArray *paths, const char *folder, graft_error **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, &cause);
+    if (!listing)
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "--data: %s", cause->message);
+    for (const char *name; (name = g_dir_read_name(listing));)
+        if (*name != '.' && graft_has_suffix(name, ".npz"))
+            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    g_ptr_array_sort(paths, by_path);
+    return paths->len ||
+           graft_error_set(error, GRAFT_MODEL_FAILED, "--data %s: the folder has no .npz file; " HOW_TO_SAVE, folder);
+}
+
+GPtrArray *list_samples(const char *data, const char *model_path, graft_error **error)
+{
+    g_autofree char *path = expand_path(data, model_path);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        add_folder(paths, path, error);
+    else if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        graft_error_set(error, GRAFT_MODEL_FAILED, "--data %s: there is no such file or folder", path);
+    else if (!graft_has_suffix(path, ".npz"))
+        graft_error_set(error, GRAFT_BAD_USAGE, "--data %s: expected an .npz file or a folder of them; " HOW_TO_SAVE,
+                        path);
+    else
+        g_ptr_array_add(paths, g_steal_pointer(&path));
+    return paths->len ? g_steal_pointer(&paths) : NULL;
 }
 
 bool feed_file_exists(const char *path, const char *model_path)
@@ -237,9 +305,11 @@ static void add_if_there(GPtrArray *files, const char *written, const char *mode
         g_ptr_array_add(files, expand_path(written, model_path));
 }
 
-GPtrArray *find_feed_files(char *const *arguments, const char *model_path)
+GPtrArray *find_feed_files(char *const *arguments, const char *data, const char *model_path)
 {
-    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *files = data ? list_samples(data, model_path, NULL) : NULL;
+    if (!files)
+        files = g_ptr_array_new_with_free_func(g_free);
     for (; arguments && *arguments; arguments++) {
         add_if_there(files, *arguments, model_path);
         for (const char *sign = strchr(*arguments, '='); sign; sign = strchr(sign + 1, '='))

@@ -8,6 +8,7 @@
 
 /* Each list ends with NULL, or is NULL. Zeroed, the settings ask for random inputs of the default sizes. */
 struct sample_settings {
+    char *data;    /* as list_samples takes it */
     char **files;  /* as feeds_read takes them */
     char **shapes; /* INPUT=1,3,224,224 */
     char **dims;   /* AXIS=SIZE */
@@ -29,9 +30,9 @@ enum spread {
 };
 
 /* A list with a tensor for each input of the graph, or NULL where its default serves. The caller frees it.
- * `other_values` has by name the values of another model that will get the same inputs: an extent that is fixed there
- * is used. Each tensor is described in the array `report`. NULL with an error. */
-GPtrArray *choose_inputs(const struct sample_settings *settings, const graft_host *host, const graft_graph *graph,
+ * `sample` is as for feeds_read. `other_values` has by name the values of another model that will get the same inputs:
+ * an extent that is fixed there is used. Each tensor is described in the array `report`. NULL with an error. */
+GPtrArray *choose_inputs(const struct sample_settings *settings, const char *sample, const graft_graph *graph,
                          GHashTable *other_values, enum spread spread, json_t *report, graft_error **error);
 /* Whether an entry of `shapes` or `ranges` names an input of the graph, and whether one of `dims` names an axis. */
 bool entry_names_input(const graft_graph *graph, const char *entry);

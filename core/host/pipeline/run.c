@@ -96,6 +96,11 @@ void graft_run_verify(graft_run *run)
     run->verifies = true;
 }
 
+void graft_run_samples(graft_run *run, const graft_samples *samples)
+{
+    run->samples = samples;
+}
+
 const graft_model *graft_run_reproducer(const graft_run *run)
 {
     return run->current ? run->statistics[run->current->index].verification.reproducer : NULL;
@@ -221,6 +226,7 @@ bool run_step(graft_run *run, const struct step *step, int64_t round, graft_erro
         .try_pass = try_pass,
         .advice = &run->statistics[step->index].advice,
         .tested_rules = run->tested_rules,
+        .samples = run->samples,
     };
     if (run->is_conversion)
         pass.selects = is_to_convert;

@@ -24,6 +24,7 @@ struct graft_run {
     graft_explainer *explainer;
     void *explainer_data;
     char *explained;
+    const graft_samples *samples;
     bool explains, verifies;
     bool is_conversion;    /* see convert.h */
     int64_t limit;         /* negative for none */

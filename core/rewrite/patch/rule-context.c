@@ -102,6 +102,11 @@ const graft_format *graft_match_format(const graft_match *match)
     return match->run->format ? match->run->format : match->model->format;
 }
 
+const graft_samples *graft_match_samples(const graft_match *match)
+{
+    return match->run->samples;
+}
+
 const graft_node *graft_match_root(const graft_match *match)
 {
     return match->root;

@@ -227,6 +227,29 @@ static void export_outputs(struct exporter *ex, struct net *net, const graft_gra
     }
 }
 
+/* The setting `further-outputs` has names of values, one a line and escaped as in C. */
+static void export_further_outputs(struct exporter *ex, struct net *net, const graft_graph *graph)
+{
+    const char *setting = graft_writer_setting(ex->writer, "further-outputs");
+    if (!setting || graft_graph_owner(graph))
+        return;
+    g_auto(GStrv) lines = g_strsplit(setting, "\n", -1);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (char **line = lines; *line; line++)
+        g_hash_table_add(names, g_strcompress(*line));
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+        for (int i = 0; i < graft_node_output_count(node); i++) {
+            const graft_value *value = graft_node_output(node, i);
+            if (!g_hash_table_contains(names, graft_value_name(value)))
+                continue;
+            struct writing w = {.out = &ex->out, .net = net};
+            struct port *port = port_of(&w, value);
+            g_hash_table_add(ex->unplaced, g_strdup(graft_value_name(value)));
+            add_names(ex, port, value);
+            add_result(&w, port, value)->output_count = 0;
+        }
+}
+
 /* A constant that nothing read stays, as any unused layer does, until a pass removes it. */
 static void export_unused_constants(struct exporter *ex, struct net *net, const graft_graph *graph)
 {
@@ -266,6 +289,7 @@ static struct net *export_graph(struct exporter *ex, const graft_graph *graph)
     for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
         export_node(ex, net, node);
     export_outputs(ex, net, graph);
+    export_further_outputs(ex, net, graph);
     if (net->as_read)
         export_unused_constants(ex, net, graph);
     number_layers(ex, net, graft_graph_owner(graph) != NULL);

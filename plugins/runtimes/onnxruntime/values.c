@@ -1,19 +1,17 @@
-/* Between graft's tensors and ONNX Runtime's values. Both number element types as ONNX does. */
-#include "engine.h"
+/* Between graft's tensors and ONNX Runtime's values. */
+#include "library.h"
+
+#define ROW(dtype, name, code) {dtype, code},
+static const struct element_type element_types[] = {ORT_ELEMENT_TYPES(ROW){0}};
 
 static void release_value(void *value)
 {
-    ort->ReleaseValue(value);
+    ort.ReleaseValue(value);
 }
 
 GPtrArray *value_list_new(void)
 {
     return g_ptr_array_new_with_free_func(release_value);
-}
-
-static bool is_packed(graft_dtype dtype)
-{
-    return dtype != GRAFT_STRING && graft_dtype_bits(dtype) < 8;
 }
 
 static bool fill_strings(OrtValue *value, const graft_tensor *tensor, graft_error **error)
@@ -32,15 +30,10 @@ static bool fill_strings(OrtValue *value, const graft_tensor *tensor, graft_erro
 
 static bool fill(OrtValue *value, const graft_tensor *tensor, graft_error **error)
 {
-    graft_dtype dtype = graft_tensor_dtype(tensor);
-    void *elements;
-    if (dtype == GRAFT_STRING)
+    if (graft_tensor_dtype(tensor) == GRAFT_STRING)
         return fill_strings(value, tensor, error);
-    if (is_packed(dtype))
-        return graft_error_set(error, GRAFT_MODEL_FAILED, "an input's elements are narrower than a byte");
-    return ORT(GetTensorMutableData, value, &elements) &&
-           (graft_tensor_read(tensor, 0, graft_tensor_count(tensor), dtype, elements) ||
-            graft_error_set(error, GRAFT_MODEL_FAILED, "an input cannot be read"));
+    void *elements;
+    return ORT(GetTensorMutableData, value, &elements) && pack_elements(tensor, elements, error);
 }
 
 static OrtValue *value_from_parts(const graft_tensor *container, graft_error **error)
@@ -65,8 +58,9 @@ OrtValue *value_from_tensor(const graft_tensor *tensor, graft_error **error)
         return value_from_parts(tensor, error);
     graft_ints shape = graft_tensor_shape(tensor);
     g_autoptr(OrtValue) value = NULL;
-    bool made = ORT(CreateTensorAsOrtValue, ort_allocator, shape.items, (size_t)shape.count,
-                    (ONNXTensorElementDataType)graft_tensor_dtype(tensor), &value);
+    const struct element_type *type = element_type_by_dtype(element_types, graft_tensor_dtype(tensor), error);
+    bool made =
+        type && ORT(CreateTensorAsOrtValue, ort.allocator, shape.items, (size_t)shape.count, type->code, &value);
     return made && fill(value, tensor, error) ? g_steal_pointer(&value) : NULL;
 }
 
@@ -86,34 +80,25 @@ static graft_tensor *take_strings(OrtValue *value, graft_ints shape, size_t coun
     return graft_tensor_new(GRAFT_STRING, shape, GRAFT_STRING, strings);
 }
 
-static graft_tensor *take_numbers(OrtValue *value, graft_dtype dtype, graft_ints shape, size_t count,
-                                  graft_error **error)
-{
-    void *elements;
-    if (!graft_dtype_size(dtype) || !ORT(GetTensorMutableData, value, &elements))
-        return NULL;
-    if (!is_packed(dtype))
-        return graft_tensor_new(dtype, shape, dtype, elements);
-    size_t bits = (size_t)graft_dtype_bits(dtype);
-    g_autofree uint8_t *unpacked = g_malloc(count);
-    for (size_t i = 0; i < count; i++)
-        unpacked[i] = ((const uint8_t *)elements)[i * bits / 8] >> (i * bits % 8) & ((1U << bits) - 1);
-    return graft_tensor_new(dtype, shape, dtype, unpacked);
-}
-
 static graft_tensor *take_elements(OrtValue *value, graft_error **error)
 {
     g_autoptr(OrtTensorTypeAndShapeInfo) form = NULL;
-    ONNXTensorElementDataType dtype;
+    ONNXTensorElementDataType code;
     size_t rank, count;
     int64_t extents[GRAFT_MAX_RANK];
-    if (!ORT(GetTensorTypeAndShape, value, &form) || !ORT(GetTensorElementType, form, &dtype) ||
+    if (!ORT(GetTensorTypeAndShape, value, &form) || !ORT(GetTensorElementType, form, &code) ||
         !ORT(GetTensorShapeElementCount, form, &count) || !ORT(GetDimensionsCount, form, &rank) ||
         rank > GRAFT_MAX_RANK || !ORT(GetDimensions, form, extents, rank))
         return NULL;
     graft_ints shape = {extents, (int64_t)rank};
-    return (graft_dtype)dtype == GRAFT_STRING ? take_strings(value, shape, count, error)
-                                              : take_numbers(value, (graft_dtype)dtype, shape, count, error);
+    const struct element_type *type = element_type_by_code(element_types, code, error);
+    if (!type)
+        return NULL;
+    if (type->dtype == GRAFT_STRING)
+        return take_strings(value, shape, count, error);
+    void *elements;
+    return ORT(GetTensorMutableData, value, &elements) ? unpack_elements(type->dtype, shape, count, elements, error)
+                                                       : NULL;
 }
 
 static graft_tensor *take_parts(OrtValue *value, graft_error **error)
@@ -125,7 +110,7 @@ static graft_tensor *take_parts(OrtValue *value, graft_error **error)
     for (size_t i = 0; i < count; i++) {
         g_autoptr(OrtValue) part = NULL;
         graft_tensor *tensor =
-            ORT(GetValue, value, (int)i, ort_allocator, &part) ? tensor_from_value(part, error) : NULL;
+            ORT(GetValue, value, (int)i, ort.allocator, &part) ? tensor_from_value(part, error) : NULL;
         if (!tensor)
             return NULL;
         g_ptr_array_add(parts, tensor);
