@@ -1,4 +1,4 @@
-"""graft compare on each runtime that the build has, against ONNX Runtime's Python binding."""
+"""graft compare on each runtime, against ONNX Runtime's Python binding."""
 
 import json
 import os
@@ -29,6 +29,7 @@ def runtime(request):
 
 
 on_onnxruntime = pytest.mark.parametrize("runtime", ["onnxruntime"], indirect=True)
+on_all = pytest.mark.parametrize("runtime", ["reference", "onnxruntime", "openvino"], indirect=True)
 
 
 def compare(runtime, *arguments, status=0):
@@ -48,6 +49,7 @@ def layers(path, shift, **options):
     return path
 
 
+@on_all
 @pytest.mark.parametrize("given", ["x.npz", "x=x.npy"])
 def test_errors_are_those_that_numpy_finds(runtime, given, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -64,6 +66,7 @@ def test_errors_are_those_that_numpy_finds(runtime, given, tmp_path, monkeypatch
     compare(runtime, a, b, "--input", given, "--atol", error.max() * 1.01, "--rtol", 0)
 
 
+@on_all
 def test_inner_tensors_with_external_data_and_text(runtime, tmp_path):
     a = layers(tmp_path / "a.onnx", 0, save_as_external_data=True, location="a.data")
     b = layers(tmp_path / "b.onnxtxt", 0.01)
@@ -89,6 +92,7 @@ def test_strings_and_sequences(runtime, tmp_path):
     assert [output["agrees"] for output in compare(runtime, a, b, status=3)["outputs"]] == [False, False]
 
 
+@on_all
 def test_another_precision_gets_the_same_inputs(runtime, tmp_path):
     a = save(tmp_path / "a.onnx", "g (float[64] x) => (float[64] y) { y = Identity(x) }")
     b = save(tmp_path / "b.onnx", "g (float16[64] x) => (float16[64] y) { y = Identity(x) }")

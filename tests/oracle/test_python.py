@@ -1,6 +1,7 @@
 """The Python module, laid out over the installed copy as the wheel lays it out. scripts/wheel tries the wheel."""
 
 import importlib
+import os
 import shutil
 import subprocess
 import sys
@@ -143,3 +144,12 @@ def test_a_truncated_input_raises(site, tmp_path, interfering):
     command = [sys.executable, "-c", "import graft, sys; graft.run(sys.argv[1])", path]
     result = subprocess.run(command, cwd=site, capture_output=True, **interfering(1, f": >{path}", call="madvise"))
     assert f"ModelError: {path}: the input changed" in result.stderr.decode()
+
+
+@pytest.mark.parametrize("runtime", ["onnxruntime", "openvino"])
+def test_the_command_finds_the_runtimes_of_its_environment(site, runtime):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GRAFT_")}
+    command = [sys.executable, "-X", "importtime", "-m", "graft", "compare", EXAMPLE, EXAMPLE, "--runtime", runtime]
+    done = subprocess.run(command, cwd=site, env=environment, capture_output=True, text=True, check=True)
+    assert f"Compared on {runtime}" in done.stdout
+    assert "graft" in done.stderr and runtime not in done.stderr

@@ -6,6 +6,7 @@ pass_LTLIBRARIES += %D%/float16.la
 %C%_float16_la_SOURCES = %D%/float16.c %D%/block-list.c %D%/block-list.h %D%/cast-cache.c %D%/cast-cache.h
 %C%_float16_la_SOURCES += %D%/dataflow.c %D%/dataflow.h %D%/names.c %D%/names.h %D%/op-roles.c %D%/op-roles.h
 %C%_float16_la_SOURCES += %D%/precision.c %D%/precision.h %D%/ranges.c %D%/ranges.h %D%/uses.c %D%/uses.h
+%C%_float16_la_SOURCES += %D%/measured.c %D%/measured.h %D%/rounded-copy.c %D%/rounded-copy.h %D%/trial.c %D%/trial.h
 %C%_float16_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/float32.la

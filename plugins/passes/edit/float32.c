@@ -8,5 +8,5 @@ static graft_outcome to_float32(graft_match *match, graft_patch *patch)
 
 GRAFT_PASS_PLUGIN("float32", .summary = "Computes and stores float16 as float32; inputs and outputs stay",
                   .promise = GRAFT_PROMISE_CHANGES_MODEL,
-                  .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST | GRAFT_PASS_CONVERTS, .options = precision_options,
-                  .rules = GRAFT_RULES(GRAFT_RULE(NULL, to_float32)))
+                  .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST | GRAFT_PASS_CONVERTS,
+                  .options = GRAFT_OPTIONS(PRECISION_OPTIONS), .rules = GRAFT_RULES(GRAFT_RULE(NULL, to_float32)))

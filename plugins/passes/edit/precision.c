@@ -5,14 +5,6 @@
 
 enum { MOST_REPEATED_ELEMENTS = 1024 };
 
-const graft_option *const precision_options[] = {
-    GRAFT_OPTION(.name = "block-ops", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
-                 .summary = "Ops that keep their type"),
-    GRAFT_OPTION(.name = "block-nodes", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
-                 .summary = "Nodes that keep their type, by their own or an output's name; * stands for any text"),
-    NULL,
-};
-
 struct conversion {
     graft_match *match;
     const struct precision *precision;
@@ -23,12 +15,17 @@ struct conversion {
 
 /* Runtimes want the region of a Resize in float32, whatever its signature allows. A TreeEnsemble's input must have the
  * type of the thresholds in its attributes. */
-static bool needs_conversion(const struct conversion *conversion, const graft_node *node, int input)
+bool converts_input(const graft_node *node, int input, graft_dtype from, graft_dtype to)
 {
     if (graft_node_is(node, "ai.onnx.ml.TreeEnsemble"))
         return false;
-    return graft_value_dtype(graft_node_input(node, input)) == conversion->precision->from &&
-           graft_node_allows(node, input, conversion->precision->to) && !(input && graft_node_is(node, "Resize"));
+    return graft_value_dtype(graft_node_input(node, input)) == from && graft_node_allows(node, input, to) &&
+           !(input && graft_node_is(node, "Resize"));
+}
+
+static bool needs_conversion(const struct conversion *conversion, const graft_node *node, int input)
+{
+    return converts_input(node, input, conversion->precision->from, conversion->precision->to);
 }
 
 static bool is_plain_tensor(const graft_value *value)
@@ -153,13 +150,34 @@ static void visit(struct conversion *conversion, const graft_node *node)
     }
 }
 
+static bool are_bodies_open(const struct conversion *conversion, const graft_node *node)
+{
+    return graft_node_version(node) && !graft_node_is_kept(node) && !is_blocked(conversion->match, node);
+}
+
+static void add_convertible(const struct conversion *conversion, const graft_graph *graph, GPtrArray *nodes)
+{
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
+        for (int i = 0; graft_node_body(node, i) && are_bodies_open(conversion, node); i++)
+            add_convertible(conversion, graft_node_body(node, i), nodes);
+        if (!check_may_convert(conversion, node))
+            g_ptr_array_add(nodes, (void *)node);
+    }
+}
+
+GPtrArray *list_convertible(graft_match *match, const struct precision *precision)
+{
+    GPtrArray *nodes = g_ptr_array_new();
+    add_convertible(&(struct conversion){.match = match, .precision = precision}, graft_match_graph(match), nodes);
+    return nodes;
+}
+
 /* A body is converted when its node is reached, so the converted values that it finds outside come before that node. */
 static void convert_graph(struct conversion *conversion, const graft_graph *graph)
 {
     for (const graft_node *node = graft_graph_first_node(graph), *next; node; node = next) {
         next = graft_node_next(node);
-        bool is_open = graft_node_version(node) && !graft_node_is_kept(node) && !is_blocked(conversion->match, node);
-        for (int i = 0; is_open && graft_node_body(node, i); i++)
+        for (int i = 0; graft_node_body(node, i) && are_bodies_open(conversion, node); i++)
             convert_graph(conversion, graft_node_body(node, i));
         visit(conversion, node);
     }
@@ -177,13 +195,17 @@ graft_outcome change_precision(graft_match *match, graft_patch *patch, const str
     cast_cache_end(&conversion.cache, graph);
 
     const char *from = precision->from == GRAFT_FLOAT32 ? "float32" : graft_dtype_name(precision->from);
+    const char *note = precision->note ? precision->note : "", *joint = *note ? "; " : "";
     if (conversion.overridable)
-        graft_advise(match, "'%s' stays %s, since callers may override it; --enable freeze-initializers converts it",
-                     graft_value_name(conversion.overridable), from);
+        graft_advise(match,
+                     "%s%s'%s' stays %s, since callers may override it; --enable freeze-initializers converts it", note,
+                     joint, graft_value_name(conversion.overridable), from);
     if (conversion.left)
-        graft_advise(match, "%" G_GINT64_FORMAT " %s %s; --explain shows why", conversion.left,
+        graft_advise(match, "%s%s%" G_GINT64_FORMAT " %s %s; --explain shows why", note, joint, conversion.left,
                      conversion.left == 1 ? "node stays" : "nodes stay", from);
     if (!conversion.converted)
         graft_advise(match, "nothing is converted, since no node computes in %s", from);
+    if (*note)
+        graft_advise(match, "%s", note);
     return conversion.converted ? GRAFT_REWRITTEN : graft_decline(match, "no node in %s can be converted", from);
 }

@@ -41,6 +41,8 @@
 #define OV_SHAPE_FIELDS(X) X(int64_t, rank) X(int64_t *, dims)
 #define OV_VERSION_FIELDS(X) X(const char *, buildNumber) X(const char *, description)
 
+#define OV_CONSTANTS(X) X(INVALID_C_PARAM, -14)
+
 /* graft's type, and the name and the number of OpenVINO's. */
 #define OV_ELEMENT_TYPES(X)                                                                                            \
     X(GRAFT_BOOL, BOOLEAN, 1)                                                                                          \

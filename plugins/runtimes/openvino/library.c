@@ -13,13 +13,16 @@ bool library_check(ov_status_e status, graft_error **error)
 {
     if (!status)
         return true;
-    const char *message = ov.get_last_err_msg();
+    /* This status leaves the message of an earlier failure. */
+    const char *message = status == INVALID_C_PARAM ? NULL : ov.get_last_err_msg();
     g_auto(GStrv) lines = g_strsplit(message ? message : "", "\n", -1);
     ov.free(message);
     g_autoptr(GString) cause = g_string_new(NULL);
-    for (char **line = lines; *line; line++)
-        if (*g_strstrip(*line) && !g_str_has_prefix(*line, "Exception from "))
+    for (char **line = lines; *line; line++) {
+        bool is_place = g_str_has_prefix(*line, "Exception from ") || g_str_has_prefix(*line, "Check '");
+        if (*g_strstrip(*line) && !(is_place && g_str_has_suffix(*line, ":")))
             g_string_append_printf(cause, "%s ", *line);
+    }
     if (!cause->len)
         g_string_printf(cause, "it fails with the status %d", status);
     return engine_fail(cause->str, error);

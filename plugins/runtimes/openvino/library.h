@@ -14,6 +14,9 @@ typedef struct ov_tensor ov_tensor_t;
 typedef int ov_status_e; /* 0 for success */
 typedef unsigned ov_element_type_e;
 
+#define OV_CONSTANT(name, number) name = (number),
+enum { OV_CONSTANTS(OV_CONSTANT) };
+
 #define OV_FIELD(type, name) type name;
 typedef struct {
     OV_SHAPE_FIELDS(OV_FIELD)

@@ -30,7 +30,9 @@ graft_tensor *tensor_from_value(const ov_tensor_t *value, graft_error **error)
         return NULL;
     const struct element_type *type = element_type_by_code(element_types, code, error);
     ov_shape_t shape = {0};
-    if (!type || !OV(tensor_get_shape, value, &shape))
+    ov_status_e status = type ? ov.tensor_get_shape(value, &shape) : 0;
+    bool is_scalar = status == INVALID_C_PARAM && count == 1; /* it refuses to make a shape without axes */
+    if (!type || (!is_scalar && !library_check(status, error)))
         return NULL;
     graft_tensor *tensor = unpack_elements(type->dtype, (graft_ints){shape.dims, shape.rank}, count, elements, error);
     ov.shape_free(&shape);
