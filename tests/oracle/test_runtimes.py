@@ -232,7 +232,8 @@ def test_a_runtime_with_sessions(shell, pkgconfig, tmp_path):
 
     shown = shell("graft compare a.onnx c.onnx --plugin-path .", status=1)
     assert "c.onnx runs only with the runtime's optimiser off" in shown
-    assert "Neither model runs" in shell("graft compare c.onnx c.onnx --plugin-path .")
+    shown = shell("graft compare c.onnx c.onnx --plugin-path . --time")
+    assert "Neither model runs" in shown and "The time of inference was not measured" in shown
 
 
 @on_both

@@ -275,9 +275,8 @@ json_t *comparison_check(comparison *self, const graft_model *b, const char *lab
         json_object_set_new(report, "agrees", json_false());
     runner_close(&self->a);
     const input_round *first = self->held->pdata[0];
-    json_t *time = self->settings->measures_time ? time_models(&a, &check.b, first->feeds, error) : NULL;
-    if (time)
-        json_object_set_new(report, "time", time);
+    if (self->settings->measures_time)
+        json_object_set_new(report, "time", time_models(&a, &check.b, first->feeds));
     runner_close(&check.b);
     return report;
 }

@@ -172,6 +172,11 @@ static void print_optimized(const json_t *optimized)
 
 static void print_time(const json_t *time)
 {
+    if (*text_at(time, "not_measured")) {
+        putchar('\n');
+        print_line(stdout, "The time of inference was not measured: %s.", text_at(time, "not_measured"));
+        return;
+    }
     const json_t *quartiles = json_object_get(time, "ratio_quartiles");
     printf("\nTime of inference: %.4g ms -> %.4g ms, %.2f times as long (%.2f to %.2f in half of %" PRId64
            " pairs of runs).\n",

@@ -1,4 +1,6 @@
 #include "tools/compare/timing.h"
+#include "tools/common/handles.h"
+#include "tools/common/json.h"
 
 /* The first runs allocate memory and choose kernels, and do not count. */
 enum { WARM_UP_PAIRS = 2, FEWEST_PAIRS = 10, MOST_PAIRS = 2000, MICROSECONDS_TO_SPEND = 2 * G_USEC_PER_SEC };
@@ -25,7 +27,7 @@ static bool run_pair(runner *first, runner *second, GHashTable *feeds, graft_err
     return true;
 }
 
-json_t *time_models(runner *a, runner *b, GHashTable *feeds, graft_error **error)
+static json_t *measure(runner *a, runner *b, GHashTable *feeds, graft_error **error)
 {
     for (int i = 0; i < WARM_UP_PAIRS; i++)
         if (!run_pair(a, b, feeds, error))
@@ -44,4 +46,11 @@ json_t *time_models(runner *a, runner *b, GHashTable *feeds, graft_error **error
     double ratio = median(ratios, count); /* which sorts them */
     return json_pack("{sf sf sf s[ff] si}", "a_seconds", median(of_a, count), "b_seconds", median(of_b, count), "ratio",
                      ratio, "ratio_quartiles", ratios[count / 4], ratios[count - 1 - count / 4], "runs", count);
+}
+
+json_t *time_models(runner *a, runner *b, GHashTable *feeds)
+{
+    g_autoptr(graft_error) cause = NULL;
+    json_t *time = measure(a, b, feeds, &cause);
+    return time ? time : json_pack("{so}", "not_measured", json_text(graft_error_message(cause)));
 }

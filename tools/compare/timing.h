@@ -6,8 +6,7 @@
 
 #include <jansson.h>
 
-/* Runs the two in turns on these inputs, so that a busy machine slows both alike. Returns the report's `time`, or NULL
- * with an error. */
-json_t *time_models(runner *a, runner *b, GHashTable *feeds, graft_error **error);
+/* Runs the two in turns on these inputs, so that a busy machine slows both alike. Returns the report's `time`. */
+json_t *time_models(runner *a, runner *b, GHashTable *feeds);
 
 #endif

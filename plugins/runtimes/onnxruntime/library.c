@@ -18,7 +18,7 @@ bool library_check(OrtStatus *status, graft_error **error)
 
 #define TAKE_FROM_TABLE(place, result, name, ...) ort.name = table[place];
 
-static const char *bind(void *library, graft_error **error)
+static const char *bind_library(void *library, graft_error **error)
 {
     void *const *(*get_base)(void) = dlsym(library, "OrtGetApiBase");
     if (!get_base) {
@@ -50,7 +50,7 @@ const char *library_start(graft_error **error)
         .soname = "libonnxruntime.so.1",
         .package = "onnxruntime",
         .place = "capi",
-        .bind = bind,
+        .bind = bind_library,
     };
     /* Some builds report their use as soon as they have an environment, before a call could stop them. */
     if (g_strcmp0(g_getenv("ORT_DISABLE_TELEMETRY"), "1") != 0)

@@ -38,7 +38,7 @@ static void *find_function(void *library, const char *name, const char **missing
 
 #define FIND_FUNCTION(result, name, ...) ov.name = find_function(library, "ov_" #name, &missing);
 
-static const char *bind(void *library, graft_error **error)
+static const char *bind_library(void *library, graft_error **error)
 {
     const char *missing = NULL;
     OV_FUNCTIONS(FIND_FUNCTION)
@@ -68,7 +68,7 @@ const char *library_start(graft_error **error)
         .file = "libopenvino_c.so",
         .package = "openvino",
         .place = "libs",
-        .bind = bind,
+        .bind = bind_library,
     };
     return engine_start(&engine, error);
 }
