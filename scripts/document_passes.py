@@ -28,6 +28,12 @@ option with `--set NAME.OPTION=VALUE`, or do either in a [pipeline](pipelines.md
 An option can change a pass's promise. `graft plan --json` shows the one that holds.
 """
 
+LOWERINGS = """\
+## Lowerings
+
+These run unasked where a [target](targets.md#lowerings) lacks a node.
+"""
+
 
 def ask(graft: Path, *arguments: str) -> str:
     environment = {name: value for name, value in os.environ.items() if name != "GRAFT_PLUGIN_PATH"}
@@ -74,6 +80,9 @@ def passes_run(graft: Path, pipeline: str) -> set[str]:
 
 def page(graft: Path) -> str:
     passes = json.loads(ask(graft, "passes", "--json"))["passes"]
+    lowerings = [entry for entry in passes if entry["lowering"]]
+    # Those that are rules have no options and no order, so their line in the table says all.
+    passes = [entry for entry in passes if Path(entry["plugin"]["path"]).parent.name != "lowerings"]
     pipelines = [line.partition(" ") for line in ask(graft, "pipelines").splitlines()]
     members = {name: passes_run(graft, name) for name, _, _ in pipelines}
     pipeline_rows = [[codes([name]), plain(summary.strip())] for name, _, summary in pipelines]
@@ -86,7 +95,9 @@ def page(graft: Path) -> str:
         for entry in passes
     ]
     tables = [table(["Pipeline", "Does"], pipeline_rows), table(["Pass", "Promise", "In pipelines"], pass_rows)]
-    return "\n".join([OPENING, *tables, *map(section, passes)])
+    lowering_rows = [[codes([entry["name"]]), entry["promise"], plain(entry["summary"])] for entry in lowerings]
+    lowering_table = table(["Lowering", "Promise", "Does"], lowering_rows)
+    return "\n".join([OPENING, *tables, *map(section, passes), LOWERINGS, lowering_table])
 
 
 def main() -> None:

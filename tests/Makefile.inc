@@ -14,7 +14,8 @@ TESTS += tests/cli/text-files.sh
 TESTS += tests/cli/seven-passes.sh
 TESTS += tests/cli/cases.sh
 TESTS += tests/cli/test-command.sh
-EXTRA_DIST += tests/passes
+TESTS += tests/cli/targets.sh
+EXTRA_DIST += tests/lowerings tests/passes
 # Plugins for the tests of the loader and the pipeline. Without -rpath libtool would make no shared object.
 test_plugin_flags = $(plugin_flags) $(plugin_libs) -rpath /nowhere
 check_LTLIBRARIES += tests/plugins/probes.la

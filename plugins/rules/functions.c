@@ -119,6 +119,30 @@ FUNCTION(range_of)
     return graft_dim_is_static(count) ? list : UNKNOWN;
 }
 
+FUNCTION(slice_of)
+{
+    struct datum list = arguments[0];
+    if (list.sort != SORT_LIST)
+        return reject(run, call, "a list", list);
+    int64_t first = CLAMP(arguments[1].integer.size, 0, list.count);
+    int64_t end = CLAMP(arguments[2].integer.size, first, list.count);
+    return (struct datum){.sort = SORT_LIST, .items = list.items + first, .count = (int)(end - first)};
+}
+
+FUNCTION(product_of)
+{
+    if (arguments[0].sort != SORT_LIST)
+        return reject(run, call, "a list", arguments[0]);
+    graft_dim product = graft_dim_of(1);
+    for (int i = 0; i < arguments[0].count; i++) {
+        struct datum item = arguments[0].items[i];
+        if (item.sort != SORT_INTEGER)
+            return item.sort == SORT_UNKNOWN ? item : reject(run, call, "a list of integers", item);
+        product = graft_dim_mul(product, item.integer);
+    }
+    return of_dim(product);
+}
+
 FUNCTION(power_of)
 {
     double result = pow(as_real(arguments[0]), as_real(arguments[1]));
@@ -136,10 +160,14 @@ FUNCTION(opset_here)
 }
 
 const struct function functions[] = {
-    {"const", "*", true, is_constant},    {"fits", "vv", true, fits_into},   {"has", "*", true, is_present},
-    {"if", "***", false, NULL},           {"is_float", "v", true, is_float}, {"is_integer", "v", true, is_integer},
-    {"like", "*v", false, constant_like}, {"list", "v", false, list_of},     {"number", "v", false, number_of},
-    {"opset", "", false, opset_here},     {"pow", "nn", false, power_of},    {"range", "ii", false, range_of},
-    {"rank", "v", false, rank_of},        {"shape", "v", false, shape_of},   {"size", "*", false, size_of},
-    {"sqrt", "n", false, square_root},    {"type", "v", false, type_of},     {0},
+    {"const", "*", true, is_constant},    {"fits", "vv", true, fits_into},
+    {"has", "*", true, is_present},       {"if", "***", false, NULL},
+    {"is_float", "v", true, is_float},    {"is_integer", "v", true, is_integer},
+    {"like", "*v", false, constant_like}, {"list", "v", false, list_of},
+    {"number", "v", false, number_of},    {"opset", "", false, opset_here},
+    {"pow", "nn", false, power_of},       {"product", "*", false, product_of},
+    {"range", "ii", false, range_of},     {"rank", "v", false, rank_of},
+    {"shape", "v", false, shape_of},      {"size", "*", false, size_of},
+    {"slice", "*ii", false, slice_of},    {"sqrt", "n", false, square_root},
+    {"type", "v", false, type_of},        {0},
 };

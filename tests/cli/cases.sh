@@ -2,4 +2,4 @@
 # Every text case of the bundled passes.
 . "$(dirname "$0")/common.sh"
 
-"$GRAFT" test "$TOP"/tests/passes/*.case
+"$GRAFT" test "$TOP"/tests/passes/*.case "$TOP"/tests/lowerings/*.case

@@ -13,7 +13,9 @@ check() {
 # The others change the model on purpose, and require-ops rewrites nothing.
 "$GRAFT" passes | awk '$2 != "changes-model" && $1 != "require-ops" { print $1 }' >names
 [ "$(wc -l <names)" -gt 60 ] || fail "too few passes: $(cat names)"
+echo 'opset: 18' >opset-18.yaml
 {
+    echo 'target: opset-18.yaml'
     echo 'passes:'
     sed 's/^opset$/{pass: opset, options: {version: 18}}/; s/^/  - /' names
 } >all.yaml

@@ -100,6 +100,15 @@ static void fuzz_pipeline(const char *bytes, size_t size)
     g_clear_pointer(&pipeline, graft_pipeline_free);
 }
 
+/* The file goes into the current folder. */
+static void fuzz_target(const char *bytes, size_t size)
+{
+    static const char pipeline[] = "{extends: simplify, target: input.target.yaml}";
+    g_file_set_contents_full("input.target.yaml", bytes, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
+    fuzz_pipeline(pipeline, strlen(pipeline));
+    remove("input.target.yaml");
+}
+
 /* Three lines: the pattern, the replacement and the condition. A fourth asks for a function. */
 static void fuzz_rule(const char *bytes, size_t size)
 {
@@ -180,8 +189,9 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) // NOLINT(readability-no
     static const struct {
         const char *name;
         void (*run)(const char *, size_t);
-    } targets[] = {{"onnx", fuzz_onnx}, {"text", fuzz_text},     {"ir", fuzz_ir},     {"pipeline", fuzz_pipeline},
-                   {"rule", fuzz_rule}, {"tensor", fuzz_tensor}, {"case", fuzz_case}, {"seeds", make_seeds}};
+    } targets[] = {{"onnx", fuzz_onnx},         {"text", fuzz_text}, {"ir", fuzz_ir},
+                   {"pipeline", fuzz_pipeline}, {"rule", fuzz_rule}, {"target", fuzz_target},
+                   {"tensor", fuzz_tensor},     {"case", fuzz_case}, {"seeds", make_seeds}};
     for (size_t i = 0; i < G_N_ELEMENTS(targets); i++)
         if (g_strcmp0(g_getenv("GRAFT_FUZZ"), targets[i].name) == 0)
             target = targets[i].run;

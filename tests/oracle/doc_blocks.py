@@ -124,6 +124,9 @@ class Session:
 
     def plan(self, block):
         name = block.file_name or "unnamed-example.yaml"
+        if name.endswith(".target.yaml"):
+            self.run(f'graft targets --plugin-path "$(dirname {name})"')
+            return
         if name.endswith(".rules.yaml"):
             assert "warning" not in self.run(f'graft plan --plugin-path "$(dirname {name})"')
             self.check(f'--plugin-path "$(dirname {name})"', block.is_wrong_on_purpose)

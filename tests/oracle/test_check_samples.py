@@ -38,6 +38,7 @@ LEFT_OUT = {
     "legacy-mul": "it starts from legacy ops",
     "scale-shift": "it starts from a legacy op",
     "softmax-temperature": "it starts from an attribute that ONNX lacks, or else changes the model",
+    "target-opset": "its rules are those of opset",
     "require-ops": "it rewrites nothing",
 }
 # It runs half of their instances or fewer, so more are drawn.

@@ -82,7 +82,9 @@ def test_a_wrong_pass_in_c_is_caught(play):
 
 def test_the_rules_in_the_example_pipelines_hold(shell, tmp_path, site):  # noqa: F811
     session = Session(shell, ROOT / "examples", tmp_path, site)
-    pipelines = [path for path in ROOT.glob("examples/**/*.yaml") if not path.name.endswith(".rules.yaml")]
+    pipelines = [
+        path for path in ROOT.glob("examples/**/*.yaml") if not path.name.endswith((".rules.yaml", ".target.yaml"))
+    ]
     assert pipelines
     for path in pipelines:
         session.check_rules_of(path.relative_to(ROOT / "examples"))

@@ -99,7 +99,7 @@ def test_the_schema_accepts_every_pipeline(installed):
     assert schema == SCHEMA.schema
     files = [*ROOT.glob("pipelines/*.yaml"), *ROOT.glob("examples/**/*.yaml"), *ROOT.glob("tests/rules/*.yaml")]
     assert files
-    for path in files:
+    for path in (path for path in files if not path.name.endswith(".target.yaml")):
         SCHEMA.validate(yaml.safe_load(path.read_text()))
 
 

@@ -61,12 +61,12 @@ static json_t *listing_to_json(const struct listing *listing)
     for (const graft_rule *const *rule = pass->rules; *rule; rule++)
         json_array_append_new(
             rules, json_pack("{so so}", "name", json_text((*rule)->name), "pattern", json_text((*rule)->pattern)));
-    return json_pack("{so so ss sb so so so so so s{so so so}}", "name", json_text(pass->name), "summary",
+    return json_pack("{so so ss sb sb so so so so so s{so so so}}", "name", json_text(pass->name), "summary",
                      json_text(pass->summary), "promise", graft_promise_name(pass->promise), "once",
-                     pass->flags & GRAFT_PASS_ONCE, "options", options, "run_before", json_texts(pass->run_before),
-                     "run_after", json_texts(pass->run_after), "requires", json_texts(pass->required), "rules", rules,
-                     "plugin", "name", json_text(listing->plugin->name), "version", json_text(listing->plugin->version),
-                     "path", json_text(listing->path));
+                     pass->flags & GRAFT_PASS_ONCE, "lowering", pass->flags & GRAFT_PASS_LOWERS, "options", options,
+                     "run_before", json_texts(pass->run_before), "run_after", json_texts(pass->run_after), "requires",
+                     json_texts(pass->required), "rules", rules, "plugin", "name", json_text(listing->plugin->name),
+                     "version", json_text(listing->plugin->version), "path", json_text(listing->path));
 }
 
 static const char *joined(struct table *table, const char *separator, const char *const *names)

@@ -58,10 +58,12 @@ static bool apply_file(graft_run *run, const char *file, graft_error **error)
     return fine;
 }
 
+bool run_export(graft_run *run, graft_error **error)
+{
+    return !changes_format(run) || apply_file(run, run->model->format->export_pipeline, error);
+}
+
 bool run_convert(graft_run *run, graft_error **error)
 {
-    if (!changes_format(run))
-        return true;
-    return apply_file(run, run->model->format->export_pipeline, error) &&
-           apply_file(run, run->format->import_pipeline, error);
+    return !changes_format(run) || (run_export(run, error) && apply_file(run, run->format->import_pipeline, error));
 }

@@ -9,5 +9,7 @@ bool needs_conversion(const graft_run *run, const graft_node *node);
 /* Applies the `export_pipeline` of the format that read the model and the `import_pipeline` of the one that will write
  * it, each only if some node needs conversion. Nodes that still do are left for the writer to report. */
 bool run_convert(graft_run *run, graft_error **error);
+/* Just the first of those, so that a target sees the ops of the output and not those of the input. */
+bool run_export(graft_run *run, graft_error **error);
 
 #endif

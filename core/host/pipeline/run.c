@@ -390,7 +390,7 @@ bool run_stages(graft_run *run, graft_error **error)
     for (int i = 0; fine && i < (int)plan->stages->len; i++) {
         const struct stage *stage = plan->stages->pdata[i];
         if (stage->lowers)
-            fine = run_lower(run, i, error);
+            fine = run_export(run, error) && run_lower(run, i, error);
         else if (!run->stages[i].is_skipped)
             fine = run_round(run, i, 1, error) && (!stage->repeats || run_repeat_stage(run, i, error));
     }

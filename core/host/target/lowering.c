@@ -123,17 +123,13 @@ static bool check_staged(const graft_match *match, void *data)
     struct path *path = data;
     const struct target *target = path->search->lowering->plan->target;
     const GPtrArray *staged = match->patch.nodes;
-    /* A node without any lowering settles the matter, so those come first. */
-    for (int with_candidates = 0; with_candidates <= 1; with_candidates++)
-        for (guint i = 0; i < staged->len; i++) {
-            const graft_node *node = staged->pdata[i];
-            if ((candidates_for(path->search->lowering, node)->len > 0) != with_candidates ||
-                target_has(target, node, NULL) || can_lower_staged(path, node))
-                continue;
-            if (!path->outer && path->search->missing_kind)
-                target_has(target, node, path->search->missing_kind);
-            return true;
-        }
+    for (guint i = 0; i < staged->len; i++) {
+        if (target_has(target, staged->pdata[i], NULL) || can_lower_staged(path, staged->pdata[i]))
+            continue;
+        if (!path->outer && path->search->missing_kind)
+            target_has(target, staged->pdata[i], path->search->missing_kind);
+        return true;
+    }
     path->arrives = true;
     return true;
 }

@@ -114,12 +114,14 @@ static int count_lacking(const struct target *target, const struct target_file *
     return count;
 }
 
-/* Inlining shows the nodes that were there all along. */
-static bool holds_other_nodes(const GPtrArray *nodes)
+/* Inlining shows nodes that were there all along, unless the target has the call as an op of its own. */
+static bool inlines(const struct target *target, const GPtrArray *dying)
 {
-    for (guint i = 0; i < nodes->len; i++)
-        if (((graft_node *)nodes->pdata[i])->function || ((graft_node *)nodes->pdata[i])->body_count)
+    for (guint i = 0; i < dying->len; i++) {
+        const graft_node *node = dying->pdata[i];
+        if (node->body_count || (node->function && (target->runs_functions || !target_has(target, node, NULL))))
             return true;
+    }
     return false;
 }
 
@@ -132,7 +134,7 @@ static char *find_rise(const struct target *target, const struct commit *commit)
         int added = count_lacking(target, file, commit->placed, STAGED, NULL);
         if (added && !dying)
             dying = commit_dying_nodes(commit);
-        if (!added || holds_other_nodes(dying) || added <= count_lacking(target, file, dying, LIVE, NULL))
+        if (!added || inlines(target, dying) || added <= count_lacking(target, file, dying, LIVE, NULL))
             continue;
         char *reason = NULL;
         count_lacking(target, file, commit->placed, STAGED, &reason);

@@ -50,27 +50,31 @@ static int64_t padded_index(const sampler *s, double at, double extent)
     return (int64_t)fmin(fmax(at, 0), extent - 1);
 }
 
-static double tap_weight(const sampler *s, double distance)
+static double tap_weight(const sampler *s, double pixel, double at)
 {
     if (s->mode == CUBIC)
-        return cubic_weight(distance, -0.75);
-    return s->mode == LINEAR ? 1 - fabs(distance) : 1;
+        return cubic_weight(pixel - at, -0.75);
+    if (s->mode == NEAREST)
+        return 1;
+    return pixel > at ? at - (pixel - 1) : pixel + 1 - at;
 }
 
 static stencil widened(graft_call *call, const sampler *s, const stencil *outer, double point, int64_t extent)
 {
     double size = (double)extent;
-    double at = s->aligns_corners ? (point + 1) / 2 * (size - 1) : ((point + 1) * size - 1) / 2;
+    /* Counted from the middle pixel, a small point keeps its digits. */
+    double middle = floor((size - 1) / 2);
+    double from_middle = point * (size - s->aligns_corners) / 2 + ((size - 1) / 2 - middle), at = middle + from_middle;
     double from_tie = fabs(at - floor(at) - 0.5);
     if (s->mode == NEAREST && from_tie > 0 && from_tie <= 4 * FLT_EPSILON * (size + fabs(at)))
         graft_call_dispute(call, "rounding decides which pixel is nearest to the point %g", point);
     static const int taps_of_mode[] = {[NEAREST] = 1, [LINEAR] = 2, [CUBIC] = 4};
     int taps = taps_of_mode[s->mode];
-    double first = s->mode == NEAREST ? nearbyintf((float)at) : floor(at) - (s->mode == CUBIC);
+    double first = s->mode == NEAREST ? nearbyintf((float)at) : middle + floor(from_middle) - (s->mode == CUBIC);
     stencil result;
     result.count = 0;
     for (int tap = 0; tap < taps; tap++) {
-        double weight = tap_weight(s, first + tap - at);
+        double weight = tap_weight(s, first + tap - middle, from_middle);
         int64_t index = padded_index(s, first + tap, size);
         for (int i = 0; index >= 0 && i < outer->count; i++) {
             result.offsets[result.count] = outer->offsets[i] * extent + index;

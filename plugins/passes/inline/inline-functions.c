@@ -42,8 +42,8 @@ static graft_outcome inline_all(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("inline-functions", .summary = "Replaces calls of the model's own functions by their nodes",
-                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_LOWERS,
-                  .rules = GRAFT_RULES(GRAFT_RULE(NULL, inline_all)), .run_before = GRAFT_NAMES("dead-code"),
+                  .promise = GRAFT_PROMISE_EXACT, .rules = GRAFT_RULES(GRAFT_RULE(NULL, inline_all)),
+                  .run_before = GRAFT_NAMES("dead-code"),
                   .options = GRAFT_OPTIONS(
                       GRAFT_OPTION(.name = "keep-domains", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
                                    .summary = "Domains whose functions stay, because a runtime knows them by name"),

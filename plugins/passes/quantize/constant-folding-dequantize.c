@@ -38,5 +38,5 @@ static const graft_rule *const rules[] = {
 };
 
 GRAFT_PASS_PLUGIN("constant-folding-dequantize", .summary = "Folds quantized weights into float constants",
-                  .promise = GRAFT_PROMISE_EXACT, .rules = rules, .run_after = GRAFT_NAMES("lpt-add"),
-                  .run_before = GRAFT_NAMES("mul-quantize-fuse"))
+                  .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_LOWERS, .rules = rules,
+                  .run_after = GRAFT_NAMES("lpt-add"), .run_before = GRAFT_NAMES("mul-quantize-fuse"))
