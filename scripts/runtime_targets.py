@@ -210,7 +210,7 @@ def main() -> None:
     runtimes = {
         "onnxruntime": (
             onnxruntime_lines(newest),
-            f'version: "{onnxruntime.__version__}"\nopset: [{OLDEST_OPSET}, {newest}]\n',
+            f'version: "{onnxruntime.__version__}"\n{opsets}',
         ),
         "openvino": (openvino_lines(), f'version: "{openvino.__version__.partition("-")[0]}"\n'),
     }

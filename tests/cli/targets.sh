@@ -127,6 +127,14 @@ run 0 open 'ops: list.yaml'
 run 1 double-19 'all-of: onnxruntime
 ops: [LeakyRelu]' --disable lower-relu-to-max
 
+# A whole domain, with an op that passes know by a shorter name.
+cat >domain.onnxtxt <<'END'
+<ir_version: 8, opset_import: ["" : 17, "org.openvinotoolkit" : 1]>
+g (float[4] x, float l, float h) => (float[4] y) { y = org.openvinotoolkit.FakeQuantize<levels=256>(x, l, h, l, h) }
+END
+run 0 domain 'ops: [org.openvinotoolkit.*]'
+has_ops FakeQuantize
+
 # Opsets and shapes.
 run 0 swish 'opset: [11, 13]'
 contains out.onnxtxt '"" : 13'
@@ -174,10 +182,10 @@ expect 0 "$GRAFT" run open.onnxtxt -o out.onnxtxt -p job/pipeline.yaml --target 
 has_ops Relu
 
 # A batch is not up to date once its target has changed.
-expect 0 "$GRAFT" run open.onnxtxt --out-dir done --target job/clip.yaml --report done.jsonl
+expect 0 "$GRAFT" run open.onnxtxt --out-dir results --target job/clip.yaml --report results.jsonl
 echo 'ops: [Max]' >job/clip.yaml
-expect 0 "$GRAFT" run open.onnxtxt --out-dir done --target job/clip.yaml --report done.jsonl --resume
-contains done/open.onnxtxt Max
+expect 0 "$GRAFT" run open.onnxtxt --out-dir results --target job/clip.yaml --report results.jsonl --resume
+contains results/open.onnxtxt Max
 
 # A vendor's lowering goes before a bundled one, and only a target runs it.
 mkdir vendor

@@ -22,6 +22,7 @@ struct lowering {
     const graft_format *format;
     GHashTable *candidates; /* by op: a GArray of struct candidate, in order of preference */
     GHashTable *choices;    /* by node */
+    GHashTable *by_form;    /* the candidate, or NULL, that was first chosen for nodes of one form_of */
     int64_t attempts;
 };
 
@@ -51,8 +52,13 @@ static void free_choice(void *choice)
 struct lowering *lowering_new(const graft_plan *plan, const graft_format *format)
 {
     struct lowering *lowering = g_new(struct lowering, 1);
-    *lowering = (struct lowering){plan, format, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                                  g_hash_table_new_full(NULL, NULL, NULL, free_choice), 0};
+    *lowering = (struct lowering){
+        .plan = plan,
+        .format = format,
+        .candidates = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .choices = g_hash_table_new_full(NULL, NULL, NULL, free_choice),
+        .by_form = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
     return lowering;
 }
 
@@ -60,6 +66,7 @@ void lowering_free(struct lowering *lowering)
 {
     if (!lowering)
         return;
+    g_hash_table_unref(lowering->by_form);
     g_hash_table_unref(lowering->choices);
     g_hash_table_unref(lowering->candidates);
     g_free(lowering);
@@ -168,6 +175,52 @@ static const struct candidate *choose(struct lowering *lowering, const graft_nod
     return NULL;
 }
 
+static void append_operand(GString *form, const graft_node *node, const graft_value *value)
+{
+    enum { MOST_HASHED_ELEMENTS = 16 };
+    const graft_tensor *tensor = graft_value_known(value);
+    int first = 0;
+    while (first < MIN(node->input_count, MOST_OPERANDS) && node->inputs[first].value != value)
+        first++;
+    g_string_append_printf(form, " %p %d %d", (const void *)graft_value_type(value), first,
+                           !!graft_value_use_count(value));
+    if (tensor)
+        g_string_append_printf(form, " %d=%" G_GINT64_MODIFIER "x", !!graft_value_constant(value),
+                               graft_tensor_count(tensor) > MOST_HASHED_ELEMENTS ? value->id
+                                                                                 : graft_tensor_sample_hash(tensor));
+}
+
+/* All that a lowering can see of the node, as a text to free; NULL if one of them looks at its neighbours too. */
+static char *form_of(struct lowering *lowering, const graft_node *node)
+{
+    const GArray *candidates = candidates_for(lowering, node);
+    for (guint i = 0; i < candidates->len; i++)
+        if (pattern_height(g_array_index(candidates, struct candidate, i).rule->pattern) > 1)
+            return NULL;
+    GString *form = g_string_new(NULL);
+    g_string_printf(form, "%p %p %" G_GINT64_MODIFIER "x %d", (void *)node->op, (void *)node->graph->root,
+                    graft_node_hash(node), node_refusal(node) != NULL);
+    for (int i = 0; i < node->input_count; i++)
+        append_operand(form, node, node->inputs[i].value);
+    for (int i = 0; i < node->output_count; i++)
+        append_operand(form, node, node->outputs[i]);
+    return g_string_free(form, false);
+}
+
+/* What a search stages lasts as long as the model, and most nodes are like many others. */
+static const struct candidate *choose_once(struct lowering *lowering, const graft_node *node,
+                                           const struct choice *choice)
+{
+    g_autofree char *form = choice->refusals ? NULL : form_of(lowering, node);
+    void *candidate = NULL;
+    if (form && g_hash_table_lookup_extended(lowering->by_form, form, NULL, &candidate))
+        return candidate;
+    candidate = (void *)choose(lowering, node, choice);
+    if (form)
+        g_hash_table_insert(lowering->by_form, g_steal_pointer(&form), candidate);
+    return candidate;
+}
+
 static struct choice *choice_for(struct lowering *lowering, const graft_node *node)
 {
     struct choice *choice = g_hash_table_lookup(lowering->choices, node);
@@ -177,7 +230,7 @@ static struct choice *choice_for(struct lowering *lowering, const graft_node *no
     }
     const struct target *target = lowering->plan->target;
     if (!choice->is_made && target_runs_graph(target, node->graph) && !target_has(target, node, NULL))
-        choice->candidate = choose(lowering, node, choice);
+        choice->candidate = choose_once(lowering, node, choice);
     choice->is_made = true;
     return choice;
 }

@@ -127,20 +127,15 @@ static bool read_file(struct target *target, const graft_config *name, graft_err
     return true;
 }
 
-/* Returns how many nodes deep the term is. */
-static int index_kept_ops(struct target *target, const struct term *term)
+static void index_kept_ops(struct target *target, const struct term *term)
 {
-    int height = 0;
-    for (int i = 0; i < term->operand_count; i++) {
-        int below = index_kept_ops(target, term->operands[i]);
-        height = MAX(height, below);
-    }
+    for (int i = 0; i < term->operand_count; i++)
+        index_kept_ops(target, term->operands[i]);
     if (term->kind != TERM_CALL)
-        return height;
+        return;
     g_autofree char **ops = g_strsplit(term->ops ? term->ops : "*", "|", -1);
     for (char **op = ops; *op; op++)
         g_hash_table_add(target->kept_ops, *op);
-    return height + 1;
 }
 
 static void free_file(void *file)
@@ -168,7 +163,8 @@ struct target *target_load(const graft_host *host, const graft_config *name, boo
         return NULL;
     }
     for (const struct op_form *kept = target->keeps; kept; kept = kept->next) {
-        int height = index_kept_ops(target, kept->condition->pattern->root);
+        index_kept_ops(target, kept->condition->pattern->root);
+        int height = pattern_height(kept->condition->pattern);
         target->kept_height = MAX(target->kept_height, height);
     }
     return target;

@@ -72,10 +72,9 @@ static const struct op_form *forms_of(const struct target *target, const struct 
                                       const graft_node *node)
 {
     const struct op_form *forms = forms_of_op(target, file, node->op->text);
-    const char *dot = strrchr(node->op->text, '.');
-    if (forms || !dot)
+    if (forms || !*domain_key(node->domain))
         return forms;
-    g_autofree char *whole_domain = g_strdup_printf("%.*s.*", (int)(dot - node->op->text), node->op->text);
+    g_autofree char *whole_domain = g_strconcat(node->domain, ".*", NULL);
     return forms_of_op(target, file, whole_domain);
 }
 

@@ -247,3 +247,18 @@ bool pattern_starts_at(const struct pattern *pattern, const char *op)
 {
     return starts_at(pattern->root, op);
 }
+
+static int height_of(const struct term *term)
+{
+    int height = 0;
+    for (int i = 0; i < term->operand_count; i++) {
+        int below = height_of(term->operands[i]);
+        height = MAX(height, below);
+    }
+    return height + (term->kind == TERM_CALL);
+}
+
+int pattern_height(const struct pattern *pattern)
+{
+    return height_of(pattern->root);
+}

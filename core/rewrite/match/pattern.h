@@ -50,5 +50,7 @@ const struct pattern *pattern_parse(struct scanner *scanner);
 int pattern_name_index(const struct pattern *pattern, const char *name);
 /* Whether a node of this op could be the root of a match. */
 bool pattern_starts_at(const struct pattern *pattern, const char *op);
+/* How many nodes the longest path of a match has. */
+int pattern_height(const struct pattern *pattern);
 
 #endif
