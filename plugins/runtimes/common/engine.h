@@ -5,8 +5,6 @@
 #include <glib.h>
 #include <graft/plugin.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(graft_tensor, graft_tensor_release)
-
 struct engine {
     const char *title;    /* for messages */
     const char *variable; /* of the environment, which may name the library */
