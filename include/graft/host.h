@@ -16,8 +16,9 @@ GRAFT_API void graft_host_free(graft_host *host);
 /* One line for each plugin that could not be loaded, and for each name that another hides. NULL past the last. */
 GRAFT_API const char *graft_host_warning(const graft_host *host, int index);
 
-/* The plugins in search order, but those in passes/ and lowerings/ last, without the passes and formats that are
- * hidden; NULL past the last. A file that a provider read counts as a plugin. `path` may be NULL. */
+/* The plugins in search order, but the bundled runtimes and those in passes/ and lowerings/ last, without the passes
+ * and formats that are hidden; NULL past the last. A file that a provider read counts as a plugin. `path` may be
+ * NULL. */
 GRAFT_API const graft_plugin *graft_host_plugin(const graft_host *host, int index, const char **path);
 /* The error suggests the nearest name. */
 GRAFT_API const graft_pass *graft_host_pass(const graft_host *host, const char *name, graft_error **error);
