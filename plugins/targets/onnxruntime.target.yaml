@@ -15,6 +15,18 @@ lacks:
     where: type(x) in [float16, bfloat16] and reduction != "none"
     why: it has no reduction of 16-bit floats
 
+slow:
+  - match: Softplus(_)
+    why: it takes four times as long as Exp, Add and Log
+  - match: Swish<...>(_)
+    why: it fuses x * Sigmoid(x) into one kernel, and has none for Swish
+  - match: Softmax|LogSoftmax<axis=axis>(x)
+    where: axis != -1 and axis != rank(x) - 1
+    why: on any axis but the last, it transposes the data there and back
+  - match: ReduceSum|ReduceMean|ReduceMax|ReduceMin<axes=axes, ...>(_)
+    where: size(axes) > 1 and axes[0] > 0 and axes[-1] - axes[0] >= size(axes)
+    why: it has no fast kernel for inner axes that are not neighbours
+
 keeps:
   - match: >-
       Mul(Mul(_, Add(Erf|Tanh(_), 1)), 0.5) | Mul(Mul(_, 0.5), Add(Erf|Tanh(_), 1)) |
@@ -23,3 +35,7 @@ keeps:
   - match: Sub(1, Cast?<...>(Unsqueeze<axes=[2]>(Unsqueeze<axes=[1]>(mask))))
     where: rank(mask) == 2
     why: runtimes know an attention mask by these steps
+  - match: >-
+      Mul(Div(x, Sqrt(Add(ReduceMean<...>(Pow(x, 2)), _))) |
+          Mul(x, Div(1, Sqrt(Add(ReduceMean<...>(Pow(x, 2)), _)))), _:const)
+    why: it fuses a normalization only with its scale, even one of ones

@@ -18,3 +18,17 @@ lacks:
       - unread = [float8e4m3fnuz, float8e5m2fnuz, int2, uint2]
       - type(x) in unread or type(y) in unread
     why: it does not read this element type
+
+slow:
+  - match: HardSigmoid<...>(_)
+    why: it fuses the Clip of a line into the layer before it, and not a HardSigmoid
+
+keeps:
+  - match: Add(Relu(x), Mul(Mul(Sub(x, Abs(x)), _:const), 0.5))
+    why: it knows a PRelu by its 0.5
+  - match: >-
+      Div(Mul(x, Clip(Add(x, 3), 0, 6)), 6) | Mul(Mul(x, Clip(Add(x, 3), 0, 6)), ~0.16666667) |
+      Mul(x, Div(Clip(Add(x, 3), 0, 6), 6) | Mul(Clip(Add(x, 3), 0, 6), ~0.16666667))
+    why: it fuses this HardSwish into the layer before it
+  - match: Concat<...>(Neg(Slice<...>(x)), Slice<...>(x)) | Concat<...>(Neg(Split<...>(x)[1]), Split<...>(x)[0])
+    why: it knows a rotary embedding by the two halves of the tensor that is turned

@@ -21,7 +21,7 @@ static bool check_top_level(const graft_config *root, graft_error **error)
         return graft_config_fail(root, 0, error, "the target is empty; it needs at least a 'name'");
     if (!graft_config_check_keys(root,
                                  GRAFT_NAMES("name", "summary", "version", "all-of", "opset", "static-shapes",
-                                             "functions", "int8-saturates", "ops", "lacks", "keeps", "allow"),
+                                             "functions", "int8-saturates", "ops", "lacks", "slow", "keeps", "allow"),
                                  error))
         return false;
     for (const char *const *key = GRAFT_NAMES("name", "summary", "version"); *key; key++)
@@ -56,6 +56,7 @@ static bool read_file_settings(struct target *target, struct target_file *file, 
                             (void *)config_list_item(allowed, i));
     return (!ops || forms_read_ops(target, file, ops, error)) &&
            forms_read_patterns(target, graft_config_get(root, "lacks"), &file->exceptions, error) &&
+           forms_read_patterns(target, graft_config_get(root, "slow"), &file->slow, error) &&
            forms_read_patterns(target, graft_config_get(root, "keeps"), &target->keeps, error);
 }
 

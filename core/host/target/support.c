@@ -95,6 +95,16 @@ static bool is_among_ops(const struct target *target, const struct target_file *
     return !is_in_opset && LACKS(reason, "%s has no %s in opset %" G_GINT64_FORMAT, file->name, node->op->text, opset);
 }
 
+/* What to say of the first form in the chain that matches at the node; NULL if none does. */
+static const char *explain_first_match(const struct op_form *form, const graft_node *node)
+{
+    for (; form; form = form->next)
+        if (pattern_starts_at(form->condition->pattern, node->op->text) &&
+            dry_run_at(&(struct dry_run){form->condition, .reason = NULL}, node))
+            return form->why ? form->why : form->condition->rule->pattern;
+    return NULL;
+}
+
 bool target_file_has(const struct target *target, const struct target_file *file, const graft_node *node, int64_t opset,
                      char **reason)
 {
@@ -102,12 +112,16 @@ bool target_file_has(const struct target *target, const struct target_file *file
         return true;
     if (file->ops && !is_among_ops(target, file, node, opset, reason))
         return false;
-    for (const struct op_form *form = file->exceptions; form; form = form->next)
-        if (pattern_starts_at(form->condition->pattern, node->op->text) &&
-            dry_run_at(&(struct dry_run){form->condition, .reason = NULL}, node))
-            return LACKS(reason, "%s has no such %s: %s", file->name, node->op->text,
-                         form->why ? form->why : form->condition->rule->pattern);
-    return true;
+    const char *why = explain_first_match(file->exceptions, node);
+    return !why || LACKS(reason, "%s has no such %s: %s", file->name, node->op->text, why);
+}
+
+bool target_file_is_slow(const struct target_file *file, const graft_node *node, char **reason)
+{
+    const char *why = explain_first_match(file->slow, node);
+    if (why && reason)
+        set_reason(reason, g_strdup_printf("%s would run this %s slowly: %s", file->name, node->op->text, why));
+    return why;
 }
 
 static bool has_in_opset(const struct target *target, const graft_node *node, int64_t opset, char **reason)

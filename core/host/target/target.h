@@ -38,6 +38,7 @@ struct target_file {
     GHashTable *ops;      /* of struct op_form, by op or by "domain.*"; NULL if the file sets no limit */
     const char *op_lines; /* the text of the file that `ops` names, or NULL */
     const struct op_form *exceptions;
+    const struct op_form *slow; /* nodes that it has, but runs more slowly than what they would replace */
 };
 
 /* A file together with those that its `all-of` names. Threads may share it. */
@@ -78,7 +79,7 @@ GPtrArray *target_list(const graft_host *host, GPtrArray *paths);
 bool opset_range_read(const graft_config *config, struct opset_range *range, graft_error **error);
 /* Reads the value of `ops`: a list, a map, or the path of a file that holds one. */
 bool forms_read_ops(struct target *target, struct target_file *file, const graft_config *ops, graft_error **error);
-/* Puts the items of `lacks` or `keeps` at the head of the chain. Each is a pattern, or a map with `match`. */
+/* Puts the items of `lacks`, `slow` or `keeps` at the head of the chain. Each is a pattern, or a map with `match`. */
 bool forms_read_patterns(struct target *target, const graft_config *list, const struct op_form **chain,
                          graft_error **error);
 /* The first form that a file with `ops` has under this name, or NULL. */
@@ -93,6 +94,8 @@ json_t *target_describe(const struct target *target);
  * set, it takes a text that names no node, for the caller to free. */
 bool target_file_has(const struct target *target, const struct target_file *file, const graft_node *node, int64_t opset,
                      char **reason);
+/* Whether the file lists the node as slow. If so, `reason` is set in the same way. */
+bool target_file_is_slow(const struct target_file *file, const graft_node *node, char **reason);
 /* Whether all its files have the node, in the opset of its graph. */
 bool target_has(const struct target *target, const graft_node *node, char **reason);
 /* Whether the target runs the nodes of this graph. It does not look into the functions whose calls it lists as ops. */

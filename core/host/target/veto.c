@@ -1,4 +1,5 @@
-/* What makes a model worse for a target: more nodes that it lacks, or a kept spelling that is replaced in part. */
+/* What makes a model worse for a target: more nodes that it lacks or runs slowly, or a kept spelling that is replaced
+ * in part. */
 #include "core/host/target/target.h"
 #include "core/rewrite/commit/commit.h"
 #include "core/rewrite/dry-run.h"
@@ -98,18 +99,27 @@ static char *find_broken_spelling(const struct target *target, const struct comm
     return NULL;
 }
 
-/* Nodes that the target lacks */
+/* Nodes that the target lacks, or runs slowly */
+
+enum drawback { LACKING, SLOW };
+
+static bool has_drawback(const struct target *target, const struct target_file *file, enum drawback drawback,
+                         const graft_node *node, char **reason)
+{
+    if (drawback == SLOW)
+        return target_file_is_slow(file, node, reason);
+    return !target_file_has(target, file, node, opset_to_import(node->graph, node->domain), reason);
+}
 
 /* Counts those in this state. `reason`, if set, takes that of the first. */
-static int count_lacking(const struct target *target, const struct target_file *file, const GPtrArray *nodes,
-                         enum state state, char **reason)
+static int count_with(const struct target *target, const struct target_file *file, enum drawback drawback,
+                      const GPtrArray *nodes, enum state state, char **reason)
 {
     int count = 0;
     for (guint i = 0; i < nodes->len; i++) {
         const graft_node *node = nodes->pdata[i];
         if (node->state == state)
-            count +=
-                !target_file_has(target, file, node, opset_to_import(node->graph, node->domain), count ? NULL : reason);
+            count += has_drawback(target, file, drawback, node, count ? NULL : reason);
     }
     return count;
 }
@@ -126,18 +136,18 @@ static bool inlines(const struct target *target, const GPtrArray *dying)
 }
 
 /* Each file counts for itself, so that a loss in one runtime is not set against a gain in another. */
-static char *find_rise(const struct target *target, const struct commit *commit)
+static char *find_rise(const struct target *target, const struct commit *commit, enum drawback drawback)
 {
     g_autoptr(GPtrArray) dying = NULL;
     for (guint i = 0; i < target->files->len; i++) {
         const struct target_file *file = target->files->pdata[i];
-        int added = count_lacking(target, file, commit->placed, STAGED, NULL);
+        int added = count_with(target, file, drawback, commit->placed, STAGED, NULL);
         if (added && !dying)
             dying = commit_dying_nodes(commit);
-        if (!added || inlines(target, dying) || added <= count_lacking(target, file, dying, LIVE, NULL))
+        if (!added || inlines(target, dying) || added <= count_with(target, file, drawback, dying, LIVE, NULL))
             continue;
         char *reason = NULL;
-        count_lacking(target, file, commit->placed, STAGED, &reason);
+        count_with(target, file, drawback, commit->placed, STAGED, &reason);
         return reason;
     }
     return NULL;
@@ -150,9 +160,12 @@ enum hook_verdict ask_target(const struct commit *commit, void *target, char **r
     bool is_demanded = patch->edits || patch->task || match_changes_opset(patch->match);
     if (!target || is_demanded || !target_runs_graph(target, patch->graph))
         return HOOK_ACCEPTS;
-    *reason = find_rise(target, commit);
-    /* A conversion goes node by node, so it passes through mixed spellings. */
-    if (!*reason && !(compiled_pass_flags(run->pass) & GRAFT_PASS_CONVERTS))
+    *reason = find_rise(target, commit, LACKING);
+    /* A conversion is asked for whatever its speed. It goes node by node, so it passes through mixed spellings. */
+    bool minds_speed = !(compiled_pass_flags(run->pass) & GRAFT_PASS_CONVERTS);
+    if (!*reason && minds_speed)
+        *reason = find_rise(target, commit, SLOW);
+    if (!*reason && minds_speed)
         *reason = find_broken_spelling(target, commit);
     return *reason ? HOOK_DECLINES : HOOK_ACCEPTS;
 }

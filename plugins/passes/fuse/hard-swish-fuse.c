@@ -6,6 +6,8 @@
 
 #define SIXTH_OF(y) "Div(" y ", 6) | Mul(" y ", ~0.16666667)"
 #define RAMP "clip=Clip(Add(x, 3))"
+#define LINE "clip=Clip(Add(Mul(x, alpha:const), beta:const))"
+#define GATED_RAMP SIXTH_OF("Mul(x, " RAMP ")") " | Mul(" SIXTH_OF("x") ", " RAMP ") | Mul(x, " SIXTH_OF(RAMP) ")"
 
 static bool clips_to(graft_match *match, double highest)
 {
@@ -41,6 +43,17 @@ static graft_outcome clipped_line(graft_match *match, graft_patch *patch)
     return replace_by_activation(match, patch, hard_sigmoid(match, patch, alpha, beta));
 }
 
+static bool is_hard_swish_line(const graft_value *x, double alpha, double beta)
+{
+    double tolerance = fmax(1e-5, graft_dtype_epsilon(graft_value_dtype(x)));
+    return fabs(6 * alpha - 1) <= tolerance && beta == 0.5;
+}
+
+static graft_outcome hard_swish(graft_match *match, graft_patch *patch)
+{
+    return replace_by_activation(match, patch, KIT_DRAFT(patch, "HardSwish", graft_match_value(match, "x")));
+}
+
 static graft_outcome gated_by_ramp(graft_match *match, graft_patch *patch)
 {
     const graft_value *x = graft_match_value(match, "x");
@@ -48,24 +61,35 @@ static graft_outcome gated_by_ramp(graft_match *match, graft_patch *patch)
         return graft_decline(match, "it does not clip to 0 and 6");
     if (graft_value_dtype(x) != GRAFT_FLOAT32 && graft_value_dtype(x) != GRAFT_FLOAT16)
         return graft_decline(match, "the data is neither float nor float16");
+    if (graft_patch_has_op(patch, "HardSwish"))
+        return hard_swish(match, patch);
     const graft_value *gate = graft_draft_output(hard_sigmoid(match, patch, 1.0 / 6, 0.5), 0);
     return replace_by_activation(match, patch, KIT_DRAFT(patch, "Mul", x, gate));
+}
+
+static graft_outcome gated_by_line(graft_match *match, graft_patch *patch)
+{
+    const graft_value *x = graft_match_value(match, "x");
+    if (!clips_to(match, 1))
+        return graft_decline(match, "it does not clip to 0 and 1");
+    if (!is_hard_swish_line(x, kit_single_number(graft_match_value(match, "alpha"), x),
+                            kit_single_number(graft_match_value(match, "beta"), x)))
+        return graft_decline(match, "alpha and beta are not 1/6 and 1/2");
+    return hard_swish(match, patch);
 }
 
 static graft_outcome gated_by_hard_sigmoid(graft_match *match, graft_patch *patch)
 {
     const graft_node *gate = graft_match_node(match, "gate");
-    const graft_value *x = graft_match_value(match, "x");
-    double tolerance = fmax(1e-5, graft_dtype_epsilon(graft_value_dtype(x)));
-    if (!(fabs(6 * graft_node_float(gate, "alpha") - 1) <= tolerance) || graft_node_float(gate, "beta") != 0.5)
+    if (!is_hard_swish_line(graft_match_value(match, "x"), graft_node_float(gate, "alpha"),
+                            graft_node_float(gate, "beta")))
         return graft_decline(match, "alpha and beta are not 1/6 and 1/2");
-    return replace_by_activation(match, patch, KIT_DRAFT(patch, "HardSwish", x));
+    return hard_swish(match, patch);
 }
 
 GRAFT_PASS_PLUGIN("hard-swish-fuse", .summary = "Recognises HardSigmoid and HardSwish",
                   .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_HEEDS_TARGET,
-                  .rules = GRAFT_RULES(GRAFT_RULE(SIXTH_OF(RAMP), scaled_ramp),
-                                       GRAFT_RULE("clip=Clip(Add(Mul(x, alpha:const), beta:const))", clipped_line),
-                                       GRAFT_RULE(SIXTH_OF("Mul(x, " RAMP ")") " | Mul(" SIXTH_OF("x") ", " RAMP ")",
-                                                  gated_by_ramp),
+                  .rules = GRAFT_RULES(GRAFT_RULE(SIXTH_OF(RAMP), scaled_ramp), GRAFT_RULE(LINE, clipped_line),
+                                       GRAFT_RULE(GATED_RAMP, gated_by_ramp),
+                                       GRAFT_RULE("Mul(x, " LINE ")", gated_by_line),
                                        GRAFT_RULE("Mul(x, gate=HardSigmoid(x))", gated_by_hard_sigmoid)))
