@@ -56,8 +56,8 @@ GRAFT_API const graft_node *graft_match_discrete_reader(graft_match *match, cons
 
 /* Asking the target: the named one, or else the default if a pass of the plan has GRAFT_PASS_HEEDS_TARGET. */
 
-/* Why the target cannot run the node, live or staged, in that version of its domain, or with 0 in its graph's. NULL if
- * it can. The text names no node. */
+/* With an `opset` of 0: why the target cannot run the node, live or staged. With another: why a runtime of the target
+ * that runs it now could not in that version of its domain. NULL if there is no such reason. The text names no node. */
 GRAFT_API const char *graft_match_target_lacks(graft_match *match, const graft_node *node, int64_t opset);
 /* Whether the node is part of a spelling that the target keeps. */
 GRAFT_API bool graft_match_target_keeps(graft_match *match, const graft_node *node);

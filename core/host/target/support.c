@@ -124,17 +124,25 @@ bool target_file_is_slow(const struct target_file *file, const graft_node *node,
     return why;
 }
 
-static bool has_in_opset(const struct target *target, const graft_node *node, int64_t opset, char **reason)
+bool target_has(const struct target *target, const graft_node *node, char **reason)
 {
+    int64_t opset = graft_graph_opset(node->graph, node->domain);
     for (guint i = 0; i < target->files->len; i++)
         if (!target_file_has(target, target->files->pdata[i], node, opset, reason))
             return false;
     return true;
 }
 
-bool target_has(const struct target *target, const graft_node *node, char **reason)
+/* Each file counts for itself, so that what one runtime never had does not hide what another would lose. */
+static bool stays_in_opset(const struct target *target, const graft_node *node, int64_t opset, char **reason)
 {
-    return has_in_opset(target, node, graft_graph_opset(node->graph, node->domain), reason);
+    int64_t present = graft_graph_opset(node->graph, node->domain);
+    for (guint i = 0; i < target->files->len; i++) {
+        const struct target_file *file = target->files->pdata[i];
+        if (target_file_has(target, file, node, present, NULL) && !target_file_has(target, file, node, opset, reason))
+            return false;
+    }
+    return true;
 }
 
 bool target_runs_graph(const struct target *target, const graft_graph *graph)
@@ -146,8 +154,9 @@ const char *graft_match_target_lacks(graft_match *match, const graft_node *node,
 {
     const struct target *target = match->run->target;
     g_autofree char *reason = NULL;
-    if (!target || !node ||
-        has_in_opset(target, node, opset ? opset : graft_graph_opset(node->graph, node->domain), &reason))
+    if (!target || !node)
+        return NULL;
+    if (opset ? stays_in_opset(target, node, opset, &reason) : target_has(target, node, &reason))
         return NULL;
     g_ptr_array_add(match->scratch, reason);
     return g_steal_pointer(&reason);

@@ -53,7 +53,7 @@ static char *list_losses(graft_match *match, int64_t version)
             bool stays = !strchr(graft_node_op(node), '.') && kit_has_readers(node) &&
                          !(decomposition_of(node) && version < graft_node_version(node));
             const char *reason = stays ? graft_match_target_lacks(match, node, version) : NULL;
-            if (reason && !graft_match_target_lacks(match, node, 0) && count++ < MOST_NAMED_NODES)
+            if (reason && count++ < MOST_NAMED_NODES)
                 g_string_append_printf(list, "%s%s, for %s", list->len ? "; " : "", reason, graft_node_label(node));
         }
     if (count > MOST_NAMED_NODES)
