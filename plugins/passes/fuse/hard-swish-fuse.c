@@ -1,5 +1,6 @@
 /* Clip(x + 3, 0, 6) / 6 = HardSigmoid<1/6, 1/2>(x), and Clip(x * alpha + beta, 0, 1) = HardSigmoid<alpha, beta>(x).
- * x times the former is HardSwish(x) from opset 14 on. Needs floats of at most 32 bits. */
+ * x times the former is HardSwish(x) from opset 14 on, in one step, since a target may refuse the HardSigmoid between.
+ * Needs floats of at most 32 bits. */
 #include "activation.h"
 
 #include <math.h>
@@ -43,12 +44,6 @@ static graft_outcome clipped_line(graft_match *match, graft_patch *patch)
     return replace_by_activation(match, patch, hard_sigmoid(match, patch, alpha, beta));
 }
 
-static bool is_hard_swish_line(const graft_value *x, double alpha, double beta)
-{
-    double tolerance = fmax(1e-5, graft_dtype_epsilon(graft_value_dtype(x)));
-    return fabs(6 * alpha - 1) <= tolerance && beta == 0.5;
-}
-
 static graft_outcome hard_swish(graft_match *match, graft_patch *patch)
 {
     return replace_by_activation(match, patch, KIT_DRAFT(patch, "HardSwish", graft_match_value(match, "x")));
@@ -67,22 +62,11 @@ static graft_outcome gated_by_ramp(graft_match *match, graft_patch *patch)
     return replace_by_activation(match, patch, KIT_DRAFT(patch, "Mul", x, gate));
 }
 
-static graft_outcome gated_by_line(graft_match *match, graft_patch *patch)
-{
-    const graft_value *x = graft_match_value(match, "x");
-    if (!clips_to(match, 1))
-        return graft_decline(match, "it does not clip to 0 and 1");
-    if (!is_hard_swish_line(x, kit_single_number(graft_match_value(match, "alpha"), x),
-                            kit_single_number(graft_match_value(match, "beta"), x)))
-        return graft_decline(match, "alpha and beta are not 1/6 and 1/2");
-    return hard_swish(match, patch);
-}
-
 static graft_outcome gated_by_hard_sigmoid(graft_match *match, graft_patch *patch)
 {
     const graft_node *gate = graft_match_node(match, "gate");
-    if (!is_hard_swish_line(graft_match_value(match, "x"), graft_node_float(gate, "alpha"),
-                            graft_node_float(gate, "beta")))
+    double tolerance = fmax(1e-5, graft_dtype_epsilon(graft_value_dtype(graft_match_value(match, "x"))));
+    if (!(fabs(6 * graft_node_float(gate, "alpha") - 1) <= tolerance) || graft_node_float(gate, "beta") != 0.5)
         return graft_decline(match, "alpha and beta are not 1/6 and 1/2");
     return hard_swish(match, patch);
 }
@@ -91,5 +75,5 @@ GRAFT_PASS_PLUGIN("hard-swish-fuse", .summary = "Recognises HardSigmoid and Hard
                   .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE(SIXTH_OF(RAMP), scaled_ramp), GRAFT_RULE(LINE, clipped_line),
                                        GRAFT_RULE(GATED_RAMP, gated_by_ramp),
-                                       GRAFT_RULE("Mul(x, " LINE ")", gated_by_line),
+
                                        GRAFT_RULE("Mul(x, gate=HardSigmoid(x))", gated_by_hard_sigmoid)))
