@@ -1,6 +1,7 @@
 """Race graft against its peers and against cp: race.py GRAFT FOLDER [PART...]
 
-FOLDER holds the corpus in corpus/, and gets the other models and one PART.json of figures for each part.
+FOLDER holds the corpus in corpus/ and the published models in published/.
+It gets the other models and one PART.json of figures for each part.
 """
 
 from __future__ import annotations
@@ -30,11 +31,11 @@ ROUNDS = 5
 Results = dict[str, Any]
 
 
-def judge(original: Path, rewritten: Path) -> Results:
-    """In a process of its own, since a peer's result may crash the runtime."""
-    done = subprocess.run([sys.executable, HERE / "judge.py", original, rewritten], capture_output=True, text=True)
+def judge(original: Path, rewritten: Path, script: str = "judge.py") -> Results:
+    """In a process of its own, since a result may crash the runtime."""
+    done = subprocess.run([sys.executable, HERE / script, original, rewritten], capture_output=True, text=True)
     if not done.stdout:
-        raise RuntimeError(f"{rewritten} could not be judged: {done.stderr.strip()[-300:]}")
+        raise RuntimeError(f"{script} failed on {rewritten}: {done.stderr.strip()[-300:]}")
     return dict(json.loads(done.stdout))
 
 
@@ -66,6 +67,16 @@ class Race:
 
     def corpus(self) -> Results:
         return {path.stem: self.one_model(path) for path in sorted((self.folder / "corpus").glob("*.onnx"))}
+
+    def inference(self) -> Results:
+        results = {}
+        for source in sorted(self.folder.glob("corpus/*.onnx")) + sorted(self.folder.glob("published/*.onnx")):
+            empty(self.out)
+            subprocess.run(self.command("graft", source), check=True, capture_output=True)
+            ratios = judge(source, self.target, "latency.py")
+            results[source.stem] = judge(source, self.target) | {"ratios": ratios}
+            print(f"{source.stem}: {ratios}", flush=True)
+        return results
 
     def stress(self) -> Results:
         return {
@@ -110,12 +121,13 @@ class Race:
             "memory": os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
             "system": platform.freedesktop_os_release()["PRETTY_NAME"],
             "graft": subprocess.check_output([self.graft, "--version"], text=True).strip(),
-            "packages": {name: version(name) for name in ("onnx", *PEERS)},
+            "packages": {name: version(name) for name in ("onnx", *PEERS, "openvino")},
         }
 
 
 PARTS: dict[str, Callable[[Race], Results]] = {
-    part.__name__: part for part in (Race.setting, Race.corpus, Race.stress, Race.start, Race.verify, Race.large)
+    part.__name__: part
+    for part in (Race.setting, Race.corpus, Race.inference, Race.stress, Race.start, Race.verify, Race.large)
 }
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+import published
+
 DOCS = Path(__file__).parent.parent / "docs"
 PEERS = {
     "onnxsim": "onnxsim",
@@ -22,6 +24,7 @@ PEERS = {
     "onnxoptimizer": "onnxoptimizer",
     "onnxruntime": "ONNX Runtime",
 }
+RUNTIMES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
 STRESS = {
     "mixed": "A third of the nodes rewritten",
     "chain": "One chain",
@@ -85,6 +88,24 @@ def speed_table(models: list[Model]) -> str:
     return table(head, rows)
 
 
+def inference_table(inference: Results) -> str:
+    def row(name: str, result: Results) -> list[str]:
+        exporter = published.MODELS[name].exporter if name in published.MODELS else "The corpus"
+        before, after = result["nodes"]
+        ratios = (result["ratios"][runtime] for runtime in RUNTIMES)
+        cells = ["does not run" if ratio is None else f"{ratio:.2f}" for ratio in ratios]
+        return [name, exporter, f"{before:,}", f"{after:,}" + (r"\*" if result["faults"] else ""), *cells]
+
+    head = ["Model", "From", "Nodes before", "After", *(f"Time in {name}" for name in RUNTIMES.values())]
+    return table(head, (row(name, result) for name, result in inference.items()))
+
+
+def inference_row(inference: Results, runtime: str) -> list[str]:
+    ratios = [result["ratios"][runtime] for result in inference.values() if result["ratios"][runtime] is not None]
+    label = f"Inference time in {RUNTIMES[runtime]} as a share of the original's, on {len(ratios)} models"
+    return [label, f"{geometric_mean(ratios):.2f} in the geometric mean, and at most {max(ratios):.2f}"]
+
+
 def growth(sizes: Results, figure: str) -> float:
     small, large = sizes.values()
     return float(large[figure] / small[figure])
@@ -122,6 +143,7 @@ def summary_table(models: list[Model], results: Results) -> str:
         ["Models on which the judge finds a fault in graft's result", str(faulty)],
         ["Models on which graft leaves more nodes than some peer", str(larger)],
         ["graft's nodes as a share of the best peer's for each model, in total", f"{nodes:.3g}"],
+        *(inference_row(results["inference"], runtime) for runtime in RUNTIMES),
         ["Times faster than the fastest peer, geometric mean", f"{speedup:.3g}"],
         ["Time as a multiple of `cp`'s, geometric mean of models over 50 MB", f"{over_cp:.3g}"],
         ["Memory as a share of the leanest peer's, geometric mean", f"{memory:.3g}"],
@@ -134,7 +156,9 @@ def summary_table(models: list[Model], results: Results) -> str:
 
 
 def setting_text(setting: Results) -> str:
-    packages = ", ".join(f"{PEERS.get(name, name)} {version}" for name, version in setting["packages"].items())
+    packages = ", ".join(
+        f"{(PEERS | RUNTIMES).get(name, name)} {version}" for name, version in setting["packages"].items()
+    )
     machine = f"{setting['cores']} cores of {setting['processor']}, {setting['memory'] / 2**30:.0f} GiB"
     return f"- Machine: {machine}, {setting['system']}.\n- Versions: {setting['graft']}, {packages}."
 
@@ -165,6 +189,7 @@ def main(folder: Path) -> None:
         "summary": summary_table(models, results),
         "speed": speed_table(models),
         "nodes": nodes_table(models),
+        "inference": inference_table(results["inference"]),
         "stress": stress_table(results["stress"]),
         "large": large_table(results["large"]),
         "setting": setting_text(results["setting"]),
