@@ -20,6 +20,7 @@ libgraft_la_SOURCES += core/rewrite/match/matcher.c core/rewrite/match/matcher.h
 libgraft_la_SOURCES += core/rewrite/match/pattern.c core/rewrite/match/pattern.h
 
 libgraft_la_SOURCES += core/rewrite/patch/adapt.c
+libgraft_la_SOURCES += core/rewrite/patch/body.c
 libgraft_la_SOURCES += core/rewrite/patch/draft.c core/rewrite/patch/draft.h
 libgraft_la_SOURCES += core/rewrite/patch/inline.c
 libgraft_la_SOURCES += core/rewrite/patch/opset.c
