@@ -93,15 +93,38 @@ FUNCTION(fits_into)
     return fits;
 }
 
-FUNCTION(number_of)
+static struct datum parse_number(const char *text)
 {
-    struct datum list = items_of(run, arguments[0].value);
-    return list.count == 1 ? list.items[0] : UNKNOWN;
+    int64_t integer;
+    if (g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, &integer, NULL))
+        return of_integer(integer);
+    char *end;
+    double real = g_ascii_strtod(text, &end);
+    return end != text && !*end ? REAL(real) : UNKNOWN;
+}
+
+/* The layers of an OpenVINO IR that equal no op have their numbers as text, with commas between. */
+static struct datum parse_list(struct run *run, const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ",", MOST_ITEMS + 1);
+    struct datum *items, list = new_list(run, g_strv_length(parts), &items);
+    for (int i = 0; i < list.count; i++)
+        items[i] = parse_number(g_strstrip(parts[i]));
+    return list;
 }
 
 FUNCTION(list_of)
 {
-    return items_of(run, arguments[0].value);
+    if (arguments[0].sort == SORT_TEXT)
+        return parse_list(run, arguments[0].text);
+    return arguments[0].sort == SORT_VALUE ? items_of(run, arguments[0].value)
+                                           : reject(run, call, "a value", arguments[0]);
+}
+
+FUNCTION(number_of)
+{
+    struct datum list = list_of(run, call, arguments);
+    return list.count == 1 ? list.items[0] : UNKNOWN;
 }
 
 FUNCTION(constant_like)
@@ -163,8 +186,8 @@ const struct function functions[] = {
     {"const", "*", true, is_constant},    {"fits", "vv", true, fits_into},
     {"has", "*", true, is_present},       {"if", "***", false, NULL},
     {"is_float", "v", true, is_float},    {"is_integer", "v", true, is_integer},
-    {"like", "*v", false, constant_like}, {"list", "v", false, list_of},
-    {"number", "v", false, number_of},    {"opset", "", false, opset_here},
+    {"like", "*v", false, constant_like}, {"list", "*", false, list_of},
+    {"number", "*", false, number_of},    {"opset", "", false, opset_here},
     {"pow", "nn", false, power_of},       {"product", "*", false, product_of},
     {"range", "ii", false, range_of},     {"rank", "v", false, rank_of},
     {"shape", "v", false, shape_of},      {"size", "*", false, size_of},
