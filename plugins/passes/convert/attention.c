@@ -81,7 +81,8 @@ static const graft_value *mask_scores(graft_match *match, graft_patch *patch, co
     return masked;
 }
 
-/* A query that may see no key gets weights of 0, where Softmax alone would give NaN. */
+/* A query that may see no key gets weights of 0, where Softmax alone would give NaN. OpenVINO's maximum of -inf
+ * is the lowest number, so the scores are halved to tell the two apart. */
 static const graft_value *weights_of(graft_patch *patch, const graft_node *node, const graft_value *scores)
 {
     graft_draft *softmax = KIT_DRAFT(patch, "Softmax", scores);
@@ -89,8 +90,10 @@ static const graft_value *weights_of(graft_patch *patch, const graft_node *node,
     const graft_value *weights = graft_draft_output(softmax, 0);
     if (!graft_node_input(node, MASK) && !graft_node_input(node, KEY_COUNTS))
         return weights;
-    const graft_value *largest = kit_over_axes(patch, "ReduceMax", scores, KIT_INTS(-1));
-    const graft_value *blind = kit_with_number(patch, "Less", largest, graft_dtype_lowest(graft_value_dtype(scores)));
+    const graft_value *largest =
+        kit_over_axes(patch, "ReduceMax", kit_with_number(patch, "Mul", scores, 0.5), KIT_INTS(-1));
+    const graft_value *blind =
+        kit_with_number(patch, "Less", largest, 0.75 * graft_dtype_lowest(graft_value_dtype(scores)));
     return kit_where(patch, blind, graft_patch_scalar_like(patch, scores, 0), weights);
 }
 
