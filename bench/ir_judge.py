@@ -7,6 +7,8 @@ Prints one JSON object and exits 0 when its "faults" list is empty. The verdict 
 CPU device, in float32. Inputs are the files ORIGINAL.feed*.npz where they exist, else seeded random values; state
 carries over from one set to the next. With --same, nothing may have changed: ops, attributes, names, rt_info and
 every bit of the results.
+
+If just one of the two is an .onnx file, this judges a conversion: ONNX Runtime runs that one, and OpenVINO the other.
 """
 
 from __future__ import annotations
@@ -23,6 +25,7 @@ import numpy as np
 import openvino as ov
 from openvino import opset13
 
+import judge as onnx_judge
 from judge import QUANTIZED_TOLERANCE, TOLERANCE, Feed, difference
 
 CORE = ov.Core()
@@ -154,7 +157,28 @@ def structure_faults(before: ov.Model, after: ov.Model) -> Iterator[str]:
         yield "quantization lost"
 
 
+def conversion_error(onnx_path: Path, ir_path: Path, feeds: list[Feed]) -> float:
+    session = onnx_judge.open_session(onnx_path, onnx_judge.load(onnx_path))
+    model = CORE.read_model(ir_path)
+    in_order = [[feed[min(port.names & set(feed))] for port in model.inputs] for feed in feeds]
+    return difference([output for feed in feeds for output in session.run(None, feed)], run(model, in_order))
+
+
+def judge_conversion(original: Path, converted: Path) -> dict[str, Any]:
+    onnx_path, ir_path = (original, converted) if original.suffix == ".onnx" else (converted, original)
+    model = onnx_judge.load(onnx_path)
+    saved = [dict(np.load(file)) for file in sorted(original.parent.glob(f"{original.name}.feed*.npz"))]
+    try:
+        error = conversion_error(onnx_path, ir_path, saved or onnx_judge.feeds_for(onnx_path, model))
+    except Exception as failure:  # The runtimes' errors have no other common base.
+        return {"faults": [f"does not run: {' '.join(str(failure).split())[-300:]}"]}
+    differs = error > onnx_judge.tolerance_for(model, None)
+    return {"faults": ["results differ"] if differs else [], "error": error if np.isfinite(error) else "inf"}
+
+
 def judge(original: Path, rewritten: Path, same: bool = False) -> dict[str, Any]:
+    if original.suffix != rewritten.suffix and ".onnx" in (original.suffix, rewritten.suffix):
+        return judge_conversion(original, rewritten)
     before = CORE.read_model(original)
     feeds = feeds_for(original, before)
     expected = run(before, feeds)

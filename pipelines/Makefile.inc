@@ -6,3 +6,15 @@ dist_pipeline_DATA += pipelines/dequantize.yaml
 dist_pipeline_DATA += pipelines/qdq.yaml
 dist_pipeline_DATA += pipelines/simplify.yaml
 dist_pipeline_DATA += pipelines/transformer.yaml
+
+conversiondir = $(pipelinedir)/openvino
+dist_conversion_DATA = pipelines/openvino/from-onnx.yaml pipelines/openvino/to-onnx.yaml
+from_onnxdir = $(conversiondir)/from-onnx
+dist_from_onnx_DATA =
+dist_from_onnx_DATA += pipelines/openvino/from-onnx/arithmetic.yaml
+dist_from_onnx_DATA += pipelines/openvino/from-onnx/indexing.yaml
+dist_from_onnx_DATA += pipelines/openvino/from-onnx/layers.yaml
+dist_from_onnx_DATA += pipelines/openvino/from-onnx/microsoft.yaml
+dist_from_onnx_DATA += pipelines/openvino/from-onnx/quantization.yaml
+dist_from_onnx_DATA += pipelines/openvino/from-onnx/recurrent.yaml
+dist_from_onnx_DATA += pipelines/openvino/from-onnx/resize.yaml

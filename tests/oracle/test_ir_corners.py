@@ -31,7 +31,7 @@ def run_ir(path, arrays):
 
 def converts(source, result):
     done = run_graft("run", source, "-p", "none", "-o", result, status=None)
-    assert done.returncode == 0 or (done.returncode == 1 and "no equivalent" in done.stderr), done.stderr
+    assert done.returncode == 0 or (done.returncode == 1 and "no conversion" in done.stderr), done.stderr
     return done.returncode == 0
 
 
@@ -70,6 +70,8 @@ def to_ir(make, seed, folder):
     case = make(Draw(seed))
     if any(array is not None and array.dtype in ("f8", "u8") for array in case.inputs) or case.inputs[0].dtype == "i8":
         return None  # The CPU device computes these in 32 bits.
+    if case.op == "TopK" and not case.attributes.get("sorted", 1):
+        return None  # Any order is right.
     x = np.nan_to_num(case.inputs[0], nan=1, posinf=2, neginf=-2)
     x = x.clip(-1000, 1000) if x.dtype.kind in "iu" and x.itemsize > 2 else x
     constants = tuple(i for i, array in enumerate(case.inputs) if i and array is not None)
@@ -87,7 +89,9 @@ def to_ir(make, seed, folder):
 ONNX_MAKERS = [
     *(getattr(corner_cases, name) for name in ("resize", "arithmetic", "unary", "clip", "cast")),
     *(getattr(corner_cases, name) for name in ("reduction", "ordering", "pool", "indexing")),
-    *(getattr(nn_cases, name) for name in ("conv", "conv_transpose", "normalization", "matmul")),
+    *(getattr(nn_cases, name) for name in ("conv", "conv_transpose", "normalization", "matmul", "gemm", "einsum")),
+    *(getattr(nn_cases, name) for name in ("quantized_conv", "quantized_matmul", "deform_conv", "suppression")),
+    *(getattr(nn_cases, name) for name in ("grid_sample", "recurrent", "attention", "softmax", "global_pool")),
 ]
 TRIALS = [
     *((way, make) for way in (to_onnx, folded) for make in ir_corner_cases.MAKERS),

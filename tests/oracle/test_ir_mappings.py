@@ -8,7 +8,7 @@ from openvino import opset1, opset2, opset14
 from openvino import opset13 as op
 
 import ir_judge
-from conftest import backend_cases, session
+from conftest import session
 from ir_helpers import conv, f32, i32, i64, layer_counts, model_of, parameter, rewrite, save, weights
 from judge import difference
 
@@ -30,6 +30,11 @@ def matrix(x):
 
 def mask(x):
     return op.greater(x, f32(0.2))
+
+
+def computed(x, items):
+    """An int32 list that is no Const."""
+    return op.add(op.gather(op.shape_of(x, "i32"), i32(0), i32(0)), i32(np.subtract(items, SHAPE[0])))
 
 
 def joined(node):
@@ -108,18 +113,65 @@ MAPPED = {
     "space_to_depth": lambda x: op.space_to_depth(x, "blocks_first", 2),
 }
 
+# These have no mapping, and the conversion to ONNX rewrites them.
+REWRITTEN = {
+    "divide down": lambda x: op.divide(integers(x), i32(2)),
+    "squeeze a wide axis": lambda x: op.squeeze(x, i64([1])),
+    "gather by batch": lambda x: op.gather(x, i32([[1], [2]]), i32(1), 1),
+    "gather by unsigned": lambda x: op.gather(x, op.convert(computed(x, [1, 3]), "u32"), i32(1)),
+    "matmul transposed": lambda x: op.matmul(x, x, False, True),
+    "mvn": lambda x: op.mvn(x, i32([2, 3]), True, 0.01, "outside_sqrt"),
+    "mvn of the last axis": lambda x: op.mvn(x, i32([-1]), True, 0.01, "inside_sqrt"),
+    "slice from before the start": lambda x: op.concat([op.slice(x, i32([-9]), i32([-20]), i32([-1]), i32([2])), x], 2),
+    "strided slice": lambda x: op.strided_slice(
+        x, i32([-1, 2]), i32([0, 3]), i32([1, 2]), [0, 1], [0, 0], [0, 0], [1, 0]
+    ),
+    "new axis": lambda x: op.strided_slice(x, i32([0, 1]), i32([0, 2]), i32([1, 1]), [0, 0], [0, 0], [1, 0]),
+    "not equal": lambda x: op.not_equal(integers(x), i32(0)),
+    "squared difference": lambda x: op.squared_difference(x, f32(0.5)),
+    "bitwise on booleans": lambda x: op.bitwise_xor(
+        op.bitwise_not(mask(x)), op.bitwise_or(mask(x), op.less(x, f32(-1)))
+    ),
+    "clamp integers": lambda x: op.clamp(integers(x), -1.5, 2.5),
+    "reduce logical and": lambda x: op.reduce_logical_and(mask(x), i32([0]), False),
+    "reduce logical or": lambda x: op.reduce_logical_or(mask(x), i32(3), True),
+    "reduce computed axes": lambda x: op.reduce_max(
+        op.reduce_mean(
+            op.reduce_sum(op.reduce_min(x, computed(x, [0]), True), computed(x, [1]), True), computed(x, [2]), True
+        ),
+        computed(x, [0]),
+        True,
+    ),
+    "attention": lambda x: op.scaled_dot_product_attention(x, x, x, causal=True),
+    "masked attention": lambda x: op.scaled_dot_product_attention(
+        x, x, x, op.constant(np.tri(6, dtype=bool)), f32(0.3)
+    ),
+    "group normalization": lambda x: op.group_normalization(x, weights(4), weights(4), 2, 0.01),
+    "normalize": lambda x: op.normalize_l2(x, i32([1]), 0.5, "max"),
+    "swish": lambda x: op.swish(x, f32(0.7)),
+    "adaptive pool": lambda x: op.adaptive_avg_pool(x, i32([4, 3])),
+    "interpolate by a fraction": lambda x: op.interpolate(x, f32([0.7, 1.6]), "cubic", "scales", axes=i64([2, 3])),
+    "top k": lambda x: op.topk(x, i32(3), 2, "min", "value", "i32").output(1),
+    "non zero": lambda x: op.non_zero(mask(x), "i32"),
+    "one hot": lambda x: op.one_hot(integers(x), i32(3), f32(2), f32(-1), 1),
+    "scatter update": lambda x: op.scatter_update(x, i32([3, 0]), weights(2, 2, 6, 4), i32(1)),
+    "scatter elements": lambda x: op.scatter_elements_update(x, i32([[[[1, 1]]]]), weights(1, 1, 1, 2), i32(2), "sum"),
+    "scatter by int32": lambda x: op.scatter_nd_update(x, i32([[1, 2]]), weights(1, 6, 4)),
+    "reshape by int32": lambda x: op.reshape(x, computed(x, [0, -1]), True),
+    "broadcast by int32": lambda x: op.broadcast(x, computed(x, [2, *SHAPE])),
+    "tile to a higher rank": lambda x: op.tile(x, i32([2, 1, 1, 2, 1])),
+    "computed pads": lambda x: op.pad(x, computed(x, [0, 0, 1, -1]), i32([0, 1, 0, 0]), "constant", f32(2)),
+    "computed lengths": lambda x: op.variadic_split(x, i32(2), computed(x, [2, -1])).output(1),
+    "roll": lambda x: op.roll(x, i32([1, -2]), i32([1, 2])),
+    "eye": lambda x: op.eye(computed(x, [3]), i32([4]), i32([1]), "f32"),
+}
+
 LOOK_ALIKES = {
-    "Divide": lambda x: op.divide(integers(x), i32(2)),
     "FloorMod": lambda x: op.floor_mod(x, f32(0.3)),
     "Round": lambda x: op.round(x, "half_away_from_zero"),
     "LRN": lambda x: op.lrn(x, i64([2, 3]), 0.4, 0.75, 2, 3),
     "MaxPool": lambda x: op.max_pool(x, [3, 3], ONES, ONES, ONES, [2, 2], "ceil"),
-    "Squeeze": lambda x: op.squeeze(x, i64([1])),
-    "Gather": lambda x: op.gather(x, i32([[1], [2]]), i32(1), 1),
     "Pad": lambda x: op.pad(x, i32([0, 0, 1, 2]), i32([0, 0, 0, 1]), "symmetric"),
-    "MatMul": lambda x: op.matmul(x, x, False, True),
-    "MVN": lambda x: op.mvn(x, i32([2, 3]), True, 0.01, "inside_sqrt"),
-    "Slice": lambda x: op.slice(x, i32([-9]), i32([-20]), i32([-1]), i32([2])),
 }
 
 
@@ -128,9 +180,13 @@ def single(build, folder):
     return save(model_of([x], build(x)), folder)
 
 
-@pytest.mark.parametrize("name", MAPPED)
+@pytest.mark.parametrize("name", MAPPED | REWRITTEN)
 def test_layer_goes_to_onnx_and_back(name, graft, tmp_path):
-    source, between, back = single(MAPPED[name], tmp_path), tmp_path / "between.onnx", tmp_path / "back.xml"
+    source, between, back = (
+        single((MAPPED | REWRITTEN)[name], tmp_path),
+        tmp_path / "between.onnx",
+        tmp_path / "back.xml",
+    )
     graft("run", source, "-p", "none", "-o", between)
     graft("run", between, "-p", "none", "-o", back)
     onnx.checker.check_model(between, full_check=True)
@@ -142,7 +198,7 @@ def test_layer_goes_to_onnx_and_back(name, graft, tmp_path):
 
 def test_mapped_layers_are_written_back_as_they_were(tmp_path):
     x = parameter(SHAPE)
-    source = save(model_of([x], *(build(x) for build in (MAPPED | LOOK_ALIKES).values())), tmp_path)
+    source = save(model_of([x], *(build(x) for build in (MAPPED | REWRITTEN | LOOK_ALIKES).values())), tmp_path)
     assert layer_counts(rewrite(source, "-p", "none", same=True)) == layer_counts(source)
     rewrite(source, "-p", "simplify")
 
@@ -151,7 +207,7 @@ def test_look_alikes_are_listed_and_nothing_is_written(graft, tmp_path):
     x = parameter(SHAPE)
     source = save(model_of([x], conv(x, weights(2, 4, 3, 3)), *(build(x) for build in LOOK_ALIKES.values())), tmp_path)
     message = graft("run", source, "-p", "none", "-o", tmp_path / "out.onnx", status=1).stderr
-    listed = message.strip().split("no equivalent of ")[1].split(", ")
+    listed = message.strip().split("no conversion to the format 'onnx' for ")[1].split(", ")
     assert sorted(name.rpartition(".")[2] for name in listed) == sorted(LOOK_ALIKES)
     assert not (tmp_path / "out.onnx").exists()
 
@@ -159,9 +215,9 @@ def test_look_alikes_are_listed_and_nothing_is_written(graft, tmp_path):
 def test_onnx_ops_without_a_mapping_are_listed(graft, tmp_path):
     source = tmp_path / "in.onnxtxt"
     source.write_text("""<ir_version: 8, opset_import: ["" : 12]>
-        g (float[2,3,3] x) => (float[2] y) { a = Softmax(x) b = Relu(a) c = Hardmax(b) y = Det(c) }""")
+        g (float[2,3,3] x) => (float[2] y) { a = Softmax(x) b = Relu(a) c = Mod<fmod=1>(b, b) y = Det(c) }""")
     message = graft("run", source, "-p", "none", "-o", tmp_path / "out.xml", status=1).stderr
-    assert "no equivalent of Softmax (it spans several axes), Hardmax, Det\n" in message
+    assert "graft has no conversion to OpenVINO IR for Mod (IR rounds the quotient of floats), Det\n" in message
     assert list(tmp_path.iterdir()) == [source]
 
 
@@ -174,46 +230,3 @@ def test_layer_normalization_becomes_mvn(graft, tmp_path):
     x = weights(2, 3, 2).data.copy()
     actual = ir_judge.run(ir_judge.CORE.read_model(tmp_path / "out.xml"), [[x]])
     assert difference(session(source).run(None, {"x": x}), actual) < 1e-5
-
-
-# Nodes that are built from other layers than the reader would give them.
-EXPANDED = [
-    "clip",
-    "clip_default_min",
-    "clip_default_int8_max",
-    "constantofshape_int_zeros",
-    "convtranspose_pads",
-    "dropout_default",
-    "flatten_axis1",
-    "flatten_negative_axis2",
-    "gemm_default_vector_bias",
-    "gemm_default_no_bias",
-    "globalaveragepool",
-    "globalmaxpool",
-    "identity",
-    "instancenorm_epsilon",
-    "leakyrelu",
-    "mod_int64_fmod",
-    "prelu_broadcast",
-    "reciprocal",
-    "shape_start_1_end_negative_1",
-    "slice_default_steps",
-    "split_equal_parts_2d_opset13",
-    "sum_two_inputs",
-    "transpose_default",
-]
-
-
-def read_tensors(folder, kind):
-    files = sorted((folder / "test_data_set_0").glob(f"{kind}_*.pb"))
-    return [onnx.numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
-
-
-@pytest.mark.parametrize("name", EXPANDED)
-def test_node_goes_to_ir(name, graft, tmp_path):
-    (folder,) = (case for case in backend_cases() if case.name == f"test_{name}")
-    graft("run", folder / "model.onnx", "-p", "none", "-o", tmp_path / "out.xml")
-    actual = ir_judge.run(
-        ir_judge.CORE.read_model(tmp_path / "out.xml"), [[x.copy() for x in read_tensors(folder, "input")]]
-    )
-    assert difference(read_tensors(folder, "output"), actual) < 1e-5

@@ -225,7 +225,7 @@ def test_layer_that_differs_from_its_onnx_op_stays_in_ir(reason, tmp_path):
 @pytest.mark.parametrize(
     ("dtype", "node", "reason"),
     [
-        ("uint8", "Mul(x, x)", "saturate"),
+        ("uint8", "Abs(x)", "saturate"),
         ("int32", "PRelu(x, x)", "in floats"),
         ("float", 'AveragePool<kernel_shape=[1], strides=[4], auto_pad="SAME_UPPER">(x)', "may be negative"),
         ("float", 'MaxPool<kernel_shape=[2], dilations=[2], auto_pad="SAME_UPPER">(x)', "with a dilation"),

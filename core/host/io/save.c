@@ -92,7 +92,7 @@ static void check_portable(graft_writer *writer, const graft_format *target)
             if (!model->format->is_portable(node) && g_hash_table_add(seen, (char *)graft_node_op(node)))
                 list_op(ops, node);
     if (ops->len)
-        graft_writer_fail(writer, "the format '%s' has no equivalent of %s", target->name, ops->str);
+        graft_writer_fail(writer, "graft has no conversion to the format '%s' for %s", target->name, ops->str);
 }
 
 /* NULL, with an error, if there is no such format or it has no writer. */

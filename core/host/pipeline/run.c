@@ -187,7 +187,8 @@ static bool apply_step(graft_run *run, const struct step *step, struct pass_run 
     };
     pass->pass = step->compiled;
     pass->options = step->options;
-    pass->promise = step->promise;
+    /* A conversion has no choice, so it must not be declined before a discrete reader. */
+    pass->promise = run->is_conversion ? GRAFT_PROMISE_EXACT : step->promise;
     pass->format = run->format;
     pass->target = run->plan->target;
     pass->data = run;

@@ -21,6 +21,11 @@ static const char *on_integers(const graft_node *node)
     return graft_dtype_is_integer(graft_value_dtype(data_of(node))) ? "IR computes it in floats" : NULL;
 }
 
+static const char *on_strings(const graft_node *node)
+{
+    return graft_value_dtype(data_of(node)) == GRAFT_STRING ? "IR compares no strings" : NULL;
+}
+
 static const char *on_remainder(const graft_node *node)
 {
     return graft_dtype_is_float(graft_value_dtype(data_of(node))) ? "IR rounds the quotient of floats" : NULL;
@@ -56,6 +61,11 @@ static const char *on_nan(const graft_node *node)
     return NULL;
 }
 
+static const char *on_scattered_nan(const graft_node *node)
+{
+    return g_strv_contains(GRAFT_NAMES("min", "max"), graft_node_string(node, "reduction")) ? on_nan(node) : NULL;
+}
+
 static const char *on_half_overflow(const graft_node *node)
 {
     double highest = graft_dtype_highest(GRAFT_FLOAT16);
@@ -73,7 +83,7 @@ static const char *on_indices(const graft_node *node)
     return NULL;
 }
 
-static int64_t item_or(const graft_node *node, const char *name, int index, int64_t fallback)
+int64_t item_or(const graft_node *node, const char *name, int index, int64_t fallback)
 {
     graft_ints list = graft_node_ints(node, name);
     return index < list.count ? list.items[index] : fallback;
@@ -165,9 +175,11 @@ static const struct difference {
 } differences[] = {
     {GRAFT_NAMES("Add", "Sum", "Sub", "Mul", "Div", "Neg", "Abs", "CumSum", "ReduceSum", "ReduceProd"), on_overflow},
     {GRAFT_NAMES("PRelu"), on_integers},
+    {GRAFT_NAMES("Equal"), on_strings},
     {GRAFT_NAMES("Mod"), on_remainder},
     {GRAFT_NAMES("ReduceMax", "ReduceMin", "ReduceMean", "GlobalMaxPool", "GlobalAveragePool"), on_no_elements},
     {GRAFT_NAMES("Max", "Min", "Clip", "ReduceMax", "ReduceMin"), on_nan},
+    {GRAFT_NAMES("ScatterElements", "ScatterND"), on_scattered_nan},
     {GRAFT_NAMES("Cast"), on_half_overflow},
     {GRAFT_NAMES("Gather", "GatherElements"), on_indices},
     {GRAFT_NAMES("Resize"), on_nearest_ties},

@@ -14,6 +14,15 @@ struct exporter {
     GString *refusals;
 };
 
+/* Makes the port the one that gives the value in this net, and gives it the value's names. `value` may be NULL. */
+void bind_value(struct exporter *ex, struct net *net, struct port *port, const graft_value *value);
+/* Adds the Parameter for an input of a graph. */
+struct layer *add_parameter(struct writing *w, const graft_value *input);
+/* Adds the layers for the graph's nodes, and notes those that cannot be written. */
+void export_nodes(struct exporter *ex, struct net *net, const graft_graph *graph);
+/* Gives the net's layers their ids and names. */
+void finish_net(struct exporter *ex, struct net *net, bool is_body);
+
 /* Notes which tensor names the file may have, or checks the header of a model from another format. Call it first. These
  * three fail the writer, and set `failed`, on text that an IR cannot hold. */
 void prepare_names(struct exporter *ex);

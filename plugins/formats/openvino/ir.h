@@ -89,6 +89,8 @@ bool ir_is_other_kind(const char *path, graft_string start);
 bool ir_read(graft_reader *reader);
 /* The format's `write`: writes the XML file and the weights file, or fails with a list of what IR cannot hold. */
 bool ir_write(graft_writer *writer);
+/* The format's `is_portable`: the node is an ONNX op without a fault, or a FakeQuantize. */
+bool ir_is_portable(const graft_node *node);
 /* The format's `hash_unread`: covers port maps, the bounds of inputs, and constants that graft cannot read. */
 uint64_t ir_hash_unread(const graft_model *model, graft_part kind, const void *part);
 /* The format's `infer`: types the results of an opaque layer, and confirms the mapping of any other. */

@@ -66,13 +66,16 @@ static const struct ir_port *source_of(const struct reading *r, int port)
     return port < r->layer->input_count ? r->layer->inputs[port].source : NULL;
 }
 
+graft_dtype listed_dtype(const struct reading *r, int port)
+{
+    return source_of(r, port) ? source_of(r, port)->dtype : GRAFT_UNTYPED;
+}
+
 graft_dtype input_dtype(struct reading *r, int port)
 {
-    const struct ir_port *source = source_of(r, port);
-    if (!source)
-        return GRAFT_UNTYPED;
-    r->assumed[port].dtype = true;
-    return source->dtype;
+    if (source_of(r, port))
+        r->assumed[port].dtype = true;
+    return listed_dtype(r, port);
 }
 
 int input_rank(struct reading *r, int port)

@@ -57,8 +57,9 @@ double data_float(struct reading *r, const char *name);
 /* The attribute as a list, which is empty if it is absent. A malformed or overlong one is a miss. */
 struct list data_list(struct reading *r, const char *name);
 
-/* The type that the file lists for an input, or GRAFT_UNTYPED if there is no such input. This and the next two note
- * what they return as an assumption, for inference to confirm. */
+/* The type that the file lists for an input, or GRAFT_UNTYPED if there is no such input. */
+graft_dtype listed_dtype(const struct reading *r, int port);
+/* The same. This and the next two note what they return as an assumption, for inference to confirm. */
 graft_dtype input_dtype(struct reading *r, int port);
 /* The rank that the file lists, or GRAFT_UNKNOWN_RANK. */
 int input_rank(struct reading *r, int port);

@@ -20,6 +20,9 @@ static void clear_net(void *data)
     struct net *net = data;
     g_ptr_array_unref(net->layers);
     g_hash_table_unref(net->ports);
+    g_clear_pointer(&net->captures, g_ptr_array_unref);
+    free_string(net->port_map);
+    free_string(net->back_edges);
 }
 
 void output_init(struct output *out, const graft_model *model, bool is_trial)
@@ -45,7 +48,7 @@ void *output_alloc(struct output *out, size_t size)
 struct net *output_add_net(struct output *out, const struct ir_graph *as_read)
 {
     struct net *net = output_alloc(out, sizeof *net);
-    *net = (struct net){as_read, g_ptr_array_new(), g_hash_table_new(NULL, NULL), NULL};
+    *net = (struct net){.as_read = as_read, .layers = g_ptr_array_new(), .ports = g_hash_table_new(NULL, NULL)};
     g_ptr_array_add(out->nets, net);
     return net;
 }
@@ -132,6 +135,32 @@ struct port *add_binary(struct writing *w, const char *type, struct port *a, str
     return layer->outputs;
 }
 
+struct layer *add_inner(struct writing *w, graft_dtype dtype, int rank, const char *type, int opset,
+                        struct port *const *inputs, int count)
+{
+    struct layer *layer = add_helper(w, type, opset, inputs, count);
+    set_port_type(w, layer->outputs, dtype, rank, NULL);
+    return layer;
+}
+
+struct port *add_inner_binary(struct writing *w, const char *type, struct port *a, struct port *b)
+{
+    struct layer *layer = ADD_INNER(w, a->dtype, MAX(a->rank, b->rank), type, 1, a, b);
+    put_text(layer, "auto_broadcast", "numpy");
+    return layer->outputs;
+}
+
+struct port *add_parameter_port(struct writing *w, graft_dtype dtype, int rank, const int64_t *dims)
+{
+    struct layer *layer = add_helper(w, "Parameter", 1, NULL, 0);
+    set_port_type(w, layer->outputs, dtype, rank, dims);
+    if (refuse_unless(w, element_type_of(dtype) != NULL, "the type of a value that a body reads is not known")) {
+        put_shape(layer, NULL);
+        put_text(layer, "element_type", element_type_of(dtype));
+    }
+    return layer->outputs;
+}
+
 struct layer *add_as_read(struct writing *w, const struct ir_layer *as_read)
 {
     struct layer *layer = new_layer(w, as_read->input_count);
@@ -175,6 +204,21 @@ void put_ints(struct layer *layer, const char *name, graft_ints items)
     for (int64_t i = 0; i < items.count; i++)
         g_string_append_printf(text, "%s%" G_GINT64_FORMAT, i ? ", " : "", items.items[i]);
     put_text(layer, name, text->str);
+}
+
+void put_shape(struct layer *layer, const struct ir_layer *was)
+{
+    const struct port *port = layer->outputs;
+    g_auto(GStrv) old = was && was->outputs->rank == port->rank ? split_shape(xml_attribute(was->data, "shape")) : NULL;
+    g_autoptr(GString) shape = g_string_new(port->rank < 0 ? "..." : "");
+    for (int i = 0; i < port->rank; i++) {
+        g_string_append(shape, i ? "," : "");
+        if (port->dims[i] >= 0)
+            g_string_append_printf(shape, "%" G_GINT64_FORMAT, port->dims[i]);
+        else
+            g_string_append(shape, old && was->outputs->dims[i] < 0 ? old[i] : "?");
+    }
+    put_text(layer, "shape", shape->str);
 }
 
 struct port *port_as_read(struct writing *w, const struct ir_port *constant)
@@ -228,6 +272,27 @@ struct port *list_port(struct writing *w, graft_ints items)
     return add_const(w, graft_tensor_new(GRAFT_INT64, (graft_ints){&items.count, 1}, GRAFT_INT64, items.items));
 }
 
+struct port *integer_port(struct writing *w, const char *name)
+{
+    int64_t number = graft_node_int(w->node, name);
+    return add_const(w, graft_tensor_new(GRAFT_INT64, (graft_ints){0}, GRAFT_INT64, &number));
+}
+
+struct port *shape_port(struct writing *w, struct port *data)
+{
+    struct layer *shape = ADD_INNER(w, GRAFT_INT64, 1, "ShapeOf", 3, data);
+    put_text(shape, "output_type", "i64");
+    return shape->outputs;
+}
+
+struct port *extents_port(struct writing *w, struct port *data, struct port *axes)
+{
+    struct port *shape = shape_port(w, data);
+    struct layer *extents = ADD_INNER(w, GRAFT_INT64, 1, "Gather", 8, shape, axes, scalar_port(w, GRAFT_INT64, 0));
+    put_int(extents, "batch_dims", 0);
+    return extents->outputs;
+}
+
 static struct port *constant_port(struct writing *w, const graft_value *value)
 {
     const struct ir_port *origin = w->out->source ? graft_value_origin(value) : NULL;
@@ -250,11 +315,21 @@ static struct port *constant_port(struct writing *w, const graft_value *value)
     return port;
 }
 
+static struct port *capture(struct writing *w, const graft_value *value)
+{
+    struct port type = {0};
+    set_port_type_of(w, &type, value);
+    g_ptr_array_add(w->net->captures, (void *)value);
+    return add_parameter_port(w, type.dtype, type.rank, type.dims);
+}
+
 struct port *port_of(struct writing *w, const graft_value *value)
 {
     struct port *port = g_hash_table_lookup(w->net->ports, value);
     if (!port && value)
         port = constant_port(w, value);
+    if (!port && value && w->net->captures)
+        port = capture(w, value);
     if (!port) {
         refuse_unless(w, value && w->out->is_trial, "one of its inputs is missing, unreadable, or from another graph");
         port = output_alloc(w->out, sizeof *port);
@@ -270,10 +345,15 @@ struct port *input_port(struct writing *w, int index)
     return port_of(w, graft_node_input(w->node, index));
 }
 
+struct port *scalar_input_port(struct writing *w, int index)
+{
+    const graft_value *value = graft_node_input(w->node, index);
+    return graft_value_rank(value) == 0 ? port_of(w, value) : reshaped_port(w, value, (graft_ints){0});
+}
+
 graft_ints known_ints(struct writing *w, const char *name)
 {
-    bool is_known =
-        refuse_unless(w, graft_node_knows(w->node, name), "IR needs a constant where it has a computed input");
+    bool is_known = refuse_unless(w, graft_node_knows(w->node, name), "a setting is computed at run time");
     return is_known ? graft_node_ints(w->node, name) : (graft_ints){0};
 }
 

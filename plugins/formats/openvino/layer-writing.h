@@ -41,6 +41,11 @@ struct net {
     GPtrArray *layers;
     GHashTable *ports; /* by value, and by the port that was read */
     struct net *next;
+
+    /* Of a new body */
+    const char *tag;                /* what the names of its elements start with, such as "then_" */
+    GPtrArray *captures;            /* the outer values that it reads, for each of which it has a Parameter */
+    GString *port_map, *back_edges; /* an XML element on each line */
 };
 
 /* Owns all of the above. */
@@ -63,6 +68,7 @@ struct net *output_add_net(struct output *out, const struct ir_graph *as_read);
 struct writing {
     struct output *out;
     struct net *net;
+    struct exporter *exporter; /* NULL in a trial */
     const graft_node *node;
     const struct mapping *mapping;
     const char *refusal;   /* the first stands */
@@ -81,6 +87,14 @@ struct layer *add_layer(struct writing *w, const char *type, int opset, struct p
 #define ADD_LAYER(w, type, opset, ...) add_layer(w, type, opset, PORTS(__VA_ARGS__))
 /* Adds a layer of opset 1 that broadcasts as NumPy does, and returns its output. */
 struct port *add_binary(struct writing *w, const char *type, struct port *a, struct port *b);
+/* Adds a layer whose result is not the node's, and has this element type and rank. */
+struct layer *add_inner(struct writing *w, graft_dtype dtype, int rank, const char *type, int opset,
+                        struct port *const *inputs, int count);
+#define ADD_INNER(w, dtype, rank, type, opset, ...) add_inner(w, dtype, rank, type, opset, PORTS(__VA_ARGS__))
+/* As add_binary, for a result that is not the node's. */
+struct port *add_inner_binary(struct writing *w, const char *type, struct port *a, struct port *b);
+/* Adds a Parameter of this type, and returns its output. */
+struct port *add_parameter_port(struct writing *w, graft_dtype dtype, int rank, const int64_t *dims);
 /* Replaces the layer's outputs by `count` new ones. On a new layer they have the types of the node's. */
 void set_output_count(struct writing *w, struct layer *layer, int count);
 /* Gives the port this type, with a copy of `dims`. With NULL, every axis is dynamic. */
@@ -101,13 +115,19 @@ void put_float(struct layer *layer, const char *name, double number);
 /* Appends a list with commas. */
 void put_ints(struct layer *layer, const char *name, graft_ints items);
 
-/* The port that gives the value. A constant gets its layer on first use. No function for a port returns NULL: where
- * there is none, the node is refused and gets a placeholder. */
+/* Appends the shape of a Parameter. An axis that was dynamic and still is keeps its bounds from `was`, which is the
+ * Parameter that gave the input, or NULL. */
+void put_shape(struct layer *layer, const struct ir_layer *was);
+
+/* The port that gives the value. A constant, and an outer value in a new body, gets its layer on first use. No function
+ * for a port returns NULL: where there is none, the node is refused and gets a placeholder. */
 struct port *port_of(struct writing *w, const graft_value *value);
 /* The port of a constant that is written back as it was read, with its decompression. */
 struct port *port_as_read(struct writing *w, const struct ir_port *constant);
 /* The port of the node's input. */
 struct port *input_port(struct writing *w, int index);
+/* The same for an input of one element, as a scalar. */
+struct port *scalar_input_port(struct writing *w, int index);
 /* Adds a Const for the tensor, which it retains. In a compressed model, that is float16 and a Convert where no bit is
  * lost. */
 struct port *tensor_port(struct writing *w, const graft_tensor *tensor);
@@ -115,6 +135,12 @@ struct port *tensor_port(struct writing *w, const graft_tensor *tensor);
 struct port *scalar_port(struct writing *w, graft_dtype dtype, double number);
 /* Adds a Const that is an int64 vector. */
 struct port *list_port(struct writing *w, graft_ints items);
+/* Adds a Const of rank 0 for the node's integer attribute. */
+struct port *integer_port(struct writing *w, const char *name);
+/* Adds a ShapeOf, which gives int64. */
+struct port *shape_port(struct writing *w, struct port *data);
+/* The extents of `data` on the axes that a vector lists. */
+struct port *extents_port(struct writing *w, struct port *data, struct port *axes);
 /* The input of that name, or the attribute that older opsets have in its place. */
 struct port *list_operand(struct writing *w, const char *name);
 /* The node's list of that name. If it is computed at run time, the node is refused and the list is empty. */

@@ -33,6 +33,11 @@ static struct port *axes_port(struct writing *w, int64_t first)
     return list_port(w, ints_of(&axes));
 }
 
+static bool is_one(double number, void *data G_GNUC_UNUSED)
+{
+    return number == 1;
+}
+
 /* Arithmetic */
 
 void read_floats(struct reading *r)
@@ -45,12 +50,36 @@ void read_integers(struct reading *r)
     require(r, graft_dtype_is_integer(input_dtype(r, 0)));
 }
 
+void read_rounding(struct reading *r)
+{
+    require(r, !graft_dtype_is_integer(listed_dtype(r, 0)));
+}
+
 void write_two_alike(struct writing *w)
 {
     const graft_value *x = input(w, 0), *y = input(w, 1);
-    refuse_unless(w, graft_node_input_count(w->node) == 2, "IR takes exactly two operands");
     refuse_unless(w, graft_value_dtype(x) == graft_value_dtype(y), "IR needs operands of one type");
     add_mapped_layer_as_is(w);
+}
+
+void write_any_number(struct writing *w)
+{
+    int last = graft_node_input_count(w->node) - 1;
+    if (last == 0) {
+        write_identity(w);
+        return;
+    }
+    struct port *result = input_port(w, 0);
+    for (int i = 1; i < last; i++)
+        result = add_inner_binary(w, w->mapping->type, result, input_port(w, i));
+    ADD_MAPPED_LAYER(w, result, input_port(w, last));
+}
+
+void write_shift(struct writing *w)
+{
+    struct layer *layer = add_mapped_layer_as_is(w);
+    if (strcmp(graft_node_string(w->node, "direction"), "RIGHT") == 0)
+        layer->type = "BitwiseRightShift";
 }
 
 /* With m_pythondiv, which is the default, integers round down and not toward zero. */
@@ -98,9 +127,39 @@ void read_convert(struct reading *r)
 void write_cast(struct writing *w)
 {
     graft_dtype to = graft_value_dtype(graft_node_output(w->node, 0));
-    if (refuse_unless(w, is_ordinary(to) && graft_value_dtype(input(w, 0)) != GRAFT_STRING,
-                      "IR converts this type otherwise"))
+    if (!w->out->source && to == graft_value_dtype(input(w, 0)))
+        write_identity(w);
+    else if (refuse_unless(w, is_ordinary(to) && graft_value_dtype(input(w, 0)) != GRAFT_STRING,
+                           "IR converts this type otherwise"))
         put_text(add_mapped_layer_as_is(w), "destination_type", element_type_of(to));
+}
+
+/* Only the change of type. Rules write the rest with this form, which is never folded, so that weights stay small. */
+void write_dequantize(struct writing *w)
+{
+    const char *type = element_type_of(graft_value_dtype(graft_node_output(w->node, 0)));
+    bool only_converts = graft_tensor_all(graft_value_constant(input(w, 1)), is_one, NULL) && !input(w, 2);
+    refuse_unless(w, element_type_of(graft_value_dtype(input(w, 0))) != NULL, "IR lacks the element type");
+    if (refuse_unless(w, only_converts && type, "IR has no layer that also scales"))
+        put_text(ADD_LAYER(w, "Convert", 1, input_port(w, 0)), "destination_type", type);
+}
+
+/* With both seeds 0, each run gives other numbers. */
+void write_uniform(struct writing *w)
+{
+    graft_dtype dtype = graft_value_dtype(graft_node_output(w->node, 0));
+    if (!refuse_unless(w, element_type_of(dtype) != NULL, "its type is not known"))
+        return;
+    struct port *shape = shape_port(w, input_port(w, 0));
+    struct port *low = scalar_port(w, dtype, graft_node_float(w->node, "low"));
+    struct port *high = scalar_port(w, dtype, graft_node_float(w->node, "high"));
+    struct layer *layer = ADD_MAPPED_LAYER(w, shape, low, high);
+    float seed = (float)graft_node_float(w->node, "seed");
+    uint32_t bits;
+    memcpy(&bits, &seed, sizeof bits);
+    put_text(layer, "output_type", element_type_of(dtype));
+    put_int(layer, "global_seed", graft_node_has(w->node, "seed"));
+    put_int(layer, "op_seed", bits);
 }
 
 /* Activations */
@@ -264,7 +323,12 @@ void write_reduce(struct writing *w)
     const graft_value *computed = graft_node_operand(w->node, "axes");
     struct port *x = input_port(w, 0);
     refuse_unless(w, x->dtype != GRAFT_BOOL, "IR reduces only numbers");
-    if (computed && (is_noop || graft_dim_at_most(graft_dim_of(1), graft_value_count(computed))))
+    bool drops_several = !graft_node_int(w->node, "keepdims") && graft_value_count(computed).size > 1;
+    refuse_unless(w, !drops_several || graft_node_knows(w->node, "axes"),
+                  "OpenVINO needs to know the rank of its result");
+    if (!is_noop && graft_dim_is(graft_value_count(computed), 0))
+        ADD_MAPPED_LAYER(w, x, axes_port(w, 0));
+    else if (computed && (is_noop || graft_dim_at_most(graft_dim_of(1), graft_value_count(computed))))
         ADD_MAPPED_LAYER(w, x, port_of(w, computed));
     else if (is_noop || known_ints(w, "axes").count)
         ADD_MAPPED_LAYER(w, x, list_operand(w, "axes"));
@@ -279,12 +343,52 @@ void write_global_pool(struct writing *w)
     put_flag(ADD_LAYER(w, type, 1, x, axes_port(w, 2)), "keep_dims", true);
 }
 
+void write_cumulative_sum(struct writing *w)
+{
+    struct port *x = input_port(w, 0);
+    ADD_MAPPED_LAYER(w, x, scalar_input_port(w, 1));
+}
+
+/* ONNX gives real numbers a last axis of 1, which IR's layers for them lack. */
+void write_fourier(struct writing *w)
+{
+    int rank = graft_value_rank(input(w, 0));
+    bool is_inverse = graft_node_int(w->node, "inverse"), is_half = graft_node_int(w->node, "onesided");
+    bool is_real = is_half && !is_inverse;
+    graft_ints given = known_ints(w, "axis");
+    refuse_unless(w, graft_dim_is(graft_value_dim(input(w, 0), -1), is_real ? 1 : 2),
+                  "IR needs other data for this mode");
+    if (w->refusal)
+        return;
+    int64_t axis = given.items[0] < 0 ? given.items[0] + rank : given.items[0];
+    struct port *inputs[3] = {input_port(w, 0), list_port(w, (graft_ints){&axis, 1})};
+    struct port *last = is_half ? list_port(w, (graft_ints){&(int64_t){rank - 1}, 1}) : NULL;
+    graft_dtype dtype = inputs[0]->dtype;
+    int count = 2;
+    if (input(w, 1))
+        inputs[count++] = reshaped_port(w, input(w, 1), (graft_ints){&(int64_t){1}, 1});
+    if (is_real) {
+        inputs[0] = ADD_INNER(w, dtype, rank - 1, "Squeeze", 1, inputs[0], last)->outputs;
+        add_layer(w, "RDFT", 9, inputs, count);
+    } else if (is_half) {
+        ADD_LAYER(w, "Unsqueeze", 1, add_inner(w, dtype, rank - 1, "IRDFT", 9, inputs, count)->outputs, last);
+    } else {
+        add_layer(w, is_inverse ? "IDFT" : "DFT", 7, inputs, count);
+    }
+}
+
 /* Products */
 
 void read_gemm(struct reading *r)
 {
     read_floats(r);
     require(r, input_rank(r, 0) == 2 && input_rank(r, 1) == 2);
+}
+
+void read_einsum(struct reading *r)
+{
+    if (require(r, data_text(r, "equation") != NULL))
+        give_string(r, "equation", data_text(r, "equation"));
 }
 
 void read_matrices(struct reading *r)
@@ -300,6 +404,19 @@ void write_gemm(struct writing *w)
     struct port *a = input_port(w, 0), *product = ADD_MAPPED_LAYER(w, a, input_port(w, 1))->outputs;
     if (input(w, 2))
         add_binary(w, "Add", product, input_port(w, 2));
+}
+
+/* IR allows no spaces. */
+void write_einsum(struct writing *w)
+{
+    g_autoptr(GString) equation = g_string_new(graft_node_string(w->node, "equation"));
+    g_string_replace(equation, " ", "", 0);
+    put_text(add_mapped_layer_as_is(w), "equation", equation->str);
+}
+
+void write_sequence(struct writing *w)
+{
+    set_output_count(w, add_mapped_layer_as_is(w), graft_node_output_count(w->node));
 }
 
 /* Normalizations */
@@ -354,11 +471,6 @@ void write_instance_norm(struct writing *w)
     struct port *y = add_mvn(w, 2);
     y = add_binary(w, "Multiply", y, channel_port(w, input(w, 1)));
     add_binary(w, "Add", y, channel_port(w, input(w, 2)));
-}
-
-static bool is_one(double number, void *data G_GNUC_UNUSED)
-{
-    return number == 1;
 }
 
 void write_layer_norm(struct writing *w)

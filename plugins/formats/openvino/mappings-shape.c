@@ -1,11 +1,6 @@
 /* Mappings of ops that move data or work on shapes. */
 #include "mappings.h"
 
-static struct port *index_port(struct writing *w, const char *name)
-{
-    return scalar_port(w, GRAFT_INT64, (double)graft_node_int(w->node, name));
-}
-
 static struct port *one_item_port(struct writing *w, int64_t item)
 {
     return list_port(w, (graft_ints){&item, 1});
@@ -17,17 +12,18 @@ void write_identity(struct writing *w)
     const graft_value *x = graft_node_input(w->node, 0), *y = graft_node_output(w->node, 0);
     const char *type = element_type_of(graft_value_dtype(x));
     struct port *port = port_of(w, x);
-    refuse_unless(w, graft_type_kind(graft_value_type(x)) <= GRAFT_KIND_TENSOR, "IR has only tensors");
     if (!graft_node_is_kept(w->node) && (!port->is_boundary || (w->out->source && !graft_value_is_output(y))))
         w->alias = port;
     else if (refuse_unless(w, type != NULL, "its type is not known"))
         put_text(ADD_LAYER(w, "Convert", 1, port), "destination_type", type);
 }
 
-/* Only for a node that is kept: any other gives a constant, which gets its layer on first use. */
+/* Only a kept node is written so: any other gives a constant, which gets its layer on first use. */
 void write_constant(struct writing *w)
 {
-    const graft_tensor *tensor = graft_attr_tensor(graft_node_attr_at(w->node, 0), 0);
+    const graft_tensor *tensor = graft_value_known(graft_node_output(w->node, 0));
+    if (!tensor)
+        tensor = graft_attr_tensor(graft_node_attr_at(w->node, 0), 0);
     if (refuse_unless(w, tensor != NULL, "it is kept, and its value is not given as a tensor"))
         w->last = tensor_port(w, tensor)->layer;
 }
@@ -135,18 +131,22 @@ void read_unsqueeze(struct reading *r)
     read_shape_operand(r);
 }
 
+/* OpenVINO knows the rank of the result only from constant axes, or if one is squeezed. */
 void write_with_axes(struct writing *w)
 {
     struct port *x = input_port(w, 0);
+    bool drops_one =
+        strcmp(w->mapping->op, "Squeeze") == 0 && graft_dim_is(graft_value_count(graft_node_input(w->node, 1)), 1);
     if (!graft_node_has(w->node, "axes"))
         ADD_MAPPED_LAYER(w, x);
-    else if (refuse_unless(w, known_ints(w, "axes").count > 0, "its axes are empty"))
+    else if (drops_one || refuse_unless(w, known_ints(w, "axes").count > 0, "its axes are empty"))
         ADD_MAPPED_LAYER(w, x, list_operand(w, "axes"));
 }
 
 void read_gather(struct reading *r)
 {
     require_inputs(r, 3, 3);
+    require(r, listed_dtype(r, 1) != GRAFT_UINT32 && listed_dtype(r, 1) != GRAFT_UINT64);
     take(r, 0);
     take(r, 1);
     give_int(r, "axis", input_int(r, 2));
@@ -168,13 +168,37 @@ void read_gather_1(struct reading *r)
 void write_gather(struct writing *w)
 {
     struct port *x = input_port(w, 0), *indices = input_port(w, 1);
-    ADD_MAPPED_LAYER(w, x, indices, index_port(w, "axis"));
+    ADD_MAPPED_LAYER(w, x, indices, integer_port(w, "axis"));
 }
 
 void read_tile(struct reading *r)
 {
     require(r, input_rank(r, 0) > 0 && input_extent(r, 1, 0) == input_rank(r, 0));
     read_shape_operand(r);
+}
+
+/* With computed repeats, OpenVINO's CPU is wrong for some data of four or more axes, unless only one is repeated. */
+void write_tile(struct writing *w)
+{
+    const graft_value *repeats = graft_node_input(w->node, 1);
+    struct port *x = input_port(w, 0), *counts = port_of(w, repeats);
+    struct list repeated = {0};
+    for (int axis = 0; x->rank >= 4 && !graft_value_constant(repeats) && axis < x->rank; axis++)
+        if (!graft_dim_is(graft_value_item(repeats, axis), 1))
+            repeated.items[repeated.count++] = axis;
+    struct port *own = counts;
+    for (int i = 0; repeated.count > 1 && i < repeated.count; i++) {
+        if (i > 0)
+            x = ADD_INNER(w, x->dtype, x->rank, "Tile", 1, x, own)->outputs;
+        struct list here = {.count = x->rank}, elsewhere = here;
+        for (int axis = 0; axis < x->rank; axis++) {
+            here.items[axis] = axis == repeated.items[i];
+            elsewhere.items[axis] = !here.items[axis];
+        }
+        own = add_inner_binary(w, "Multiply", counts, list_port(w, ints_of(&here)));
+        own = add_inner_binary(w, "Add", own, list_port(w, ints_of(&elsewhere)));
+    }
+    ADD_MAPPED_LAYER(w, x, own);
 }
 
 void write_fill(struct writing *w)
@@ -186,7 +210,7 @@ void write_fill(struct writing *w)
     put_text(ADD_LAYER(w, "Broadcast", 3, filler, input_port(w, 0)), "mode", "numpy");
 }
 
-/* Walking backwards from before the first element, ONNX takes that element and IR takes none. */
+/* Walking backwards from before the first element, ONNX takes that element. OpenVINO may take none, or fail. */
 static bool slices_alike(graft_ints starts, graft_ints steps)
 {
     for (int64_t i = 0; i < steps.count; i++)
@@ -273,11 +297,16 @@ static struct port *steps_port(struct writing *w, const struct port *starts)
 void write_slice(struct writing *w)
 {
     graft_ints known = graft_node_knows(w->node, "starts") ? graft_node_ints(w->node, "starts") : (graft_ints){0};
-    refuse_unless(w, slices_alike(known, known_ints(w, "steps")), "it may start before the first element");
     struct port *x = input_port(w, 0), *starts = list_operand(w, "starts"), *ends = list_operand(w, "ends");
     struct port *steps = steps_port(w, starts);
-    if (graft_node_has(w->node, "axes"))
-        ADD_MAPPED_LAYER(w, x, starts, ends, steps, list_operand(w, "axes"));
+    struct port *axes = graft_node_has(w->node, "axes") ? list_operand(w, "axes") : NULL;
+    if (!graft_node_knows(w->node, "steps") || !slices_alike(known, graft_node_ints(w->node, "steps"))) {
+        refuse_unless(w, axes && starts->dtype == GRAFT_INT64, "it may start before the first element");
+        struct port *extents = extents_port(w, x, axes ? axes : starts);
+        starts = add_inner_binary(w, "Maximum", starts, ADD_INNER(w, GRAFT_INT64, 1, "Negative", 1, extents)->outputs);
+    }
+    if (axes)
+        ADD_MAPPED_LAYER(w, x, starts, ends, steps, axes);
     else
         ADD_MAPPED_LAYER(w, x, starts, ends, steps);
 }
@@ -312,20 +341,32 @@ void read_variadic_split(struct reading *r)
     }
 }
 
+/* Since opset 18, each part but the last has the share of the extent, rounded up. */
+static struct port *unequal_parts_port(struct writing *w, struct port *x, int count)
+{
+    struct port *extent = extents_port(w, x, one_item_port(w, graft_node_int(w->node, "axis")));
+    struct port *share = add_inner_binary(w, "Add", extent, one_item_port(w, count - 1));
+    share = add_inner_binary(w, "Divide", share, one_item_port(w, count));
+    struct port **parts = (struct port **)output_alloc(w->out, (size_t)count * sizeof(struct port *));
+    for (int i = 0; i < count; i++)
+        parts[i] = i < count - 1 ? share : one_item_port(w, -1);
+    struct layer *lengths = add_inner(w, GRAFT_INT64, 1, "Concat", 1, parts, count);
+    put_int(lengths, "axis", 0);
+    return lengths->outputs;
+}
+
 void write_split(struct writing *w)
 {
     int count = graft_node_output_count(w->node);
-    struct port *x = input_port(w, 0), *axis = index_port(w, "axis");
-    if (graft_node_has(w->node, "split")) {
-        set_output_count(w, ADD_MAPPED_LAYER(w, x, axis, list_operand(w, "split")), count);
-        return;
-    }
+    struct port *x = input_port(w, 0), *axis = integer_port(w, "axis");
     graft_dim extent = graft_value_dim(graft_node_input(w->node, 0), (int)graft_node_int(w->node, "axis"));
-    refuse_unless(w, graft_node_version(w->node) < 18 || (graft_dim_is_static(extent) && extent.size % count == 0),
-                  "its parts may be unequal");
-    struct layer *layer = ADD_LAYER(w, "Split", 1, x, axis);
-    put_int(layer, "num_splits", count);
-    set_output_count(w, layer, count);
+    if (graft_node_has(w->node, "split"))
+        ADD_MAPPED_LAYER(w, x, axis, list_operand(w, "split"));
+    else if (graft_node_version(w->node) < 18 || (graft_dim_is_static(extent) && extent.size % count == 0))
+        put_int(ADD_LAYER(w, "Split", 1, x, axis), "num_splits", count);
+    else
+        ADD_MAPPED_LAYER(w, x, axis, unequal_parts_port(w, x, count));
+    set_output_count(w, w->last, count);
 }
 
 void read_pad(struct reading *r)
@@ -344,30 +385,42 @@ void read_pad(struct reading *r)
         take(r, 3);
 }
 
+/* The pads before the data and those after it. Returns whether some may be negative. */
+static bool split_pads(struct writing *w, struct port **halves)
+{
+    if (!graft_node_knows(w->node, "pads")) {
+        struct port *pads = list_operand(w, "pads");
+        struct layer *split = ADD_INNER(w, GRAFT_INT64, 1, "Split", 1, pads, scalar_port(w, GRAFT_INT64, 0));
+        put_int(split, "num_splits", 2);
+        set_output_count(w, split, 2);
+        for (int i = 0; i < 2; i++) {
+            halves[i] = &split->outputs[i];
+            set_port_type(w, halves[i], GRAFT_INT64, 1, NULL);
+        }
+        return true;
+    }
+    graft_ints pads = graft_node_ints(w->node, "pads");
+    refuse_unless(w, pads.count > 0, "it has no pads");
+    halves[0] = list_port(w, (graft_ints){pads.items, pads.count / 2});
+    halves[1] = list_port(w, (graft_ints){pads.count ? pads.items + pads.count / 2 : NULL, pads.count / 2});
+    bool crops = false;
+    for (int64_t i = 0; i < pads.count; i++)
+        crops |= pads.items[i] < 0;
+    refuse_unless(w, !crops || strcmp(graft_node_string(w->node, "mode"), "constant") == 0, "it both crops and copies");
+    return crops;
+}
+
 void write_pad(struct writing *w)
 {
-    graft_ints pads = known_ints(w, "pads");
-    const graft_value *x = graft_node_input(w->node, 0), *value = graft_node_operand(w->node, "constant_value");
     refuse_unless(w, !graft_node_has(w->node, "axes"), "it lists its axes");
-    if (!refuse_unless(w, pads.count > 0, "it has no pads"))
-        return;
-    int64_t rank = pads.count / 2;
-    struct port *data = port_of(w, x), *before = list_port(w, (graft_ints){pads.items, rank});
-    struct port *after = list_port(w, (graft_ints){pads.items + rank, rank});
-    bool is_constant = strcmp(graft_node_string(w->node, "mode"), "constant") == 0;
-    struct layer *layer;
-    if (!is_constant || !graft_node_has(w->node, "constant_value"))
-        layer = ADD_MAPPED_LAYER(w, data, before, after);
-    else if (!value)
-        layer = ADD_MAPPED_LAYER(w, data, before, after,
-                                 scalar_port(w, graft_value_dtype(x), graft_node_float(w->node, "constant_value")));
-    else
-        layer = ADD_MAPPED_LAYER(w, data, before, after,
-                                 graft_value_rank(value) == 0 ? port_of(w, value)
-                                                              : reshaped_port(w, value, (graft_ints){0}));
-    for (int64_t i = 0; i < pads.count; i++)
-        if (pads.items[i] < 0 && refuse_unless(w, is_constant, "it both crops and copies"))
-            layer->opset = 12;
+    struct port *inputs[4] = {input_port(w, 0)};
+    bool may_crop = split_pads(w, inputs + 1);
+    int count = 3;
+    if (strcmp(graft_node_string(w->node, "mode"), "constant") == 0 && graft_node_has(w->node, "constant_value"))
+        inputs[count++] = graft_node_input(w->node, 2)
+                              ? scalar_input_port(w, 2)
+                              : scalar_port(w, inputs[0]->dtype, graft_node_float(w->node, "constant_value"));
+    add_mapped_layer(w, inputs, count)->opset = may_crop ? 12 : 1;
 }
 
 void read_range(struct reading *r)
@@ -388,8 +441,7 @@ void read_range(struct reading *r)
 void write_range(struct writing *w)
 {
     const char *type = element_type_of(graft_value_dtype(graft_node_output(w->node, 0)));
-    for (int i = 0; i < 3; i++)
-        refuse_unless(w, graft_value_rank(graft_node_input(w->node, i)) <= 0, "its inputs are not scalars");
+    struct port *start = scalar_input_port(w, 0), *limit = scalar_input_port(w, 1), *delta = scalar_input_port(w, 2);
     if (refuse_unless(w, type != NULL, "its type is not known"))
-        put_text(add_mapped_layer_as_is(w), "output_type", type);
+        put_text(ADD_MAPPED_LAYER(w, start, limit, delta), "output_type", type);
 }

@@ -99,15 +99,20 @@ bool pads_to_same(const graft_node *node)
     return g_str_has_prefix(graft_node_string(node, "auto_pad"), "SAME");
 }
 
-static void write_window(struct writing *w, struct layer *layer, int rank, bool has_dilations)
+static void put_window(struct writing *w, struct layer *layer, int rank, graft_ints pads, bool has_dilations)
 {
-    const char *mode = graft_node_string(w->node, "auto_pad");
-    graft_ints pads = strcmp(mode, "NOTSET") == 0 ? graft_node_ints(w->node, "pads") : (graft_ints){0};
     put_part(layer, "strides", graft_node_ints(w->node, "strides"), 0, rank, 1);
     if (has_dilations)
         put_part(layer, "dilations", graft_node_ints(w->node, "dilations"), 0, rank, 1);
     put_part(layer, "pads_begin", pads, 0, rank, 0);
     put_part(layer, "pads_end", pads, rank, rank, 0);
+}
+
+static void write_window(struct writing *w, struct layer *layer, int rank, bool has_dilations)
+{
+    const char *mode = graft_node_string(w->node, "auto_pad");
+    put_window(w, layer, rank, strcmp(mode, "NOTSET") == 0 ? graft_node_ints(w->node, "pads") : (graft_ints){0},
+               has_dilations);
     g_autofree char *lower = g_ascii_strdown(mode, -1);
     put_text(layer, "auto_pad", pads_to_same(w->node) ? lower : "explicit");
 }
@@ -156,6 +161,47 @@ static struct port *grouped_weights(struct writing *w, const graft_value *weight
     return reshaped_port(w, weights, ints_of(&shape));
 }
 
+/* What a transposed convolution must crop on an axis to give the extent that it asks for; negative if that is more than
+ * it has. */
+static int64_t implied_crop(struct writing *w, int axis, int rank)
+{
+    const graft_node *node = w->node;
+    graft_dim kernel = graft_value_dim(graft_node_input(node, 1), axis + 2);
+    graft_dim image = graft_value_dim(graft_node_input(node, 0), axis + 2);
+    graft_ints wanted = graft_node_ints(node, "output_shape");
+    if (!refuse_unless(
+            w, graft_dim_is_static(kernel) && (!wanted.count || (wanted.count >= rank && graft_dim_is_static(image))),
+            "its pads depend on an extent that is not known"))
+        return 0;
+    int64_t stride = item_or(node, "strides", axis, 1);
+    int64_t reach =
+        (kernel.size - 1) * item_or(node, "dilations", axis, 1) + 1 + item_or(node, "output_padding", axis, 0);
+    if (!wanted.count)
+        return MAX(reach - stride, 0);
+    return stride * (image.size - 1) + reach - wanted.items[wanted.count - rank + axis];
+}
+
+static void write_transposed_window(struct writing *w, struct layer *layer, int rank)
+{
+    struct list pads = {.count = 2 * rank}, extra = {.count = rank};
+    for (int i = 0; i < rank; i++)
+        extra.items[i] = item_or(w->node, "output_padding", i, 0);
+    if (pads_to_same(w->node) || graft_node_has(w->node, "output_shape")) {
+        bool is_upper = strcmp(graft_node_string(w->node, "auto_pad"), "SAME_UPPER") == 0;
+        for (int i = 0; i < rank; i++) {
+            int64_t crop = implied_crop(w, i, rank), total = MAX(crop, 0);
+            pads.items[i] = is_upper ? total / 2 : total - total / 2;
+            pads.items[rank + i] = total - pads.items[i];
+            extra.items[i] += total - crop;
+        }
+        put_window(w, layer, rank, ints_of(&pads), true);
+        put_text(layer, "auto_pad", "explicit");
+    } else {
+        write_window(w, layer, rank, true);
+    }
+    put_ints(layer, "output_padding", ints_of(&extra));
+}
+
 void write_convolution(struct writing *w)
 {
     const graft_value *weights = graft_node_input(w->node, 1), *bias = graft_node_input(w->node, 2);
@@ -169,14 +215,35 @@ void write_convolution(struct writing *w)
         ADD_MAPPED_LAYER(w, x, groups > 1 ? grouped_weights(w, weights, groups) : port_of(w, weights));
     if (groups > 1)
         layer->type = is_transposed ? "GroupConvolutionBackpropData" : "GroupConvolution";
-    write_window(w, layer, rank, true);
-    if (is_transposed) {
-        refuse_unless(w, !pads_to_same(w->node) && !graft_node_has(w->node, "output_shape"),
-                      "its pads are not explicit");
-        put_part(layer, "output_padding", graft_node_ints(w->node, "output_padding"), 0, rank, 0);
-    }
+    if (is_transposed)
+        write_transposed_window(w, layer, rank);
+    else
+        write_window(w, layer, rank, true);
     if (bias)
         add_binary(w, "Add", layer->outputs, channel_port(w, bias));
+}
+
+void write_deformable(struct writing *w)
+{
+    const graft_value *bias = graft_node_input(w->node, 3);
+    refuse_unless(w, graft_value_rank(graft_node_input(w->node, 0)) == 4, "IR deforms only images");
+    struct port *inputs[4] = {input_port(w, 0)};
+    int count = 1;
+    inputs[count++] = input_port(w, 2);
+    inputs[count++] = input_port(w, 1);
+    if (graft_node_input(w->node, 4))
+        inputs[count++] = input_port(w, 4);
+    struct layer *layer = add_mapped_layer(w, inputs, count);
+    put_window(w, layer, 2, graft_node_ints(w->node, "pads"), true);
+    put_text(layer, "auto_pad", "explicit");
+    if (bias)
+        add_binary(w, "Add", layer->outputs, channel_port(w, bias));
+}
+
+void write_columns(struct writing *w)
+{
+    refuse_unless(w, graft_dim_is(graft_value_count(graft_node_input(w->node, 1)), 2), "IR folds only images");
+    put_window(w, add_mapped_layer_as_is(w), 2, graft_node_ints(w->node, "pads"), true);
 }
 
 /* Pooling */
@@ -246,8 +313,12 @@ static struct layer *add_pool(struct writing *w, bool has_dilations)
 void write_max_pool(struct writing *w)
 {
     bool is_plain = is_all(graft_node_ints(w->node, "dilations"), 1) && !graft_node_int(w->node, "ceil_mode");
+    if (graft_value_use_count(graft_node_output(w->node, 1)) > 0) {
+        refuse_unless(w, !graft_node_int(w->node, "storage_order"), "IR counts its indices by rows");
+        refuse_unless(w, !pads_to_same(w->node), "OpenVINO misplaces SAME padding where it gives indices");
+        is_plain = false;
+    }
     struct layer *layer = add_pool(w, !is_plain);
-    refuse_unless(w, graft_value_use_count(graft_node_output(w->node, 1)) == 0, "IR counts its indices otherwise");
     if (is_plain)
         return;
     put_text(layer, "index_element_type", "i64");
@@ -261,9 +332,12 @@ void write_average_pool(struct writing *w)
     bool includes = graft_node_int(w->node, "count_include_pad") != 0;
     if (!pads_to_same(w->node) && is_all(graft_node_ints(w->node, "pads"), 0))
         includes = false;
-    refuse_unless(w, is_all(graft_node_ints(w->node, "dilations"), 1), "it is dilated");
+    bool is_dilated = !is_all(graft_node_ints(w->node, "dilations"), 1);
     refuse_unless(w, !includes || !graft_node_int(w->node, "ceil_mode"), "it rounds up and counts its padding");
-    put_flag(add_pool(w, false), "exclude-pad", !includes);
+    struct layer *layer = add_pool(w, is_dilated);
+    put_flag(layer, "exclude-pad", !includes);
+    if (is_dilated)
+        layer->opset = 16;
 }
 
 /* Resizing */
@@ -283,7 +357,9 @@ void read_interpolate(struct reading *r)
 {
     struct list before = data_list(r, "pads_begin"), after = data_list(r, "pads_end");
     require(r, is_all(ints_of(&before), 0) && is_all(ints_of(&after), 0));
-    data_text(r, "cube_coeff");
+    if (data_text(r, "cube_coeff") && data_is(r, "mode", "cubic"))
+        give_float(r, "cubic_coeff_a", data_float(r, "cube_coeff"));
+    require(r, !data_is(r, "coordinate_transformation_mode", "tf_half_pixel_for_nn")); /* gone since opset 13 */
     require_inputs(r, 2, 3);
     read_floats(r);
     take(r, 0);
@@ -302,20 +378,63 @@ void read_interpolate(struct reading *r)
     }
 }
 
+/* A scale just above 1 may leave an extent as it is, and IR then copies the axis. */
+static bool is_plain_scale(double scale, void *data G_GNUC_UNUSED)
+{
+    return fmod(scale, 1.0 / 64) == 0 && (scale <= 1 || scale >= 1.5);
+}
+
+/* IR adds 1e-6 to a scale before it rounds the extent down. That changes nothing for a scale of few bits, except on an
+ * axis as long as only signals have. */
+static bool scales_alike(const graft_value *x, const graft_value *scales)
+{
+    enum { LONGEST = 15000 };
+    bool is_short = graft_value_rank(x) > 3 || graft_dim_at_most(graft_value_dim(x, -1), graft_dim_of(LONGEST));
+    return is_short && graft_tensor_all(graft_value_known(scales), is_plain_scale, NULL);
+}
+
+/* OpenVINO's CPU resizes only the axes after the channels. */
+static bool keeps_channels(const graft_value *x, const graft_value *y)
+{
+    return graft_dim_equal(graft_value_dim(x, 0), graft_value_dim(y, 0)) &&
+           graft_dim_equal(graft_value_dim(x, 1), graft_value_dim(y, 1));
+}
+
+static void check_resize(struct writing *w, const graft_value *scales)
+{
+    const graft_node *node = w->node;
+    const graft_value *x = graft_node_input(node, 0);
+    const char *mode = graft_node_string(node, "mode");
+    int rank = graft_value_rank(x);
+    refuse_unless(w, !scales || scales_alike(x, scales), "IR rounds its extents otherwise");
+    refuse_unless(w, !graft_node_int(node, "antialias"), "it filters");
+    refuse_unless(w, !graft_node_int(node, "exclude_outside"), "it leaves out samples");
+    refuse_unless(w, strcmp(graft_node_string(node, "keep_aspect_ratio_policy"), "stretch") == 0, "it keeps the ratio");
+    refuse_unless(w, strcmp(mode, "nearest") == 0 || graft_dtype_is_float(graft_value_dtype(x)),
+                  "IR rounds integers otherwise");
+    if (w->out->source)
+        return;
+    refuse_unless(w, strcmp(mode, "cubic") == 0 ? rank == 4 : rank >= 3 && rank <= 5,
+                  "OpenVINO cannot resize data of this rank");
+    refuse_unless(w, keeps_channels(x, graft_node_output(node, 0)), "it may resize the batch or the channels");
+}
+
 void write_resize(struct writing *w)
 {
-    const graft_value *sizes = graft_node_operand(w->node, "sizes"), *scales = graft_node_operand(w->node, "scales");
     if (!refuse_unless(w, graft_node_version(w->node) >= 11, "its opset is older than 11"))
         return;
-    refuse_unless(w, sizes || has_whole_numbers(graft_value_constant(scales)), "its scales may not be whole numbers");
-    refuse_unless(w, !graft_node_int(w->node, "antialias"), "it filters");
-    refuse_unless(w, strcmp(graft_node_string(w->node, "keep_aspect_ratio_policy"), "stretch") == 0,
-                  "it keeps the ratio");
-    struct port *x = input_port(w, 0), *target = port_of(w, sizes ? sizes : scales);
-    graft_ints axes = graft_node_ints(w->node, "axes");
+    const graft_value *sizes = graft_node_operand(w->node, "sizes"), *scales = graft_node_operand(w->node, "scales");
+    bool has_sizes = sizes && !graft_dim_is(graft_value_count(sizes), 0);
+    check_resize(w, has_sizes ? NULL : scales);
+    struct port *x = input_port(w, 0), *target = port_of(w, has_sizes ? sizes : scales);
+    graft_ints listed = graft_node_ints(w->node, "axes");
+    struct list axes = {.count = (int)MIN(listed.count, GRAFT_MAX_RANK)};
+    for (int i = 0; i < axes.count; i++)
+        axes.items[i] = listed.items[i] < 0 ? listed.items[i] + x->rank : listed.items[i];
     struct layer *layer =
-        axes.count ? ADD_MAPPED_LAYER(w, x, target, list_port(w, axes)) : ADD_MAPPED_LAYER(w, x, target);
-    put_text(layer, "shape_calculation_mode", sizes ? "sizes" : "scales");
+        axes.count ? ADD_MAPPED_LAYER(w, x, target, list_port(w, ints_of(&axes))) : ADD_MAPPED_LAYER(w, x, target);
+    put_text(layer, "shape_calculation_mode", has_sizes ? "sizes" : "scales");
     put_int(layer, "pads_begin", 0);
     put_int(layer, "pads_end", 0);
+    put_float(layer, "cube_coeff", graft_node_float(w->node, "cubic_coeff_a"));
 }

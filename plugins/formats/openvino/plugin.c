@@ -1,4 +1,5 @@
 /* OpenVINO IR, versions 10 and 11: NAME.xml, with its weights in NAME.bin. */
+#include "export.h"
 #include "mappings.h"
 
 #include <graft/plugin.h>
@@ -34,7 +35,7 @@ static const char *veto_constant(const graft_value *value)
 }
 
 /* Of OpenVINO's own ops, only FakeQuantize is also at home in an ONNX file. */
-static bool is_portable(const graft_node *node)
+bool ir_is_portable(const graft_node *node)
 {
     return !graft_node_fault(node) && (!*graft_node_domain(node) || strcmp(graft_node_op(node), "FakeQuantize") == 0);
 }
@@ -48,10 +49,13 @@ static const graft_format format = {
     .write = ir_write,
     .veto_node = veto_node,
     .veto_constant = veto_constant,
-    .is_portable = is_portable,
+    .is_portable = ir_is_portable,
     .hash_unread = ir_hash_unread,
     .infer = ir_infer,
     .is_other_kind = ir_is_other_kind,
+    .export_pipeline = "openvino/to-onnx.yaml",
+    .import_pipeline = "openvino/from-onnx.yaml",
 };
 
-GRAFT_PLUGIN(.name = "openvino", .formats = (const graft_format *const[]){&format, NULL})
+GRAFT_PLUGIN(.name = "openvino", .formats = (const graft_format *const[]){&format, NULL},
+             .providers = (const graft_provider *const[]){&export_provider, NULL})

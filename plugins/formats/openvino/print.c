@@ -148,8 +148,22 @@ static void print_rt_info(GString *out, int depth, const struct layer *layer)
     }
 }
 
-static void print_new(GString *out, int depth, const struct layer *layer)
+static void print_wiring(GString *out, int depth, const char *prefix, const char *name, const GString *elements)
 {
+    if (!elements->len)
+        return;
+    xml_indent(out, depth);
+    g_string_append_printf(out, "<%s%s>\n", prefix, name);
+    g_auto(GStrv) lines = g_strsplit(elements->str, "\n", -1);
+    for (int i = 0; *lines[i]; i++)
+        xml_put_line(out, depth + 1, lines[i]);
+    xml_indent(out, depth);
+    g_string_append_printf(out, "</%s%s>\n", prefix, name);
+}
+
+static void print_new(struct printer *p, int depth, const struct layer *layer)
+{
+    GString *out = p->text;
     xml_put_attribute(out, "name", layer->name);
     g_string_append_printf(out, " type=\"%s\" version=\"opset%d\">\n", layer->type, layer->opset);
     if (layer->data) {
@@ -162,6 +176,11 @@ static void print_new(GString *out, int depth, const struct layer *layer)
     print_rt_info(out, depth, layer);
     print_inputs(out, depth, layer);
     print_outputs(out, depth, layer);
+    for (const struct net *body = layer->bodies; body; body = body->next) {
+        print_wiring(out, depth, body->tag, "port_map", body->port_map);
+        print_wiring(out, depth, body->tag, "back_edges", body->back_edges);
+        print_net(p, depth, body, NULL);
+    }
 }
 
 static void flush(struct printer *p)
@@ -180,7 +199,7 @@ static void print_layers(struct printer *p, int depth, const struct net *net)
         if (layer->as_read)
             print_as_read(p, depth + 2, layer);
         else
-            print_new(p->text, depth + 2, layer);
+            print_new(p, depth + 2, layer);
         xml_put_line(p->text, depth + 1, "</layer>");
         flush(p);
     }
@@ -218,24 +237,25 @@ static void print_metadata(GString *out, const graft_model *model)
     xml_put_line(out, 1, "</rt_info>");
 }
 
-/* `model` is NULL for a body, which is always as it was read. */
+/* `model` is NULL for a body. */
 static void print_net(struct printer *p, int depth, const struct net *net, const graft_model *model)
 {
     const struct xml *element = net->as_read ? net->as_read->element : NULL;
-    const char *tag = element ? element->name : "net";
+    g_autofree char *new_tag = model ? g_strdup("net") : g_strconcat(net->tag, "body", NULL);
+    const char *tag = element ? element->name : new_tag;
     open_tag(p->text, depth, tag);
     xml_put_attributes(p->text, element, NULL);
-    if (!element) {
+    if (!element && model) {
         xml_put_attribute(p->text, "name", graft_graph_name(graft_model_graph(model)));
         xml_put_attribute(p->text, "version", "11");
     }
     g_string_append(p->text, ">\n");
     print_layers(p, depth + 1, net);
     print_edges(p, depth + 1, net);
-    bool has_own_notes = !element || (model && graft_model_is_stripped(model));
+    bool has_own_notes = model && (!element || graft_model_is_stripped(model));
     if (has_own_notes)
         print_metadata(p->text, model);
-    for (const struct xml *child = has_own_notes ? NULL : element->child; child; child = child->next)
+    for (const struct xml *child = has_own_notes || !element ? NULL : element->child; child; child = child->next)
         if (strcmp(child->name, "layers") != 0 && strcmp(child->name, "edges") != 0)
             xml_put_element(p->text, depth + 1, child);
     xml_indent(p->text, depth);

@@ -64,14 +64,22 @@ static void copy_ranges(const struct output *out, GPtrArray *constants, graft_si
     }
 }
 
-static guint hash_constant(const void *layer)
+static bool is_small(const graft_tensor *tensor)
 {
-    return (guint)graft_tensor_sample_hash(((const struct layer *)layer)->tensor);
+    return graft_tensor_bytes(tensor) <= 1 << 16;
 }
 
+static guint hash_constant(const void *layer)
+{
+    const graft_tensor *tensor = ((const struct layer *)layer)->tensor;
+    return is_small(tensor) ? (guint)graft_tensor_sample_hash(tensor) : g_direct_hash(tensor);
+}
+
+/* Comparing large tensors would compute them again. One has several layers if several bodies read it. */
 static gboolean same_constant(const void *a, const void *b)
 {
-    return graft_tensor_equal(((const struct layer *)a)->tensor, ((const struct layer *)b)->tensor);
+    const graft_tensor *x = ((const struct layer *)a)->tensor, *y = ((const struct layer *)b)->tensor;
+    return x == y || (is_small(x) && graft_tensor_equal(x, y));
 }
 
 /* Returns whether there were any. */
@@ -84,9 +92,7 @@ static bool append_tensors(const struct output *out, graft_sink *sink)
         if (!layer->tensor)
             continue;
         any = true;
-        /* Comparing large tensors would compute them again. */
-        bool is_small = graft_tensor_bytes(layer->tensor) <= 1 << 16;
-        const struct layer *same = is_small ? g_hash_table_lookup(written, layer) : NULL;
+        const struct layer *same = g_hash_table_lookup(written, layer);
         if (same) {
             layer->offset = same->offset;
             continue;
@@ -94,8 +100,7 @@ static bool append_tensors(const struct output *out, graft_sink *sink)
         align(sink, element_size(layer));
         layer->offset = graft_sink_size(sink);
         graft_sink_tensor(sink, layer->tensor);
-        if (is_small)
-            g_hash_table_add(written, layer);
+        g_hash_table_add(written, layer);
     }
     return any;
 }

@@ -7,7 +7,7 @@
 
 static struct net *export_graph(struct exporter *ex, const graft_graph *graph);
 
-static void bind_value(struct exporter *ex, struct net *net, struct port *port, const graft_value *value)
+void bind_value(struct exporter *ex, struct net *net, struct port *port, const graft_value *value)
 {
     if (!value)
         return;
@@ -101,7 +101,7 @@ static void export_node(struct exporter *ex, struct net *net, const graft_node *
     if (graft_node_has_trait(node, GRAFT_OP_CONSTANT) && graft_value_constant(graft_node_output(node, 0)))
         return;
     const struct ir_layer *origin = ex->out.source ? graft_node_origin(node) : NULL;
-    struct writing w = {.out = &ex->out, .net = net, .node = node};
+    struct writing w = {.out = &ex->out, .net = net, .exporter = ex, .node = node};
     if (names_a_result(node, origin))
         w.alias = input_port(&w, 0);
     else if (is_as_read(node, origin))
@@ -109,7 +109,7 @@ static void export_node(struct exporter *ex, struct net *net, const graft_node *
     else
         translate(&w, origin);
     if (w.refusal) {
-        note_refusal(ex, graft_node_op(node), w.mapping || w.last ? w.refusal : "");
+        note_refusal(ex, graft_node_op(node), w.refusal == no_mapping ? "" : w.refusal);
         /* Placeholders let the rest of the graph be checked too. */
         set_output_count(&w, add_layer(&w, "", 0, NULL, 0), graft_node_output_count(node));
     } else if (w.alias) {
@@ -120,22 +120,7 @@ static void export_node(struct exporter *ex, struct net *net, const graft_node *
         bind_value(ex, net, &w.last->outputs[i], graft_node_output(node, i));
 }
 
-/* An axis that was dynamic and still is keeps its bounds. `was` is the Parameter that gave the input, or NULL. */
-static void put_shape(struct layer *layer, const struct port *port, const struct ir_layer *was)
-{
-    g_auto(GStrv) old = was && was->outputs->rank == port->rank ? split_shape(xml_attribute(was->data, "shape")) : NULL;
-    g_autoptr(GString) shape = g_string_new(port->rank < 0 ? "..." : "");
-    for (int i = 0; i < port->rank; i++) {
-        g_string_append(shape, i ? "," : "");
-        if (port->dims[i] >= 0)
-            g_string_append_printf(shape, "%" G_GINT64_FORMAT, port->dims[i]);
-        else
-            g_string_append(shape, old && was->outputs->dims[i] < 0 ? old[i] : "?");
-    }
-    put_text(layer, "shape", shape->str);
-}
-
-static struct layer *add_parameter(struct writing *w, const graft_value *input)
+struct layer *add_parameter(struct writing *w, const graft_value *input)
 {
     const struct ir_port *origin = w->out->source ? graft_value_origin(input) : NULL;
     const struct ir_layer *was = origin && origin->layer->kind == LAYER_PARAMETER ? origin->layer : NULL;
@@ -144,11 +129,12 @@ static struct layer *add_parameter(struct writing *w, const graft_value *input)
     layer->origin = was;
     layer->name = was && strcmp(graft_value_name(input), origin->value_name) == 0 ? was->name : graft_value_name(input);
     set_port_type_of(w, port, input);
-    refuse_unless(w, !graft_value_stored(input), "IR has no defaults");
+    refuse_unless(w, !graft_value_stored(input),
+                  "IR has no defaults; the pass freeze-initializers makes it a constant");
     if (!refuse_unless(w, graft_type_kind(graft_value_type(input)) == GRAFT_KIND_TENSOR && element_type_of(port->dtype),
                        "IR lacks its type"))
         return layer;
-    put_shape(layer, port, was);
+    put_shape(layer, was);
     put_text(layer, "element_type", element_type_of(port->dtype));
     return layer;
 }
@@ -282,18 +268,28 @@ static void number_layers(const struct exporter *ex, struct net *net, bool is_bo
     }
 }
 
+void export_nodes(struct exporter *ex, struct net *net, const graft_graph *graph)
+{
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+        export_node(ex, net, node);
+}
+
+void finish_net(struct exporter *ex, struct net *net, bool is_body)
+{
+    number_layers(ex, net, is_body);
+    name_layers(ex, net);
+}
+
 static struct net *export_graph(struct exporter *ex, const graft_graph *graph)
 {
     struct net *net = output_add_net(&ex->out, ex->out.source ? graft_graph_origin(graph) : NULL);
     export_inputs(ex, net, graph);
-    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
-        export_node(ex, net, node);
+    export_nodes(ex, net, graph);
     export_outputs(ex, net, graph);
     export_further_outputs(ex, net, graph);
     if (net->as_read)
         export_unused_constants(ex, net, graph);
-    number_layers(ex, net, graft_graph_owner(graph) != NULL);
-    name_layers(ex, net);
+    finish_net(ex, net, graft_graph_owner(graph) != NULL);
     return net;
 }
 
@@ -330,7 +326,7 @@ static bool write_files(struct exporter *ex, graft_writer *writer)
     prepare_names(ex);
     export_graph(ex, graft_model_graph(ex->model));
     if (ex->refusals->len)
-        return graft_writer_fail(writer, "OpenVINO IR has no equivalent of %s", ex->refusals->str);
+        return graft_writer_fail(writer, "graft has no conversion to OpenVINO IR for %s", ex->refusals->str);
     if (ex->failed || !check_case_variants(writer))
         return false;
     g_autofree char *name = weights_name(graft_writer_path(writer));

@@ -11,6 +11,6 @@
 #define INTEGERS "int8|int16|int32|int64|uint8|uint16|uint32|uint64"
 
 /* The operator sets, one for each file. */
-extern const graft_opset quantize_ops, normalize_ops, convolution_ops, math_ops, control_ops;
+extern const graft_opset quantize_ops, normalize_ops, convolution_ops, math_ops, recurrent_ops, control_ops;
 
 #endif

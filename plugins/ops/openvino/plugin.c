@@ -4,4 +4,4 @@
 
 GRAFT_PLUGIN(.name = "openvino-ops",
              .opsets = (const graft_opset *const[]){&quantize_ops, &normalize_ops, &convolution_ops, &math_ops,
-                                                    &control_ops, NULL})
+                                                    &recurrent_ops, &control_ops, NULL})
