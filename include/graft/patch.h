@@ -57,8 +57,9 @@ GRAFT_API void graft_draft_set_floats(graft_draft *draft, const char *name, graf
 GRAFT_API void graft_draft_set_tensor(graft_draft *draft, const char *name, const graft_tensor *tensor);
 /* Takes the value of another attribute; NULL goes back to the default. */
 GRAFT_API void graft_draft_set_attr(graft_draft *draft, const char *name, const graft_attr *attr);
-/* Gives the draft a new body: copies of the staged nodes that compute `outputs` from `inputs`. Each input is the result
- * of a staged node that only stands in for it, with its element type and rank. The body reads other values by name. */
+/* Gives the draft a new body: copies of the staged nodes and constants that compute `outputs` from `inputs`. Each input
+ * is the result of a staged node that only stands in for it, with its element type and rank. The body reads other
+ * values by name. */
 GRAFT_API void graft_draft_set_body(graft_draft *draft, const char *name, const graft_value *const *inputs,
                                     int input_count, const graft_value *const *outputs, int output_count);
 /* Takes all of the node's attributes, with the inputs that are attributes in another opset and not yet set. The rule

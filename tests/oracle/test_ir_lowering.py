@@ -106,6 +106,15 @@ def test_detector_head(tmp_path):
     to_ir(saved(tmp_path, text), feeds)
 
 
+@pytest.mark.parametrize("largest", [0, 1])
+def test_top_k_gives_equal_elements_in_their_order(largest, tmp_path):
+    text = f"""g (float[2,N,3] x, int64[1] k) => (float[2,?,3] y, int64[2,?,3] i) {{
+        y, i = TopK<axis=1, largest={largest}>(x, k)
+    }}"""
+    feeds = [{"x": np.round(normal(2, n, 3) * 9), "k": np.int64([k])} for n, k in ((5000, 4000), (70, 70), (9, 1))]
+    both_ways(saved(tmp_path, text), feeds)
+
+
 RESIZES = {
     "channels": ("[N,2,H,W]", 'mode="linear"', [1, 1.5, 2, 1], (1, 2, 3, 4)),
     "extent stays": ("[N,2,H,W]", 'mode="linear"', [1, 1, 2, 1.25], (1, 2, 3, 3)),

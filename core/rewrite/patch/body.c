@@ -3,8 +3,9 @@
 #include "core/ir/graph/clone.h"
 #include "core/rewrite/patch/draft.h"
 
-/* The staged nodes that `outputs` need, up to the values that the cloning already maps. The caller frees the set. */
-static GHashTable *needed_nodes(const struct cloning *cloning, const graft_value *const *outputs, int count)
+/* The staged nodes that `outputs` need, up to the values that the cloning already maps. The staged constants on the way
+ * are copied into the body. The caller frees the set. */
+static GHashTable *collect(struct cloning *cloning, graft_graph *body, const graft_value *const *outputs, int count)
 {
     GHashTable *needed = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
@@ -12,8 +13,11 @@ static GHashTable *needed_nodes(const struct cloning *cloning, const graft_value
         g_ptr_array_add(waiting, (void *)outputs[i]);
     while (waiting->len) {
         const graft_value *value = g_ptr_array_steal_index_fast(waiting, waiting->len - 1);
-        bool is_inner = value->state == STAGED && value->producer && !g_hash_table_contains(cloning->values, value);
-        if (is_inner && g_hash_table_add(needed, value->producer))
+        if (value->state != STAGED || g_hash_table_contains(cloning->values, value))
+            continue;
+        if (!value->producer)
+            graph_add_stored(body, clone_stored(cloning, value, body));
+        else if (g_hash_table_add(needed, value->producer))
             node_reads(value->producer, waiting);
     }
     return needed;
@@ -22,7 +26,7 @@ static GHashTable *needed_nodes(const struct cloning *cloning, const graft_value
 static void fill_body(graft_patch *patch, struct cloning *cloning, graft_graph *body, const graft_value *const *outputs,
                       int count)
 {
-    g_autoptr(GHashTable) needed = needed_nodes(cloning, outputs, count);
+    g_autoptr(GHashTable) needed = collect(cloning, body, outputs, count);
     for (guint i = 0; i < patch->nodes->len; i++)
         if (g_hash_table_contains(needed, patch->nodes->pdata[i]))
             graph_insert(body, body->last, clone_node(cloning, patch->nodes->pdata[i], body));

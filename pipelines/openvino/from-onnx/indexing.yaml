@@ -13,6 +13,29 @@ passes:
           - found = TopK<axis=a, largest=0>(if(last == 1, Slice(x, [-1], [-9223372036854775807], [a], [-1]), x), [1])[1]
           - index = if(last == 1, Gather(Shape(x), a) - 1 - found, found)
           - if(keeps == 1, index, Squeeze(index, [a]))
+
+      # IR's fast TopK gives equal elements in any order. So it finds only the values, and sorting distinct keys then
+      # picks the first elements that have them, and orders each run of equal ones. Keys stay exact in float.
+      - match: r=TopK<axis=listed, largest=largest, sorted=_>(x, k)[*]
+        where: not const(k) or k > 0
+        replace:
+          - a = listed % rank(x)
+          - count = Reshape(k, [])
+          - best, _ = org.openvinotoolkit.TopK<axis=a, largest=largest>(x, count)
+          - last = Slice(best, [-1], [9223372036854775807], [a])
+          - length = Gather(Shape(x), a)
+          - places = Reshape(Range(0, length, 1), Where(Equal(range(a, rank(x)), a), -1, 1))
+          - wins = if(largest == 1, Greater(x, last), Less(x, last))
+          - keys = Where(wins, places, Where(Equal(x, last), places + length, 2 * length))
+          - chosen = org.openvinotoolkit.TopK<axis=a, largest=0>(keys, count)[1]
+          - values, order = org.openvinotoolkit.TopK<axis=a, largest=largest>(GatherElements<axis=a>(x, chosen), count)
+          - previous = Concat<axis=a>(Slice(values, [0], [1], [a]), Slice(values, [0], [-1], [a]))
+          - runs = CumSum(Where(Equal(values, previous), 0, 1), a)
+          - step = Max(count - 1, 0) / Max(16777216 / Max(count, 1), 1) + 1
+          - within = org.openvinotoolkit.TopK<axis=a, largest=0>(runs * (count / step + 1) + order / step, count)[1]
+          - r[0] = best
+          - r[1] = GatherElements<axis=a>(chosen, GatherElements<axis=a>(order, within))
+
       - match: Hardmax<axis=a>(x)
         replace: OneHot<axis=a>(ArgMax<axis=a, keepdims=0>(x), Gather(Shape(x), a), like([0, 1], x))
       - match: y=OneHot<axis=a>(indices, depth, values)
@@ -29,10 +52,11 @@ passes:
         replace: Gather<axis=if(has(a), a, 0)>(if(has(a), x, Reshape(x, [-1])), Squeeze(NonZero(condition), [0]))
 
       - match: r=Unique<sorted=0, axis=a>(x)[*]
+        where: not has(a) or rank(x) == 1
         replace:
           - values, firsts, places, counts = Unique<axis=a>(x)
           - ranked, order = TopK<largest=0>(firsts, Shape(firsts))
-          - r[0] = Gather<axis=if(has(a), a, 0)>(values, order)
+          - r[0] = Gather(values, order)
           - r[1] = ranked
           - r[2] = Gather(TopK<largest=0>(order, Shape(order))[1], places)
           - r[3] = Gather(counts, order)

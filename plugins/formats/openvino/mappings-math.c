@@ -326,11 +326,10 @@ void write_reduce(struct writing *w)
     bool drops_several = !graft_node_int(w->node, "keepdims") && graft_value_count(computed).size > 1;
     refuse_unless(w, !drops_several || graft_node_knows(w->node, "axes"),
                   "OpenVINO needs to know the rank of its result");
-    if (!is_noop && graft_dim_is(graft_value_count(computed), 0))
-        ADD_MAPPED_LAYER(w, x, axes_port(w, 0));
-    else if (computed && (is_noop || graft_dim_at_most(graft_dim_of(1), graft_value_count(computed))))
+    bool has_axes = !graft_dim_is(graft_value_count(computed), 0);
+    if (computed && (is_noop || graft_dim_at_most(graft_dim_of(1), graft_value_count(computed))))
         ADD_MAPPED_LAYER(w, x, port_of(w, computed));
-    else if (is_noop || known_ints(w, "axes").count)
+    else if (is_noop || (has_axes && known_ints(w, "axes").count))
         ADD_MAPPED_LAYER(w, x, list_operand(w, "axes"));
     else
         ADD_MAPPED_LAYER(w, x, axes_port(w, 0));

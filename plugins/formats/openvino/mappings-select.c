@@ -8,17 +8,31 @@ static void set_index_type(struct writing *w, struct port *port, int rank)
     set_port_type(w, port, GRAFT_INT64, rank, port->rank == rank ? port->dims : NULL);
 }
 
-/* The stable form gives the first of equal elements, as ONNX does. */
-void write_top_k(struct writing *w)
+static struct layer *add_top_k(struct writing *w, struct port *k)
 {
     struct port *x = input_port(w, 0);
-    struct port *k = graft_node_input(w->node, 1) ? scalar_input_port(w, 1) : integer_port(w, "K");
-    refuse_unless(w, !graft_node_knows(w->node, "K") || graft_node_int(w->node, "K") > 0, "OpenVINO needs a K above 0");
     struct layer *layer = ADD_MAPPED_LAYER(w, x, k);
     put_text(layer, "mode", graft_node_int(w->node, "largest") ? "max" : "min");
     set_output_count(w, layer, 2);
     set_port_type(w, layer->outputs, x->dtype, x->rank, layer->outputs->rank == x->rank ? layer->outputs->dims : NULL);
     set_index_type(w, &layer->outputs[1], x->rank);
+    return layer;
+}
+
+/* The stable form gives the first of equal elements, as ONNX does. But it takes a pass over the data for each result.
+ */
+void write_top_k(struct writing *w)
+{
+    enum { MOST_PASSES = 32 };
+    int64_t k = graft_node_knows(w->node, "K") ? graft_node_int(w->node, "K") : INT64_MAX;
+    refuse_unless(w, k > 0, "OpenVINO needs a K above 0");
+    refuse_unless(w, k <= MOST_PASSES, "IR's stable form is too slow for its K");
+    put_flag(add_top_k(w, scalar_port(w, GRAFT_INT64, (double)MIN(k, MOST_PASSES))), "stable", true);
+}
+
+void write_unstable_top_k(struct writing *w)
+{
+    put_flag(add_top_k(w, input_port(w, 1)), "stable", false);
 }
 
 /* The two give the result for a scalar different shapes. */
@@ -32,8 +46,8 @@ void write_unique(struct writing *w)
 {
     refuse_unless(w, graft_node_int(w->node, "sorted"), "OpenVINO's CPU is right only if it sorts");
     struct port *x = input_port(w, 0);
-    struct layer *layer =
-        graft_node_has(w->node, "axis") ? ADD_MAPPED_LAYER(w, x, integer_port(w, "axis")) : ADD_MAPPED_LAYER(w, x);
+    refuse_unless(w, !graft_node_has(w->node, "axis") || x->rank == 1, "OpenVINO's CPU misses equal slices");
+    struct layer *layer = ADD_MAPPED_LAYER(w, x);
     set_output_count(w, layer, 4);
     for (int i = 1; i < 4; i++)
         set_index_type(w, &layer->outputs[i], 1);

@@ -25,6 +25,7 @@ const char no_mapping[] = "IR has no such op";
 #define RECURRENT SAME(AS_INT, "hidden_size"), LAYER("activations_alpha", ""), LAYER("activations_beta", ""), \
     SAME(AS_FLOAT, "clip"), CHOICE("direction", "direction", "forward", "forward", "reverse", "reverse", \
                                "bidirectional", "bidirectional")
+#define BY_VALUE SAME(AS_INT, "axis"), LAYER("sort", "value"), LAYER("index_element_type", "i64")
 #define BLOCKS RENAMED(AS_INT, "block_size", "blocksize")
 
 /* The reader takes the first row that fits the layer, and the writer the first row of the node's op. */
@@ -161,9 +162,8 @@ static const struct mapping mappings[] = {
           LAYER("antialias", "false")),
      read_interpolate, write_resize},
 
-    {"TopK", 11, .op = "TopK",
-     WITH(SAME(AS_INT, "axis"), LAYER("sort", "value"), LAYER("stable", "true"), LAYER("index_element_type", "i64")),
-     .write = write_top_k, WRITE_ONLY},
+    {"TopK", 11, .op = "TopK", WITH(BY_VALUE), .write = write_top_k, WRITE_ONLY},
+    {"TopK", 11, WITH(BY_VALUE), .write = write_unstable_top_k, WRITE_ONLY},
     {"NonZero", 3, .op = "NonZero", WITH(LAYER("output_type", "i64")), .write = write_non_zero, WRITE_ONLY},
     {"Unique", 10, .op = "Unique", WITH(SAME(AS_BOOL, "sorted"), LAYER("index_element_type", "i64"), LAYER("count_element_type", "i64")),
      .write = write_unique, WRITE_ONLY},

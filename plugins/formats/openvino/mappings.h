@@ -86,8 +86,8 @@ mapping_writer write_identity, write_dropout, write_constant, write_reshape, wri
 
 /* mappings-select.c */
 mapping_reader read_scatter;
-mapping_writer write_top_k, write_non_zero, write_unique, write_suppression, write_roi_align, write_grid_sample,
-    write_gather_elements, write_scatter_elements, write_scatter;
+mapping_writer write_top_k, write_unstable_top_k, write_non_zero, write_unique, write_suppression, write_roi_align,
+    write_grid_sample, write_gather_elements, write_scatter_elements, write_scatter;
 
 /* mappings-window.c */
 mapping_reader read_two_inputs, read_convolution, read_grouped_convolution, read_max_pool, read_average_pool,

@@ -90,7 +90,24 @@ static void infer_shape_of(graft_call *call)
         graft_call_set_items(call, 0, graft_type_dims(graft_value_type(kit_input(call, 0))), rank);
 }
 
+/* TopK that gives equal elements in any order. */
+static void infer_top_k(graft_call *call)
+{
+    graft_dim dims[GRAFT_MAX_RANK];
+    int rank = kit_copy_input_dims(call, 0, dims);
+    int axis = rank < 0 ? -1 : kit_normalize_axis(call, graft_node_int(graft_call_node(call), "axis"), rank);
+    if (axis < 0)
+        return;
+    dims[axis] = graft_value_item(kit_input(call, 1), 0);
+    graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank, dims);
+    graft_call_set_shape(call, 1, GRAFT_UNTYPED, rank, dims);
+}
+
 OPENVINO_TABLE(math_ops,
+               KIT_OP("TopK",
+                      "1 (X: T, K: int64) <axis: int, largest: int = 1> -> (values: T, indices: int64) T = " FLOATS
+                      "|" INTEGERS,
+                      0, infer_top_k),
                KIT_OP("MatMul",
                       "1 (A: T, B: T) <transpose_a: int = 0, transpose_b: int = 0> -> (Y: T) T = " FLOATS "|" INTEGERS,
                       GRAFT_OP_WEIGHTED_SUM, infer_matmul),
