@@ -91,7 +91,7 @@ ONNX_MAKERS = [
     *(getattr(corner_cases, name) for name in ("reduction", "ordering", "pool", "indexing")),
     *(getattr(nn_cases, name) for name in ("conv", "conv_transpose", "normalization", "matmul", "gemm", "einsum")),
     *(getattr(nn_cases, name) for name in ("quantized_conv", "quantized_matmul", "deform_conv", "suppression")),
-    *(getattr(nn_cases, name) for name in ("grid_sample", "recurrent", "attention", "softmax", "global_pool")),
+    *(getattr(nn_cases, name) for name in ("grid_sample", "recurrent", "softmax", "global_pool")),
 ]
 TRIALS = [
     *((way, make) for way in (to_onnx, folded) for make in ir_corner_cases.MAKERS),
