@@ -26,9 +26,9 @@ char scan_peek(struct scanner *scanner)
 
 bool scan_accept(struct scanner *scanner, const char *token)
 {
-    if (scan_peek(scanner) != *token || !g_str_has_prefix(scanner->at, token))
+    if (scan_peek(scanner) != *token || (token[1] && !g_str_has_prefix(scanner->at, token)))
         return false;
-    scanner->at += strlen(token);
+    scanner->at += token[1] ? strlen(token) : 1;
     return true;
 }
 
@@ -37,7 +37,7 @@ bool scan_expect(struct scanner *scanner, const char *token)
     return scan_accept(scanner, token) || scan_fail(scanner, "expected '%s'", token);
 }
 
-static bool starts_name(const char *at)
+static inline bool starts_name(const char *at)
 {
     if ((unsigned char)*at < 0x80)
         return g_ascii_isalpha(*at) || *at == '_';
@@ -56,17 +56,22 @@ bool scan_at_number(struct scanner *scanner)
     return g_ascii_isdigit(c) || c == '-' || c == '+' || (c == '.' && g_ascii_isdigit(scanner->at[1]));
 }
 
-const char *scan_name(struct scanner *scanner)
+bool scan_skip_name(struct scanner *scanner)
 {
-    if (!scan_at_name(scanner)) {
-        scan_fail(scanner, "expected a name");
-        return "";
-    }
-    const char *start = scanner->at, *end = start;
-    while (g_ascii_isdigit(*end) || starts_name(end) || (*end == '.' && starts_name(end + 1)))
+    if (!scan_at_name(scanner))
+        return scan_fail(scanner, "expected a name");
+    const char *end = scanner->at;
+    while (g_ascii_isalnum(*end) || starts_name(end) || (*end == '.' && starts_name(end + 1)))
         end = g_utf8_next_char(end);
     scanner->at = end;
-    return arena_copy(scanner->arena, start, (size_t)(end - start));
+    return true;
+}
+
+const char *scan_name(struct scanner *scanner)
+{
+    scan_peek(scanner);
+    const char *start = scanner->at;
+    return scan_skip_name(scanner) ? arena_copy(scanner->arena, start, (size_t)(scanner->at - start)) : "";
 }
 
 const char *scan_quoted(struct scanner *scanner)

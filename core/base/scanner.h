@@ -27,6 +27,8 @@ bool scan_at_number(struct scanner *scanner);
 
 /* These fail, and give "" or 0, if something else comes. A name may have dots inside. */
 const char *scan_name(struct scanner *scanner);
+/* The same without a copy. Returns whether there was one. */
+bool scan_skip_name(struct scanner *scanner);
 const char *scan_quoted(struct scanner *scanner);
 double scan_number(struct scanner *scanner, bool *is_integer, int64_t *integer);
 

@@ -95,6 +95,8 @@ static GString *hide_braces(const char *text, size_t size)
 {
     static const char in_name[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_- ";
     g_autoptr(GString) terminated = g_string_new_len(text, (gssize)size);
+    if (!memchr(terminated->str, '$', size))
+        return g_steal_pointer(&terminated);
     GString *hidden = g_string_sized_new(size);
     for (const char *at = terminated->str; at < terminated->str + size;) {
         size_t length = at[0] == '$' && at[1] == '{' ? strspn(at + 2, in_name) : 0;

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* Every start compiles a few hundred patterns, and most ops in them have no more operands than this. */
+enum { FEW = 3 };
+
 struct parser {
     struct scanner *scanner;
     struct pattern *pattern;
@@ -58,8 +61,11 @@ static struct term *new_term(struct parser *parser, enum term_kind kind)
 
 static void add_operand(struct parser *parser, struct term *term, const struct term *operand)
 {
-    if (!term->operands)
-        term->operands = ARENA_NEW(parser->scanner->arena, const struct term *, MOST_OPERANDS);
+    if (term->operand_count == 0 || term->operand_count == FEW) {
+        const struct term **room =
+            ARENA_NEW(parser->scanner->arena, const struct term *, term->operand_count ? MOST_OPERANDS : FEW);
+        term->operands = term->operand_count ? memcpy(room, term->operands, FEW * sizeof *room) : room;
+    }
     if (term->operand_count == MOST_OPERANDS)
         scan_fail(parser->scanner, "more than %d operands or alternatives", MOST_OPERANDS);
     else
@@ -69,7 +75,7 @@ static void add_operand(struct parser *parser, struct term *term, const struct t
 static void parse_attrs(struct parser *parser, struct term *call)
 {
     struct scanner *scanner = parser->scanner;
-    call->attrs = ARENA_NEW(scanner->arena, struct attr_term, MOST_OPERANDS);
+    struct attr_term attrs[MOST_OPERANDS];
     do {
         call->other_attrs = scan_accept(scanner, "...");
         if (call->other_attrs)
@@ -88,8 +94,9 @@ static void parse_attrs(struct parser *parser, struct term *call)
         if (call->attr_count == MOST_OPERANDS)
             scan_fail(scanner, "more than %d attributes", MOST_OPERANDS);
         else
-            call->attrs[call->attr_count++] = attr;
+            attrs[call->attr_count++] = attr;
     } while (scan_accept(scanner, ","));
+    call->attrs = arena_copy(scanner->arena, attrs, (size_t)call->attr_count * sizeof *attrs);
     scan_expect(scanner, ">");
 }
 
@@ -126,7 +133,7 @@ static struct term *parse_call(struct parser *parser)
     if (!scan_accept(scanner, "*")) {
         g_autoptr(GString) ops = g_string_new(scan_name(scanner));
         while (scan_accept(scanner, "|"))
-            g_string_append_printf(ops, "|%s", scan_name(scanner));
+            g_string_append(g_string_append_c(ops, '|'), scan_name(scanner));
         call->ops = arena_text(scanner->arena, ops->str);
     }
     call->skippable = scan_accept(scanner, "?");
@@ -168,7 +175,7 @@ static bool at_call(const struct scanner *scanner)
     struct scanner ahead = *scanner;
     if (scan_accept(&ahead, "*"))
         return true;
-    scan_name(&ahead);
+    scan_skip_name(&ahead);
     scan_accept(&ahead, "?");
     char next = scan_peek(&ahead);
     return next == '(' || next == '<' || next == '|';
