@@ -78,12 +78,26 @@ static bool defines_only(const graft_plugin *plugin, const char *pass)
            !plugin->opsets[0] && !plugin->formats[0] && !plugin->providers[0] && !plugin->runtimes[0];
 }
 
+static graft_plugin *open_library(struct loader *loader, const struct plugin_file *file, graft_error **error)
+{
+    const graft_plugin *given = library_open(file->path, error);
+    return given ? copy_plugin(&loader->arena, given, error) : NULL;
+}
+
+static graft_plugin *read_provided(struct loader *loader, const graft_provider *provider,
+                                   const struct plugin_file *file, graft_error **error)
+{
+    g_autofree char *name = g_strndup(file->name, strlen(file->name) - strlen(provider->suffix));
+    const graft_config *config = loader->read_config(&loader->arena, file->path, error);
+    return config ? provided_add(loader->host, loader->provided, &loader->arena, provider, config, name, error) : NULL;
+}
+
 /* Sets the file's plugin or its failure. */
-static void load_library(struct loader *loader, struct plugin_file *file)
+static void load_file(struct loader *loader, struct plugin_file *file)
 {
     graft_error *error = NULL;
-    const graft_plugin *given = library_open(file->path, &error);
-    graft_plugin *plugin = given ? copy_plugin(&loader->arena, given, &error) : NULL;
+    graft_plugin *plugin =
+        file->provider ? read_provided(loader, file->provider, file, &error) : open_library(loader, file, &error);
     if (plugin && file->pass && !defines_only(plugin, file->pass))
         graft_error_set(&error, GRAFT_BAD_USAGE, "in this folder it must define the pass '%s' and nothing else",
                         file->pass);
@@ -100,7 +114,7 @@ static bool load_entry(struct loader *loader, struct entry *entry)
     struct plugin_file *file = entry->file;
     if (file->plugin || file->failure)
         return !file->failure;
-    load_library(loader, file);
+    load_file(loader, file);
     if (file->plugin)
         entry->registration = (struct registration){file->plugin->passes[0], file->plugin, file->path};
     return !file->failure;
@@ -108,14 +122,13 @@ static bool load_entry(struct loader *loader, struct entry *entry)
 
 static void load_provided(struct loader *loader, const graft_provider *provider, struct plugin_file *file)
 {
-    if (file->plugin || file->pass || !graft_has_suffix(file->name, provider->suffix) ||
-        !search_take(&loader->search, file))
+    if (file->plugin || file->provider || !graft_has_suffix(file->name, provider->suffix))
+        return;
+    file->provider = provider;
+    if (file->pass || !search_take(&loader->search, file))
         return;
     graft_error *error = NULL;
-    g_autofree char *name = g_strndup(file->name, strlen(file->name) - strlen(provider->suffix));
-    const graft_config *config = loader->read_config(&loader->arena, file->path, &error);
-    if (config)
-        file->plugin = provided_add(loader->host, loader->provided, &loader->arena, provider, config, name, &error);
+    file->plugin = read_provided(loader, provider, file, &error);
     if (!file->plugin)
         search_warn(&loader->search, "%s (the file is not loaded)", graft_error_message(error));
     graft_error_free(error);
@@ -193,6 +206,8 @@ static void register_plugin(struct loader *loader, struct plugin_file *file)
 
 static void register_lazy_pass(struct loader *loader, struct plugin_file *file, bool loads_now)
 {
+    if (!file->provider && !g_str_has_suffix(file->name, ".so"))
+        return;
     struct entry *entry = claim(loader, loader->passes, "pass", file->pass, file, NULL);
     if (!entry)
         return;
@@ -231,7 +246,7 @@ bool loader_load(struct loader *loader, const GPtrArray *folders, bool loads_all
             continue;
         if (!g_str_has_suffix(files[i]->name, ".so") || !search_take(&loader->search, files[i]))
             continue;
-        load_library(loader, files[i]);
+        load_file(loader, files[i]);
         if (files[i]->plugin)
             register_ops(loader, files[i]);
         else
@@ -281,7 +296,7 @@ static void load_runtimes(struct loader *loader)
         struct plugin_file *file = loader->search.files->pdata[i];
         if (!file->is_runtime)
             continue;
-        load_library(loader, file);
+        load_file(loader, file);
         if (file->plugin)
             g_ptr_array_add(loader->lazy_loaded, file);
     }

@@ -1,8 +1,9 @@
 /* Finding and loading plugins, and looking up what they define. Threads may share a loader once it has loaded.
  *
- * Every folder on the plugin path is treated alike. Its own files are loaded at once. In its subfolder passes/, NAME.so
- * defines the pass NAME and nothing else, so it is loaded only when that pass is asked for. The files in its subfolder
- * lowerings/ define only passes, and are loaded together when one of them may be needed.
+ * Every folder on the plugin path is treated alike. Its own files are loaded at once. In its subfolder passes/,
+ * NAME.so, or NAME with a provider's suffix, defines the pass NAME and nothing else, so it is loaded only when that
+ * pass is asked for. The files in its subfolder lowerings/ define only passes, and are loaded together when one of them
+ * may be needed.
  */
 #ifndef GRAFT_CORE_LOADER_H
 #define GRAFT_CORE_LOADER_H

@@ -53,13 +53,15 @@ static int by_name(const struct dirent **a, const struct dirent **b)
 
 static void add_file(struct search *search, GPtrArray *files, const char *folder, const char *name, bool is_pass)
 {
-    if (name[0] == '.' || (is_pass && !g_str_has_suffix(name, ".so")))
+    bool is_library = g_str_has_suffix(name, ".so");
+    if (name[0] == '.' || (is_pass && !is_library && !g_str_has_suffix(name, ".yaml")))
         return;
     struct plugin_file *file = ARENA_NEW(search->arena, struct plugin_file, 1);
-    file->path = arena_printf(search->arena, "%s%s%s", folder, g_str_has_suffix(folder, "/") ? "" : "/", name);
+    g_autofree char *path = g_strconcat(folder, g_str_has_suffix(folder, "/") ? "" : "/", name, NULL);
+    file->path = arena_text(search->arena, path);
     file->name = strrchr(file->path, '/') + 1;
     if (is_pass)
-        file->pass = arena_copy(search->arena, name, strlen(name) - strlen(".so"));
+        file->pass = arena_copy(search->arena, name, is_library ? strlen(name) - strlen(".so") : strcspn(name, "."));
     g_ptr_array_add(files, file);
 }
 

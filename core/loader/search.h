@@ -11,8 +11,9 @@ struct plugin_file {
     bool is_runtime;  /* it lies in the installed runtimes/, which most commands do not need */
 
     /* The loader's part. */
-    graft_plugin *plugin; /* once it is loaded */
-    const char *failure;  /* why it could not be */
+    const graft_provider *provider; /* that reads it; NULL for a library */
+    graft_plugin *plugin;           /* once it is loaded */
+    const char *failure;            /* why it could not be */
 };
 
 /* Its texts and files live in `arena`. */

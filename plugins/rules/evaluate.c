@@ -192,6 +192,8 @@ static struct datum call_function(struct run *run, const struct expr *call)
     for (int i = 0; i < arguments.count; i++) {
         struct datum argument = arguments.items[i];
         char wanted = function->takes[i];
+        if (wanted == '?')
+            continue;
         if (argument.sort == SORT_UNKNOWN || (wanted != '*' && wanted != 'v' && argument.integer.expr))
             return UNKNOWN;
         if (wanted == 'v' && argument.sort != SORT_VALUE)
@@ -309,9 +311,8 @@ static void assign(struct run *run, const struct step *step, bool as_function)
     }
 }
 
-graft_outcome apply_rule(graft_match *match, graft_patch *patch)
+graft_outcome apply_rule(const struct rule *rule, graft_match *match, graft_patch *patch)
 {
-    const struct rule *rule = graft_match_data(match);
     struct run run = {match, patch, graft_match_scratch(match, rule->local_count, sizeof(struct datum)), false};
     for (const struct step *step = rule->steps; step && !run.stopped; step = step->next) {
         if (step->targets)

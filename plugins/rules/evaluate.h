@@ -41,7 +41,7 @@ struct run {
 /* A function of the language, such as rank. */
 struct function {
     const char *name;
-    const char *takes; /* for each argument: v(alue), n(umber), i(nteger) or * */
+    const char *takes; /* for each argument: v(alue), n(umber), i(nteger), * for any, or ? for any even if unknown */
     bool is_condition;
     /* NULL for `if`, which evaluates only the argument that it chooses. */
     struct datum (*apply)(struct run *run, const struct expr *call, const struct datum *arguments);
@@ -91,8 +91,8 @@ static inline double as_real(struct datum number)
 
 /* evaluate.c */
 
-/* The callback of every rule in YAML. The rule's data is its struct rule. */
-graft_outcome apply_rule(graft_match *match, graft_patch *patch);
+/* Runs the rule's lines on one match, as a callback does. */
+graft_outcome apply_rule(const struct rule *rule, graft_match *match, graft_patch *patch);
 /* The result of an expression, with its ops staged. Nothing once the rule has stopped. */
 struct datum evaluate(struct run *run, const struct expr *expr);
 /* The operands as a list, with `parts...` spread. */

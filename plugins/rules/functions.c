@@ -1,4 +1,5 @@
-/* The functions of the rule language. Their arguments have been checked against `takes`, and none is unknown. */
+/* The functions of the rule language. Their arguments have been checked against `takes`, and only a `?` may be unknown.
+ */
 #include "plugins/rules/evaluate.h"
 
 #include <math.h>
@@ -56,6 +57,13 @@ FUNCTION(size_of)
 FUNCTION(is_present)
 {
     return TRUTH(arguments[0].sort != SORT_NOTHING);
+}
+
+FUNCTION(is_proven)
+{
+    if (arguments[0].sort != SORT_TRUTH && arguments[0].sort != SORT_UNKNOWN)
+        return reject(run, call, "a condition", arguments[0]);
+    return TRUTH(arguments[0].sort == SORT_TRUTH && arguments[0].truth);
 }
 
 FUNCTION(is_constant)
@@ -183,14 +191,11 @@ FUNCTION(opset_here)
 }
 
 const struct function functions[] = {
-    {"const", "*", true, is_constant},    {"fits", "vv", true, fits_into},
-    {"has", "*", true, is_present},       {"if", "***", false, NULL},
-    {"is_float", "v", true, is_float},    {"is_integer", "v", true, is_integer},
-    {"like", "*v", false, constant_like}, {"list", "*", false, list_of},
-    {"number", "*", false, number_of},    {"opset", "", false, opset_here},
-    {"pow", "nn", false, power_of},       {"product", "*", false, product_of},
-    {"range", "ii", false, range_of},     {"rank", "v", false, rank_of},
-    {"shape", "v", false, shape_of},      {"size", "*", false, size_of},
-    {"slice", "*ii", false, slice_of},    {"sqrt", "n", false, square_root},
-    {"type", "v", false, type_of},        {0},
+    {"const", "*", true, is_constant},    {"fits", "vv", true, fits_into},   {"has", "*", true, is_present},
+    {"if", "***", false, NULL},           {"is_float", "v", true, is_float}, {"is_integer", "v", true, is_integer},
+    {"like", "*v", false, constant_like}, {"list", "*", false, list_of},     {"number", "*", false, number_of},
+    {"opset", "", false, opset_here},     {"pow", "nn", false, power_of},    {"product", "*", false, product_of},
+    {"proven", "?", true, is_proven},     {"range", "ii", false, range_of},  {"rank", "v", false, rank_of},
+    {"shape", "v", false, shape_of},      {"size", "*", false, size_of},     {"slice", "*ii", false, slice_of},
+    {"sqrt", "n", false, square_root},    {"type", "v", false, type_of},     {0},
 };

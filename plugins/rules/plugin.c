@@ -16,6 +16,7 @@ struct loader {
     const graft_host *host;
     GPtrArray *memory;
     bool is_entry;
+    bool is_lazy; /* of the pass that is being read */
     int rule_count;
     graft_error **error;
 };
@@ -54,18 +55,52 @@ static bool read_names(struct loader *loader, const graft_config *map, const cha
     return true;
 }
 
+static graft_outcome apply_parsed_rule(graft_match *match, graft_patch *patch)
+{
+    return apply_rule(graft_match_data(match), match, patch);
+}
+
 /* NULL if `parsed` is. */
-static const graft_rule *new_rule(GPtrArray *memory, const char *name, const graft_config *pattern,
-                                  const struct rule *parsed)
+static graft_rule *new_rule(GPtrArray *memory, const char *name, const graft_config *pattern, const void *parsed)
 {
     graft_rule *rule = own(memory, g_new(graft_rule, 1));
     *rule = (graft_rule){.size = sizeof *rule,
                          .flags = GRAFT_RULE_DEFAULT_ATTRIBUTES,
                          .name = name,
                          .pattern = graft_config_text(pattern),
-                         .rewrite = apply_rule,
+                         .rewrite = apply_parsed_rule,
                          .data = parsed};
     return parsed ? rule : NULL;
+}
+
+/* A rule that is parsed and checked at its first match. */
+struct lazy_rule {
+    const graft_host *host;
+    GPtrArray *memory;
+    const graft_config *config;
+    const struct rule *parsed;
+};
+
+/* NULL with an error. Threads may share the rule, and the rules of a file share their memory. */
+static const struct rule *parse_once(struct lazy_rule *rule, graft_error **error)
+{
+    G_LOCK_DEFINE_STATIC(parsing);
+    G_LOCK(parsing);
+    if (!rule->parsed)
+        rule->parsed = parse_rule(rule->host, rule->memory, rule->config, error);
+    const struct rule *parsed = rule->parsed;
+    G_UNLOCK(parsing);
+    return parsed;
+}
+
+static graft_outcome apply_lazy_rule(graft_match *match, graft_patch *patch)
+{
+    graft_error *error = NULL;
+    const struct rule *parsed = parse_once((struct lazy_rule *)graft_match_data(match), &error);
+    graft_outcome outcome =
+        parsed ? apply_rule(parsed, match, patch) : graft_fail(match, "%s", graft_error_message(error));
+    graft_error_free(error);
+    return outcome;
 }
 
 static const graft_rule *read_rule(struct loader *loader, const graft_config *config, const char *name)
@@ -76,8 +111,14 @@ static const graft_rule *read_rule(struct loader *loader, const graft_config *co
     }
     if (!check_flag(config, "as_function", loader->error))
         return NULL;
-    return new_rule(loader->memory, name, graft_config_get(config, "match"),
-                    parse_rule(loader->host, loader->memory, config, loader->error));
+    const graft_config *pattern = graft_config_get(config, "match");
+    if (!loader->is_lazy || !graft_config_text(pattern))
+        return new_rule(loader->memory, name, pattern, parse_rule(loader->host, loader->memory, config, loader->error));
+    struct lazy_rule *lazy = own(loader->memory, g_new(struct lazy_rule, 1));
+    *lazy = (struct lazy_rule){.host = loader->host, .memory = loader->memory, .config = config};
+    graft_rule *rule = new_rule(loader->memory, name, pattern, lazy);
+    rule->rewrite = apply_lazy_rule;
+    return rule;
 }
 
 static const graft_rule *read_listed_rule(struct loader *loader, const graft_config *config, int index)
@@ -131,14 +172,15 @@ static const graft_pass *read_pass(struct loader *loader, const graft_config *co
     graft_error **error = loader->error;
     const char *const *keys = loader->is_entry
                                   ? GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules", "enabled", "options", "expect")
-                                  : GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules", "lowering");
+                                  : GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules", "lowering", "heeds_target", "lazy");
     if (loader->is_entry && graft_config_get(config, "lowering")) {
         graft_config_fail(graft_config_get(config, "lowering"), 0, error,
                           "a lowering belongs in a file NAME.rules.yaml on the plugin path");
         return NULL;
     }
     if (!graft_config_check_keys(config, keys, error) || !check_scalar(config, "summary", NULL, error) ||
-        !check_flag(config, "once", error) || !check_flag(config, "lowering", error))
+        !check_flag(config, "once", error) || !check_flag(config, "lowering", error) ||
+        !check_flag(config, "heeds_target", error) || !check_flag(config, "lazy", error))
         return NULL;
     /* The runtime has taken a valid one out. */
     for (int i = 0; i < graft_config_count(config); i++) {
@@ -155,6 +197,9 @@ static const graft_pass *read_pass(struct loader *loader, const graft_config *co
                          .summary = summary ? summary : "A pass written in YAML"};
     if (graft_config_bool(graft_config_get(config, "lowering")))
         pass->flags |= GRAFT_PASS_LOWERS | GRAFT_PASS_JOINS_LAST;
+    if (graft_config_bool(graft_config_get(config, "heeds_target")))
+        pass->flags |= GRAFT_PASS_HEEDS_TARGET;
+    loader->is_lazy = graft_config_bool(graft_config_get(config, "lazy"));
     if (!pass->name) {
         graft_config_fail(config, 0, error, "this needs 'pass: NAME'");
         return NULL;
@@ -193,7 +238,8 @@ static bool is_first_of_its_name(const struct pack *pack, int index, const graft
 static const graft_pass *const *load(const graft_host *host, const graft_config *config, bool is_entry,
                                      graft_error **error)
 {
-    struct loader loader = {host, g_ptr_array_new_with_free_func(g_free), is_entry, 0, error};
+    struct loader loader = {
+        .host = host, .memory = g_ptr_array_new_with_free_func(g_free), .is_entry = is_entry, .error = error};
     bool is_list = graft_config_kind_of(config) == GRAFT_CONFIG_LIST;
     int count = is_list ? graft_config_count(config) : 1;
     struct pack *pack = new_pack(loader.memory, count);

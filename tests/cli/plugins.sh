@@ -61,6 +61,20 @@ cp "$BUILT_PLUGINS/faulty.so" lazy/passes/dead-code.so
 expect 2 "$GRAFT" plan --passes dead-code --plugin-path lazy
 contains stderr "dead-code.so: its pass 'dead-code' is hidden by the one in lazy/passes/dead-code.so"
 contains stderr "in this folder it must define the pass 'dead-code' and nothing else"
+# So is a rule file. A lazy rule's mistake shows at its first match, and a rule may heed the default target.
+mkdir -p ruled/passes
+printf '%s\n' 'pass: late' 'lazy: true' 'match: Relu(x)' 'replace: Sigmod(x)' >ruled/passes/late.rules.yaml
+printf '%s\n' 'pass: soft' 'heeds_target: true' 'match: Relu(x)' 'replace: Softplus(x)' >ruled/passes/soft.rules.yaml
+echo '[' >ruled/passes/unasked.rules.yaml
+echo '<ir_version: 8, opset_import: ["" : 17]> g (float[2] x) => (float[2] y) { y = Relu(x) }' >relu.onnxtxt
+order_is late --passes late --plugin-path ruled
+lines_are 0 stderr
+expect 1 "$GRAFT" run relu.onnxtxt -o ruled.onnxtxt --passes late --plugin-path ruled
+contains stderr "late.rules.yaml:4:10: unknown op 'Sigmod'"
+expect 0 "$GRAFT" run relu.onnxtxt -o ruled.onnxtxt --passes soft --plugin-path ruled
+lacks ruled.onnxtxt Softplus
+expect 2 "$GRAFT" plan --passes unasked --plugin-path ruled
+contains stderr "ruled/passes/unasked.rules.yaml: not loaded"
 # On the path itself, that folder is like any other.
 order_is dead-code --passes dead-code --plugin-path lazy --plugin-path lazy/passes
 contains stderr "lazy/passes/unasked.so: not loaded"
