@@ -150,6 +150,8 @@ static void compute_cast(graft_call *call)
 static void infer_bit_cast(graft_call *call)
 {
     graft_dtype from = graft_value_dtype(kit_input(call, 0)), to = target_dtype(call);
+    if (!to && graft_node_knows(graft_call_node(call), "to"))
+        graft_call_fail(call, "'to' is no element type");
     if (from && to && graft_dtype_bits(from) != graft_dtype_bits(to))
         graft_call_fail(call, "%s and %s differ in width", graft_dtype_name(from), graft_dtype_name(to));
     kit_set_shape_like(call, 0, to, kit_input(call, 0));
