@@ -193,7 +193,8 @@ static char *run_arithmetic(struct perturber *perturber, const graft_node *node,
             return exhaust(evaluation);
     }
     char *failure = node_run(node, (const graft_tensor *const *)operands->pdata, evaluation, outputs);
-    if (!failure && perturber->side == NEW_SIDE)
+    /* A norm that is spelled out divides by what has overflowed, and so gives a finite result that means nothing. */
+    if (!failure && (perturber->side == NEW_SIDE || perturber->settings->survey->hides_intermediates))
         note_overflow(perturber, node, inputs, outputs);
     return failure ? failure : perturb_results(perturber, node, evaluation, outputs);
 }
