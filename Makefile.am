@@ -78,6 +78,7 @@ all-local: $(all_plugins) $(uninstalled_pkgconfig)
 	@rm -rf .libs/$(plugin_folder) && $(MKDIR_P) .libs/$(plugin_folder)/passes .libs/$(plugin_folder)/runtimes
 	@$(LN_S) $(call built,../..,$(plugin_LTLIBRARIES)) .libs/$(plugin_folder)/
 	@$(LN_S) $(call built,../../..,$(pass_LTLIBRARIES)) $(pass_cases) .libs/$(plugin_folder)/passes/
+	@$(LN_S) $(addprefix $(abs_srcdir)/,$(dist_pass_DATA)) .libs/$(plugin_folder)/passes/
 	@$(LN_S) $(call built,../../..,$(runtime_LTLIBRARIES)) .libs/$(plugin_folder)/runtimes/
 	@$(LN_S) "$(abs_srcdir)/pipelines" .libs/$(plugin_folder)/pipelines
 	@$(LN_S) $(addprefix $(abs_srcdir)/,$(dist_plugin_DATA) plugins/targets/lowerings) .libs/$(plugin_folder)/

@@ -1,4 +1,6 @@
-# Turns quantized weights into float constants.
+# Turns quantized weights into float constants, and computes what follows from them.
 name: dequantize
-passes:
-  - constant-folding-dequantize
+stages:
+  - name: dequantize
+    repeat: true
+    passes: [constant-folding-dequantize, constant-folding]

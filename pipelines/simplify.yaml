@@ -7,13 +7,16 @@ stages:
       - inline-functions
       - dead-code
       - no-op-layout
+      - output-shapes
       - constant-folding
+      - fill-folding
       - group-convolution
       - constant-if
       - short-loop
       - sequence-ops
       - no-op-arithmetic
       - no-op-operands
+      - whole-axis-indexing
       - shape-folding
       - shape-sharing
       - reshape-chains
@@ -39,6 +42,8 @@ stages:
       - gelu-fuse
       - hard-swish-fuse
       - activation-fuse
+      - prelu-fuse
+      - upsampling-fuse
       - pad-window-fuse
       - conv-scale-fuse
       - batch-norm-scale-fuse
@@ -47,4 +52,5 @@ stages:
       - transpose-gemm-fuse
       - matmul-add-fuse
       - duplicate-weights
+      - tied-weights
       - common-subexpressions

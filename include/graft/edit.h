@@ -11,7 +11,8 @@
 #include <graft/patch.h>
 
 /* Gives an input another type. The commit fails, naming the node, if the graph cannot take it. For an output, the type
- * fills in what inference cannot prove. */
+ * fills in what inference cannot prove. A pass with another promise than `changes-model` may declare an output too, but
+ * only with what is proven of it: nothing is then inferred again. */
 GRAFT_API void graft_patch_declare(graft_patch *patch, const graft_value *value, const graft_type *type);
 /* All the inputs, in order. A value that is no input yet is cut from what gave it. An input that is left out becomes a
  * constant if it has a default, and else must be unused. */

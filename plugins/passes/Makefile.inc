@@ -1,6 +1,8 @@
 # Each pass is a plugin of its own. It links the kit, and compiles in what it shares with its family.
 passdir = $(plugindir)/passes
 pass_LTLIBRARIES =
+# The passes that are rules in YAML.
+dist_pass_DATA =
 pass_flags = $(plugin_flags) $(plugin_libs) plugins/kit/libkit.la
 # `graft check` varies the text cases that lie beside a pass.
 pass_cases = $(wildcard $(abs_srcdir)/tests/passes/*.case)

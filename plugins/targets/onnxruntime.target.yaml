@@ -18,6 +18,9 @@ lacks:
 slow:
   - match: Softplus(_)
     why: it takes four times as long as Exp, Add and Log
+  - match: PRelu(x, _)
+    where: not proven(size(x) <= 2048)
+    why: on all but small tensors, it takes up to four times as long as Relu, Neg, Mul and Add
   - match: Swish<...>(_)
     why: it fuses x * Sigmoid(x) into one kernel, and has none for Swish
   - match: Softmax|LogSoftmax<axis=axis>(x)

@@ -165,7 +165,9 @@ static void apply(struct commit *commit)
 bool edits_apply(struct commit *commit)
 {
     graft_patch *patch = commit->patch;
-    if (g_hash_table_size(patch->edits->types))
+    if (patch->match->run->promise != GRAFT_PROMISE_CHANGES_MODEL)
+        edits_declare_proven(patch);
+    else if (g_hash_table_size(patch->edits->types))
         edits_declare(patch);
     if (!patch_is_sound(patch))
         return false;

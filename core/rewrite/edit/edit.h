@@ -39,6 +39,8 @@ void edits_give_names(graft_patch *patch);
 /* Gives the new types, drops the declared extents that they outdate, and infers afresh. If the graph cannot take that,
  * it is undone and the patch becomes unsound. */
 void edits_declare(graft_patch *patch);
+/* Gives outputs the types that a pass has found proven, which changes nothing else, and takes them out of the edits. */
+void edits_declare_proven(graft_patch *patch);
 /* Rewrites the declarations under the main graph from what is proven, and gives one to each new input and output. */
 void declarations_update(graft_model *model);
 /* Corrects the declarations that are proven wrong, and adds a text to `warnings` for each output among them. */

@@ -39,7 +39,7 @@ static struct edits *edits_of(graft_patch *patch, bool changes_model)
 
 void graft_patch_declare(graft_patch *patch, const graft_value *value, const graft_type *type)
 {
-    struct edits *edits = edits_of(patch, true);
+    struct edits *edits = edits_of(patch, value && value->is_input);
     if (!patch_readable(patch, value, "the value to declare"))
         return;
     if ((!value->is_input && !value->output_uses) || !type)

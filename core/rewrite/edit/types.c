@@ -205,3 +205,13 @@ void edits_declare(graft_patch *patch)
         ((graft_value *)values->pdata[i])->declared = before[i];
     model_infer_now(model);
 }
+
+void edits_declare_proven(graft_patch *patch)
+{
+    GHashTableIter types;
+    g_hash_table_iter_init(&types, patch->edits->types);
+    for (void *output, *type; patch_is_sound(patch) && g_hash_table_iter_next(&types, &output, &type);) {
+        ((graft_value *)output)->declared = type;
+        g_hash_table_iter_remove(&types);
+    }
+}

@@ -88,11 +88,30 @@ static bool negative_size_clashes(const struct writing *writing, const graft_val
     return false;
 }
 
+/* Whether a pass has declared a size, or another name, for an axis that the output's entry leaves open. */
+static bool is_sharpened(const struct writing *writing, const graft_value *output, const struct info *info)
+{
+    const graft_type *declared = graft_value_declared_type(output);
+    if (!graft_model_is_changed(writing->model) || graft_value_graph(output) != graft_model_graph(writing->model))
+        return false;
+    if (graft_value_is_input(output) || graft_type_rank(declared) < 0)
+        return false;
+    if (graft_type_rank(declared) != graft_type_rank(info->type))
+        return graft_type_rank(info->type) < 0;
+    for (int axis = 0; axis < graft_type_rank(declared); axis++) {
+        graft_dim was = graft_type_dims(info->type)[axis], is = graft_type_dims(declared)[axis];
+        if (!graft_dim_is_static(was) && !graft_dim_is_unknown(is) && !graft_dim_equal(was, is))
+            return true;
+    }
+    return false;
+}
+
 /* With `value` NULL the entry keeps its name. */
 static void rewrite_info(struct writing *writing, int number, const graft_value *value, const struct info *info)
 {
     const graft_type *declared = graft_value_declared_type(value);
     bool is_retyped = declared && declared != info->type && graft_model_has_new_interface(writing->model);
+    is_retyped |= graft_value_is_output(value) && is_sharpened(writing, value, info);
     if (!is_retyped && negative_size_clashes(writing, value, info)) {
         declared = info->type;
         is_retyped = true;

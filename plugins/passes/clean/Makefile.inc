@@ -15,7 +15,7 @@ pass_LTLIBRARIES += %D%/group-convolution.la
 %C%_group_convolution_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/no-op-arithmetic.la
-%C%_no_op_arithmetic_la_SOURCES = %D%/no-op-arithmetic.c %D%/forward.h
+%C%_no_op_arithmetic_la_SOURCES = %D%/no-op-arithmetic.c %D%/filled.c %D%/filled.h %D%/forward.h
 %C%_no_op_arithmetic_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/no-op-layout.la
@@ -23,5 +23,15 @@ pass_LTLIBRARIES += %D%/no-op-layout.la
 %C%_no_op_layout_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/no-op-operands.la
-%C%_no_op_operands_la_SOURCES = %D%/no-op-operands.c
+%C%_no_op_operands_la_SOURCES = %D%/no-op-operands.c %D%/filled.c %D%/filled.h
 %C%_no_op_operands_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/output-shapes.la
+%C%_output_shapes_la_SOURCES = %D%/output-shapes.c
+%C%_output_shapes_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/tied-weights.la
+%C%_tied_weights_la_SOURCES = %D%/tied-weights.c
+%C%_tied_weights_la_LDFLAGS = $(pass_flags)
+
+dist_pass_DATA += %D%/whole-axis-indexing.rules.yaml

@@ -1,21 +1,10 @@
 /* Removes arithmetic that gives its operand back: x + 0, x * 1, -(-x), a Cast to the same type, Dropout at inference.
- * A neutral constant must be so exactly, and must not enlarge the result. x * 0 stays: x may be NaN or infinite. */
+ * A neutral constant must be so exactly, and must not enlarge the result. x * 0 stays: x may be NaN or infinite.
+ * A reduction of single elements only drops their axes. */
+#include "filled.h"
 #include "forward.h"
 
 #include <math.h>
-
-/* Also sees a tensor that is filled at run time, which exporters use for a neutral mask. */
-static bool is_filled_with(const graft_value *value, double number)
-{
-    const graft_node *producer = graft_value_producer(value);
-    if (graft_node_is(producer, "Expand"))
-        return kit_all_equal_to(graft_node_input(producer, 0), number);
-    if (graft_node_is(producer, "ConstantOfShape") && graft_node_knows(producer, "value")) {
-        const graft_tensor *fill = graft_attr_tensor(graft_node_attr(producer, "value"), 0);
-        return (fill ? graft_tensor_float(fill, 0) : 0) == number;
-    }
-    return kit_all_equal_to(value, number);
-}
 
 static graft_outcome if_neutral(graft_match *match, graft_patch *patch, double neutral)
 {
@@ -88,6 +77,32 @@ static graft_outcome boundless_clip(graft_match *match, graft_patch *patch)
     return forward(match, patch);
 }
 
+static graft_outcome single_elements(graft_match *match, graft_patch *patch)
+{
+    const graft_node *reduce = graft_match_root(match);
+    const graft_value *x = graft_match_value(match, "x"), *y = graft_node_output(reduce, 0);
+    if (kit_same_shape(x, y))
+        return forward(match, patch);
+    graft_ints axes = graft_node_ints(reduce, "axes");
+    bool is_single = graft_value_rank(y) >= 0 && (axes.count || graft_dim_is(graft_value_count(x), 1));
+    for (int64_t i = 0; i < axes.count; i++)
+        is_single &= graft_dim_is(graft_value_dim(x, (int)axes.items[i]), 1);
+    const graft_dim *dims = graft_type_dims(graft_value_type(y));
+    const graft_value *squeezed = is_single ? kit_reshape_as(patch, x, graft_value_rank(y), dims, KIT_NO_AXIS) : NULL;
+    if (!squeezed)
+        return graft_decline(match, "it may change the shape by more than axes of extent 1");
+    return graft_patch_replace_root(patch, squeezed);
+}
+
+static graft_outcome single_sum(graft_match *match, graft_patch *patch)
+{
+    const graft_node *sum = graft_match_root(match);
+    graft_dim extent = graft_value_dim(graft_match_value(match, "x"), (int)graft_node_int(sum, "axis"));
+    if (!graft_dim_is(extent, 1) || graft_node_int(sum, "exclusive"))
+        return graft_decline(match, "a sum may have more than one term, or none");
+    return forward(match, patch);
+}
+
 GRAFT_PASS_PLUGIN("no-op-arithmetic", .summary = "Removes arithmetic that gives its operand back",
                   .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(
@@ -98,4 +113,5 @@ GRAFT_PASS_PLUGIN("no-op-arithmetic", .summary = "Removes arithmetic that gives 
                       GRAFT_RULE("Abs(x=Abs|Relu(_):shared) | Floor|Ceil|Round(x=Floor|Ceil|Round(_):shared)", forward),
                       GRAFT_RULE("Cast|CastLike(x, ...)", same_type), GRAFT_RULE("Dropout(x, ...)", inference_dropout),
                       GRAFT_RULE("Where(condition, a, b)", settled_choice), GRAFT_RULE("Clip(x)", boundless_clip),
-                      GRAFT_RULE("ReduceSum|ReduceMean|ReduceMin|ReduceMax|ReduceProd(x)", if_same_shape)))
+                      GRAFT_RULE("ReduceSum|ReduceMean|ReduceMin|ReduceMax|ReduceProd(x)", single_elements),
+                      GRAFT_RULE("CumSum(x, _:const)", single_sum)))

@@ -1,6 +1,6 @@
-/* Drops operands that have no effect: a bias of zeros, an empty part of a Concat, and an Expand whose work the op's
- * own broadcasting does anyway. */
-#include <graft/kit/pass.h>
+/* Drops operands that have no effect: a bias or a first state of zeros, an empty part of a Concat, and an Expand whose
+ * work the op's own broadcasting does anyway. */
+#include "filled.h"
 
 #include <math.h>
 
@@ -13,6 +13,30 @@ static graft_outcome zero_bias(graft_match *match, graft_patch *patch)
     graft_draft *copy = graft_patch_copy(patch, graft_match_root(match));
     graft_draft_set_input_count(copy, 2);
     return graft_patch_replace_root(patch, graft_draft_output(copy, 0));
+}
+
+/* A recurrent layer takes its bias, its first states and its peepholes to be zero if they are left out. */
+static graft_outcome zero_states(graft_match *match, graft_patch *patch)
+{
+    enum { BIAS = 3, LENGTHS = 4 };
+    const graft_node *layer = graft_match_root(match);
+    graft_draft *copy = graft_patch_copy(patch, layer);
+    int count = BIAS, dropped = 0;
+    for (int i = BIAS; i < graft_node_input_count(layer); i++) {
+        if (i != LENGTHS && is_filled_with(graft_node_input(layer, i), 0)) {
+            graft_draft_set_input(copy, i, NULL);
+            dropped++;
+        } else if (graft_node_input(layer, i)) {
+            count = i + 1;
+        }
+    }
+    if (!dropped)
+        return graft_decline(match, "no bias or first state is known to be zero");
+    graft_draft_set_input_count(copy, count);
+    for (int i = 0; i < graft_node_output_count(layer); i++)
+        if (graft_value_use_count(graft_node_output(layer, i)))
+            graft_patch_replace(patch, graft_node_output(layer, i), graft_draft_output(copy, i));
+    return GRAFT_REWRITTEN;
 }
 
 /* Runtimes do not check the other extents of an empty part. If all are empty, the result has those of the first. */
@@ -72,9 +96,10 @@ static graft_outcome needless_expand(graft_match *match, graft_patch *patch)
     return graft_decline(match, "no operand is expanded needlessly");
 }
 
-GRAFT_PASS_PLUGIN("no-op-operands", .summary = "Drops zero biases, empty parts and needless broadcasts",
+GRAFT_PASS_PLUGIN("no-op-operands", .summary = "Drops zero biases and states, empty parts and needless broadcasts",
                   .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Conv|ConvTranspose|Gemm(_, _, bias:const)", zero_bias),
+                                       GRAFT_RULE("RNN|GRU|LSTM(...)[*]", zero_states),
                                        GRAFT_RULE("Concat(_, _, ...)", empty_parts),
                                        GRAFT_RULE("Add|Sub|Mul|Div|Pow|Mod|And|Or|Xor|Where|Equal|Less|LessOrEqual|"
                                                   "Greater|GreaterOrEqual(...)",

@@ -9,3 +9,7 @@ pass_LTLIBRARIES += %D%/shape-folding.la
 pass_LTLIBRARIES += %D%/shape-sharing.la
 %C%_shape_sharing_la_SOURCES = %D%/shape-sharing.c
 %C%_shape_sharing_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/fill-folding.la
+%C%_fill_folding_la_SOURCES = %D%/fill-folding.c
+%C%_fill_folding_la_LDFLAGS = $(pass_flags)

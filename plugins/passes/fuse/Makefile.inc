@@ -20,7 +20,7 @@ pass_LTLIBRARIES += %D%/hard-swish-fuse.la
 
 pass_LTLIBRARIES += %D%/layer-norm-fuse.la
 %C%_layer_norm_fuse_la_SOURCES = %D%/layer-norm-fuse.c %D%/activation.c %D%/activation.h %D%/normalization.c
-%C%_layer_norm_fuse_la_SOURCES += %D%/normalization.h
+%C%_layer_norm_fuse_la_SOURCES += %D%/normalization.h %D%/moments.c %D%/moments.h
 %C%_layer_norm_fuse_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/linear-sequence-fuse.la
@@ -37,7 +37,7 @@ pass_LTLIBRARIES += %D%/pad-window-fuse.la
 
 pass_LTLIBRARIES += %D%/rms-norm-fuse.la
 %C%_rms_norm_fuse_la_SOURCES = %D%/rms-norm-fuse.c %D%/activation.c %D%/activation.h %D%/normalization.c
-%C%_rms_norm_fuse_la_SOURCES += %D%/normalization.h
+%C%_rms_norm_fuse_la_SOURCES += %D%/normalization.h %D%/moments.c %D%/moments.h
 %C%_rms_norm_fuse_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/scale-conv-fuse.la
@@ -51,3 +51,9 @@ pass_LTLIBRARIES += %D%/softmax-fuse.la
 pass_LTLIBRARIES += %D%/transpose-gemm-fuse.la
 %C%_transpose_gemm_fuse_la_SOURCES = %D%/transpose-gemm-fuse.c %D%/steps.c %D%/steps.h
 %C%_transpose_gemm_fuse_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/upsampling-fuse.la
+%C%_upsampling_fuse_la_SOURCES = %D%/upsampling-fuse.c
+%C%_upsampling_fuse_la_LDFLAGS = $(pass_flags)
+
+dist_pass_DATA += %D%/prelu-fuse.rules.yaml

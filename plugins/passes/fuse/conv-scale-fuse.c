@@ -2,8 +2,8 @@
  * W is the layer's weights and b its bias.
  *
  * s and t come from any run of BatchNormalization, Mul, Div, Add and Sub whose constants vary only along the channels,
- * and whose results nothing else reads. The weights must be constant floats that no other node shares, so quantized
- * ones stay as they are. MatMul has no bias, and keeps one Add. */
+ * and whose results nothing else reads. The weights must be constant floats, so quantized ones stay as they are. Only
+ * layers that the same steps follow may share them, as in a siamese network. MatMul has no bias, and keeps one Add. */
 #include "layer.h"
 
 GRAFT_PASS_PLUGIN("conv-scale-fuse",

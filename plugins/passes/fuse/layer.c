@@ -2,6 +2,10 @@
 
 /* A shared weight is copied only if that costs no more than the node that goes away. */
 enum { MOST_COPIED_WEIGHT_BYTES = 128 };
+/* Each layer that shares weights is compared with all the others, so a limit keeps the cost linear. */
+enum { MOST_TWINS = 64 };
+
+#define LINEAR_STEPS "Mul|Div|Add|Sub|BatchNormalization"
 
 static kit_refusal read_channels(const graft_node *node, layer *found)
 {
@@ -88,7 +92,7 @@ kit_refusal scale_weights(graft_patch *patch, const layer *found, int axis, cons
     if (!scale)
         return NULL;
     if (graft_value_use_count(found->weights) > 1 && graft_tensor_bytes(tensor) > MOST_COPIED_WEIGHT_BYTES &&
-        !graft_node_is(found->node, "BatchNormalization"))
+        !graft_node_is(found->node, "BatchNormalization") && !found->has_only_twins)
         return "the weights are shared, and a copy would enlarge the file";
     if (is_binary(found))
         return "the data has two levels and the weights are signs, which a scale would undo";
@@ -165,16 +169,70 @@ bool read_channel_step(graft_patch *patch, const graft_node *node, int axis, kit
     return true;
 }
 
+/* Whether `b` does to `y` what `a` does to `x`, with the same constants. */
+static bool is_same_step(const graft_node *a, const graft_value *x, const graft_node *b, const graft_value *y)
+{
+    if (!graft_node_is(b, LINEAR_STEPS) || !graft_node_alike(a, b) || graft_value_rank(x) != graft_value_rank(y))
+        return false;
+    for (int i = 0; i < graft_node_input_count(a); i++) {
+        const graft_value *own = graft_node_input(a, i);
+        if (graft_node_input(b, i) != (own == x ? y : own))
+            return false;
+    }
+    return true;
+}
+
+static bool is_constant_step(const graft_node *node, const graft_value *x)
+{
+    bool is_constant = graft_node_is(node, LINEAR_STEPS);
+    for (int i = 0; is_constant && i < graft_node_input_count(node); i++)
+        is_constant = graft_node_input(node, i) == x || graft_value_constant(graft_node_input(node, i));
+    return is_constant;
+}
+
+/* Whether `twin` is the same layer on other data, and will absorb the same steps. */
+static bool is_twin(graft_match *match, const graft_node *node, const graft_node *twin)
+{
+    if (!graft_node_is(twin, graft_node_op(node)) || !graft_node_alike(node, twin))
+        return false;
+    if (graft_node_input(twin, 1) != graft_node_input(node, 1) ||
+        graft_node_input(twin, 2) != graft_node_input(node, 2))
+        return false;
+    const graft_value *x = graft_node_output(node, 0), *y = graft_node_output(twin, 0);
+    while (is_constant_step(kit_only_reader(x), x)) {
+        if (!is_same_step(kit_only_reader(x), x, kit_only_reader(y), y))
+            return false;
+        x = graft_node_output(kit_only_reader(x), 0);
+        y = graft_node_output(kit_only_reader(y), 0);
+    }
+    return !is_constant_step(kit_only_reader(y), y) && !graft_match_discrete_reader(match, y);
+}
+
+static bool has_only_twins(graft_match *match, const layer *found)
+{
+    int64_t readers = graft_value_use_count(found->weights);
+    if (readers == 1 || readers > MOST_TWINS)
+        return false;
+    for (const graft_use *use = graft_value_first_use(found->weights); use; use = graft_use_next(use)) {
+        const graft_node *reader = graft_use_node(use);
+        if (graft_use_index(use) != 1 || graft_node_graph(reader) != graft_match_graph(match) ||
+            !is_twin(match, found->node, reader))
+            return false;
+    }
+    return true;
+}
+
 graft_outcome absorb_following_steps(graft_match *match, graft_patch *patch)
 {
     const graft_node *node = graft_match_root(match);
     const graft_value *end = graft_node_output(node, 0), *weights;
-    if (!graft_node_is(kit_only_reader(end), "Mul|Div|Add|Sub|BatchNormalization"))
+    if (!graft_node_is(kit_only_reader(end), LINEAR_STEPS))
         return graft_decline(match, "its result does not go to one linear step alone");
     if (graft_node_is(node, "BatchNormalization"))
         KIT_DECLINE_ON(match, kit_check_no_discrete_reader(match, end));
     layer found;
     KIT_DECLINE_ON(match, read_layer(patch, node, &found));
+    found.has_only_twins = has_only_twins(match, &found);
 
     kit_linear_step all = {0}, next;
     kit_refusal reason = NULL;

@@ -11,7 +11,8 @@ typedef struct layer {
     const graft_value *bias; /* in double, one element or one for each channel; NULL for 0 */
     int channel_axis;        /* of the result */
     int64_t channels, groups;
-    int weight_axis; /* 0 or 1: where the weights have the result's channels */
+    int weight_axis;     /* 0 or 1: where the weights have the result's channels */
+    bool has_only_twins; /* all readers of the weights will scale them alike, and duplicate-weights joins the copies */
 } layer;
 
 /* Sets `found` and stages its bias. Refuses weights that are not constant floats of the op's shape, a bias that is not

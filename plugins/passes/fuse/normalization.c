@@ -4,27 +4,10 @@
 
 #include <graft/model.h>
 #include <math.h>
+#include <string.h>
 
 /* A scale that has to be written out may have this many elements, or one for each so many bytes of the model. */
 enum { MOST_SPELLED_ELEMENTS = 256, MODEL_BYTES_PER_ELEMENT = 2000 };
-
-int trailing_axes(const graft_node *reduce)
-{
-    int rank = graft_value_rank(graft_node_input(reduce, 0));
-    graft_ints axes = graft_node_ints(reduce, "axes");
-    if (rank < 1 || axes.count > rank || !graft_node_int(reduce, "keepdims"))
-        return 0;
-    if (!axes.count)
-        return graft_node_int(reduce, "noop_with_empty_axes") ? 0 : rank;
-    bool seen[GRAFT_MAX_RANK] = {0};
-    for (int64_t i = 0; i < axes.count; i++) {
-        int64_t axis = axes.items[i] < 0 ? axes.items[i] + rank : axes.items[i];
-        if (axis < rank - axes.count || axis >= rank || seen[axis])
-            return 0;
-        seen[axis] = true;
-    }
-    return (int)axes.count;
-}
 
 static bool is_small(graft_match *match, graft_ints shape)
 {
@@ -78,14 +61,44 @@ static void take_casts(const graft_value **x, const graft_value **end)
     }
 }
 
-graft_outcome replace_by_normalization(graft_match *match, graft_patch *patch, const char *op, const graft_value *x,
-                                       bool has_bias)
+graft_outcome decline_moments(graft_match *match, const struct moments *moments)
 {
-    int count = trailing_axes(graft_match_node(match, "squares"));
+    return graft_decline(
+        match, "%s", moments->refusal ? moments->refusal : "it does not use the moments of the data that it scales");
+}
+
+/* Notes the nodes between the moments and a value of the match. */
+static void note_readers(struct moments *moments, const graft_value *value, int depth)
+{
+    const graft_node *node = graft_value_producer(value);
+    if (!depth || value == moments->x || !graft_node_is(node, "Add|Sub|Mul|Div|Neg"))
+        return;
+    note_node(moments, node);
+    for (int i = 0; i < graft_node_input_count(node); i++)
+        note_readers(moments, graft_node_input(node, i), depth - 1);
+}
+
+static bool is_needed_elsewhere(graft_match *match, struct moments *moments)
+{
+    enum { DEEPEST_READER = 4 };
+    int count = moments->node_count;
+    note_node(moments, graft_match_node(match, "padded"));
+    note_readers(moments, graft_node_output(graft_match_root(match), 0), DEEPEST_READER);
+    for (int i = 0; i < count; i++)
+        if (!is_read_within(moments, graft_node_output(moments->nodes[i], 0)))
+            return true;
+    return false;
+}
+
+graft_outcome replace_by_normalization(graft_match *match, graft_patch *patch, const char *op, struct moments *moments,
+                                       const graft_value *bias)
+{
+    const graft_value *x = moments->x, *scale = graft_match_value(match, "scale");
+    int count = moments->axes;
     double epsilon = kit_single_number(graft_match_value(match, "epsilon"), x);
     KIT_DECLINE_ON(match, check_single_precision(x));
-    if (!count)
-        return graft_decline(match, "the mean is not over the last axes, or does not keep them");
+    if (is_needed_elsewhere(match, moments))
+        return graft_decline(match, "a step of the mean or the variance is used elsewhere");
     if (!isfinite(epsilon) || epsilon < 0)
         return graft_decline(match, "epsilon is not one number from 0 up");
     int64_t extents[GRAFT_MAX_RANK];
@@ -97,9 +110,19 @@ graft_outcome replace_by_normalization(graft_match *match, graft_patch *patch, c
 
     graft_ints shape = {extents, count};
     const graft_value *end = graft_node_output(graft_match_root(match), 0);
-    take_casts(&x, &end);
-    const graft_value *scale = take_operand(match, patch, "Mul", shape, &end);
-    const graft_value *bias = has_bias ? take_operand(match, patch, "Add", shape, &end) : NULL;
+    bool has_scale = scale, has_bias = bias;
+    if (!has_scale && !has_bias) {
+        take_casts(&x, &end);
+        scale = take_operand(match, patch, "Mul", shape, &end);
+    }
+    if (has_scale)
+        scale = kit_fits(scale, x) ? shaped(match, patch, scale, shape) : NULL;
+    if (has_bias)
+        bias = kit_fits(bias, x) ? shaped(match, patch, bias, shape) : NULL;
+    if ((has_scale && !scale) || (has_bias && !bias))
+        return graft_decline(match, "the scale or the bias does not have the shape of a row");
+    if (!has_bias && strcmp(op, "LayerNormalization") == 0)
+        bias = take_operand(match, patch, "Add", shape, &end);
     if (!scale)
         scale = shaped(match, patch, graft_patch_scalar_like(patch, x, 1), shape);
     if (!scale)

@@ -2,20 +2,24 @@
 #ifndef PASSES_NORMALIZATION_H
 #define PASSES_NORMALIZATION_H
 
-#include <graft/kit/pass.h>
+#include "moments.h"
 
-/* A pattern for d / sqrt(mean(d^2) + epsilon). `d` is a pattern that binds the name d. */
-#define MEAN_SQUARE "Add(squares=ReduceMean(Pow(d, 2) | Mul(d, d)), epsilon:const)"
-#define NORMALIZED(d)                                                                                                  \
-    "Div(" d ", Sqrt(" MEAN_SQUARE ")) | Mul(" d ", Reciprocal(Sqrt(" MEAN_SQUARE ")) | Div(1, Sqrt(" MEAN_SQUARE      \
-    ")) | Pow(" MEAN_SQUARE ", -0.5))"
+/* Patterns. `spread` is the variance or the mean square, and the part of a scale that comes early is `scale`. */
+#define PADDED "padded=Add(spread, epsilon:const)"
+#define INVERSE "Reciprocal(Sqrt(" PADDED ")) | Div(1, Sqrt(" PADDED ")) | Pow(" PADDED ", -0.5)"
+/* scale / sqrt(spread + epsilon) */
+#define FACTOR INVERSE " | Mul(" INVERSE ", scale) | Div(scale, Sqrt(" PADDED "))"
+/* The pattern `d` times that. */
+#define NORMALIZED(d) "Div(" d ", Sqrt(" PADDED ")) | Mul(" d ", " FACTOR ")"
+#define SCALED_FIRST(d) "Div(Mul(" d ", scale), Sqrt(" PADDED ")) | Mul(Mul(" d ", scale), " INVERSE ")"
 
-/* How many axes the node reduces, if they are the last ones and it keeps them; otherwise 0. */
-int trailing_axes(const graft_node *reduce);
+/* Declines with the reason why the moments were not those of a normalization. */
+graft_outcome decline_moments(graft_match *match, const struct moments *moments);
 
-/* Replaces a match of NORMALIZED with `op` of `x`. That takes in the Mul that follows, the Add too if `has_bias`, and
- * Casts from float16 to float and back. */
-graft_outcome replace_by_normalization(graft_match *match, graft_patch *patch, const char *op, const graft_value *x,
-                                       bool has_bias);
+/* Replaces a match with `op` of the moments' x. `bias` is one that the match includes, or NULL. That takes in the Mul
+ * that follows, the Add too for LayerNormalization, and Casts from float16 to float and back. Declines if anything else
+ * reads the nodes that the moments have noted. */
+graft_outcome replace_by_normalization(graft_match *match, graft_patch *patch, const char *op, struct moments *moments,
+                                       const graft_value *bias);
 
 #endif

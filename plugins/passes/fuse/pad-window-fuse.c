@@ -1,7 +1,8 @@
-/* Conv(Pad(x)) = Conv<pads>(x), and likewise for AveragePool, LpPool and MaxPool.
+/* Conv(Pad(x)) = Conv<pads>(x), and likewise for ConvInteger, QLinearConv, AveragePool, LpPool and MaxPool.
  *
- * The Pad must add a constant to the spatial axes alone, and crop nothing. That constant is 0, but for MaxPool, where
- * it must lose against every element. A pool must not round up or dilate, and each of its windows must reach x. */
+ * The Pad must add a constant to the spatial axes alone, and crop nothing. That constant is 0, or the zero point of
+ * quantized data. For MaxPool it must lose against every element. A pool must not round up or dilate, and each of its
+ * windows must reach x. */
 #include <graft/kit/pass.h>
 
 #include <math.h>
@@ -28,8 +29,14 @@ static kit_refusal add_spatial_pads(const graft_node *pad, bool pools, int rank,
     return NULL;
 }
 
-static bool is_neutral(const graft_node *window, const graft_value *x, double filler)
+static bool is_neutral(const graft_node *window, const graft_node *pad)
 {
+    const graft_value *x = graft_node_input(pad, 0), *zero_point = graft_node_operand(window, "x_zero_point");
+    if (zero_point && zero_point == graft_node_operand(pad, "constant_value"))
+        return true;
+    double filler = graft_node_float(pad, "constant_value");
+    if (zero_point)
+        return kit_all_equal_to(zero_point, filler);
     if (!graft_node_is(window, "MaxPool"))
         return filler == 0;
     /* The Abs of the lowest integer is that integer. */
@@ -57,8 +64,7 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch)
     const graft_value *x = graft_match_value(match, "x");
     int rank = graft_value_rank(x) >= 0 ? graft_value_rank(x) : graft_value_rank(graft_node_output(window, 0));
     const char *mode = graft_node_string(window, "auto_pad");
-    if (strcmp(graft_node_string(pad, "mode"), "constant") != 0 ||
-        !is_neutral(window, x, graft_node_float(pad, "constant_value")))
+    if (strcmp(graft_node_string(pad, "mode"), "constant") != 0 || !is_neutral(window, pad))
         return graft_decline(match, "the Pad fills with something else than the window does");
     graft_ints own = graft_node_ints(window, "pads");
     if (strcmp(mode, "NOTSET") != 0 && (strcmp(mode, "VALID") != 0 || !kit_ints_all_equal_to(own, 0)))
@@ -73,7 +79,7 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch)
         if (pads[i] < 0 || pads[i] > INT32_MAX)
             return graft_decline(match, "the window's own pads are out of range");
     }
-    bool pools = !graft_node_is(window, "Conv");
+    bool pools = graft_node_is(window, "AveragePool|LpPool|MaxPool");
     KIT_DECLINE_ON(match, add_spatial_pads(pad, pools, rank, pads));
     if (pools)
         KIT_DECLINE_ON(match, check_poolable(window, all));
@@ -89,5 +95,5 @@ static graft_outcome absorb(graft_match *match, graft_patch *patch)
 
 GRAFT_PASS_PLUGIN("pad-window-fuse", .summary = "Moves a Pad into the Conv or pool after it",
                   .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_HEEDS_TARGET,
-                  .rules = GRAFT_RULES(GRAFT_RULE("Conv|AveragePool|LpPool|MaxPool(pad=Pad(x, ...):shared, ...)",
-                                                  absorb)))
+                  .rules = GRAFT_RULES(GRAFT_RULE(
+                      "Conv|ConvInteger|QLinearConv|AveragePool|LpPool|MaxPool(pad=Pad(x, ...):shared, ...)", absorb)))

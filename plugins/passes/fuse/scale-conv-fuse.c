@@ -46,11 +46,24 @@ static kit_refusal check_shiftable(const layer *conv, const kit_linear_step *ste
                : NULL;
 }
 
+/* Whether the value is a model's input of bytes as floats. Before float weights, that is an image and no code. */
+static bool is_cast_input(const graft_value *value)
+{
+    enum { MOST_STEPS = 6 };
+    for (int steps = 0; steps < MOST_STEPS &&
+                        graft_node_is(graft_value_producer(value), "Cast|Transpose|Add|Sub|Mul|" KIT_RESHAPE_OPS);
+         steps++) {
+        const graft_node *node = graft_value_producer(value);
+        value = graft_node_input(node, graft_value_constant(graft_node_input(node, 0)) != NULL);
+    }
+    return graft_value_is_input(value) && !graft_value_stored(value);
+}
+
 static bool read_step(graft_match *match, graft_patch *patch, const graft_value *result, kit_linear_step *step)
 {
     const graft_node *node = graft_value_producer(result);
     return kit_only_reader(result) && read_channel_step(patch, node, 1, step) &&
-           !graft_match_target_keeps(match, node) && !is_dequantized(step->x);
+           !graft_match_target_keeps(match, node) && (!is_dequantized(step->x) || is_cast_input(step->x));
 }
 
 static graft_outcome absorb(graft_match *match, graft_patch *patch)

@@ -1,7 +1,7 @@
 /* Sequences and optionals whose parts are known give way to the parts themselves.
  *
  * Every way to build such a sequence first becomes a SequenceConstruct. Its readers then take their parts directly, or
- * become a Concat, and it is left unused. */
+ * become a Concat, and it is left unused. A tensor that is split and joined again is only rearranged. */
 #include <graft/kit/pass.h>
 
 /* Each insertion copies the list, so a limit keeps the cost linear. */
@@ -53,17 +53,84 @@ static graft_outcome edit_list(graft_match *match, graft_patch *patch)
     return construct(patch, parts, length);
 }
 
+/* Parts that are stacked on any axis but a new last one are their Concat in another shape, which spares an Unsqueeze
+ * for each. NULL where that does not serve, or where those would merge with the nodes before them. */
+static const graft_value *stack_by_reshape(graft_patch *patch, const graft_node *join, const graft_value *const *parts,
+                                           int count)
+{
+    const graft_value *y = graft_node_output(join, 0);
+    int rank = graft_value_rank(y);
+    int64_t axis = graft_node_int(join, "axis");
+    axis += axis < 0 ? rank : 0;
+    if (count < 2 || axis < 0 || axis >= rank - 1)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        if (!kit_same_shape(parts[i], parts[0]) ||
+            graft_node_is(graft_value_producer(parts[i]), KIT_RESHAPE_OPS "|Gather"))
+            return NULL;
+    return kit_reshape_as(patch, kit_concat(patch, axis, parts, count), rank, graft_type_dims(graft_value_type(y)),
+                          KIT_NO_AXIS);
+}
+
 static graft_outcome join_parts(graft_match *match, graft_patch *patch)
 {
     const graft_node *join = graft_match_root(match), *list = graft_match_node(match, "list");
     int count = graft_node_input_count(list);
     int64_t axis = graft_node_int(join, "axis");
     const graft_value **parts = graft_match_scratch(match, count, sizeof(void *));
-    for (int i = 0; i < count; i++) {
-        const graft_value *part = graft_node_input(list, i);
-        parts[i] = graft_node_int(join, "new_axis") ? kit_over_axes(patch, "Unsqueeze", part, KIT_INTS(axis)) : part;
-    }
+    for (int i = 0; i < count; i++)
+        parts[i] = graft_node_input(list, i);
+    bool stacks = graft_node_int(join, "new_axis");
+    const graft_value *stacked = stacks ? stack_by_reshape(patch, join, parts, count) : NULL;
+    if (stacked)
+        return graft_patch_replace_root(patch, stacked);
+    for (int i = 0; stacks && i < count; i++)
+        parts[i] = kit_over_axes(patch, "Unsqueeze", parts[i], KIT_INTS(axis));
     return graft_patch_replace_root(patch, kit_concat(patch, axis, parts, count));
+}
+
+/* `x` with its axis `from` at `to`. */
+static const graft_value *move_axis(graft_patch *patch, const graft_value *x, int from, int to)
+{
+    kit_permutation order = {.rank = graft_value_rank(x)};
+    for (int axis = 0, next = 0; axis < order.rank; axis++) {
+        next += axis != to && next == from;
+        order.from[axis] = axis == to ? from : next++;
+    }
+    return kit_transpose(patch, x, &order);
+}
+
+/* With the parts counted along an axis of their own, joining them moves that axis to where they are joined. */
+static graft_outcome rejoin_split(graft_match *match, graft_patch *patch)
+{
+    const graft_node *split = graft_match_root(match), *join = kit_only_reader(graft_node_output(split, 0));
+    if (!graft_node_is(join, "ConcatFromSequence"))
+        return graft_decline(match, "the parts are not just joined again");
+    const graft_value *y = graft_node_output(join, 0);
+    const graft_value *x = graft_match_value(match, "x"), *sizes = graft_match_value(match, "sizes");
+    bool keeps = graft_node_int(split, "keepdims"), stacks = graft_node_int(join, "new_axis");
+    int rank = graft_value_rank(x), joined_rank = rank - !keeps + stacks;
+    if (rank < 1 || rank == GRAFT_MAX_RANK || (sizes && !keeps))
+        return graft_decline(match, "the rank of the parts is not known");
+    int from = (int)graft_node_int(split, "axis"), to = (int)graft_node_int(join, "axis");
+    from += from < 0 ? rank : 0;
+    to += to < 0 ? joined_rank : 0;
+    if (keeps && !stacks && from == to)
+        return graft_patch_replace(patch, y, x);
+    if (sizes && !kit_all_equal_to(sizes, 1))
+        return graft_decline(match, "the parts may be wider than 1");
+    if (stacks) {
+        x = keeps ? kit_over_axes(patch, "Unsqueeze", x, KIT_INTS(from + 1)) : x;
+        return graft_patch_replace(patch, y, move_axis(patch, x, from, to));
+    }
+    graft_dim dims[GRAFT_MAX_RANK];
+    for (int axis = 0; axis < joined_rank; axis++)
+        dims[axis] = keeps && axis == from ? graft_dim_of(1) : graft_value_dim(x, axis + (!keeps && axis >= from));
+    dims[to] = graft_dim_mul(dims[to], graft_value_dim(x, from));
+    x = move_axis(patch, x, from, to - (keeps && to > from));
+    const graft_value *joined = kit_reshape_as(patch, x, joined_rank, dims, KIT_NO_AXIS);
+    return joined ? graft_patch_replace(patch, y, joined)
+                  : graft_decline(match, "no constant says the shape of the result");
 }
 
 static bool is_taken_apart(const graft_value *sequence)
@@ -131,5 +198,6 @@ GRAFT_PASS_PLUGIN("sequence-ops", .summary = "Turns sequence and optional ops in
                       GRAFT_RULE("SequenceInsert|SequenceErase(list=SequenceConstruct|SequenceEmpty(...):shared, ...)",
                                  edit_list),
                       GRAFT_RULE("ConcatFromSequence(list=SequenceConstruct(...):shared)", join_parts),
+                      GRAFT_RULE("SplitToSequence(x, sizes?)", rejoin_split),
                       GRAFT_RULE("SplitToSequence(x, split:const?)", split_to_parts),
                       GRAFT_RULE("OptionalGetElement|OptionalHasElement(Optional?(x):shared)", unwrap)))

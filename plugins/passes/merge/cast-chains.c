@@ -1,7 +1,7 @@
 /* Cast(Cast(x)) as one Cast or none, where the type in the middle holds every value of x.
  * Strings and types narrower than 16-bit floats or 8-bit integers have conversions of their own, and are left alone.
  *
- * QuantizeLinear(DequantizeLinear(x)) = x, for integers of up to 16 bits with the same one float scale and zero point.
+ * QuantizeLinear(DequantizeLinear(x)) = x, for integers of up to 16 bits with the same float scales and zero points.
  */
 #include <graft/kit/pass.h>
 
@@ -28,22 +28,47 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
     return graft_patch_replace_root(patch, from == to ? x : kit_cast_node(patch, x, to));
 }
 
-static bool same_number(const graft_value *a, const graft_value *b)
+static bool same_numbers(const graft_value *a, const graft_value *b)
 {
     const graft_tensor *first = graft_value_constant(a), *second = graft_value_constant(b);
-    return graft_tensor_count(first) == 1 && second && graft_tensor_equal(first, second);
+    if (graft_tensor_count(first) == 1 && graft_tensor_count(second) == 1)
+        return graft_tensor_float(first, 0) == graft_tensor_float(second, 0);
+    return first && second && graft_tensor_equal(first, second);
+}
+
+/* One that is left out is 0. */
+static bool same_zero_points(const graft_value *a, const graft_value *b)
+{
+    if (a == b)
+        return true;
+    return a && b ? same_numbers(a, b) : kit_all_equal_to(a ? a : b, 0);
+}
+
+static int64_t quantized_axis(const graft_node *node)
+{
+    int64_t axis = graft_node_int(node, "axis");
+    return axis < 0 && graft_value_rank(graft_node_input(node, 0)) > 0
+               ? axis + graft_value_rank(graft_node_input(node, 0))
+               : axis;
 }
 
 static graft_outcome cancel_requantization(graft_match *match, graft_patch *patch)
 {
     const graft_node *quantize = graft_match_root(match), *dequantize = graft_match_node(match, "dequantize");
     const graft_value *x = graft_node_input(dequantize, 0), *scale = graft_node_input(quantize, 1);
-    if (!same_number(scale, graft_node_input(dequantize, 1)) ||
-        !same_number(graft_node_input(quantize, 2), graft_node_input(dequantize, 2)))
-        return graft_decline(match, "they do not have the same one scale and zero point");
+    if (!same_numbers(scale, graft_node_input(dequantize, 1)) ||
+        !same_zero_points(graft_node_input(quantize, 2), graft_node_input(dequantize, 2)))
+        return graft_decline(match, "they do not have the same scale and zero point");
+    bool same_parts = quantized_axis(quantize) == quantized_axis(dequantize) &&
+                      graft_node_int(quantize, "block_size") == graft_node_int(dequantize, "block_size");
+    if (!same_parts && !graft_dim_is(graft_value_count(scale), 1))
+        return graft_decline(match, "their scales are for different axes or blocks");
+    if (graft_value_dtype(x) != graft_value_dtype(graft_node_output(quantize, 0)))
+        return graft_decline(match, "the codes change their type");
     graft_dtype dtype = graft_value_dtype(x);
     if (!graft_dtype_is_integer(dtype) || graft_dtype_bits(dtype) > 16 || !kit_all_within(scale, 1e-30, 1e30) ||
         graft_value_dtype(scale) != GRAFT_FLOAT32 ||
+        graft_value_dtype(graft_node_input(dequantize, 1)) != GRAFT_FLOAT32 ||
         graft_value_dtype(graft_node_input(quantize, 0)) != GRAFT_FLOAT32 || graft_node_int(quantize, "precision"))
         return graft_decline(match, "the way through floats may change a value");
     return graft_patch_replace_root(patch, x);
@@ -52,5 +77,5 @@ static graft_outcome cancel_requantization(graft_match *match, graft_patch *patc
 GRAFT_PASS_PLUGIN("cast-chains", .summary = "Merges consecutive conversions where no value can change",
                   .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Cast(Cast(x):shared)", merge),
-                                       GRAFT_RULE("QuantizeLinear(dequantize=DequantizeLinear(_, _, _):shared, _, _)",
+                                       GRAFT_RULE("QuantizeLinear(dequantize=DequantizeLinear(_, _, _?):shared, _, _?)",
                                                   cancel_requantization)))
