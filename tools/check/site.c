@@ -155,6 +155,9 @@ struct leaf *site_draw_operand(struct site *site, int index, const char *name, b
     form.dtype = operand_dtype(site, index, site->base.dtype);
     if (!form.dtype || form_count(&form) > MOST_ELEMENTS)
         return NULL;
+    for (int axis = 0; axis < form.rank; axis++)
+        if (form.extents[axis] < 0) /* from an attribute that a mutation has made negative */
+            return NULL;
     if (is_constant)
         return add_constant(site, index, name, draw_constant(site->generator, &form));
     struct leaf *leaf = add_operand(site, index, name, 'x');
