@@ -58,6 +58,9 @@ static graft_outcome declare_all(graft_match *match, graft_patch *patch)
     const graft_graph *graph = graft_match_graph(match);
     if (!kit_is_main_graph(graph))
         return graft_decline(match, "it is not the main graph");
+    const graft_format *format = graft_match_format(match);
+    if (format && (format->flags & GRAFT_FORMAT_EXACT_SHAPES))
+        return graft_decline(match, "the format is written with the proven shapes anyway");
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_symbol = g_hash_table_new(NULL, NULL);
     struct input_axes axes = {names, by_symbol};
