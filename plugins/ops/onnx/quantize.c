@@ -214,6 +214,8 @@ static void compute_dynamic(graft_call *call)
         high = fmaxf(high, x[i]);
     }
     float scale = high == low ? 1 : (high - low) / 255;
+    if (scale == 0)
+        graft_call_dispute(call, "the scale underflows, and the codes are then divided by 0");
     double zero = nearest_level(-low / scale, 0, 0, 255);
     for (int64_t i = 0; y && i < count; i++)
         y[i] = nearest_level(x[i] / scale, zero, 0, 255);

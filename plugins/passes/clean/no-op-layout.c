@@ -113,15 +113,46 @@ static graft_outcome scatter_all(graft_match *match, graft_patch *patch)
     return graft_patch_replace_root(patch, graft_draft_output(reshape, 0));
 }
 
+struct own_places {
+    int64_t next, stride, extent;
+};
+
+static bool is_own_place(double index, void *data)
+{
+    struct own_places *places = data;
+    int64_t own = places->next++ / places->stride % places->extent;
+    return index == (double)own;
+}
+
+/* For GatherElements and ScatterElements, whose result is then x. */
+static graft_outcome every_element(graft_match *match, graft_patch *patch)
+{
+    const graft_node *node = graft_match_root(match);
+    const graft_value *indices = graft_match_value(match, "indices");
+    const graft_tensor *constant = graft_value_constant(indices);
+    if (!graft_tensor_count(constant) || !kit_same_shape(indices, graft_node_input(node, 0)))
+        return graft_decline(match, "it does not have an index for each element");
+    graft_ints shape = graft_tensor_shape(constant);
+    int64_t axis = graft_node_int(node, "axis");
+    axis += axis < 0 ? shape.count : 0;
+    struct own_places places = {.stride = 1, .extent = graft_value_dim(indices, (int)axis).size};
+    for (int64_t inner = axis + 1; axis >= 0 && inner < shape.count; inner++)
+        places.stride *= shape.items[inner];
+    if (places.extent < 1 || !graft_tensor_all(constant, is_own_place, &places))
+        return graft_decline(match, "an element changes its place");
+    return if_same_shape(match, patch);
+}
+
 GRAFT_PASS_PLUGIN(
     "no-op-layout", .summary = "Removes nodes that leave every element where it is", .promise = GRAFT_PROMISE_EXACT,
     .flags = GRAFT_PASS_HEEDS_TARGET,
-    .rules = GRAFT_RULES(GRAFT_RULE("Identity|Concat(x)", forward),
-                         GRAFT_RULE("Reshape|Flatten|Squeeze|Unsqueeze|Expand|Tile(x, ...)", if_same_shape),
-                         GRAFT_RULE("GlobalAveragePool|GlobalMaxPool(x)", if_same_shape),
-                         GRAFT_RULE("Slice(x, ...)", whole_slice), GRAFT_RULE("Pad(x, ...)", zero_pad),
-                         GRAFT_RULE("Transpose(x)", same_order), GRAFT_RULE("Split(x)", one_part),
-                         GRAFT_RULE("MaxPool|AveragePool(x)", point_pool),
-                         GRAFT_RULE("Resize|Upsample(x, ...)", unit_resize),
-                         GRAFT_RULE("Gather(x, indices:const)", gather_all),
-                         GRAFT_RULE("ScatterND<reduction=\"none\">(data, indices:const, updates)", scatter_all)))
+    .rules = GRAFT_RULES(
+        GRAFT_RULE("Identity|Concat(x)", forward),
+        GRAFT_RULE("Reshape|Flatten|Squeeze|Unsqueeze|Expand|Tile(x, ...)", if_same_shape),
+        GRAFT_RULE("GlobalAveragePool|GlobalMaxPool(x)", if_same_shape), GRAFT_RULE("Slice(x, ...)", whole_slice),
+        GRAFT_RULE("Pad(x, ...)", zero_pad), GRAFT_RULE("Transpose(x)", same_order), GRAFT_RULE("Split(x)", one_part),
+        GRAFT_RULE("MaxPool|AveragePool(x)", point_pool), GRAFT_RULE("Resize|Upsample(x, ...)", unit_resize),
+        GRAFT_RULE("Gather(x, indices:const)", gather_all),
+        GRAFT_RULE("ScatterND<reduction=\"none\">(data, indices:const, updates)", scatter_all),
+        GRAFT_RULE("GatherElements(x, indices:const) | ScatterElements<reduction=\"none\">(_, indices:const, x)",
+                   every_element)))

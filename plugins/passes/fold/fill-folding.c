@@ -1,11 +1,14 @@
 /* op(fill(v, shape), c) = fill(op(v, c), shape), where a fill is a ConstantOfShape or an Expand of one number.
  *
- * The op must be the fill's only reader, and one that all runtimes compute alike. Its other operands must be single
- * numbers that add no axis. */
+ * The op must be one that all runtimes compute alike. Its other operands must be single numbers that add no axis. */
 #include <graft/kit/pass.h>
 
+/* The readers are searched anew after each fold, so a limit keeps the cost linear. */
+enum { MOST_READERS = 16 };
+
 #define EXACT_OPS                                                                                                      \
-    "Cast|Neg|Abs|Relu|Not|Add|Sub|Mul|Div|Min|Max|And|Or|Xor|Equal|Less|LessOrEqual|Greater|GreaterOrEqual|Where"
+    "Cast|Neg|Abs|Relu|Not|Sqrt|Floor|Ceil|"                                                                           \
+    "Add|Sub|Mul|Div|Min|Max|And|Or|Xor|Equal|Less|LessOrEqual|Greater|GreaterOrEqual|Where"
 
 static const graft_value *filler_of(graft_patch *patch, const graft_node *fill)
 {
@@ -21,24 +24,40 @@ static bool is_single(const graft_value *value)
     return graft_tensor_count(graft_value_constant(value)) == 1;
 }
 
+static bool is_foldable(const graft_node *reader, const graft_value *filled)
+{
+    bool foldable = graft_node_is(reader, EXACT_OPS) && graft_node_graph(reader) == graft_value_graph(filled);
+    for (int i = 0; foldable && i < graft_node_input_count(reader); i++) {
+        const graft_value *operand = graft_node_input(reader, i);
+        foldable = operand == filled || (is_single(operand) && kit_fits(operand, filled));
+    }
+    return foldable && kit_has_readers(reader);
+}
+
+static const graft_node *foldable_reader(const graft_value *filled)
+{
+    if (graft_value_use_count(filled) > MOST_READERS)
+        return NULL;
+    for (const graft_use *use = graft_value_first_use(filled); use; use = graft_use_next(use))
+        if (is_foldable(graft_use_node(use), filled))
+            return graft_use_node(use);
+    return NULL;
+}
+
 static graft_outcome fold(graft_match *match, graft_patch *patch)
 {
     const graft_node *fill = graft_match_root(match);
     const graft_value *filled = graft_node_output(fill, 0);
-    const graft_node *reader = kit_only_reader(filled);
-    if (!graft_node_is(reader, EXACT_OPS))
-        return graft_decline(match, "its result does not go to one exact elementwise op alone");
+    const graft_node *reader = foldable_reader(filled);
+    if (!reader)
+        return graft_decline(match, "no reader is an exact op with single numbers that add no axis");
     const graft_value *filler = filler_of(patch, fill);
     if (!is_single(filler))
         return graft_decline(match, "it repeats more than one number");
     graft_draft *op = graft_patch_copy(patch, reader);
-    for (int i = 0; i < graft_node_input_count(reader); i++) {
-        const graft_value *operand = graft_node_input(reader, i);
-        if (operand == filled)
+    for (int i = 0; i < graft_node_input_count(reader); i++)
+        if (graft_node_input(reader, i) == filled)
             graft_draft_set_input(op, i, filler);
-        else if (!is_single(operand) || !kit_fits(operand, filled))
-            return graft_decline(match, "another operand is not one number, or may add an axis");
-    }
     const graft_value *number = graft_draft_fold(op, 0);
     graft_draft *folded = graft_patch_copy(patch, fill);
     if (graft_node_is(fill, "Expand"))

@@ -145,9 +145,12 @@ static bool reads_as_mean_square(struct moments *moments, const graft_value *val
 /* E[x^2] - E[x]^2 may round below 0, so exporters clamp it. */
 static const graft_value *before_clamp(struct moments *moments, const graft_value *value)
 {
-    const graft_node *clamp = take(moments, value, "Relu|Max");
+    const graft_node *clamp = take(moments, value, "Relu|Max|Clip");
     if (!clamp)
         return value;
+    if (graft_node_is(clamp, "Clip") &&
+        (graft_node_has(clamp, "max") || !kit_all_equal_to(graft_node_operand(clamp, "min"), 0)))
+        return NULL;
     return graft_node_is(clamp, "Max") ? operand_beside(clamp, 0, 0) : graft_node_input(clamp, 0);
 }
 

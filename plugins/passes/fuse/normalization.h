@@ -10,7 +10,7 @@
 /* scale / sqrt(spread + epsilon) */
 #define FACTOR INVERSE " | Mul(" INVERSE ", scale) | Div(scale, Sqrt(" PADDED "))"
 /* The pattern `d` times that. */
-#define NORMALIZED(d) "Div(" d ", Sqrt(" PADDED ")) | Mul(" d ", " FACTOR ")"
+#define NORMALIZED(d) "Div(" d ", Sqrt(" PADDED ") | Pow(" PADDED ", 0.5)) | Mul(" d ", " FACTOR ")"
 #define SCALED_FIRST(d) "Div(Mul(" d ", scale), Sqrt(" PADDED ")) | Mul(Mul(" d ", scale), " INVERSE ")"
 
 /* Declines with the reason why the moments were not those of a normalization. */

@@ -43,16 +43,16 @@ static void reorder(struct factors *all, const kit_permutation *order)
                 all->at[all->count++] = (struct factor){old.at[i].extent, old.at[i].source, axis};
 }
 
-/* For a Tile or an Expand from `x` to `y` that repeats only axes of extent 1. */
+/* For a Tile or an Expand from `x` to `y`. Each repeat is the outermost factor of its axis. */
 static bool add_repeats(struct factors *all, const graft_value *x, const graft_value *y)
 {
     if (graft_value_rank(x) != graft_value_rank(y))
         return false;
     for (int axis = 0, place = 0; axis < graft_value_rank(y); axis++) {
-        graft_dim extent = graft_value_dim(y, axis);
-        if (graft_dim_equal(graft_value_dim(x, axis), extent))
+        if (graft_dim_equal(graft_value_dim(x, axis), graft_value_dim(y, axis)))
             continue;
-        if (!graft_dim_is(graft_value_dim(x, axis), 1) || extent.size < 2 || all->count == MOST_FACTORS)
+        graft_dim extent = graft_dim_div(graft_value_dim(y, axis), graft_value_dim(x, axis));
+        if (extent.size < 2 || all->count == MOST_FACTORS)
             return false;
         while (place < all->count && all->at[place].axis < axis)
             place++;

@@ -100,6 +100,21 @@ static const graft_value *move_axis(graft_patch *patch, const graft_value *x, in
     return kit_transpose(patch, x, &order);
 }
 
+/* `x` with `axis` as two: one that counts the parts, and theirs. NULL unless they are equal, and a constant says it. */
+static const graft_value *count_parts_apart(graft_patch *patch, const graft_value *x, int axis,
+                                            const graft_value *sizes)
+{
+    graft_dim width = graft_dim_of(sizes ? graft_tensor_int(graft_value_constant(sizes), 0) : 1);
+    graft_dim count = graft_dim_div(graft_value_dim(x, axis), width), dims[GRAFT_MAX_RANK];
+    if ((sizes && !kit_all_same(sizes)) || !graft_dim_equal(graft_dim_mul(count, width), graft_value_dim(x, axis)))
+        return NULL;
+    for (int i = 0; i <= graft_value_rank(x); i++)
+        dims[i] = graft_value_dim(x, i - (i > axis));
+    dims[axis] = count;
+    dims[axis + 1] = width;
+    return width.size > 0 ? kit_reshape_as(patch, x, graft_value_rank(x) + 1, dims, KIT_NO_AXIS) : NULL;
+}
+
 /* With the parts counted along an axis of their own, joining them moves that axis to where they are joined. */
 static graft_outcome rejoin_split(graft_match *match, graft_patch *patch)
 {
@@ -117,12 +132,13 @@ static graft_outcome rejoin_split(graft_match *match, graft_patch *patch)
     to += to < 0 ? joined_rank : 0;
     if (keeps && !stacks && from == to)
         return graft_patch_replace(patch, y, x);
+    if (stacks) {
+        x = keeps ? count_parts_apart(patch, x, from, sizes) : x;
+        return x ? graft_patch_replace(patch, y, move_axis(patch, x, from, to))
+                 : graft_decline(match, "the parts are not known to be equally wide");
+    }
     if (sizes && !kit_all_equal_to(sizes, 1))
         return graft_decline(match, "the parts may be wider than 1");
-    if (stacks) {
-        x = keeps ? kit_over_axes(patch, "Unsqueeze", x, KIT_INTS(from + 1)) : x;
-        return graft_patch_replace(patch, y, move_axis(patch, x, from, to));
-    }
     graft_dim dims[GRAFT_MAX_RANK];
     for (int axis = 0; axis < joined_rank; axis++)
         dims[axis] = keeps && axis == from ? graft_dim_of(1) : graft_value_dim(x, axis + (!keeps && axis >= from));

@@ -1,11 +1,12 @@
 /* Two reductions of one kind as one, over the axes of both. A Squeeze, Unsqueeze or Reshape that only drops or restores
- * the reduced axes goes into `keepdims`. */
+ * the reduced axes goes into `keepdims`. A norm or a logarithm of single elements is an elementwise op. */
 #include <graft/kit/pass.h>
 
 #include <string.h>
 
 #define NESTING "ReduceSum|ReduceMean|ReduceMax|ReduceMin|ReduceProd"
-#define ANY_REDUCTION NESTING "|ReduceL1|ReduceL2|ReduceSumSquare|ReduceLogSum|ReduceLogSumExp|ArgMax|ArgMin"
+#define MAPPING "ReduceL1|ReduceL2|ReduceSumSquare|ReduceLogSum|ReduceLogSumExp"
+#define ANY_REDUCTION NESTING "|" MAPPING "|ArgMax|ArgMin"
 
 /* One bit for each axis of the node's input, whose rank is known. */
 static uint64_t reduced_axes(const graft_node *reduce)
@@ -60,8 +61,35 @@ static graft_outcome flip_keepdims(graft_match *match, graft_patch *patch)
     return graft_patch_replace_root(patch, y);
 }
 
+static graft_outcome map_single_elements(graft_match *match, graft_patch *patch)
+{
+    const graft_node *reduce = graft_match_root(match);
+    const graft_value *x = graft_match_value(match, "x"), *y = graft_node_output(reduce, 0);
+    if (!graft_dtype_is_float(graft_value_dtype(x)) || graft_value_rank(x) < 0)
+        return graft_decline(match, "the data is not floats of a known rank");
+    uint64_t axes = reduced_axes(reduce);
+    bool is_single = axes != 0;
+    for (int axis = 0; axis < graft_value_rank(x); axis++)
+        is_single &= !(axes >> axis & 1) || graft_dim_is(graft_value_dim(x, axis), 1);
+    if (!is_single)
+        return graft_decline(match, "it may reduce several elements");
+    KIT_DECLINE_ON(match, kit_check_no_discrete_reader(match, y));
+    if (graft_node_is(reduce, "ReduceLogSumExp")) {
+        graft_draft *maximum = KIT_DRAFT(patch, "ReduceMax", x);
+        graft_draft_set_attrs_of(maximum, reduce);
+        return graft_patch_replace_root(patch, graft_draft_output(maximum, 0));
+    }
+    if (!kit_same_shape(x, y))
+        return graft_decline(match, "dropping the axes would take a second node");
+    if (graft_node_is(reduce, "ReduceSumSquare"))
+        return graft_patch_replace_root(patch, graft_patch_binary(patch, "Mul", x, x));
+    return graft_patch_replace_root(patch,
+                                    graft_patch_unary(patch, graft_node_is(reduce, "ReduceLogSum") ? "Log" : "Abs", x));
+}
+
 GRAFT_PASS_PLUGIN("reduce-chains", .summary = "Merges consecutive reductions, and a Squeeze or Unsqueeze into keepdims",
                   .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE(NESTING "(first=" NESTING "(x, ...), ...)", merge),
                                        GRAFT_RULE(KIT_RESHAPE_OPS "(reduce=" ANY_REDUCTION "(_, ...), ...)",
-                                                  flip_keepdims)))
+                                                  flip_keepdims),
+                                       GRAFT_RULE(MAPPING "(x)", map_single_elements)))
