@@ -59,8 +59,8 @@ static graft_outcome declare_all(graft_match *match, graft_patch *patch)
     if (!kit_is_main_graph(graph))
         return graft_decline(match, "it is not the main graph");
     const graft_format *format = graft_match_format(match);
-    if (format && (format->flags & GRAFT_FORMAT_EXACT_SHAPES))
-        return graft_decline(match, "the format is written with the proven shapes anyway");
+    if (format && (format->flags & GRAFT_FORMAT_RESHAPABLE))
+        return graft_decline(match, "in this format, the shapes of the outputs follow from those of the inputs");
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) by_symbol = g_hash_table_new(NULL, NULL);
     struct input_axes axes = {names, by_symbol};
