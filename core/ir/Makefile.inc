@@ -23,6 +23,7 @@ libgraft_la_SOURCES += core/ir/infer/facts.c
 libgraft_la_SOURCES += core/ir/infer/infer.c core/ir/infer/infer.h
 libgraft_la_SOURCES += core/ir/infer/rounding.c core/ir/infer/rounding.h
 
+libgraft_la_SOURCES += core/ir/op/axis-map.c
 libgraft_la_SOURCES += core/ir/op/call.c core/ir/op/call.h
 libgraft_la_SOURCES += core/ir/op/conform.c core/ir/op/conform.h
 libgraft_la_SOURCES += core/ir/op/equivalence.c

@@ -36,6 +36,35 @@ enum {
     GRAFT_OP_APPROXIMATES = 1 << 16, /* exact on round numbers, but on others runtimes differ in the last digits */
 };
 
+enum {
+    GRAFT_AXES_ONE_NUMBER = 1 << 0, /* `axes_name` holds one axis, and no list */
+    GRAFT_AXES_SWAP_OPERANDS =
+        1 << 1, /* the last two axes, though fixed, may change places if the first two inputs do */
+    GRAFT_AXES_MIXED_GO_LAST = 1 << 2, /* a new order must end with the `mixed` axes */
+};
+
+#define GRAFT_ALL_INPUTS UINT32_MAX
+
+/* A map of axes says how a node follows a permutation: if the axes of `inputs` and the settings named here are
+ * permuted, those of the results are too. Each set has a bit for each axis. */
+typedef struct graft_axis_map {
+    uint32_t size; /* sizeof(graft_axis_map) */
+    uint32_t flags;
+    int32_t rank;
+    /* A bit for each input that has these axes, or as in broadcasting the last of them. Bit 31 holds for later ones
+     * too. */
+    uint32_t inputs;
+    uint32_t mixed;   /* along these, a result depends on other positions than its own */
+    uint32_t fixed;   /* these must keep their places */
+    uint32_t dropped; /* the results lack these. A result may also be a scalar */
+    /* Optional: an attribute or input that names axes, and those axes, counted from 0, even if it is absent. */
+    int32_t axis_count;
+    const char *axes_name;
+    int64_t axes[GRAFT_MAX_RANK];
+    /* Optional: known attributes or inputs that list an item for each axis, or several such lists in a row. */
+    const char *per_axis[4];
+} graft_axis_map;
+
 /* `signature` has one line for each version, oldest first. A line holds until the next one's version:
  *
  *   11 (data: T) <axes?: ints, keepdims: int = 1> -> (reduced: T) T = float|double
@@ -67,6 +96,9 @@ typedef struct graft_op {
     /* Optional; ends with NULL. Attributes that files have and the kernel honours, but the signature lacks. To passes a
      * node with one is as foreign as any, but it can be run, and so a pass that lowers it can be checked. */
     const char *const *unofficial_attributes;
+    /* Optional. Fills in the node's map of axes, which starts with the rank of the first input and that input alone.
+     * Returns false if the node has none. An op with GRAFT_OP_ELEMENTWISE needs no function. */
+    bool (*map_axes)(const graft_node *node, graft_axis_map *map);
 } graft_op;
 
 /* Several operator sets may add to one domain. Nodes that import a version above `newest` are opaque. */
@@ -76,6 +108,10 @@ typedef struct graft_opset {
     const char *domain;
     const graft_op *const *ops; /* ends with NULL */
 } graft_opset;
+
+/* For passes: fills in the map of axes, whose `size` the caller sets. False if the node has none, a rank is not known,
+ * or a pass may not rely on the node. */
+GRAFT_API bool graft_node_map_axes(const graft_node *node, graft_axis_map *map);
 
 /* The node, its model, and the `data` of its op. */
 GRAFT_API const graft_node *graft_call_node(const graft_call *call);

@@ -73,6 +73,9 @@ enum {
     GRAFT_PASS_LOWERS = 1 << 6,
     /* With no named target, a commit that would make the model worse for the default one is declined. */
     GRAFT_PASS_HEEDS_TARGET = 1 << 7,
+    /* The pass weighs a slower node against those that it removes, so the target's list `slow` does not hold it back.
+     */
+    GRAFT_PASS_WEIGHS_COSTS = 1 << 8,
 };
 
 typedef struct graft_pass {

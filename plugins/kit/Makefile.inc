@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += %D%/libkit.la
 %C%_libkit_la_SOURCES = %D%/private.h
 %C%_libkit_la_SOURCES += %D%/align.c
+%C%_libkit_la_SOURCES += %D%/axes.c
 %C%_libkit_la_SOURCES += %D%/constants.c
 %C%_libkit_la_SOURCES += %D%/dequantization.c
 %C%_libkit_la_SOURCES += %D%/expect.c

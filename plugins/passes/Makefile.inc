@@ -15,6 +15,7 @@ include %D%/edit/Makefile.inc
 include %D%/fold/Makefile.inc
 include %D%/fuse/Makefile.inc
 include %D%/inline/Makefile.inc
+include %D%/layout/Makefile.inc
 include %D%/lower/Makefile.inc
 include %D%/merge/Makefile.inc
 include %D%/quantize/Makefile.inc

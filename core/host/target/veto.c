@@ -164,7 +164,7 @@ enum hook_verdict ask_target(const struct commit *commit, void *target, char **r
     /* A conversion is asked for whatever its speed. It goes node by node, so it passes through mixed spellings.
      * A pass under test must show the rewrites that it would make for other targets too. */
     bool minds_speed = !(compiled_pass_flags(run->pass) & GRAFT_PASS_CONVERTS) && !run->tested_rules;
-    if (!*reason && minds_speed)
+    if (!*reason && minds_speed && !(compiled_pass_flags(run->pass) & GRAFT_PASS_WEIGHS_COSTS))
         *reason = find_rise(target, commit, SLOW);
     if (!*reason && minds_speed)
         *reason = find_broken_spelling(target, commit);

@@ -45,6 +45,13 @@ KIT_API int kit_normalize_axis(graft_call *call, int64_t axis, int rank);
  * comes twice. */
 KIT_API bool kit_mark_axes(graft_call *call, graft_ints axes, int rank, bool *marks);
 
+/* Maps of axes. Each is a whole `map_axes` callback, or the start of one. */
+
+/* For an op that works along its `axis`, and on all positions of the others alike. False if that is not known. */
+KIT_API bool kit_map_axis(const graft_node *node, graft_axis_map *map);
+/* The same for the list `axes`. False also if that is absent or empty. */
+KIT_API bool kit_map_axes(const graft_node *node, graft_axis_map *map);
+
 /* Results */
 
 /* Gives an output the shape of `value`. GRAFT_UNTYPED keeps the element type that the signature implies. */

@@ -1,5 +1,6 @@
 plugin_LTLIBRARIES += %D%/onnx-ops.la
-%C%_onnx_ops_la_SOURCES = %D%/arithmetic.c %D%/attention.c %D%/bodies.c %D%/bodies.h %D%/cast.c %D%/control.c
+%C%_onnx_ops_la_SOURCES = %D%/arithmetic.c %D%/attention.c %D%/axes.c %D%/axes.h
+%C%_onnx_ops_la_SOURCES += %D%/bodies.c %D%/bodies.h %D%/cast.c %D%/control.c
 %C%_onnx_ops_la_SOURCES += %D%/convolution.c %D%/detection.c %D%/einsum.c %D%/elementwise.c %D%/elementwise.h
 %C%_onnx_ops_la_SOURCES += %D%/families.inc %D%/gather.c %D%/generate.c %D%/grid.c %D%/linear-attention.c %D%/logic.c
 %C%_onnx_ops_la_SOURCES += %D%/matrix.c %D%/microsoft-quantized.c %D%/microsoft.c %D%/ml.c %D%/moving.c %D%/moving.h

@@ -314,11 +314,14 @@ static void compute_tensor_scatter(graft_call *call)
 
 // clang-format off
 FAMILY(gather,
-    OP(Gather,          GRAFT_OP_MOVES_DATA, infer_gather,           compute_gather),
-    OP(GatherElements,  GRAFT_OP_MOVES_DATA, infer_gather_elements,  compute_gather_elements),
+    OP(Gather,          GRAFT_OP_MOVES_DATA, infer_gather,           compute_gather, .map_axes = map_gather),
+    OP(GatherElements,  GRAFT_OP_MOVES_DATA, infer_gather_elements,  compute_gather_elements,
+       .map_axes = map_elements),
     OP(GatherND,        GRAFT_OP_MOVES_DATA, infer_gather_nd,        compute_gather_nd),
-    OP(ReverseSequence, GRAFT_OP_MOVES_DATA, kit_infer_like_input,   compute_reverse_sequence),
-    OP(Scatter,         GRAFT_OP_MOVES_DATA, infer_scatter_elements, compute_scatter),
-    OP(ScatterElements, KEEPS_TIES,          infer_scatter_elements, compute_scatter_elements),
+    OP(ReverseSequence, GRAFT_OP_MOVES_DATA, kit_infer_like_input,   compute_reverse_sequence,
+       .map_axes = map_reverse_sequence),
+    OP(Scatter,         GRAFT_OP_MOVES_DATA, infer_scatter_elements, compute_scatter, .map_axes = map_elements),
+    OP(ScatterElements, KEEPS_TIES,          infer_scatter_elements, compute_scatter_elements,
+       .map_axes = map_elements),
     OP(ScatterND,       KEEPS_TIES,          infer_scatter_nd,       compute_scatter_nd),
     OP(TensorScatter,   GRAFT_OP_MOVES_DATA, kit_infer_like_input,   compute_tensor_scatter));

@@ -235,11 +235,11 @@ static void infer_fused_matmul(graft_call *call)
 
 // clang-format off
 FAMILY(matrix,
-    OP(MatMul,        GRAFT_OP_WEIGHTED_SUM, infer_matmul,         compute_matmul),
+    OP(MatMul,        GRAFT_OP_WEIGHTED_SUM, infer_matmul,         compute_matmul, .map_axes = map_matmul),
     OP(MatMulInteger, 0,                     infer_matmul,         compute_matmul_integer),
     OP(QLinearMatMul, 0,                     infer_qlinear_matmul, compute_qlinear_matmul),
     OP(Gemm,          GRAFT_OP_WEIGHTED_SUM, infer_gemm,           compute_gemm),
-    OP(Det,           0,                     infer_det,            compute_det));
+    OP(Det,           0,                     infer_det,            compute_det, .map_axes = map_det));
 
 DOMAIN_FAMILY(microsoft_matrix, "com.microsoft", 1,
     KIT_OP("DynamicQuantizeMatMul", DYNAMIC_QUANTIZE_MATMUL, 0, infer_matmul),

@@ -305,14 +305,16 @@ static void compute_lrn(graft_call *call)
 
 // clang-format off
 FAMILY(normalization,
-    OP(BatchNormalization,        APPROXIMATES, infer_batch_norm,     compute_batch_norm),
-    OP(InstanceNormalization,     0,            infer_instance_norm,  compute_instance_norm),
-    OP(GroupNormalization,        0,            infer_group_norm,     compute_group_norm),
+    OP(BatchNormalization,        APPROXIMATES, infer_batch_norm,     compute_batch_norm, .map_axes = map_channels),
+    OP(InstanceNormalization,     0,            infer_instance_norm,  compute_instance_norm, .map_axes = map_images),
+    OP(GroupNormalization,        0,            infer_group_norm,     compute_group_norm, .map_axes = map_images),
     KIT_OP("LayerNormalization", EARLY_LAYER_NORM SIGNATURE_LayerNormalization, 0,
-           infer_layer_norm, compute_layer_norm),
-    OP(RMSNormalization,          0,            infer_layer_norm,     compute_rms_norm),
-    KIT_OP("SimplifiedLayerNormalization", SIMPLIFIED_LAYER_NORM, 0, infer_layer_norm, compute_rms_norm),
-    OP(LpNormalization,           0,            infer_lp_norm,        compute_lp_norm),
-    OP(MeanVarianceNormalization, 0,            kit_infer_like_input, compute_mean_variance_norm),
-    OP(LRN,                       0,            infer_lrn,            compute_lrn));
+           infer_layer_norm, compute_layer_norm, .map_axes = map_layer_norm),
+    OP(RMSNormalization,          0,            infer_layer_norm,     compute_rms_norm, .map_axes = map_layer_norm),
+    KIT_OP("SimplifiedLayerNormalization", SIMPLIFIED_LAYER_NORM, 0, infer_layer_norm, compute_rms_norm,
+           .map_axes = map_layer_norm),
+    OP(LpNormalization,           0,            infer_lp_norm,        compute_lp_norm, .map_axes = kit_map_axis),
+    OP(MeanVarianceNormalization, 0,            kit_infer_like_input, compute_mean_variance_norm,
+       .map_axes = kit_map_axes),
+    OP(LRN,                       0,            infer_lrn,            compute_lrn, .map_axes = map_lrn));
 // clang-format on

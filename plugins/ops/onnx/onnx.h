@@ -8,6 +8,7 @@
 #define GRAFT_OPS_ONNX_H
 
 #include "plugins/ops/common/op.h"
+#include "plugins/ops/onnx/axes.h"
 #include "plugins/ops/onnx/signatures.inc"
 
 /* OP(Type, flags, infer[, compute[, data]]) */

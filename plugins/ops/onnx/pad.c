@@ -167,8 +167,11 @@ static void compute_trilu(graft_call *call)
 
 // clang-format off
 FAMILY(pad,
-    OP(Tile,          GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_tile,            compute_tile),
+    OP(Tile,          GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_tile,            compute_tile,
+       .map_axes = map_tile),
     OP(Pad,           KEEPS_TIES,                                 infer_pad,             compute_pad,
-       .is_default = is_pad_default),
-    OP(CenterCropPad, GRAFT_OP_NEVER_FAILS | KEEPS_TIES,          infer_center_crop_pad, compute_center_crop_pad),
-    OP(Trilu,         LAZY | KEEPS_TIES,                          infer_trilu,           compute_trilu));
+       .is_default = is_pad_default, .map_axes = map_pad),
+    OP(CenterCropPad, GRAFT_OP_NEVER_FAILS | KEEPS_TIES,          infer_center_crop_pad, compute_center_crop_pad,
+       .map_axes = map_center_crop_pad),
+    OP(Trilu,         LAZY | KEEPS_TIES,                          infer_trilu,           compute_trilu,
+       .map_axes = map_trilu));

@@ -243,8 +243,8 @@ FAMILY(pooling,
        .is_default = is_window_default),
     OP(LpPool,            APPROXIMATES, infer_pool,        compute_pool,        &lp_norm,
        .is_default = is_window_default),
-    OP(GlobalMaxPool,     KEEPS_TIES,   infer_global_pool, compute_global_pool, &maximum),
-    OP(GlobalAveragePool, APPROXIMATES, infer_global_pool, compute_global_pool, &average),
-    OP(GlobalLpPool,      APPROXIMATES, infer_global_pool, compute_global_pool, &lp_norm),
+    OP(GlobalMaxPool,     KEEPS_TIES,   infer_global_pool, compute_global_pool, &maximum, .map_axes = map_images),
+    OP(GlobalAveragePool, APPROXIMATES, infer_global_pool, compute_global_pool, &average, .map_axes = map_images),
+    OP(GlobalLpPool,      APPROXIMATES, infer_global_pool, compute_global_pool, &lp_norm, .map_axes = map_images),
     OP(MaxUnpool,         KEEPS_TIES,   infer_max_unpool,  compute_max_unpool, .is_default = is_window_default));
 // clang-format on

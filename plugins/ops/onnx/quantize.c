@@ -227,6 +227,9 @@ static void compute_dynamic(graft_call *call)
 
 // clang-format off
 FAMILY(quantize,
-    OP(DequantizeLinear,      LINEAR | KEEPS_TIES,                        infer_dequantize, compute_dequantize),
-    OP(DynamicQuantizeLinear, GRAFT_OP_QUANTIZATION | GRAFT_OP_THRESHOLD, infer_dynamic,    compute_dynamic),
-    OP(QuantizeLinear,        LINEAR | GRAFT_OP_THRESHOLD,                infer_quantize,   compute_quantize));
+    OP(DequantizeLinear,      LINEAR | KEEPS_TIES,                        infer_dequantize, compute_dequantize,
+       .map_axes = map_quantization),
+    OP(DynamicQuantizeLinear, GRAFT_OP_QUANTIZATION | GRAFT_OP_THRESHOLD, infer_dynamic,    compute_dynamic,
+       .map_axes = map_dynamic_quantization),
+    OP(QuantizeLinear,        LINEAR | GRAFT_OP_THRESHOLD,                infer_quantize,   compute_quantize,
+       .map_axes = map_quantization));

@@ -60,7 +60,7 @@ static void compute_dropout(graft_call *call)
 // clang-format off
 FAMILY(random,
     OP(Bernoulli,         GRAFT_OP_RANDOM, infer_like),
-    OP(Dropout,           KEEPS_TIES,      infer_dropout, compute_dropout),
+    OP(Dropout,           KEEPS_TIES,      infer_dropout, compute_dropout, .map_axes = map_dropout),
     OP(Multinomial,       GRAFT_OP_RANDOM, infer_multinomial),
     OP(RandomNormal,      GRAFT_OP_RANDOM, infer_from_shape),
     OP(RandomNormalLike,  GRAFT_OP_RANDOM, infer_like),

@@ -354,15 +354,15 @@ static void compute_running(graft_call *call)
 
 #define REDUCE_WITH(flags, type, compute, ...)                                                                         \
     KIT_OP(#type, SIGNATURE_##type, flags, infer_reduce, compute, &(const reduction){__VA_ARGS__},                     \
-           .is_default = is_reduce_default)
+           .is_default = is_reduce_default, .map_axes = map_reduction)
 #define REDUCE(...) REDUCE_WITH(APPROXIMATES, __VA_ARGS__)
 
 // clang-format off
 FAMILY(reduce,
-    OP(ArgMax,  0,            infer_arg,            compute_arg,     &(const fold){MAXIMUM}),
-    OP(ArgMin,  0,            infer_arg,            compute_arg,     &(const fold){MINIMUM}),
-    OP(CumProd, APPROXIMATES, kit_infer_like_input, compute_running, &(const fold){PRODUCT}),
-    OP(CumSum,  APPROXIMATES, kit_infer_like_input, compute_running, &(const fold){SUM}),
+    OP(ArgMax,  0,            infer_arg,            compute_arg,     &(const fold){MAXIMUM}, .map_axes = map_arg),
+    OP(ArgMin,  0,            infer_arg,            compute_arg,     &(const fold){MINIMUM}, .map_axes = map_arg),
+    OP(CumProd, APPROXIMATES, kit_infer_like_input, compute_running, &(const fold){PRODUCT}, .map_axes = kit_map_axis),
+    OP(CumSum,  APPROXIMATES, kit_infer_like_input, compute_running, &(const fold){SUM}, .map_axes = kit_map_axis),
     REDUCE(ReduceL1, compute_reduce, .absolute = true),
     REDUCE(ReduceL2, compute_reduce, .squared = true, .last = sqrt),
     REDUCE(ReduceLogSum, compute_reduce, .last = log),

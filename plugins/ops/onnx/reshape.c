@@ -263,7 +263,8 @@ static void infer_unsqueeze(graft_call *call)
 
 // clang-format off
 FAMILY(reshape,
-    OP(Identity,  GRAFT_OP_FORWARDS | GRAFT_OP_MOVES_DATA | LAZY, infer_identity,  compute_identity),
+    OP(Identity,  GRAFT_OP_FORWARDS | GRAFT_OP_MOVES_DATA | LAZY, infer_identity,  compute_identity,
+       .map_axes = map_first_input),
     OP(Reshape,   GRAFT_OP_MOVES_DATA | LAZY,                     infer_reshape,   compute_copy),
     OP(Flatten,   GRAFT_OP_MOVES_DATA | LAZY,                     infer_flatten,   compute_copy),
     OP(Squeeze,   GRAFT_OP_MOVES_DATA | LAZY,                     infer_squeeze,   compute_copy),

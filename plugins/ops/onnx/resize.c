@@ -392,6 +392,6 @@ static void compute_resize(graft_call *call)
 
 // clang-format off
 FAMILY(resize,
-    OP(Resize,   APPROXIMATES, infer_resize, compute_resize, .is_default = is_resize_default),
-    OP(Upsample, APPROXIMATES, infer_resize, compute_resize));
+    OP(Resize,   APPROXIMATES, infer_resize, compute_resize, .is_default = is_resize_default, .map_axes = map_resize),
+    OP(Upsample, APPROXIMATES, infer_resize, compute_resize, .map_axes = map_resize));
 // clang-format on

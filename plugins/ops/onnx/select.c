@@ -258,7 +258,7 @@ static void compute_unique(graft_call *call)
 
 // clang-format off
 FAMILY(select,
-    OP(Compress, GRAFT_OP_MOVES_DATA, infer_compress, compute_compress),
+    OP(Compress, GRAFT_OP_MOVES_DATA, infer_compress, compute_compress, .map_axes = kit_map_axis),
     OP(NonZero,  GRAFT_OP_THRESHOLD,  infer_non_zero, compute_non_zero),
-    OP(TopK,     KEEPS_TIES,          infer_top_k,    compute_top_k),
+    OP(TopK,     KEEPS_TIES,          infer_top_k,    compute_top_k, .map_axes = kit_map_axis),
     OP(Unique,   GRAFT_OP_STEP,       infer_unique,   compute_unique));

@@ -346,7 +346,8 @@ static void compute_concat(graft_call *call)
 
 // clang-format off
 FAMILY(slice,
-    OP(Expand, GRAFT_OP_MOVES_DATA | LAZY, infer_expand, compute_expand),
-    OP(Slice,  GRAFT_OP_MOVES_DATA | LAZY, infer_slice,  compute_slice, .is_default = is_slice_default),
-    OP(Split,  GRAFT_OP_MOVES_DATA,        infer_split,  compute_split),
-    OP(Concat, GRAFT_OP_MOVES_DATA | LAZY, infer_concat, compute_concat));
+    OP(Expand, GRAFT_OP_MOVES_DATA | LAZY, infer_expand, compute_expand, .map_axes = map_expand),
+    OP(Slice,  GRAFT_OP_MOVES_DATA | LAZY, infer_slice,  compute_slice, .is_default = is_slice_default,
+       .map_axes = map_slice),
+    OP(Split,  GRAFT_OP_MOVES_DATA,        infer_split,  compute_split, .map_axes = kit_map_axis),
+    OP(Concat, GRAFT_OP_MOVES_DATA | LAZY, infer_concat, compute_concat, .map_axes = map_concat));

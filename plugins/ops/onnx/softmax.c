@@ -128,9 +128,9 @@ static void compute_cross_entropy_loss(graft_call *call)
 // clang-format off
 FAMILY(softmax,
     OP(Softmax,                   0, infer_softmax, compute_softmax, &soft,
-       .unofficial_attributes = (const char *const[]){"temperature", NULL}),
-    OP(LogSoftmax,                0, infer_softmax, compute_softmax, &log_soft),
-    OP(Hardmax,                   0, infer_softmax, compute_softmax, &hard),
+       .unofficial_attributes = (const char *const[]){"temperature", NULL}, .map_axes = map_softmax),
+    OP(LogSoftmax,                0, infer_softmax, compute_softmax, &log_soft, .map_axes = map_softmax),
+    OP(Hardmax,                   0, infer_softmax, compute_softmax, &hard, .map_axes = map_softmax),
     OP(NegativeLogLikelihoodLoss, 0, infer_loss,    compute_likelihood_loss),
     OP(SoftmaxCrossEntropyLoss,   0, infer_loss,    compute_cross_entropy_loss));
 // clang-format on

@@ -67,7 +67,8 @@ static void compute_mvn(graft_call *call)
     }
 }
 
-OPENVINO_TABLE(normalize_ops, KIT_OP("MVN",
-                                     "1 (data: T, axes: int64) <eps: float, normalize_variance: int = 1,"
-                                     " eps_mode: string = \"INSIDE_SQRT\"> -> (Y: T) T = " FLOATS,
-                                     0, infer_mvn, .compute = compute_mvn, .known_as = "MVN"));
+OPENVINO_TABLE(normalize_ops,
+               KIT_OP("MVN",
+                      "1 (data: T, axes: int64) <eps: float, normalize_variance: int = 1,"
+                      " eps_mode: string = \"INSIDE_SQRT\"> -> (Y: T) T = " FLOATS,
+                      0, infer_mvn, .compute = compute_mvn, .known_as = "MVN", .map_axes = kit_map_axes));

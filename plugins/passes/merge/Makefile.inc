@@ -54,10 +54,6 @@ pass_LTLIBRARIES += %D%/transpose-as-reshape.la
 %C%_transpose_as_reshape_la_SOURCES = %D%/transpose-as-reshape.c %D%/rearrange.c %D%/rearrange.h
 %C%_transpose_as_reshape_la_LDFLAGS = $(pass_flags)
 
-pass_LTLIBRARIES += %D%/transpose-cancel.la
-%C%_transpose_cancel_la_SOURCES = %D%/transpose-cancel.c %D%/hoist.c %D%/hoist.h %D%/rearrange.c %D%/rearrange.h
-%C%_transpose_cancel_la_LDFLAGS = $(pass_flags)
-
 pass_LTLIBRARIES += %D%/transpose-chains.la
 %C%_transpose_chains_la_SOURCES = %D%/transpose-chains.c %D%/rearrange.c %D%/rearrange.h
 %C%_transpose_chains_la_LDFLAGS = $(pass_flags)

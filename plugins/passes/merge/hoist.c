@@ -47,7 +47,7 @@ static int moving_operands(const layout_change *change, const graft_node *node)
     int second_rank = graft_value_rank(graft_node_input(node, 1));
     if (change->keeps_rows && second_rank == 2)
         return borders_quantization(graft_node_input(node, 1)) ? 0 : 1;
-    return second_rank == rank && (change->keeps_matrices || change->swaps_matrices) ? 2 : 0;
+    return second_rank == rank && change->keeps_matrices ? 2 : 0;
 }
 
 static struct member *member_for(struct region *region, const graft_value *value)
@@ -125,11 +125,10 @@ static const graft_value *rebuild(graft_patch *patch, struct region *region)
     }
     for (int i = region->passed_count - 1; i >= 0; i--) {
         const graft_node *node = graft_value_producer(region->passed[i]->value);
-        bool swaps = change->swaps_matrices && graft_node_is(node, "MatMul");
         graft_draft *copy = graft_patch_copy(patch, node);
         for (int k = 0; k < moving_operands(change, node); k++)
             if (graft_node_input(node, k))
-                graft_draft_set_input(copy, swaps ? 1 - k : k, member_for(region, graft_node_input(node, k))->moved);
+                graft_draft_set_input(copy, k, member_for(region, graft_node_input(node, k))->moved);
         region->passed[i]->moved = graft_draft_output(copy, 0);
     }
     return region->members[0].moved;

@@ -13,14 +13,13 @@ typedef enum hoist_effect {
     HOIST_CANCELS,    /* its producer's input has the new layout */
 } hoist_effect;
 
-/* A Transpose or a Reshape that is to move. Its pass embeds this as the first member of its own description. */
+/* A Reshape that is to move. Its pass embeds this as the first member of its own description. */
 typedef struct layout_change {
     hoist_effect (*effect)(const struct layout_change *change, const graft_value *value);
     /* The value in the new layout, or NULL. */
     const graft_value *(*apply)(const struct layout_change *change, graft_patch *patch, const graft_value *value);
     bool keeps_rows;     /* the last axis stays last, so a MatMul by a matrix can be passed */
     bool keeps_matrices; /* the last two stay, so any MatMul can */
-    bool swaps_matrices; /* the last two change places, and so do the operands of a MatMul */
 } layout_change;
 
 /* The refusal where the new layout of a value cannot be staged. */

@@ -1,0 +1,49 @@
+/* Asking an op how a node follows a permutation of its axes. */
+#include "core/ir/graph/graph.h"
+#include "core/ir/op/signature.h"
+
+#include <string.h>
+
+static bool lies_within(const graft_axis_map *map)
+{
+    if (map->rank < 0 || map->rank > GRAFT_MAX_RANK || map->axis_count < 0 || map->axis_count > GRAFT_MAX_RANK)
+        return false;
+    if (map->axis_count && !map->axes_name)
+        return false;
+    for (int i = 0; i < map->axis_count; i++)
+        if (map->axes[i] < 0 || map->axes[i] >= map->rank)
+            return false;
+    return (uint64_t)(map->mixed | map->fixed | map->dropped) >> map->rank == 0;
+}
+
+/* A result has all axes that are not dropped, or none at all. */
+static bool fits_operands(const graft_node *node, const graft_axis_map *map)
+{
+    for (int i = 0; i < node->input_count; i++) {
+        int rank = graft_value_rank(node->inputs[i].value);
+        if (node->inputs[i].value && (map->inputs >> MIN(i, 31) & 1) && (rank < 0 || rank > map->rank))
+            return false;
+    }
+    for (int i = 0; i < node->output_count; i++) {
+        int rank = graft_value_rank(node->outputs[i]);
+        if (node->outputs[i] && rank != 0 && rank != map->rank - __builtin_popcount(map->dropped))
+            return false;
+    }
+    return true;
+}
+
+bool graft_node_map_axes(const graft_node *node, graft_axis_map *result)
+{
+    if (!node || !node->definition || node_refusal(node) || node->foreign)
+        return false;
+    const graft_op *op = node->definition->op;
+    graft_axis_map map = {.size = result->size, .rank = graft_value_rank(graft_node_input(node, 0)), .inputs = 1};
+    if (!op->map_axes) {
+        map.rank = graft_value_rank(graft_node_output(node, 0));
+        map.inputs = GRAFT_ALL_INPUTS;
+    }
+    bool is_mapped = op->map_axes ? map.rank >= 0 && op->map_axes(node, &map)
+                                  : (op->flags & GRAFT_OP_ELEMENTWISE) && graft_node_is_pure(node);
+    memcpy(result, &map, MIN(result->size, sizeof map));
+    return is_mapped && lies_within(&map) && fits_operands(node, &map);
+}

@@ -1,0 +1,110 @@
+"""transpose-cancel on seeded random graphs of Transposes and ops with axes, against ONNX Runtime."""
+
+import json
+import random
+
+import no_telemetry  # noqa: F401
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from conftest import session
+
+GRAPHS, STEPS = 300, 22
+
+
+class Builder:
+    """Keeps a small array of zeros for each value, so that NumPy works out the shapes."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.nodes, self.constants = [], []
+        self.values = {"x": np.zeros([self.random.choice([1, 2, 3, 4]) for _ in range(self.random.randint(2, 4))])}
+
+    def constant(self, items, dtype=np.int64):
+        self.constants.append(numpy_helper.from_array(np.array(items, dtype), f"c{len(self.constants)}"))
+        return self.constants[-1].name
+
+    def weights(self, shape):
+        return self.constant(np.random.default_rng(len(self.constants)).uniform(0.5, 2, shape), np.float32)
+
+    def add(self, op, inputs, result, **attributes):
+        name = f"v{len(self.nodes)}"
+        self.nodes.append(helper.make_node(op, inputs, [name], **attributes))
+        self.values[name] = result
+        return name
+
+    def transpose(self, x):
+        order = self.random.sample(range(self.values[x].ndim), self.values[x].ndim)
+        return self.add("Transpose", [x], self.values[x].transpose(order), perm=order)
+
+    def partner(self, x):
+        """Another value, brought to the same shape by a Transpose where one does that."""
+        shape = self.values[x].shape
+        name = self.random.choice([name for name, other in self.values.items() if sorted(other.shape) == sorted(shape)])
+        free = dict(enumerate(self.values[name].shape))
+        order = []
+        for extent in shape:
+            order.append(self.random.choice([axis for axis in free if free[axis] == extent]))
+            del free[order[-1]]
+        return self.add("Transpose", [name], np.zeros(shape), perm=order)
+
+    def step(self):
+        x = self.random.choice([*self.values][-3:])
+        like, add, constant = self.values[x], self.add, self.constant
+        axis = self.random.randrange(-like.ndim, like.ndim)
+        keeps = like.ndim == 1 or self.random.random() < 0.5
+        each = [self.random.choice([0, 0, 1]) for _ in range(2 * like.ndim)]
+        pads = [*zip(each[: like.ndim], each[like.ndim :], strict=True)]
+        tail = [self.random.choice([1, extent]) for extent in like.shape[self.random.randrange(like.ndim) :]]
+        choices = [
+            *[lambda: self.transpose(x)] * 5,
+            lambda: add("Tanh", [x], like),
+            lambda: add("Sub", [self.weights(tail), x], like),
+            lambda: add("Mul", [x, self.partner(x)], like),
+            lambda: add("Softmax", [x], like, axis=axis),
+            lambda: add("CumSum", [x, constant(axis)], like),
+            lambda: add("Concat", [self.partner(x), x], np.concatenate([like, like], axis), axis=axis),
+            lambda: add("Slice", [x, constant([0]), constant([1]), constant([axis])], like.take([0], axis)),
+            lambda: add(
+                "Gather", [x, constant([-1, 0] if keeps else 0)], like.take([0, 0] if keeps else 0, axis), axis=axis
+            ),
+            lambda: add("Pad", [x, constant(each)], np.pad(like, pads)),
+            lambda: add("ReduceMax", [x, constant([axis])], like.max(axis, keepdims=keeps), keepdims=keeps),
+            lambda: add("Add", [x, add("ReduceMean", [x, constant([axis])], like.max(axis, keepdims=True))], like),
+            lambda: add("Unsqueeze", [x, constant([axis])], np.expand_dims(like, axis)) if like.ndim < 5 else x,
+            lambda: add("MatMul", [x, self.weights([like.shape[-1], 2])], like @ np.zeros([like.shape[-1], 2])),
+            lambda: add("LayerNormalization", [x, self.weights(like.shape[-1:])], like, epsilon=0.1),
+        ]
+        self.random.choice(choices)()
+
+    def model(self):
+        for _ in range(STEPS):
+            self.step()
+        read = {name for node in self.nodes for name in node.input}
+        outputs = [node.output[0] for node in self.nodes if node.output[0] not in read or self.random.random() < 0.05]
+        declared = [helper.make_tensor_value_info(name, 1, self.values[name].shape) for name in ["x", *outputs]]
+        graph = helper.make_graph(self.nodes, "g", declared[:1], declared[1:], self.constants)
+        return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 18)])
+
+
+def count_nodes(model):
+    """An Identity only gives a result the name of an output."""
+    return sum(node.op_type != "Identity" for node in model.graph.node)
+
+
+def test_random_graphs_keep_their_results_and_never_grow(graft, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "layout.yaml").write_text("{repeat: true, passes: [transpose-cancel]}")
+    models = {f"{seed}.onnx": Builder(seed).model() for seed in range(GRAPHS)}
+    for name, model in models.items():
+        onnx.save(model, tmp_path / "in" / name)
+    result = graft("run", tmp_path / "in", "--out-dir", tmp_path / "out", "-p", tmp_path / "layout.yaml", "--json")
+    assert sum(json.loads(line)["rewrites"] > 0 for line in result.stdout.splitlines()) > GRAPHS / 2
+    for name, before in models.items():
+        after = onnx.load(tmp_path / "out" / name)
+        assert count_nodes(after) <= count_nodes(before), name
+        shape = [dim.dim_value for dim in before.graph.input[0].type.tensor_type.shape.dim]
+        feed = {"x": np.random.default_rng(0).standard_normal(shape, np.float32)}
+        for expected, actual in zip(session(before).run(None, feed), session(after).run(None, feed), strict=True):
+            np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4, err_msg=name, strict=True)
