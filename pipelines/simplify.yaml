@@ -25,6 +25,7 @@ stages:
       - transpose-cancel
       - reshape-cancel
       - transpose-as-reshape
+      - slice-early
       - slice-chains
       - rejoin-parts
       - pick-part
@@ -51,6 +52,7 @@ stages:
       - scale-conv-fuse
       - transpose-gemm-fuse
       - matmul-add-fuse
+      - flush-subnormals
       - duplicate-weights
       - tied-weights
       - common-subexpressions

@@ -4,6 +4,7 @@ version: "1.32.0"
 opset: [7, 28]
 functions: true
 ops: onnxruntime.ops.yaml
+allow: weights-for-kernel
 
 lacks:
   - match: RNN|GRU|LSTM<layout=1, ...>(...)
@@ -42,3 +43,5 @@ keeps:
       Mul(Div(x, Sqrt(Add(ReduceMean<...>(Pow(x, 2)), _))) |
           Mul(x, Div(1, Sqrt(Add(ReduceMean<...>(Pow(x, 2)), _)))), _:const)
     why: it fuses a normalization only with its scale, even one of ones
+  - match: Div(d=Sub(x, ReduceMean<...>(x)):shared, Sqrt(Add(ReduceMean<...>(Pow(d, 2) | Mul(d, d)), _)))
+    why: it fuses a LayerNormalization of the last axes

@@ -42,7 +42,15 @@ LEFT_OUT = {
     "require-ops": "it rewrites nothing",
 }
 # It runs half of their instances or fewer, so more are drawn.
-SELDOM_RUN = {"add-quantize-fuse", "batch-norm", "image-scaler", "instance-norm", "lrn-bias", "mul-quantize-fuse"}
+SELDOM_RUN = {
+    "add-quantize-fuse",
+    "batch-norm",
+    "image-scaler",
+    "instance-norm",
+    "lower-lrn-to-pool",
+    "lrn-bias",
+    "mul-quantize-fuse",
+}
 NAMES = [each["name"] for each in PASSES if each["promise"] != "changes-model" and each["name"] not in LEFT_OUT]
 
 

@@ -43,15 +43,12 @@ static bool replaces_whole(const struct search *search, const graft_match *match
     return target_has(search->target, node, NULL);
 }
 
-/* Whether one of the spellings will still end where this match does. */
+/* Whether the same entry of `keeps`, in any of its spellings, will still end where this match does. */
 static bool survives(const struct search *search, const graft_match *match)
 {
     const graft_value *result = match->matcher.root.value;
     const graft_node *root = result->successor ? result->successor->producer : match->root;
-    for (const struct op_form *kept = search->target->keeps; root && kept; kept = kept->next)
-        if (dry_run_at(&(struct dry_run){kept->condition, .looks_ahead = true}, root))
-            return true;
-    return false;
+    return root && dry_run_at(&(struct dry_run){search->found->condition, .looks_ahead = true}, root);
 }
 
 static bool is_sought(const graft_match *match, void *data)

@@ -25,6 +25,7 @@ struct jitter {
     double relative, absolute, highest;
     double bias; /* relative, and the same for all elements */
     bool is_result;
+    bool flushes;   /* subnormal floats to 0 */
     int round_bits; /* numbers with no more significant bits stay as they are; 0 if none do */
 };
 
@@ -46,6 +47,8 @@ static double jittered(const struct jitter *jitter, double number, uint64_t bits
     /* What has overflowed lies anywhere between the largest number and infinity. */
     if (!isfinite(number))
         return isinf(number) && jitter->is_result ? copysign(jitter->highest, number) : number;
+    if (jitter->flushes && fabs(number) < FLT_MIN)
+        return 0;
     if (jitter->round_bits && is_round(number, jitter->round_bits))
         return number;
     double unit = signed_unit(bits);
@@ -116,14 +119,24 @@ static bool is_larger_factor(const graft_node *node, const graft_tensor *const *
     return graft_tensor_count(inputs[input]) > MAX(graft_tensor_count(inputs[1 - input]), MANY_WEIGHTS);
 }
 
+/* OpenVINO reads a layer's subnormal weights as 0, and so does ONNX Runtime on request. No result can rest on them. */
+static bool has_subnormal_weights(const graft_node *node, const graft_tensor *tensor, int input)
+{
+    return graft_tensor_dtype(tensor) == GRAFT_FLOAT32 && graft_value_constant(node->inputs[input].value) &&
+           !graft_node_has_trait(node, GRAFT_OP_ELEMENTWISE) && tensor_magnitudes(tensor).smallest < FLT_MIN;
+}
+
 static graft_tensor *perturbed_operand(struct perturber *perturber, const graft_node *node,
                                        const graft_tensor *const *inputs, int input)
 {
     const graft_tensor *tensor = inputs[input];
     bool is_decisive = input_sensitivity(node, input) > QUANTIZER;
-    if (!is_rounded(tensor) || is_decisive || is_larger_factor(node, inputs, input))
+    if (!is_rounded(tensor) || is_decisive)
         return graft_tensor_retain(tensor);
     struct jitter jitter = jitter_for(perturber, graft_tensor_dtype(tensor), false);
+    jitter.flushes = perturber->side == OLD_SIDE && has_subnormal_weights(node, tensor, input);
+    if (!jitter.flushes && is_larger_factor(node, inputs, input))
+        return graft_tensor_retain(tensor);
     jitter.bias = bias_of(perturber, node->inputs[input].value, &jitter);
     /* A power of a negative number needs a whole exponent. */
     if (input > 0 && graft_node_has_trait(node, GRAFT_OP_ELEMENTWISE | GRAFT_OP_APPROXIMATES))

@@ -35,3 +35,7 @@ pass_LTLIBRARIES += %D%/tied-weights.la
 %C%_tied_weights_la_LDFLAGS = $(pass_flags)
 
 dist_pass_DATA += %D%/whole-axis-indexing.rules.yaml
+
+pass_LTLIBRARIES += %D%/flush-subnormals.la
+%C%_flush_subnormals_la_SOURCES = %D%/flush-subnormals.c
+%C%_flush_subnormals_la_LDFLAGS = $(pass_flags)

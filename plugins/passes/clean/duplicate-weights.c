@@ -45,10 +45,20 @@ static const graft_value *earlier_equal(struct seen *seen, const graft_value *va
     return first;
 }
 
+/* A runtime has an integer kernel only for a product whose quantized weights, and their scale, are its own. */
+static bool belongs_to_one_product(const graft_value *value)
+{
+    const graft_node *reader = kit_only_reader(value);
+    const graft_node *product = kit_only_reader(graft_node_output(reader, 0));
+    return graft_node_is(reader, "DequantizeLinear") && value != graft_node_input(reader, 2) &&
+           graft_value_constant(graft_node_input(reader, 0)) && graft_node_is(product, "MatMul|Gemm") &&
+           !graft_node_has_trait(graft_value_producer(graft_node_input(product, 0)), GRAFT_OP_QUANTIZATION);
+}
+
 static void visit(graft_patch *patch, struct seen *seen, const graft_value *value)
 {
-    const graft_value *equal =
-        graft_value_constant(value) && graft_value_use_count(value) ? earlier_equal(seen, value) : NULL;
+    bool may_merge = graft_value_constant(value) && graft_value_use_count(value) && !belongs_to_one_product(value);
+    const graft_value *equal = may_merge ? earlier_equal(seen, value) : NULL;
     if (equal) {
         graft_patch_replace(patch, value, equal);
         graft_patch_commit(patch);

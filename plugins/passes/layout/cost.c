@@ -123,14 +123,15 @@ static int64_t price_of_view(const struct source *source, enum objective objecti
     return price + follows_convolution * AFTER_CONVOLUTION + feeds_convolution * BEFORE_CONVOLUTION;
 }
 
-/* A runtime may transpose the data there and back for itself. */
+/* A runtime may transpose the data for itself, and unless the op is a reduction, the result back. */
 static int64_t penalty_for_moving(const struct member *member)
 {
     if (!member->slows_down)
         return 0;
-    int64_t input = cost_of_copying(graft_node_input(member->node, 0));
-    int64_t result = cost_of_copying(graft_node_output(member->node, 0));
-    return 2 * MAX(input, result);
+    const graft_value *result = graft_node_output(member->node, 0);
+    bool reduces = member->map.dropped ||
+                   (member->map.mixed && graft_dim_is(graft_value_dim(result, __builtin_ctz(member->map.mixed)), 1));
+    return cost_of_copying(graft_node_input(member->node, 0)) + (reduces ? 0 : cost_of_copying(result));
 }
 
 static int64_t count_bytes(const struct region *region, GArray *groups, bool is_decided)

@@ -203,6 +203,13 @@ static bool slows_down(const struct member *member)
     return computes && (is_worse || buries_batch(member));
 }
 
+/* With them in another layout a runtime may take a kernel that rounds more, so weights-for-kernel is to choose it. */
+static bool dequantizes_weights(const graft_node *node)
+{
+    return graft_node_is(node, "DequantizeLinear") && graft_value_constant(graft_node_input(node, 0)) &&
+           graft_value_rank(graft_node_input(node, 0)) == 2;
+}
+
 /* A runtime knows a kept spelling, such as a normalization, by its axes too. */
 static void offer(struct region *region, const struct port *port, const layout *goal, bool is_first)
 {
@@ -218,7 +225,7 @@ static void offer(struct region *region, const struct port *port, const layout *
     if (!g_hash_table_add(region->tried, key_of(&member)) && is_first)
         return;
     member.slows_down = !becomes_convolution(&member) && slows_down(&member);
-    if (!can_move_inputs(&member) ||
+    if (!can_move_inputs(&member) || dequantizes_weights(port->node) ||
         (member.slows_down && member.map.mixed && graft_match_target_keeps(region->match, port->node)))
         return;
     member.ports = g_ptr_array_new();

@@ -37,3 +37,7 @@ pass_LTLIBRARIES += %D%/mul-quantize-fuse.la
 pass_LTLIBRARIES += %D%/quantize-mul-fuse.la
 %C%_quantize_mul_fuse_la_SOURCES = %D%/quantize-mul-fuse.c
 %C%_quantize_mul_fuse_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/weights-for-kernel.la
+%C%_weights_for_kernel_la_SOURCES = %D%/weights-for-kernel.c
+%C%_weights_for_kernel_la_LDFLAGS = $(pass_flags)

@@ -1,0 +1,154 @@
+/* Puts quantized weights into the form that an integer kernel takes: a DequantizeLinear of a [K, N] matrix, which one
+ * product reads as it is.
+ *
+ *   Transpose(DQ(w))        = DQ(Transpose(w))
+ *   Gemm<transB=1>(x, DQ(w)) = Gemm(x, DQ(Transpose(w)))
+ *   Reshape(DQ(w [N, G, B])) = DQ(w [N, G * B]), in blocks of B
+ *   Cast<float>(DQ(w, s))   = DQ(w, Cast<float>(s))
+ *
+ * Each product also gets a scale of its own, and a MatMulNBits that sets no accuracy_level gets 4. The graph computes
+ * the same, but such a kernel rounds its other operand to 8 bits, which moves results by about 0.5%. Needs constant
+ * codes that nothing else reads, and whose other operand is not quantized already. */
+#include <graft/kit/pass.h>
+
+enum { INT8_ACCURACY = 4, MOST_STEPS = 3 };
+
+/* A DequantizeLinear that is still to be staged. */
+struct weights {
+    const graft_node *dequantize;
+    const graft_value *operands[3]; /* codes, scale, and zero point or NULL */
+    int64_t axis, block_size;
+};
+
+/* Whether the operand has an element for each block, and so the codes' axes. */
+static bool is_shaped(const struct weights *weights, int operand)
+{
+    return weights->operands[operand] && (operand == 0 || weights->block_size);
+}
+
+static void transpose(graft_patch *patch, struct weights *weights)
+{
+    for (int i = 0; i < 3; i++)
+        if (is_shaped(weights, i))
+            weights->operands[i] = graft_patch_unary(patch, "Transpose", weights->operands[i]);
+    weights->axis = 1 - weights->axis;
+}
+
+static kit_refusal join_blocks(graft_patch *patch, struct weights *weights, const graft_value *result)
+{
+    const graft_value *codes = weights->operands[0];
+    if (graft_value_rank(codes) != 3 || graft_value_rank(result) != 2 || weights->axis != 2 ||
+        !graft_dim_is(graft_value_dim(codes, 2), weights->block_size) ||
+        !graft_dim_equal(graft_value_dim(codes, 0), graft_value_dim(result, 0)))
+        return "its Reshape does not just join the blocks of each row";
+    for (int i = 0; i < 3; i++)
+        weights->operands[i] = kit_reshape(patch, weights->operands[i], KIT_INTS(graft_value_dim(codes, 0).size, -1));
+    weights->axis = 1;
+    return NULL;
+}
+
+static kit_refusal absorb(graft_patch *patch, struct weights *weights, const graft_node *step)
+{
+    const graft_value *result = graft_node_output(step, 0);
+    kit_permutation order;
+    if (graft_node_is(step, "Reshape"))
+        return join_blocks(patch, weights, result);
+    if (graft_node_is(step, "Cast")) {
+        weights->operands[1] = kit_round_like(patch, weights->operands[1], result);
+        return graft_value_dtype(result) == GRAFT_FLOAT32 ? NULL : "its Cast would round the scale";
+    }
+    if (!kit_read_permutation(step, &order) || order.rank != 2 || kit_is_identity(&order))
+        return "its Transpose is not that of a matrix";
+    transpose(patch, weights);
+    return NULL;
+}
+
+static kit_refusal read_weights(const graft_node *dequantize, struct weights *weights)
+{
+    if (!graft_node_is(dequantize, "DequantizeLinear") || graft_node_int(dequantize, "output_dtype"))
+        return "its weights are not quantized";
+    *weights = (struct weights){dequantize, .block_size = graft_node_int(dequantize, "block_size")};
+    for (int i = 0; i < 3; i++) {
+        weights->operands[i] = graft_node_input(dequantize, i);
+        if (weights->operands[i] && !graft_value_constant(weights->operands[i]))
+            return "its weights are not constant";
+    }
+    int64_t axis = graft_node_int(dequantize, "axis");
+    weights->axis = axis < 0 ? axis + graft_value_rank(weights->operands[0]) : axis;
+    bool is_shared =
+        graft_value_use_count(weights->operands[0]) > 1 || !kit_only_reader(graft_node_output(dequantize, 0));
+    return is_shared ? "its weights would be stored twice" : NULL;
+}
+
+static const graft_value *stage_weights(graft_patch *patch, const struct weights *weights)
+{
+    graft_draft *draft = graft_patch_copy(patch, weights->dequantize);
+    graft_draft_set_input_count(draft, weights->operands[2] ? 3 : 2);
+    for (int i = 0; i < 3 && weights->operands[i]; i++)
+        graft_draft_set_input(draft, i, graft_patch_constant(patch, graft_value_constant(weights->operands[i])));
+    if (weights->block_size || graft_value_rank(weights->operands[1]) == 1)
+        graft_draft_set_int(draft, "axis", weights->axis);
+    return graft_draft_output(draft, 0);
+}
+
+static kit_refusal reform(graft_patch *patch, const graft_node *product)
+{
+    if (graft_node_has_trait(graft_value_producer(graft_node_input(product, 0)), GRAFT_OP_QUANTIZATION))
+        return "its data is quantized too";
+    const graft_node *steps[MOST_STEPS], *node = graft_value_producer(graft_node_input(product, 1));
+    int count = 0;
+    for (; count < MOST_STEPS && graft_node_is(node, "Transpose|Reshape|Cast") &&
+           kit_only_reader(graft_node_output(node, 0));
+         node = graft_value_producer(graft_node_input(node, 0)))
+        steps[count++] = node;
+    struct weights weights;
+    kit_refusal reason = read_weights(node, &weights);
+    bool flips = graft_node_is(product, "Gemm") && graft_node_int(product, "transB");
+    if (!reason && !count && !flips && graft_value_use_count(weights.operands[1]) == 1 &&
+        graft_node_input_count(node) == (weights.operands[2] ? 3 : 2))
+        return "its weights have that form";
+    while (!reason && count)
+        reason = absorb(patch, &weights, steps[--count]);
+    if (reason || graft_value_rank(weights.operands[0]) != 2)
+        return reason ? reason : "its weights are no matrix";
+    graft_draft *copy = graft_patch_copy(patch, product);
+    if (flips) {
+        transpose(patch, &weights);
+        graft_draft_set_attr(copy, "transB", NULL);
+    }
+    /* Blocks along N are no form of any kernel, and OpenVINO refuses them. */
+    if (weights.block_size && weights.axis != 0)
+        return "its blocks do not run along the axis that is summed";
+    graft_draft_set_input(copy, 1, stage_weights(patch, &weights));
+    graft_patch_replace(patch, graft_node_output(product, 0), graft_draft_output(copy, 0));
+    return NULL;
+}
+
+static kit_refusal allow_integers(graft_patch *patch, const graft_node *product)
+{
+    if (graft_node_has(product, "accuracy_level") && graft_node_int(product, "accuracy_level"))
+        return "it has chosen its accuracy";
+    graft_draft *copy = graft_patch_copy(patch, product);
+    graft_draft_set_int(copy, "accuracy_level", INT8_ACCURACY);
+    graft_patch_replace(patch, graft_node_output(product, 0), graft_draft_output(copy, 0));
+    return NULL;
+}
+
+static graft_outcome reform_all(graft_match *match, graft_patch *patch)
+{
+    for (const graft_node *node = graft_graph_first_node(graft_match_graph(match)); node;
+         node = graft_node_next(node)) {
+        if (!graft_node_is(node, "MatMul|Gemm|com.microsoft.MatMulNBits"))
+            continue;
+        kit_refusal reason = graft_node_is(node, "MatMul|Gemm") ? reform(patch, node) : allow_integers(patch, node);
+        if (reason)
+            graft_decline(match, "%s: %s", graft_node_label(node), reason);
+        else
+            graft_patch_commit(patch);
+    }
+    return GRAFT_REWRITTEN;
+}
+
+GRAFT_PASS_PLUGIN("weights-for-kernel", .summary = "Puts quantized weights into the form that an integer kernel takes",
+                  .promise = GRAFT_PROMISE_REQUANTIZES, .flags = GRAFT_PASS_LOWERS | GRAFT_PASS_JOINS_LAST,
+                  .rules = GRAFT_RULES(GRAFT_RULE(NULL, reform_all)))
