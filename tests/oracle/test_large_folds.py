@@ -34,7 +34,7 @@ def test_transposed_and_negated(graft, tmp_path, shape, perm, dtype):
 
 def test_a_transposed_matrix_is_never_held_whole(graft, tmp_path):
     weights = numpy_helper.from_array(np.zeros((4000, 6000), np.float32), "w")
-    output = helper.make_tensor_value_info("y", weights.data_type, None)
+    output = helper.make_tensor_value_info("y", weights.data_type, [6000, 4000])
     graph = helper.make_graph([helper.make_node("Transpose", ["w"], ["y"])], "large", [], [output], [weights])
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), tmp_path / "in.onnx")
     result = graft("run", tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--memory-limit", "64M", "--json")
