@@ -54,6 +54,7 @@ def run(
     trust_dim_names: bool = ...,
     parameters: Mapping[str, Any] | None = ...,
     exact: bool = ...,
+    target: AnyPath | None = ...,
 ) -> Result[Path]: ...
 @overload
 def run(
@@ -69,6 +70,7 @@ def run(
     trust_dim_names: bool = ...,
     parameters: Mapping[str, Any] | None = ...,
     exact: bool = ...,
+    target: AnyPath | None = ...,
     name: str | None = ...,
 ) -> Result[Held]: ...
 def run(
@@ -85,6 +87,7 @@ def run(
     trust_dim_names: bool = False,
     parameters: Mapping[str, Any] | None = None,
     exact: bool = False,
+    target: AnyPath | None = None,
     name: str | None = None,
 ) -> Result[Any]:
     """Returns the rewritten model, of the same kind as `model`, and the report.
@@ -104,7 +107,9 @@ def run(
         raise TypeError(f"the model is a path, bytes or an onnx.ModelProto, not {type(model).__name__}")
 
     with ExitStack() as owned:
-        host, plan = _plan(owned, pipeline, options or {}, parameters or {}, exact, enable, disable, keep, plugin_path)
+        host, plan = _plan(
+            owned, pipeline, options or {}, parameters or {}, exact, target, enable, disable, keep, plugin_path
+        )
         if isinstance(model, str | os.PathLike):
             loaded = checked(lib.graft_model_load, host, _text(model), None)
         else:
@@ -160,6 +165,7 @@ def _plan(
     options: Mapping[str, Any],
     parameters: Mapping[str, Any],
     exact: bool,
+    target: AnyPath | None,
     enable: Sequence[str],
     disable: Sequence[str],
     keep: Sequence[str],
@@ -181,6 +187,8 @@ def _plan(
         lib.graft_pipeline_parameter(handle, _assignment(key, value))
     if exact:
         lib.graft_pipeline_exact(handle)
+    if target is not None:
+        lib.graft_pipeline_target(handle, _text(target))
 
     folders = _each(plugin_path)
     host = checked(lib.graft_host_new, (c_char_p * (len(folders) + 1))(*folders), handle)

@@ -44,6 +44,7 @@ SIGNATURES: dict[str, list[Any]] = {
     "pipeline_keep": [None, handle, text],
     "pipeline_parameter": [None, handle, text],
     "pipeline_exact": [None, handle],
+    "pipeline_target": [None, handle, text],
     "pipeline_free": [None, handle],
     "host_new": [handle, texts, handle, error_out],
     "host_warning": [text, handle, c_int],

@@ -68,6 +68,15 @@ def test_parameters_conditions_and_exact(module):
         module.run(model, pipeline, name="edge-1", exact=True)
 
 
+def test_a_target_by_name_or_file(module, tmp_path):
+    model = onnx.parser.parse_model(SOFTMAX.replace("Softmax", "Neg"))
+    assert module.run(model, target="onnxruntime").report["target"]["fits"]
+    (tmp_path / "device.yaml").write_text("ops: [Mul]")
+    assert ops(module.run(model, target=tmp_path / "device.yaml").model) == ["Mul"]
+    with pytest.raises(module.UsageError, match="unknown target"):
+        module.run(model, target="absent")
+
+
 def test_pipelines_and_options(module):
     model = onnx.parser.parse_model(SOFTMAX)
     entry = {"pass": "softmax-temperature", "options": {"temperature": 1e-3}}
