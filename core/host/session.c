@@ -41,7 +41,12 @@ static bool may_be_default(const graft_runtime *runtime, const graft_model *cons
 {
     if ((runtime->flags & GRAFT_RUNTIME_ON_REQUEST) || !accepts(runtime, models))
         return false;
-    return !(runtime->flags & GRAFT_RUNTIME_OPTIONAL) || runtime->start(NULL);
+    if (!(runtime->flags & GRAFT_RUNTIME_OPTIONAL))
+        return true;
+    graft_error *cause = NULL;
+    bool is_wanted = runtime->start(&cause) || (cause && graft_error_status(cause) == GRAFT_BAD_USAGE);
+    graft_error_free(cause);
+    return is_wanted;
 }
 
 const graft_runtime *graft_host_runtime(const graft_host *host, const char *name, const graft_model *const *models,

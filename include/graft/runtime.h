@@ -9,7 +9,8 @@
 enum {
     /* It runs a model as it stands, and with GRAFT_SESSION_OPTIMIZED after rewrites of its own. */
     GRAFT_RUNTIME_OPTIMIZES = 1 << 0,
-    /* Its engine need not be installed. It is the default only where it starts. */
+    /* Its engine need not be installed. It is the default only where it starts, or where `start` fails with
+     * GRAFT_BAD_USAGE, so that a mistake in the user's settings is reported. */
     GRAFT_RUNTIME_OPTIONAL = 1 << 1,
     /* It is never the default. */
     GRAFT_RUNTIME_ON_REQUEST = 1 << 2,
@@ -79,6 +80,7 @@ typedef struct graft_samples {
      * is unused. The caller releases them. The error names the sample. */
     bool (*read)(void *data, int64_t index, const graft_graph *graph, graft_tensor **tensors, graft_error **error);
     void *data;
+    const char *runtime; /* the name of the one that the user has chosen to run them on, or NULL */
 } graft_samples;
 
 /* The samples of the run, or NULL if it has none: see graft_run_samples. */

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -50,8 +51,28 @@ def test_another_library_is_refused(runtime, model):
     assert "is not O" in run_graft("compare", model, model, "--runtime", runtime, env=environment, status=1).stderr
 
 
-def test_without_onnxruntime_the_default_is_the_reference(model, tmp_path):
-    environment = os.environ | {"GRAFT_ONNXRUNTIME": str(tmp_path / "absent.so")}
+@pytest.mark.parametrize("named", ["absent.so", "libm.so.6"])
+def test_a_wrong_variable_is_not_passed_over(named, model):
+    environment = os.environ | {"GRAFT_ONNXRUNTIME": named}
+    message = run_graft("compare", model, model, env=environment, status=1).stderr
+    assert named in message and "--runtime reference" in message
+    run_graft("compare", model, model, "--runtime=reference", env=environment)
+
+
+OLD_RELEASE = """
+static const void *get_api(unsigned version) { return 0; }
+static const char *get_version(void) { return "1.18.0"; }
+static const void *const base[] = {get_api, get_version};
+const void *OrtGetApiBase(void) { return base; }
+"""
+
+
+def test_without_a_recent_onnxruntime_the_default_is_the_reference(model, tmp_path):
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "old.so"], input=OLD_RELEASE, text=True, check=True
+    )
+    environment = os.environ | {"GRAFT_ONNXRUNTIME": str(tmp_path / "old.so")}
+    assert "too old" in run_graft("compare", model, model, "--runtime=onnxruntime", env=environment, status=1).stderr
     assert json.loads(run_graft("compare", model, model, "--json", env=environment).stdout)["runtime"] == "reference"
 
 

@@ -148,11 +148,33 @@ def half_weights():
     return {t.name for t in onnx.load("out.onnx").graph.initializer if t.data_type == onnx.TensorProto.FLOAT16}
 
 
+FLOAT16 = ["run", "in.onnx", "-o", "out.onnx", "--passes=float16"]
+
+
 @pytest.fixture(params=["onnxruntime", "reference"])
 def to_float16(request):
-    environment = os.environ | ({"GRAFT_ONNXRUNTIME": "absent.so"} if request.param == "reference" else {})
-    command = ["run", "in.onnx", "-o", "out.onnx", "--passes=float16", "--explain=float16"]
-    return lambda *flags, status=0: run_graft(*command, *flags, env=environment, status=status)
+    def run(*flags, status=0):
+        runtime = [f"--runtime={request.param}"] if any(str(flag).startswith("--data") for flag in flags) else []
+        return run_graft(*FLOAT16, "--explain=float16", *runtime, *flags, status=status)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("flags", "runtime"),
+    [([], "onnxruntime"), (["--runtime=reference"], "reference"), (["--runtime=openvino", "--compare"], "onnxruntime")],
+)
+def test_the_summary_names_the_runtime_that_measured(flags, runtime, folder):
+    network("in.onnx")
+    write_samples(folder, 1)
+    assert f"measured on the runtime '{runtime}'" in run_graft(*FLOAT16, "--data=data", *flags).stdout
+
+
+def test_measuring_does_not_pass_over_a_wrong_variable(folder):
+    network("in.onnx")
+    write_samples(folder, 1)
+    environment = os.environ | {"GRAFT_ONNXRUNTIME": "absent.so"}
+    assert "GRAFT_ONNXRUNTIME (absent.so" in run_graft(*FLOAT16, "--data=data", env=environment, status=1).stderr
 
 
 def test_the_error_is_that_of_real_float16(to_float16, folder):

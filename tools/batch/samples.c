@@ -31,6 +31,7 @@ bool job_samples_init(struct job_samples *self, const struct batch *batch, const
                                     .count = self->paths->len,
                                     .name = name_sample,
                                     .read = read_sample,
-                                    .data = self};
+                                    .data = self,
+                                    .runtime = batch->settings->comparing.runtime_name};
     return true;
 }

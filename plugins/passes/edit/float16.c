@@ -17,8 +17,9 @@ static graft_outcome convert_within_tolerance(graft_match *match, graft_patch *p
     if (!validate_block_list(match) || !measure_float16(match, &precision, tolerance, &measurement))
         return GRAFT_FAILED;
     int64_t count = graft_match_samples(match)->count;
-    g_autofree char *note = g_strdup_printf("the error on %" PRId64 " %s is %.2g, and the tolerance %g", count,
-                                            count == 1 ? "sample" : "samples", measurement.error, tolerance);
+    g_autofree char *note =
+        g_strdup_printf("the error on %" PRId64 " %s is %.2g, and the tolerance %g (measured on the runtime '%s')",
+                        count, count == 1 ? "sample" : "samples", measurement.error, tolerance, measurement.runtime);
     precision.note = note;
     graft_outcome outcome = change_precision(match, patch, &precision);
     if (outcome == GRAFT_DECLINED && measurement.cause)

@@ -60,16 +60,35 @@ static const char *sample_name(const struct search *search, int64_t index)
 
 /* Running */
 
-/* Of ONNX Runtime and the reference kernels it is known that they carry out every Cast of a rounded copy. */
+/* Only of ONNX Runtime and the reference kernels is it known that they carry out every Cast of a rounded copy. */
+static bool carries_out_casts(const char *runtime)
+{
+    return runtime && g_strv_contains(GRAFT_NAMES("onnxruntime", "reference"), runtime);
+}
+
+static trial *start_on(struct search *search, const char *runtime, const GPtrArray *watched, graft_error **error)
+{
+    const graft_model *models[] = {search->model, NULL};
+    search->runtime = graft_host_runtime(graft_model_host(search->model), runtime, models, error);
+    if (!search->runtime)
+        return NULL;
+    search->measurement->runtime = search->runtime->name;
+    return trial_new(search->runtime, search->model, NULL, watched, error);
+}
+
 static trial *choose_runtime(struct search *search, const GPtrArray *watched)
 {
-    const graft_host *host = graft_model_host(search->model);
-    search->runtime = graft_host_runtime(host, "onnxruntime", (const graft_model *[]){search->model, NULL}, NULL);
-    trial *first = search->runtime ? trial_new(search->runtime, search->model, NULL, watched, NULL) : NULL;
-    if (first)
-        return first;
-    search->runtime = graft_host_runtime(host, "reference", NULL, NULL);
-    return trial_new(search->runtime, search->model, NULL, watched, &search->error);
+    if (carries_out_casts(search->samples->runtime))
+        return start_on(search, search->samples->runtime, watched, &search->error);
+    graft_error *cause = NULL;
+    trial *first = start_on(search, "onnxruntime", watched, &cause);
+    /* The user has named a library that is not there. */
+    if (search->runtime && cause && graft_error_status(cause) == GRAFT_BAD_USAGE) {
+        search->error = cause;
+        return NULL;
+    }
+    graft_error_free(cause);
+    return first ? first : start_on(search, "reference", watched, &search->error);
 }
 
 /* Reads a sample into `inputs`, and runs a trial without rounding on it. NULL with an error. */

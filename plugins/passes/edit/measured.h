@@ -10,8 +10,9 @@
 
 /* Its texts last as long as the match. */
 struct measurement {
-    double error;      /* the largest on any sample, of the nodes that are left to convert */
-    const char *cause; /* the first node that was added, and why it stays; or NULL */
+    double error;        /* the largest on any sample, of the nodes that are left to convert */
+    const char *cause;   /* the first node that was added, and why it stays; or NULL */
+    const char *runtime; /* the name of the one that ran the model */
 };
 
 /* Adds to the `staying` of the precision until the error on the match's samples is within the tolerance. Fails the

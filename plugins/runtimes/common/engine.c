@@ -27,7 +27,7 @@ static void *open_library(const struct engine *engine, graft_error **error)
     if (!library && !path && engine->soname)
         library = dlopen(engine->soname, mode);
     if (!library)
-        graft_error_set(error, GRAFT_MODEL_FAILED,
+        graft_error_set(error, is_named ? GRAFT_BAD_USAGE : GRAFT_MODEL_FAILED,
                         "%s cannot be loaded%s%s (%s); install it with `pip install %s`, and set %s to its library, "
                         "site-packages/%s/%s/%s.*",
                         engine->title, is_named ? " from " : "", is_named ? engine->variable : "", dlerror(),

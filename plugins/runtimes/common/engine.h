@@ -17,7 +17,8 @@ struct engine {
     const char *(*bind)(void *library, graft_error **error);
 };
 
-/* A runtime's `start`: opens and binds the library, once. The error says how to install it. */
+/* A runtime's `start`: opens and binds the library, once. The error says how to install it, and is
+ * GRAFT_BAD_USAGE if the variable names what cannot be loaded. */
 const char *engine_start(const struct engine *engine, graft_error **error);
 /* Sets the error to an engine's message, on one line. Returns false. */
 bool engine_fail(const char *message, graft_error **error);

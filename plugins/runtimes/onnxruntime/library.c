@@ -22,7 +22,7 @@ static const char *bind_library(void *library, graft_error **error)
 {
     void *const *(*get_base)(void) = dlsym(library, "OrtGetApiBase");
     if (!get_base) {
-        graft_error_set(error, GRAFT_MODEL_FAILED, "the library is not ONNX Runtime (%s)", dlerror());
+        graft_error_set(error, GRAFT_BAD_USAGE, "the library is not ONNX Runtime (%s)", dlerror());
         return NULL;
     }
     void *const *table = get_base();
