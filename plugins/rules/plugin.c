@@ -170,9 +170,10 @@ static bool read_promise(const graft_config *config, graft_pass *pass, graft_err
 static const graft_pass *read_pass(struct loader *loader, const graft_config *config)
 {
     graft_error **error = loader->error;
-    const char *const *keys = loader->is_entry
-                                  ? GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules", "enabled", "options", "expect")
-                                  : GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules", "lowering", "heeds_target", "lazy");
+    const char *const *keys =
+        loader->is_entry
+            ? GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules", "enabled", "options", "expect")
+            : GRAFT_NAMES(PASS_KEYS, RULE_KEYS, "rules", "lowering", "heeds_target", "ignores_ties", "lazy");
     if (loader->is_entry && graft_config_get(config, "lowering")) {
         graft_config_fail(graft_config_get(config, "lowering"), 0, error,
                           "a lowering belongs in a file NAME.rules.yaml on the plugin path");
@@ -180,7 +181,8 @@ static const graft_pass *read_pass(struct loader *loader, const graft_config *co
     }
     if (!graft_config_check_keys(config, keys, error) || !check_scalar(config, "summary", NULL, error) ||
         !check_flag(config, "once", error) || !check_flag(config, "lowering", error) ||
-        !check_flag(config, "heeds_target", error) || !check_flag(config, "lazy", error))
+        !check_flag(config, "heeds_target", error) || !check_flag(config, "ignores_ties", error) ||
+        !check_flag(config, "lazy", error))
         return NULL;
     /* The runtime has taken a valid one out. */
     for (int i = 0; i < graft_config_count(config); i++) {
@@ -199,6 +201,8 @@ static const graft_pass *read_pass(struct loader *loader, const graft_config *co
         pass->flags |= GRAFT_PASS_LOWERS | GRAFT_PASS_JOINS_LAST;
     if (graft_config_bool(graft_config_get(config, "heeds_target")))
         pass->flags |= GRAFT_PASS_HEEDS_TARGET;
+    if (graft_config_bool(graft_config_get(config, "ignores_ties")))
+        pass->flags |= GRAFT_PASS_IGNORES_TIES;
     loader->is_lazy = graft_config_bool(graft_config_get(config, "lazy"));
     if (!pass->name) {
         graft_config_fail(config, 0, error, "this needs 'pass: NAME'");

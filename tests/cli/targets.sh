@@ -37,6 +37,18 @@ for name in default onnxruntime onnxruntime-vnni openvino; do
     has_ops HardSwish
 done
 
+# A whole domain may be the default one.
+run 0 swish 'ops: [ai.onnx.*]'
+has_ops HardSwish
+
+# A lowering that keeps the arithmetic goes ahead before a step, and one that changes it does not.
+model pixels 13 '(float[4] x) => (uint8[4] y) <float low = {0}, float high = {255}> { c = Clip(x, low, high) y = Cast<to=2>(c) }'
+run 0 pixels 'ops: [Max, Min, Cast]'
+has_ops Cast Max Min
+model thirds 13 '(float[4] x) => (float[4] y) <float three = {3}> { q = Div(x, three) y = Floor(q) }'
+run 1 thirds 'ops: [Mul, Floor]'
+contains stderr 'could be a whole step'
+
 # The way depends on what the target has, and may be long.
 run 0 swish 'ops: [HardSigmoid, Clip, Add, Mul]'
 has_ops HardSigmoid Mul

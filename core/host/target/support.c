@@ -72,8 +72,10 @@ static const struct op_form *forms_of(const struct target *target, const struct 
                                       const graft_node *node)
 {
     const struct op_form *forms = forms_of_op(target, file, node->op->text);
-    if (forms || !*domain_key(node->domain))
+    if (forms)
         return forms;
+    if (!*domain_key(node->domain))
+        return forms_of_op(target, file, "*");
     g_autofree char *whole_domain = g_strconcat(node->domain, ".*", NULL);
     return forms_of_op(target, file, whole_domain);
 }

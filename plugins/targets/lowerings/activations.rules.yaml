@@ -8,6 +8,7 @@
 - pass: lower-relu-to-clip
   summary: Writes Relu as a Clip from 0
   lowering: true
+  ignores_ties: true
   match: Relu(x)
   where: type(x) != double  # Before opset 11, Clip stops at the largest float.
   replace: Clip<min=0>(x)
@@ -15,6 +16,7 @@
 - pass: lower-relu-to-max
   summary: Writes Relu as a Max with 0
   lowering: true
+  promise: exact
   match: Relu(x)
   where: opset() >= 8  # Max broadcasts from then on.
   replace: Max(x, 0)
@@ -22,6 +24,7 @@
 - pass: lower-clip-to-min-max
   summary: Writes Clip as Max and Min
   lowering: true
+  ignores_ties: true
   match: Clip<min=low, max=high>(x)
   where:
     - opset() >= 8 and (has(low) or has(high))
@@ -29,6 +32,18 @@
   replace:
     - raised = if(has(low), Max(x, Reshape(like(low, x), [])), x)
     - if(has(high), Min(raised, Reshape(like(high, x), [])), raised)
+
+- pass: lower-computed-clip-to-min-max
+  summary: Writes a Clip with a computed bound as Max and Min
+  lowering: true
+  ignores_ties: true
+  match: Clip(x, low?, high?)
+  where:
+    - has(low) and not const(low) or has(high) and not const(high)
+    - (not has(low) or rank(low) == 0) and (not has(high) or rank(high) == 0)
+  replace:
+    - raised = if(has(low), Max(x, low), x)
+    - if(has(high), Min(raised, high), raised)
 
 # Relu(x) - Relu(x - high) would cancel for a large x. This form rounds a small x to a unit of `high`.
 - pass: lower-clip-to-relu
@@ -43,12 +58,14 @@
 - pass: lower-leaky-relu-to-prelu
   summary: Writes LeakyRelu as PRelu
   lowering: true
+  ignores_ties: true
   match: LeakyRelu<alpha=alpha>(x)
   replace: PRelu(x, alpha)
 
 - pass: lower-prelu-to-relu
   summary: Writes PRelu with constant slopes as two Relus and arithmetic
   lowering: true
+  ignores_ties: true
   match: PRelu(x, slope:const)
   where: is_float(x) and Abs(slope) <= 65504  # 0 times infinity would be NaN.
   replace: Relu(x) + Relu(x * -1) * (slope * -1)
@@ -68,6 +85,7 @@
 - pass: lower-thresholded-relu-to-where
   summary: Writes ThresholdedRelu as Greater and Where
   lowering: true
+  promise: exact
   match: ThresholdedRelu<alpha=alpha>(x)
   where: type(x) in [float, double]
   replace: Where(Greater(x, alpha), x, 0)
@@ -133,6 +151,7 @@
 - pass: lower-softmax-to-last-axis
   summary: Moves the axis of a Softmax to the end, between two Transposes
   lowering: true
+  promise: exact
   match: Softmax<axis=axis>(x)
   where:
     - at = axis % rank(x)

@@ -39,6 +39,7 @@
 - pass: lower-reciprocal-to-div
   summary: Writes Reciprocal as a Div of 1
   lowering: true
+  promise: exact
   match: Reciprocal(x)
   replace: 1 / x
 
@@ -69,13 +70,22 @@
 - pass: lower-abs-to-relu
   summary: Writes Abs as a sum of two Relus
   lowering: true
+  promise: exact
   match: Abs(x)
   where: is_float(x)
   replace: Relu(x) + Relu(x * -1)
 
+- pass: lower-ceil-to-floor
+  summary: Writes Ceil as the negated Floor of the negated input
+  lowering: true
+  promise: exact
+  match: Ceil(x)
+  replace: Floor(x * -1) * -1
+
 - pass: lower-min-max-to-clip
   summary: Writes Min and Max with one number as Clip
   lowering: true
+  ignores_ties: true
   rules:
     - match: Max(x, c:const)
       where: type(x) in [float, float16] and size(c) == 1 and fits(c, x)
@@ -87,6 +97,7 @@
 - pass: lower-min-to-max
   summary: Writes Min as the negated Max of negated operands
   lowering: true
+  promise: exact
   match: Min(a, b)
   where: is_float(a)
   replace: Max(a * -1, b * -1) * -1
@@ -94,6 +105,7 @@
 - pass: lower-min-max-to-where
   summary: Writes Min and Max as Greater and Where
   lowering: true
+  ignores_ties: true
   rules:
     - match: Max(a, b)
       where: &common-type type(a) in [float, float16, double, int32, int64]
@@ -119,6 +131,7 @@
 - pass: lower-dequantize-to-mul
   summary: Writes a DequantizeLinear of 8 bits, with one scale, as Cast, Sub and Mul
   lowering: true
+  promise: exact
   match: DequantizeLinear<axis=_>(codes, scale, zero?)
   where: type(codes) in [int8, uint8] and type(scale) == float and rank(scale) == 0 and (not has(zero) or rank(zero) == 0)
   replace:

@@ -2,6 +2,7 @@
 - pass: lower-gemm-to-matmul
   summary: Writes Gemm as MatMul and arithmetic
   lowering: true
+  ignores_ties: true
   match: Gemm<alpha=alpha, beta=beta, transA=flips_a, transB=flips_b>(a, b, c?)
   where: is_float(a)
   replace:
@@ -12,6 +13,7 @@
 - pass: lower-matmul-to-gemm
   summary: Writes a MatMul with a matrix as Gemm
   lowering: true
+  ignores_ties: true
   match: y=MatMul(a, b)
   where: is_float(a) and rank(b) == 2 and (rank(a) == 2 or size(a) > 0 and size(y) > 0)
   replace: if(rank(a) == 2, Gemm(a, b), Reshape(Gemm(Reshape(a, [-1, shape(b)[0]]), b), shape(y)))
@@ -20,6 +22,7 @@
 - pass: lower-matmul-to-conv
   summary: Writes a MatMul with constant weights as a 1x1 Conv
   lowering: true
+  ignores_ties: true
   match: y=MatMul(a, w:const)
   where: type(a) in [float, float16] and rank(w) == 2 and size(w) > 0 and (rank(a) == 2 or size(y) > 0)
   replace:
@@ -30,6 +33,7 @@
 - pass: lower-conv-bias-to-add
   summary: Moves the bias of a Conv or a ConvTranspose into an Add
   lowering: true
+  ignores_ties: true
   rules:
     - match: Conv<...>(x, w, b)
       replace: Conv<...>(x, w) + Unsqueeze<axes=range(1, rank(x) - 1)>(b)
@@ -39,6 +43,7 @@
 - pass: lower-conv-pads-to-pad
   summary: Moves the padding of a 2-D Conv into a Pad
   lowering: true
+  ignores_ties: true
   match: Conv<auto_pad="NOTSET", pads=p, ...>(x, w, b?)
   where: rank(x) == 4 and has(p) and p >= 0 and not (p == 0)
   replace: Conv<..., pads=_>(Pad<pads=[0, 0, p[0], p[1], 0, 0, p[2], p[3]]>(x), w, b)
@@ -47,6 +52,7 @@
 - pass: lower-auto-pad
   summary: Spells out the SAME padding of a 2-D Conv or pool on a fixed image
   lowering: true
+  promise: exact
   rules:
     - match: y=Conv<auto_pad=mode, strides=given_strides, dilations=given, ...>(x, w, b?)
       where:
@@ -76,6 +82,7 @@
 - pass: lower-1d-to-2d
   summary: Writes a convolution or a pool over one axis as one over an image of height 1
   lowering: true
+  ignores_ties: true
   rules:
     - match: Conv<kernel_shape=_, strides=s, dilations=d, pads=p, ...>(x, w, b?)
       where: &one-axis

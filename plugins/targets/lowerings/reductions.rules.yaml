@@ -1,7 +1,18 @@
 # Reductions and global pools, written with each other and with matrix products.
+
+# tf2onnx sets this attribute on every ReduceSum, and the rules below take only its default.
+- pass: lower-noop-with-empty-axes
+  summary: Drops noop_with_empty_axes from a ReduceSum that has axes
+  lowering: true
+  promise: exact
+  match: ReduceSum<axes=axes, keepdims=keeps, noop_with_empty_axes=1>(x)
+  where: has(axes) and size(axes) > 0
+  replace: ReduceSum<axes=axes, keepdims=keeps>(x)
+
 - pass: lower-mean-to-global-pool
   summary: Writes a ReduceMean over the axes of an image as GlobalAveragePool
   lowering: true
+  ignores_ties: true
   match: ReduceMean<axes=axes, keepdims=keeps>(x)
   where:
     - type(x) in [float, float16] and rank(x) > 2 and shape(x)[1] > 0 and keeps in [0, 1] and size(axes) == rank(x) - 2
@@ -14,6 +25,7 @@
 - pass: lower-reduction-to-pool
   summary: Writes ReduceMean and ReduceMax over adjacent axes of a fixed shape as pools
   lowering: true
+  ignores_ties: true
   rules:
     - match: y=ReduceMean<axes=given, keepdims=_>(x)
       where: &adjacent-axes
@@ -47,6 +59,7 @@
 - pass: lower-sum-to-matmul
   summary: Writes a ReduceSum over the last axis as a MatMul with ones
   lowering: true
+  ignores_ties: true
   match: ReduceSum<axes=axes, keepdims=keeps>(x)
   where: is_float(x) and size(axes) == 1 and axes[0] in [-1, rank(x) - 1] and keeps in [0, 1] and shape(x)[-1] > 0
   replace:
@@ -65,6 +78,7 @@
 - pass: lower-reduce-min-to-max
   summary: Writes ReduceMin as the negated ReduceMax of the negated input
   lowering: true
+  promise: exact
   match: ReduceMin<...>(x)
   where: is_float(x)
   replace: ReduceMax<...>(x * -1) * -1
@@ -72,6 +86,7 @@
 - pass: lower-global-pool-to-pool
   summary: Writes a global pool of a fixed image as a pool with one window
   lowering: true
+  ignores_ties: true
   rules:
     - match: GlobalAveragePool(x)
       where: &whole-image
@@ -85,6 +100,7 @@
 - pass: lower-global-pool-to-reduction
   summary: Writes a global pool as a reduction
   lowering: true
+  ignores_ties: true
   rules:
     - {match: GlobalAveragePool(x), where: rank(x) > 2, replace: "ReduceMean<axes=range(2, rank(x))>(x)"}
     - {match: GlobalMaxPool(x), where: rank(x) > 2, replace: "ReduceMax<axes=range(2, rank(x))>(x)"}
