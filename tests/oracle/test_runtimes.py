@@ -76,6 +76,16 @@ def test_without_a_recent_onnxruntime_the_default_is_the_reference(model, tmp_pa
     assert json.loads(run_graft("compare", model, model, "--json", env=environment).stdout)["runtime"] == "reference"
 
 
+@pytest.mark.parametrize("suffix", [".onnx", ".xml"])
+def test_an_op_that_only_graft_has_goes_to_the_reference(suffix, tmp_path):
+    (tmp_path / "a.onnxtxt").write_text("""<ir_version: 8, opset_import: ["" : 17, "org.openvinotoolkit" : 1]>
+        g (float[8] x) => (float[8] y) <float low = {0}, float high = {1}> {
+            y = org.openvinotoolkit.FakeQuantize<levels = 256>(x, low, high, low, high) }""")
+    result = tmp_path / f"b{suffix}"
+    run_graft("run", tmp_path / "a.onnxtxt", "-o", result)
+    assert json.loads(run_graft("compare", result, result, "--json").stdout)["runtime"] == "reference"
+
+
 def test_the_dynamic_loader_finds_onnxruntime(model, tmp_path):
     (tmp_path / "libonnxruntime.so.1").symlink_to(library("onnxruntime"))
     environment = os.environ | {"GRAFT_ONNXRUNTIME": "", "LD_LIBRARY_PATH": str(tmp_path)}

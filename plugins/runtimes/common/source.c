@@ -24,7 +24,7 @@ void source_clear(model_source *source)
     g_free(source->temporary);
 }
 
-static bool has_node(const graft_model *model, bool (*test)(const graft_node *node))
+bool has_node(const graft_model *model, bool (*test)(const graft_node *node))
 {
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))

@@ -18,6 +18,8 @@ typedef struct {
 void source_clear(model_source *source);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(model_source, source_clear)
 
+/* Whether a node of any of the model's graphs passes the test. */
+bool has_node(const graft_model *model, bool (*test)(const graft_node *node));
 /* Whether all of the model's nodes mean the same in an ONNX file. */
 bool is_portable_model(const graft_model *model);
 /* Whether the format of that name read the model. */

@@ -7,6 +7,19 @@ struct loaded {
     char **inputs, **outputs; /* names */
 };
 
+/* Such as OpenVINO's FakeQuantize, or a plugin's own op. */
+static bool needs_own_kernel(const graft_node *node)
+{
+    const char *domain = graft_node_domain(node);
+    bool is_known = !*domain || g_str_has_prefix(domain, "ai.onnx") || g_str_has_prefix(domain, "com.microsoft");
+    return !is_known && !graft_node_function(node) && graft_node_has_trait(node, GRAFT_OP_HAS_KERNEL);
+}
+
+static bool accepts(const graft_model *model)
+{
+    return is_portable_model(model) && !has_node(model, needs_own_kernel);
+}
+
 static bool set_options(OrtSessionOptions *options, uint32_t flags, graft_error **error)
 {
     bool is_optimized = flags & GRAFT_SESSION_OPTIMIZED;
@@ -85,7 +98,7 @@ const graft_runtime bundled_runtime = {
     .size = sizeof(graft_runtime),
     .flags = GRAFT_RUNTIME_OPTIMIZES | GRAFT_RUNTIME_OPTIONAL,
     .name = "onnxruntime",
-    .accepts = is_portable_model,
+    .accepts = accepts,
     .start = library_start,
     .evaluate = evaluate_once,
     .open = open_model,
