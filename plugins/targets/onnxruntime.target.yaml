@@ -4,7 +4,7 @@ version: "1.32.0"
 opset: [7, 28]
 functions: true
 ops: onnxruntime.ops.yaml
-allow: weights-for-kernel
+allow: [weights-for-kernel, fake-quantize-to-qdq]
 
 lacks:
   - match: RNN|GRU|LSTM<layout=1, ...>(...)

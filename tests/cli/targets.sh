@@ -49,6 +49,18 @@ model thirds 13 '(float[4] x) => (float[4] y) <float three = {3}> { q = Div(x, t
 run 1 thirds 'ops: [Mul, Floor]'
 contains stderr 'could be a whole step'
 
+# What was asked for and not done is named.
+run 1 layer 'opset: 13' --exact
+contains stderr 'takes is 13, but target-opset is left out by --exact'
+run 0 layer 'ops: [Gemm]' --enable float16
+contains stdout 'float16: nothing is converted'
+
+# ONNX Runtime gets its own quantizers for those of IR.
+model codes 13 '(float[4] x) => (uint8[4] y) <float s = {0.3}, uint8 z = {4}> { y = QuantizeLinear(x, s, z) }'
+expect 0 "$GRAFT" run codes.onnxtxt -o codes.xml
+grep -q FakeQuantize codes.xml || fail "the IR has no FakeQuantize"
+expect 0 "$GRAFT" run codes.xml -o out.onnxtxt --target onnxruntime --compare
+
 # The way depends on what the target has, and may be long.
 run 0 swish 'ops: [HardSigmoid, Clip, Add, Mul]'
 has_ops HardSigmoid Mul

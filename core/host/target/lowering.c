@@ -268,14 +268,19 @@ const char *lowering_choice(struct lowering *lowering, const graft_node *node)
     return candidate ? candidate->step->pass->name : NULL;
 }
 
+char *lowering_describe_withheld(const struct step *step)
+{
+    if (step->awaits_allowance)
+        return g_strdup_printf("%s changes results, so it needs the target's 'allow'", step->pass->name);
+    return g_strdup_printf("%s is %s", step->pass->name, step->left_out_for ? "left out by --exact" : "disabled");
+}
+
 static char *describe_obstacle(struct lowering *lowering, const graft_node *node, const struct candidate *candidate)
 {
     const struct choice *choice = choice_for(lowering, node);
     const char *pass = candidate->step->pass->name;
-    if (candidate->step->awaits_allowance)
-        return g_strdup_printf("%s changes results, so it needs the target's 'allow'", pass);
     if (candidate->step->disabled_by)
-        return g_strdup_printf("%s is %s", pass, candidate->step->left_out_for ? "left out by --exact" : "disabled");
+        return lowering_describe_withheld(candidate->step);
     g_autofree char *missing = NULL, *reason = NULL;
     struct search search = {.lowering = lowering, .missing_kind = &missing};
     if (was_tried(choice, candidate))

@@ -22,6 +22,8 @@ void lowering_note_refusal(struct lowering *lowering, const graft_rule *rule, co
 
 /* The name of the pass that is chosen for a node that the target lacks, or NULL. */
 const char *lowering_choice(struct lowering *lowering, const graft_node *node);
+/* Why a lowering that is disabled does not run, for the caller to free. */
+char *lowering_describe_withheld(const struct step *step);
 /* For a node with none: a new array that says, for each lowering of its op, what stands in the way. */
 json_t *lowering_obstacles(struct lowering *lowering, const graft_node *node);
 

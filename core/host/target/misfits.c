@@ -20,14 +20,28 @@ static bool is_static(const graft_value *value)
     return graft_dim_is_static(graft_value_count(value));
 }
 
-static void check_opset(const struct target *target, const graft_model *model, json_t *problems)
+/* Why the lowering that converts the whole model has not run, for the caller to free; or NULL. */
+static char *describe_withheld_conversion(const graft_plan *plan)
 {
+    for (guint i = 0; i < plan->steps->len; i++) {
+        const struct step *step = plan->steps->pdata[i];
+        if (plan_stage_of(plan, step)->lowers && step_lowers_model(step) && step->disabled_by)
+            return lowering_describe_withheld(step);
+    }
+    return NULL;
+}
+
+static void check_opset(const graft_plan *plan, const graft_model *model, json_t *problems)
+{
+    const struct target *target = plan->target;
     int64_t opset = graft_graph_opset(model->main, "");
     int64_t nearest = CLAMP(opset, target->opsets.oldest, target->opsets.newest);
-    if (opset && opset != nearest)
-        add_problem(problems,
-                    "the model has opset %" G_GINT64_FORMAT ", and the nearest that %s takes is %" G_GINT64_FORMAT,
-                    opset, target->name, nearest);
+    if (!opset || opset == nearest)
+        return;
+    g_autofree char *withheld = describe_withheld_conversion(plan);
+    add_problem(problems,
+                "the model has opset %" G_GINT64_FORMAT ", and the nearest that %s takes is %" G_GINT64_FORMAT "%s%s",
+                opset, target->name, nearest, withheld ? ", but " : "", withheld ? withheld : "");
 }
 
 /* Returns whether all are static. */
@@ -83,7 +97,7 @@ json_t *describe_misfits(const graft_plan *plan, struct lowering *lowering, graf
     const struct target *target = plan->target;
     model_infer(model);
     json_t *problems = json_array();
-    check_opset(target, model, problems);
+    check_opset(plan, model, problems);
     bool checks_shapes = target->needs_static_shapes && check_inputs(target, model, problems);
     g_autofree char *dynamic = g_strdup_printf("%s needs static shapes, and that of the result is not", target->name);
     json_auto_t *groups = json_object();

@@ -196,6 +196,8 @@ graft_outcome change_precision(graft_match *match, graft_patch *patch, const str
 
     const char *from = precision->from == GRAFT_FLOAT32 ? "float32" : graft_dtype_name(precision->from);
     const char *note = precision->note ? precision->note : "", *joint = *note ? "; " : "";
+    if (conversion.left && !conversion.converted)
+        graft_advise(match, "nothing is converted, and the model stays %s; --explain shows why", from);
     if (conversion.overridable)
         graft_advise(match,
                      "%s%s'%s' stays %s, since callers may override it; --enable freeze-initializers converts it", note,
