@@ -56,7 +56,7 @@ struct region {
 
 /* The layouts in which a source is produced and read, without repeats and at most MOST_LAYOUTS. The caller frees the
  * array. */
-GArray *layouts_around(const graft_value *source);
+GArray *layouts_around(const graft_value *value);
 /* Starts with the nodes around a source that could all have it in one layout, and takes in their neighbours for as long
  * as those can follow. `tried` has the nodes and orders of earlier regions: this adds to it, and starts from none. */
 struct region *region_grow(graft_match *match, const graft_value *source, const layout *goal, GHashTable *tried);
