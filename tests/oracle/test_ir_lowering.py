@@ -132,7 +132,7 @@ def test_resize_that_interpolate_gets_wrong(name, tmp_path):
 
 def test_indices_smaller_than_the_data(tmp_path):
     source = saved(tmp_path, "g (float[N,4] x, int64[M,2] i) => (float[M,2] y) { y = GatherElements<axis=1>(x, i) }")
-    to_ir(source, [{"x": normal(3, 4), "i": np.int64([[3, -1], [0, 2]])}])
+    both_ways(source, [{"x": normal(3, 4), "i": np.int64([[3, -1], [0, 2]])}])
 
 
 def test_padding_that_wraps(tmp_path):

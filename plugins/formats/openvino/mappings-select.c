@@ -129,6 +129,9 @@ void write_gather_elements(struct writing *w)
         struct layer *cut = ADD_INNER(w, data->dtype, rank, "StridedSlice", 1, data, starts, shape_port(w, picks));
         put_ints(cut, "begin_mask", ints_of(&zeros));
         put_ints(cut, "end_mask", ints_of(&stays));
+        put_ints(cut, "new_axis_mask", ints_of(&zeros));
+        put_ints(cut, "shrink_axis_mask", ints_of(&zeros));
+        put_ints(cut, "ellipsis_mask", ints_of(&zeros));
         data = cut->outputs;
     }
     ADD_MAPPED_LAYER(w, data, picks);
