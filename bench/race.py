@@ -1,6 +1,6 @@
 """Race graft against its peers and against cp: race.py GRAFT FOLDER [PART...]
 
-FOLDER holds the corpus in corpus/ and the published models in published/.
+FOLDER holds the corpus in corpus/, the exports in exports/ and the published models in published/.
 It gets the other models and one PART.json of figures for each part.
 """
 
@@ -65,12 +65,26 @@ class Race:
         print(f"{source.stem}: {tools['graft']['work']:.3f} s, {fastest} {tools[fastest]['work']:.3f} s", flush=True)
         return tools
 
+    def models(self, *folders: str) -> list[Path]:
+        return [path for folder in folders for path in sorted(self.folder.glob(f"{folder}/*.onnx"))]
+
     def corpus(self) -> Results:
-        return {path.stem: self.one_model(path) for path in sorted((self.folder / "corpus").glob("*.onnx"))}
+        return {path.stem: self.one_model(path) for path in self.models("corpus")}
+
+    def verdict(self, tool: str, source: Path) -> Results | None:
+        """None for a peer that fails on the model."""
+        empty(self.out)
+        done = subprocess.run(self.command(tool, source), check=tool == "graft", capture_output=True)
+        return None if done.returncode else judge(source, self.target)
+
+    def nodes(self) -> Results:
+        """Of the models on which the tools are not timed."""
+        sources = self.models("exports", "published")
+        return {source.stem: {tool: self.verdict(tool, source) for tool in ("graft", *PEERS)} for source in sources}
 
     def inference(self) -> Results:
         results = {}
-        for source in sorted(self.folder.glob("corpus/*.onnx")) + sorted(self.folder.glob("published/*.onnx")):
+        for source in self.models("corpus", "exports", "published"):
             empty(self.out)
             subprocess.run(self.command("graft", source), check=True, capture_output=True)
             ratios = judge(source, self.target, "latency.py")
@@ -127,7 +141,16 @@ class Race:
 
 PARTS: dict[str, Callable[[Race], Results]] = {
     part.__name__: part
-    for part in (Race.setting, Race.corpus, Race.inference, Race.stress, Race.start, Race.verify, Race.large)
+    for part in (
+        Race.setting,
+        Race.corpus,
+        Race.nodes,
+        Race.inference,
+        Race.stress,
+        Race.start,
+        Race.verify,
+        Race.large,
+    )
 }
 
 if __name__ == "__main__":

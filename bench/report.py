@@ -14,6 +14,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+import exports
 import published
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -48,7 +49,6 @@ class Model:
         self.peer_memory = min(self.tools[peer]["megabytes"] for peer in PEERS)
         self.speedup = self.peer_seconds / self.graft["work"]
         self.over_cp = self.graft["work"] / self.tools["cp"]["work"]
-        self.fewest_nodes = min(self.tools[peer]["nodes"][1] for peer in PEERS)
 
 
 def table(head: list[str], rows: Iterable[Iterable[object]]) -> str:
@@ -59,15 +59,34 @@ def ms(seconds: float) -> str:
     return f"{seconds * 1000:,.{int(seconds < 0.01)}f}"
 
 
-def nodes_table(models: list[Model]) -> str:
-    def cell(result: Results) -> str:
+def nodes_left(tools: Results, tool: str) -> int:
+    """A peer that fails leaves the original."""
+    return int(tools[tool]["nodes"][1] if tools[tool] else tools["graft"]["nodes"][0])
+
+
+def nodes_table(models: Results) -> str:
+    def cell(result: Results | None) -> str:
+        if result is None:
+            return "fails"
         return f"{result['nodes'][1]:,}" + (r"\*" if result["faults"] else "")
 
     tools = [*PEERS, "graft"]
-    rows = [[m.name, f"{m.graft['nodes'][0]:,}", *(cell(m.tools[tool]) for tool in tools)] for m in models]
-    totals = [sum(m.graft["nodes"][0] for m in models)]
-    totals += [sum(m.tools[tool]["nodes"][1] for m in models) for tool in tools]
+    rows = [[name, f"{m['graft']['nodes'][0]:,}", *(cell(m[tool]) for tool in tools)] for name, m in models.items()]
+    totals = [sum(m["graft"]["nodes"][0] for m in models.values())]
+    totals += [sum(nodes_left(m, tool) for m in models.values()) for tool in tools]
     return table(["Model", "Original", *PEERS.values(), "graft"], [*rows, ["**Total**", *(f"{n:,}" for n in totals)]])
+
+
+def nodes_rows(models: Results) -> list[list[str]]:
+    own = [nodes_left(tools, "graft") for tools in models.values()]
+    best = [min(nodes_left(tools, peer) for peer in PEERS) for tools in models.values()]
+    faulty = sum(bool(tools["graft"]["faults"]) for tools in models.values())
+    larger = sum(ours > theirs for ours, theirs in zip(own, best, strict=True))
+    return [
+        ["Models on which the judge finds a fault in graft's result", f"{faulty} of {len(models)}"],
+        ["Models on which graft leaves more nodes than some peer", f"{larger} of {len(models)}"],
+        ["graft's nodes as a share of the best peer's for each model, in total", f"{sum(own) / sum(best):.2f}"],
+    ]
 
 
 def speed_table(models: list[Model]) -> str:
@@ -90,7 +109,8 @@ def speed_table(models: list[Model]) -> str:
 
 def inference_table(inference: Results) -> str:
     def row(name: str, result: Results) -> list[str]:
-        exporter = published.MODELS[name].exporter if name in published.MODELS else "The corpus"
+        source = exports.MODELS.get(name) or published.MODELS.get(name)
+        exporter = source.exporter if source else "The corpus"
         before, after = result["nodes"]
         ratios = (result["ratios"][runtime] for runtime in RUNTIMES)
         cells = ["does not run" if ratio is None else f"{ratio:.2f}" for ratio in ratios]
@@ -131,18 +151,13 @@ def large_table(large: Results) -> str:
 
 
 def summary_table(models: list[Model], results: Results) -> str:
-    faulty = sum(bool(m.graft["faults"]) for m in models)
-    larger = sum(m.graft["nodes"][1] > m.fewest_nodes for m in models)
-    nodes = sum(m.graft["nodes"][1] for m in models) / sum(m.fewest_nodes for m in models)
     speedup = geometric_mean(m.speedup for m in models)
     over_cp = geometric_mean(m.over_cp for m in models if m.megabytes > 50)
     memory = geometric_mean(m.graft["megabytes"] / m.peer_memory for m in models)
     start = results["start"]
     tiny = f"{ms(start['graft'])} ms, {start['onnxslim'] / start['graft']:.3g} times faster than OnnxSlim's"
     rows = [
-        ["Models on which the judge finds a fault in graft's result", str(faulty)],
-        ["Models on which graft leaves more nodes than some peer", str(larger)],
-        ["graft's nodes as a share of the best peer's for each model, in total", f"{nodes:.3g}"],
+        *nodes_rows(results["corpus"] | results["nodes"]),
         *(inference_row(results["inference"], runtime) for runtime in RUNTIMES),
         ["Times faster than the fastest peer, geometric mean", f"{speedup:.3g}"],
         ["Time as a multiple of `cp`'s, geometric mean of models over 50 MB", f"{over_cp:.3g}"],
@@ -188,7 +203,8 @@ def main(folder: Path) -> None:
     parts = {
         "summary": summary_table(models, results),
         "speed": speed_table(models),
-        "nodes": nodes_table(models),
+        "nodes": nodes_table(results["corpus"]),
+        "other_nodes": nodes_table(results["nodes"]),
         "inference": inference_table(results["inference"]),
         "stress": stress_table(results["stress"]),
         "large": large_table(results["large"]),
