@@ -37,6 +37,8 @@ stages:
       - pad-chains
       - clip-chains
       - condition-chains
+      - where-fuse
+      - instance-norm-fuse
       - layer-norm-fuse
       - rms-norm-fuse
       - softmax-fuse
@@ -45,6 +47,7 @@ stages:
       - activation-fuse
       - prelu-fuse
       - upsampling-fuse
+      - hoist-to-layer
       - pad-window-fuse
       - conv-scale-fuse
       - batch-norm-scale-fuse

@@ -43,5 +43,6 @@ keeps:
       Mul(Div(x, Sqrt(Add(ReduceMean<...>(Pow(x, 2)), _))) |
           Mul(x, Div(1, Sqrt(Add(ReduceMean<...>(Pow(x, 2)), _)))), _:const)
     why: it fuses a normalization only with its scale, even one of ones
-  - match: Div(d=Sub(x, ReduceMean<...>(x)):shared, Sqrt(Add(ReduceMean<...>(Pow(d, 2) | Mul(d, d)), _)))
+  - match: Div(d=Sub(x, ReduceMean<axes=axes, ...>(x)):shared, Sqrt(Add(ReduceMean<...>(Pow(d, 2) | Mul(d, d)), _)))
+    where: axes[0] == -size(axes) or axes[0] == rank(x) - size(axes)
     why: it fuses a LayerNormalization of the last axes

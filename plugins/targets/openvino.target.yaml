@@ -22,6 +22,9 @@ lacks:
 slow:
   - match: HardSigmoid<...>(_)
     why: it fuses the Clip of a line into the layer before it, and not a HardSigmoid
+  - match: InstanceNormalization<...>(x=Reshape<...>(_, _):shared, _, _)
+    where: rank(x) > 3 and not proven(product(slice(shape(x), 1, rank(x))) <= 131072)
+    why: it normalizes the groups of a large image faster with the channels last
 
 keeps:
   - match: Add(Relu(x), Mul(Mul(Sub(x, Abs(x)), _:const), 0.5))

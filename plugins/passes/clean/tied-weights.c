@@ -1,8 +1,8 @@
 /* Of two float matrices that are each other's transpose, as a tied embedding and output layer are, one is kept.
  *
- * The one that goes must be the weights of a single MatMul or Gemm. A product of matrices takes the other one with
- * transB, and any other product a Transpose of it, which runtimes compute when they load the model. Matrices are told
- * apart by their shapes and three elements of their diagonals; only those that agree in these are read in full. */
+ * The one that goes must be the weights of a single MatMul, Gemm or Einsum. A product of matrices takes the other one
+ * with transB, and any other product a Transpose of it, which runtimes compute when they load the model. Matrices are
+ * told apart by their shapes and three elements of their diagonals; only those that agree in these are read in full. */
 #include <graft/kit/pass.h>
 
 #include <glib.h>
@@ -35,10 +35,11 @@ static bool is_matrix(const graft_value *value)
 static graft_outcome tie(graft_match *match, graft_patch *patch, const graft_value *copy, const graft_value *kept)
 {
     const graft_node *product = kit_only_reader(copy);
-    if (!graft_node_is(product, "MatMul|Gemm") || graft_node_input(product, 1) != copy)
+    if (!graft_node_is(product, "MatMul|Gemm|Einsum") || graft_node_input(product, 1) != copy)
         return graft_decline(match, "'%s' is not just the weights of one product", graft_value_name(copy));
     const graft_value *x = graft_node_input(product, 0);
-    bool is_gemm = graft_node_is(product, "Gemm"), needs_node = !is_gemm && graft_value_rank(x) != 2;
+    bool is_gemm = graft_node_is(product, "Gemm");
+    bool needs_node = graft_node_is(product, "Einsum") || (!is_gemm && graft_value_rank(x) != 2);
     int64_t model_bytes = graft_model_bytes_read(graft_graph_model(graft_match_graph(match)));
     if (needs_node && graft_tensor_bytes(graft_value_constant(copy)) <=
                           MAX(MOST_FOLDED_BYTES, model_bytes / MODEL_BYTES_PER_FOLDED_BYTE))

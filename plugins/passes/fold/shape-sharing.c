@@ -202,11 +202,33 @@ static const graft_value *as_shape(const struct sharing *sharing, const graft_va
     return tensor && better ? graft_patch_unary(sharing->patch, "Shape", tensor) : NULL;
 }
 
+/* TensorFlow computes shapes in int32, so their elements are not quite the extents. A value that only says how far to
+ * expand or fill may be the shape of that result instead. Returns whether this changed the key. */
+static bool take_filled_shape(const graft_value *value, struct symbolic *key)
+{
+    const graft_node *reader = kit_only_reader(value);
+    const graft_value *result = graft_node_output(reader, 0);
+    bool is_shape = graft_node_is(reader, "ConstantOfShape") ||
+                    (graft_node_is(reader, "Expand") && graft_node_input(reader, 0) != value);
+    if (!is_shape || key->rank != 1 || graft_value_rank(result) != key->count)
+        return false;
+    bool differs = false;
+    for (int axis = 0; axis < key->count; axis++) {
+        graft_dim extent = graft_value_dim(result, axis);
+        if (graft_dim_is_static(key->items[axis]) || graft_dim_is_unknown(extent))
+            continue;
+        differs |= !graft_dim_equal(key->items[axis], extent);
+        key->items[axis] = extent;
+    }
+    return differs;
+}
+
 static void share(graft_match *match, struct sharing *sharing, const graft_value *value)
 {
     struct symbolic key;
     if (!graft_value_use_count(value) || !read_items(value, &key))
         return;
+    bool is_own_key = !take_filled_shape(value, &key);
     const graft_value *better = find(sharing->holders, &key);
     if (graft_node_has_trait(graft_value_producer(value), GRAFT_OP_FORWARDS) && better)
         return;
@@ -219,7 +241,7 @@ static void share(graft_match *match, struct sharing *sharing, const graft_value
                       graft_value_name(value));
     if (better && graft_patch_commit(sharing->patch))
         sharing->changed = true;
-    else
+    else if (is_own_key)
         remember(sharing->holders, &key, value);
 }
 

@@ -18,6 +18,12 @@ pass_LTLIBRARIES += %D%/hard-swish-fuse.la
 %C%_hard_swish_fuse_la_SOURCES = %D%/hard-swish-fuse.c %D%/activation.c %D%/activation.h
 %C%_hard_swish_fuse_la_LDFLAGS = $(pass_flags)
 
+pass_LTLIBRARIES += %D%/instance-norm-fuse.la
+%C%_instance_norm_fuse_la_SOURCES = %D%/instance-norm-fuse.c %D%/activation.c %D%/activation.h %D%/normalization.c
+%C%_instance_norm_fuse_la_SOURCES += %D%/normalization.h %D%/moments.c %D%/moments.h
+%C%_instance_norm_fuse_la_SOURCES += %D%/channels-last.c %D%/channels-last.h
+%C%_instance_norm_fuse_la_LDFLAGS = $(pass_flags)
+
 pass_LTLIBRARIES += %D%/layer-norm-fuse.la
 %C%_layer_norm_fuse_la_SOURCES = %D%/layer-norm-fuse.c %D%/activation.c %D%/activation.h %D%/normalization.c
 %C%_layer_norm_fuse_la_SOURCES += %D%/normalization.h %D%/moments.c %D%/moments.h
@@ -53,7 +59,7 @@ pass_LTLIBRARIES += %D%/transpose-gemm-fuse.la
 %C%_transpose_gemm_fuse_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/upsampling-fuse.la
-%C%_upsampling_fuse_la_SOURCES = %D%/upsampling-fuse.c
+%C%_upsampling_fuse_la_SOURCES = %D%/upsampling-fuse.c %D%/channels-last.c %D%/channels-last.h
 %C%_upsampling_fuse_la_LDFLAGS = $(pass_flags)
 
-dist_pass_DATA += %D%/prelu-fuse.rules.yaml
+dist_pass_DATA += %D%/hoist-to-layer.rules.yaml %D%/prelu-fuse.rules.yaml %D%/where-fuse.rules.yaml

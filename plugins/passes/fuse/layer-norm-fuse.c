@@ -2,15 +2,15 @@
  *
  * The variance may be E[(x - mean)^2] or E[x^2] - mean^2. The scale may come before the product with x, and TensorFlow
  * and Keras multiply that out: x * k + (bias - mean * k).
- * Needs opset 17, floats of at most 32 bits, and all means over the same last axes, which are static.
+ * Needs floats of at most 32 bits, and all means over the same last axes, which are static. Before opset 17, a longer
+ * spelling becomes the one above, which runtimes fuse.
  * A scale or bias that follows, and varies along other axes, stays behind. */
 #include "normalization.h"
 
 static graft_outcome fuse_with_bias(graft_match *match, graft_patch *patch, const graft_value *bias)
 {
     struct moments moments = {.x = graft_match_value(match, "x")};
-    if (!is_variance(&moments, graft_match_value(match, "spread")) ||
-        !is_mean(&moments, graft_match_value(match, "mean")))
+    if (!read_mean_and_variance(match, &moments))
         return decline_moments(match, &moments);
     return replace_by_normalization(match, patch, "LayerNormalization", &moments, bias);
 }
@@ -25,12 +25,7 @@ static graft_outcome fuse_multiplied_out(graft_match *match, graft_patch *patch)
     return fuse_with_bias(match, patch, graft_match_value(match, "bias"));
 }
 
-#define CENTERED "Sub(x, mean):shared"
-#define MINUS_SHIFT "Mul(Neg(mean), k) | Neg(Mul(mean, k))"
-
 GRAFT_PASS_PLUGIN("layer-norm-fuse", .summary = "Recognises LayerNormalization", .promise = GRAFT_PROMISE_ROUNDING,
                   .flags = GRAFT_PASS_HEEDS_TARGET,
-                  .rules = GRAFT_RULES(GRAFT_RULE(NORMALIZED(CENTERED) " | " SCALED_FIRST(CENTERED), fuse_centered),
-                                       GRAFT_RULE("Add(Mul(x, k=" FACTOR "), Sub(bias, Mul(mean, k)) | Add(" MINUS_SHIFT
-                                                  ", bias) | " MINUS_SHIFT ")",
-                                                  fuse_multiplied_out)))
+                  .rules = GRAFT_RULES(GRAFT_RULE(STANDARDIZED, fuse_centered),
+                                       GRAFT_RULE(MULTIPLIED_OUT, fuse_multiplied_out)))

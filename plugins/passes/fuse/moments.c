@@ -67,32 +67,36 @@ static const graft_value *base_of_square(struct moments *moments, const graft_va
     return graft_node_input(node, 0) == graft_node_input(node, 1) ? graft_node_input(node, 0) : NULL;
 }
 
-/* How many axes the node reduces, if they are the last ones; otherwise 0. */
-static int trailing_axes(const graft_node *reduce)
+/* A bit for each axis that the node reduces; 0 if they are not known. */
+static uint32_t reduced_axes(const graft_node *reduce)
 {
     int rank = graft_value_rank(graft_node_input(reduce, 0));
-    if (graft_node_is(reduce, "GlobalAveragePool"))
-        return rank > 2 ? rank - 2 : 0;
-    graft_ints axes = graft_node_ints(reduce, "axes");
-    if (rank < 1 || axes.count > rank)
+    if (rank < 1)
         return 0;
+    uint32_t all = (uint32_t)((UINT64_C(1) << rank) - 1), set = 0;
+    if (graft_node_is(reduce, "GlobalAveragePool"))
+        return all & ~3U;
+    graft_ints axes = graft_node_ints(reduce, "axes");
     if (!axes.count)
-        return graft_node_int(reduce, "noop_with_empty_axes") ? 0 : rank;
-    bool seen[GRAFT_MAX_RANK] = {0};
+        return graft_node_int(reduce, "noop_with_empty_axes") ? 0 : all;
     for (int64_t i = 0; i < axes.count; i++) {
         int64_t axis = axes.items[i] < 0 ? axes.items[i] + rank : axes.items[i];
-        if (axis < rank - axes.count || axis >= rank || seen[axis])
+        if (axis < 0 || axis >= rank || (set >> axis & 1))
             return 0;
-        seen[axis] = true;
+        set |= 1U << axis;
     }
-    return (int)axes.count;
+    return set;
 }
 
 static bool reduces_rows(struct moments *moments, const graft_node *reduce)
 {
-    int axes = trailing_axes(reduce);
-    if (!axes)
+    uint32_t axes = reduced_axes(reduce);
+    bool are_last =
+        axes && __builtin_ctz(axes) + __builtin_popcount(axes) == graft_value_rank(graft_node_input(reduce, 0));
+    if (!are_last && !moments->any_axes)
         moments->refusal = "the mean is not over the last axes";
+    else if (!axes)
+        moments->refusal = "the axes of the mean are not known";
     else if (moments->axes && moments->axes != axes)
         moments->refusal = "the two means differ in their axes";
     else
@@ -111,8 +115,9 @@ static const graft_node *read_average(struct moments *moments, const graft_value
     if (!sum || !reduces_rows(moments, sum))
         return NULL;
     double length = 1;
-    for (int axis = -moments->axes; axis < 0; axis++)
-        length *= (double)graft_value_dim(graft_node_input(sum, 0), axis).size;
+    for (int axis = 0; axis < graft_value_rank(graft_node_input(sum, 0)); axis++)
+        if (moments->axes >> axis & 1)
+            length *= fmax((double)graft_value_dim(graft_node_input(sum, 0), axis).size, 0);
     bool averages = length > 0 && operand_beside(node, graft_node_is(node, "Div") ? length : 1 / length, 1e-7) == total;
     return averages ? sum : NULL;
 }
@@ -183,10 +188,11 @@ static bool is_moment(struct moments *moments, const graft_value *value, moment_
     bool meets_rows = graft_value_rank(value) >= 0 && graft_value_rank(value) <= rank;
     for (int axis = -rank; meets_rows && axis < 0; axis++) {
         graft_dim own = axis < -graft_value_rank(value) ? graft_dim_of(1) : graft_value_dim(value, axis);
-        meets_rows = graft_dim_equal(own, axis < -moments->axes ? graft_value_dim(moments->x, axis) : graft_dim_of(1));
+        bool is_reduced = moments->axes >> (rank + axis) & 1;
+        meets_rows = graft_dim_equal(own, is_reduced ? graft_dim_of(1) : graft_value_dim(moments->x, axis));
     }
     if (!meets_rows)
-        moments->refusal = "the mean is over the last axes, but does not keep them";
+        moments->refusal = "the mean does not keep its axes";
     return meets_rows;
 }
 

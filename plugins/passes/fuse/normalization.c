@@ -9,7 +9,7 @@
 /* A scale that has to be written out may have this many elements, or one for each so many bytes of the model. */
 enum { MOST_SPELLED_ELEMENTS = 256, MODEL_BYTES_PER_ELEMENT = 2000 };
 
-static bool is_small(graft_match *match, graft_ints shape)
+bool is_small_operand(graft_match *match, graft_ints shape)
 {
     double count = 1, bytes = (double)graft_model_bytes_read(graft_graph_model(graft_match_graph(match)));
     for (int64_t axis = 0; axis < shape.count; axis++)
@@ -30,7 +30,7 @@ static const graft_value *shaped(graft_match *match, graft_patch *patch, const g
     }
     if (is_whole && rank == shape.count)
         return value;
-    if (!graft_value_constant(value) || !is_small(match, shape))
+    if (!graft_value_constant(value) || !is_small_operand(match, shape))
         return NULL;
     return kit_reshape(patch, graft_draft_fold(KIT_DRAFT(patch, "Expand", value, graft_patch_ints(patch, shape)), 0),
                        shape);
@@ -59,6 +59,12 @@ static void take_casts(const graft_value **x, const graft_value **end)
         *x = graft_node_input(up, 0);
         *end = graft_node_output(down, 0);
     }
+}
+
+bool read_mean_and_variance(graft_match *match, struct moments *moments)
+{
+    return is_variance(moments, graft_match_value(match, "spread")) &&
+           is_mean(moments, graft_match_value(match, "mean"));
 }
 
 graft_outcome decline_moments(graft_match *match, const struct moments *moments)
@@ -90,17 +96,44 @@ static bool is_needed_elsewhere(graft_match *match, struct moments *moments)
     return false;
 }
 
+kit_refusal check_normalization(graft_match *match, struct moments *moments, double *epsilon)
+{
+    kit_refusal reason = check_single_precision(moments->x);
+    if (reason)
+        return reason;
+    if (is_needed_elsewhere(match, moments))
+        return "a step of the mean or the variance is used elsewhere";
+    *epsilon = kit_single_number(graft_match_value(match, "epsilon"), moments->x);
+    return isfinite(*epsilon) && *epsilon >= 0 ? NULL : "epsilon is not one number from 0 up";
+}
+
+/* A layer normalization over `count` last axes, in the spelling that runtimes fuse. `scale` and `bias` may be NULL. */
+static const graft_value *by_definition(graft_patch *patch, const graft_value *x, int count, double epsilon,
+                                        const graft_value *scale, const graft_value *bias)
+{
+    int64_t last[GRAFT_MAX_RANK];
+    for (int i = 0; i < count; i++)
+        last[i] = i - count + (graft_graph_opset(graft_value_graph(x), "") < 11 ? graft_value_rank(x) : 0);
+    graft_ints axes = {last, count};
+    const graft_value *centered = graft_patch_binary(patch, "Sub", x, kit_over_axes(patch, "ReduceMean", x, axes));
+    const graft_value *variance = kit_over_axes(patch, "ReduceMean", kit_with_number(patch, "Pow", centered, 2), axes);
+    const graft_value *deviation = graft_patch_unary(patch, "Sqrt", kit_with_number(patch, "Add", variance, epsilon));
+    const graft_value *y = graft_patch_binary(patch, "Div", centered, deviation);
+    y = scale ? graft_patch_binary(patch, "Mul", y, scale) : y;
+    return bias ? graft_patch_binary(patch, "Add", y, bias) : y;
+}
+
 graft_outcome replace_by_normalization(graft_match *match, graft_patch *patch, const char *op, struct moments *moments,
                                        const graft_value *bias)
 {
     const graft_value *x = moments->x, *scale = graft_match_value(match, "scale");
-    int count = moments->axes;
-    double epsilon = kit_single_number(graft_match_value(match, "epsilon"), x);
-    KIT_DECLINE_ON(match, check_single_precision(x));
-    if (is_needed_elsewhere(match, moments))
-        return graft_decline(match, "a step of the mean or the variance is used elsewhere");
-    if (!isfinite(epsilon) || epsilon < 0)
-        return graft_decline(match, "epsilon is not one number from 0 up");
+    int count = __builtin_popcount(moments->axes);
+    bool is_layer = strcmp(op, "LayerNormalization") == 0;
+    bool is_longer = moments->node_count > DEFINITION_MOMENT_NODES || bias;
+    double epsilon;
+    KIT_DECLINE_ON(match, check_normalization(match, moments, &epsilon));
+    if (is_layer && is_longer && graft_graph_opset(graft_match_graph(match), "") < 17)
+        return graft_patch_replace_root(patch, by_definition(patch, x, count, epsilon, scale, bias));
     int64_t extents[GRAFT_MAX_RANK];
     for (int i = 0; i < count; i++) {
         extents[i] = graft_value_dim(x, i - count).size;
@@ -121,7 +154,7 @@ graft_outcome replace_by_normalization(graft_match *match, graft_patch *patch, c
         bias = kit_fits(bias, x) ? shaped(match, patch, bias, shape) : NULL;
     if ((has_scale && !scale) || (has_bias && !bias))
         return graft_decline(match, "the scale or the bias does not have the shape of a row");
-    if (!has_bias && strcmp(op, "LayerNormalization") == 0)
+    if (!has_bias && is_layer)
         bias = take_operand(match, patch, "Add", shape, &end);
     if (!scale)
         scale = shaped(match, patch, graft_patch_scalar_like(patch, x, 1), shape);

@@ -1,10 +1,10 @@
 /* A chain of Reshape, Transpose, Tile and Expand that repeats each pixel of a float image along both of its axes is a
- * nearest Resize.
+ * nearest Resize. So are two Gathers that do it with the channels first.
  *
  * Each axis is followed as a product of factors, which are the image's axes and the repeats. A repeat along one axis
  * stays, since runtimes know grouped attention and rotary embeddings by it. Resize is slow with the channels last, so
  * such an image is transposed for it, and only where that can cancel a Transpose, past elementwise ops. */
-#include <graft/kit/pass.h>
+#include "channels-last.h"
 
 #include <string.h>
 
@@ -102,16 +102,6 @@ static bool read_scales(const struct factors *all, const kit_permutation *from, 
     return scales[0] == 1 && scales[1] == 1 && scales[2] > 1 && scales[3] > 1;
 }
 
-static bool follows_transpose(const graft_value *image)
-{
-    const graft_node *producer = graft_value_producer(image);
-    for (int i = 0; i < LONGEST_CHAIN && graft_node_has_trait(producer, GRAFT_OP_ELEMENTWISE); i++) {
-        const graft_value *first = graft_node_input(producer, 0);
-        producer = graft_value_producer(graft_value_constant(first) ? graft_node_input(producer, 1) : first);
-    }
-    return graft_node_is(producer, "Transpose");
-}
-
 static const graft_value *resize(graft_patch *patch, const graft_value *image, const double *scales)
 {
     bool needs_roi = graft_graph_opset(graft_value_graph(image), "") < 13;
@@ -168,6 +158,39 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch)
         match, "it does not repeat each pixel along both axes of an image that has, or just had, its channels first");
 }
 
-GRAFT_PASS_PLUGIN("upsampling-fuse", .summary = "Recognises nearest upsampling that is spelled with Tile or Expand",
+/* How often a Gather with constant indices repeats each element of its axis; 0 if it does something else. */
+static int64_t repeats_of(const graft_node *gather, int64_t axis)
+{
+    const graft_tensor *indices = graft_value_constant(graft_node_input(gather, 1));
+    int64_t extent = graft_value_dim(graft_node_input(gather, 0), (int)axis).size, count = graft_tensor_count(indices);
+    if (graft_tensor_shape(indices).count != 1 || extent < 1 || count <= extent || count % extent)
+        return 0;
+    for (int64_t i = 0; i < count; i++)
+        if (graft_tensor_int(indices, i) != i / (count / extent))
+            return 0;
+    return count / extent;
+}
+
+static graft_outcome fuse_gathers(graft_match *match, graft_patch *patch)
+{
+    const graft_node *gathers[] = {graft_match_node(match, "first"), graft_match_root(match)};
+    const graft_value *image = graft_match_value(match, "image");
+    if (graft_value_rank(image) != RANK || !graft_dtype_is_float(graft_value_dtype(image)))
+        return graft_decline(match, "the data is not a float image of rank 4");
+    double scales[RANK] = {1, 1, 0, 0};
+    for (int i = 0; i < 2; i++) {
+        int64_t axis = graft_node_int(gathers[i], "axis");
+        axis += axis < 0 ? RANK : 0;
+        if (axis == 2 || axis == 3)
+            scales[axis] = (double)repeats_of(gathers[i], axis);
+    }
+    if (!scales[2] || !scales[3])
+        return graft_decline(match, "they do not repeat each pixel along the last two axes");
+    return graft_patch_replace_root(patch, resize(patch, image, scales));
+}
+
+GRAFT_PASS_PLUGIN("upsampling-fuse",
+                  .summary = "Recognises nearest upsampling that is spelled with Tile, Expand or Gather",
                   .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
-                  .rules = GRAFT_RULES(GRAFT_RULE("Reshape(Transpose?(Tile|Expand(_, _)), _)", fuse)))
+                  .rules = GRAFT_RULES(GRAFT_RULE("Reshape(Transpose?(Tile|Expand(_, _)), _)", fuse),
+                                       GRAFT_RULE("Gather(first=Gather(image, _:const), _:const)", fuse_gathers)))

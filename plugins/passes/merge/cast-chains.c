@@ -1,9 +1,14 @@
 /* Cast(Cast(x)) as one Cast or none, where the type in the middle holds every value of x.
  * Strings and types narrower than 16-bit floats or 8-bit integers have conversions of their own, and are left alone.
  *
+ * Less(Cast(i), c) = Less(i, c), and likewise for the other comparisons, where integers are cast to floats for it, and
+ * c is an integer that the floats tell from its neighbours.
+ *
  * QuantizeLinear(DequantizeLinear(x)) = x, for integers of up to 16 bits with the same float scales and zero points.
  */
 #include <graft/kit/pass.h>
+
+#include <math.h>
 
 static bool is_ordinary(graft_dtype dtype)
 {
@@ -26,6 +31,30 @@ static graft_outcome merge(graft_match *match, graft_patch *patch)
         return graft_decline(match, "out of range, an integer wraps and a float does not");
     /* A constant is left to constant-folding, which knows a quantized weight when it sees one. */
     return graft_patch_replace_root(patch, from == to ? x : kit_cast_node(patch, x, to));
+}
+
+static bool is_small_integer(double element, void *unused)
+{
+    (void)unused;
+    return element == floor(element) && fabs(element) < 0x1p24;
+}
+
+static graft_outcome compare_integers(graft_match *match, graft_patch *patch)
+{
+    const graft_node *comparison = graft_match_root(match);
+    const graft_value *i = graft_match_value(match, "i"), *c = graft_match_value(match, "c");
+    graft_dtype dtype = graft_value_dtype(i);
+    if ((dtype != GRAFT_INT32 && dtype != GRAFT_INT64) || graft_value_dtype(c) != GRAFT_FLOAT32)
+        return graft_decline(match, "it does not compare an int32 or an int64 as a float");
+    if (!graft_dim_is(graft_value_count(c), 1) || !graft_tensor_all(graft_value_constant(c), is_small_integer, NULL))
+        return graft_decline(match, "the constant is not one integer below 2^24");
+    if (!graft_node_allows(comparison, 0, dtype))
+        return graft_decline(match, "the opset does not compare these integers");
+    int index = graft_node_input(comparison, 0) == c;
+    graft_draft *copy = graft_patch_copy(patch, comparison);
+    graft_draft_set_input(copy, index, i);
+    graft_draft_set_input(copy, !index, kit_cast(patch, c, dtype));
+    return graft_patch_replace_root(patch, graft_draft_output(copy, 0));
 }
 
 static bool same_numbers(const graft_value *a, const graft_value *b)
@@ -77,5 +106,7 @@ static graft_outcome cancel_requantization(graft_match *match, graft_patch *patc
 GRAFT_PASS_PLUGIN("cast-chains", .summary = "Merges consecutive conversions where no value can change",
                   .promise = GRAFT_PROMISE_EXACT, .flags = GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE("Cast(Cast(x):shared)", merge),
+                                       GRAFT_RULE("Less|LessOrEqual|Greater|GreaterOrEqual|Equal(Cast(i), c:const)",
+                                                  compare_integers),
                                        GRAFT_RULE("QuantizeLinear(dequantize=DequantizeLinear(_, _, _?):shared, _, _?)",
                                                   cancel_requantization)))

@@ -1,7 +1,9 @@
 /* Two reductions of one kind as one, over the axes of both. A Squeeze, Unsqueeze or Reshape that only drops or restores
- * the reduced axes goes into `keepdims`. A norm or a logarithm of single elements is an elementwise op. */
+ * the reduced axes goes into `keepdims`. A norm or a logarithm of single elements is an elementwise op. A sum
+ * of floats that is divided by the number of its terms is a mean. */
 #include <graft/kit/pass.h>
 
+#include <math.h>
 #include <string.h>
 
 #define NESTING "ReduceSum|ReduceMean|ReduceMax|ReduceMin|ReduceProd"
@@ -87,9 +89,34 @@ static graft_outcome map_single_elements(graft_match *match, graft_patch *patch)
                                     graft_patch_unary(patch, graft_node_is(reduce, "ReduceLogSum") ? "Log" : "Abs", x));
 }
 
+static graft_outcome average(graft_match *match, graft_patch *patch)
+{
+    const graft_node *sum = graft_match_node(match, "sum"), *root = graft_match_root(match);
+    const graft_value *x = graft_match_value(match, "x");
+    if (!graft_dtype_is_float(graft_value_dtype(x)) || graft_value_rank(x) < 0)
+        return graft_decline(match, "the data is not floats of a known rank");
+    uint64_t axes = reduced_axes(sum);
+    double terms = axes != 0;
+    for (int axis = 0; axis < graft_value_rank(x); axis++)
+        if (axes >> axis & 1)
+            terms *= fmax((double)graft_value_dim(x, axis).size, 0);
+    double c = kit_single_number(graft_match_value(match, "c"), graft_node_output(sum, 0));
+    double tolerance = graft_value_dtype(x) == GRAFT_FLOAT64 ? 1e-15 : 1e-7;
+    bool divides = graft_node_is(root, "Div") ? c == terms : fabs(c * terms - 1) <= tolerance;
+    if (!terms || !divides)
+        return graft_decline(match, "it does not divide by the number of terms");
+    KIT_DECLINE_ON(match, kit_check_no_discrete_reader(match, graft_node_output(root, 0)));
+    graft_draft *mean = KIT_DRAFT(patch, "ReduceMean", x);
+    if (graft_node_ints(sum, "axes").count)
+        graft_draft_set_ints(mean, "axes", graft_node_ints(sum, "axes"));
+    graft_draft_set_int(mean, "keepdims", graft_node_int(sum, "keepdims"));
+    return graft_patch_replace_root(patch, graft_draft_output(mean, 0));
+}
+
 GRAFT_PASS_PLUGIN("reduce-chains", .summary = "Merges consecutive reductions, and a Squeeze or Unsqueeze into keepdims",
                   .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_IGNORES_TIES | GRAFT_PASS_HEEDS_TARGET,
                   .rules = GRAFT_RULES(GRAFT_RULE(NESTING "(first=" NESTING "(x, ...), ...)", merge),
                                        GRAFT_RULE(KIT_RESHAPE_OPS "(reduce=" ANY_REDUCTION "(_, ...), ...)",
                                                   flip_keepdims),
-                                       GRAFT_RULE(MAPPING "(x)", map_single_elements)))
+                                       GRAFT_RULE(MAPPING "(x)", map_single_elements),
+                                       GRAFT_RULE("Div|Mul(sum=ReduceSum(x), c:const)", average)))
