@@ -115,3 +115,15 @@ def test_what_fits_a_device_has_its_ops_and_agrees(graft, runnable, tmp_path):
 @pytest.mark.parametrize("flags", [[], ["--enable", "float16"]], ids=["simplify", "float16"])
 def test_with_no_target_what_ran_still_runs(graft, runnable, tmp_path, flags):
     assert len(list(results_of(graft, runnable, tmp_path / "out", *flags))) > 0.98 * len(runnable[1])
+
+
+def test_a_hopeless_search_is_cut_short(graft, tmp_path):
+    """Each slope needs a search of its own, and what a search stages lasts as long as the model."""
+    steps = " ".join(f"v{i + 1} = LeakyRelu<alpha={(i + 1) / 4096}>(v{i})" for i in range(3000))
+    (tmp_path / "in.onnxtxt").write_text(
+        f'<ir_version: 8, opset_import: ["" : 17]> g (float[4] v0) => (float[4] v3000) {{ {steps} }}'
+    )
+    (tmp_path / "device.yaml").write_text("ops: [Add]")
+    flags = ["--target", tmp_path / "device.yaml", "--memory-limit", "300M"]
+    result = graft("run", tmp_path / "in.onnxtxt", "-o", tmp_path / "out.onnx", *flags, status=1)
+    assert "has no LeakyRelu" in result.stderr and "2995 more" in result.stderr

@@ -5,6 +5,8 @@
 #include "core/rewrite/dry-run.h"
 
 enum { MOST_STEPS = 8, MOST_DRY_RUNS = 4096 };
+/* After so many dry runs for nodes that no lowering helps, the model will not fit. Short searches do for the report. */
+enum { MOST_FRUITLESS_DRY_RUNS = 1 << 16, MOST_STEPS_THEN = 2 };
 
 struct candidate {
     const struct step *step;
@@ -23,7 +25,7 @@ struct lowering {
     GHashTable *candidates; /* by op: a GArray of struct candidate, in order of preference */
     GHashTable *choices;    /* by node */
     GHashTable *by_form;    /* the candidate, or NULL, that was first chosen for nodes of one form_of */
-    int64_t attempts;
+    int64_t attempts, fruitless_dry_runs;
 };
 
 /* The search from one live node. */
@@ -164,7 +166,8 @@ static const struct candidate *choose(struct lowering *lowering, const graft_nod
 {
     const GArray *candidates = candidates_for(lowering, node);
     struct search search = {.lowering = lowering, .was_cut_off = true};
-    for (int steps = 0; steps < MOST_STEPS && search.was_cut_off; steps++) {
+    int most_steps = lowering->fruitless_dry_runs < MOST_FRUITLESS_DRY_RUNS ? MOST_STEPS : MOST_STEPS_THEN;
+    for (int steps = 0; steps < most_steps && search.was_cut_off; steps++) {
         search.was_cut_off = false;
         for (guint i = 0; i < candidates->len; i++) {
             struct path path = {&search, &g_array_index(candidates, struct candidate, i), NULL, steps, false};
@@ -172,6 +175,7 @@ static const struct candidate *choose(struct lowering *lowering, const graft_nod
                 return path.candidate;
         }
     }
+    lowering->fruitless_dry_runs += search.dry_runs;
     return NULL;
 }
 
