@@ -24,6 +24,14 @@ bool map_dynamic_quantization(const graft_node *node, graft_axis_map *map)
     return map_first_input(node, map);
 }
 
+/* A bias lies along the last axis. */
+bool map_bias_gelu(const graft_node *node, graft_axis_map *map)
+{
+    if (graft_node_input(node, 1) && map->rank)
+        map->mixed = map->fixed = axes_from(map, map->rank - 1);
+    return true;
+}
+
 bool map_dropout(const graft_node *node, graft_axis_map *map)
 {
     return graft_node_is_pure(node) && map_first_input(node, map);
@@ -35,8 +43,19 @@ bool map_concat(const graft_node *node, graft_axis_map *map)
     return kit_map_axis(node, map);
 }
 
+/* The axes on which two values are not known to have the same extent. */
+static uint32_t unequal_axes(const graft_axis_map *map, const graft_value *a, const graft_value *b)
+{
+    uint32_t axes = 0;
+    for (int axis = 0; axis < map->rank; axis++)
+        axes |= (uint32_t)!graft_dim_equal(graft_value_dim(a, axis), graft_value_dim(b, axis)) << axis;
+    return axes;
+}
+
+/* Indices that are shorter than the data do not broadcast: they stand for its first positions. */
 bool map_elements(const graft_node *node, graft_axis_map *map)
 {
+    map->mixed = unequal_axes(map, graft_node_input(node, 0), graft_node_input(node, 1));
     return map_concat(node, map);
 }
 
@@ -141,10 +160,7 @@ bool map_reverse_sequence(const graft_node *node, graft_axis_map *map)
 /* Runtimes interpolate only over the last axes, or in a few modes over those before the channels. */
 bool map_resize(const graft_node *node, graft_axis_map *map)
 {
-    for (int axis = 0; axis < map->rank; axis++)
-        if (!graft_dim_equal(graft_value_dim(graft_node_input(node, 0), axis),
-                             graft_value_dim(graft_node_output(node, 0), axis)))
-            map->mixed |= 1U << axis;
+    map->mixed = unequal_axes(map, graft_node_input(node, 0), graft_node_output(node, 0));
     map->flags = GRAFT_AXES_MIXED_GO_LAST;
     uint32_t resized = map->mixed;
     if (graft_node_has(node, "axes")) {
@@ -258,4 +274,12 @@ bool map_matmul(const graft_node *node, graft_axis_map *map)
     map->mixed = map->fixed = axes_from(map, map->rank - 2);
     map->flags = has_weights ? 0 : GRAFT_AXES_SWAP_OPERANDS;
     return true;
+}
+
+/* It can take no other order, but its rows are apart, and so are those of its bias. */
+bool map_gemm(const graft_node *node, graft_axis_map *map)
+{
+    map->inputs = 1U << 0 | 1U << 2;
+    map->mixed = map->fixed = 1U << 1;
+    return graft_node_knows(node, "transA") && !graft_node_int(node, "transA");
 }

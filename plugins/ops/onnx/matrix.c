@@ -238,7 +238,7 @@ FAMILY(matrix,
     OP(MatMul,        GRAFT_OP_WEIGHTED_SUM, infer_matmul,         compute_matmul, .map_axes = map_matmul),
     OP(MatMulInteger, 0,                     infer_matmul,         compute_matmul_integer),
     OP(QLinearMatMul, 0,                     infer_qlinear_matmul, compute_qlinear_matmul),
-    OP(Gemm,          GRAFT_OP_WEIGHTED_SUM, infer_gemm,           compute_gemm),
+    OP(Gemm,          GRAFT_OP_WEIGHTED_SUM, infer_gemm,           compute_gemm, .map_axes = map_gemm),
     OP(Det,           0,                     infer_det,            compute_det, .map_axes = map_det));
 
 DOMAIN_FAMILY(microsoft_matrix, "com.microsoft", 1,

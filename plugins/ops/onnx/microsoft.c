@@ -175,8 +175,10 @@ static void infer_embed_norm(graft_call *call)
 
 // clang-format off
 DOMAIN_FAMILY(microsoft, "com.microsoft", 1,
-    KIT_OP("BiasGelu",                         "1 (A: T, B: T) -> (C: T)" ANY_FLOAT,     0, kit_infer_like_input),
-    KIT_OP("FastGelu",                         "1 (X: T, bias?: T) -> (Y: T)" ANY_FLOAT, 0, kit_infer_like_input),
+    KIT_OP("BiasGelu",                         "1 (A: T, B: T) -> (C: T)" ANY_FLOAT,     0, kit_infer_like_input,
+           .map_axes = map_bias_gelu),
+    KIT_OP("FastGelu",                         "1 (X: T, bias?: T) -> (Y: T)" ANY_FLOAT, 0, kit_infer_like_input,
+           .map_axes = map_bias_gelu),
     KIT_OP("Gelu",                             "1 (X: T) -> (Y: T)" ANY_FLOAT,           0, kit_infer_like_input,
            .map_axes = map_first_input),
     KIT_OP("QuickGelu",                        QUICK_GELU,              0, kit_infer_like_input,

@@ -17,6 +17,7 @@ struct member {
 
 struct region {
     int axis; /* from the end, as operands line up */
+    int item; /* of a Slice's starts, ends and steps */
     graft_dim rows;
     struct member members[MOST_VALUES];
     int count;
@@ -38,14 +39,23 @@ static struct member *member_for(struct region *region, const graft_value *value
     return &region->members[region->count++];
 }
 
+/* A setting that names an axis may depend on its extent, as the sizes of a Resize do. */
+static bool treats_rows_alike(const graft_axis_map *map, int axis)
+{
+    for (int i = 0; i < map->axis_count; i++)
+        if (map->axes[i] == axis)
+            return false;
+    return !map->dropped && !map->per_axis[0] && !((map->mixed | map->fixed) >> axis & 1);
+}
+
 /* The inputs that have the rows, as a set; 0 if the cut cannot pass the node. A runtime fuses a quantized node whole.
  */
 static uint32_t inputs_to_cut(const struct region *region, const graft_node *node)
 {
     graft_axis_map map = {.size = sizeof map};
-    if (!graft_node_map_axes(node, &map) || map.dropped || map.per_axis[0] || graft_node_output_count(node) != 1 ||
+    if (!graft_node_map_axes(node, &map) || graft_node_output_count(node) != 1 ||
         graft_node_input_count(node) > MOST_OPERANDS || graft_node_has_trait(node, GRAFT_OP_QUANTIZATION) ||
-        ((map.mixed | map.fixed) >> (map.rank + region->axis) & 1))
+        !treats_rows_alike(&map, map.rank + region->axis))
         return 0;
     uint32_t inputs = 0;
     for (int i = 0; i < graft_node_input_count(node); i++) {
@@ -108,18 +118,23 @@ static int choose_depth(struct region *region)
     return depth;
 }
 
+static int64_t step_of(const graft_node *slice, int item)
+{
+    graft_ints steps = graft_node_ints(slice, "steps");
+    return item < steps.count ? steps.items[item] : 1;
+}
+
 static const graft_value *cut(graft_patch *patch, const graft_node *root, const struct region *region,
                               const graft_value *x)
 {
-    graft_draft *draft = graft_patch_copy(patch, root);
     int64_t axis = graft_value_rank(x) + region->axis;
+    if (graft_node_is(root, "Slice"))
+        return kit_slice(patch, x, axis, graft_node_ints(root, "starts").items[region->item],
+                         graft_node_ints(root, "ends").items[region->item], step_of(root, region->item));
+    graft_draft *draft = graft_patch_copy(patch, root);
     graft_draft_set_input(draft, 0, x);
-    if (graft_node_is(root, "Slice")) {
-        graft_draft_set_ints(draft, "axes", KIT_INTS(axis));
-    } else {
-        graft_draft_set_int(draft, "axis", axis);
-        graft_draft_set_input(draft, 1, kit_as_vector(patch, graft_node_input(root, 1)));
-    }
+    graft_draft_set_int(draft, "axis", axis);
+    graft_draft_set_input(draft, 1, kit_as_vector(patch, graft_node_input(root, 1)));
     return kit_output_or_fold(draft, x);
 }
 
@@ -148,21 +163,45 @@ static void start(struct region *region, const graft_value *x, int axis)
     member_for(region, x)->reads = 1;
 }
 
+/* Which of the map's axes the node cuts, or -1 unless that is just one. TensorFlow and JAX list the whole axes too. */
+static int find_cut(const graft_node *node, const graft_axis_map *map)
+{
+    if (!graft_node_is(node, "Slice"))
+        return 0;
+    if (graft_node_ints(node, "starts").count != map->axis_count ||
+        graft_node_ints(node, "ends").count != map->axis_count)
+        return -1;
+    const graft_value *x = graft_node_input(node, 0), *y = graft_node_output(node, 0);
+    int found = -1;
+    for (int i = 0; i < map->axis_count; i++) {
+        int axis = (int)map->axes[i];
+        if (step_of(node, i) == 1 && graft_dim_equal(graft_value_dim(x, axis), graft_value_dim(y, axis)))
+            continue;
+        if (found >= 0)
+            return -1;
+        found = i;
+    }
+    return found;
+}
+
 static graft_outcome move_up(graft_match *match, graft_patch *patch)
 {
     const graft_node *root = graft_match_root(match);
     const graft_value *x = graft_node_input(root, 0), *y = graft_node_output(root, 0);
     graft_axis_map map = {.size = sizeof map};
-    if (graft_value_use_count(x) > 1 || !graft_value_producer(x) || !graft_node_map_axes(root, &map) ||
-        map.axis_count != 1)
-        return graft_decline(match, "its input is shared or is not computed, or it does not cut one known axis");
-    int axis = (int)map.axes[0];
+    if (graft_value_use_count(x) > 1 || !graft_value_producer(x))
+        return graft_decline(match, "its input is shared or is not computed");
+    int item = graft_node_map_axes(root, &map) ? find_cut(root, &map) : -1;
+    if (item < 0)
+        return graft_decline(match, "it does not cut one known axis");
+    int axis = (int)map.axes[item];
     graft_dim kept = map.dropped ? graft_dim_of(1) : graft_value_dim(y, axis), rows = graft_value_dim(x, axis);
     bool keeps_few = graft_dim_is_static(rows) ? graft_dim_at_most(graft_dim_add(kept, kept), rows)
                                                : graft_dim_at_most(kept, graft_dim_of(1));
     if (!keeps_few)
         return graft_decline(match, "it may keep more than half of the rows");
     struct region region;
+    region.item = item;
     start(&region, x, axis);
     int depth = choose_depth(&region);
     if (!depth)
