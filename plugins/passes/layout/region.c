@@ -75,14 +75,6 @@ static bool allows(const graft_axis_map *map, const kit_permutation *order)
     return true;
 }
 
-bool has_ports(const graft_value *value)
-{
-    int rank = graft_value_rank(value), units = 0;
-    while (units < rank && graft_dim_is(graft_value_dim(value, units), 1))
-        units++;
-    return units < rank && !graft_value_constant(value);
-}
-
 static bool can_move_inputs(const struct member *member)
 {
     for (int i = 0; i < graft_node_input_count(member->node); i++) {
@@ -90,14 +82,12 @@ static bool can_move_inputs(const struct member *member)
         layout now;
         if (!input || !(member->map.inputs >> MIN(i, 31) & 1))
             continue;
-        if (!source_of(input, &now))
+        if (!source_of(graft_node_graph(member->node), input, &now))
             return false;
         layout then = moved_layout(member, false, &now);
         /* It would be stored twice. */
         if (graft_tensor_bytes(graft_value_constant(input)) > KIT_MOST_COPIED_BYTES &&
             graft_value_use_count(input) > 1 && !layouts_equal(&now, &then))
-            return false;
-        if (has_ports(input) && graft_value_graph(input) != graft_node_graph(member->node))
             return false;
     }
     return true;
@@ -122,7 +112,7 @@ static void add_port(struct source *source, struct port port)
     g_ptr_array_add(source->ports, g_memdup2(&port, sizeof port));
 }
 
-static struct source *source_new(const graft_value *value)
+static struct source *source_new(const graft_graph *graph, const graft_value *value)
 {
     struct source *source = g_new(struct source, 1);
     *source =
@@ -139,7 +129,7 @@ static struct source *source_new(const graft_value *value)
         for (const graft_use *use = graft_value_first_use(view.value); use; use = graft_use_next(use)) {
             const graft_node *node = graft_use_node(use);
             struct view next = {graft_node_output(node, 0), view.layout, false};
-            if (node && graft_use_index(use) == 0 && follow_view(node, &next.layout))
+            if (node && graft_node_graph(node) == graph && graft_use_index(use) == 0 && follow_view(node, &next.layout))
                 g_array_append_val(source->views, next);
             else
                 add_port(source,
@@ -150,9 +140,9 @@ static struct source *source_new(const graft_value *value)
     return source;
 }
 
-GArray *layouts_around(const graft_value *value)
+GArray *layouts_around(const graft_graph *graph, const graft_value *value)
 {
-    struct source *source = source_new(value);
+    struct source *source = source_new(graph, value);
     GArray *layouts = g_array_new(false, false, sizeof(layout));
     for (guint i = 0; i < source->ports->len && layouts->len < MOST_LAYOUTS; i++) {
         const layout *now = &((struct port *)source->ports->pdata[i])->now;
@@ -238,7 +228,7 @@ static void visit(struct region *region, const graft_value *value, const layout 
 {
     if (g_hash_table_contains(region->by_value, value))
         return;
-    struct source *source = source_new(value);
+    struct source *source = source_new(graft_match_graph(region->match), value);
     g_hash_table_add(region->by_value, (void *)value);
     g_ptr_array_add(region->sources, source);
     region->work += source->ports->len;
@@ -249,7 +239,7 @@ static void visit(struct region *region, const graft_value *value, const layout 
 static void visit_operand(struct region *region, const struct member *member, const graft_value *value, bool is_result)
 {
     layout now;
-    const graft_value *source = is_result ? value : source_of(value, &now);
+    const graft_value *source = is_result ? value : source_of(graft_node_graph(member->node), value, &now);
     if (is_result)
         now = layout_of_source(value);
     layout then = moved_layout(member, is_result, &now);

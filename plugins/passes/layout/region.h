@@ -56,7 +56,7 @@ struct region {
 
 /* The layouts in which a source is produced and read, without repeats and at most MOST_LAYOUTS. The caller frees the
  * array. */
-GArray *layouts_around(const graft_value *value);
+GArray *layouts_around(const graft_graph *graph, const graft_value *value);
 /* Starts with the nodes around a source that could all have it in one layout, and takes in their neighbours for as long
  * as those can follow. `tried` has the nodes and orders of earlier regions: this adds to it, and starts from none. */
 struct region *region_grow(graft_match *match, const graft_value *source, const layout *goal, GHashTable *tried);
@@ -64,8 +64,6 @@ void region_free(struct region *region);
 typedef struct region region_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(region_t, region_free)
 
-/* Whether an input is a source or a view of one. A constant and a single number are rearranged where they are read. */
-bool has_ports(const graft_value *value);
 /* The layout that an input of the member needs once that has moved. */
 layout moved_input(const struct member *member, const layout *now);
 /* Whether the op follows this order by exchanging its first two inputs. */

@@ -4,6 +4,8 @@
 
 /* Other passes merge longer chains, and each step here would be taken again from every reader. */
 enum { LONGEST_CHAIN = 16 };
+/* Each subgraph that reads an outer value looks at all its readers. */
+enum { MOST_OUTER_READERS = 64 };
 
 bool layouts_equal(const layout *a, const layout *b)
 {
@@ -25,6 +27,14 @@ layout layout_of_source(const graft_value *source)
     for (int axis = 0; axis < result.rank; axis++)
         result.from[axis] = (int8_t)(graft_dim_is(graft_value_dim(source, axis), 1) ? UNIT : axis);
     return result;
+}
+
+bool has_ports(const graft_value *value)
+{
+    int rank = graft_value_rank(value), units = 0;
+    while (units < rank && graft_dim_is(graft_value_dim(value, units), 1))
+        units++;
+    return units < rank && !graft_value_constant(value);
 }
 
 static bool follow_reshape(const graft_value *x, const graft_value *y, layout *current)
@@ -54,8 +64,7 @@ bool follow_view(const graft_node *node, layout *current)
 {
     const graft_value *x = graft_node_input(node, 0);
     kit_permutation order;
-    if (!graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) || graft_value_graph(x) != graft_node_graph(node) ||
-        graft_value_rank(x) != current->rank)
+    if (!graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) || graft_value_rank(x) != current->rank)
         return false;
     if (graft_node_is(node, KIT_RESHAPE_OPS))
         return follow_reshape(x, graft_node_output(node, 0), current);
@@ -67,23 +76,26 @@ bool follow_view(const graft_node *node, layout *current)
     return true;
 }
 
-static bool is_view(const graft_node *node)
+static bool is_view(const graft_graph *graph, const graft_node *node)
 {
-    if (!graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) || graft_value_rank(graft_node_input(node, 0)) < 0)
+    if (!graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) || graft_node_graph(node) != graph ||
+        graft_value_rank(graft_node_input(node, 0)) < 0)
         return false;
     layout probe = layout_of_source(graft_node_input(node, 0));
     return follow_view(node, &probe);
 }
 
-const graft_value *source_of(const graft_value *value, layout *result)
+const graft_value *source_of(const graft_graph *graph, const graft_value *value, layout *result)
 {
     const graft_node *chain[LONGEST_CHAIN];
     int length = 0;
-    for (; is_view(graft_value_producer(value)); value = graft_node_input(graft_value_producer(value), 0)) {
+    for (; is_view(graph, graft_value_producer(value)); value = graft_node_input(graft_value_producer(value), 0)) {
         if (length == LONGEST_CHAIN)
             return NULL;
         chain[length++] = graft_value_producer(value);
     }
+    if (graft_value_graph(value) != graph && graft_value_use_count(value) > MOST_OUTER_READERS && has_ports(value))
+        return NULL;
     *result = layout_of_source(value);
     while (length)
         if (!follow_view(chain[--length], result))

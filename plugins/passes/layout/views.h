@@ -21,13 +21,15 @@ layout without_units(const layout *whole);
 layout layout_of_source(const graft_value *source);
 /* Whether the node is a view. If so, it changes `current` from the layout of its input to that of its result. */
 bool follow_view(const graft_node *node, layout *current);
-/* The source of a value of known rank, in the value's own graph. Sets the value's layout. NULL behind very many views.
- */
-const graft_value *source_of(const graft_value *value, layout *result);
+/* The source of a value of known rank, past the views in `graph`. Sets the value's layout. NULL behind very many views,
+ * and for a value of an outer graph that has very many readers. */
+const graft_value *source_of(const graft_graph *graph, const graft_value *value, layout *result);
 
 /* Stages the views that turn `value`, of the layout `has`, into `wanted`, and adds their number to `nodes`. A constant
  * is folded. NULL if no constant shape can say the result. */
 const graft_value *stage_view(graft_patch *patch, const graft_value *value, const layout *has, const layout *wanted,
                               int *nodes);
+/* Whether an input is a source or a view of one. A constant and a single number are rearranged where they are read. */
+bool has_ports(const graft_value *value);
 
 #endif
