@@ -3,7 +3,7 @@
  *
  *   Transpose(DQ(w))        = DQ(Transpose(w))
  *   Gemm<transB=1>(x, DQ(w)) = Gemm(x, DQ(Transpose(w)))
- *   Reshape(DQ(w [N, G, B])) = DQ(w [N, G * B]), in blocks of B
+ *   Reshape(DQ(w [N, G, B])) = DQ(w [N, G * B]), in blocks of B; likewise for [N * G, B] and [G, B, N]
  *   Cast<float>(DQ(w, s))   = DQ(w, Cast<float>(s))
  *
  * Each product also gets a scale of its own, and a MatMulNBits that sets no accuracy_level gets 4. The graph computes
@@ -11,7 +11,7 @@
  * codes that nothing else reads, and whose other operand is not quantized already. */
 #include <graft/kit/pass.h>
 
-enum { INT8_ACCURACY = 4, MOST_STEPS = 3 };
+enum { INT8_ACCURACY = 4, MOST_STEPS = 3, FIRST_WITH_BLOCKS = 21 };
 
 /* A DequantizeLinear that is still to be staged. */
 struct weights {
@@ -34,16 +34,39 @@ static void transpose(graft_patch *patch, struct weights *weights)
     weights->axis = 1 - weights->axis;
 }
 
+/* The axis that is one block, in that a scale holds for all of it and for no more; or -1. */
+static int axis_of_group(const struct weights *weights, const graft_value *codes)
+{
+    int axis = (int)weights->axis;
+    if (weights->block_size)
+        return graft_dim_is(graft_value_dim(codes, axis), weights->block_size) ? axis : -1;
+    return graft_value_rank(codes) == 2 && graft_node_version(weights->dequantize) >= FIRST_WITH_BLOCKS ? 1 - axis : -1;
+}
+
+/* A Reshape to a matrix, in whose rows or columns the groups then lie one after the other. */
 static kit_refusal join_blocks(graft_patch *patch, struct weights *weights, const graft_value *result)
 {
     const graft_value *codes = weights->operands[0];
-    if (graft_value_rank(codes) != 3 || graft_value_rank(result) != 2 || weights->axis != 2 ||
-        !graft_dim_is(graft_value_dim(codes, 2), weights->block_size) ||
-        !graft_dim_equal(graft_value_dim(codes, 0), graft_value_dim(result, 0)))
-        return "its Reshape does not just join the blocks of each row";
-    for (int i = 0; i < 3; i++)
-        weights->operands[i] = kit_reshape(patch, weights->operands[i], KIT_INTS(graft_value_dim(codes, 0).size, -1));
-    weights->axis = 1;
+    int64_t rows = graft_value_dim(result, 0).size, columns = graft_value_dim(result, 1).size;
+    if (graft_value_rank(result) != 2 || rows < 1 || columns < 1)
+        return "its Reshape gives no matrix";
+    weights->operands[0] = kit_reshape(patch, codes, KIT_INTS(rows, columns));
+    if (!weights->block_size && graft_dim_is(graft_value_count(weights->operands[1]), 1)) {
+        weights->axis = 0;
+        return NULL;
+    }
+    int axis = axis_of_group(weights, codes);
+    int64_t size = graft_value_dim(codes, axis).size, stride = 1;
+    for (int inner = axis + 1; inner < graft_value_rank(codes); inner++)
+        stride *= graft_value_dim(codes, inner).size;
+    bool is_in_rows = stride == 1 && columns % size == 0;
+    if (axis < 0 || !(is_in_rows || stride == columns))
+        return "its Reshape does not just join the blocks of each row or column";
+    for (int i = 1; i < 3; i++)
+        weights->operands[i] =
+            kit_reshape(patch, weights->operands[i], is_in_rows ? KIT_INTS(rows, -1) : KIT_INTS(-1, columns));
+    weights->axis = is_in_rows;
+    weights->block_size = size;
     return NULL;
 }
 
@@ -88,6 +111,8 @@ static const graft_value *stage_weights(graft_patch *patch, const struct weights
         graft_draft_set_input(draft, i, graft_patch_constant(patch, graft_value_constant(weights->operands[i])));
     if (weights->block_size || graft_value_rank(weights->operands[1]) == 1)
         graft_draft_set_int(draft, "axis", weights->axis);
+    if (weights->block_size)
+        graft_draft_set_int(draft, "block_size", weights->block_size);
     return graft_draft_output(draft, 0);
 }
 
