@@ -103,3 +103,34 @@ def test_the_example_fusion_agrees_with_onnx_runtime(shell, pkgconfig, tmp_path)
         (expected,), (actual,) = session(before).run(None, feeds), session(after).run(None, feeds)
         size_of_channel = np.abs(expected).max(axis=(0, *range(2, expected.ndim)), keepdims=True)
         np.testing.assert_allclose(actual / size_of_channel, expected / size_of_channel, atol=1e-5)
+
+
+ROLL = """#include <graft/kit/op.h>
+static bool map_roll(const graft_node *node, graft_axis_map *map)
+{
+    map->per_axis[0] = "shifts";
+    return node != NULL;
+}
+static KIT_OPSET(ops, "com.example", 1, KIT_OP("Roll", "1 (x: T) <shifts: ints> -> (y: T) T = float", 0,
+                                               kit_infer_like_input, .map_axes = map_roll));
+GRAFT_PLUGIN(.name = "roll", .opsets = (const graft_opset *const[]){&ops, NULL})
+"""
+ROLL_CASES = """passes: transpose-cancel
+<ir_version: 10, opset_import: ["" : 21, "com.example" : 1]>
+
+=== an item for each axis
+(float[2,3] x) => (float[2,3] y) { a = Transpose(x)  b = com.example.Roll<shifts=[1,2]>(a)  y = Transpose(b) }
+--- expect
+{ y = com.example.Roll<shifts=[2,1]>(x) }
+
+=== too few items
+(float[2,3] x) => (float[2,3] y) { a = Transpose(x)  b = com.example.Roll<shifts=[1]>(a)  y = Transpose(b) }
+--- unchanged: cannot take another layout
+"""
+
+
+def test_a_list_of_a_vendors_op_follows_the_layout_only_if_it_is_whole(shell, pkgconfig, tmp_path):
+    (tmp_path / "roll.c").write_text(ROLL)
+    (tmp_path / "roll.case").write_text(ROLL_CASES)
+    shell(BUILD.format(source="roll.c") + " -o roll.so", **pkgconfig)
+    assert "2 passed, 0 failed" in shell(f"graft test --plugin-path {tmp_path} roll.case")

@@ -32,6 +32,21 @@ static bool fits_operands(const graft_node *node, const graft_axis_map *map)
     return true;
 }
 
+/* A list that has no number for each axis could not be permuted. */
+static bool has_whole_lists(const graft_node *node, const graft_axis_map *map)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(map->per_axis) && map->per_axis[i]; i++) {
+        if (!graft_node_knows(node, map->per_axis[i]))
+            return false;
+        const graft_attr *list = graft_node_attr(node, map->per_axis[i]);
+        int64_t count = graft_attr_count(list);
+        bool has_numbers = graft_attr_ints(list).count == count || graft_attr_floats(list).count == count;
+        if (count > 0 && (!has_numbers || !map->rank || count % map->rank))
+            return false;
+    }
+    return true;
+}
+
 bool graft_node_map_axes(const graft_node *node, graft_axis_map *result)
 {
     if (!node || !node->definition || node_refusal(node) || node->foreign)
@@ -45,5 +60,5 @@ bool graft_node_map_axes(const graft_node *node, graft_axis_map *result)
     bool is_mapped = op->map_axes ? map.rank >= 0 && op->map_axes(node, &map)
                                   : (op->flags & GRAFT_OP_ELEMENTWISE) && graft_node_is_pure(node);
     memcpy(result, &map, MIN(result->size, sizeof map));
-    return is_mapped && lies_within(&map) && fits_operands(node, &map);
+    return is_mapped && lies_within(&map) && fits_operands(node, &map) && has_whole_lists(node, &map);
 }

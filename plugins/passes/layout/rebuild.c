@@ -89,7 +89,7 @@ static void move_settings(const struct member *member, graft_draft *draft)
         const graft_attr *list = graft_node_attr(member->node, map->per_axis[k]);
         graft_ints ints = graft_attr_ints(list);
         graft_floats floats = graft_attr_floats(list);
-        int64_t count = graft_attr_count(list) / map->rank * map->rank;
+        int64_t count = MAX(ints.count, floats.count);
         g_autofree int64_t *moved_ints = g_new(int64_t, count + 1);
         g_autofree double *moved_floats = g_new(double, count + 1);
         for (int64_t i = 0; i < count; i++) {
