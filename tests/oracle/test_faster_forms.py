@@ -89,3 +89,20 @@ def test_transposed_4_bit_weights_reach_the_integer_kernel(graft, tmp_path):
     assert ops == ["MatMulNBits"]
     np.testing.assert_allclose(session(after).run(None, feed)[0], expected, 1e-5, 1e-6)
     assert np.linalg.norm(runtime.run(None, feed)[0] - expected) < 0.02 * np.linalg.norm(expected)
+
+
+def test_tied_weights_that_two_products_read_are_stored_once(graft, tmp_path):
+    weights = RANDOM.normal(size=[32, 48]).astype(np.float32)
+    initializers = [numpy_helper.from_array(weights, "w"), numpy_helper.from_array(weights.T.copy(), "t")]
+    nodes, x = [], "x"
+    for index, name in enumerate("wtwt"):
+        nodes.append(helper.make_node("MatMul", [x, name], [f"p{index}"]))
+        x = "y" if index == 3 else f"h{index}"
+        nodes.append(helper.make_node("Tanh", [f"p{index}"], [x]))
+    before = model_of(nodes, [3, 32], 2, initializers)
+
+    after = rewritten(graft, tmp_path, before)
+
+    assert len(after.graph.initializer) == 1
+    feed = {"x": RANDOM.normal(size=[3, 32]).astype(np.float32)}
+    np.testing.assert_allclose(session(after).run(None, feed)[0], session(before).run(None, feed)[0], atol=1e-3)

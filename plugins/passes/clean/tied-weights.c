@@ -1,7 +1,7 @@
 /* Of two float matrices that are each other's transpose, as a tied embedding and output layer are, one is kept.
  *
- * The one that goes must be the weights of a single MatMul, Gemm or Einsum. A product of matrices takes the other one
- * with transB, and any other product a Transpose of it, which runtimes compute when they load the model. Matrices are
+ * Only MatMul, Gemm and Einsum may read the one that goes. A single product of matrices takes the other one with
+ * transB, and any other products a Transpose of it, which runtimes compute when they load the model. Matrices are
  * told apart by their shapes and three elements of their diagonals; only those that agree in these are read in full. */
 #include <graft/kit/pass.h>
 
@@ -32,14 +32,33 @@ static bool is_matrix(const graft_value *value)
            graft_dtype_is_float(graft_value_dtype(value)) && graft_value_use_count(value);
 }
 
+static bool is_only_weights(const graft_value *value)
+{
+    for (const graft_use *use = graft_value_first_use(value); use; use = graft_use_next(use)) {
+        const graft_node *reader = graft_use_node(use);
+        if (!graft_node_is(reader, "MatMul|Gemm|Einsum") || graft_node_graph(reader) != graft_value_graph(value))
+            return false;
+    }
+    return true;
+}
+
+/* Whether a Gemm with transB can do what the node does with these weights. */
+static bool can_be_gemm(const graft_node *product, const graft_value *weights)
+{
+    enum { FIRST_WITHOUT_BIAS = 11 };
+    if (!product || graft_node_input(product, 1) != weights)
+        return false;
+    return graft_node_is(product, "Gemm") ||
+           (graft_node_is(product, "MatMul") && graft_value_rank(graft_node_input(product, 0)) == 2 &&
+            graft_graph_opset(graft_node_graph(product), "") >= FIRST_WITHOUT_BIAS);
+}
+
 static graft_outcome tie(graft_match *match, graft_patch *patch, const graft_value *copy, const graft_value *kept)
 {
+    if (!is_only_weights(copy))
+        return graft_decline(match, "'%s' is not just the weights of products", graft_value_name(copy));
     const graft_node *product = kit_only_reader(copy);
-    if (!graft_node_is(product, "MatMul|Gemm|Einsum") || graft_node_input(product, 1) != copy)
-        return graft_decline(match, "'%s' is not just the weights of one product", graft_value_name(copy));
-    const graft_value *x = graft_node_input(product, 0);
-    bool is_gemm = graft_node_is(product, "Gemm");
-    bool needs_node = graft_node_is(product, "Einsum") || (!is_gemm && graft_value_rank(x) != 2);
+    bool needs_node = !can_be_gemm(product, copy);
     int64_t model_bytes = graft_model_bytes_read(graft_graph_model(graft_match_graph(match)));
     if (needs_node && graft_tensor_bytes(graft_value_constant(copy)) <=
                           MAX(MOST_FOLDED_BYTES, model_bytes / MODEL_BYTES_PER_FOLDED_BYTE))
@@ -53,7 +72,9 @@ static graft_outcome tie(graft_match *match, graft_patch *patch, const graft_val
         graft_draft_set_ints(transpose, "perm", KIT_INTS(1, 0));
         return graft_patch_replace(patch, copy, graft_draft_output(transpose, 0));
     }
-    graft_draft *gemm = is_gemm ? graft_patch_copy(patch, product) : KIT_DRAFT(patch, "Gemm", x, kept);
+    bool is_gemm = graft_node_is(product, "Gemm");
+    graft_draft *gemm =
+        is_gemm ? graft_patch_copy(patch, product) : KIT_DRAFT(patch, "Gemm", graft_node_input(product, 0), kept);
     graft_draft_set_input(gemm, 1, kept);
     graft_draft_set_int(gemm, "transB", !(is_gemm && graft_node_int(product, "transB")));
     return graft_patch_replace(patch, graft_node_output(product, 0), graft_draft_output(gemm, 0));
