@@ -8,7 +8,7 @@
  *
  * Each product also gets a scale of its own, and a MatMulNBits that sets no accuracy_level gets 4. The graph computes
  * the same, but such a kernel rounds its other operand to 8 bits, which moves results by about 0.5%. Needs constant
- * codes that nothing else reads, and whose other operand is not quantized already. */
+ * codes, and another operand that is not quantized already. Codes that something else reads can only be transposed. */
 #include <graft/kit/pass.h>
 
 enum { INT8_ACCURACY = 4, MOST_STEPS = 3, FIRST_WITH_BLOCKS = 21 };
@@ -18,6 +18,7 @@ struct weights {
     const graft_node *dequantize;
     const graft_value *operands[3]; /* codes, scale, and zero point or NULL */
     int64_t axis, block_size;
+    bool is_transposed, is_reshaped;
 };
 
 /* Whether the operand has an element for each block, and so the codes' axes. */
@@ -32,6 +33,7 @@ static void transpose(graft_patch *patch, struct weights *weights)
         if (is_shaped(weights, i))
             weights->operands[i] = graft_patch_unary(patch, "Transpose", weights->operands[i]);
     weights->axis = 1 - weights->axis;
+    weights->is_transposed = !weights->is_transposed;
 }
 
 /* The axis that is one block, in that a scale holds for all of it and for no more; or -1. */
@@ -50,6 +52,7 @@ static kit_refusal join_blocks(graft_patch *patch, struct weights *weights, cons
     int64_t rows = graft_value_dim(result, 0).size, columns = graft_value_dim(result, 1).size;
     if (graft_value_rank(result) != 2 || rows < 1 || columns < 1)
         return "its Reshape gives no matrix";
+    weights->is_reshaped = true;
     weights->operands[0] = kit_reshape(patch, codes, KIT_INTS(rows, columns));
     if (!weights->block_size && graft_dim_is(graft_value_count(weights->operands[1]), 1)) {
         weights->axis = 0;
@@ -98,9 +101,32 @@ static kit_refusal read_weights(const graft_node *dequantize, struct weights *we
     }
     int64_t axis = graft_node_int(dequantize, "axis");
     weights->axis = axis < 0 ? axis + graft_value_rank(weights->operands[0]) : axis;
-    bool is_shared =
-        graft_value_use_count(weights->operands[0]) > 1 || !kit_only_reader(graft_node_output(dequantize, 0));
-    return is_shared ? "its weights would be stored twice" : NULL;
+    return kit_only_reader(graft_node_output(dequantize, 0)) ? NULL : "its weights would be stored twice";
+}
+
+/* Were another product to transpose the codes too, a runtime would merge the two and find them shared again. */
+static bool can_share_codes(const struct weights *weights)
+{
+    const graft_value *codes = graft_node_input(weights->dequantize, 0);
+    for (const graft_use *use = graft_value_first_use(codes); use; use = graft_use_next(use)) {
+        const graft_node *reader = graft_use_node(use);
+        if (reader != weights->dequantize && graft_node_is(reader, "DequantizeLinear|Transpose"))
+            return false;
+    }
+    return weights->is_transposed && !weights->is_reshaped;
+}
+
+/* Shared codes, such as those of a tied embedding, stay in the file once. A runtime transposes them as it loads it. */
+static const graft_value *stage_operand(graft_patch *patch, const struct weights *weights, int operand)
+{
+    const graft_value *stored = graft_node_input(weights->dequantize, operand);
+    if (graft_value_use_count(graft_node_input(weights->dequantize, 0)) == 1 || !is_shaped(weights, operand) ||
+        graft_value_use_count(stored) == 1)
+        return graft_patch_constant(patch, graft_value_constant(weights->operands[operand]));
+    graft_draft *draft = KIT_DRAFT(patch, "Transpose", stored);
+    graft_draft_set_ints(draft, "perm", KIT_INTS(1, 0));
+    const graft_value *transposed = graft_draft_output(draft, 0);
+    return operand == 1 ? kit_round_like(patch, transposed, weights->operands[1]) : transposed;
 }
 
 static const graft_value *stage_weights(graft_patch *patch, const struct weights *weights)
@@ -108,7 +134,7 @@ static const graft_value *stage_weights(graft_patch *patch, const struct weights
     graft_draft *draft = graft_patch_copy(patch, weights->dequantize);
     graft_draft_set_input_count(draft, weights->operands[2] ? 3 : 2);
     for (int i = 0; i < 3 && weights->operands[i]; i++)
-        graft_draft_set_input(draft, i, graft_patch_constant(patch, graft_value_constant(weights->operands[i])));
+        graft_draft_set_input(draft, i, stage_operand(patch, weights, i));
     if (weights->block_size || graft_value_rank(weights->operands[1]) == 1)
         graft_draft_set_int(draft, "axis", weights->axis);
     if (weights->block_size)
@@ -141,6 +167,8 @@ static kit_refusal reform(graft_patch *patch, const graft_node *product)
         transpose(patch, &weights);
         graft_draft_set_attr(copy, "transB", NULL);
     }
+    if (graft_value_use_count(graft_node_input(node, 0)) > 1 && !can_share_codes(&weights))
+        return "its weights would be stored twice";
     /* Blocks along N are no form of any kernel, and OpenVINO refuses them. */
     if (weights.block_size && weights.axis != 0)
         return "its blocks do not run along the axis that is summed";
