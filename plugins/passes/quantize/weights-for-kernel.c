@@ -142,6 +142,36 @@ static const graft_value *stage_weights(graft_patch *patch, const struct weights
     return graft_draft_output(draft, 0);
 }
 
+static bool is_quantized_next(const graft_value *y)
+{
+    const graft_node *reader = kit_only_reader(y);
+    return kit_is_read_by(graft_node_is(reader, "Relu|Clip") ? graft_node_output(reader, 0) : y, "QuantizeLinear");
+}
+
+/* A runtime makes a Gemm of a product of matrices and the Add after it. */
+static const graft_value *bias_of(const graft_node *product)
+{
+    const graft_value *y = graft_node_output(product, 0);
+    const graft_node *sum = kit_only_reader(y);
+    if (graft_node_is(product, "MatMul") && graft_value_rank(y) == 2 && graft_node_is(sum, "Add"))
+        return graft_node_input(sum, graft_node_input(sum, 0) == y);
+    return graft_node_input(product, 2);
+}
+
+static bool has_kernel(const graft_node *product, const graft_value *codes)
+{
+    graft_dtype dtype = graft_value_dtype(codes);
+    const graft_value *y = graft_node_output(product, 0), *bias = bias_of(product);
+    if (!graft_dtype_is_integer(dtype) || graft_dtype_bits(dtype) > 8 || is_quantized_next(y))
+        return false;
+    if (bias && (graft_value_rank(bias) != 1 || !graft_dim_equal(graft_value_dim(bias, 0), graft_value_dim(y, 1))))
+        return false;
+    if (!graft_node_is(product, "Gemm"))
+        return true;
+    return !graft_node_int(product, "transA") && graft_node_float(product, "alpha") == 1 &&
+           (!bias || graft_node_float(product, "beta") == 1);
+}
+
 static kit_refusal reform(graft_patch *patch, const graft_node *product)
 {
     if (graft_node_has_trait(graft_value_producer(graft_node_input(product, 0)), GRAFT_OP_QUANTIZATION))
@@ -169,6 +199,9 @@ static kit_refusal reform(graft_patch *patch, const graft_node *product)
     }
     if (graft_value_use_count(graft_node_input(node, 0)) > 1 && !can_share_codes(&weights))
         return "its weights would be stored twice";
+    /* Blocks gain even without the kernel, but a scale for each column then takes four times as long. */
+    if (!weights.block_size && !has_kernel(product, weights.operands[0]))
+        return "no integer kernel takes such a product";
     /* Blocks along N are no form of any kernel, and OpenVINO refuses them. */
     if (weights.block_size && weights.axis != 0)
         return "its blocks do not run along the axis that is summed";
