@@ -136,7 +136,7 @@ def tolerance_for(model: onnx.ModelProto, output: Any) -> float:
 def checker_error(path: Path, model: onnx.ModelProto) -> str | None:
     try:
         onnx.checker.check_model(model if path.suffix == ".onnxtxt" else path, full_check=True)
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError) as error:
         return str(error)
     return None
 

@@ -155,6 +155,8 @@ static void infer_bit_cast(graft_call *call)
     if (from && to && graft_dtype_bits(from) != graft_dtype_bits(to))
         graft_call_fail(call, "%s and %s differ in width", graft_dtype_name(from), graft_dtype_name(to));
     kit_set_shape_like(call, 0, to, kit_input(call, 0));
+    if (from != to)
+        graft_call_mark_step(call, 0);
 }
 
 static void compute_bit_cast(graft_call *call)
