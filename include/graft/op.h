@@ -61,7 +61,8 @@ typedef struct graft_axis_map {
     int32_t axis_count;
     const char *axes_name;
     int64_t axes[GRAFT_MAX_RANK];
-    /* Optional: known attributes or inputs that list an item for each axis, or several such lists in a row. */
+    /* Optional: attributes or inputs that list an item for each axis, or several such lists in a row. An input may be
+     * computed, if its length is known. */
     const char *per_axis[4];
 } graft_axis_map;
 

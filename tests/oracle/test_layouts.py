@@ -25,6 +25,17 @@ class Builder:
         self.constants.append(numpy_helper.from_array(np.array(items, dtype), f"c{len(self.constants)}"))
         return self.constants[-1].name
 
+    def computed(self, items):
+        """The same list, but one that is known only when the model runs."""
+        names = [f"list{len(self.nodes)}-{step}" for step in range(4)]
+        self.nodes += [
+            helper.make_node("ReduceMax", ["x"], names[:1], keepdims=0),
+            helper.make_node("IsNaN", names[:1], names[1:2]),
+            helper.make_node("Cast", names[1:2], names[2:3], to=onnx.TensorProto.INT64),
+            helper.make_node("Add", [names[2], self.constant(items)], names[3:]),
+        ]
+        return names[3]
+
     def weights(self, shape):
         return self.constant(np.random.default_rng(len(self.constants)).uniform(0.5, 2, shape), np.float32)
 
@@ -56,9 +67,10 @@ class Builder:
         keeps = like.ndim == 1 or self.random.random() < 0.5
         each = [self.random.choice([0, 0, 1]) for _ in range(2 * like.ndim)]
         pads = [*zip(each[: like.ndim], each[like.ndim :], strict=True)]
+        repeats = [1 + item for item in each[: like.ndim]]
         tail = [self.random.choice([1, extent]) for extent in like.shape[self.random.randrange(like.ndim) :]]
         choices = [
-            *[lambda: self.transpose(x)] * 5,
+            *[lambda: self.transpose(x)] * 7,
             lambda: add("Tanh", [x], like),
             lambda: add("Sub", [self.weights(tail), x], like),
             lambda: add("Mul", [x, self.partner(x)], like),
@@ -70,6 +82,8 @@ class Builder:
                 "Gather", [x, constant([-1, 0] if keeps else 0)], like.take([0, 0] if keeps else 0, axis), axis=axis
             ),
             lambda: add("Pad", [x, constant(each)], np.pad(like, pads)),
+            lambda: add("Pad", [x, self.computed(each)], np.pad(like, pads)),
+            lambda: add("Tile", [x, self.computed(repeats)], np.tile(like, repeats)) if like.size < 500 else x,
             lambda: add("ReduceMax", [x, constant([axis])], like.max(axis, keepdims=keeps), keepdims=keeps),
             lambda: add("Add", [x, add("ReduceMean", [x, constant([axis])], like.max(axis, keepdims=True))], like),
             lambda: add("Unsqueeze", [x, constant([axis])], np.expand_dims(like, axis)) if like.ndim < 5 else x,
@@ -82,8 +96,13 @@ class Builder:
         for _ in range(STEPS):
             self.step()
         read = {name for node in self.nodes for name in node.input}
-        outputs = [node.output[0] for node in self.nodes if node.output[0] not in read or self.random.random() < 0.05]
-        declared = [helper.make_tensor_value_info(name, 1, self.values[name].shape) for name in ["x", *outputs]]
+        outputs = [name for name in [*self.values][1:] if name not in read or self.random.random() < 0.05]
+        share = self.random.choice([0, 0, 0.5, 1])  # of axes that are dynamic
+        shapes = {
+            name: [None if self.random.random() < share else extent for extent in self.values[name].shape]
+            for name in ["x", *outputs]
+        }
+        declared = [helper.make_tensor_value_info(name, 1, shape) for name, shape in shapes.items()]
         graph = helper.make_graph(self.nodes, "g", declared[:1], declared[1:], self.constants)
         return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 18)])
 
@@ -96,7 +115,8 @@ def count_nodes(model):
 def test_random_graphs_keep_their_results_and_never_grow(graft, tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "layout.yaml").write_text("{repeat: true, passes: [transpose-cancel]}")
-    models = {f"{seed}.onnx": Builder(seed).model() for seed in range(GRAPHS)}
+    builders = {f"{seed}.onnx": Builder(seed) for seed in range(GRAPHS)}
+    models = {name: builder.model() for name, builder in builders.items()}
     for name, model in models.items():
         onnx.save(model, tmp_path / "in" / name)
     result = graft("run", tmp_path / "in", "--out-dir", tmp_path / "out", "-p", tmp_path / "layout.yaml", "--json")
@@ -104,7 +124,6 @@ def test_random_graphs_keep_their_results_and_never_grow(graft, tmp_path):
     for name, before in models.items():
         after = onnx.load(tmp_path / "out" / name)
         assert count_nodes(after) <= count_nodes(before), name
-        shape = [dim.dim_value for dim in before.graph.input[0].type.tensor_type.shape.dim]
-        feed = {"x": np.random.default_rng(0).standard_normal(shape, np.float32)}
+        feed = {"x": np.random.default_rng(0).standard_normal(builders[name].values["x"].shape, np.float32)}
         for expected, actual in zip(session(before).run(None, feed), session(after).run(None, feed), strict=True):
             np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4, err_msg=name, strict=True)

@@ -32,16 +32,25 @@ static bool fits_operands(const graft_node *node, const graft_axis_map *map)
     return true;
 }
 
+/* -1 if it is no list of numbers, or of no known length. */
+static int64_t count_numbers(const graft_node *node, const char *name)
+{
+    if (!graft_node_knows(node, name)) {
+        const graft_value *input = graft_node_operand(node, name);
+        graft_dim length = graft_value_dim(input, 0);
+        return graft_value_rank(input) == 1 && graft_dim_is_static(length) ? length.size : -1;
+    }
+    const graft_attr *list = graft_node_attr(node, name);
+    int64_t count = graft_attr_count(list);
+    return graft_attr_ints(list).count == count || graft_attr_floats(list).count == count ? count : -1;
+}
+
 /* A list that has no number for each axis could not be permuted. */
 static bool has_whole_lists(const graft_node *node, const graft_axis_map *map)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(map->per_axis) && map->per_axis[i]; i++) {
-        if (!graft_node_knows(node, map->per_axis[i]))
-            return false;
-        const graft_attr *list = graft_node_attr(node, map->per_axis[i]);
-        int64_t count = graft_attr_count(list);
-        bool has_numbers = graft_attr_ints(list).count == count || graft_attr_floats(list).count == count;
-        if (count > 0 && (!has_numbers || !map->rank || count % map->rank))
+        int64_t count = count_numbers(node, map->per_axis[i]);
+        if (count < 0 || (count > 0 && (!map->rank || count % map->rank)))
             return false;
     }
     return true;

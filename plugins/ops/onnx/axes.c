@@ -8,7 +8,9 @@ static uint32_t axes_from(const graft_axis_map *map, int64_t first)
 
 static bool has_items(const graft_node *node, const char *name, int64_t count)
 {
-    return graft_node_knows(node, name) && graft_attr_count(graft_node_attr(node, name)) == count;
+    if (!graft_node_knows(node, name))
+        return graft_dim_is(graft_value_count(graft_node_operand(node, name)), count);
+    return graft_attr_count(graft_node_attr(node, name)) == count;
 }
 
 bool map_first_input(const graft_node *node, graft_axis_map *map)
@@ -83,9 +85,12 @@ bool map_slice(const graft_node *node, graft_axis_map *map)
     return count == map->axis_count;
 }
 
-/* The axes for which the list has another item than `idle`, in any of its blocks. */
-static uint32_t active_axes(const graft_axis_map *map, graft_ints list, int64_t idle)
+/* The axes for which the list may have another item than `idle`, in any of its blocks. */
+static uint32_t active_axes(const graft_node *node, const graft_axis_map *map, int64_t idle)
 {
+    if (!graft_node_knows(node, map->per_axis[0]))
+        return axes_from(map, 0);
+    graft_ints list = graft_node_ints(node, map->per_axis[0]);
     uint32_t axes = 0;
     for (int64_t i = 0; i < list.count; i++)
         axes |= (uint32_t)(list.items[i] != idle) << i % map->rank;
@@ -99,7 +104,7 @@ bool map_pad(const graft_node *node, graft_axis_map *map)
     if (!has_items(node, "pads", 2 * (int64_t)map->rank))
         return false;
     map->per_axis[0] = "pads";
-    map->mixed = active_axes(map, graft_node_ints(node, "pads"), 0);
+    map->mixed = active_axes(node, map, 0);
     return true;
 }
 
@@ -108,7 +113,7 @@ bool map_tile(const graft_node *node, graft_axis_map *map)
     if (!has_items(node, "repeats", map->rank))
         return false;
     map->per_axis[0] = "repeats";
-    map->mixed = active_axes(map, graft_node_ints(node, "repeats"), 1);
+    map->mixed = active_axes(node, map, 1);
     return true;
 }
 
@@ -142,6 +147,16 @@ bool map_det(const graft_node *node, graft_axis_map *map)
     return true;
 }
 
+/* The last axis holds the real and the imaginary part. */
+bool map_dft(const graft_node *node, graft_axis_map *map)
+{
+    if (!kit_map_axis(node, map))
+        return false;
+    map->fixed = axes_from(map, map->rank - 1);
+    map->mixed |= map->fixed;
+    return true;
+}
+
 bool map_lrn(const graft_node *node, graft_axis_map *map)
 {
     (void)node;
@@ -163,6 +178,8 @@ bool map_resize(const graft_node *node, graft_axis_map *map)
     map->mixed = unequal_axes(map, graft_node_input(node, 0), graft_node_output(node, 0));
     map->flags = GRAFT_AXES_MIXED_GO_LAST;
     uint32_t resized = map->mixed;
+    if (map->rank > 3 && __builtin_popcount(resized) > map->rank - 2)
+        return false;
     if (graft_node_has(node, "axes")) {
         bool is_mapped = kit_map_axes(node, map);
         map->mixed = resized;

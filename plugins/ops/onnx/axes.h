@@ -8,7 +8,7 @@
 typedef bool axis_mapper(const graft_node *node, graft_axis_map *map);
 
 /* Each is for the op of its name. */
-axis_mapper map_center_crop_pad, map_concat, map_det, map_dropout, map_expand, map_gather, map_gemm, map_lrn,
+axis_mapper map_center_crop_pad, map_concat, map_det, map_dft, map_dropout, map_expand, map_gather, map_gemm, map_lrn,
     map_matmul, map_pad, map_resize, map_reverse_sequence, map_slice, map_tile, map_trilu;
 /* For an op that is elementwise in its first input alone, or for all positions alike. */
 axis_mapper map_first_input;

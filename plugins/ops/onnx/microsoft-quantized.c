@@ -5,6 +5,13 @@
 /* A quantized operand takes three inputs: the data, its scale and its zero point. */
 enum { FIRST = 0, SECOND = 3, INPUTS_PER_OPERAND = 3 };
 
+static bool map_binary(const graft_node *node, graft_axis_map *map)
+{
+    map->rank = graft_value_rank(graft_node_output(node, 0));
+    map->inputs = 1U << FIRST | 1U << SECOND;
+    return true;
+}
+
 static void infer_binary(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK], other[GRAFT_MAX_RANK];
@@ -74,13 +81,17 @@ static void infer_global_average(graft_call *call)
 // clang-format off
 DOMAIN_FAMILY(microsoft_quantized, "com.microsoft", 1,
     KIT_OP("QGemm",                    GEMM,                                  0, infer_gemm),
-    KIT_OP("QLinearAdd",               BINARY,                                0, infer_binary),
+    KIT_OP("QLinearAdd",               BINARY,                                0, infer_binary,
+           .map_axes = map_binary),
     KIT_OP("QLinearAveragePool",       AVERAGE_POOL,                          0, infer_average,
            .is_default = is_window_default),
     KIT_OP("QLinearConcat",            CONCAT,                                0, infer_concat),
     KIT_OP("QLinearGlobalAveragePool", UNARY("<channels_last: int = 0>"),     0, infer_global_average),
-    KIT_OP("QLinearLeakyRelu",         UNARY("<alpha: float = 0.01>"),        0, kit_infer_like_input),
-    KIT_OP("QLinearMul",               BINARY,                                0, infer_binary),
-    KIT_OP("QLinearSigmoid",           UNARY(""),                             0, kit_infer_like_input),
+    KIT_OP("QLinearLeakyRelu",         UNARY("<alpha: float = 0.01>"),        0, kit_infer_like_input,
+           .map_axes = map_first_input),
+    KIT_OP("QLinearMul",               BINARY,                                0, infer_binary,
+           .map_axes = map_binary),
+    KIT_OP("QLinearSigmoid",           UNARY(""),                             0, kit_infer_like_input,
+           .map_axes = map_first_input),
     KIT_OP("QLinearSoftmax",           UNARY("<axis: int = -1, opset: int>"), 0, kit_infer_like_input));
 // clang-format on

@@ -83,7 +83,7 @@ static void infer_stft(graft_call *call)
 // clang-format off
 FAMILY(signal,
     OP(BlackmanWindow,  0, infer_window, compute_window, (const cosine_sum){0.42, 0.5, 0.08}),
-    OP(DFT,             0, infer_dft),
+    OP(DFT,             0, infer_dft, .map_axes = map_dft),
     OP(HammingWindow,   0, infer_window, compute_window, (const cosine_sum){25.0 / 46, 21.0 / 46, 0}),
     OP(HannWindow,      0, infer_window, compute_window, (const cosine_sum){0.5, 0.5, 0}),
     OP(MelWeightMatrix, 0, infer_mel),

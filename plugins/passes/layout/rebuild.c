@@ -4,7 +4,7 @@
 struct builder {
     graft_patch *patch;
     GHashTable *staged; /* by source that is produced anew: its new struct views, from itself on */
-    int added;          /* views */
+    int added;          /* nodes: views, and the Gathers of computed lists */
     bool has_failed;
 };
 
@@ -70,7 +70,45 @@ static const graft_value *view_of(struct builder *builder, const struct source *
     return made.value;
 }
 
-static void move_settings(const struct member *member, graft_draft *draft)
+/* Where item `i` of a list with items for each axis stood before. */
+static int64_t old_place(const struct member *member, int64_t i)
+{
+    return i - i % member->map.rank + member->order.from[i % member->map.rank];
+}
+
+static void move_known_list(const struct member *member, graft_draft *draft, const char *name)
+{
+    const graft_attr *list = graft_node_attr(member->node, name);
+    graft_ints ints = graft_attr_ints(list);
+    graft_floats floats = graft_attr_floats(list);
+    int64_t count = MAX(ints.count, floats.count);
+    g_autofree int64_t *moved_ints = g_new(int64_t, count + 1);
+    g_autofree double *moved_floats = g_new(double, count + 1);
+    for (int64_t i = 0; i < count; i++)
+        if (ints.count)
+            moved_ints[i] = ints.items[old_place(member, i)];
+        else
+            moved_floats[i] = floats.items[old_place(member, i)];
+    if (ints.count)
+        graft_draft_set_ints(draft, name, (graft_ints){moved_ints, count});
+    else if (floats.count)
+        graft_draft_set_floats(draft, name, (graft_floats){moved_floats, count});
+}
+
+static void move_computed_list(struct builder *builder, const struct member *member, graft_draft *draft,
+                               const char *name)
+{
+    const graft_value *list = graft_node_operand(member->node, name);
+    int64_t count = graft_value_dim(list, 0).size;
+    g_autofree int64_t *places = g_new(int64_t, count + 1);
+    for (int64_t i = 0; i < count; i++)
+        places[i] = old_place(member, i);
+    const graft_value *indices = graft_patch_ints(builder->patch, (graft_ints){places, count});
+    graft_draft_set_operand(draft, name, graft_patch_binary(builder->patch, "Gather", list, indices));
+    builder->added++;
+}
+
+static void move_settings(struct builder *builder, const struct member *member, graft_draft *draft)
 {
     const graft_axis_map *map = &member->map;
     int64_t place[GRAFT_MAX_RANK], axes[GRAFT_MAX_RANK];
@@ -85,25 +123,11 @@ static void move_settings(const struct member *member, graft_draft *draft)
         graft_draft_set_int(draft, map->axes_name, axes[0]);
     else if (changes)
         graft_draft_set_ints(draft, map->axes_name, (graft_ints){axes, map->axis_count});
-    for (size_t k = 0; k < G_N_ELEMENTS(map->per_axis) && map->per_axis[k]; k++) {
-        const graft_attr *list = graft_node_attr(member->node, map->per_axis[k]);
-        graft_ints ints = graft_attr_ints(list);
-        graft_floats floats = graft_attr_floats(list);
-        int64_t count = MAX(ints.count, floats.count);
-        g_autofree int64_t *moved_ints = g_new(int64_t, count + 1);
-        g_autofree double *moved_floats = g_new(double, count + 1);
-        for (int64_t i = 0; i < count; i++) {
-            int64_t from = i - i % map->rank + member->order.from[i % map->rank];
-            if (ints.count)
-                moved_ints[i] = ints.items[from];
-            else if (floats.count)
-                moved_floats[i] = floats.items[from];
-        }
-        if (ints.count)
-            graft_draft_set_ints(draft, map->per_axis[k], (graft_ints){moved_ints, count});
-        else if (floats.count)
-            graft_draft_set_floats(draft, map->per_axis[k], (graft_floats){moved_floats, count});
-    }
+    for (size_t k = 0; k < G_N_ELEMENTS(map->per_axis) && map->per_axis[k]; k++)
+        if (graft_node_knows(member->node, map->per_axis[k]))
+            move_known_list(member, draft, map->per_axis[k]);
+        else
+            move_computed_list(builder, member, draft, map->per_axis[k]);
 }
 
 /* The producers of its inputs have been staged. */
@@ -118,8 +142,9 @@ static void stage_member(struct builder *builder, struct member *member)
         if (!input || !(member->map.inputs >> MIN(i, 31) & 1) || has_ports(input))
             continue;
         layout now = layout_of_source(input), then = moved_input(member, &now);
-        graft_draft_set_input(draft, i < 2 ? i ^ swaps : i,
-                              stage_view(builder->patch, input, &now, &then, &builder->added));
+        const graft_value *moved = stage_view(builder->patch, input, &now, &then, &builder->added);
+        builder->has_failed |= !moved;
+        graft_draft_set_input(draft, i < 2 ? i ^ swaps : i, moved);
     }
     for (guint i = 0; i < member->ports->len; i++) {
         const struct port *port = member->ports->pdata[i];
@@ -127,7 +152,7 @@ static void stage_member(struct builder *builder, struct member *member)
             graft_draft_set_input(draft, port->index < 2 ? port->index ^ swaps : port->index,
                                   view_of(builder, port->source, &port->then));
     }
-    move_settings(member, draft);
+    move_settings(builder, member, draft);
     member->draft = draft;
 }
 
@@ -150,7 +175,7 @@ static bool stage_members(struct builder *builder, const struct region *region)
         g_ptr_array_set_size(waiting, (int)count - 1);
         if (is_due)
             stage_member(builder, member);
-        if (is_due && !member->draft)
+        if (builder->has_failed || (is_due && !member->draft))
             return false;
     }
     return true;
