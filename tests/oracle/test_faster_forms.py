@@ -69,16 +69,18 @@ def optimised(model, tmp_path):
     return runtime, [node.op_type for node in onnx.load(options.optimized_model_filepath).graph.node]
 
 
-def test_transposed_4_bit_weights_reach_the_integer_kernel(graft, tmp_path):
+@pytest.mark.parametrize("readers", [1, 2])
+def test_transposed_4_bit_weights_reach_the_integer_kernel(graft, tmp_path, readers):
     initializers = [
-        helper.make_tensor("codes", TensorProto.INT4, [48, 64], RANDOM.integers(-8, 8, 48 * 64)),
-        numpy_helper.from_array(RANDOM.uniform(0.01, 0.02, [48, 2]).astype(np.float32), "scale"),
+        helper.make_tensor("codes", TensorProto.INT4, [64, 64], RANDOM.integers(-8, 8, 64 * 64)),
+        numpy_helper.from_array(RANDOM.uniform(0.01, 0.02, [64, 2]).astype(np.float32), "scale"),
     ]
     nodes = [
         helper.make_node("DequantizeLinear", ["codes", "scale"], ["w"], axis=1, block_size=32),
         helper.make_node("Transpose", ["w"], ["transposed"], perm=[1, 0]),
-        helper.make_node("MatMul", ["x", "transposed"], ["y"]),
     ]
+    names = [*["x", "hidden"][:readers], "y"]
+    nodes += [helper.make_node("MatMul", [names[i], "transposed"], [names[i + 1]]) for i in range(readers)]
     before = model_of(nodes, [1, 3, 64], 3, initializers)
     feed = {"x": RANDOM.normal(size=[1, 3, 64]).astype(np.float32)}
     (expected,) = session(before).run(None, feed)
@@ -86,7 +88,7 @@ def test_transposed_4_bit_weights_reach_the_integer_kernel(graft, tmp_path):
     assert "MatMulNBits" not in optimised(rewritten(graft, tmp_path, before), tmp_path)[1]
     after = rewritten(graft, tmp_path, before, "--target", "onnxruntime")
     runtime, ops = optimised(after, tmp_path)
-    assert ops == ["MatMulNBits"]
+    assert ops == ["MatMulNBits"] * readers
     np.testing.assert_allclose(session(after).run(None, feed)[0], expected, 1e-5, 1e-6)
     assert np.linalg.norm(runtime.run(None, feed)[0] - expected) < 0.02 * np.linalg.norm(expected)
 

@@ -8,10 +8,11 @@
  *
  * Each product also gets a scale of its own, and a MatMulNBits that sets no accuracy_level gets 4. The graph computes
  * the same, but such a kernel rounds its other operand to 8 bits, which moves results by about 0.5%. Needs constant
- * codes, and another operand that is not quantized already. Codes that something else reads can only be transposed. */
+ * codes, and another operand that is not quantized already. Up to four products that share weights each
+ * get a copy. Codes that something else reads can only be transposed. */
 #include <graft/kit/pass.h>
 
-enum { INT8_ACCURACY = 4, MOST_STEPS = 3, FIRST_WITH_BLOCKS = 21 };
+enum { INT8_ACCURACY = 4, MOST_STEPS = 3, MOST_COPIES = 4, FIRST_WITH_BLOCKS = 21 };
 
 /* A DequantizeLinear that is still to be staged. */
 struct weights {
@@ -101,7 +102,20 @@ static kit_refusal read_weights(const graft_node *dequantize, struct weights *we
     }
     int64_t axis = graft_node_int(dequantize, "axis");
     weights->axis = axis < 0 ? axis + graft_value_rank(weights->operands[0]) : axis;
-    return kit_only_reader(graft_node_output(dequantize, 0)) ? NULL : "its weights would be stored twice";
+    return NULL;
+}
+
+/* A few products that share weights each get a copy, since the kernel takes no shared ones. */
+static bool may_leave(const graft_value *weights, const graft_node *product)
+{
+    if (kit_only_reader(weights))
+        return true;
+    if (weights != graft_node_input(product, 1) || graft_value_use_count(weights) > MOST_COPIES)
+        return false;
+    for (const graft_use *use = graft_value_first_use(weights); use; use = graft_use_next(use))
+        if (!graft_node_is(graft_use_node(use), "MatMul|Gemm") || graft_use_index(use) != 1)
+            return false;
+    return true;
 }
 
 /* Were another product to transpose the codes too, a runtime would merge the two and find them shared again. */
@@ -179,13 +193,16 @@ static kit_refusal reform(graft_patch *patch, const graft_node *product)
     const graft_node *steps[MOST_STEPS], *node = graft_value_producer(graft_node_input(product, 1));
     int count = 0;
     for (; count < MOST_STEPS && graft_node_is(node, "Transpose|Reshape|Cast") &&
-           kit_only_reader(graft_node_output(node, 0));
+           may_leave(graft_node_output(node, 0), product);
          node = graft_value_producer(graft_node_input(node, 0)))
         steps[count++] = node;
     struct weights weights;
     kit_refusal reason = read_weights(node, &weights);
+    if (!reason && !may_leave(graft_node_output(node, 0), product))
+        return "its weights would be stored twice";
+    bool is_shared = !kit_only_reader(graft_node_input(product, 1));
     bool flips = graft_node_is(product, "Gemm") && graft_node_int(product, "transB");
-    if (!reason && !count && !flips && graft_value_use_count(weights.operands[1]) == 1 &&
+    if (!reason && !count && !flips && !is_shared && graft_value_use_count(weights.operands[1]) == 1 &&
         graft_node_input_count(node) == (weights.operands[2] ? 3 : 2))
         return "its weights have that form";
     while (!reason && count)
@@ -200,7 +217,7 @@ static kit_refusal reform(graft_patch *patch, const graft_node *product)
     if (graft_value_use_count(graft_node_input(node, 0)) > 1 && !can_share_codes(&weights))
         return "its weights would be stored twice";
     /* Blocks gain even without the kernel, but a scale for each column then takes four times as long. */
-    if (!weights.block_size && !has_kernel(product, weights.operands[0]))
+    if ((is_shared || !weights.block_size) && !has_kernel(product, weights.operands[0]))
         return "no integer kernel takes such a product";
     /* Blocks along N are no form of any kernel, and OpenVINO refuses them. */
     if (weights.block_size && weights.axis != 0)
