@@ -47,6 +47,7 @@ stages:
       - activation-fuse
       - prelu-fuse
       - upsampling-fuse
+      - focus-fuse
       - hoist-to-layer
       - pad-window-fuse
       - conv-scale-fuse

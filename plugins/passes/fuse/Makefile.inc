@@ -62,4 +62,5 @@ pass_LTLIBRARIES += %D%/upsampling-fuse.la
 %C%_upsampling_fuse_la_SOURCES = %D%/upsampling-fuse.c %D%/channels-last.c %D%/channels-last.h
 %C%_upsampling_fuse_la_LDFLAGS = $(pass_flags)
 
+dist_pass_DATA += %D%/focus-fuse.rules.yaml
 dist_pass_DATA += %D%/hoist-to-layer.rules.yaml %D%/prelu-fuse.rules.yaml %D%/where-fuse.rules.yaml
