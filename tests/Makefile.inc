@@ -4,6 +4,9 @@ SH_LOG_COMPILER = $(SHELL)
 AM_TESTS_ENVIRONMENT = export GRAFT='$(abs_builddir)/.libs/graft' BUILD='$(abs_builddir)';
 EXTRA_DIST += tests/cli tests/compat tests/oracle tests/regressions tests/requirements.txt tests/traps
 
+# The longest go first, so that no processor waits for one at the end.
+TESTS += tests/cli/check.sh tests/cli/verify.sh tests/cli/check-bundled.sh
+
 include tests/unit/Makefile.inc
 
 TESTS += tests/cli/openvino.sh
@@ -50,13 +53,12 @@ TESTS += tests/cli/new.sh
 
 check_LTLIBRARIES += tests/plugins/bad-patches.la
 tests_plugins_bad_patches_la_LDFLAGS = $(test_plugin_flags)
-TESTS += tests/cli/bad-patches.sh tests/cli/rules.sh tests/cli/rule-mistakes.sh tests/cli/verify.sh
+TESTS += tests/cli/bad-patches.sh tests/cli/rules.sh tests/cli/rule-mistakes.sh
 EXTRA_DIST += tests/rules
 
 check_LTLIBRARIES += tests/plugins/refutable.la
 tests_plugins_refutable_la_LDFLAGS = $(test_plugin_flags)
 tests_plugins_refutable_la_LIBADD = plugins/kit/libkit.la
-TESTS += tests/cli/check.sh tests/cli/check-bundled.sh
 EXTRA_DIST += tests/check
 check_LTLIBRARIES += tests/plugins/whole-graph.la
 tests_plugins_whole_graph_la_LDFLAGS = $(test_plugin_flags)
