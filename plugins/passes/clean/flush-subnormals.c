@@ -4,41 +4,79 @@
  * Needs float weights, some of which are at least LEAST_ORDINARY. Beside those, the terms that go are far below a unit
  * of rounding. A dead channel has no other terms, so no op that would magnify it may follow closely.
  *
- * Subnormals matter only in numbers, and reading every weight would cost more than the rest of a run. So a tensor is
- * read whole only if a sample of it has one. */
+ * Subnormals matter only in numbers, and reading every weight would cost more than the rest of a run. So the weights of
+ * a graph are read whole only if a sample of them has one. */
 #include <graft/kit/pass.h>
 
 #include <float.h>
 #include <math.h>
 
-/* A sample costs a page fault, unless an earlier one lay near it. So small tensors get more of them. */
-enum { SAMPLES_IF_LARGE = 16, SAMPLES_IF_SMALL = 128, MOST_SMALL_BYTES = 1 << 20, SAMPLE_LENGTH = 32 };
+/* Samples are short, since each element of a transposed weight is a read of its own from the file. */
+enum { SAMPLES_OF_GRAPH = 512, FEWEST_SAMPLES = 2, SAMPLE_LENGTH = 4 };
 enum { MOST_RESULTS = 3 /* an LSTM's */, MOST_READERS = 32 };
 #define LEAST_ORDINARY 0x1p-40
+#define LAYERS "Conv|ConvTranspose|Gemm|MatMul|RNN|GRU|LSTM"
 
-static bool sample_has_subnormal(const graft_tensor *tensor)
+/* NULL unless the input is a float constant. */
+static const graft_tensor *float_weights(const graft_node *layer, int input)
+{
+    const graft_value *value = graft_node_input(layer, input);
+    return graft_value_dtype(value) == GRAFT_FLOAT32 ? graft_value_constant(value) : NULL;
+}
+
+static bool is_not_subnormal(double number, void *unused)
+{
+    (void)unused;
+    return number == 0 || !(fabs(number) < FLT_MIN);
+}
+
+/* The golden ratio spreads the samples evenly, and keeps them out of step with rows and channels. */
+static bool sample_has_subnormal(const graft_tensor *tensor, int samples)
 {
     int64_t count = graft_tensor_count(tensor);
-    int64_t samples = graft_tensor_bytes(tensor) > MOST_SMALL_BYTES ? SAMPLES_IF_LARGE : SAMPLES_IF_SMALL;
+    if (count <= (int64_t)samples * SAMPLE_LENGTH)
+        return !graft_tensor_all(tensor, is_not_subnormal, NULL);
     float sample[SAMPLE_LENGTH];
-    for (int64_t i = 0, end = 0; i < samples && end < count; i++) {
-        int64_t first = count > samples * SAMPLE_LENGTH ? i * (count - SAMPLE_LENGTH) / (samples - 1) : end;
-        end = first + SAMPLE_LENGTH < count ? first + SAMPLE_LENGTH : count;
-        if (!graft_tensor_read(tensor, first, end - first, GRAFT_FLOAT32, sample))
+    for (int i = 0; i < samples; i++) {
+        int64_t first = (int64_t)(fmod(i * 0.6180339887, 1) * (double)(count - SAMPLE_LENGTH));
+        if (!graft_tensor_read(tensor, first, SAMPLE_LENGTH, GRAFT_FLOAT32, sample))
             return false;
-        for (int64_t k = 0; k < end - first; k++)
-            if (fpclassify(sample[k]) == FP_SUBNORMAL)
+        for (int k = 0; k < SAMPLE_LENGTH; k++)
+            if (!is_not_subnormal(sample[k], NULL))
                 return true;
     }
     return false;
 }
 
-#define LAYERS "Conv|ConvTranspose|Gemm|MatMul|RNN|GRU|LSTM"
-
-static bool has_subnormal_weights(const graft_value *value)
+/* The first layer from this node on, or NULL. */
+static const graft_node *find_layer(const graft_node *node)
 {
-    return graft_value_constant(value) && graft_value_dtype(value) == GRAFT_FLOAT32 &&
-           sample_has_subnormal(graft_value_constant(value));
+    while (node && !graft_node_is(node, LAYERS))
+        node = graft_node_next(node);
+    return node;
+}
+
+/* Biases are left out: a dead channel shows in the weights too. */
+static bool layers_show_subnormal(const graft_node *first)
+{
+    int count = 0;
+    for (const graft_node *layer = first; layer; layer = find_layer(graft_node_next(layer)))
+        count++;
+    for (const graft_node *layer = first; layer; layer = find_layer(graft_node_next(layer)))
+        for (int i = 0; i < graft_node_input_count(layer); i++)
+            if (float_weights(layer, i) && graft_value_rank(graft_node_input(layer, i)) > 1 &&
+                sample_has_subnormal(float_weights(layer, i), FEWEST_SAMPLES + SAMPLES_OF_GRAPH / count))
+                return true;
+    return false;
+}
+
+/* What many layers share is only sampled, to keep the pass linear. */
+static bool has_subnormal(const graft_node *layer, int input)
+{
+    const graft_tensor *weights = float_weights(layer, input);
+    if (weights && graft_value_use_count(graft_node_input(layer, input)) > MOST_READERS)
+        return sample_has_subnormal(weights, FEWEST_SAMPLES);
+    return weights && !graft_tensor_all(weights, is_not_subnormal, NULL);
 }
 
 /* Other readers would keep the tensor as it is, so that the file held it twice. */
@@ -75,7 +113,16 @@ static bool magnifies(const graft_node *reader, int index)
            !kit_all_within(other, -1 / LEAST_ORDINARY, 1 / LEAST_ORDINARY);
 }
 
-/* Looks past the ops that keep a tiny number tiny, at no more readers than `budget` has left. */
+/* Whether the reader gives the same for a subnormal operand as for 0. */
+static bool absorbs(const graft_node *reader, int index)
+{
+    const graft_tensor *other = graft_value_constant(graft_node_input(reader, !index));
+    if (graft_node_is(reader, "Add|Sub"))
+        return other && graft_tensor_all(other, is_ordinary, NULL);
+    return graft_node_is(reader, "Exp|Sigmoid|Softmax|LogSoftmax|Softplus|Cos|Cosh");
+}
+
+/* Looks past the ops that may keep a tiny number tiny, at no more readers than `budget` has left. */
 static bool is_magnified(const graft_value *value, int *budget)
 {
     for (const graft_use *use = graft_value_first_use(value); use && *budget > 0; use = graft_use_next(use)) {
@@ -83,41 +130,57 @@ static bool is_magnified(const graft_value *value, int *budget)
         --*budget;
         if (magnifies(reader, graft_use_index(use)))
             return true;
-        bool stays_tiny = graft_node_has_trait(reader, GRAFT_OP_MOVES_DATA) ||
-                          graft_node_is(reader, "Relu|LeakyRelu|PRelu|Tanh|Abs|Neg|Mul|Div|Cast|MaxPool|AveragePool");
-        if (stays_tiny && is_magnified(graft_node_output(reader, 0), budget))
+        if (reader && !absorbs(reader, graft_use_index(use)) && is_magnified(graft_node_output(reader, 0), budget))
             return true;
     }
     return false;
 }
 
-static graft_outcome flush(graft_match *match, graft_patch *patch)
+static kit_refusal flush_layer(graft_patch *patch, const graft_node *layer)
 {
-    const graft_node *layer = graft_match_root(match);
     graft_draft *draft = NULL;
     for (int i = 0; i < graft_node_input_count(layer); i++) {
-        const graft_value *weights = graft_node_input(layer, i);
-        if (!has_subnormal_weights(weights))
+        if (!has_subnormal(layer, i))
             continue;
-        KIT_DECLINE_ON(match, check_flushable(weights, layer));
+        const graft_value *weights = graft_node_input(layer, i);
+        kit_refusal reason = check_flushable(weights, layer);
+        if (reason)
+            return reason;
         const graft_value *is_tiny = kit_with_number(patch, "Less", graft_patch_unary(patch, "Abs", weights), FLT_MIN);
         const graft_value *flushed = kit_where(patch, is_tiny, graft_patch_scalar_like(patch, weights, 0), weights);
         draft = draft ? draft : graft_patch_copy(patch, layer);
         graft_draft_set_input(draft, i, flushed);
     }
     if (!draft)
-        return graft_decline(match, "no subnormal float weight was seen");
-    if (kit_all_within(graft_match_value(match, "w"), -LEAST_ORDINARY, LEAST_ORDINARY))
-        return graft_decline(match, "all its weights are tiny, so they may be scaled up later");
+        return "no subnormal float weight was seen";
+    const graft_value *factor = graft_node_input(layer, float_weights(layer, 1) ? 1 : 0);
+    if (!graft_value_constant(factor) || kit_all_within(factor, -LEAST_ORDINARY, LEAST_ORDINARY))
+        return "all its weights are tiny or computed, so they may be scaled up later";
     if (is_magnified(graft_node_output(layer, 0), &(int){MOST_READERS}))
-        return graft_decline(match, "a later op would magnify a dead channel");
+        return "a later op would magnify a dead channel";
     const graft_value *results[MOST_RESULTS];
     for (int i = 0; i < graft_node_output_count(layer); i++)
         results[i] = graft_draft_output(draft, i);
-    return kit_replace_outputs(patch, layer, results);
+    kit_replace_outputs(patch, layer, results);
+    return NULL;
+}
+
+static graft_outcome flush(graft_match *match, graft_patch *patch)
+{
+    const graft_node *first = find_layer(graft_graph_first_node(graft_match_graph(match)));
+    if (!layers_show_subnormal(first))
+        return graft_decline(match, "no subnormal float weight was seen");
+    for (const graft_node *layer = first; layer; layer = find_layer(graft_node_next(layer))) {
+        kit_refusal reason = flush_layer(patch, layer);
+        if (reason)
+            graft_decline(match, "%s: %s", graft_node_label(layer), reason);
+        else
+            graft_patch_commit(patch);
+    }
+    return GRAFT_REWRITTEN;
 }
 
 GRAFT_PASS_PLUGIN("flush-subnormals", .summary = "Sets the subnormal weights of layers to 0, since they are slow",
                   .promise = GRAFT_PROMISE_ROUNDING, .flags = GRAFT_PASS_ONCE,
-                  .rules = GRAFT_RULES(GRAFT_RULE(LAYERS "(_, w:const, ...) | Gemm|MatMul(w:const, ...)", flush)),
+                  .rules = GRAFT_RULES(GRAFT_RULE(NULL, flush)),
                   .run_after = GRAFT_NAMES("conv-scale-fuse", "scale-conv-fuse"))
