@@ -95,11 +95,11 @@ static graft_outcome tie_all(graft_match *match, graft_patch *patch)
             continue;
         g_autoptr(GBytes) mirrored = key_of(graft_value_constant(value), true);
         const graft_value *earlier = g_hash_table_lookup(seen, mirrored);
-        if (earlier && try_to_tie(match, patch, value, earlier))
-            continue;
-        if (earlier && try_to_tie(match, patch, earlier, value))
-            g_hash_table_remove(seen, mirrored);
-        g_hash_table_insert(seen, key_of(graft_value_constant(value), false), (void *)value);
+        /* A commit removes the copy, and also the other matrix if nothing needs the product's result. */
+        if (is_matrix(earlier) && !try_to_tie(match, patch, value, earlier))
+            try_to_tie(match, patch, earlier, value);
+        if (is_matrix(value))
+            g_hash_table_insert(seen, key_of(graft_value_constant(value), false), (void *)value);
     }
     return GRAFT_REWRITTEN;
 }
