@@ -122,8 +122,16 @@ static void compute_gather(graft_call *call)
     gather(call, rows_along_axis(call));
 }
 
+/* For ops whose result's shape does not depend on the axis, so that passes may still count on it. */
+static void expect_axis(graft_call *call)
+{
+    if (graft_node_knows(graft_call_node(call), "axis"))
+        axis_of(call, dims_of_input(call, 0).count);
+}
+
 static void infer_gather_elements(graft_call *call)
 {
+    expect_axis(call);
     kit_set_shape_like(call, 0, GRAFT_UNTYPED, kit_input(call, 1));
 }
 
@@ -253,6 +261,7 @@ static enum reduction read_reduction(graft_call *call)
 static void infer_scatter_elements(graft_call *call)
 {
     struct dims indices = dims_of_input(call, 1);
+    expect_axis(call);
     if (indices.count >= 0)
         kit_expect_shape(call, 2, indices.count, indices.at);
     kit_infer_like_input(call);
@@ -284,6 +293,12 @@ static void infer_scatter_nd(graft_call *call)
 static void compute_scatter_nd(graft_call *call)
 {
     scatter(call, rows_at_tuples(call, 0), 2, read_reduction(call));
+}
+
+static void infer_tensor_scatter(graft_call *call)
+{
+    expect_axis(call);
+    kit_infer_like_input(call);
 }
 
 static void compute_tensor_scatter(graft_call *call)
@@ -324,4 +339,4 @@ FAMILY(gather,
     OP(ScatterElements, KEEPS_TIES,          infer_scatter_elements, compute_scatter_elements,
        .map_axes = map_elements),
     OP(ScatterND,       KEEPS_TIES,          infer_scatter_nd,       compute_scatter_nd),
-    OP(TensorScatter,   GRAFT_OP_MOVES_DATA, kit_infer_like_input,   compute_tensor_scatter));
+    OP(TensorScatter,   GRAFT_OP_MOVES_DATA, infer_tensor_scatter,   compute_tensor_scatter));
