@@ -139,6 +139,8 @@ static graft_outcome fuse(graft_match *match, graft_patch *patch, bool is_guarde
                        is_constant_outside(terms.mask, -INFINITY)))
         return graft_decline(match, "the IsNaN also hides what a constant that is not finite gives");
     const graft_value *k = keys_from(patch, kt, &terms.scale), *mask = terms.mask;
+    if (graft_value_rank(k) < 0)
+        return graft_decline(match, "the rank of K is not known");
     if (!isnormal((float)terms.scale) || (terms.softcap > 0 && !isnormal((float)terms.softcap)))
         return graft_decline(match, "the scale is outside the range of float");
     KIT_DECLINE_ON(match, expand_operands(patch, &q, &k, &v, mask));
