@@ -7,6 +7,8 @@ check() {
     expect 0 "$GRAFT" check -n "${INSTANCES:-50}" --seed "${SEED:-1}" "$@"
     lacks stdout 'warning:'
     lacks stdout 'fewer than were asked for'
+    # A mistake in a rule that shows only on a match is a note, which gives its place.
+    lacks stdout 'rules.yaml:'
     cat stdout
 }
 

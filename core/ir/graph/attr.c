@@ -95,7 +95,12 @@ graft_attr *attr_coerced(struct arena *arena, const graft_attr *attr, const char
     return copy;
 }
 
-const graft_attr *attr_of_tensor(const graft_tensor *tensor)
+struct tensor_attrs {
+    graft_attr single, list;
+    int64_t items[]; /* or as many doubles */
+};
+
+const graft_attr *attr_of_tensor(const graft_tensor *tensor, bool as_list)
 {
     graft_dtype dtype = graft_tensor_dtype(tensor);
     int64_t count = graft_tensor_count(tensor);
@@ -105,15 +110,19 @@ const graft_attr *attr_of_tensor(const graft_tensor *tensor)
     if (!is_float && !graft_dtype_is_integer(dtype) && dtype != GRAFT_BOOL)
         return NULL;
     void **companion = tensor_companion(tensor);
-    if (*companion)
-        return *companion;
-    graft_attr *attr = g_malloc(sizeof *attr + sizeof(int64_t) * (size_t)count);
-    graft_attr_kind list_kind = is_float ? GRAFT_ATTR_FLOATS : GRAFT_ATTR_INTS;
-    *attr = (graft_attr){
-        .name = "", .items = attr + 1, .count = count, .kind = is_scalar ? attr_item_kind(list_kind) : list_kind};
-    if (count && !graft_tensor_read(tensor, 0, count, is_float ? GRAFT_FLOAT64 : GRAFT_INT64, attr + 1))
-        g_clear_pointer(&attr, g_free);
-    return *companion = attr;
+    struct tensor_attrs *attrs = *companion;
+    if (!attrs) {
+        attrs = g_malloc(sizeof *attrs + sizeof(int64_t) * (size_t)count);
+        if (count && !graft_tensor_read(tensor, 0, count, is_float ? GRAFT_FLOAT64 : GRAFT_INT64, attrs->items)) {
+            g_free(attrs);
+            return NULL;
+        }
+        attrs->single = attrs->list = (graft_attr){
+            .name = "", .items = attrs->items, .count = count, .kind = is_float ? GRAFT_ATTR_FLOATS : GRAFT_ATTR_INTS};
+        attrs->single.kind = attr_item_kind(attrs->list.kind);
+        *companion = attrs;
+    }
+    return is_scalar && !as_list ? &attrs->single : &attrs->list;
 }
 
 graft_attr *attr_scan(struct scanner *scanner)

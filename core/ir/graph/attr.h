@@ -26,8 +26,9 @@ graft_attr *attr_new(struct arena *arena, const char *name, graft_attr_kind kind
 graft_attr *attr_renamed(struct arena *arena, const graft_attr *attr, const char *name);
 /* The value as `kind`, with floats rounded to 32 bits; NULL if it cannot be said so. */
 graft_attr *attr_coerced(struct arena *arena, const graft_attr *attr, const char *name, graft_attr_kind kind);
-/* The elements of a tensor of numbers; NULL for any other. It lives as long as the tensor. */
-const graft_attr *attr_of_tensor(const graft_tensor *tensor);
+/* The elements of a tensor of numbers; NULL for any other. It lives as long as the tensor. A scalar gives a single
+ * number, or with `as_list` a list of one. */
+const graft_attr *attr_of_tensor(const graft_tensor *tensor, bool as_list);
 /* 1, 1e-5, "text", or a list of one kind in brackets. */
 graft_attr *attr_scan(struct scanner *scanner);
 

@@ -55,9 +55,10 @@ struct setting node_setting(const graft_node *node, const char *name)
     const graft_attr *attr = node_own_attr(node, formal ? formal->name : name);
     if (attr)
         return (struct setting){attr->reference ? NULL : attr, .given = true, .unknown = attr->reference != NULL};
-    const graft_value *operand = graft_node_operand(node, name);
+    int input = version ? signature_input_index(version, name) : -1;
+    const graft_value *operand = graft_node_input(node, input);
     if (operand) {
-        attr = attr_of_tensor(graft_value_known(operand));
+        attr = attr_of_tensor(graft_value_known(operand), version->inputs[input].was_list);
         return (struct setting){attr, .given = true, .unknown = !attr};
     }
     return (struct setting){.value = version ? setting_default(version, name) : NULL};

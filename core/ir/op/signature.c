@@ -172,9 +172,11 @@ static void mark_former_attributes(struct op_version *oldest)
 {
     for (struct op_version *version = oldest; version; version = version->newer)
         for (int i = 0; i < version->input_count; i++)
-            for (const struct op_version *other = oldest; other; other = other->newer)
-                if (signature_attr(other, version->inputs[i].name))
-                    version->inputs[i].was_attribute = true;
+            for (const struct op_version *other = oldest; other; other = other->newer) {
+                const struct formal_attr *attr = signature_attr(other, version->inputs[i].name);
+                version->inputs[i].was_attribute |= attr != NULL;
+                version->inputs[i].was_list |= attr && attr->kind != attr_item_kind(attr->kind);
+            }
 }
 
 struct op_version *signature_parse(struct arena *arena, const struct op_version *common, const char **mistake)

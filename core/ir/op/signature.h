@@ -21,6 +21,7 @@ struct formal {
     int variable; /* -1 if the operand is tied to no other */
     bool optional, variadic;
     bool was_attribute; /* in another version */
+    bool was_list;      /* and that attribute is a list */
     const graft_attr *fallback;
 };
 

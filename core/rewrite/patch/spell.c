@@ -43,7 +43,7 @@ static const graft_attr *setting_as_attr(struct spelling *spelling, const struct
     if (!attr && kind == GRAFT_ATTR_TENSOR && tensor)
         attr = attr_new(&spelling->patch->arena, "", kind, &tensor, 1);
     else if (!attr)
-        attr = attr_of_tensor(tensor);
+        attr = attr_of_tensor(tensor, false);
     if (!attr || (setting->operand && setting->operand->overflowed))
         return patch_refuse(spelling->patch, "in this opset '%s' of %s must be a finite constant", setting->name,
                             spelling->op);
@@ -90,7 +90,7 @@ static void spell_as_attr(struct spelling *spelling, const struct draft_setting 
 static void spell_as_nothing(struct spelling *spelling, const struct draft_setting *setting)
 {
     const graft_attr *fallback = setting_default(spelling->version, setting->name);
-    const graft_attr *attr = setting->attr ? setting->attr : attr_of_tensor(graft_value_known(setting->operand));
+    const graft_attr *attr = setting->attr ? setting->attr : attr_of_tensor(graft_value_known(setting->operand), false);
     if (attr && fallback)
         attr = attr_coerced(&spelling->patch->arena, attr, "", fallback->kind);
     if (!attr || !attr_equal(attr, fallback))
