@@ -90,9 +90,12 @@ static bool is_needed_elsewhere(graft_match *match, struct moments *moments)
     int count = moments->node_count;
     note_node(moments, graft_match_node(match, "padded"));
     note_readers(moments, graft_node_output(graft_match_root(match), 0), DEEPEST_READER);
-    for (int i = 0; i < count; i++)
-        if (!is_read_within(moments, graft_node_output(moments->nodes[i], 0)))
+    for (int i = 0; i < count; i++) {
+        /* The replacement still reads the scale, so a step that serves as one would be computed twice. */
+        const graft_value *step = graft_node_output(moments->nodes[i], 0);
+        if (step == graft_match_value(match, "scale") || !is_read_within(moments, step))
             return true;
+    }
     return false;
 }
 
