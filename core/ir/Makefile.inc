@@ -12,6 +12,7 @@ libgraft_la_SOURCES += core/ir/graph/graph.h
 libgraft_la_SOURCES += core/ir/graph/link.c
 libgraft_la_SOURCES += core/ir/graph/model.c core/ir/graph/model.h
 libgraft_la_SOURCES += core/ir/graph/names.c
+libgraft_la_SOURCES += core/ir/graph/notes.c
 libgraft_la_SOURCES += core/ir/graph/query.c
 libgraft_la_SOURCES += core/ir/graph/resolve.c
 libgraft_la_SOURCES += core/ir/graph/types.c

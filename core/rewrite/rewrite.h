@@ -55,6 +55,10 @@ struct pass_run {
     bool (*selects)(void *data, const graft_rule *rule, const graft_node *node);
     /* Optional. Runs the pass of this name as a trial, and sets `would_rewrite`. False if there is no such pass. */
     bool (*try_pass)(void *data, const char *name, bool *would_rewrite);
+    /* Optional, each. They serve the public functions of like names. With a NULL `text`, the field is the number. */
+    bool (*apply_rest)(void *data, graft_model *other, graft_error **error);
+    void (*report)(void *data, const graft_node *node, const char *key, const char *text, double number);
+    void (*progress)(void *data, const char *task, int64_t done, int64_t total);
     void *data;
 
     const struct commit_hook *hooks; /* in order; one without a function ends them */

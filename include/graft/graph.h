@@ -1,4 +1,4 @@
-/* Reading a model. Nothing here changes one: see patch.h.
+/* Reading a model. Nothing here changes what it computes: see patch.h.
  *
  * Nodes and values accept NULL and an index out of range, and then answer NULL, 0, false or unknown, so calls can be
  * chained. A name is never NULL, but may be empty. Operands are counted as the file spells them, and an omitted one is
@@ -153,5 +153,15 @@ GRAFT_API bool graft_value_may_be_float(const graft_value *value);
  * symbolic ones. */
 #define GRAFT_MAX_ITEMS 64
 GRAFT_API graft_dim graft_value_item(const graft_value *value, int64_t index);
+
+/* Notes: tensors that a pass leaves on a value, live or staged, for later passes. They are no part of the model, and
+ * last until the run ends. A value's replacement does not inherit them, since they may no longer be true of it. */
+
+/* The note under that key, or NULL. It is lent until the key is set again. */
+GRAFT_API const graft_tensor *graft_value_note(const graft_value *value, const char *key);
+/* The caller keeps its own reference. NULL removes the note. */
+GRAFT_API void graft_value_set_note(const graft_value *value, const char *key, const graft_tensor *note);
+/* Sets each note of `from` on `to`, which may be a value of another model. */
+GRAFT_API void graft_value_copy_notes(const graft_value *to, const graft_value *from);
 
 #endif

@@ -33,6 +33,12 @@ GRAFT_API graft_outcome graft_fail_unknown(graft_match *match, const char *what,
                                            const char *const *known);
 /* A line for the run's summary, on what the user could do to get more. The first of the pass's last turn stands. */
 GRAFT_API void graft_advise(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
+/* Adds a field to the pass's entry in the run's report: to the row of `node` in its `nodes`, or with NULL to its
+ * `details`. Calls in a row for one node share a row. A number that is not finite becomes null. */
+GRAFT_API void graft_report_text(graft_match *match, const graft_node *node, const char *key, const char *text);
+GRAFT_API void graft_report_number(graft_match *match, const graft_node *node, const char *key, double number);
+/* Tells whoever waits for a long task, such as "calibrating", how far it is. Start with 0, and end with `total`. */
+GRAFT_API void graft_progress(graft_match *match, const char *task, int64_t done, int64_t total);
 
 /* The graph that the patch changes: the root's, or the one that a whole-graph rule is called for. */
 GRAFT_API const graft_graph *graft_match_graph(const graft_match *match);
@@ -63,6 +69,12 @@ GRAFT_API const char *graft_match_target_lacks(graft_match *match, const graft_n
 GRAFT_API bool graft_match_target_keeps(graft_match *match, const graft_node *node);
 /* Of the versions of the default domain that the target takes, the nearest to this one. */
 GRAFT_API int64_t graft_match_target_opset(const graft_match *match, int64_t opset);
+/* A setting of the target, such as "int8-saturates", from the first of its files that has it; or NULL. */
+GRAFT_API const graft_config *graft_match_target_setting(const graft_match *match, const char *key);
+
+/* Applies the passes that follow the running one in its stage to another model, such as a copy on which their effect
+ * is to be measured. They have their options and the target, but no samples, and report nothing. */
+GRAFT_API bool graft_match_apply_rest(graft_match *match, graft_model *other, graft_error **error);
 
 /* An option of the running pass, or its default; NULL if it has neither. */
 GRAFT_API const graft_config *graft_match_option(graft_match *match, const char *name);

@@ -65,6 +65,8 @@ typedef void graft_observer(void *data, graft_run_event event, const graft_pass 
 /* A near miss or a refusal. `node` is NULL in a whole-graph rule. */
 typedef void graft_explainer(void *data, const graft_pass *pass, const graft_rule *rule, const graft_node *node,
                              const char *reason);
+/* See graft_progress. */
+typedef void graft_progress_observer(void *data, const char *task, int64_t done, int64_t total);
 
 /* A run that has not started. The calls below set it up. The stages' conditions are decided here, so the report says at
  * once which stages are skipped. */
@@ -77,6 +79,8 @@ GRAFT_API void graft_run_free(graft_run *run);
 GRAFT_API bool graft_run_target(graft_run *run, const char *path, const char *format, graft_error **error);
 /* Tells the observer when each pass starts, and when it has ended without a failure. */
 GRAFT_API void graft_run_observe(graft_run *run, graft_observer *observer, void *data);
+/* Tells the observer how far a pass is with a long task. */
+GRAFT_API void graft_run_observe_progress(graft_run *run, graft_progress_observer *observer, void *data);
 /* For the pass of that name, or with NULL for all. With no explainer, the report has the reasons that still hold at the
  * end, in groups. */
 GRAFT_API void graft_run_explain(graft_run *run, const char *pass, graft_explainer *explainer, void *data);

@@ -14,6 +14,8 @@ enum {
     GRAFT_RUNTIME_OPTIONAL = 1 << 1,
     /* It is never the default. */
     GRAFT_RUNTIME_ON_REQUEST = 1 << 2,
+    /* Several threads may run one session at once, on tensors that no model has lent. */
+    GRAFT_RUNTIME_CONCURRENT = 1 << 3,
 };
 
 enum {

@@ -25,6 +25,14 @@ GRAFT_API graft_tensor *graft_tensor_new(graft_dtype dtype, graft_ints shape, gr
  * NULL if the number of elements differs or the types do not convert. */
 GRAFT_API graft_tensor *graft_tensor_view(const graft_tensor *tensor, graft_dtype dtype, graft_ints shape);
 
+/* Puts `count` elements from `first` on into `buffer`, in the tensor's own type. The range is valid and not empty.
+ * It must give the same elements each time, and fail only if a tensor that it reads does. */
+typedef bool graft_tensor_filler(void *data, int64_t first, int64_t count, void *buffer);
+/* A tensor of numbers that holds none: `fill` computes each range when it is read. `destroy`, unless NULL, frees `data`
+ * with the tensor, or at once if the result is NULL, as it is for a bad shape or type. */
+GRAFT_API graft_tensor *graft_tensor_new_lazy(graft_dtype dtype, graft_ints shape, graft_tensor_filler *fill,
+                                              void *data, void (*destroy)(void *data));
+
 /* A sequence, or an optional with no or one part. These occur only while a graph is evaluated. */
 GRAFT_API graft_tensor *graft_tensor_new_container(graft_kind kind, graft_dtype dtype, const graft_tensor *const *parts,
                                                    int64_t count);

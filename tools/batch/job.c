@@ -173,6 +173,10 @@ static bool rewrite(struct work *work, graft_run *run, graft_error **error)
     if (settings->verify)
         graft_run_verify(run);
     graft_run_observe(run, observe, work);
+    /* Many models have a bar of their own. */
+    struct task_progress progress = {settings, 0};
+    if (!settings->out_dir)
+        graft_run_observe_progress(run, task_progress_show, &progress);
 
     g_autoptr(graft_error) fault = NULL;
     if (!graft_run_apply(run, &fault)) {

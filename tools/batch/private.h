@@ -206,6 +206,14 @@ void add_totals(struct table *table, int64_t nodes_before, int64_t nodes_after, 
 
 /* progress.c */
 
+struct task_progress {
+    const struct batch_settings *settings;
+    int64_t shown; /* when, in monotonic time */
+};
+
+/* A graft_progress_observer, for one of those: a bar on a terminal, and else a line now and then. */
+void task_progress_show(void *data, const char *task, int64_t done, int64_t total);
+
 struct progress {
     int64_t total, ok, failed, resumed;
     int64_t nodes_before, nodes_after, bytes_before, bytes_after;

@@ -1,16 +1,47 @@
-/* The progress of many models, and their summary, for people. */
+/* For people: the progress of one model's long tasks or of many models, and the summary of those. */
 #include "tools/batch/private.h"
 #include "tools/common/text.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 30, REDRAW_INTERVAL = G_USEC_PER_SEC / 10 };
+enum { BAR_WIDTH = 30, REDRAW_INTERVAL = G_USEC_PER_SEC / 10, LINE_INTERVAL = 10 * G_USEC_PER_SEC };
+
+static bool can_draw_bar(const struct batch_settings *settings)
+{
+    return !settings->explain && !settings->print_after && isatty(STDERR_FILENO) &&
+           g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
+/* Draws over the line, and leaves the cursor after the counts. */
+static void start_bar(int64_t done, int64_t total)
+{
+    char bar[BAR_WIDTH + 1] = "";
+    for (int i = 0; i < BAR_WIDTH; i++)
+        bar[i] = (i + 1) * total <= done * BAR_WIDTH ? '#' : '.';
+    fprintf(stderr, "\r[%s] %" PRId64 "/%" PRId64, bar, done, total);
+}
+
+void task_progress_show(void *data, const char *task, int64_t done, int64_t total)
+{
+    struct task_progress *progress = data;
+    bool has_bar = can_draw_bar(progress->settings);
+    int64_t now = g_get_monotonic_time();
+    if (done > 0 && done < total && now - progress->shown < (has_bar ? REDRAW_INTERVAL : LINE_INTERVAL))
+        return;
+    progress->shown = now;
+    if (!has_bar) {
+        print_line(stderr, "%s: %" PRId64 "/%" PRId64, task, done, total);
+        return;
+    }
+    g_autofree char *escaped = escape_text(task);
+    start_bar(done, total);
+    /* The cursor waits at the start of the line, so that an error takes the bar's place. */
+    fprintf(stderr, " %s\033[K\r%s", escaped, done < total ? "" : "\033[K");
+}
 
 struct progress progress_start(const struct batch *batch, int64_t total)
 {
-    const struct batch_settings *settings = batch->settings;
-    bool is_quiet = !settings->explain && !settings->print_after;
     return (struct progress){
         .total = total,
         .excluded = batch->listing.excluded,
@@ -19,7 +50,7 @@ struct progress progress_start(const struct batch *batch, int64_t total)
         .rewrites = json_object(),
         .models = json_object(),
         .start = g_get_monotonic_time(),
-        .has_bar = is_quiet && isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+        .has_bar = can_draw_bar(batch->settings),
     };
 }
 
@@ -47,11 +78,8 @@ static void draw_bar(struct progress *progress)
     int64_t now = g_get_monotonic_time();
     if (progress->drawn && now - progress->drawn < REDRAW_INTERVAL)
         return;
-    char bar[BAR_WIDTH + 1] = "";
-    for (int i = 0; i < BAR_WIDTH; i++)
-        bar[i] = (i + 1) * progress->total <= finished(progress) * BAR_WIDTH ? '#' : '.';
-    fprintf(stderr, "\r[%s] %" PRId64 "/%" PRId64 ", %" PRId64 " failed\033[K", bar, finished(progress),
-            progress->total, progress->failed);
+    start_bar(finished(progress), progress->total);
+    fprintf(stderr, ", %" PRId64 " failed\033[K", progress->failed);
     progress->drawn = now;
 }
 

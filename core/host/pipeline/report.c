@@ -55,17 +55,50 @@ static json_t *describe_verification(const struct verification *verification)
                      (json_int_t)verification->evaluated, "unverified", unverified);
 }
 
+static json_t *member(json_t *object, const char *key, json_t *(*make)(void))
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, make());
+    return json_object_get(object, key);
+}
+
+static json_t *row_for(struct step_statistics *stats, const graft_node *node)
+{
+    if (!stats->reported)
+        stats->reported = json_object();
+    if (!node)
+        return member(stats->reported, "details", json_object);
+    json_t *rows = member(stats->reported, "nodes", json_array);
+    const char *name = *graft_node_name(node) ? graft_node_name(node) : graft_value_name(graft_node_output(node, 0));
+    if (node != stats->last_row)
+        json_array_append_new(
+            rows, json_pack("{so so}", "name", text_to_json(name), "op", text_to_json(graft_node_op(node))));
+    stats->last_row = node;
+    return json_array_get(rows, json_array_size(rows) - 1);
+}
+
+void run_add_to_report(void *run, const graft_node *node, const char *key, const char *text, double number)
+{
+    graft_run *self = run;
+    g_autofree char *valid = g_utf8_make_valid(key, -1);
+    json_t *value = text ? text_to_json(text) : json_real(number);
+    json_object_set_new(row_for(&self->statistics[self->current->index], node), valid, value ? value : json_null());
+}
+
 static json_t *describe_step_run(const graft_run *run, const struct step *step)
 {
     const struct step_statistics *stats = &run->statistics[step->index];
     const struct stage *stage = plan_stage_of(run->plan, step);
-    return json_pack("{so so ss sI sI sf so* so* so*}", "pass", text_to_json(step->pass->name), "stage",
-                     text_to_json(stage->name), "promise", graft_promise_name(step->promise), "runs",
-                     (json_int_t)stats->runs, "rewrites", (json_int_t)stats->rewrites, "seconds",
-                     (double)stats->microseconds / G_USEC_PER_SEC, "advice",
-                     stats->advice ? text_to_json(stats->advice) : NULL, "verification",
-                     run->verifies ? describe_verification(&stats->verification) : NULL, "skipped",
-                     run->stages[step->stage].is_skipped ? json_true() : NULL);
+    json_t *entry = json_pack("{so so ss sI sI sf so* so* so*}", "pass", text_to_json(step->pass->name), "stage",
+                              text_to_json(stage->name), "promise", graft_promise_name(step->promise), "runs",
+                              (json_int_t)stats->runs, "rewrites", (json_int_t)stats->rewrites, "seconds",
+                              (double)stats->microseconds / G_USEC_PER_SEC, "advice",
+                              stats->advice ? text_to_json(stats->advice) : NULL, "verification",
+                              run->verifies ? describe_verification(&stats->verification) : NULL, "skipped",
+                              run->stages[step->stage].is_skipped ? json_true() : NULL);
+    if (stats->reported)
+        json_object_update(entry, stats->reported);
+    return entry;
 }
 
 static json_t *describe_stages(const graft_run *run)

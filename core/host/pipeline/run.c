@@ -51,6 +51,7 @@ void graft_run_free(graft_run *run)
     for (guint i = 0; i < run->plan->steps->len; i++) {
         verification_clear(&run->statistics[i].verification);
         g_free(run->statistics[i].advice);
+        json_decref(run->statistics[i].reported);
         near_misses_free(run->statistics[i].misses);
     }
     for (guint i = 0; i < run->plan->stages->len; i++)
@@ -73,6 +74,12 @@ void graft_run_observe(graft_run *run, graft_observer *observer, void *data)
 {
     run->observer = observer;
     run->observer_data = data;
+}
+
+void graft_run_observe_progress(graft_run *run, graft_progress_observer *observer, void *data)
+{
+    run->progress_observer = observer;
+    run->progress_data = data;
 }
 
 void graft_run_explain(graft_run *run, const char *pass, graft_explainer *explainer, void *data)
@@ -210,6 +217,28 @@ static bool try_pass(void *data, const char *name, bool *would_rewrite)
     return last;
 }
 
+static bool apply_rest(void *data, graft_model *other, graft_error **error)
+{
+    const graft_run *run = data;
+    graft_run *nested = graft_run_new(run->plan, other);
+    nested->format = run->format;
+    bool fine = true;
+    for (guint i = (guint)run->current->index + 1; fine && i < run->plan->steps->len; i++) {
+        const struct step *step = run->plan->steps->pdata[i];
+        if (step->stage == run->current->stage && !step->disabled_by)
+            fine = run_step(nested, step, 1, error);
+    }
+    rewriting_finish(other, nested->warnings);
+    graft_run_free(nested);
+    return fine;
+}
+
+static void pass_on_progress(void *data, const char *task, int64_t done, int64_t total)
+{
+    const graft_run *run = data;
+    run->progress_observer(run->progress_data, task, done, total);
+}
+
 /* A change of opset must reach every node whose definition it changes. */
 static bool is_to_convert(void *data, const graft_rule *rule G_GNUC_UNUSED, const graft_node *node)
 {
@@ -225,6 +254,9 @@ bool run_step(graft_run *run, const struct step *step, int64_t round, graft_erro
         .explain = is_explained ? pass_on_explanation : NULL,
         .selects = is_chosen ? ask_lowering : NULL,
         .try_pass = try_pass,
+        .apply_rest = apply_rest,
+        .report = run_add_to_report,
+        .progress = run->progress_observer ? pass_on_progress : NULL,
         .advice = &run->statistics[step->index].advice,
         .tested_rules = run->tested_rules,
         .samples = run->samples,
@@ -414,6 +446,7 @@ bool graft_run_apply(graft_run *run, graft_error **error)
 {
     graft_error *failure = NULL;
     bool applied = apply(run, &failure);
+    model_drop_notes(run->model);
     return model_end_step(run->model, failure, error) && applied;
 }
 

@@ -11,6 +11,8 @@ struct step_statistics {
     int64_t seen;       /* the run's rewrites when the step last ended */
     int64_t last_round; /* of its stage, in which it last rewrote */
     char *advice;
+    json_t *reported;           /* the `details` and `nodes` that the pass has given, or NULL */
+    const graft_node *last_row; /* of those nodes */
     struct near_misses *misses; /* of the whole pass, at its last step; NULL unless they are collected */
     struct verification verification;
 };
@@ -21,6 +23,8 @@ struct graft_run {
     const graft_format *format; /* of the output */
     graft_observer *observer;
     void *observer_data;
+    graft_progress_observer *progress_observer;
+    void *progress_data;
     graft_explainer *explainer;
     void *explainer_data;
     char *explained;
@@ -71,6 +75,8 @@ bool run_awaits_rewrite(const graft_run *run, const struct step *step);
 /* After the last stage: fails, with their reasons, if such passes remain. */
 bool run_check_expectations(graft_run *run, graft_error **error);
 
+/* report.c: the `report` of a pass_run, for the current step. */
+void run_add_to_report(void *run, const graft_node *node, const char *key, const char *text, double number);
 /* How many nodes of each op the model has, in bodies and functions too; the most frequent first. */
 json_t *count_ops(const graft_model *model);
 

@@ -4,15 +4,6 @@
 
 #include <graft/describe.h>
 
-/* The first of its files to have the key decides. */
-static const graft_config *setting_of(const struct target *target, const char *key)
-{
-    const graft_config *value = NULL;
-    for (guint i = 0; !value && i < target->files->len; i++)
-        value = graft_config_get(((struct target_file *)target->files->pdata[i])->root, key);
-    return value;
-}
-
 json_t *target_describe(const struct target *target)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -22,7 +13,7 @@ json_t *target_describe(const struct target *target)
         g_checksum_update(checksum, (const guchar *)(file->op_lines ? file->op_lines : ""), -1);
     }
     const graft_config *own = ((struct target_file *)target->files->pdata[0])->root;
-    const graft_config *saturates = setting_of(target, "int8-saturates");
+    const graft_config *saturates = target_setting(target, "int8-saturates");
     return json_pack("{so so so sb ss}", "name", text_to_json(target->name), "summary",
                      text_to_json(graft_config_text(graft_config_get(own, "summary"))), "version",
                      text_to_json(graft_config_text(graft_config_get(own, "version"))), "int8_saturates",

@@ -164,6 +164,19 @@ const char *graft_match_target_lacks(graft_match *match, const graft_node *node,
     return g_steal_pointer(&reason);
 }
 
+const graft_config *target_setting(const struct target *target, const char *key)
+{
+    const graft_config *value = NULL;
+    for (guint i = 0; !value && i < target->files->len; i++)
+        value = graft_config_get(((struct target_file *)target->files->pdata[i])->root, key);
+    return value;
+}
+
+const graft_config *graft_match_target_setting(const graft_match *match, const char *key)
+{
+    return match->run->target ? target_setting(match->run->target, key) : NULL;
+}
+
 int64_t graft_match_target_opset(const graft_match *match, int64_t opset)
 {
     const struct target *target = match->run->target;

@@ -98,6 +98,8 @@ bool target_file_has(const struct target *target, const struct target_file *file
 bool target_file_is_slow(const struct target_file *file, const graft_node *node, char **reason);
 /* Whether all its files have the node, in the opset of its graph. */
 bool target_has(const struct target *target, const graft_node *node, char **reason);
+/* The value of a key in the first of its files that has it, or NULL. */
+const graft_config *target_setting(const struct target *target, const char *key);
 /* Whether the target runs the nodes of this graph. It does not look into the functions whose calls it lists as ops. */
 bool target_runs_graph(const struct target *target, const graft_graph *graph);
 

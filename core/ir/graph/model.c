@@ -53,6 +53,7 @@ void graft_model_free(graft_model *model)
 {
     if (!model)
         return;
+    model_drop_notes(model);
     for (guint i = 0; i < model->holders->len; i++) {
         graft_value *value = model->holders->pdata[i];
         g_clear_pointer(&value->stored, graft_tensor_release);

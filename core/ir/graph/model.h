@@ -33,6 +33,7 @@ struct graft_model {
     GHashTable *op_names;
     GHashTable *port_names; /* see rewrite/ports.c; NULL until a commit needs it */
     GHashTable *spellings;  /* interned domains and types */
+    GHashTable *notes;      /* by value, tables from keys to tensors; NULL until one is set */
     GPtrArray *tensors;     /* references that last as long as the model */
     GPtrArray *holders;     /* values that hold, or once held, references */
     GPtrArray *retired;     /* references to drop when the running pass ends */
@@ -78,5 +79,7 @@ void model_infer_again(graft_model *model);
 
 /* Drops the references of what has been removed. */
 void model_release_retired(graft_model *model);
+/* Drops the notes of all values. */
+void model_drop_notes(graft_model *model);
 
 #endif

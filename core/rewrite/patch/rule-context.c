@@ -1,6 +1,8 @@
 /* What a rule can ask of its match. */
 #include "core/rewrite/edit/edit.h"
 
+#include <math.h>
+
 void match_init(graft_match *match)
 {
     match->scratch = g_ptr_array_new_with_free_func(g_free);
@@ -90,6 +92,31 @@ void graft_advise(graft_match *match, const char *format, ...)
     if (advice && !*advice)
         *advice = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+}
+
+void graft_report_text(graft_match *match, const graft_node *node, const char *key, const char *text)
+{
+    if (match->run->report)
+        match->run->report(match->run->data, node, key, text, NAN);
+}
+
+void graft_report_number(graft_match *match, const graft_node *node, const char *key, double number)
+{
+    if (match->run->report)
+        match->run->report(match->run->data, node, key, NULL, number);
+}
+
+void graft_progress(graft_match *match, const char *task, int64_t done, int64_t total)
+{
+    if (match->run->progress)
+        match->run->progress(match->run->data, task, done, total);
+}
+
+bool graft_match_apply_rest(graft_match *match, graft_model *other, graft_error **error)
+{
+    if (!match->run->apply_rest || other == match->model)
+        return graft_error_set(error, GRAFT_BAD_USAGE, "the rest of the stage cannot be applied here");
+    return match->run->apply_rest(match->run->data, other, error);
 }
 
 const graft_graph *graft_match_graph(const graft_match *match)

@@ -44,8 +44,8 @@ ORT_AUTOPTR(TensorTypeAndShapeInfo)
 GPtrArray *value_list_new(void);
 /* A copy of the tensor, which the caller releases. NULL with an error. */
 OrtValue *value_from_tensor(const graft_tensor *tensor, graft_error **error);
-/* A copy of the value, which the caller releases. A map becomes the sequence of its keys and its values, and NULL an
- * empty optional. NULL with an error. */
-graft_tensor *tensor_from_value(OrtValue *value, graft_error **error);
+/* The value as a tensor, which the caller releases. It may take the value over, and then leaves NULL in its place. A
+ * map becomes the sequence of its keys and its values, and NULL an empty optional. NULL with an error. */
+graft_tensor *tensor_from_value(OrtValue **owner, graft_error **error);
 
 #endif

@@ -78,7 +78,7 @@ static bool run_model(void *data, const graft_tensor *const *tensors, graft_tens
         return false;
     for (int i = 0; loaded->outputs[i]; i++) {
         g_autoptr(OrtValue) output = g_steal_pointer(&outputs->pdata[i]);
-        results[i] = tensor_from_value(output, error);
+        results[i] = tensor_from_value(&output, error);
         if (!results[i])
             return drop_results(results, i);
     }
@@ -96,7 +96,7 @@ static void close_model(void *data)
 
 const graft_runtime bundled_runtime = {
     .size = sizeof(graft_runtime),
-    .flags = GRAFT_RUNTIME_OPTIMIZES | GRAFT_RUNTIME_OPTIONAL,
+    .flags = GRAFT_RUNTIME_OPTIMIZES | GRAFT_RUNTIME_OPTIONAL | GRAFT_RUNTIME_CONCURRENT,
     .name = "onnxruntime",
     .accepts = accepts,
     .start = library_start,

@@ -1,6 +1,8 @@
 /* Between graft's tensors and ONNX Runtime's values. */
 #include "library.h"
 
+enum { MOST_COPIED_ELEMENTS = 1 << 14 };
+
 #define ROW(dtype, name, code) {dtype, code},
 static const struct element_type element_types[] = {ORT_ELEMENT_TYPES(ROW){0}};
 
@@ -80,8 +82,16 @@ static graft_tensor *take_strings(OrtValue *value, graft_ints shape, size_t coun
     return graft_tensor_new(GRAFT_STRING, shape, GRAFT_STRING, strings);
 }
 
-static graft_tensor *take_elements(OrtValue *value, graft_error **error)
+static bool read_floats(void *value, int64_t first, int64_t count, void *buffer)
 {
+    void *elements;
+    return library_check(ort.GetTensorMutableData(value, &elements), NULL) &&
+           memcpy(buffer, (const float *)elements + first, (size_t)count * sizeof(float));
+}
+
+static graft_tensor *take_elements(OrtValue **owner, graft_error **error)
+{
+    OrtValue *value = *owner;
     g_autoptr(OrtTensorTypeAndShapeInfo) form = NULL;
     ONNXTensorElementDataType code;
     size_t rank, count;
@@ -96,6 +106,9 @@ static graft_tensor *take_elements(OrtValue *value, graft_error **error)
         return NULL;
     if (type->dtype == GRAFT_STRING)
         return take_strings(value, shape, count, error);
+    /* Calibration asks for most activations of a model, and a copy of each would cost as much as computing it. */
+    if (type->dtype == GRAFT_FLOAT32 && count > MOST_COPIED_ELEMENTS)
+        return graft_tensor_new_lazy(GRAFT_FLOAT32, shape, read_floats, g_steal_pointer(owner), release_value);
     void *elements;
     return ORT(GetTensorMutableData, value, &elements) ? unpack_elements(type->dtype, shape, count, elements, error)
                                                        : NULL;
@@ -110,7 +123,7 @@ static graft_tensor *take_parts(OrtValue *value, graft_error **error)
     for (size_t i = 0; i < count; i++) {
         g_autoptr(OrtValue) part = NULL;
         graft_tensor *tensor =
-            ORT(GetValue, value, (int)i, ort.allocator, &part) ? tensor_from_value(part, error) : NULL;
+            ORT(GetValue, value, (int)i, ort.allocator, &part) ? tensor_from_value(&part, error) : NULL;
         if (!tensor)
             return NULL;
         g_ptr_array_add(parts, tensor);
@@ -119,8 +132,9 @@ static graft_tensor *take_parts(OrtValue *value, graft_error **error)
                                       (const graft_tensor *const *)parts->pdata, parts->len);
 }
 
-graft_tensor *tensor_from_value(OrtValue *value, graft_error **error)
+graft_tensor *tensor_from_value(OrtValue **owner, graft_error **error)
 {
+    OrtValue *value = *owner;
     int is_present = 0;
     ONNXType kind;
     if (value && !ORT(HasValue, value, &is_present))
@@ -129,7 +143,7 @@ graft_tensor *tensor_from_value(OrtValue *value, graft_error **error)
         return graft_tensor_new_container(GRAFT_KIND_OPTIONAL, GRAFT_UNTYPED, NULL, 0);
     if (!ORT(GetValueType, value, &kind))
         return NULL;
-    graft_tensor *tensor = kind == ONNX_TYPE_TENSOR ? take_elements(value, error) : take_parts(value, error);
+    graft_tensor *tensor = kind == ONNX_TYPE_TENSOR ? take_elements(owner, error) : take_parts(value, error);
     if (!tensor)
         graft_error_set(error, GRAFT_MODEL_FAILED, "a result is too large, or of a type that graft cannot read");
     return tensor;
