@@ -6,6 +6,10 @@ dist_pipeline_DATA += pipelines/dequantize.yaml
 dist_pipeline_DATA += pipelines/qdq.yaml
 dist_pipeline_DATA += pipelines/simplify.yaml
 dist_pipeline_DATA += pipelines/transformer.yaml
+dist_pipeline_DATA += pipelines/int8.yaml
+dist_pipeline_DATA += pipelines/int8-dynamic.yaml
+dist_pipeline_DATA += pipelines/weights-int4.yaml
+dist_pipeline_DATA += pipelines/weights-int8.yaml
 
 conversiondir = $(pipelinedir)/openvino
 dist_conversion_DATA = pipelines/openvino/from-onnx.yaml pipelines/openvino/to-onnx.yaml

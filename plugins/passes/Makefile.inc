@@ -10,6 +10,7 @@ pass_DATA = $(pass_cases)
 $(pass_LTLIBRARIES): plugins/kit/libkit.la
 
 include %D%/clean/Makefile.inc
+include %D%/common/Makefile.inc
 include %D%/convert/Makefile.inc
 include %D%/edit/Makefile.inc
 include %D%/fold/Makefile.inc
@@ -19,4 +20,5 @@ include %D%/layout/Makefile.inc
 include %D%/lower/Makefile.inc
 include %D%/merge/Makefile.inc
 include %D%/quantize/Makefile.inc
+include %D%/quantizer/Makefile.inc
 include %D%/transformer/Makefile.inc

@@ -1,6 +1,6 @@
 /* The options `block-ops` and `block-nodes` of the passes that change precision. */
-#ifndef PASSES_EDIT_BLOCK_LIST_H
-#define PASSES_EDIT_BLOCK_LIST_H
+#ifndef PASSES_COMMON_BLOCK_LIST_H
+#define PASSES_COMMON_BLOCK_LIST_H
 
 #include "names.h"
 

@@ -1,6 +1,6 @@
 /* Finding what the user has named. Each of the `find` functions fails the model where it gives NULL. */
-#ifndef PASSES_EDIT_NAMES_H
-#define PASSES_EDIT_NAMES_H
+#ifndef PASSES_COMMON_NAMES_H
+#define PASSES_COMMON_NAMES_H
 
 #include <graft/kit/pass.h>
 

@@ -1,6 +1,6 @@
 /* Ops, grouped by what they do to the magnitude and the precision of numbers. */
-#ifndef PASSES_EDIT_OP_ROLES_H
-#define PASSES_EDIT_OP_ROLES_H
+#ifndef PASSES_COMMON_OP_ROLES_H
+#define PASSES_COMMON_OP_ROLES_H
 
 #include "names.h"
 

@@ -1,12 +1,7 @@
 #include "trial.h"
-#include "rounded-copy.h"
+#include "model-copy.h"
 
 #include <graft/model.h>
-#include <math.h>
-#include <string.h>
-
-/* From here on, a number that is the same in both results is taken for a mask. */
-#define SMALLEST_MASK 1e4
 
 struct trial {
     graft_model *model;
@@ -36,15 +31,14 @@ static void list_wanted(trial *self, const graft_graph *graph)
     }
 }
 
-trial *trial_new(const graft_runtime *runtime, const graft_model *model, GHashTable *rounded, const GPtrArray *watched,
-                 graft_error **error)
+trial *trial_new(const graft_runtime *runtime, graft_model *copy, uint32_t flags, graft_error **error)
 {
+    if (!copy)
+        return NULL;
     g_autoptr(trial) self = g_new0(trial, 1);
     self->wanted = g_ptr_array_new();
     self->places = g_array_new(false, false, sizeof(guint));
-    self->model = copy_with_rounding(model, rounded, watched, error);
-    if (!self->model)
-        return NULL;
+    self->model = copy;
     const graft_graph *graph = graft_model_graph(self->model);
     list_wanted(self, graph);
     g_autoptr(GPtrArray) given = g_ptr_array_new();
@@ -52,7 +46,7 @@ trial *trial_new(const graft_runtime *runtime, const graft_model *model, GHashTa
         g_ptr_array_add(given, (void *)graft_graph_input(graph, i));
     self->session =
         graft_session_new(runtime, (const graft_value *const *)given->pdata, (int)given->len,
-                          (const graft_value *const *)self->wanted->pdata, (int)self->wanted->len, 0, error);
+                          (const graft_value *const *)self->wanted->pdata, (int)self->wanted->len, flags, error);
     return self->session ? g_steal_pointer(&self) : NULL;
 }
 
@@ -93,52 +87,9 @@ GPtrArray *trial_run(trial *self, const GPtrArray *inputs, graft_error **error)
     return results;
 }
 
-static double numbers_error(const graft_tensor *expected, const graft_tensor *actual)
+bool have_one_shape(const graft_tensor *a, const graft_tensor *b)
 {
-    enum { BLOCK = 1024 };
-    double x[BLOCK], y[BLOCK], largest = 0, largest_difference = 0;
-    int64_t count = graft_tensor_count(expected), differing = 0;
-    for (int64_t first = 0; first < count; first += BLOCK) {
-        int64_t length = MIN(count - first, BLOCK);
-        if (!graft_tensor_read(expected, first, length, GRAFT_FLOAT64, x) ||
-            !graft_tensor_read(actual, first, length, GRAFT_FLOAT64, y))
-            return graft_tensor_equal(expected, actual) ? 0 : INFINITY;
-        for (int64_t i = 0; i < length; i++) {
-            bool is_same = x[i] == y[i] || (isnan(x[i]) && isnan(y[i]));
-            if (!is_same && !(isfinite(x[i]) && isfinite(y[i])))
-                return INFINITY;
-            if (!is_same || fabs(x[i]) < SMALLEST_MASK)
-                largest = MAX(largest, fabs(x[i]));
-            if (!is_same)
-                largest_difference = MAX(largest_difference, fabs(x[i] - y[i]));
-            differing += !is_same;
-        }
-    }
-    if (!differing)
-        return 0;
-    bool is_float = graft_dtype_is_float(graft_tensor_dtype(expected));
-    return is_float ? largest_difference / largest : (double)differing / (double)count;
-}
-
-static double tensor_error(const graft_tensor *expected, const graft_tensor *actual)
-{
-    graft_ints x = graft_tensor_shape(expected), y = graft_tensor_shape(actual);
-    if (graft_tensor_kind(expected) != graft_tensor_kind(actual) ||
-        graft_tensor_count(expected) != graft_tensor_count(actual) || x.count != y.count ||
-        (x.count && memcmp(x.items, y.items, (size_t)x.count * sizeof *x.items) != 0))
-        return INFINITY;
-    if (graft_tensor_kind(expected) == GRAFT_KIND_TENSOR)
-        return numbers_error(expected, actual);
-    double error = 0;
-    for (int64_t i = 0; i < graft_tensor_count(expected); i++)
-        error = fmax(error, tensor_error(graft_tensor_part(expected, i), graft_tensor_part(actual, i)));
-    return error;
-}
-
-double results_error(const GPtrArray *expected, const GPtrArray *actual, int count)
-{
-    double error = 0;
-    for (int i = 0; i < count; i++)
-        error = fmax(error, tensor_error(expected->pdata[i], actual->pdata[i]));
-    return error;
+    graft_ints x = graft_tensor_shape(a), y = graft_tensor_shape(b);
+    return graft_tensor_kind(a) == graft_tensor_kind(b) && graft_tensor_count(a) == graft_tensor_count(b) &&
+           x.count == y.count && (!x.count || memcmp(x.items, y.items, (size_t)x.count * sizeof *x.items) == 0);
 }

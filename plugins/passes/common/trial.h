@@ -1,17 +1,20 @@
-/* Running a rounded copy of the model on the run's samples, and how far its results are from another's. */
-#ifndef PASSES_EDIT_TRIAL_H
-#define PASSES_EDIT_TRIAL_H
+/* Running a copy of the model on the run's samples. */
+#ifndef PASSES_COMMON_TRIAL_H
+#define PASSES_COMMON_TRIAL_H
 
 #include "names.h"
 
 #include <graft/runtime.h>
 
+/* From here on, a number that is the same in both results is taken for a mask. */
+#define SMALLEST_MASK 1e4
+
 /* A copy that is loaded. */
 typedef struct trial trial;
 
-/* The arguments are as for copy_with_rounding. The caller frees the trial. NULL with an error. */
-trial *trial_new(const graft_runtime *runtime, const graft_model *model, GHashTable *rounded, const GPtrArray *watched,
-                 graft_error **error);
+/* Takes over a result of copy_model, which may be NULL, and loads it with GRAFT_SESSION_ flags. The caller frees the
+ * trial. NULL with an error. */
+trial *trial_new(const graft_runtime *runtime, graft_model *copy, uint32_t flags, graft_error **error);
 void trial_free(trial *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(trial, trial_free)
 
@@ -20,9 +23,7 @@ GPtrArray *read_sample(const graft_samples *samples, int64_t index, const graft_
 /* A tensor for each output of the copy. The caller frees the list, before the trial. NULL with an error. */
 GPtrArray *trial_run(trial *self, const GPtrArray *inputs, graft_error **error);
 
-/* The largest error of the first `count` results. Of floats that is the largest difference as a share of the largest
- * expected magnitude, and of other types the share of elements that differ. It is infinite if a shape differs, or a
- * number is finite in only one. */
-double results_error(const GPtrArray *expected, const GPtrArray *actual, int count);
+/* Whether two results are of one kind and shape. */
+bool have_one_shape(const graft_tensor *a, const graft_tensor *b);
 
 #endif

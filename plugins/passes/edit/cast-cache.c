@@ -1,6 +1,6 @@
 #include "cast-cache.h"
 
-#include "block-list.h"
+#include "plugins/passes/common/block-list.h"
 
 struct pair {
     const graft_value *value, *converted;

@@ -3,7 +3,7 @@
 #ifndef PASSES_EDIT_CAST_CACHE_H
 #define PASSES_EDIT_CAST_CACHE_H
 
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
 struct cast_cache {
     graft_match *match;

@@ -2,7 +2,7 @@
 #ifndef PASSES_EDIT_DATAFLOW_H
 #define PASSES_EDIT_DATAFLOW_H
 
-#include "op-roles.h"
+#include "plugins/passes/common/op-roles.h"
 
 /* A node, or else a link: `to` takes the elements of `from`, across the border of a body or a function. */
 struct flow_step {

@@ -1,6 +1,6 @@
 /* Cuts a model at named tensors of its main graph. What the outputs do not need goes, the model's own inputs included;
  * those that they still need when the run ends stay, after the named ones. */
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
 static bool find_all(graft_match *match, GHashTable *index, const char *option, GPtrArray *values)
 {

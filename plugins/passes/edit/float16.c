@@ -3,8 +3,8 @@
  * Ordinary activations are taken to fit. One analysis finds the nodes that must stay in float32: ranges.h follows the
  * magnitudes of values forward, and uses.h follows what they serve for backward. Given samples, measured.h
  * keeps as many more as it takes for the error on them to be within the tolerance. */
-#include "block-list.h"
 #include "measured.h"
+#include "plugins/passes/common/block-list.h"
 #include "uses.h"
 
 #include <graft/runtime.h>

@@ -1,5 +1,5 @@
 /* An input with a default, which callers may override, becomes a constant that other passes can fold. */
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
 static graft_outcome freeze(graft_match *match, graft_patch *patch)
 {

@@ -2,7 +2,7 @@
  * `mean` and `scale` hold one number, or one for each channel. An integer input is scaled where the model casts it to
  * float. Since a model that silently lacks its preprocessing is wrong, what cannot be done fails rather than declines.
  */
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  *
  * What is given for an axis holds for the others of its name, and for those named by a formula such as "past + 1".
  * A size that the model has fixed may be baked into its constants, and changes only with `resize`. */
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
 #include <graft/format.h>
 #include <graft/model.h>

@@ -1,7 +1,7 @@
 /* Gives inputs and outputs other element types, with a Cast at the border: new(x) = Cast(old(Cast(x))).
  * Names, order and shapes stay. A key of the options is a port's name, or else an element type that stands for all
  * ports of that type. */
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
 static graft_dtype parse_dtype(const char *name)
 {

@@ -1,5 +1,8 @@
 #include "measured.h"
-#include "trial.h"
+#include "largest-error.h"
+#include "plugins/passes/common/bisection.h"
+#include "plugins/passes/common/trial.h"
+#include "rounded-copy.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,8 +11,6 @@
 #define HEADROOM 2
 /* Each search after the first aims lower by this factor, so that a few serve any number of samples. */
 #define TIGHTENING 0.8
-/* In one search. Each takes two trials, and a dozen find one node among thousands. */
-enum { MOST_SPLITS = 32 };
 
 struct search {
     graft_match *match;
@@ -66,6 +67,11 @@ static bool carries_out_casts(const char *runtime)
     return runtime && g_strv_contains(GRAFT_NAMES("onnxruntime", "reference"), runtime);
 }
 
+static trial *load_copy(const struct search *search, GHashTable *rounded, const GPtrArray *watched, graft_error **error)
+{
+    return trial_new(search->runtime, copy_with_rounding(search->model, rounded, watched, error), 0, error);
+}
+
 static trial *start_on(struct search *search, const char *runtime, const GPtrArray *watched, graft_error **error)
 {
     const graft_model *models[] = {search->model, NULL};
@@ -73,7 +79,7 @@ static trial *start_on(struct search *search, const char *runtime, const GPtrArr
     if (!search->runtime)
         return NULL;
     search->measurement->runtime = search->runtime->name;
-    return trial_new(search->runtime, search->model, NULL, watched, error);
+    return load_copy(search, NULL, watched, error);
 }
 
 static trial *choose_runtime(struct search *search, const GPtrArray *watched)
@@ -113,7 +119,7 @@ static trial *round_nodes(struct search *search, guint first, guint count)
     for (guint i = first; i < first + count; i++)
         if (!g_hash_table_contains(search->staying, search->nodes->pdata[i]))
             g_hash_table_add(rounded, search->nodes->pdata[i]);
-    return trial_new(search->runtime, search->model, rounded, NULL, &search->error);
+    return load_copy(search, rounded, NULL, &search->error);
 }
 
 /* Rounding can make a model fail, as with an index that is no longer in range. */
@@ -217,19 +223,6 @@ static bool keep_by_ranges(struct search *search)
 
 /* Error */
 
-/* Neighbours in `nodes`, and the error when only they are rounded. */
-struct group {
-    guint first, count;
-    double error;
-};
-
-static struct group measure_group(struct search *search, guint first, guint count, const GPtrArray *inputs,
-                                  const GPtrArray *expected)
-{
-    g_autoptr(trial) rounded = round_nodes(search, first, count);
-    return (struct group){first, count, trial_error(search, rounded, inputs, expected)};
-}
-
 /* Sets the measurement's error, and returns the sample that has it. -1 with an error. */
 static int64_t find_worst_sample(struct search *search)
 {
@@ -249,63 +242,44 @@ static int64_t find_worst_sample(struct search *search)
     return worst;
 }
 
-static struct group take_worst(GArray *groups)
+/* The sample that a bisection is made on. */
+struct probe {
+    struct search *search;
+    int64_t sample;
+    const GPtrArray *inputs, *expected;
+};
+
+static double measure_group(void *data, guint first, guint count)
 {
-    guint worst = 0;
-    for (guint i = 1; i < groups->len; i++)
-        if (g_array_index(groups, struct group, i).error > g_array_index(groups, struct group, worst).error)
-            worst = i;
-    struct group group = g_array_index(groups, struct group, worst);
-    g_array_remove_index(groups, worst);
-    return group;
+    const struct probe *probe = data;
+    g_autoptr(trial) rounded = round_nodes(probe->search, first, count);
+    return rounded ? trial_error(probe->search, rounded, probe->inputs, probe->expected) : NAN;
 }
 
-/* Independent errors add as squares. */
-static double estimate_error(const GArray *groups)
+static void keep_group(void *data, struct group group)
 {
-    double error = 0;
-    for (guint i = 0; i < groups->len; i++)
-        error = hypot(error, g_array_index(groups, struct group, i).error);
-    return error;
-}
-
-static void keep_group(struct search *search, struct group group, int64_t sample)
-{
+    const struct probe *probe = data;
+    struct search *search = probe->search;
     const char *nodes =
         group.count == 1 ? "it alone" : format_text(search->match, "the %u nodes around it", group.count);
     const char *reason = format_text(search->match, "on %s, rounding %s gives an error of %.2g",
-                                     sample_name(search, sample), nodes, group.error);
+                                     sample_name(search, probe->sample), nodes, group.error);
     for (guint i = group.first; i < group.first + group.count; i++)
         keep(search, search->nodes->pdata[i], reason);
 }
 
-/* Keeps at least one node, and goes on until the error on this sample is within the goal. */
 static bool keep_by_error(struct search *search, int64_t sample, double goal)
 {
     g_autoptr(GPtrArray) inputs = NULL;
     g_autoptr(GPtrArray) expected = run_sample(search, search->exact, sample, &inputs);
-    g_autoptr(GArray) groups = g_array_new(false, false, sizeof(struct group));
-    g_array_append_vals(groups, &(struct group){0, search->nodes->len, search->measurement->error}, 1);
-    for (int splits = 0; groups->len && !search->error;) {
-        struct group worst = take_worst(groups);
-        if (worst.count > 1 && splits++ < MOST_SPLITS) {
-            guint half = worst.count / 2;
-            struct group halves[] = {measure_group(search, worst.first, half, inputs, expected),
-                                     measure_group(search, worst.first + half, worst.count - half, inputs, expected)};
-            g_array_append_vals(groups, halves, 2);
-            continue;
-        }
-        keep_group(search, worst, sample);
-        if (estimate_error(groups) <= goal &&
-            measure_group(search, 0, search->nodes->len, inputs, expected).error <= goal)
-            break;
-    }
-    return !search->error;
+    struct probe probe = {search, sample, inputs, expected};
+    const struct bisection bisection = {measure_group, keep_group, &probe};
+    return expected && bisect(&bisection, (struct group){0, search->nodes->len, search->measurement->error}, goal);
 }
 
 static bool keep_until_within(struct search *search, double tolerance)
 {
-    search->exact = trial_new(search->runtime, search->model, NULL, NULL, &search->error);
+    search->exact = load_copy(search, NULL, NULL, &search->error);
     for (int round = 0; search->exact; round++) {
         drop_kept(search);
         int64_t sample = find_worst_sample(search);

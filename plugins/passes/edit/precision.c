@@ -1,7 +1,7 @@
 #include "precision.h"
 
-#include "block-list.h"
 #include "cast-cache.h"
+#include "plugins/passes/common/block-list.h"
 
 enum { MOST_REPEATED_ELEMENTS = 1024 };
 

@@ -6,7 +6,7 @@
 #ifndef PASSES_EDIT_PRECISION_H
 #define PASSES_EDIT_PRECISION_H
 
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
 /* What is to change. */
 struct precision {

@@ -1,5 +1,5 @@
 /* Renames tensors of the main graph and its bodies. All names change at once, so two may be swapped. */
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
 static graft_outcome rename_tensors(graft_match *match, graft_patch *patch)
 {

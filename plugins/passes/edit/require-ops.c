@@ -1,6 +1,6 @@
 /* Changes nothing, and fails unless the main graph and its bodies hold only the listed ops. Constants are data, and
  * always pass. The call of a local function is an op like any other: to list it says that the target implements it. */
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
 enum { MOST_NAMED_NODES = 5 };
 

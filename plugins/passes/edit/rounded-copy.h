@@ -5,14 +5,10 @@
 #ifndef PASSES_EDIT_ROUNDED_COPY_H
 #define PASSES_EDIT_ROUNDED_COPY_H
 
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
-/* Whether the copy has this input of the main graph: it is used, and no constant. A default is left out. */
-bool is_fed(const graft_value *input);
-
-/* The copy's inputs are those that are fed, in order. Its outputs are the model's, followed by the largest magnitude of
- * each `watched` value of the main graph. `rounded` is a set of nodes. Either may be NULL. The caller frees the copy,
- * before the model. NULL with an error. */
+/* As copy_model. The model's outputs are followed by the largest magnitude of each `watched` value of the main graph.
+ * `rounded` is a set of nodes. Either may be NULL. */
 graft_model *copy_with_rounding(const graft_model *model, GHashTable *rounded, const GPtrArray *watched,
                                 graft_error **error);
 

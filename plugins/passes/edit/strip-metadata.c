@@ -1,5 +1,5 @@
 /* Drops descriptions and metadata, such as an exporter's stack traces, from the model and all that is in it. */
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
 static graft_outcome strip(graft_match *match, graft_patch *patch)
 {

@@ -5,7 +5,7 @@
 #ifndef PASSES_EDIT_USES_H
 #define PASSES_EDIT_USES_H
 
-#include "names.h"
+#include "plugins/passes/common/names.h"
 
 /* From each node that must stay, in the graph, its bodies and its functions, to the reason. The caller frees the
  * table. */

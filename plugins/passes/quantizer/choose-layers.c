@@ -1,0 +1,210 @@
+/* Chooses the layers to quantize, and the format of each. It changes nothing, and leaves notes for the later passes.
+ *
+ * A layer is a Conv, a MatMul or Gemm with constant weights, or a Gather from an embedding table. It stays float unless
+ * an integer kernel will take it, its weights are finite and would be stored smaller, and its result decides nothing
+ * discrete. */
+#include "decisions.h"
+#include "plugins/passes/common/block-list.h"
+#include "rounding.h"
+
+#include <graft/format.h>
+#include <graft/runtime.h>
+
+/* Two products of 255 and this fit the 16 bits in which x86 processors without VNNI add them. */
+enum { HIGHEST_WITHOUT_SATURATION = 64 };
+/* A kernel takes only weights of its own, and copies of more bits than this would save nothing worth having. */
+enum { MOST_BITS_OF_COPIES = 16 };
+enum { NARROWEST_TABLE = 16, FIRST_WITH_BLOCKS = 21 };
+/* Trained weights are far smaller, so such a number is a mask, beside which the others would round to 0. */
+#define SMALLEST_MASK 1e4F
+
+struct chooser {
+    graft_match *match;
+    struct format wanted;
+    GHashTable *exposed;
+    GHashTable *sharing;      /* struct sharing, by weights */
+    GHashTable *vocabularies; /* the numbers of rows of the tables */
+};
+
+/* The readers of one constant. */
+struct sharing {
+    int tables, products;
+    kit_refusal refusal;
+};
+
+static bool target_says(graft_match *match, const char *key, bool fallback)
+{
+    const graft_config *setting = graft_match_target_setting(match, key);
+    return setting ? graft_config_bool(setting) : fallback;
+}
+
+static struct format wanted_format(graft_match *match)
+{
+    const char *form = graft_config_text(graft_match_option(match, "form"));
+    if (g_str_equal(form, "weights")) {
+        int bits = (int)graft_config_int(graft_match_option(match, "bits"));
+        return (struct format){FORM_WEIGHTS, bits, graft_config_int(graft_match_option(match, "block-size")),
+                               bits == 4 ? HIGHEST_UINT4 : HIGHEST_INT8};
+    }
+    int highest = target_says(match, "int8-saturates", true) ? HIGHEST_WITHOUT_SATURATION : HIGHEST_INT8;
+    if (g_str_equal(form, "static"))
+        return (struct format){FORM_STATIC, 8, 0, highest};
+    const graft_format *output = graft_match_format(match);
+    bool is_left_to_runtime =
+        target_says(match, "quantizes-dynamically", false) || (output && g_str_equal(output->name, "openvino"));
+    return (struct format){is_left_to_runtime ? FORM_WEIGHTS : FORM_DYNAMIC, 8, 0, highest};
+}
+
+static void count_readers(struct sharing *sharing, const graft_value *value, const struct layer *first)
+{
+    for (const graft_use *use = graft_value_first_use(value); use && !sharing->refusal; use = graft_use_next(use)) {
+        const graft_node *reader = graft_use_node(use);
+        struct layer other;
+        if (value == first->weights && graft_node_is(reader, "Transpose"))
+            count_readers(sharing, graft_node_output(reader, 0), first);
+        else if (read_layer(reader, &other) || other.weights != first->weights ||
+                 other.has_row_per_output != first->has_row_per_output)
+            sharing->refusal = "another node reads its weights, which would be stored twice";
+        else if (other.kind == TABLE)
+            sharing->tables++;
+        else
+            sharing->products++;
+    }
+}
+
+static const struct sharing *sharing_of(const struct chooser *chooser, const struct layer *layer)
+{
+    struct sharing *sharing = g_hash_table_lookup(chooser->sharing, layer->weights);
+    if (sharing)
+        return sharing;
+    sharing = g_new0(struct sharing, 1);
+    g_hash_table_insert(chooser->sharing, (void *)layer->weights, sharing);
+    count_readers(sharing, layer->weights, layer);
+    struct span span = sharing->refusal ? EMPTY_SPAN : span_of_weights(layer);
+    if (!(low_end(span) > -SMALLEST_MASK && high_end(span) < SMALLEST_MASK))
+        sharing->refusal = "its weights hold a mask, or a number that is not finite";
+    return sharing;
+}
+
+static struct format format_for(const struct chooser *chooser, const struct layer *layer, const struct sharing *sharing)
+{
+    struct format format = chooser->wanted;
+    /* Gather takes no codes of 4 bits, and a tied output layer reads the table's own. */
+    if (sharing->tables)
+        return (struct format){layer->kind == TABLE ? FORM_WEIGHTS : format.form, 8, 0,
+                               sharing->products && format.bits == 8 ? format.highest : HIGHEST_INT8};
+    /* Depthwise kernels widen each product by itself. */
+    if (layer->kind == CONVOLUTION && layer->groups == layer->outputs && layer->inputs == layer->window)
+        format.highest = HIGHEST_INT8;
+    bool gives_logits = g_hash_table_contains(chooser->vocabularies, GSIZE_TO_POINTER(layer->outputs)) &&
+                        graft_value_is_output(layer->result);
+    if (format.bits == 4 && (gives_logits || !fitting_block(layer, format.block)))
+        format = (struct format){FORM_WEIGHTS, 8, BLOCK_OF_8_BITS, HIGHEST_INT8};
+    format.block = fitting_block(layer, format.block);
+    return format;
+}
+
+static kit_refusal check_form(const struct chooser *chooser, const struct layer *layer)
+{
+    enum form form = layer->kind == TABLE ? FORM_WEIGHTS : chooser->wanted.form;
+    graft_dtype dtype = graft_value_dtype(layer->weights);
+    if (dtype != GRAFT_FLOAT32 && (dtype != GRAFT_FLOAT16 || form != FORM_WEIGHTS))
+        return dtype == GRAFT_FLOAT16 ? "this form needs float32; --enable float32 converts the model"
+                                      : "no integer kernel takes its element type";
+    if (layer->kind == CONVOLUTION)
+        return form == FORM_STATIC ? NULL : "only the static form of a convolution has a fast kernel";
+    if (form == FORM_STATIC && !kit_is_main_graph(graft_node_graph(layer->node)))
+        return "values within a body or a function cannot be calibrated";
+    if (layer->kind == TABLE && layer->inputs < NARROWEST_TABLE)
+        return "its rows are too short to be worth a scale each";
+    bool is_small = layer->inputs * layer->outputs < graft_config_int(graft_match_option(chooser->match, "smallest"));
+    return is_small ? "it is too small to gain" : NULL;
+}
+
+static kit_refusal choose(const struct chooser *chooser, const graft_node *node)
+{
+    struct layer layer;
+    kit_refusal reason = read_layer(node, &layer);
+    if (!reason)
+        reason = is_blocked(chooser->match, node) ? "it is blocked" : check_form(chooser, &layer);
+    if (!reason)
+        reason = g_hash_table_lookup(chooser->exposed, node);
+    if (reason)
+        return reason;
+    const struct sharing *sharing = sharing_of(chooser, &layer);
+    if (sharing->refusal)
+        return sharing->refusal;
+    layer.format = format_for(chooser, &layer, sharing);
+    if (layer.format.block && sharing->products * layer.format.bits > MOST_BITS_OF_COPIES)
+        return "too many products share its weights, and the kernel needs a copy for each";
+    if (layer.format.block && graft_graph_opset(graft_node_graph(node), "") < FIRST_WITH_BLOCKS)
+        return "blocks need opset 21";
+    note_format(&layer);
+    return NULL;
+}
+
+/* A product of two activations is no layer that anyone would miss. */
+static bool has_weights(const graft_node *node)
+{
+    struct layer layer;
+    return is_candidate(node) && (!read_layer(node, &layer) || graft_value_stored(layer.weights) ||
+                                  graft_value_stored(graft_node_input(node, 0)));
+}
+
+static graft_outcome choose_all(graft_match *match, graft_patch *patch G_GNUC_UNUSED)
+{
+    const graft_graph *graph = graft_match_graph(match);
+    g_autoptr(GHashTable) exposed = find_exposed_layers(graph);
+    g_autoptr(GHashTable) sharing = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) vocabularies = g_hash_table_new(NULL, NULL);
+    const struct chooser chooser = {match, wanted_format(match), exposed, sharing, vocabularies};
+    if (chooser.wanted.form == FORM_STATIC && !graft_match_samples(match))
+        return graft_fail(match, "static quantization needs samples of the inputs: give --data, or use the pipeline "
+                                 "int8-dynamic, weights-int8 or weights-int4, which need none");
+    if (kit_is_main_graph(graph) && !validate_block_list(match))
+        return GRAFT_FAILED;
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
+        if (!has_weights(node))
+            continue;
+        if (graft_node_is(node, "Gather"))
+            g_hash_table_add(vocabularies, GSIZE_TO_POINTER(graft_value_dim(graft_node_input(node, 0), 0).size));
+        kit_refusal reason = choose(&chooser, node);
+        if (reason) {
+            leave_float(graft_node_output(node, 0), reason);
+            graft_decline(match, "%s: %s", graft_node_label(node), reason);
+        }
+    }
+    return GRAFT_DECLINED;
+}
+
+static bool check_options(const graft_config *options, graft_promise *promise G_GNUC_UNUSED, graft_error **error)
+{
+    enum { LARGEST_BLOCK = 256 };
+    const graft_config *bits = graft_config_get(options, "bits"), *block = graft_config_get(options, "block-size");
+    int64_t size = graft_config_int(block);
+    if (graft_config_int(bits) != 4 && graft_config_int(bits) != 8)
+        return graft_config_fail(bits, 0, error, "weights have 4 or 8 bits");
+    if (graft_config_int(bits) == 4 && !g_str_equal(graft_config_text(graft_config_get(options, "form")), "weights"))
+        return graft_config_fail(bits, 0, error, "only the form 'weights' has 4 bits");
+    if (size < SMALLEST_BLOCK || size > LARGEST_BLOCK || (size & (size - 1)))
+        return graft_config_fail(block, 0, error, "the block size must be a power of two from 16 to 256");
+    return true;
+}
+
+GRAFT_PASS_PLUGIN(
+    "choose-layers", .summary = "Chooses the layers to quantize, and the format of each", QUANTIZER_STEP,
+    .options = GRAFT_OPTIONS(
+        GRAFT_OPTION(.name = "form", .type = GRAFT_OPTION_STRING, .fallback = "dynamic",
+                     .choices = GRAFT_NAMES("dynamic", "static", "weights"),
+                     .summary = "Whether the data is quantized in ranges from run time, from samples, or not at all"),
+        GRAFT_OPTION(.name = "bits", .type = GRAFT_OPTION_INT, .fallback = "8",
+                     .summary = "Of a weight: 8, or in the form `weights` 4"),
+        GRAFT_OPTION(.name = "block-size", .type = GRAFT_OPTION_INT, .fallback = "32",
+                     .summary = "In the form `weights`: the most weights that share a scale"),
+        GRAFT_OPTION(.name = "smallest", .type = GRAFT_OPTION_INT, .fallback = "1024",
+                     .summary = "A product or a table with fewer weights stays float"),
+        GRAFT_OPTION(.name = "block-ops", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
+                     .summary = "Ops that stay float"),
+        GRAFT_OPTION(.name = "block-nodes", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
+                     .summary = "Nodes that stay float, by name or by a result's name; * stands for any text")),
+    .configure = check_options, .rules = GRAFT_RULES(GRAFT_RULE(NULL, choose_all)))

@@ -1,0 +1,127 @@
+#include "layer.h"
+
+enum { FORMAT_NUMBERS = 4 };
+
+bool is_candidate(const graft_node *node)
+{
+    const graft_value *table = graft_node_input(node, 0);
+    if (graft_node_is(node, "Gather"))
+        return graft_value_stored(table) && graft_value_rank(table) == 2 && graft_value_may_be_float(table);
+    return graft_node_is(node, "Conv|MatMul|Gemm");
+}
+
+static kit_refusal read_convolution(struct layer *layer)
+{
+    graft_ints shape = graft_tensor_shape(graft_value_constant(layer->weights));
+    layer->groups = graft_node_int(layer->node, "group");
+    if (shape.count < 3 || layer->groups < 1 || shape.items[0] % layer->groups)
+        return "its weights do not fit its groups";
+    for (int axis = 2; axis < shape.count; axis++)
+        layer->window *= shape.items[axis];
+    return NULL;
+}
+
+static kit_refusal read_product(struct layer *layer)
+{
+    const graft_node *node = layer->node;
+    if (graft_value_rank(layer->weights) != 2)
+        return "its weights are no matrix";
+    if (!graft_node_is(node, "Gemm"))
+        return NULL;
+    layer->has_row_per_output ^= graft_node_int(node, "transB") != 0;
+    if (graft_node_int(node, "transA"))
+        return "no integer kernel transposes its data";
+    if (graft_node_float(node, "alpha") != 1 || (layer->bias && graft_node_float(node, "beta") != 1))
+        return "no integer kernel takes its alpha or beta";
+    return NULL;
+}
+
+static kit_refusal read_kind(struct layer *layer)
+{
+    if (layer->kind == CONVOLUTION)
+        return read_convolution(layer);
+    if (layer->kind == PRODUCT)
+        return read_product(layer);
+    int64_t axis = graft_node_int(layer->node, "axis");
+    return axis == 0 || axis == -2 ? NULL : "it does not pick rows";
+}
+
+kit_refusal read_layer(const graft_node *node, struct layer *layer)
+{
+    if (!is_candidate(node))
+        return "it is no layer";
+    bool is_table = graft_node_is(node, "Gather"), is_product = graft_node_is(node, "MatMul|Gemm");
+    *layer = (struct layer){.node = node,
+                            .kind = is_product ? PRODUCT : CONVOLUTION,
+                            .data = graft_node_input(node, is_table),
+                            .weights = graft_node_input(node, !is_table),
+                            .bias = graft_node_input(node, 2),
+                            .result = graft_node_output(node, 0),
+                            .groups = 1,
+                            .window = 1,
+                            .has_row_per_output = !is_product};
+    if (is_table)
+        layer->kind = TABLE;
+    kit_permutation order;
+    if (is_product && kit_read_permutation(graft_value_producer(layer->weights), &order) && !kit_is_identity(&order)) {
+        layer->weights = graft_node_input(graft_value_producer(layer->weights), 0);
+        layer->has_row_per_output = true;
+    }
+    const graft_tensor *weights = graft_value_constant(layer->weights);
+    if (!weights && graft_value_stored(layer->weights))
+        return "its weights are the default of an input; --enable freeze-initializers makes them constant";
+    if (!graft_tensor_count(weights) || !graft_dtype_is_float(graft_tensor_dtype(weights)))
+        return "it has no constant float weights";
+    kit_refusal reason = read_kind(layer);
+    if (reason)
+        return reason;
+    layer->outputs = graft_tensor_shape(weights).items[!layer->has_row_per_output];
+    layer->inputs = graft_tensor_count(weights) / layer->outputs;
+    bool has_plain_bias = graft_tensor_count(graft_value_constant(layer->bias)) == layer->outputs &&
+                          graft_dim_is(graft_value_dim(layer->bias, -1), layer->outputs);
+    return !layer->bias || has_plain_bias ? NULL : "its bias is not one constant for each output channel";
+}
+
+bool read_chosen_layer(const graft_node *node, struct layer *layer)
+{
+    double numbers[FORMAT_NUMBERS];
+    if (!read_numbers(graft_node_output(node, 0), NOTE_FORMAT, numbers, FORMAT_NUMBERS) || read_layer(node, layer))
+        return false;
+    layer->format = (struct format){(enum form)numbers[0], (int)numbers[1], (int64_t)numbers[2], (int)numbers[3]};
+    return layer->format.block == 0 || (layer->format.block > 0 && layer->inputs % layer->format.block == 0);
+}
+
+GArray *list_chosen_layers(const graft_graph *graph)
+{
+    GArray *layers = g_array_new(false, false, sizeof(struct layer));
+    struct layer layer;
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+        if (read_chosen_layer(node, &layer))
+            g_array_append_val(layers, layer);
+    return layers;
+}
+
+void note_format(const struct layer *layer)
+{
+    const struct format *format = &layer->format;
+    const double numbers[FORMAT_NUMBERS] = {format->form, format->bits, (double)format->block, format->highest};
+    note_numbers(layer->result, NOTE_FORMAT, numbers, FORMAT_NUMBERS);
+}
+
+void leave_float(const graft_value *result, const char *reason)
+{
+    graft_value_set_note(result, NOTE_FORMAT, NULL);
+    graft_value_set_note(result, NOTE_CODES, NULL);
+    note_reason(result, reason);
+}
+
+int64_t fitting_block(const struct layer *layer, int64_t most)
+{
+    int64_t block = MIN(layer->inputs & -layer->inputs, most);
+    return block >= SMALLEST_BLOCK ? block : 0;
+}
+
+int64_t input_channels(const struct layer *layer)
+{
+    return layer->groups * layer->inputs / layer->window;
+}
