@@ -2,7 +2,8 @@
  *   FakeQuantize(x * m, low, high, ...) = FakeQuantize(x, low / m, high / m, ...)
  *   QuantizeLinear(x * m, scale, ...)   = QuantizeLinear(x, scale / m, ...)
  * Needs m > 0 that does not enlarge x, and ties that round as before.
- * As an option, FakeQuantize takes m < 0 too, by swapping both pairs of limits. */
+ * As options, FakeQuantize takes m < 0 too, by swapping both pairs of limits, and a QuantizeLinear with one scale gets
+ * one for each element of m. */
 #include <graft/kit/pass.h>
 
 #include <float.h>
@@ -75,6 +76,8 @@ static graft_outcome into_fake_quantize(graft_match *match, graft_patch *patch)
         KIT_DECLINE_ON(match, kit_read_limits(patch, fq, KIT_OUTPUT_LIMITS, &out));
 
     const graft_value *width = graft_patch_binary(patch, "Sub", in.high, in.low);
+    if (!kit_all_finite(kit_round_like(patch, width, step.x)))
+        return graft_decline(match, "the distance between the limits overflows");
     if (kit_all_equal_to(width, 0) && graft_value_dtype(step.x) == GRAFT_FLOAT32) {
         moved.low =
             exact_threshold(match, patch, in.low, mul, kit_collapse_uniform(patch, kit_widen(patch, step.constant)));
@@ -94,6 +97,23 @@ static graft_outcome into_fake_quantize(graft_match *match, graft_patch *patch)
     return graft_patch_replace_root(patch, graft_draft_output(fused, 0));
 }
 
+/* The axis along which a QuantizeLinear with one scale would need several, to take in the step. Negative if it needs
+ * none, or may not have them. */
+static int new_axis(graft_match *match, const kit_linear_step *step)
+{
+    const graft_node *quantize = graft_match_root(match);
+    const graft_value *zero = graft_node_input(quantize, 2);
+    if (!graft_config_bool(graft_match_option(match, "per-axis")) || graft_node_version(quantize) < 13)
+        return KIT_NO_AXIS;
+    if (!graft_dim_is(graft_value_count(graft_node_input(quantize, 1)), 1) || graft_node_int(quantize, "block_size"))
+        return KIT_NO_AXIS;
+    if (graft_value_rank(graft_node_input(quantize, 1)) > 1 || graft_value_rank(zero) > 1)
+        return KIT_NO_AXIS;
+    if (kit_all_same(step->scale) || !kit_fits(step->scale, step->x) || (zero && !graft_value_constant(zero)))
+        return KIT_NO_AXIS;
+    return kit_varying_axis(step->scale, graft_value_rank(step->x));
+}
+
 static graft_outcome into_quantize_linear(graft_match *match, graft_patch *patch)
 {
     const graft_node *quantize = graft_match_root(match);
@@ -104,7 +124,11 @@ static graft_outcome into_quantize_linear(graft_match *match, graft_patch *patch
     KIT_DECLINE_ON(match, kit_check_precise(scale));
     if (graft_node_int(quantize, "precision"))
         return graft_decline(match, "it divides in a precision of its own");
-    KIT_DECLINE_ON(match, kit_shape_like_scale(patch, quantize, step.scale, step.x, &m));
+    int axis = new_axis(match, &step);
+    if (axis >= 0)
+        m = kit_as_vector(patch, step.scale);
+    else
+        KIT_DECLINE_ON(match, kit_shape_like_scale(patch, quantize, step.scale, step.x, &m));
     const graft_value *moved = graft_patch_binary(patch, "Div", kit_widen(patch, scale), m);
     if (!kit_all_normal(moved) || !kit_all_representable(moved, graft_value_dtype(scale)))
         return graft_decline(match, "the new scale overflows or underflows");
@@ -114,6 +138,12 @@ static graft_outcome into_quantize_linear(graft_match *match, graft_patch *patch
     graft_draft *fused = graft_patch_copy(patch, quantize);
     graft_draft_set_input(fused, 0, step.x);
     graft_draft_set_input(fused, 1, kit_round_like(patch, moved, scale));
+    if (axis >= 0)
+        graft_draft_set_int(fused, "axis", axis);
+    if (axis >= 0 && graft_node_input(quantize, 2)) {
+        const graft_value *shape = graft_patch_ints(patch, KIT_INTS(graft_value_count(m).size));
+        graft_draft_set_input(fused, 2, graft_patch_binary(patch, "Expand", graft_node_input(quantize, 2), shape));
+    }
     return graft_patch_replace_root(patch, graft_draft_output(fused, 0));
 }
 
@@ -126,6 +156,9 @@ static const graft_rule *const rules[] = {
 static const graft_option *const options[] = {
     GRAFT_OPTION(.name = "negative", .type = GRAFT_OPTION_BOOL, .fallback = "false",
                  .summary = "Also fuse negative multipliers into FakeQuantize, which reverses its output limits"),
+    GRAFT_OPTION(.name = "per-axis", .type = GRAFT_OPTION_BOOL, .fallback = "false",
+                 .summary =
+                     "Give a QuantizeLinear with one scale a scale for each channel, if the multiplier has that"),
     NULL,
 };
 
