@@ -15,7 +15,7 @@ pass_LTLIBRARIES += %D%/conv-to-binary-conv.la
 %C%_conv_to_binary_conv_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/fake-quantize-decompose.la
-%C%_fake_quantize_decompose_la_SOURCES = %D%/fake-quantize-decompose.c %D%/code-grid.c %D%/code-grid.h
+%C%_fake_quantize_decompose_la_SOURCES = %D%/fake-quantize-decompose.c %D%/code-grid.c %D%/code-grid.h %D%/lpt.h
 %C%_fake_quantize_decompose_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/fake-quantize-fold.la
@@ -29,6 +29,49 @@ pass_LTLIBRARIES += %D%/fake-quantize-to-qdq.la
 pass_LTLIBRARIES += %D%/lpt-add.la
 %C%_lpt_add_la_SOURCES = %D%/lpt-add.c
 %C%_lpt_add_la_LDFLAGS = $(pass_flags)
+
+lpt_sources = %D%/lpt.c %D%/lpt.h
+lpt_product_sources = %D%/lpt-product.c %D%/lpt-product.h $(lpt_sources)
+
+pass_LTLIBRARIES += %D%/lpt-concat-quantize.la
+%C%_lpt_concat_quantize_la_SOURCES = %D%/lpt-concat-quantize.c
+%C%_lpt_concat_quantize_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/lpt-conv.la
+%C%_lpt_conv_la_SOURCES = %D%/lpt-conv.c $(lpt_product_sources)
+%C%_lpt_conv_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/lpt-linear.la
+%C%_lpt_linear_la_SOURCES = %D%/lpt-linear.c $(lpt_sources)
+%C%_lpt_linear_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/lpt-matmul.la
+%C%_lpt_matmul_la_SOURCES = %D%/lpt-matmul.c $(lpt_product_sources)
+%C%_lpt_matmul_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/lpt-move.la
+%C%_lpt_move_la_SOURCES = %D%/lpt-move.c $(lpt_sources)
+%C%_lpt_move_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/lpt-mul.la
+%C%_lpt_mul_la_SOURCES = %D%/lpt-mul.c $(lpt_product_sources)
+%C%_lpt_mul_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/lpt-normalize.la
+%C%_lpt_normalize_la_SOURCES = %D%/lpt-normalize.c $(lpt_sources)
+%C%_lpt_normalize_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/lpt-requantize.la
+%C%_lpt_requantize_la_SOURCES = %D%/lpt-requantize.c $(lpt_sources)
+%C%_lpt_requantize_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/lpt-scale.la
+%C%_lpt_scale_la_SOURCES = %D%/lpt-scale.c $(lpt_sources)
+%C%_lpt_scale_la_LDFLAGS = $(pass_flags)
+
+pass_LTLIBRARIES += %D%/lpt-sub.la
+%C%_lpt_sub_la_SOURCES = %D%/lpt-sub.c $(lpt_sources)
+%C%_lpt_sub_la_LDFLAGS = $(pass_flags)
 
 pass_LTLIBRARIES += %D%/mul-quantize-fuse.la
 %C%_mul_quantize_fuse_la_SOURCES = %D%/mul-quantize-fuse.c

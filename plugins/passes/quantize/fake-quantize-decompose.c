@@ -2,6 +2,7 @@
  *   (Cast(Cast(FakeQuantize(x, low, high, first code, last code), integer), float) - zero point) * scale
  * Needs at most 65536 levels, and constant output limits that differ. */
 #include "code-grid.h"
+#include "lpt.h"
 
 #include <string.h>
 
@@ -11,9 +12,11 @@ static graft_outcome split_off_dequantization(graft_match *match, graft_patch *p
     const graft_value *x = graft_node_input(fq, 0);
     if (kit_fold_cast(patch, x))
         return graft_decline(match, "it quantizes a constant");
-    if (strcmp(graft_config_text(graft_match_option(match, "scope")), "add") == 0 &&
-        !kit_is_read_by(graft_node_output(fq, 0), "Add"))
+    const char *scope = graft_config_text(graft_match_option(match, "scope"));
+    if (strcmp(scope, "add") == 0 && !kit_is_read_by(graft_node_output(fq, 0), "Add"))
         return graft_decline(match, "no Add reads it");
+    if (strcmp(scope, "lpt") == 0 && !kit_is_read_by(graft_node_output(fq, 0), LPT_OPS))
+        return graft_decline(match, "no reader could use the codes");
     code_grid grid;
     KIT_DECLINE_ON(match, kit_check_precise(x));
     KIT_DECLINE_ON(match, read_code_grid(patch, fq, KIT_OUTPUT_LIMITS, &grid));
@@ -26,8 +29,10 @@ static graft_outcome split_off_dequantization(graft_match *match, graft_patch *p
 }
 
 static const graft_option *const options[] = {
-    GRAFT_OPTION(.name = "scope", .type = GRAFT_OPTION_STRING, .fallback = "all", .choices = GRAFT_NAMES("all", "add"),
-                 .summary = "Split every FakeQuantize, or only those that an Add reads"),
+    GRAFT_OPTION(.name = "scope", .type = GRAFT_OPTION_STRING, .fallback = "all",
+                 .choices = GRAFT_NAMES("all", "add", "lpt"),
+                 .summary =
+                     "Split every FakeQuantize, those that an Add reads, or those before any op of an lpt- pass"),
     NULL,
 };
 
