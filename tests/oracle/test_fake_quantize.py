@@ -155,7 +155,9 @@ def test_low_precision_on_a_residual_block_against_openvino(tmp_path):
     producers = {node.output[0]: node for node in result.graph.node}
     (add,) = (node for node in result.graph.node if node.op_type == "Add")
     assert sorted(producers[name].op_type for name in add.input) == ["Cast", "Mul"]
-    assert {node.input[0] for node in result.graph.node if node.op_type == "FakeQuantize"} == {"x", "conv", *add.output}
+    (conv,) = (node for node in result.graph.node if node.op_type == "Conv")
+    quantized = {node.input[0] for node in result.graph.node if node.op_type == "FakeQuantize"}
+    assert quantized == {"x", *conv.output, *add.output}
 
     assert_requantized(by_numpy(result), by_numpy(model), 21 / 255)
     # With its own low-precision passes on, OpenVINO moves a tenth of the values of the original too.
