@@ -175,7 +175,7 @@ GRAFT_PASS_PLUGIN(
     "choose-ranges", .summary = "Chooses the range of each activation's codes, by its error on the statistics",
     QUANTIZER_STEP,
     .options = GRAFT_OPTIONS(
-        GRAFT_OPTION(.name = "clipping-cost", .type = GRAFT_OPTION_FLOAT, .fallback = "64",
+        GRAFT_OPTION(.name = "clipping-cost", .type = GRAFT_OPTION_FLOAT, .fallback = "2",
                      .summary = "How much more an error of clipping counts than one of rounding"),
         GRAFT_OPTION(.name = "headroom", .type = GRAFT_OPTION_FLOAT, .fallback = "1",
                      .summary = "Other inputs are taken to go further by this share, over the root of the number of "

@@ -12,10 +12,12 @@
 #include <graft/runtime.h>
 
 enum { LONGEST_CHAIN = 4, MOST_READERS = 8 };
+/* After pooling, a few samples leave most channels quiet that another class of input would fire. */
+enum { FEWEST_ELEMENTS = 512 };
 /* A channel that was quiet on the samples need not be on other inputs, so it counts as this share of the loudest. */
-#define LEAST_RANGE atof(g_getenv("LR") ?: "0.05")
+#define LEAST_RANGE 0.1
 /* For the same reason, a stronger alpha must bring the error down to this share. */
-#define WORTHWHILE atof(g_getenv("WW") ?: "0.7")
+#define WORTHWHILE 0.7
 static const double alphas[] = {0.25, 0.5, 0.75};
 
 struct site {
@@ -101,7 +103,7 @@ static struct channel *guess_channels(const struct layer *source)
     struct channel *channels = rows ? g_new0(struct channel, source->outputs) : NULL;
     for (int64_t n = 0; rows && n < source->outputs; n++) {
         double variance = dot(rows + n * source->inputs, rows + n * source->inputs, source->inputs);
-        channels[n] = (struct channel){0, DEVIATIONS * sqrt(variance), 0, variance, 1, 1};
+        channels[n] = (struct channel){0, DEVIATIONS * sqrt(variance), 0, variance, 1, INFINITY, 1};
     }
     return channels;
 }
@@ -185,10 +187,11 @@ static const graft_value *divided(const struct site *site, const double *factors
     if (!channels || count != site->count)
         return copy;
     for (int64_t i = 0; i < count; i++) {
-        const struct channel old = channels[i];
-        double c = factors[i];
-        channels[i] = (struct channel){old.lowest / c, old.highest / c, old.mean / c, old.mean_square / (c * c),
-                                       old.nonzero,    old.unit / c};
+        channels[i].lowest /= factors[i];
+        channels[i].highest /= factors[i];
+        channels[i].mean /= factors[i];
+        channels[i].mean_square /= factors[i] * factors[i];
+        channels[i].unit /= factors[i];
     }
     note_channels(copy, g_steal_pointer(&channels), count);
     return copy;
@@ -250,6 +253,8 @@ static graft_outcome equalize(graft_match *match, graft_patch *patch)
         is_calibrated ? read_input_channels(&site.readers[0]) : guess_channels(&site.source);
     if (!channels)
         return graft_decline(match, "the ranges of its channels are not known");
+    if (channels->count < FEWEST_ELEMENTS)
+        return graft_decline(match, "the samples show too few elements of each channel");
     double *factors = graft_match_scratch(match, site.count, sizeof *factors);
     if (!choose_factors(&site, channels, factors))
         return graft_decline(match, "its channels are even enough");

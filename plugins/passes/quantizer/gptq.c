@@ -25,7 +25,7 @@ GRAFT_PER_CPU static void add_multiple(float *restrict to, float factor, const f
 }
 
 /* The upper triangle of H in that order. Samples are few, so its diagonal is raised to rely less on their correlations:
- * by a share of each input's own mean square, and of the median one, which no outlier moves. */
+ * by a share of the median mean square, which no outlier moves, and a tenth as much of each input's own. */
 static float *damped_gram(const struct refinement *self, const int *order, float damping)
 {
     int64_t size = self->layer.inputs;
@@ -34,7 +34,7 @@ static float *damped_gram(const struct refinement *self, const int *order, float
     for (int64_t i = 0; i < size; i++) {
         for (int64_t j = i; j < size; j++)
             h[i * size + j] = self->gram[MIN(order[i], order[j]) * size + MAX(order[i], order[j])];
-        h[i * size + i] += damping * (atof(g_getenv("OWN") ?: "0.1") * h[i * size + i] + median);
+        h[i * size + i] += damping * (median + h[i * size + i] / 10);
     }
     return h;
 }

@@ -177,6 +177,7 @@ void statistics_note(statistics *self)
         channel->mean /= elements;
         channel->mean_square /= elements;
         channel->nonzero /= elements;
+        channel->count = elements;
         channel->unit = 1;
     }
     note_channels(self->value, g_steal_pointer(&self->channels), self->count);

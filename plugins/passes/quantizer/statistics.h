@@ -8,6 +8,7 @@
 struct channel {
     double lowest, highest, mean, mean_square;
     double nonzero; /* the share of such elements; 0 has a code of its own */
+    double count;   /* of the elements that were seen */
     double unit;    /* what the channel has been multiplied by since its peaks were counted */
 };
 

@@ -43,7 +43,7 @@ static bool check_options(const graft_config *options, graft_promise *promise G_
 }
 
 GRAFT_PASS_PLUGIN("widen-layers", .summary = "Gives 8 bits to the layers that 4 bits harm the most", QUANTIZER_STEP,
-                  .options = GRAFT_OPTIONS(GRAFT_OPTION(.name = "share", .type = GRAFT_OPTION_FLOAT, .fallback = "0.1",
+                  .options = GRAFT_OPTIONS(GRAFT_OPTION(.name = "share", .type = GRAFT_OPTION_FLOAT, .fallback = "0.08",
                                                         .summary = "The share of the weights that may get 8 bits")),
                   .configure = check_options, .rules = GRAFT_RULES(GRAFT_RULE(NULL, widen_worst)),
                   .run_after = GRAFT_NAMES("round-weights"), .run_before = GRAFT_NAMES("search-scales", "gptq"))
