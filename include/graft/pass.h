@@ -76,6 +76,9 @@ enum {
     /* The pass weighs a slower node against those that it removes, so the target's list `slow` does not hold it back.
      */
     GRAFT_PASS_WEIGHS_COSTS = 1 << 8,
+    /* The pass reads and writes ops that only some formats hold. A run that has it starts with the `export_pipeline` of
+     * the input's format, and ends with the `import_pipeline` of the output's, which has no say until then. */
+    GRAFT_PASS_NEEDS_PORTABLE_OPS = 1 << 9,
 };
 
 typedef struct graft_pass {

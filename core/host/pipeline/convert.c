@@ -7,7 +7,28 @@
 /* A format that is never read, such as a drawing, takes any node. */
 static bool changes_format(const graft_run *run)
 {
-    return run->model->format && run->format && run->format != run->model->format && run->format->read;
+    bool differs = run->format != run->model->format || run->is_portable;
+    return run->model->format && run->format && differs && run->format->read;
+}
+
+void run_decide_portability(graft_run *run)
+{
+    for (guint i = 0; i < run->plan->steps->len; i++) {
+        const struct step *step = run->plan->steps->pdata[i];
+        run->is_portable |= (step->pass->flags & GRAFT_PASS_NEEDS_PORTABLE_OPS) && !step->disabled_by &&
+                            !run->stages[step->stage].is_skipped;
+    }
+}
+
+const graft_format *format_for_passes(graft_run *run)
+{
+    if (!run->is_portable || run->is_conversion || !run->format || !run->format->import_pipeline)
+        return run->format;
+    run->lenient = *run->format;
+    run->lenient.flags &= ~(uint32_t)GRAFT_FORMAT_SEPARATE_BIAS;
+    run->lenient.veto_node = NULL;
+    run->lenient.veto_constant = NULL;
+    return &run->lenient;
 }
 
 bool needs_conversion(const graft_run *run, const graft_node *node)
@@ -35,6 +56,7 @@ static bool apply_plan(graft_run *run, const graft_plan *plan, graft_error **err
     graft_run *conversion = graft_run_new(plan, run->model);
     conversion->format = run->format;
     conversion->is_conversion = true;
+    conversion->is_portable = run->is_portable;
     bool fine = run_stages(conversion, error);
     run->conversion_rewrites += conversion->rewrites;
     if (fine)

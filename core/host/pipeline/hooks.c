@@ -33,7 +33,7 @@ static bool is_left_to_conversion(const graft_run *run, const struct commit *com
 enum hook_verdict ask_format(const struct commit *commit, void *data, char **reason)
 {
     const graft_run *run = data;
-    const graft_format *format = run->format;
+    const graft_format *format = commit->patch->match->run->format;
     const char *veto = format && !run->is_conversion ? find_veto(commit, format) : NULL;
     if (!veto || is_left_to_conversion(run, commit))
         return HOOK_ACCEPTS;

@@ -196,7 +196,7 @@ static bool apply_step(graft_run *run, const struct step *step, struct pass_run 
     pass->options = step->options;
     /* A conversion has no choice, so it must not be declined before a discrete reader. */
     pass->promise = run->is_conversion ? GRAFT_PROMISE_EXACT : step->promise;
-    pass->format = run->format;
+    pass->format = format_for_passes(run);
     pass->target = run->plan->target;
     pass->data = run;
     pass->hooks = hooks;
@@ -222,6 +222,7 @@ static bool apply_rest(void *data, graft_model *other, graft_error **error)
     const graft_run *run = data;
     graft_run *nested = graft_run_new(run->plan, other);
     nested->format = run->format;
+    nested->is_portable = run->is_portable;
     bool fine = true;
     for (guint i = (guint)run->current->index + 1; fine && i < run->plan->steps->len; i++) {
         const struct step *step = run->plan->steps->pdata[i];
@@ -436,6 +437,9 @@ static bool apply(graft_run *run, graft_error **error)
     if (!check_conditions(run, error) || !mark_kept(run, error))
         return false;
     warn_of_omitted_conversions(run);
+    run_decide_portability(run);
+    if (run->is_portable && !run_export(run, error))
+        return false;
     if (!run_stages(run, error) || !run_check_expectations(run, error))
         return false;
     rewriting_finish(run->model, run->warnings);

@@ -31,6 +31,8 @@ struct graft_run {
     const graft_samples *samples;
     bool explains, verifies;
     bool is_conversion;    /* see convert.h */
+    bool is_portable;      /* see GRAFT_PASS_NEEDS_PORTABLE_OPS */
+    graft_format lenient;  /* the output's format as the passes of such a run see it */
     int64_t limit;         /* negative for none */
     int64_t *tested_rules; /* see pass_run */
 

@@ -7,7 +7,6 @@
 #include "plugins/passes/common/block-list.h"
 #include "rounding.h"
 
-#include <graft/format.h>
 #include <graft/runtime.h>
 
 /* Two products of 255 and this fit the 16 bits in which x86 processors without VNNI add them. */
@@ -32,12 +31,6 @@ struct sharing {
     kit_refusal refusal;
 };
 
-static bool target_says(graft_match *match, const char *key, bool fallback)
-{
-    const graft_config *setting = graft_match_target_setting(match, key);
-    return setting ? graft_config_bool(setting) : fallback;
-}
-
 static struct format wanted_format(graft_match *match)
 {
     const char *form = graft_config_text(graft_match_option(match, "form"));
@@ -46,13 +39,10 @@ static struct format wanted_format(graft_match *match)
         return (struct format){FORM_WEIGHTS, bits, graft_config_int(graft_match_option(match, "block-size")),
                                bits == 4 ? HIGHEST_UINT4 : HIGHEST_INT8};
     }
-    int highest = target_says(match, "int8-saturates", true) ? HIGHEST_WITHOUT_SATURATION : HIGHEST_INT8;
+    int highest = may_saturate(match) ? HIGHEST_WITHOUT_SATURATION : HIGHEST_INT8;
     if (g_str_equal(form, "static"))
         return (struct format){FORM_STATIC, 8, 0, highest};
-    const graft_format *output = graft_match_format(match);
-    bool is_left_to_runtime =
-        target_says(match, "quantizes-dynamically", false) || (output && g_str_equal(output->name, "openvino"));
-    return (struct format){is_left_to_runtime ? FORM_WEIGHTS : FORM_DYNAMIC, 8, 0, highest};
+    return (struct format){quantizes_dynamically(match) ? FORM_WEIGHTS : FORM_DYNAMIC, 8, 0, highest};
 }
 
 static void count_readers(struct sharing *sharing, const graft_value *value, const struct layer *first)

@@ -85,8 +85,7 @@ static double relative_error(struct sums sums, double variance)
 /* A runtime's own kernels would show this processor's saturation, which the target does not have. */
 static bool can_use_integer_kernels(graft_match *match)
 {
-    const graft_config *saturates = graft_match_target_setting(match, "int8-saturates");
-    if (!saturates || graft_config_bool(saturates))
+    if (may_saturate(match))
         return true;
 #ifdef __x86_64__
     enum { FEATURES = 7, AVX512_VNNI = 1 << 11, AVX_VNNI = 1 << 4 };

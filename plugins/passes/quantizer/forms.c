@@ -22,6 +22,13 @@ static const graft_value *shared_constant(struct writer *writer, const graft_ten
     return constant;
 }
 
+static const graft_value *transpose_node(graft_patch *patch, const graft_value *matrix)
+{
+    graft_draft *transpose = KIT_DRAFT(patch, "Transpose", matrix);
+    graft_draft_set_ints(transpose, "perm", KIT_INTS(1, 0));
+    return graft_draft_output(transpose, 0);
+}
+
 const graft_value *stage_codes(struct writer *writer, const struct layer *layer)
 {
     const graft_tensor *codes = graft_value_note(layer->result, NOTE_CODES);
@@ -31,9 +38,7 @@ const graft_value *stage_codes(struct writer *writer, const struct layer *layer)
     if (!table)
         return shared_constant(writer, codes, true);
     /* A tied embedding stays in the file once. A runtime transposes it as it loads the model. */
-    graft_draft *transpose = KIT_DRAFT(writer->patch, "Transpose", table);
-    graft_draft_set_ints(transpose, "perm", KIT_INTS(1, 0));
-    return graft_draft_output(transpose, 0);
+    return transpose_node(writer->patch, table);
 }
 
 graft_draft *copy_with_weights(graft_patch *patch, const struct layer *layer, const graft_value *weights)
@@ -72,22 +77,32 @@ const graft_value *stage_table(struct writer *writer, const struct layer *layer)
     return graft_patch_binary(patch, "Mul", kit_cast_node(patch, rows, dtype), row_scales);
 }
 
-const graft_value *stage_weights_only(struct writer *writer, const struct layer *layer)
+/* `outputs_axis` is that of the output channels, in codes without blocks. */
+static const graft_value *dequantize_weights(struct writer *writer, const struct layer *layer, const graft_value *codes, int outputs_axis)
 {
     graft_patch *patch = writer->patch;
     graft_dtype dtype = graft_value_dtype(layer->weights);
-    const graft_value *codes = stage_codes(writer, layer), *scales = stage_parameter(patch, layer, NOTE_SCALES, dtype);
+    const graft_value *scales = stage_parameter(patch, layer, NOTE_SCALES, dtype);
     int64_t opset = graft_graph_opset(graft_match_graph(writer->match), "");
     if (opset < (dtype == GRAFT_FLOAT32 ? FIRST_WITH_AXIS : FIRST_WITH_HALF_SCALES))
-        return graft_draft_output(copy_with_weights(patch, layer, kit_dequantize(patch, codes, dtype, NULL, scales)),
-                                  0);
+        return kit_dequantize(patch, codes, dtype, NULL, kit_align_at(patch, scales, outputs_axis, 2));
     const graft_value *inputs[] = {codes, scales,
                                    stage_parameter(patch, layer, NOTE_ZERO_POINTS, graft_value_dtype(codes))};
     graft_draft *dequantize = graft_patch_node(patch, "DequantizeLinear", inputs, inputs[2] ? 3 : 2);
-    graft_draft_set_int(dequantize, "axis", !layer->format.block);
+    graft_draft_set_int(dequantize, "axis", layer->format.block ? 0 : outputs_axis);
     if (layer->format.block)
         graft_draft_set_int(dequantize, "block_size", layer->format.block);
-    return graft_draft_output(copy_with_weights(patch, layer, graft_draft_output(dequantize, 0)), 0);
+    return graft_draft_output(dequantize, 0);
+}
+
+const graft_value *stage_weights_only(struct writer *writer, const struct layer *layer)
+{
+    /* OpenVINO keeps a tied embedding in 8 bits only if the Transpose comes last. */
+    const graft_value *table = still_used(writer->constants[false], graft_value_note(layer->result, NOTE_CODES));
+    const graft_value *weights = table && layer->has_row_per_output && quantizes_dynamically(writer->match)
+                                     ? transpose_node(writer->patch, dequantize_weights(writer, layer, table, 0))
+                                     : dequantize_weights(writer, layer, stage_codes(writer, layer), 1);
+    return graft_draft_output(copy_with_weights(writer->patch, layer, weights), 0);
 }
 
 /* Scaling costs time for each input and output of a row, and the product for each weight. */

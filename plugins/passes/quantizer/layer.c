@@ -125,3 +125,20 @@ int64_t input_channels(const struct layer *layer)
 {
     return layer->groups * layer->inputs / layer->window;
 }
+
+static bool target_says(const graft_match *match, const char *key, bool fallback)
+{
+    const graft_config *setting = graft_match_target_setting(match, key);
+    return setting ? graft_config_bool(setting) : fallback;
+}
+
+bool may_saturate(const graft_match *match)
+{
+    return target_says(match, "int8-saturates", true);
+}
+
+bool quantizes_dynamically(const graft_match *match)
+{
+    const graft_format *output = graft_match_format(match);
+    return target_says(match, "quantizes-dynamically", false) || (output && g_str_equal(output->name, "openvino"));
+}

@@ -4,9 +4,9 @@
 
 #include "notes.h"
 
-/* All passes that only leave notes are steps of a conversion, and --exact leaves them out with it. */
+/* The passes that only leave notes are steps of a conversion too, so that --exact leaves them out with it. */
 #define QUANTIZER_STEP                                                                                                 \
-    .promise = GRAFT_PROMISE_CHANGES_MODEL, .flags = GRAFT_PASS_ONCE | GRAFT_PASS_CONVERTS | GRAFT_PASS_HEEDS_TARGET
+    .promise = GRAFT_PROMISE_CHANGES_MODEL, .flags = GRAFT_PASS_ONCE | GRAFT_PASS_CONVERTS | GRAFT_PASS_HEEDS_TARGET | GRAFT_PASS_NEEDS_PORTABLE_OPS
 
 enum { SMALLEST_BLOCK = 16, BLOCK_OF_8_BITS = 128, HIGHEST_INT8 = 127, HIGHEST_UINT4 = 15, UINT8_STEPS = 255 };
 
@@ -53,6 +53,11 @@ GArray *list_chosen_layers(const graft_graph *graph);
 void note_format(const struct layer *layer);
 /* Takes the format and the codes away, so that the layer stays float. */
 void leave_float(const graft_value *result, const char *reason);
+
+/* Whether the target's sums of 8-bit products may saturate. */
+bool may_saturate(const graft_match *match);
+/* Whether it quantizes the data of a product with integer weights by itself, as OpenVINO does. */
+bool quantizes_dynamically(const graft_match *match);
 
 /* The largest power of two, from SMALLEST_BLOCK to `most`, that divides the layer's K; 0 if there is none. */
 int64_t fitting_block(const struct layer *layer, int64_t most);
