@@ -7,6 +7,7 @@ stages:
       - {pass: opset, options: {version: 13, downgrade: false}}
   - name: quantize
     passes:
+      - mean-to-pool
       - {pass: choose-layers, options: {form: static}}
       - calibrate
       - equalize-channels

@@ -21,8 +21,17 @@ static unsigned shift_of(graft_dtype dtype, unsigned bits, uint64_t index)
 size_t pack_elements(graft_dtype dtype, uint8_t *elements, size_t count)
 {
     unsigned bits = (unsigned)graft_dtype_bits(dtype);
-    size_t size = 0;
-    for (size_t i = 0; i < count; size++) {
+    size_t size = 0, i = 0;
+    /* Quantized weights have 4 bits, and are packed a word at a time. */
+    for (uint64_t word; bits == 4 && i + sizeof word <= count; i += sizeof word, size += sizeof word / 2) {
+        memcpy(&word, elements + i, sizeof word);
+        word &= 0x0f0f0f0f0f0f0f0f;
+        word = (word | word >> 4) & 0x00ff00ff00ff00ff;
+        word = (word | word >> 8) & 0x0000ffff0000ffff;
+        word |= word >> 16;
+        memcpy(elements + size, &word, sizeof word / 2);
+    }
+    for (; i < count; size++) {
         unsigned byte = 0;
         for (size_t end = MIN(count, i + 8 / bits); i < end; i++)
             byte |= (elements[i] & ((1U << bits) - 1)) << shift_of(dtype, bits, i);

@@ -66,3 +66,5 @@ pass_LTLIBRARIES += %D%/widen-layers.la
 %C%_widen_layers_la_SOURCES = %D%/widen-layers.c
 %C%_widen_layers_la_LDFLAGS = $(pass_flags)
 %C%_widen_layers_la_LIBADD = $(quantizer_libs)
+
+dist_pass_DATA += %D%/mean-to-pool.rules.yaml

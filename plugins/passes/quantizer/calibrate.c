@@ -9,7 +9,7 @@
 #include "watching.h"
 
 /* Each running sample holds all of its activations. */
-enum { MOST_RUNNING_SAMPLES = 4 };
+enum { MOST_RUNNING_SAMPLES = 2 };
 /* No further result is kept once there are this many bytes. */
 enum { ENOUGH_RESULT_BYTES = 64 << 20 };
 /* A Gram matrix of more inputs would take over 4 GB. */

@@ -13,6 +13,8 @@
 enum { HIGHEST_WITHOUT_SATURATION = 64 };
 /* A kernel takes only weights of its own, and copies of more bits than this would save nothing worth having. */
 enum { MOST_BITS_OF_COPIES = 16 };
+/* ONNX Runtime's fast depthwise kernel takes whole vectors of channels. The other one pays only for small windows. */
+enum { DEPTHWISE_LANES = 16, SMALL_WINDOW = 9 };
 enum { NARROWEST_TABLE = 16, FIRST_WITH_BLOCKS = 21 };
 /* Trained weights are far smaller, so such a number is a mask, beside which the others would round to 0. */
 #define SMALLEST_MASK 1e4F
@@ -76,6 +78,11 @@ static const struct sharing *sharing_of(const struct chooser *chooser, const str
     return sharing;
 }
 
+static bool is_depthwise(const struct layer *layer)
+{
+    return layer->kind == CONVOLUTION && layer->groups > 1 && layer->groups == layer->outputs && layer->inputs == layer->window;
+}
+
 static struct format format_for(const struct chooser *chooser, const struct layer *layer, const struct sharing *sharing)
 {
     struct format format = chooser->wanted;
@@ -84,7 +91,7 @@ static struct format format_for(const struct chooser *chooser, const struct laye
         return (struct format){layer->kind == TABLE ? FORM_WEIGHTS : format.form, 8, 0,
                                sharing->products && format.bits == 8 ? format.highest : HIGHEST_INT8};
     /* Depthwise kernels widen each product by itself. */
-    if (layer->kind == CONVOLUTION && layer->groups == layer->outputs && layer->inputs == layer->window)
+    if (is_depthwise(layer))
         format.highest = HIGHEST_INT8;
     bool gives_logits = g_hash_table_contains(chooser->vocabularies, GSIZE_TO_POINTER(layer->outputs)) &&
                         graft_value_is_output(layer->result);
@@ -101,10 +108,14 @@ static kit_refusal check_form(const struct chooser *chooser, const struct layer 
     if (dtype != GRAFT_FLOAT32 && (dtype != GRAFT_FLOAT16 || form != FORM_WEIGHTS))
         return dtype == GRAFT_FLOAT16 ? "this form needs float32; --enable float32 converts the model"
                                       : "no integer kernel takes its element type";
-    if (layer->kind == CONVOLUTION)
-        return form == FORM_STATIC ? NULL : "only the static form of a convolution has a fast kernel";
+    if (layer->kind == CONVOLUTION && form != FORM_STATIC)
+        return "a convolution has a fast kernel only in the static form, which -p int8 writes";
+    if (is_depthwise(layer) && layer->groups % DEPTHWISE_LANES && layer->window > SMALL_WINDOW)
+        return "a depthwise kernel is slower than float unless its channels are a multiple of 16";
     if (form == FORM_STATIC && !kit_is_main_graph(graft_node_graph(layer->node)))
         return "values within a body or a function cannot be calibrated";
+    if (layer->kind == CONVOLUTION)
+        return NULL;
     if (layer->kind == TABLE && layer->inputs < NARROWEST_TABLE)
         return "its rows are too short to be worth a scale each";
     bool is_small = layer->inputs * layer->outputs < graft_config_int(graft_match_option(chooser->match, "smallest"));

@@ -116,9 +116,8 @@ GRAFT_PER_CPU static void widen_spans(const struct rounding *self, const struct 
             spans[i] = span_of(spans[i], weights + i * block, block);
         return;
     }
-    for (int64_t row = 0; row < stripe->rows; row++, weights += columns)
-        for (int64_t j = 0, first = row / block * columns; j < columns; j++)
-            spans[first + j] = widened(spans[first + j], weights[j]);
+    for (int64_t row = 0; row < stripe->rows; row += block)
+        widen_by_columns(spans + row / block * columns, weights + row * columns, MIN(block, stripe->rows - row), columns, columns);
 }
 
 static void round_scales_to(graft_dtype dtype, float *scales, int64_t count)

@@ -66,11 +66,9 @@ static void search_block(struct block *block, const float *weights, int64_t stri
     struct span spans[WIDTH];
     for (int j = 0; j < WIDTH; j++)
         spans[j] = EMPTY_SPAN;
-    for (int64_t k = 0; k < block->length; k++) {
+    widen_by_columns(spans, weights, block->length, count, stride);
+    for (int64_t k = 0; k < block->length; k++)
         memcpy(block->weights[k], weights + k * stride, (size_t)count * sizeof *weights);
-        for (int j = 0; j < WIDTH; j++)
-            spans[j] = widened(spans[j], block->weights[k][j]);
-    }
     bool is_symmetric = block->lowest < 0;
     for (int j = 0; j < WIDTH; j++) {
         float below = -low_end(spans[j]), above = high_end(spans[j]);

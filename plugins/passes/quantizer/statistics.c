@@ -11,7 +11,7 @@ struct statistics {
     int axis; /* of the channels: 1, LAST_AXIS, or WHOLE if there is just one */
     int64_t count, elements_per_channel;
     struct channel *channels; /* with sums in place of means */
-    double *peaks;
+    float *peaks;
     float *gram;
 };
 
@@ -75,7 +75,7 @@ statistics *statistics_new(const graft_value *value, bool has_peaks, bool has_gr
     self->axis = channel_axis(value, &self->count);
     self->channels = g_new0(struct channel, self->count);
     if (has_peaks)
-        self->peaks = g_new0(double, self->count * 2 * PEAK_BINS);
+        self->peaks = g_new0(float, self->count * 2 * PEAK_BINS);
     if (has_gram && self->axis == LAST_AXIS)
         self->gram = g_new0(float, self->count * self->count);
     return self;
@@ -183,10 +183,10 @@ void statistics_note(statistics *self)
     note_channels(self->value, g_steal_pointer(&self->channels), self->count);
     for (int64_t i = 0; self->peaks && i < self->count * 2 * PEAK_BINS; i++)
         if (self->peaks[i] != 0) /* most pages have never been touched */
-            self->peaks[i] /= elements;
+            self->peaks[i] /= (float)elements;
     if (self->peaks)
         give_note(self->value, NOTE_PEAKS,
-                  tensor_adopting(GRAFT_FLOAT64, KIT_INTS(self->count, 2, PEAK_BINS), g_steal_pointer(&self->peaks)));
+                  tensor_adopting(GRAFT_FLOAT32, KIT_INTS(self->count, 2, PEAK_BINS), g_steal_pointer(&self->peaks)));
     for (int64_t i = 0; self->gram && i < self->count; i++)
         for (int64_t j = i; j < self->count; j++)
             self->gram[i * self->count + j] /= (float)elements;

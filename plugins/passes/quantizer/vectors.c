@@ -74,6 +74,29 @@ void add_product(float *c, int64_t c_stride, float factor, struct strided a, con
         }
 }
 
+GRAFT_PER_CPU void widen_by_columns(struct span *spans, const float *matrix, int64_t rows, int64_t columns, int64_t stride)
+{
+    /* The two ends are kept apart, so that a vector holds one kind. */
+    enum { WIDTH = 512 };
+    uint32_t lows[WIDTH];
+    int32_t highs[WIDTH];
+    for (int64_t first = 0; first < columns; first += WIDTH) {
+        int64_t width = MIN(columns - first, WIDTH);
+        for (int64_t j = 0; j < width; j++) {
+            lows[j] = spans[first + j].low;
+            highs[j] = spans[first + j].high;
+        }
+        for (int64_t i = 0; i < rows; i++)
+            for (int64_t j = 0; j < width; j++) {
+                struct span span = widened((struct span){lows[j], highs[j]}, matrix[i * stride + first + j]);
+                lows[j] = span.low;
+                highs[j] = span.high;
+            }
+        for (int64_t j = 0; j < width; j++)
+            spans[first + j] = (struct span){lows[j], highs[j]};
+    }
+}
+
 void transpose(float *to, const float *from, int64_t rows, int64_t columns)
 {
     for (int64_t first = 0; first < rows; first += LANES)

@@ -85,6 +85,8 @@ struct strided {
  * are `b_stride` and `c_stride` apart. With `is_upper` it may leave out what lies below the diagonal. */
 void add_product(float *c, int64_t c_stride, float factor, struct strided a, const float *b, int64_t b_stride,
                  int64_t m, int64_t n, int64_t depth, bool is_upper);
+/* Widens a span for each column of a matrix whose rows are `stride` apart. */
+void widen_by_columns(struct span *spans, const float *matrix, int64_t rows, int64_t columns, int64_t stride);
 /* to[j, i] = from[i, j] */
 void transpose(float *to, const float *from, int64_t rows, int64_t columns);
 
