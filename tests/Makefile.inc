@@ -64,4 +64,5 @@ check_LTLIBRARIES += tests/plugins/whole-graph.la
 tests_plugins_whole_graph_la_LDFLAGS = $(test_plugin_flags)
 TESTS += tests/cli/verify-whole-graph.sh
 TESTS += tests/cli/compare.sh
+TESTS += tests/cli/quantize.sh
 TESTS += tests/cli/diff-draw.sh

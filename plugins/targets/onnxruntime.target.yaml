@@ -31,6 +31,11 @@ slow:
   - match: ReduceSum|ReduceMean|ReduceMax|ReduceMin<axes=axes, ...>(_)
     where: size(axes) > 1 and axes[0] > 0 and axes[-1] - axes[0] >= size(axes)
     why: it has no fast kernel for inner axes that are not neighbours
+  - match: >-
+      Conv|MatMul|Gemm<...>(Cast<...>(x):shared | Sub(Cast<...>(x):shared, _):shared,
+      Cast<...>(w):shared | Sub(Cast<...>(w):shared, _):shared, ...)
+    where: type(x) in [int8, uint8] and type(w) in [int8, uint8]
+    why: it finds its integer kernel by the scales before a layer, and runs one that reads bare codes in float
 
 keeps:
   - match: >-

@@ -26,6 +26,11 @@ slow:
   - match: InstanceNormalization<...>(x=Reshape<...>(_, _):shared, _, _)
     where: rank(x) > 3 and not proven(product(slice(shape(x), 1, rank(x))) <= 131072)
     why: it normalizes the groups of a large image faster with the channels last
+  - match: >-
+      Conv|MatMul|Gemm<...>(Cast<...>(x):shared | Sub(Cast<...>(x):shared, _):shared,
+      Cast<...>(w):shared | Sub(Cast<...>(w):shared, _):shared, ...)
+    where: type(x) in [int8, uint8] and type(w) in [int8, uint8]
+    why: it finds its integer kernel by the scales before a layer, and runs one that reads bare codes in float
 
 keeps:
   - match: Add(Relu(x), Mul(Mul(Sub(x, Abs(x)), _:const), 0.5))

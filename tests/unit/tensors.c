@@ -158,6 +158,36 @@ static void strings_are_copied_and_shapes_checked(void **state G_GNUC_UNUSED)
     assert_int_equal(shape_count((graft_ints){(int64_t[]){5, 0}, 2}), 0);
 }
 
+static bool fill_with_indices(void *data, int64_t first, int64_t count, void *buffer)
+{
+    (void)data;
+    for (int64_t i = 0; i < count; i++)
+        ((int32_t *)buffer)[i] = (int32_t)(first + i);
+    return true;
+}
+
+static void count_call(void *calls)
+{
+    ++*(int *)calls;
+}
+
+static void a_plugin_fills_its_tensor_by_range(void **state G_GNUC_UNUSED)
+{
+    enum { COUNT = 300000 };
+    int freed = 0;
+    const graft_ints shape = {(int64_t[]){COUNT + 5}, 1};
+    graft_tensor *tensor = graft_tensor_new_lazy(GRAFT_INT32, shape, fill_with_indices, &freed, count_call);
+    g_autofree double *converted = g_new(double, COUNT);
+    assert_true(graft_tensor_read(tensor, 5, COUNT, GRAFT_FLOAT64, converted));
+    for (int i = 0; i < COUNT; i++)
+        assert_true(converted[i] == i + 5);
+    assert_false(graft_tensor_read(tensor, 6, COUNT, GRAFT_FLOAT64, converted));
+    graft_tensor_release(tensor);
+    assert_int_equal(freed, 1);
+    assert_null(graft_tensor_new_lazy(GRAFT_STRING, shape, fill_with_indices, &freed, count_call));
+    assert_int_equal(freed, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +196,7 @@ int main(void)
         cmocka_unit_test(large_integers_round_once_and_wrap),
         cmocka_unit_test(long_unaligned_runs_match_single_elements),
         cmocka_unit_test(lazy_tensors_are_read_no_more_than_needed),
+        cmocka_unit_test(a_plugin_fills_its_tensor_by_range),
         cmocka_unit_test(strings_are_copied_and_shapes_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

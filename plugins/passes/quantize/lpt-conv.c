@@ -64,6 +64,7 @@ static const graft_value *weight_scale(graft_patch *patch, const kit_dequantizat
 static graft_outcome move_scales(graft_match *match, graft_patch *patch)
 {
     const graft_node *conv = graft_match_root(match);
+    lpt_advise_of_speed(match);
     kit_dequantization factors[2];
     KIT_DECLINE_ON(match, lpt_read_factors(match, patch, factors));
     if (!lpt_holds_codes(factors[0].data))
@@ -87,5 +88,5 @@ static graft_outcome move_scales(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("lpt-conv", .summary = "Moves dequantization from before a convolution to after it",
-                  .promise = GRAFT_PROMISE_REQUANTIZES, .flags = GRAFT_PASS_HEEDS_TARGET,
+                  .promise = GRAFT_PROMISE_REQUANTIZES,
                   .rules = GRAFT_RULES(GRAFT_RULE(LPT_CONV_OPS "(...)", move_scales)))

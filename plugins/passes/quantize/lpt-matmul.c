@@ -41,6 +41,7 @@ static const graft_value *outside_sum(graft_patch *patch, const graft_node *prod
 static graft_outcome move_scales(graft_match *match, graft_patch *patch)
 {
     const graft_node *product = graft_match_root(match);
+    lpt_advise_of_speed(match);
     kit_dequantization factors[2];
     KIT_DECLINE_ON(match, lpt_read_factors(match, patch, factors));
     if (has_large_factor(product))
@@ -54,5 +55,5 @@ static graft_outcome move_scales(graft_match *match, graft_patch *patch)
 }
 
 GRAFT_PASS_PLUGIN("lpt-matmul", .summary = "Moves dequantization from before a matrix product to after it",
-                  .promise = GRAFT_PROMISE_REQUANTIZES, .flags = GRAFT_PASS_HEEDS_TARGET,
+                  .promise = GRAFT_PROMISE_REQUANTIZES,
                   .rules = GRAFT_RULES(GRAFT_RULE(LPT_MATMUL_OPS "(...)", move_scales)))

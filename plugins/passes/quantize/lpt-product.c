@@ -1,5 +1,7 @@
 #include "lpt-product.h"
 
+#include <string.h>
+
 static bool is_activation(const kit_dequantization *factor)
 {
     const graft_value *stored = factor->data;
@@ -61,4 +63,14 @@ graft_outcome lpt_replace_product(graft_match *match, graft_patch *patch, const 
     if (bias)
         graft_draft_set_input(product, 2, bias);
     return graft_patch_replace_root(patch, kit_scale_and_shift(patch, graft_draft_output(product, 0), scale, NULL));
+}
+
+void lpt_advise_of_speed(graft_match *match)
+{
+    const char *target = graft_config_text(graft_match_target_setting(match, "name"));
+    const graft_node *layer = graft_match_root(match);
+    bool reads_codes = lpt_holds_codes(graft_node_input(layer, 0)) && lpt_holds_codes(graft_node_input(layer, 1));
+    if (reads_codes && (!target || strcmp(target, "default") == 0))
+        graft_advise(match, "ONNX Runtime and OpenVINO will run these layers in float; --target onnxruntime or "
+                            "--target openvino keeps their integer kernels");
 }

@@ -12,5 +12,8 @@ kit_refusal lpt_read_factors(graft_match *match, graft_patch *patch, kit_dequant
  * `bias_scale`, which is `scale` in the shape that suits it. */
 graft_outcome lpt_replace_product(graft_match *match, graft_patch *patch, const kit_dequantization factors[2],
                                   const graft_value *scale, const graft_value *bias_scale);
+/* If the root reads bare codes and no target is named, says that the common runtimes lose by that. The pass sees the
+ * layers that it has rewritten again, so its last turn has the advice. */
+void lpt_advise_of_speed(graft_match *match);
 
 #endif

@@ -47,12 +47,20 @@ static struct format wanted_format(graft_match *match)
     return (struct format){quantizes_dynamically(match) ? FORM_WEIGHTS : FORM_DYNAMIC, 8, 0, highest};
 }
 
+/* The steps that read_layer sees through: a Cast of the weights, and then a Transpose. */
+static bool leads_to_layer(const graft_node *reader, const graft_value *value, const graft_value *weights)
+{
+    if (graft_node_is(reader, "Transpose"))
+        return value == weights || widens_weights(graft_value_producer(value));
+    return value == weights && widens_weights(reader);
+}
+
 static void count_readers(struct sharing *sharing, const graft_value *value, const struct layer *first)
 {
     for (const graft_use *use = graft_value_first_use(value); use && !sharing->refusal; use = graft_use_next(use)) {
         const graft_node *reader = graft_use_node(use);
         struct layer other;
-        if (value == first->weights && graft_node_is(reader, "Transpose"))
+        if (leads_to_layer(reader, value, first->weights))
             count_readers(sharing, graft_node_output(reader, 0), first);
         else if (read_layer(reader, &other) || other.weights != first->weights ||
                  other.has_row_per_output != first->has_row_per_output)
@@ -80,7 +88,8 @@ static const struct sharing *sharing_of(const struct chooser *chooser, const str
 
 static bool is_depthwise(const struct layer *layer)
 {
-    return layer->kind == CONVOLUTION && layer->groups > 1 && layer->groups == layer->outputs && layer->inputs == layer->window;
+    return layer->kind == CONVOLUTION && layer->groups > 1 && layer->groups == layer->outputs &&
+           layer->inputs == layer->window;
 }
 
 static struct format format_for(const struct chooser *chooser, const struct layer *layer, const struct sharing *sharing)
@@ -104,7 +113,7 @@ static struct format format_for(const struct chooser *chooser, const struct laye
 static kit_refusal check_form(const struct chooser *chooser, const struct layer *layer)
 {
     enum form form = layer->kind == TABLE ? FORM_WEIGHTS : chooser->wanted.form;
-    graft_dtype dtype = graft_value_dtype(layer->weights);
+    graft_dtype dtype = layer->dtype;
     if (dtype != GRAFT_FLOAT32 && (dtype != GRAFT_FLOAT16 || form != FORM_WEIGHTS))
         return dtype == GRAFT_FLOAT16 ? "this form needs float32; --enable float32 converts the model"
                                       : "no integer kernel takes its element type";

@@ -33,7 +33,7 @@ struct site {
 static bool read_own_layer(const graft_node *node, struct layer *layer)
 {
     return (read_chosen_layer(node, layer) || !read_layer(node, layer)) && layer->kind != TABLE &&
-           graft_value_dtype(layer->weights) == GRAFT_FLOAT32 && kit_only_reader(layer->weights) == node;
+           layer->dtype == GRAFT_FLOAT32 && kit_only_reader(layer->weights) == node;
 }
 
 static void find_source(struct site *site)
@@ -51,7 +51,7 @@ static void find_source(struct site *site)
     struct layer source;
     if (graft_value_graph(value) == graft_node_graph(site->readers[0].node) &&
         read_own_layer(graft_value_producer(value), &source) && source.kind == site->readers[0].kind &&
-        source.outputs == site->count)
+        source.outputs == site->count && !source.addend)
         site->source = source;
 }
 

@@ -47,9 +47,15 @@ graft_draft *copy_with_weights(graft_patch *patch, const struct layer *layer, co
     graft_draft_set_input(copy, 1, weights);
     if (graft_node_is(layer->node, "Gemm"))
         graft_draft_set_attr(copy, "transB", NULL);
+    graft_draft_set_input_count(copy, 2);
     if (layer->bias)
         graft_draft_set_input(copy, 2, kit_as_vector(patch, layer->bias));
     return copy;
+}
+
+const graft_value *plus(graft_patch *patch, const graft_value *y, const graft_value *addend)
+{
+    return addend ? graft_patch_binary(patch, "Add", y, addend) : y;
 }
 
 /* Scales or zero points, which go with the codes of stage_codes. */
@@ -69,7 +75,7 @@ static const graft_value *stage_parameter(graft_patch *patch, const struct layer
 const graft_value *stage_table(struct writer *writer, const struct layer *layer)
 {
     graft_patch *patch = writer->patch;
-    graft_dtype dtype = graft_value_dtype(layer->weights);
+    graft_dtype dtype = layer->dtype;
     const graft_value *scales = kit_reshape(patch, stage_parameter(patch, layer, NOTE_SCALES, dtype), KIT_INTS(-1, 1));
     const graft_value *rows =
         graft_draft_output(KIT_DRAFT(patch, "Gather", stage_codes(writer, layer), layer->data), 0);
@@ -78,10 +84,11 @@ const graft_value *stage_table(struct writer *writer, const struct layer *layer)
 }
 
 /* `outputs_axis` is that of the output channels, in codes without blocks. */
-static const graft_value *dequantize_weights(struct writer *writer, const struct layer *layer, const graft_value *codes, int outputs_axis)
+static const graft_value *dequantize_weights(struct writer *writer, const struct layer *layer, const graft_value *codes,
+                                             int outputs_axis)
 {
     graft_patch *patch = writer->patch;
-    graft_dtype dtype = graft_value_dtype(layer->weights);
+    graft_dtype dtype = layer->dtype;
     const graft_value *scales = stage_parameter(patch, layer, NOTE_SCALES, dtype);
     int64_t opset = graft_graph_opset(graft_match_graph(writer->match), "");
     if (opset < (dtype == GRAFT_FLOAT32 ? FIRST_WITH_AXIS : FIRST_WITH_HALF_SCALES))
@@ -102,7 +109,7 @@ const graft_value *stage_weights_only(struct writer *writer, const struct layer 
     const graft_value *weights = table && layer->has_row_per_output && quantizes_dynamically(writer->match)
                                      ? transpose_node(writer->patch, dequantize_weights(writer, layer, table, 0))
                                      : dequantize_weights(writer, layer, stage_codes(writer, layer), 1);
-    return graft_draft_output(copy_with_weights(writer->patch, layer, weights), 0);
+    return plus(writer->patch, graft_draft_output(copy_with_weights(writer->patch, layer, weights), 0), layer->addend);
 }
 
 /* Scaling costs time for each input and output of a row, and the product for each weight. */
@@ -145,5 +152,5 @@ const graft_value *stage_dynamic(struct writer *writer, const struct layer *laye
     if (by_row)
         y = graft_patch_binary(patch, "Mul", y,
                                graft_node_input(graft_value_producer(graft_node_input(quantize, 0)), 1));
-    return layer->bias ? graft_patch_binary(patch, "Add", y, layer->bias) : y;
+    return plus(patch, y, layer->bias ? layer->bias : layer->addend);
 }

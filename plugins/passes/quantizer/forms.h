@@ -26,10 +26,13 @@ bool scales_each_row(const struct writer *writer, const struct layer *layer);
 const graft_value *still_used(GHashTable *table, const void *key);
 /* The codes as they are stored, or as the [K, N] matrix that a product needs. */
 const graft_value *stage_codes(struct writer *writer, const struct layer *layer);
-/* A copy of a layer's node that reads these weights, which for a product are [K, N]. */
+/* A copy of a layer's node that reads these weights, which for a product are [K, N], and has no addend. */
 graft_draft *copy_with_weights(graft_patch *patch, const struct layer *layer, const graft_value *weights);
+/* y + addend, or y for NULL. */
+const graft_value *plus(graft_patch *patch, const graft_value *y, const graft_value *addend);
 
-/* static-form.c: stages what becomes of any node in a graph with static layers, and says whether that is anything. */
-bool stage_static(struct writer *writer, const graft_node *node);
+/* static-form.c: stages what becomes of any node in a graph with static layers, and says whether that is anything.
+ * `layer` is NULL unless the node is one of those. */
+bool stage_static(struct writer *writer, const graft_node *node, const struct layer *layer);
 
 #endif

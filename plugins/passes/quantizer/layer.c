@@ -2,12 +2,21 @@
 
 enum { FORMAT_NUMBERS = 4 };
 
+bool widens_weights(const graft_node *node)
+{
+    return graft_node_is(node, "Cast") && graft_value_dtype(graft_node_output(node, 0)) == GRAFT_FLOAT32 &&
+           graft_dtype_bits(graft_value_dtype(graft_node_input(node, 0))) == 16 &&
+           graft_dtype_is_float(graft_value_dtype(graft_node_input(node, 0)));
+}
+
 bool is_candidate(const graft_node *node)
 {
+    if (!graft_node_is(node, "Gather"))
+        return graft_node_is(node, "Conv|MatMul|Gemm");
     const graft_value *table = graft_node_input(node, 0);
-    if (graft_node_is(node, "Gather"))
-        return graft_value_stored(table) && graft_value_rank(table) == 2 && graft_value_may_be_float(table);
-    return graft_node_is(node, "Conv|MatMul|Gemm");
+    if (widens_weights(graft_value_producer(table)))
+        table = graft_node_input(graft_value_producer(table), 0);
+    return graft_value_stored(table) && graft_value_rank(table) == 2 && graft_value_may_be_float(table);
 }
 
 static kit_refusal read_convolution(struct layer *layer)
@@ -46,6 +55,12 @@ static kit_refusal read_kind(struct layer *layer)
     return axis == 0 || axis == -2 ? NULL : "it does not pick rows";
 }
 
+static bool is_bias(const struct layer *layer, const graft_value *value)
+{
+    return graft_tensor_count(graft_value_constant(value)) == layer->outputs &&
+           graft_dim_is(graft_value_dim(value, -1), layer->outputs);
+}
+
 kit_refusal read_layer(const graft_node *node, struct layer *layer)
 {
     if (!is_candidate(node))
@@ -67,6 +82,9 @@ kit_refusal read_layer(const graft_node *node, struct layer *layer)
         layer->weights = graft_node_input(graft_value_producer(layer->weights), 0);
         layer->has_row_per_output = true;
     }
+    layer->dtype = graft_value_dtype(layer->weights);
+    if (widens_weights(graft_value_producer(layer->weights)))
+        layer->weights = graft_node_input(graft_value_producer(layer->weights), 0);
     const graft_tensor *weights = graft_value_constant(layer->weights);
     if (!weights && graft_value_stored(layer->weights))
         return "its weights are the default of an input; --enable freeze-initializers makes them constant";
@@ -77,9 +95,18 @@ kit_refusal read_layer(const graft_node *node, struct layer *layer)
         return reason;
     layer->outputs = graft_tensor_shape(weights).items[!layer->has_row_per_output];
     layer->inputs = graft_tensor_count(weights) / layer->outputs;
-    bool has_plain_bias = graft_tensor_count(graft_value_constant(layer->bias)) == layer->outputs &&
-                          graft_dim_is(graft_value_dim(layer->bias, -1), layer->outputs);
-    return !layer->bias || has_plain_bias ? NULL : "its bias is not one constant for each output channel";
+    if (!layer->bias || is_bias(layer, layer->bias))
+        return NULL;
+    layer->addend = g_steal_pointer(&layer->bias);
+    return is_product ? NULL : "its bias is not constant";
+}
+
+const graft_value *added_bias(const struct layer *layer)
+{
+    const graft_node *add = kit_only_reader(layer->result);
+    const graft_value *other = graft_node_input(add, graft_node_input(add, 0) == layer->result);
+    bool is_added = graft_node_is(layer->node, "MatMul") && graft_node_is(add, "Add") && graft_value_rank(other) == 1;
+    return is_added && is_bias(layer, other) ? other : NULL;
 }
 
 bool read_chosen_layer(const graft_node *node, struct layer *layer)

@@ -6,7 +6,8 @@
 
 /* The passes that only leave notes are steps of a conversion too, so that --exact leaves them out with it. */
 #define QUANTIZER_STEP                                                                                                 \
-    .promise = GRAFT_PROMISE_CHANGES_MODEL, .flags = GRAFT_PASS_ONCE | GRAFT_PASS_CONVERTS | GRAFT_PASS_HEEDS_TARGET | GRAFT_PASS_NEEDS_PORTABLE_OPS
+    .promise = GRAFT_PROMISE_CHANGES_MODEL,                                                                            \
+    .flags = GRAFT_PASS_ONCE | GRAFT_PASS_CONVERTS | GRAFT_PASS_HEEDS_TARGET | GRAFT_PASS_NEEDS_PORTABLE_OPS
 
 enum { SMALLEST_BLOCK = 16, BLOCK_OF_8_BITS = 128, HIGHEST_INT8 = 127, HIGHEST_UINT4 = 15, UINT8_STEPS = 255 };
 
@@ -28,15 +29,19 @@ struct layer {
     const graft_node *node;
     enum { CONVOLUTION, PRODUCT, TABLE } kind;
     const graft_value *data;    /* for a table, the indices */
-    const graft_value *weights; /* the constant, which a product may read through a Transpose */
-    const graft_value *bias;    /* a constant, or NULL */
+    const graft_value *weights; /* the constant, which it may read through a Cast, and a product through a Transpose */
+    const graft_value *bias; /* a constant for each output channel, or NULL */
+    const graft_value *addend; /* any other third input of a Gemm, which no kernel takes; or NULL */
     const graft_value *result;
+    graft_dtype dtype;       /* that it computes in */
     int64_t inputs, outputs; /* K and N; a table has an output channel for each of its rows */
     int64_t groups, window;  /* of a convolution, whose K is a group's channels times the window; else 1 */
     bool has_row_per_output; /* the weights are stored as [N, K], and not as [K, N] */
     struct format format;    /* all zero unless it has been chosen */
 };
 
+/* Whether the node is a Cast from 16-bit floats to float32, as files with narrow weights have. */
+bool widens_weights(const graft_node *node);
 /* Whether the node is a Conv, MatMul or Gemm, or a Gather from a stored float matrix. */
 bool is_candidate(const graft_node *node);
 /* Fills `layer`, or says why no integer kernel takes the node. */
@@ -48,6 +53,9 @@ GArray *list_chosen_layers(const graft_graph *graph);
 #define FOR_EACH_LAYER(each, array)                                                                                    \
     for (struct layer *each = (struct layer *)(array)->data, *end = each ? each + (array)->len : NULL; each != end;    \
          each++)
+
+/* The bias of a MatMul, which is in the Add that follows it; or NULL. */
+const graft_value *added_bias(const struct layer *layer);
 
 /* Notes the layer's format. */
 void note_format(const struct layer *layer);

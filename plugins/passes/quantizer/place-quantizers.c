@@ -51,7 +51,7 @@ static bool write_layer(struct writer *writer, const struct layer *layer)
     else if (layer->format.form == FORM_DYNAMIC)
         graft_patch_replace(writer->patch, layer->result, stage_dynamic(writer, layer));
     else
-        stage_static(writer, layer->node);
+        stage_static(writer, layer->node, layer);
     return graft_patch_commit(writer->patch);
 }
 
@@ -70,7 +70,7 @@ static void write_node(struct writer *writer, const graft_node *node, struct tal
     double error = is_chosen ? estimated_error(&layer) : NAN;
     g_autofree char *form = is_chosen ? describe_form(writer, &layer) : NULL;
     bool is_quantized = is_chosen && write_layer(writer, &layer);
-    if (!is_chosen && stage_static(writer, node))
+    if (!is_chosen && stage_static(writer, node, NULL))
         graft_patch_commit(writer->patch);
     const char *reason = noted_reason(graft_node_output(node, 0));
     if (is_chosen && !is_quantized)

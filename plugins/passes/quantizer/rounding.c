@@ -117,10 +117,11 @@ GRAFT_PER_CPU static void widen_spans(const struct rounding *self, const struct 
         return;
     }
     for (int64_t row = 0; row < stripe->rows; row += block)
-        widen_by_columns(spans + row / block * columns, weights + row * columns, MIN(block, stripe->rows - row), columns, columns);
+        widen_by_columns(spans + row / block * columns, weights + row * columns, MIN(block, stripe->rows - row),
+                         columns, columns);
 }
 
-static void round_scales_to(graft_dtype dtype, float *scales, int64_t count)
+void round_scales(graft_dtype dtype, float *scales, int64_t count)
 {
     float least = fmaxf(LEAST_SCALE, (float)(graft_dtype_smallest_normal(dtype) * graft_dtype_epsilon(dtype)));
     for (int64_t i = 0; i < count; i++)
@@ -132,11 +133,6 @@ static void round_scales_to(graft_dtype dtype, float *scales, int64_t count)
     graft_dtype_convert(dtype, narrow, GRAFT_FLOAT32, scales, count);
 }
 
-void round_scales(const struct layer *layer, float *scales, int64_t count)
-{
-    round_scales_to(graft_value_dtype(layer->weights), scales, count);
-}
-
 GRAFT_PER_CPU static void fit_spans(const struct rounding *self, const struct span *spans, int64_t count,
                                     float *restrict scales, float *restrict zero_points)
 {
@@ -146,7 +142,7 @@ GRAFT_PER_CPU static void fit_spans(const struct rounding *self, const struct sp
         float below = -low_end(spans[i]), above = high_end(spans[i]);
         scales[i] = (is_symmetric ? MAX(below, above) : below + above) / highest;
     }
-    round_scales_to(graft_tensor_dtype(self->weights), scales, count);
+    round_scales(self->layer.dtype, scales, count);
     for (int64_t i = 0; !is_symmetric && i < count; i++)
         zero_points[i] = nearest_within(-low_end(spans[i]) / scales[i], 0, highest);
 }

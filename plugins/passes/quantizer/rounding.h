@@ -13,8 +13,8 @@ int64_t block_length(const struct layer *layer);
 
 /* The range of all weights. Its ends are not finite if a weight is not, or cannot be read. */
 struct span span_of_weights(const struct layer *layer);
-/* Makes each scale a positive number of the weights' type. */
-void round_scales(const struct layer *layer, float *scales, int64_t count);
+/* Makes each scale a positive number of that type. */
+void round_scales(graft_dtype dtype, float *scales, int64_t count);
 
 /* These three replace the layer's codes, and what was derived from them. No function here holds a whole layer. */
 

@@ -100,7 +100,7 @@ static void search_layer(struct refinement *self, const void *settings G_GNUC_UN
             search_block(&block, self->weights + i * format->block * n + j, n, MIN(n - j, WIDTH),
                          self->scales + i * n + j, self->zero_points + i * n + j);
     }
-    round_scales(&self->layer, self->scales, blocks * n);
+    round_scales(self->layer.dtype, self->scales, blocks * n);
 }
 
 static graft_outcome search_all(graft_match *match, graft_patch *patch G_GNUC_UNUSED)

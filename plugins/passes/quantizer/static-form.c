@@ -33,10 +33,10 @@ static const graft_value *through_codes(struct writer *writer, const graft_value
 }
 
 /* A kernel adds the bias to its integer sums, so it must have their scale. */
-static const graft_value *stage_bias(graft_patch *patch, const struct layer *layer, const graft_value *scales)
+static const graft_value *stage_bias(graft_patch *patch, const struct layer *layer, const graft_value *given)
 {
     const graft_tensor *shift = graft_value_note(layer->result, NOTE_BIAS_SHIFT);
-    const graft_value *bias = kit_widen(patch, kit_as_vector(patch, layer->bias));
+    const graft_value *bias = kit_widen(patch, kit_as_vector(patch, given));
     if (shift) {
         const graft_value *correction = graft_patch_constant(patch, shift);
         bias = bias ? graft_patch_binary(patch, "Add", bias, correction) : correction;
@@ -44,25 +44,20 @@ static const graft_value *stage_bias(graft_patch *patch, const struct layer *lay
     struct data_grid grid;
     if (!bias || !read_data_grid(layer->data, &grid))
         return NULL;
+    const graft_value *scales = graft_patch_constant(patch, graft_value_note(layer->result, NOTE_SCALES));
     const graft_value *units = kit_with_number(patch, "Mul", scales, grid.scale);
     const graft_value *steps =
         graft_patch_unary(patch, "Round", graft_patch_binary(patch, "Div", bias, kit_widen(patch, units)));
     return stage_dequantizer(patch, kit_cast(patch, steps, GRAFT_INT32), units, 0);
 }
 
-/* A MatMul has its bias in the Add that follows. */
-static void shift_added_bias(graft_patch *patch, const struct layer *layer, const graft_value *product)
+/* Where shapes are static, ONNX Runtime makes a Gemm of a MatMul and its Add, which runs in float if the bias is. */
+static void replace_added_bias(graft_patch *patch, const struct layer *layer, const graft_value *product)
 {
-    const graft_tensor *shift = graft_value_note(layer->result, NOTE_BIAS_SHIFT);
-    const graft_node *add = kit_only_reader(layer->result);
-    const graft_value *bias = graft_node_input(add, graft_node_input(add, 0) == layer->result);
-    if (!shift || !graft_node_is(add, "Add") || !graft_value_constant(bias) || graft_value_rank(bias) != 1)
-        return;
-    const graft_value *shifted =
-        graft_patch_binary(patch, "Add", kit_widen(patch, bias), graft_patch_constant(patch, shift));
-    const graft_value *sum = graft_patch_binary(patch, "Add", product, kit_round_like(patch, shifted, bias));
-    graft_value_copy_notes(sum, graft_node_output(add, 0));
-    graft_patch_replace(patch, graft_node_output(add, 0), sum);
+    const graft_value *old = graft_node_output(kit_only_reader(layer->result), 0);
+    const graft_value *sum = plus(patch, product, stage_bias(patch, layer, added_bias(layer)));
+    graft_value_copy_notes(sum, old);
+    graft_patch_replace(patch, old, sum);
 }
 
 static graft_draft *copy_layer(struct writer *writer, const struct layer *layer)
@@ -71,7 +66,7 @@ static graft_draft *copy_layer(struct writer *writer, const struct layer *layer)
     const graft_value *scales = graft_patch_constant(patch, graft_value_note(layer->result, NOTE_SCALES));
     graft_draft *copy = copy_with_weights(
         patch, layer, stage_dequantizer(patch, stage_codes(writer, layer), scales, layer->kind == PRODUCT));
-    const graft_value *bias = graft_node_is(layer->node, "MatMul") ? NULL : stage_bias(patch, layer, scales);
+    const graft_value *bias = graft_node_is(layer->node, "MatMul") ? NULL : stage_bias(patch, layer, layer->bias);
     if (bias)
         graft_draft_set_input(copy, 2, bias);
     return copy;
@@ -91,34 +86,32 @@ static graft_draft *copy_float_layer(struct writer *writer, const graft_node *no
     return copy;
 }
 
-static graft_draft *copy_node(struct writer *writer, const graft_node *node)
+static graft_draft *copy_node(struct writer *writer, const graft_node *node, const struct layer *layer)
 {
     if (!g_hash_table_contains(writer->placed.integer, node))
         return copy_float_layer(writer, node);
-    struct layer layer;
-    graft_draft *copy =
-        read_chosen_layer(node, &layer) ? copy_layer(writer, &layer) : graft_patch_copy(writer->patch, node);
+    graft_draft *copy = layer ? copy_layer(writer, layer) : graft_patch_copy(writer->patch, node);
     for (int i = 0; i < data_input_count(node); i++)
         graft_draft_set_input(copy, i, through_codes(writer, graft_node_input(node, i)));
     return copy;
 }
 
-bool stage_static(struct writer *writer, const graft_node *node)
+bool stage_static(struct writer *writer, const graft_node *node, const struct layer *layer)
 {
-    graft_draft *copy = copy_node(writer, node);
+    graft_draft *copy = copy_node(writer, node, layer);
     bool is_staged = false;
     for (int i = 0; i < graft_node_output_count(node); i++) {
         const graft_value *old = graft_node_output(node, i), *result = copy ? graft_draft_output(copy, i) : old;
+        result = plus(writer->patch, result, layer ? layer->addend : NULL);
         graft_value_copy_notes(result, old);
         if (g_hash_table_contains(writer->placed.coded, old))
             result = through_codes(writer, result);
         if (result == old)
             continue;
         graft_patch_replace(writer->patch, old, result);
+        if (layer && added_bias(layer))
+            replace_added_bias(writer->patch, layer, result);
         is_staged = true;
-        struct layer layer;
-        if (graft_node_is(node, "MatMul") && read_chosen_layer(node, &layer))
-            shift_added_bias(writer->patch, &layer, result);
     }
     return is_staged;
 }
