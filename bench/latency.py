@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import no_telemetry  # noqa: F401
 import onnxruntime as ort
@@ -19,7 +20,7 @@ import openvino as ov
 
 import judge
 
-Runner = Callable[[judge.Feed], object]
+Runner = Callable[[judge.Feed], Any]
 # Where a model's buffers happen to lie moves its time by some percent, so each model is loaded several times.
 LOADS, FEWEST_TURNS, SECONDS_PER_LOAD = 3, 3, 1.0
 
@@ -39,7 +40,7 @@ def openvino(path: Path) -> Runner:
 RUNTIMES = {"onnxruntime": onnxruntime, "openvino": openvino}
 
 
-def take_turns(before: Runner, after: Runner, feed: judge.Feed, seconds: float) -> float:
+def take_turns(before: Runner, after: Runner, feed: judge.Feed, seconds: float, turns: int = FEWEST_TURNS) -> float:
     def timed(run: Runner) -> float:
         start = time.process_time()
         run(feed)
@@ -49,7 +50,7 @@ def take_turns(before: Runner, after: Runner, feed: judge.Feed, seconds: float) 
     after(feed)
     ratios: list[float] = []
     end = time.monotonic() + seconds
-    while len(ratios) < FEWEST_TURNS or time.monotonic() < end:
+    while len(ratios) < turns or time.monotonic() < end:
         ratios.append(timed(after) / timed(before))
     return statistics.median(ratios)
 

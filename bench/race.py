@@ -1,7 +1,7 @@
 """Race graft against its peers and against cp: race.py GRAFT FOLDER [PART...]
 
-FOLDER holds the corpus in corpus/, the exports in exports/ and the published models in published/.
-It gets the other models and one PART.json of figures for each part.
+FOLDER holds the corpus in corpus/, the exports in exports/, the published models in published/ and the pretrained ones
+in pretrained/. It gets the other models and one PART.json of figures for each part.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from importlib.metadata import version
+from importlib.metadata import distribution, version
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,25 @@ import onnx
 import large
 import stress
 from peers import PEERS
-from timing import PEER_SCRIPT, empty, interleave, measure
+from timing import PEER_SCRIPT, QUANTIZER_SCRIPT, empty, interleave, measure
 
 HERE = Path(__file__).parent
 ROUNDS = 5
 Results = dict[str, Any]
+
+# A tool is a peer of quantizers.py, or graft with a pipeline and its options.
+VNNI = "--target onnxruntime-vnni"
+DYNAMIC = [f"graft int8-dynamic {VNNI}", "graft int8-dynamic", "ort-dynamic"]
+STATIC = [f"graft int8 --data {VNNI}", "graft int8 --data", "ort-static", "ort-static-tuned", "nncf-static"]
+INT4 = [f"graft weights-int4 --data {VNNI}", "ort-int4", "nncf-int4"]
+QUANTIZERS = {
+    "minilm": DYNAMIC + STATIC,
+    "distilbert": DYNAMIC,
+    "resnet50": [*STATIC, "ort-static-percentile"],
+    "mobilenetv3": [*STATIC, "ort-static-percentile"],
+    "smollm2": [f"graft weights-int8 {VNNI}", "ort-int8-weights", f"graft weights-int4 {VNNI}", *INT4],
+    "distilgpt2": INT4,
+}
 
 
 def judge(original: Path, rewritten: Path, script: str = "judge.py") -> Results:
@@ -127,7 +141,40 @@ class Race:
         empty(data.parent)
         return results
 
-    def setting(self) -> Results:
+    def quantizer(self, tool: str, source: Path) -> list[str]:
+        name, *options = tool.split()
+        if name != "graft":
+            return [sys.executable, QUANTIZER_SCRIPT, name, str(source), str(self.target)]
+        options = [f"--data={source.with_suffix('.calibration')}" if word == "--data" else word for word in options]
+        library = distribution("onnxruntime").locate_file("onnxruntime/capi")
+        return ["env", f"GRAFT_ONNXRUNTIME={library}", *self.command("graft", source), "-p", *options]
+
+    def score(self, tool: str, source: Path) -> Results:
+        """Empty for a peer that fails on the model, and without an error for one whose result does not run."""
+        empty(self.out)
+        figures: Results = {}
+        try:
+            figures |= measure(self.quantizer(tool, source))
+            figures |= judge(source, self.target, "quantized.py")
+        except RuntimeError as failure:
+            if tool.startswith("graft"):
+                raise
+            print(failure, flush=True)
+        print(f"{source.stem}, {tool}: {figures}", flush=True)
+        return figures
+
+    def quantized(self) -> Results:
+        scores = {
+            name: {tool: self.score(tool, self.folder / f"pretrained/{name}.onnx") for tool in tools}
+            for name, tools in QUANTIZERS.items()
+        }
+        data, models = large.build(self.folder / "large")
+        commands = {name: self.quantizer(f"graft weights-int4 {VNNI}", path) for name, path in models.items()}
+        llama = interleave(commands, self.out, 1) | {"bytes": data.stat().st_size}
+        empty(data.parent)
+        return {"scores": scores, "large": llama, "setting": self.setting(("onnx", "onnxruntime", "nncf"))}
+
+    def setting(self, packages: tuple[str, ...] = ("onnx", *PEERS, "openvino")) -> Results:
         (processor, *_) = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
         return {
             "processor": processor,
@@ -135,7 +182,7 @@ class Race:
             "memory": os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
             "system": platform.freedesktop_os_release()["PRETTY_NAME"],
             "graft": subprocess.check_output([self.graft, "--version"], text=True).strip(),
-            "packages": {name: version(name) for name in ("onnx", *PEERS, "openvino")},
+            "packages": {name: version(name) for name in packages},
         }
 
 
@@ -150,6 +197,7 @@ PARTS: dict[str, Callable[[Race], Results]] = {
         Race.start,
         Race.verify,
         Race.large,
+        Race.quantized,
     )
 }
 

@@ -1,11 +1,14 @@
-"""Write the figures that race.py left in FOLDER into docs/benchmarks.md and its chart: report.py FOLDER"""
+"""Write the figures that race.py left in FOLDER into docs/benchmarks.md and its chart: report.py FOLDER [PART...]
+
+A table stays as it is if FOLDER lacks its figures, or if PARTs are named and it draws on none of them.
+"""
 
 from __future__ import annotations
 
 import json
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
@@ -26,6 +29,16 @@ PEERS = {
     "onnxruntime": "ONNX Runtime",
 }
 RUNTIMES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
+QUANTIZERS = {
+    "ort-dynamic": "ONNX Runtime, dynamic",
+    "ort-static": "ONNX Runtime, static",
+    "ort-static-tuned": "ONNX Runtime, static, tuned",
+    "ort-static-percentile": "ONNX Runtime, static, tuned, percentiles",
+    "ort-int8-weights": "ONNX Runtime, 8-bit weights",
+    "ort-int4": "ONNX Runtime, 4-bit weights",
+    "nncf-static": "NNCF, static",
+    "nncf-int4": "NNCF, 4-bit weights, with data",
+}
 STRESS = {
     "mixed": "A third of the nodes rewritten",
     "chain": "One chain",
@@ -150,6 +163,26 @@ def large_table(large: Results) -> str:
     return table([f"{large['bytes'] / 1e9:.1f} GB of weights", "Seconds", "Over `cp`", "MB"], rows)
 
 
+def quantized_table(scores: Results) -> str:
+    def row(model: str, tool: str, result: Results) -> list[str]:
+        label = QUANTIZERS.get(tool) or f"graft `{tool.removeprefix('graft ')}`"
+        if "error" not in result:
+            return [model, label, "its result does not run" if result else "fails", *4 * [""]]
+        quality = [f"{result['error']:.3g}", f"{result['speed']:.2f}", f"{result['bytes'] / 1e6:.1f}"]
+        return [model, label, *quality, f"{result['cpu']:.2f}", f"{result['megabytes']:,.0f}"]
+
+    rows = (row(model, tool, result) for model, tools in scores.items() for tool, result in tools.items())
+    return table(["Model", "Tool", "Error", "Speed over float", "MB", "CPU seconds", "Peak MB"], rows)
+
+
+def quantized_large_table(large: Results) -> str:
+    rows = (
+        [label, f"{large[name]['wall']:.1f}", f"{large[name]['cpu']:.1f}", f"{large[name]['megabytes']:,.0f}"]
+        for name, label in {"plain": "As `MatMul` reads them", "transposed": "Every matrix transposed"}.items()
+    )
+    return table([f"{large['bytes'] / 1e9:.1f} GB of weights", "Seconds", "CPU seconds", "Peak MB"], rows)
+
+
 def summary_table(models: list[Model], results: Results) -> str:
     speedup = geometric_mean(m.speedup for m in models)
     over_cp = geometric_mean(m.over_cp for m in models if m.megabytes > 50)
@@ -171,9 +204,8 @@ def summary_table(models: list[Model], results: Results) -> str:
 
 
 def setting_text(setting: Results) -> str:
-    packages = ", ".join(
-        f"{(PEERS | RUNTIMES).get(name, name)} {version}" for name, version in setting["packages"].items()
-    )
+    names = PEERS | RUNTIMES | {"nncf": "NNCF"}
+    packages = ", ".join(f"{names.get(name, name)} {version}" for name, version in setting["packages"].items())
     machine = f"{setting['cores']} cores of {setting['processor']}, {setting['memory'] / 2**30:.0f} GiB"
     return f"- Machine: {machine}, {setting['system']}.\n- Versions: {setting['graft']}, {packages}."
 
@@ -197,27 +229,38 @@ def draw_chart(models: list[Model], path: Path) -> None:
         figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, named: list[str]) -> None:
     results = {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
-    models = [Model(name, tools) for name, tools in results["corpus"].items()]
-    parts = {
-        "summary": summary_table(models, results),
-        "speed": speed_table(models),
-        "nodes": nodes_table(results["corpus"]),
-        "other_nodes": nodes_table(results["nodes"]),
-        "inference": inference_table(results["inference"]),
-        "stress": stress_table(results["stress"]),
-        "large": large_table(results["large"]),
-        "setting": setting_text(results["setting"]),
+    models = [Model(name, tools) for name, tools in results.get("corpus", {}).items()]
+
+    def is_due(*parts: str) -> bool:
+        return set(parts) <= set(results) and bool(set(parts) & set(named or results))
+
+    # For each mark of the page: the part that it shows, and how.
+    writers: dict[str, tuple[str, Callable[[Results], str]]] = {
+        "speed": ("corpus", lambda _: speed_table(models)),
+        "nodes": ("corpus", nodes_table),
+        "other_nodes": ("nodes", nodes_table),
+        "inference": ("inference", inference_table),
+        "stress": ("stress", stress_table),
+        "large": ("large", large_table),
+        "setting": ("setting", setting_text),
+        "quantized": ("quantized", lambda part: quantized_table(part["scores"])),
+        "quantized_large": ("quantized", lambda part: quantized_large_table(part["large"])),
+        "quantized_setting": ("quantized", lambda part: setting_text(part["setting"])),
     }
+    texts = {mark: write(results[part]) for mark, (part, write) in writers.items() if is_due(part)}
+    if is_due("corpus", "nodes", "inference", "start", "verify"):
+        texts["summary"] = summary_table(models, results)
+        print(texts["summary"])
     page = DOCS / "benchmarks.md"
-    marked = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-    page.write_text(marked.sub(lambda found: f"{found[1]}{parts[found[2]]}\n{found[3]}", page.read_text()))
-    draw_chart(models, DOCS / "benchmarks.svg")
-    print(parts["summary"])
+    marked = re.compile(r"(<!-- (\w+) -->\n)(.*?)\n?(<!-- end -->)", re.DOTALL)
+    page.write_text(marked.sub(lambda at: f"{at[1]}{texts.get(at[2], at[3])}\n{at[4]}", page.read_text()))
+    if is_due("corpus"):
+        draw_chart(models, DOCS / "benchmarks.svg")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2:
         raise SystemExit(__doc__)
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])

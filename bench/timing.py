@@ -11,19 +11,23 @@ from shutil import rmtree
 
 Figures = dict[str, float]
 PEER_SCRIPT = str(Path(__file__).with_name("peers.py"))
+QUANTIZER_SCRIPT = str(Path(__file__).with_name("quantizers.py"))
 
 
 def measure(command: list[str]) -> Figures:
-    """`wall` and `megabytes` are the whole process's. `work` leaves out a peer's Python start and imports."""
+    """The whole process's figures, but `work` of peers.py and `cpu` of quantizers.py are the times that they print."""
     # GNU time starts small; a child of this process would inherit its peak.
     with tempfile.NamedTemporaryFile("r") as usage:
+        timed = ["/usr/bin/time", "-f", "%M %U %S", "-o", usage.name, *command]
         start = time.perf_counter()
-        done = subprocess.run(["/usr/bin/time", "-f", "%M", "-o", usage.name, *command], capture_output=True, text=True)
+        done = subprocess.run(timed, capture_output=True, text=True)
         wall = time.perf_counter() - start
         if done.returncode:
             raise RuntimeError(f"{' '.join(command)}: exit {done.returncode}: {done.stderr.strip()[-300:]}")
         work = float(done.stdout.split()[-1]) if PEER_SCRIPT in command else wall
-        return {"wall": wall, "work": work, "megabytes": int(usage.read()) * 1024 / 1e6}
+        kibibytes, user, system = map(float, usage.read().split())
+        cpu = float(done.stdout.split()[-1]) if QUANTIZER_SCRIPT in command else user + system
+        return {"wall": wall, "work": work, "cpu": cpu, "megabytes": kibibytes * 1024 / 1e6}
 
 
 def empty(folder: Path) -> None:
