@@ -12,15 +12,16 @@ header='<ir_version: 8, opset_import: ["" : 18]>'
 mkdir data
 for i in 1 2 3; do
     echo "$header sample () => (float[1,2,14,14] x) <float[1,2,14,14] c = {$(numbers 392 $i)}> { x = Identity(c) }" >x.onnxtxt
-    expect 0 "$GRAFT" eval x.onnxtxt --out-dir "x$i" --out-format npz
+    expect 0 "$GRAFT" eval x.onnxtxt --out-dir "x$i" --format npz
     mv "x$i/outputs.npz" "data/$i.npz"
 done
+# Its input has the name that `graft eval` gives an array.
 cat >model.onnxtxt <<EOF
 $header
-model (float[1,2,14,14] x) => (float[196,35] y)
+model (float[1,2,14,14] output_0) => (float[196,35] y)
 <float[8,2,1,1] a = {$(numbers 16 4)}, float[64,8,1,1] b = {$(numbers 512 5)}, int64[2] shape = {64, 196},
  float[64,64] v = {$(numbers 4096 6)}, float[35,64] w = {$(numbers 2240 7)}, float[35] bias = {$(numbers 35 8)}> {
-  h = Conv(x, a)  r = Relu(h)  f = Conv(r, b)  m = Reshape(f, shape)  n = Tanh(m)  t = Transpose(n)  s = Softsign(t)
+  h = Conv(output_0, a)  r = Relu(h)  f = Conv(r, b)  m = Reshape(f, shape)  n = Tanh(m)  t = Transpose(n)  s = Softsign(t)
   p = MatMul(s, v)  q = Relu(p)  y = Gemm<transB=1>(q, w, bias)
 }
 EOF

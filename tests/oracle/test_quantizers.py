@@ -137,7 +137,8 @@ def test_few_elements_are_no_ground_for_equalizing(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("pipeline", "kernel"), [("int8", "QGemm"), ("int8-dynamic", "DynamicQuantizeMatMul"), ("weights-int8", "MatMulNBits")]
+    ("pipeline", "kernel"),
+    [("int8", "QGemm"), ("int8-dynamic", "DynamicQuantizeMatMul"), ("weights-int8", "MatMulNBits")],
 )
 def test_a_gemm_with_a_residual_gets_its_kernel(pipeline, kernel, tmp_path):
     net = Network()
@@ -223,7 +224,9 @@ def with_a_sensitive_layer():
     """The second layer's result is a small difference of large inputs, which no code of 8 bits tells apart."""
     net = Network()
     x = net.conv("x", 3, 8, 3)
-    x = net.add("Concat", net.add("Add", x, net.constant(2000)), net.add("Add", net.add("Neg", x), net.constant(2000)), axis=1)
+    x = net.add(
+        "Concat", net.add("Add", x, net.constant(2000)), net.add("Add", net.add("Neg", x), net.constant(2000)), axis=1
+    )
     x = net.add("Conv", x, net.constant(np.hstack([np.eye(8), -np.eye(8)])[..., None, None]))
     return net.classify(net.add("Relu", net.conv(net.add("Tanh", x), 8, 8, 3)), 8)
 
@@ -259,7 +262,9 @@ def test_the_error_is_measured_before_a_decision(tmp_path):
     onnx.save(net.model(VECTORS[0], found, (2, None)), tmp_path / "in.onnx")
     np.savez(tmp_path / "x.npz", x=VECTORS[0])
     flags = ["-p", "int8", "--data", tmp_path / "x.npz", "-o", tmp_path / "out.onnx", "--json"]
-    passes = {entry["pass"]: entry for entry in json.loads(run_graft("run", tmp_path / "in.onnx", *flags).stdout)["passes"]}
+    passes = {
+        entry["pass"]: entry for entry in json.loads(run_graft("run", tmp_path / "in.onnx", *flags).stdout)["passes"]
+    }
     assert 0 < passes["error-budget"]["details"]["error"] < 0.1
     assert [row["form"] for row in passes["place-quantizers"]["nodes"]] == ["int8 static", "float"]
 

@@ -1,4 +1,4 @@
-/* The notes in which the quantizers hand their work on. docs/quantizers.md has the layout of each. */
+/* The notes in which the quantizers hand their work on. docs/quantizing.md has the layout of each. */
 #ifndef PASSES_QUANTIZER_NOTES_H
 #define PASSES_QUANTIZER_NOTES_H
 
