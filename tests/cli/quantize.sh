@@ -34,14 +34,14 @@ quantize() {
 quantize 0 int8 0.25
 contains stdout '4 of 4 layers are quantized'
 contains stderr 'calibrating: 3/3'
-contains report.json '"form":"int8 static"'
+contains report.json '"form": "int8 static"'
 quantize 0 int8-dynamic 0.25
 contains stdout '2 of 4 layers are quantized'
 quantize 0 weights-int4 0.25
-contains report.json '"form":"int4 weights, blocks of 32"'
+contains report.json '"form": "int4 weights, blocks of 32"'
 quantize 0 weights-int4 0.02
 lacks report.json 'int4 weights'
-contains report.json '"form":"int8 weights, blocks of 64"'
+contains report.json '"form": "int8 weights, blocks of 64"'
 
 rm out.onnx
 quantize 1 int8 1e-6

@@ -2,6 +2,8 @@
 #include "core/host/pipeline/run.h"
 #include "core/ir/graph/model.h"
 
+#include <math.h>
+
 enum { REPORT_VERSION = 1, TIME_DIGITS = 9 };
 
 static int by_count_then_name(const void *a, const void *b, void *counts)
@@ -77,12 +79,19 @@ static json_t *row_for(struct step_statistics *stats, const graft_node *node)
     return json_array_get(rows, json_array_size(rows) - 1);
 }
 
+static json_t *number_to_json(double number)
+{
+    if (!isfinite(number))
+        return json_null();
+    return fabs(number) < 0x1p53 && number == trunc(number) ? json_integer((json_int_t)number) : json_real(number);
+}
+
 void run_add_to_report(void *run, const graft_node *node, const char *key, const char *text, double number)
 {
     graft_run *self = run;
     g_autofree char *valid = g_utf8_make_valid(key, -1);
-    json_t *value = text ? text_to_json(text) : json_real(number);
-    json_object_set_new(row_for(&self->statistics[self->current->index], node), valid, value ? value : json_null());
+    json_object_set_new(row_for(&self->statistics[self->current->index], node), valid,
+                        text ? text_to_json(text) : number_to_json(number));
 }
 
 static json_t *describe_step_run(const graft_run *run, const struct step *step)
