@@ -40,8 +40,8 @@ contains stdout '2 of 4 layers are quantized'
 quantize 0 weights-int4 0.25
 contains report.json '"form": "int4 weights, blocks of 32"'
 quantize 0 weights-int4 0.02
-lacks report.json 'int4 weights'
 contains report.json '"form": "int8 weights, blocks of 64"'
+contains report.json 'gives an error of'
 
 rm out.onnx
 quantize 1 int8 1e-6

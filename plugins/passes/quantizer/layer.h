@@ -30,8 +30,8 @@ struct layer {
     enum { CONVOLUTION, PRODUCT, TABLE } kind;
     const graft_value *data;    /* for a table, the indices */
     const graft_value *weights; /* the constant, which it may read through a Cast, and a product through a Transpose */
-    const graft_value *bias; /* a constant for each output channel, or NULL */
-    const graft_value *addend; /* any other third input of a Gemm, which no kernel takes; or NULL */
+    const graft_value *bias;    /* a constant for each output channel, or NULL */
+    const graft_value *addend;  /* any other third input of a Gemm, which no kernel takes; or NULL */
     const graft_value *result;
     graft_dtype dtype;       /* that it computes in */
     int64_t inputs, outputs; /* K and N; a table has an output channel for each of its rows */

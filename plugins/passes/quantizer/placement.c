@@ -74,8 +74,9 @@ placement place_codes(const graft_graph *graph)
     placement self = {g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL),
                       g_ptr_array_new()};
     for (const graft_node *node = graft_graph_last_node(graph); node; node = graft_node_previous(node))
-        for (int i = 0; i < data_input_count(node) && (is_static_layer(node) || may_pass_codes_on(&self, node)); i++)
-            g_hash_table_add(self.wanted, (void *)graft_node_input(node, i));
+        if (is_static_layer(node) || may_pass_codes_on(&self, node))
+            for (int i = 0; i < data_input_count(node); i++)
+                g_hash_table_add(self.wanted, (void *)graft_node_input(node, i));
 
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {

@@ -17,7 +17,8 @@ static void make_room_for_bias(const struct layer *layer, float *least_scales)
     struct data_grid grid;
     if (layer->format.form != FORM_STATIC || !read_data_grid(layer->data, &grid))
         return;
-    g_autofree float *bias = read_elements(graft_value_constant(layer->bias ? layer->bias : added_bias(layer)), GRAFT_FLOAT32);
+    g_autofree float *bias =
+        read_elements(graft_value_constant(layer->bias ? layer->bias : added_bias(layer)), GRAFT_FLOAT32);
     for (int64_t n = 0; n < layer->outputs; n++) {
         float bias_scale = fmaxf(bias ? fabsf(bias[n]) / MOST_BIAS_STEPS : 0, LEAST_BIAS_SCALE);
         least_scales[n] = fmaxf(least_scales[n], bias_scale / grid.scale);

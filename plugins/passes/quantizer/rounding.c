@@ -296,7 +296,10 @@ bool widen_layer(struct layer *layer)
 {
     layer->format = (struct format){FORM_WEIGHTS, 8, fitting_block(layer, BLOCK_OF_8_BITS), HIGHEST_INT8};
     note_format(layer);
-    return round_to_nearest(layer, NULL) && estimate_error(layer, NULL);
+    if (!round_to_nearest(layer, NULL))
+        return false;
+    estimate_error(layer, NULL);
+    return true;
 }
 
 /* Error */

@@ -30,7 +30,7 @@ void share_codes(const struct layer *layer, const struct layer *source);
 /* The noted zero points, or zeros, for the caller to free. */
 float *read_zero_points(const struct layer *layer);
 
-/* Gives a layer of 4 bits the nearest codes of 8. */
+/* Gives a layer of 4 bits the nearest codes of 8. False if the weights cannot be read. */
 bool widen_layer(struct layer *layer);
 
 /* Sums of squares, from which the error of a layer's result follows if its inputs are uncorrelated. */

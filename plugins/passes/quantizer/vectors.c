@@ -15,12 +15,13 @@ static inline __attribute__((always_inline)) void multiply_tile(float tile[TILE_
                                                                 const float *b, int64_t depth)
 {
     vector left[TILE_ROWS] = {0}, right[TILE_ROWS] = {0};
-    for (int64_t k = 0; k < depth; k++, a += TILE_ROWS, b += TILE_COLUMNS)
+    for (int64_t k = 0; k < depth; k++, a += TILE_ROWS, b += TILE_COLUMNS) {
 #pragma GCC unroll 6
         for (int i = 0; i < TILE_ROWS; i++) {
             left[i] += a[i] * ((const vector *)b)[0];
             right[i] += a[i] * ((const vector *)b)[1];
         }
+    }
 #pragma GCC unroll 6
     for (int i = 0; i < TILE_ROWS; i++) {
         ((vector *)tile[i])[0] = left[i];
@@ -74,7 +75,8 @@ void add_product(float *c, int64_t c_stride, float factor, struct strided a, con
         }
 }
 
-GRAFT_PER_CPU void widen_by_columns(struct span *spans, const float *matrix, int64_t rows, int64_t columns, int64_t stride)
+GRAFT_PER_CPU void widen_by_columns(struct span *spans, const float *matrix, int64_t rows, int64_t columns,
+                                    int64_t stride)
 {
     /* The two ends are kept apart, so that a vector holds one kind. */
     enum { WIDTH = 512 };
