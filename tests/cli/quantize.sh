@@ -39,7 +39,7 @@ quantize 0 int8-dynamic 0.25
 contains stdout '2 of 4 layers are quantized'
 quantize 0 weights-int4 0.25
 contains report.json '"form": "int4 weights, blocks of 32"'
-quantize 0 weights-int4 0.02
+quantize 0 weights-int4 0.008
 contains report.json '"form": "int8 weights, blocks of 64"'
 contains report.json 'gives an error of'
 

@@ -1,6 +1,7 @@
 # What the quantizers share. A plugin keeps only the functions that it calls.
 noinst_LTLIBRARIES += %D%/libquantizer.la
 %C%_libquantizer_la_SOURCES = %D%/decisions.c %D%/decisions.h %D%/layer.c %D%/layer.h %D%/notes.c %D%/notes.h
+%C%_libquantizer_la_SOURCES += %D%/layer-error.c %D%/layer-error.h
 %C%_libquantizer_la_SOURCES += %D%/placement.c %D%/placement.h %D%/refining.c %D%/refining.h
 %C%_libquantizer_la_SOURCES += %D%/rounding.c %D%/rounding.h %D%/statistics.c %D%/statistics.h
 %C%_libquantizer_la_SOURCES += %D%/vectors.c %D%/vectors.h %D%/watching.c %D%/watching.h

@@ -3,7 +3,7 @@
  *   bias[n] -= sum over k of mean(x[k]) * (rounded(w[k, n]) - w[k, n])
  *
  * Needs calibration, and codes. It notes the shift, which has no effect if the layer stays float after all. */
-#include "rounding.h"
+#include "layer-error.h"
 
 static graft_outcome correct_all(graft_match *match, graft_patch *patch G_GNUC_UNUSED)
 {

@@ -195,8 +195,9 @@ static void spare_group(void *data, struct group group)
         g_strdup_printf("quantizing %s gives an error of %.2g", group.count == 1 ? "it alone" : others, group.error);
     for (guint i = group.first; i < group.first + group.count; i++) {
         struct layer *layer = &g_array_index(search->layers, struct layer, i);
-        if (layer->format.bits == 4 && widen_layer(layer))
-            note_reason(layer->result, reason);
+        note_reason(layer->result, reason);
+        if (layer->format.bits == 4)
+            widen_layer(layer);
         else
             leave_float(layer->result, reason);
         if (!search->cause)

@@ -115,7 +115,9 @@ bool read_chosen_layer(const graft_node *node, struct layer *layer)
     if (!read_numbers(graft_node_output(node, 0), NOTE_FORMAT, numbers, FORMAT_NUMBERS) || read_layer(node, layer))
         return false;
     layer->format = (struct format){(enum form)numbers[0], (int)numbers[1], (int64_t)numbers[2], (int)numbers[3]};
-    return layer->format.block == 0 || (layer->format.block > 0 && layer->inputs % layer->format.block == 0);
+    /* A plugin may have noted anything. */
+    int64_t block = layer->format.block;
+    return block ? block == fitting_block(layer, block) && layer->inputs % block == 0 : layer->format.bits == 8;
 }
 
 GArray *list_chosen_layers(const graft_graph *graph)

@@ -6,6 +6,7 @@
  *            A wide product divides each row of x by its largest magnitude first, and multiplies the result by it.
  *   static   QuantizeLinear and DequantizeLinear around the nodes that placement.h chooses */
 #include "forms.h"
+#include "layer-error.h"
 #include "rounding.h"
 
 #include <inttypes.h>
@@ -100,7 +101,7 @@ static void drop_unfinished_layers(const graft_graph *graph)
     g_autoptr(GArray) layers = list_chosen_layers(graph);
     struct data_grid grid;
     FOR_EACH_LAYER(layer, layers)
-        if (!graft_value_note(layer->result, NOTE_CODES) || !graft_value_note(layer->result, NOTE_SCALES))
+        if (!has_codes(layer))
             leave_float(layer->result, "no pass has given it codes");
         else if (layer->format.form == FORM_STATIC && !read_data_grid(layer->data, &grid))
             leave_float(layer->result, "no pass has given its data a range");

@@ -1,4 +1,5 @@
 #include "refining.h"
+#include "layer-error.h"
 #include "statistics.h"
 
 /* Enough to keep the threads busy though layers differ in size. */
@@ -79,8 +80,7 @@ static GArray *list_jobs(const graft_graph *graph, bool needs_gram)
     FOR_EACH_LAYER(layer, layers) {
         g_autofree struct channel *channels = read_input_channels(layer);
         bool has_gram = graft_tensor_count(graft_value_note(layer->data, NOTE_GRAM)) == layer->inputs * layer->inputs;
-        if (!layer->format.block || !channels || !graft_value_note(layer->result, NOTE_CODES) ||
-            (needs_gram && !has_gram))
+        if (!layer->format.block || !channels || !has_codes(layer) || (needs_gram && !has_gram))
             continue;
         struct job job = {.refinement = {*layer, .mean_squares = g_new(float, layer->inputs)}};
         for (int64_t k = 0; k < layer->inputs; k++)

@@ -5,6 +5,7 @@
  *
  * The codes are lazy, and are computed as the model is written. A static layer's bias has the scale of its data times
  * that of its weights, so the latter is raised where the bias would overflow. */
+#include "layer-error.h"
 #include "placement.h"
 #include "rounding.h"
 
@@ -32,7 +33,7 @@ static bool round_together(const GPtrArray *layers)
     g_autofree float *least_scales = g_new0(float, first->outputs);
     for (guint i = 0; i < layers->len; i++)
         make_room_for_bias(layers->pdata[i], least_scales);
-    if (!round_to_nearest(first, least_scales))
+    if (!round_channels(first, least_scales))
         return false;
     for (guint i = 1; i < layers->len; i++)
         share_codes(layers->pdata[i], first);
@@ -42,6 +43,7 @@ static bool round_together(const GPtrArray *layers)
 static graft_outcome round_all(graft_match *match, graft_patch *patch G_GNUC_UNUSED)
 {
     g_autoptr(GArray) layers = list_chosen_layers(graft_match_graph(match));
+    g_autoptr(grid_cache) cache = grid_cache_new();
     g_autoptr(GHashTable) readers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     FOR_EACH_LAYER(layer, layers) {
         if (!g_hash_table_contains(readers, layer->weights))
@@ -51,9 +53,9 @@ static graft_outcome round_all(graft_match *match, graft_patch *patch G_GNUC_UNU
     }
     FOR_EACH_LAYER(layer, layers) {
         const GPtrArray *together = g_hash_table_lookup(readers, layer->weights);
-        bool is_rounded = layer->format.block ? round_to_nearest(layer, NULL)
-                                              : together->pdata[0] != layer || round_together(together);
-        if (!is_rounded)
+        if (layer->format.block)
+            round_blocks(layer, cache);
+        else if (together->pdata[0] == layer && !round_together(together))
             return graft_fail(match, "the weights of %s cannot be read", graft_node_label(layer->node));
         estimate_error(layer, NULL);
     }

@@ -1,7 +1,7 @@
 #include "rounding.h"
-#include "statistics.h"
+#include "layer-error.h"
 
-enum { STRIPE_ELEMENTS = 1 << 15, ERROR_NUMBERS = 3 };
+enum { STRIPE_ELEMENTS = 1 << 15 };
 /* Its reciprocal is finite, and its products are normal. */
 #define LEAST_SCALE 1e-25F
 
@@ -12,6 +12,13 @@ struct rounding {
     struct layer layer; /* its handles are not used, since they may be stale */
     int64_t rows, columns, stripe_rows, block;
     float *scales, *zero_points; /* of all blocks, or NULL to compute those of a stripe when it is read */
+    grid_cache *cache;           /* for the latter; may be NULL */
+};
+
+struct grid_cache {
+    const struct rounding *owner;
+    int64_t rows; /* of the owner, from the first on, whose blocks are here */
+    float *scales, *zero_points;
 };
 
 struct stripe {
@@ -147,20 +154,45 @@ GRAFT_PER_CPU static void fit_spans(const struct rounding *self, const struct sp
         zero_points[i] = nearest_within(-low_end(spans[i]) / scales[i], 0, highest);
 }
 
+static void copy_grid(float *to_scales, float *to_zeros, const float *scales, const float *zeros, int64_t count)
+{
+    memcpy(to_scales, scales, (size_t)count * sizeof *scales);
+    memcpy(to_zeros, zeros, (size_t)count * sizeof *zeros);
+}
+
+static void add_to_cache(const struct rounding *self, const struct stripe *stripe)
+{
+    grid_cache *cache = self->cache;
+    if (cache && stripe->first_row == 0) {
+        int64_t all = blocks_in(self, self->rows);
+        *cache = (grid_cache){self, 0, g_renew(float, cache->scales, all), g_renew(float, cache->zero_points, all)};
+    }
+    if (!cache || cache->owner != self || cache->rows != stripe->first_row)
+        return;
+    int64_t first = first_block(self, stripe->first_row);
+    copy_grid(cache->scales + first, cache->zero_points + first, stripe->scales, stripe->zero_points,
+              blocks_in(self, stripe->rows));
+    cache->rows += stripe->rows;
+}
+
 /* Reads a stripe with the scales and zero points of its blocks. */
 static bool load_stripe(const struct rounding *self, struct stripe *stripe, int64_t first_row, bool needs_weights)
 {
-    int64_t count = blocks_in(self, MIN(self->stripe_rows, self->rows - first_row));
-    if ((needs_weights || !self->scales) && !read_stripe(self, stripe, first_row))
+    int64_t first = first_block(self, first_row),
+            count = blocks_in(self, MIN(self->stripe_rows, self->rows - first_row));
+    bool is_cached = self->cache && self->cache->owner == self && first_row < self->cache->rows;
+    const float *scales = is_cached ? self->cache->scales : self->scales;
+    const float *zero_points = is_cached ? self->cache->zero_points : self->zero_points;
+    if ((needs_weights || !scales) && !read_stripe(self, stripe, first_row))
         return false;
-    if (self->scales) {
-        memcpy(stripe->scales, self->scales + first_block(self, first_row), (size_t)count * sizeof(float));
-        memcpy(stripe->zero_points, self->zero_points + first_block(self, first_row), (size_t)count * sizeof(float));
-    } else {
-        empty_spans(stripe->spans, count);
-        widen_spans(self, stripe, stripe->spans);
-        fit_spans(self, stripe->spans, count, stripe->scales, stripe->zero_points);
+    if (scales) {
+        copy_grid(stripe->scales, stripe->zero_points, scales + first, zero_points + first, count);
+        return true;
     }
+    empty_spans(stripe->spans, count);
+    widen_spans(self, stripe, stripe->spans);
+    fit_spans(self, stripe->spans, count, stripe->scales, stripe->zero_points);
+    add_to_cache(self, stripe);
     return true;
 }
 
@@ -222,9 +254,28 @@ static bool fill_zero_points(void *self, int64_t first, int64_t count, void *buf
     return fill_part(self, ZERO_POINTS, first, count, buffer);
 }
 
+grid_cache *grid_cache_new(void)
+{
+    return g_atomic_rc_box_new0(grid_cache);
+}
+
+static void grid_cache_clear(void *data)
+{
+    g_free(((grid_cache *)data)->scales);
+    g_free(((grid_cache *)data)->zero_points);
+}
+
+void grid_cache_release(grid_cache *cache)
+{
+    g_atomic_rc_box_release_full(cache, grid_cache_clear);
+}
+
 static void rounding_clear(void *data)
 {
     struct rounding *self = data;
+    if (self->cache && self->cache->owner == self)
+        self->cache->owner = NULL;
+    g_clear_pointer(&self->cache, grid_cache_release);
     graft_tensor_release(self->weights);
     g_free(self->scales);
     g_free(self->zero_points);
@@ -242,13 +293,14 @@ static void note_part(struct rounding *self, const char *key, graft_dtype dtype,
               graft_tensor_new_lazy(dtype, shape, fill, g_atomic_rc_box_acquire(self), rounding_release));
 }
 
-void round_to_grid(const struct layer *layer, float *scales, float *zero_points)
+static void note_rounding(const struct layer *layer, float *scales, float *zero_points, grid_cache *cache)
 {
     struct rounding *self = g_atomic_rc_box_new(struct rounding);
     *self = rounding_of(layer);
     graft_tensor_retain(self->weights);
     self->scales = scales;
     self->zero_points = zero_points;
+    self->cache = cache ? g_atomic_rc_box_acquire(cache) : NULL;
     int64_t blocks = layer->inputs / self->block, n = layer->outputs;
     const int64_t extents[] = {layer->has_row_per_output ? n : blocks, layer->has_row_per_output ? blocks : n};
     graft_ints shape = layer->format.block ? (graft_ints){extents, 2} : (graft_ints){&n, 1};
@@ -262,13 +314,19 @@ void round_to_grid(const struct layer *layer, float *scales, float *zero_points)
     rounding_release(self);
 }
 
-bool round_to_nearest(const struct layer *layer, const float *least_scales)
+void round_to_grid(const struct layer *layer, float *scales, float *zero_points)
 {
-    /* The scales of small blocks would outgrow memory as the weights do, so they are lazy too. */
-    if (layer->format.block) {
-        round_to_grid(layer, NULL, NULL);
-        return true;
-    }
+    note_rounding(layer, scales, zero_points, NULL);
+}
+
+/* The scales of small blocks would outgrow memory as the weights do, so they are lazy too. */
+void round_blocks(const struct layer *layer, grid_cache *cache)
+{
+    note_rounding(layer, NULL, NULL, cache);
+}
+
+bool round_channels(const struct layer *layer, const float *least_scales)
+{
     struct rounding self = rounding_of(layer);
     AUTO_STRIPE stripe = stripe_new(&self);
     g_autofree struct span *spans = g_new(struct span, layer->outputs);
@@ -280,7 +338,7 @@ bool round_to_nearest(const struct layer *layer, const float *least_scales)
     }
     float *scales = g_new(float, layer->outputs), *zero_points = g_new0(float, layer->outputs);
     fit_spans(&self, spans, layer->outputs, scales, zero_points);
-    for (int64_t n = 0; least_scales && n < layer->outputs; n++)
+    for (int64_t n = 0; n < layer->outputs; n++)
         scales[n] = fmaxf(scales[n], least_scales[n]);
     round_to_grid(layer, scales, zero_points);
     return true;
@@ -292,88 +350,12 @@ void share_codes(const struct layer *layer, const struct layer *source)
         graft_value_set_note(layer->result, *key, graft_value_note(source->result, *key));
 }
 
-bool widen_layer(struct layer *layer)
+void widen_layer(struct layer *layer)
 {
     layer->format = (struct format){FORM_WEIGHTS, 8, fitting_block(layer, BLOCK_OF_8_BITS), HIGHEST_INT8};
     note_format(layer);
-    if (!round_to_nearest(layer, NULL))
-        return false;
+    round_blocks(layer, NULL);
     estimate_error(layer, NULL);
-    return true;
-}
-
-/* Error */
-
-/* Sets `errors` to how far one row's codes are from its weights. The scales and zero points start at its first block.
- */
-GRAFT_PER_CPU static void decode_errors(const struct rounding *self, const float *weights, const int8_t *codes,
-                                        const float *scales, const float *zeros, float *restrict errors)
-{
-    int64_t block = self->block, columns = self->columns;
-    if (!self->layer.has_row_per_output) {
-        for (int64_t j = 0; j < columns; j++)
-            errors[j] = scales[j] * ((float)codes[j] - zeros[j]) - weights[j];
-        return;
-    }
-    for (int64_t i = 0; i < columns / block; i++)
-        for (int64_t j = i * block; j < (i + 1) * block; j++)
-            errors[j] = scales[i] * ((float)codes[j] - zeros[i]) - weights[j];
-}
-
-static void add_row_error(const struct layer *layer, const struct channel *channels, int64_t row, const float *weights,
-                          const float *errors, struct layer_error *sums, double *mean_errors)
-{
-    if (!layer->has_row_per_output) {
-        double squares = dot(weights, weights, layer->outputs);
-        sums->noise += channels[row].mean_square * dot(errors, errors, layer->outputs);
-        sums->signal += channels[row].mean_square * squares;
-        sums->weights += squares;
-        for (int64_t n = 0; mean_errors && n < layer->outputs; n++)
-            mean_errors[n] += channels[row].mean * errors[n];
-        return;
-    }
-    const struct channel *channel = channels + channel_of(layer, row, 0);
-    struct layer_error own = *sums;
-    double mean_error = 0;
-    for (int64_t first = 0; first < layer->inputs; first += layer->window, channel++)
-        for (int64_t k = first; k < first + layer->window; k++) {
-            own.noise += channel->mean_square * errors[k] * errors[k];
-            own.signal += channel->mean_square * weights[k] * weights[k];
-            own.weights += (double)weights[k] * weights[k];
-            mean_error += channel->mean * errors[k];
-        }
-    *sums = own;
-    if (mean_errors)
-        mean_errors[row] = mean_error;
-}
-
-bool estimate_error(const struct layer *layer, double *mean_errors)
-{
-    g_autofree struct channel *channels = read_input_channels(layer);
-    g_autofree float *scales =
-        channels ? read_elements(graft_value_note(layer->result, NOTE_SCALES), GRAFT_FLOAT32) : NULL;
-    if (!scales)
-        return false;
-    struct rounding self = rounding_of(layer);
-    g_autofree float *zeros = read_zero_points(layer);
-    g_autofree int8_t *codes = g_new(int8_t, self.stripe_rows * self.columns);
-    g_autofree float *errors = g_new(float, self.columns);
-    AUTO_STRIPE stripe = stripe_new(&self);
-    struct layer_error sums = {0};
-    for (int64_t first = 0; first < self.rows; first += self.stripe_rows) {
-        if (!read_stripe(&self, &stripe, first) ||
-            !graft_tensor_read(graft_value_note(layer->result, NOTE_CODES), first * self.columns,
-                               stripe.rows * self.columns, code_dtype(&layer->format), codes))
-            return false;
-        for (int64_t row = 0; row < stripe.rows; row++) {
-            const float *weights = stripe.weights + row * self.columns;
-            int64_t block = first_block(&self, first + row);
-            decode_errors(&self, weights, codes + row * self.columns, scales + block, zeros + block, errors);
-            add_row_error(layer, channels, first + row, weights, errors, &sums, mean_errors);
-        }
-    }
-    note_error(layer, sums);
-    return true;
 }
 
 float *read_zero_points(const struct layer *layer)
@@ -382,15 +364,12 @@ float *read_zero_points(const struct layer *layer)
     return noted ? noted : g_new0(float, layer->inputs / block_length(layer) * layer->outputs);
 }
 
-void note_error(const struct layer *layer, struct layer_error error)
+bool has_codes(const struct layer *layer)
 {
-    note_numbers(layer->result, NOTE_ERROR, (double[]){error.noise, error.signal, error.weights}, ERROR_NUMBERS);
-}
-
-bool read_error(const struct layer *layer, struct layer_error *error)
-{
-    double numbers[ERROR_NUMBERS] = {0};
-    bool is_noted = read_numbers(layer->result, NOTE_ERROR, numbers, ERROR_NUMBERS);
-    *error = (struct layer_error){numbers[0], numbers[1], numbers[2]};
-    return is_noted;
+    const graft_tensor *codes = graft_value_note(layer->result, NOTE_CODES);
+    const graft_tensor *zero_points = graft_value_note(layer->result, NOTE_ZERO_POINTS);
+    int64_t weights = layer->inputs * layer->outputs, blocks = weights / block_length(layer);
+    return graft_tensor_dtype(codes) == code_dtype(&layer->format) && graft_tensor_count(codes) == weights &&
+           graft_tensor_count(graft_value_note(layer->result, NOTE_SCALES)) == blocks &&
+           graft_tensor_count(zero_points) == (lowest_code(&layer->format) ? 0 : blocks);
 }

@@ -16,11 +16,18 @@ struct span span_of_weights(const struct layer *layer);
 /* Makes each scale a positive number of that type. */
 void round_scales(graft_dtype dtype, float *scales, int64_t count);
 
-/* These three replace the layer's codes, and what was derived from them. No function here holds a whole layer. */
+/* Holds the scales and zero points of the layer that was read last, since its codes need them too. Counted. */
+typedef struct grid_cache grid_cache;
+grid_cache *grid_cache_new(void);
+void grid_cache_release(grid_cache *cache);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(grid_cache, grid_cache_release)
 
-/* Each block's scale spans its weights, and each weight gets the nearest code. `least_scales` is NULL, or has a bound
- * for each output channel. False if the weights cannot be read. */
-bool round_to_nearest(const struct layer *layer, const float *least_scales);
+/* These four replace the layer's codes with lazy ones. */
+
+/* For a layer in blocks. Each scale spans its weights, and each weight gets the nearest code. `cache` may be NULL. */
+void round_blocks(const struct layer *layer, grid_cache *cache);
+/* Likewise for a layer without blocks, with a lower bound for each scale. False if the weights cannot be read. */
+bool round_channels(const struct layer *layer, const float *least_scales);
 /* Each weight gets the nearest code on this grid. The arrays lie like the weights, with blocks in place of inputs, and
  * are taken over. */
 void round_to_grid(const struct layer *layer, float *scales, float *zero_points);
@@ -29,21 +36,11 @@ void share_codes(const struct layer *layer, const struct layer *source);
 
 /* The noted zero points, or zeros, for the caller to free. */
 float *read_zero_points(const struct layer *layer);
+/* Whether the layer has codes, scales and any zero points, in the types and sizes that its format requires. Another
+ * plugin may have noted them. */
+bool has_codes(const struct layer *layer);
 
-/* Gives a layer of 4 bits the nearest codes of 8. False if the weights cannot be read. */
-bool widen_layer(struct layer *layer);
-
-/* Sums of squares, from which the error of a layer's result follows if its inputs are uncorrelated. */
-struct layer_error {
-    double noise;   /* of the error that the rounded weights cause */
-    double signal;  /* of the result */
-    double weights; /* of the weights */
-};
-
-/* Notes the error of the layer's codes, if its data has been calibrated. Sets `mean_errors`, unless NULL, to the mean
- * error of each output channel. False if it has noted nothing. */
-bool estimate_error(const struct layer *layer, double *mean_errors);
-void note_error(const struct layer *layer, struct layer_error error);
-bool read_error(const struct layer *layer, struct layer_error *error);
+/* Gives a layer of 4 bits the nearest codes of 8. */
+void widen_layer(struct layer *layer);
 
 #endif

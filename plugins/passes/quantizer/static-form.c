@@ -1,5 +1,4 @@
 #include "forms.h"
-#include "rounding.h"
 
 static const graft_value *stage_dequantizer(graft_patch *patch, const graft_value *codes, const graft_value *scales,
                                             int axis)
