@@ -21,6 +21,8 @@ enum {
 enum {
     /* Load the model as the engine's users do: with its optimiser on. */
     GRAFT_SESSION_OPTIMIZED = 1 << 0,
+    /* With that: if the engine can, it keeps sums of 8-bit products from saturating, at a cost in speed. */
+    GRAFT_SESSION_UNSATURATED = 1 << 1,
 };
 
 typedef struct graft_runtime {

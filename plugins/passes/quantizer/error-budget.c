@@ -11,9 +11,6 @@
 #include "watching.h"
 
 #include <inttypes.h>
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 /* A search is made on one sample, and aims a little below the budget so that it serves the others too. */
 #define TIGHTENING 0.9
@@ -82,21 +79,6 @@ static double relative_error(struct sums sums, double variance)
 
 /* Trials */
 
-/* A runtime's own kernels would show this processor's saturation, which the target does not have. */
-static bool can_use_integer_kernels(graft_match *match)
-{
-    if (may_saturate(match))
-        return true;
-#ifdef __x86_64__
-    enum { FEATURES = 7, AVX512_VNNI = 1 << 11, AVX_VNNI = 1 << 4 };
-    unsigned a, b, c, d;
-    return (__get_cpuid_count(FEATURES, 0, &a, &b, &c, &d) && (c & AVX512_VNNI)) ||
-           (__get_cpuid_count(FEATURES, 1, &a, &b, &c, &d) && (a & AVX_VNNI));
-#else
-    return true;
-#endif
-}
-
 static void copy_notes(void *value, void *copy, void *data G_GNUC_UNUSED)
 {
     graft_value_copy_notes(copy, value);
@@ -113,7 +95,8 @@ static trial *load_trial(struct search *search, guint first, guint count)
     for (guint i = 0; i < search->layers->len; i++)
         if (i < first || i >= first + count)
             leave_float(g_hash_table_lookup(copies, g_array_index(search->layers, struct layer, i).result), "");
-    uint32_t flags = can_use_integer_kernels(search->match) ? GRAFT_SESSION_OPTIMIZED : 0;
+    /* This processor may saturate where the target does not. */
+    uint32_t flags = GRAFT_SESSION_OPTIMIZED | (may_saturate(search->match) ? 0 : GRAFT_SESSION_UNSATURATED);
     if (graft_match_apply_rest(search->match, copy, &search->error))
         return load_copy(search->match, copy, flags, NULL, &search->error);
     graft_model_free(copy);

@@ -23,6 +23,8 @@ static bool accepts(const graft_model *model)
 static bool set_options(OrtSessionOptions *options, uint32_t flags, graft_error **error)
 {
     bool is_optimized = flags & GRAFT_SESSION_OPTIMIZED;
+    if ((flags & GRAFT_SESSION_UNSATURATED) && !ORT(AddSessionConfigEntry, options, "session.x64quantprecision", "1"))
+        return false;
     /* The arena keeps the memory of a run for the next. That is how users run a model, and so how it is timed. */
     return ORT(SetSessionGraphOptimizationLevel, options, is_optimized ? ORT_ENABLE_ALL : ORT_DISABLE_ALL) &&
            (is_optimized || ORT(DisableCpuMemArena, options)) && ORT(SetIntraOpNumThreads, options, 1) &&
