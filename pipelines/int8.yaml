@@ -16,3 +16,4 @@ stages:
       - correct-bias
       - error-budget
       - place-quantizers
+      - isolate-products

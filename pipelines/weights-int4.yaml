@@ -15,3 +15,4 @@ stages:
       - gptq
       - error-budget
       - place-quantizers
+      - isolate-products

@@ -3,7 +3,7 @@ summary: ONNX Runtime on the CPU
 version: "1.32.0"
 opset: [7, 28]
 functions: true
-quantizes-dynamically: false
+int8-kernels: onnxruntime
 ops: onnxruntime.ops.yaml
 allow: [weights-for-kernel, fake-quantize-to-qdq]
 

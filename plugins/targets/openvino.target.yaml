@@ -2,7 +2,7 @@ name: openvino
 summary: OpenVINO on the CPU, from ONNX or from IR
 version: "2026.5.1"
 functions: true
-quantizes-dynamically: true
+int8-kernels: openvino
 ops: openvino.ops.yaml
 
 lacks:

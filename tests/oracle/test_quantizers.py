@@ -148,6 +148,51 @@ def test_a_gemm_with_a_residual_gets_its_kernel(pipeline, kernel, tmp_path):
     assert job.kernels[kernel] == 1
 
 
+@pytest.mark.parametrize(("pipeline", "kernel"), [("int8", "QGemm"), ("weights-int4", "MatMulNBits")])
+@pytest.mark.parametrize("reader", ["Relu", "Clip", "Identity"])
+def test_a_product_keeps_its_kernel_before_float_readers(pipeline, kernel, reader, tmp_path):
+    net = Network()
+    limits = [net.constant(0), net.constant(6)] if reader == "Clip" else []
+    features = net.add(reader, net.add("MatMul", "x", net.constant(net.random.normal(0, 0.02, (96, 64)))), *limits)
+    scores = net.add("MatMul", features, net.constant(net.random.normal(0, 0.1, (64, 32))))
+    job = Job(tmp_path, net.model(VECTORS[0], net.add("Concat", features, scores, axis=1), (128, 96)), VECTORS)
+    assert job.quantize(pipeline) < 0.1
+    assert job.kernels[kernel] == 2
+
+
+@pytest.mark.parametrize(
+    ("attributes", "on_codes"),
+    [({"dilations": [1, 1]}, True), ({"dilations": [2, 2]}, False), ({"ceil_mode": 1, "count_include_pad": 1}, False)],
+)
+def test_only_a_pool_that_the_kernel_gets_right_runs_on_codes(attributes, on_codes, tmp_path):
+    net = Network()
+    x = net.add("AveragePool", net.conv("x", 3, 8, 3), kernel_shape=[3, 3], strides=[2, 2], **attributes)
+    model = net.classify(net.conv(x, 8, 8, 1), 8)
+    model.opset_import[0].version = 19
+    job = Job(tmp_path, model, SAMPLES)
+    assert job.quantize("int8") < 0.05
+    assert (job.kernels["QLinearConv"], job.kernels["QLinearAveragePool"]) == (2, on_codes)
+
+
+def test_an_infinite_mask_stays_float(tmp_path):
+    net = Network()
+    mask = net.add("Log", net.add("Relu", net.add("ReduceMean", "x", axes=[1])))
+    gate = net.add("Sigmoid", net.add("Add", net.conv("x", 3, 8, 3), mask))
+    job = Job(tmp_path, net.classify(net.conv(gate, 8, 8, 1), 8), SAMPLES)
+    assert job.quantize("int8") < 0.05
+    assert job.kernels["QLinearConv"] == 2
+
+
+def test_a_device_gets_the_layers_that_are_slow_in_onnx_runtime(tmp_path):
+    net = Network()
+    job = Job(tmp_path, net.classify(net.conv(net.conv("x", 3, 8, 3), 8, 8, 3, group=2), 8), SAMPLES)
+    job.quantize("int8")
+    assert "faster in float" in job.layers["t1"]["reason"]
+    (tmp_path / "device.yaml").write_text("name: device")
+    job.quantize("int8", "--target", tmp_path / "device.yaml")
+    assert job.layers["t1"]["form"] == "int8 static"
+
+
 @pytest.mark.parametrize("op", ["Gemm", "MatMul"])
 def test_the_bias_takes_the_mean_error(op, tmp_path):
     net = Network()
@@ -252,6 +297,16 @@ def test_a_budget_that_cannot_be_met_fails(tmp_path):
     assert "no layer can be quantized within the error budget of 1e-05" in message
     assert "gives an error of" in message
     assert not job.result.exists()
+
+
+def test_a_mask_in_an_output_hides_no_error(tmp_path):
+    net = Network()
+    masked = np.arange(32) < 3
+    y = net.add("Gemm", "x", net.constant(net.random.normal(0, 0.1, (96, 32))), net.constant(-1e4 * masked))
+    job = Job(tmp_path, net.model(VECTORS[0], y, (128, 32)), VECTORS)
+    job.quantize("int8-dynamic")
+    actual, job.expected = job.outputs(session(job.result, True))[..., ~masked], job.expected[..., ~masked]
+    assert job.passes["error-budget"]["details"]["error"] == pytest.approx(job.error_of(actual), rel=1e-3)
 
 
 def test_the_error_is_measured_before_a_decision(tmp_path):
@@ -398,6 +453,17 @@ def test_openvino_runs_the_result_in_integers(pipeline, build, samples, layers, 
     compiled = ir_judge.CORE.compile_model(job.result, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     assert integer_layers(compiled) == layers
     assert job.error_of(np.array([compiled(sample)[0] for sample in samples])) < 0.1
+
+
+def test_openvino_is_right_on_small_products_without_a_bias(tmp_path):
+    net = Network()
+    hidden = net.add("Relu", net.add("MatMul", "x", net.constant(net.random.normal(0, 0.1, (64, 64)))))
+    y = net.add("MatMul", hidden, net.constant(net.random.normal(0, 0.1, (64, 64))))
+    sample = np.float32(net.random.normal(size=(8, 64)))
+    job = Job(tmp_path, net.model(sample, y, (8, 64)), [sample])
+    job.run("int8", "--target", "openvino")
+    compiled = ir_judge.CORE.compile_model(job.result, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    assert job.error_of(compiled(sample)[0]) < 0.05
 
 
 # Samples, threads and memory

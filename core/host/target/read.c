@@ -21,11 +21,11 @@ static bool check_top_level(const graft_config *root, graft_error **error)
         return graft_config_fail(root, 0, error, "the target is empty; it needs at least a 'name'");
     if (!graft_config_check_keys(root,
                                  GRAFT_NAMES("name", "summary", "version", "all-of", "opset", "static-shapes",
-                                             "functions", "int8-saturates", "quantizes-dynamically", "ops", "lacks",
-                                             "slow", "keeps", "allow"),
+                                             "functions", "int8-saturates", "int8-kernels", "ops", "lacks", "slow",
+                                             "keeps", "allow"),
                                  error))
         return false;
-    for (const char *const *key = GRAFT_NAMES("name", "summary", "version"); *key; key++)
+    for (const char *const *key = GRAFT_NAMES("name", "summary", "version", "int8-kernels"); *key; key++)
         if (graft_config_get(root, *key) && !graft_config_get(root, *key)->text)
             return config_mismatch(graft_config_get(root, *key), "this", "text", error);
     const graft_config *ops = config_find_key(root, "ops");
@@ -39,11 +39,10 @@ static bool read_file_settings(struct target *target, struct target_file *file, 
 {
     const graft_config *root = file->root, *ops = graft_config_get(root, "ops");
     struct opset_range opsets;
-    bool is_static = false, runs_functions = !ops, for_passes;
+    bool is_static = false, runs_functions = !ops, saturates;
     if (!opset_range_read(graft_config_get(root, "opset"), &opsets, error) ||
         !read_flag(root, "static-shapes", &is_static, error) || !read_flag(root, "functions", &runs_functions, error) ||
-        !read_flag(root, "int8-saturates", &for_passes, error) ||
-        !read_flag(root, "quantizes-dynamically", &for_passes, error))
+        !read_flag(root, "int8-saturates", &saturates, error))
         return false;
     target->opsets.oldest = MAX(target->opsets.oldest, opsets.oldest);
     target->opsets.newest = MIN(target->opsets.newest, opsets.newest);

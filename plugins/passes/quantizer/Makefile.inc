@@ -47,6 +47,11 @@ pass_LTLIBRARIES += %D%/gptq.la
 %C%_gptq_la_LDFLAGS = $(pass_flags)
 %C%_gptq_la_LIBADD = $(quantizer_libs)
 
+pass_LTLIBRARIES += %D%/isolate-products.la
+%C%_isolate_products_la_SOURCES = %D%/isolate-products.c
+%C%_isolate_products_la_LDFLAGS = $(pass_flags)
+%C%_isolate_products_la_LIBADD = $(quantizer_libs)
+
 pass_LTLIBRARIES += %D%/place-quantizers.la
 %C%_place_quantizers_la_SOURCES = %D%/place-quantizers.c %D%/forms.c %D%/forms.h %D%/static-form.c
 %C%_place_quantizers_la_LDFLAGS = $(pass_flags)

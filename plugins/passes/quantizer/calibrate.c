@@ -70,6 +70,7 @@ static void add_statistics(void *data, int64_t index)
 {
     struct calibration *self = data;
     self->is_faulty[index] =
+        self->is_faulty[index] ||
         !statistics_add(self->statistics->pdata[index], self->current->results->pdata[self->first_watched + index]);
 }
 
@@ -100,7 +101,8 @@ static bool add_sample(struct calibration *self, int64_t index, bool is_concurre
     for (guint i = 0; i < self->statistics->len; i++) {
         if (!is_concurrent)
             add_statistics(self, i);
-        if (self->is_faulty[i])
+        /* Elsewhere that may be a mask, which gets no statistics and so no quantizer. */
+        if (self->is_faulty[i] && kit_is_read_by(self->watched->pdata[i], "Conv|MatMul|Gemm"))
             return graft_error_set(&self->error, GRAFT_MODEL_FAILED, "%s: on it '%s' has a NaN or an infinity",
                                    sample_name(self, index), graft_value_name(self->watched->pdata[i]));
     }
@@ -174,7 +176,8 @@ static graft_outcome calibrate(graft_match *match, graft_patch *patch G_GNUC_UNU
     if (!run_samples(&self))
         return fail_with(match, self.error);
     for (guint i = 0; i < all->len; i++)
-        statistics_note(all->pdata[i]);
+        if (!self.is_faulty[i])
+            statistics_note(all->pdata[i]);
     return GRAFT_DECLINED;
 }
 

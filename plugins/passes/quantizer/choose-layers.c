@@ -5,6 +5,7 @@
  * discrete. */
 #include "decisions.h"
 #include "plugins/passes/common/block-list.h"
+#include "plugins/passes/common/op-roles.h"
 #include "rounding.h"
 
 #include <graft/runtime.h>
@@ -13,8 +14,8 @@
 enum { HIGHEST_WITHOUT_SATURATION = 64 };
 /* A kernel takes only weights of its own, and copies of more bits than this would save nothing worth having. */
 enum { MOST_BITS_OF_COPIES = 16 };
-/* ONNX Runtime's fast depthwise kernel takes whole vectors of channels. The other one pays only for small windows. */
-enum { DEPTHWISE_LANES = 16, SMALL_WINDOW = 9 };
+/* ONNX Runtime's fast kernels take whole vectors of channels. Its other depthwise one pays only for small windows. */
+enum { KERNEL_LANES = 16, SMALL_WINDOW = 9 };
 enum { NARROWEST_TABLE = 16, FIRST_WITH_BLOCKS = 21 };
 /* Trained weights are far smaller, so such a number is a mask, beside which the others would round to 0. */
 #define SMALLEST_MASK 1e4F
@@ -22,7 +23,7 @@ enum { NARROWEST_TABLE = 16, FIRST_WITH_BLOCKS = 21 };
 struct chooser {
     graft_match *match;
     struct format wanted;
-    GHashTable *exposed;
+    GHashTable *roles, *exposed;
     GHashTable *sharing;      /* struct sharing, by weights */
     GHashTable *vocabularies; /* the numbers of rows of the tables */
 };
@@ -44,32 +45,22 @@ static struct format wanted_format(graft_match *match)
     int highest = may_saturate(match) ? HIGHEST_WITHOUT_SATURATION : HIGHEST_INT8;
     if (g_str_equal(form, "static"))
         return (struct format){FORM_STATIC, 8, 0, highest};
-    return (struct format){quantizes_dynamically(match) ? FORM_WEIGHTS : FORM_DYNAMIC, 8, 0, highest};
+    /* OpenVINO runs MatMulInteger in float, but rounds the data for integer weights by itself. */
+    return (struct format){has_kernels_of(match, "openvino") ? FORM_WEIGHTS : FORM_DYNAMIC, 8, 0, highest};
 }
 
-/* The steps that read_layer sees through: a Cast of the weights, and then a Transpose. */
-static bool leads_to_layer(const graft_node *reader, const graft_value *value, const graft_value *weights)
+static void count_readers(struct sharing *sharing, const struct layer *first)
 {
-    if (graft_node_is(reader, "Transpose"))
-        return value == weights || widens_weights(graft_value_producer(value));
-    return value == weights && widens_weights(reader);
-}
-
-static void count_readers(struct sharing *sharing, const graft_value *value, const struct layer *first)
-{
-    for (const graft_use *use = graft_value_first_use(value); use && !sharing->refusal; use = graft_use_next(use)) {
-        const graft_node *reader = graft_use_node(use);
-        struct layer other;
-        if (leads_to_layer(reader, value, first->weights))
-            count_readers(sharing, graft_node_output(reader, 0), first);
-        else if (read_layer(reader, &other) || other.weights != first->weights ||
-                 other.has_row_per_output != first->has_row_per_output)
-            sharing->refusal = "another node reads its weights, which would be stored twice";
+    g_autoptr(GPtrArray) readers = list_weight_readers(first->weights);
+    struct layer other;
+    for (guint i = 0; i < readers->len && !sharing->refusal; i++)
+        if (read_layer(readers->pdata[i], &other) || other.weights != first->weights ||
+            other.has_row_per_output != first->has_row_per_output)
+            sharing->refusal = STORED_TWICE;
         else if (other.kind == TABLE)
             sharing->tables++;
         else
             sharing->products++;
-    }
 }
 
 static const struct sharing *sharing_of(const struct chooser *chooser, const struct layer *layer)
@@ -79,7 +70,7 @@ static const struct sharing *sharing_of(const struct chooser *chooser, const str
         return sharing;
     sharing = g_new0(struct sharing, 1);
     g_hash_table_insert(chooser->sharing, (void *)layer->weights, sharing);
-    count_readers(sharing, layer->weights, layer);
+    count_readers(sharing, layer);
     struct span span = sharing->refusal ? EMPTY_SPAN : span_of_weights(layer);
     if (!(low_end(span) > -SMALLEST_MASK && high_end(span) < SMALLEST_MASK))
         sharing->refusal = "its weights hold a mask, or a number that is not finite";
@@ -119,16 +110,32 @@ static kit_refusal check_form(const struct chooser *chooser, const struct layer 
                                       : "no integer kernel takes its element type";
     if (layer->kind == CONVOLUTION && form != FORM_STATIC)
         return "a convolution has a fast kernel only in the static form, which -p int8 writes";
-    if (is_depthwise(layer) && layer->groups % DEPTHWISE_LANES && layer->window > SMALL_WINDOW)
-        return "a depthwise kernel is slower than float unless its channels are a multiple of 16";
     if (form == FORM_STATIC && !kit_is_main_graph(graft_node_graph(layer->node)))
         return "values within a body or a function cannot be calibrated";
-    if (layer->kind == CONVOLUTION)
-        return NULL;
+    if (form == FORM_STATIC && graft_value_rank(layer->data) == 1)
+        return "runtimes have no static kernel for a single vector";
+    return NULL;
+}
+
+static kit_refusal check_gain(const struct chooser *chooser, const struct layer *layer)
+{
     if (layer->kind == TABLE && layer->inputs < NARROWEST_TABLE)
         return "its rows are too short to be worth a scale each";
-    bool is_small = layer->inputs * layer->outputs < graft_config_int(graft_match_option(chooser->match, "smallest"));
-    return is_small ? "it is too small to gain" : NULL;
+    if (layer->kind != CONVOLUTION) {
+        /* A thin product spends its time on its data, whatever its size. */
+        int64_t smallest = graft_config_int(graft_match_option(chooser->match, "smallest"));
+        int64_t side = layer->kind == PRODUCT ? MIN(layer->inputs, layer->outputs) : layer->inputs;
+        return layer->inputs * layer->outputs < smallest || 16 * side * side < smallest ? "it is too small to gain"
+                                                                                        : NULL;
+    }
+    if (layer->groups == 1 || !has_kernels_of(chooser->match, "onnxruntime"))
+        return NULL;
+    if (is_depthwise(layer))
+        return layer->groups % KERNEL_LANES && layer->window > SMALL_WINDOW
+                   ? "a depthwise kernel is slower than float unless its channels are a multiple of 16"
+                   : NULL;
+    return layer->outputs / layer->groups < KERNEL_LANES ? "groups of fewer than 16 channels are faster in float"
+                                                         : NULL;
 }
 
 static kit_refusal choose(const struct chooser *chooser, const graft_node *node)
@@ -138,6 +145,8 @@ static kit_refusal choose(const struct chooser *chooser, const graft_node *node)
     if (!reason)
         reason = is_blocked(chooser->match, node) ? "it is blocked" : check_form(chooser, &layer);
     if (!reason)
+        reason = check_gain(chooser, &layer);
+    if (!reason)
         reason = g_hash_table_lookup(chooser->exposed, node);
     if (reason)
         return reason;
@@ -145,7 +154,8 @@ static kit_refusal choose(const struct chooser *chooser, const graft_node *node)
     if (sharing->refusal)
         return sharing->refusal;
     layer.format = format_for(chooser, &layer, sharing);
-    if (layer.format.block && sharing->products * layer.format.bits > MOST_BITS_OF_COPIES)
+    if (!sharing->tables && needs_own_codes(chooser->match, &layer) &&
+        sharing->products * layer.format.bits > MOST_BITS_OF_COPIES)
         return "too many products share its weights, and the kernel needs a copy for each";
     if (layer.format.block && graft_graph_opset(graft_node_graph(node), "") < FIRST_WITH_BLOCKS)
         return "blocks need opset 21";
@@ -153,37 +163,47 @@ static kit_refusal choose(const struct chooser *chooser, const graft_node *node)
     return NULL;
 }
 
-/* A product of two activations is no layer that anyone would miss. */
-static bool has_weights(const graft_node *node)
+/* The report names all of these, so that it accounts for the model's size. A product of two activations is none. */
+static bool has_weights(const struct chooser *chooser, const graft_node *node)
 {
-    struct layer layer;
-    return is_candidate(node) && (!read_layer(node, &layer) || graft_value_stored(layer.weights) ||
-                                  graft_value_stored(graft_node_input(node, 0)));
+    return (is_candidate(node) || role_of(chooser->roles, node) == ROLE_LAYER) && count_weights(node);
 }
 
+static void choose_in(const struct chooser *chooser, const graft_graph *graph)
+{
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
+        for (int i = 0; graft_node_body(node, i) && graft_node_version(node) && !graft_node_is_kept(node); i++)
+            choose_in(chooser, graft_node_body(node, i));
+        if (!has_weights(chooser, node))
+            continue;
+        if (graft_node_is(node, "Gather"))
+            g_hash_table_add(chooser->vocabularies,
+                             GSIZE_TO_POINTER(graft_value_dim(graft_node_input(node, 0), 0).size));
+        kit_refusal reason = choose(chooser, node);
+        if (reason) {
+            leave_float(graft_node_output(node, 0), reason);
+            graft_decline(chooser->match, "%s: %s", graft_node_label(node), reason);
+        }
+    }
+}
+
+/* A body shares weights and decisions with the graphs around it, so it is done with them. */
 static graft_outcome choose_all(graft_match *match, graft_patch *patch G_GNUC_UNUSED)
 {
     const graft_graph *graph = graft_match_graph(match);
+    if (graft_graph_owner(graph))
+        return GRAFT_DECLINED;
+    g_autoptr(GHashTable) roles = index_roles();
     g_autoptr(GHashTable) exposed = find_exposed_layers(graph);
     g_autoptr(GHashTable) sharing = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) vocabularies = g_hash_table_new(NULL, NULL);
-    const struct chooser chooser = {match, wanted_format(match), exposed, sharing, vocabularies};
+    const struct chooser chooser = {match, wanted_format(match), roles, exposed, sharing, vocabularies};
     if (chooser.wanted.form == FORM_STATIC && !graft_match_samples(match))
         return graft_fail(match, "static quantization needs samples of the inputs: give --data, or use the pipeline "
                                  "int8-dynamic, weights-int8 or weights-int4, which need none");
     if (kit_is_main_graph(graph) && !validate_block_list(match))
         return GRAFT_FAILED;
-    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
-        if (!has_weights(node))
-            continue;
-        if (graft_node_is(node, "Gather"))
-            g_hash_table_add(vocabularies, GSIZE_TO_POINTER(graft_value_dim(graft_node_input(node, 0), 0).size));
-        kit_refusal reason = choose(&chooser, node);
-        if (reason) {
-            leave_float(graft_node_output(node, 0), reason);
-            graft_decline(match, "%s: %s", graft_node_label(node), reason);
-        }
-    }
+    choose_in(&chooser, graph);
     return GRAFT_DECLINED;
 }
 
@@ -212,7 +232,7 @@ GRAFT_PASS_PLUGIN(
         GRAFT_OPTION(.name = "block-size", .type = GRAFT_OPTION_INT, .fallback = "32",
                      .summary = "In the form `weights`: the most weights that share a scale"),
         GRAFT_OPTION(.name = "smallest", .type = GRAFT_OPTION_INT, .fallback = "1024",
-                     .summary = "A product or a table with fewer weights stays float"),
+                     .summary = "A product or a table with fewer weights stays float, as does a thin product"),
         GRAFT_OPTION(.name = "block-ops", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,
                      .summary = "Ops that stay float"),
         GRAFT_OPTION(.name = "block-nodes", .type = GRAFT_OPTION_STRING | GRAFT_OPTION_LIST,

@@ -73,18 +73,38 @@ static const char *reason_to_stay(const graft_node *node, enum use use)
     return use == FINAL && graft_node_is(node, "Conv") ? "its integer kernel would round a final output" : NULL;
 }
 
-GHashTable *find_exposed_layers(const graft_graph *graph)
+struct sweep {
+    GHashTable *roles, *uses, *reasons;
+};
+
+static void sweep_backward(const struct sweep *sweep, const graft_graph *graph, enum use of_outputs);
+
+/* Which port of a body goes with which operand is the op's business, so all are taken. */
+static void sweep_bodies(const struct sweep *sweep, const graft_node *node, enum use use)
 {
-    GHashTable *reasons = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) roles = index_roles();
-    g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
+    for (int i = 0; graft_node_body(node, i); i++) {
+        const graft_graph *body = graft_node_body(node, i);
+        sweep_backward(sweep, body, use);
+        int most = ORDINARY;
+        for (int k = 0; k < graft_graph_input_count(body); k++)
+            if (graft_value_may_be_float(graft_graph_input(body, k)))
+                most = MAX(most, get(sweep->uses, graft_graph_input(body, k)));
+        for (int k = 0; k < graft_node_input_count(node); k++)
+            raise_to(sweep->uses, graft_node_input(node, k), most);
+    }
+}
+
+static void sweep_backward(const struct sweep *sweep, const graft_graph *graph, enum use of_outputs)
+{
+    GHashTable *uses = sweep->uses;
     for (int i = 0; i < graft_graph_output_count(graph); i++)
-        raise_to(uses, graft_graph_output(graph, i), FINAL);
+        raise_to(uses, graft_graph_output(graph, i), of_outputs);
     for (const graft_node *node = graft_graph_last_node(graph); node; node = graft_node_previous(node)) {
-        enum role role = role_of(roles, node);
+        enum role role = role_of(sweep->roles, node);
         enum use use = use_of_results(uses, node), passed = passed_on(node, role, use);
         if (is_candidate(node) && reason_to_stay(node, use))
-            g_hash_table_insert(reasons, (void *)node, (void *)reason_to_stay(node, use));
+            g_hash_table_insert(sweep->reasons, (void *)node, (void *)reason_to_stay(node, use));
+        sweep_bodies(sweep, node, use);
         for (int i = 0; i < graft_node_input_count(node); i++) {
             const graft_value *input = graft_node_input(node, i);
             if (is_size_operand(node, i))
@@ -95,7 +115,15 @@ GHashTable *find_exposed_layers(const graft_graph *graph)
                 raise_to(uses, input, passed);
         }
     }
-    return reasons;
+}
+
+GHashTable *find_exposed_layers(const graft_graph *graph)
+{
+    g_autoptr(GHashTable) roles = index_roles();
+    g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL);
+    const struct sweep sweep = {roles, uses, g_hash_table_new(NULL, NULL)};
+    sweep_backward(&sweep, graph, FINAL);
+    return sweep.reasons;
 }
 
 /* How a value depends on the chosen layers. */

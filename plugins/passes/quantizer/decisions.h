@@ -4,7 +4,8 @@
 
 #include "layer.h"
 
-/* From each candidate that must stay float for the sake of its readers, to the reason. The caller frees the table. */
+/* From each candidate of the graph or its bodies that must stay float for the sake of its readers, to the reason. The
+ * caller frees the table. */
 GHashTable *find_exposed_layers(const graft_graph *graph);
 
 /* The values on which the error of the main graph is measured: the float outputs that chosen layers affect, and in

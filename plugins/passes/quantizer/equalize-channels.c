@@ -70,10 +70,10 @@ static kit_refusal read_site(const graft_node *root, struct site *site)
     for (const graft_use *use = graft_value_first_use(site->x); use && graft_value_use_count(site->x) <= MOST_READERS;
          use = graft_use_next(use)) {
         const graft_node *reader = graft_use_node(use);
-        if (reader == root)
+        if (reader == root && graft_use_index(use) == 0)
             continue;
-        if (graft_node_graph(reader) == graft_node_graph(root) && read_own_layer(reader, &other) &&
-            other.kind == first.kind && input_channels(&other) == site->count)
+        if (graft_use_index(use) == 0 && graft_node_graph(reader) == graft_node_graph(root) &&
+            read_own_layer(reader, &other) && other.kind == first.kind && input_channels(&other) == site->count)
             site->readers[site->reader_count++] = other;
         else
             has_other_readers = true;

@@ -41,12 +41,19 @@ struct sums {
     double count, expected, squares, errors;
 };
 
-/* Leaves out masks, and what is not finite in both. */
+/* A mask may have a little added to it. */
+static bool is_mask(double number, void *data G_GNUC_UNUSED)
+{
+    return number < -SMALLEST_MASK / 2;
+}
+
+/* Leaves out what is masked or not finite in both. Where all is far below 0, nothing is a mask. */
 static void add_result(struct sums *sums, const graft_tensor *expected, const graft_tensor *actual)
 {
     enum { PIECE = 1024 };
     float x[PIECE], y[PIECE];
     struct sums own = *sums;
+    bool has_masks = !graft_tensor_all(expected, is_mask, NULL);
     for (int64_t first = 0; first < graft_tensor_count(expected); first += PIECE) {
         int64_t length = MIN(graft_tensor_count(expected) - first, PIECE);
         if (!have_one_shape(expected, actual) || !graft_tensor_read(expected, first, length, GRAFT_FLOAT32, x) ||
@@ -55,7 +62,8 @@ static void add_result(struct sums *sums, const graft_tensor *expected, const gr
             return;
         }
         for (int64_t i = 0; i < length; i++) {
-            if (!(fabsf(x[i]) < SMALLEST_MASK) && (x[i] == y[i] || isnan(x[i])))
+            if ((has_masks && is_mask(x[i], NULL) && is_mask(y[i], NULL)) || isnan(x[i]) ||
+                (isinf(x[i]) && x[i] == y[i]))
                 continue;
             double difference = (double)x[i] - y[i];
             own = (struct sums){own.count + 1, own.expected + x[i], own.squares + (double)x[i] * x[i],
@@ -92,8 +100,12 @@ static trial *load_trial(struct search *search, guint first, guint count)
     if (!copy)
         return NULL;
     g_hash_table_foreach(copies, copy_notes, NULL);
+    /* Layers that share weights are quantized together or not at all. */
+    g_autoptr(GHashTable) weights = g_hash_table_new(NULL, NULL);
+    for (guint i = first; i < first + count; i++)
+        g_hash_table_add(weights, (void *)g_array_index(search->layers, struct layer, i).weights);
     for (guint i = 0; i < search->layers->len; i++)
-        if (i < first || i >= first + count)
+        if (!g_hash_table_contains(weights, g_array_index(search->layers, struct layer, i).weights))
             leave_float(g_hash_table_lookup(copies, g_array_index(search->layers, struct layer, i).result), "");
     /* This processor may saturate where the target does not. */
     uint32_t flags = GRAFT_SESSION_OPTIMIZED | (may_saturate(search->match) ? 0 : GRAFT_SESSION_UNSATURATED);
@@ -189,23 +201,13 @@ static void spare_group(void *data, struct group group)
     }
 }
 
-static GArray *list_all_layers(const graft_model *model)
-{
-    GArray *all = g_array_new(false, false, sizeof(struct layer));
-    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));) {
-        g_autoptr(GArray) layers = list_chosen_layers(graph);
-        g_array_append_vals(all, layers->data, layers->len);
-    }
-    return all;
-}
-
 /* Returns the error that is left. */
 static double meet_budget(struct search *search, double budget)
 {
     const struct bisection bisection = {measure_group, spare_group, search};
     double first_error = NAN;
     for (int round = 1;; round++) {
-        g_autoptr(GArray) layers = list_all_layers(graft_graph_model(graft_match_graph(search->match)));
+        g_autoptr(GArray) layers = list_all_chosen_layers(graft_graph_model(graft_match_graph(search->match)));
         search->layers = layers;
         if (!layers->len && round > 1) {
             graft_error_set(&search->error, GRAFT_MODEL_FAILED,
@@ -233,8 +235,10 @@ static graft_outcome hold_to_budget(graft_match *match, graft_patch *patch G_GNU
     if (!graft_match_samples(match))
         return graft_decline(match, "there are no samples");
     g_autoptr(GPtrArray) measured = list_measured_values(graft_match_graph(match));
-    if (!measured->len)
-        return graft_decline(match, "no chosen layer affects a float output");
+    if (!measured->len) {
+        graft_advise(match, "the error is not measured, since no quantized layer affects a float output");
+        return GRAFT_DECLINED;
+    }
     struct search search = {match, measured, graft_match_scratch(match, measured->len, sizeof(double)),
                             .sample_count = INT64_MAX};
     for (guint i = 0; i < measured->len; i++)

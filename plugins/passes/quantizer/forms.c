@@ -10,18 +10,6 @@ const graft_value *still_used(GHashTable *table, const void *key)
     return graft_value_use_count(value) ? value : NULL;
 }
 
-static const graft_value *shared_constant(struct writer *writer, const graft_tensor *tensor, bool is_transposed)
-{
-    const graft_value *constant = still_used(writer->constants[is_transposed], tensor);
-    if (constant)
-        return constant;
-    constant = graft_patch_constant(writer->patch, tensor);
-    if (is_transposed)
-        constant = graft_patch_unary(writer->patch, "Transpose", constant);
-    g_hash_table_insert(writer->constants[is_transposed], (void *)tensor, (void *)constant);
-    return constant;
-}
-
 static const graft_value *transpose_node(graft_patch *patch, const graft_value *matrix)
 {
     graft_draft *transpose = KIT_DRAFT(patch, "Transpose", matrix);
@@ -32,13 +20,18 @@ static const graft_value *transpose_node(graft_patch *patch, const graft_value *
 const graft_value *stage_codes(struct writer *writer, const struct layer *layer)
 {
     const graft_tensor *codes = graft_value_note(layer->result, NOTE_CODES);
-    if (layer->kind != PRODUCT || !layer->has_row_per_output)
-        return shared_constant(writer, codes, false);
-    const graft_value *table = still_used(writer->constants[false], codes);
-    if (!table)
-        return shared_constant(writer, codes, true);
+    bool is_transposed = layer->kind == PRODUCT && layer->has_row_per_output;
     /* A tied embedding stays in the file once. A runtime transposes it as it loads the model. */
-    return transpose_node(writer->patch, table);
+    if (is_transposed && still_used(writer->constants[false], codes))
+        return transpose_node(writer->patch, still_used(writer->constants[false], codes));
+    if (still_used(writer->constants[is_transposed], codes))
+        return still_used(writer->constants[is_transposed], codes);
+    const graft_value *constant = graft_patch_constant(writer->patch, codes);
+    if (is_transposed)
+        constant = graft_patch_unary(writer->patch, "Transpose", constant);
+    if (!needs_own_codes(writer->match, layer))
+        g_hash_table_insert(writer->constants[is_transposed], (void *)codes, (void *)constant);
+    return constant;
 }
 
 graft_draft *copy_with_weights(graft_patch *patch, const struct layer *layer, const graft_value *weights)
@@ -106,7 +99,7 @@ const graft_value *stage_weights_only(struct writer *writer, const struct layer 
 {
     /* OpenVINO keeps a tied embedding in 8 bits only if the Transpose comes last. */
     const graft_value *table = still_used(writer->constants[false], graft_value_note(layer->result, NOTE_CODES));
-    const graft_value *weights = table && layer->has_row_per_output && quantizes_dynamically(writer->match)
+    const graft_value *weights = table && layer->has_row_per_output && has_kernels_of(writer->match, "openvino")
                                      ? transpose_node(writer->patch, dequantize_weights(writer, layer, table, 0))
                                      : dequantize_weights(writer, layer, stage_codes(writer, layer), 1);
     return plus(writer->patch, graft_draft_output(copy_with_weights(writer->patch, layer, weights), 0), layer->addend);

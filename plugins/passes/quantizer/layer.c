@@ -2,7 +2,8 @@
 
 enum { FORMAT_NUMBERS = 4 };
 
-bool widens_weights(const graft_node *node)
+/* A Cast from 16-bit floats to float32, as files with narrow weights have. */
+static bool widens_weights(const graft_node *node)
 {
     return graft_node_is(node, "Cast") && graft_value_dtype(graft_node_output(node, 0)) == GRAFT_FLOAT32 &&
            graft_dtype_bits(graft_value_dtype(graft_node_input(node, 0))) == 16 &&
@@ -58,13 +59,13 @@ static kit_refusal read_kind(struct layer *layer)
 static bool is_bias(const struct layer *layer, const graft_value *value)
 {
     return graft_tensor_count(graft_value_constant(value)) == layer->outputs &&
-           graft_dim_is(graft_value_dim(value, -1), layer->outputs);
+           graft_dim_is(graft_value_dim(value, -1), layer->outputs) && kit_all_finite(value);
 }
 
 kit_refusal read_layer(const graft_node *node, struct layer *layer)
 {
     if (!is_candidate(node))
-        return "it is no layer";
+        return graft_node_is_kept(node) ? "it is kept" : "graft has no quantized form of this op";
     bool is_table = graft_node_is(node, "Gather"), is_product = graft_node_is(node, "MatMul|Gemm");
     *layer = (struct layer){.node = node,
                             .kind = is_product ? PRODUCT : CONVOLUTION,
@@ -89,7 +90,7 @@ kit_refusal read_layer(const graft_node *node, struct layer *layer)
     if (!weights && graft_value_stored(layer->weights))
         return "its weights are the default of an input; --enable freeze-initializers makes them constant";
     if (!graft_tensor_count(weights) || !graft_dtype_is_float(graft_tensor_dtype(weights)))
-        return "it has no constant float weights";
+        return "its second operand is no constant of floats";
     kit_refusal reason = read_kind(layer);
     if (reason)
         return reason;
@@ -98,7 +99,7 @@ kit_refusal read_layer(const graft_node *node, struct layer *layer)
     if (!layer->bias || is_bias(layer, layer->bias))
         return NULL;
     layer->addend = g_steal_pointer(&layer->bias);
-    return is_product ? NULL : "its bias is not constant";
+    return is_product ? NULL : "its bias is not constant and finite";
 }
 
 const graft_value *added_bias(const struct layer *layer)
@@ -107,6 +108,46 @@ const graft_value *added_bias(const struct layer *layer)
     const graft_value *other = graft_node_input(add, graft_node_input(add, 0) == layer->result);
     bool is_added = graft_node_is(layer->node, "MatMul") && graft_node_is(add, "Add") && graft_value_rank(other) == 1;
     return is_added && is_bias(layer, other) ? other : NULL;
+}
+
+/* The steps that read_layer sees through: a Cast of the weights, and then a Transpose. */
+static bool leads_to_layer(const graft_node *reader, const graft_value *value, const graft_value *weights)
+{
+    if (graft_node_is(reader, "Transpose"))
+        return value == weights || widens_weights(graft_value_producer(value));
+    return value == weights && widens_weights(reader);
+}
+
+static void add_readers(GPtrArray *readers, const graft_value *value, const graft_value *weights)
+{
+    for (const graft_use *use = graft_value_first_use(value); use; use = graft_use_next(use))
+        if (leads_to_layer(graft_use_node(use), value, weights))
+            add_readers(readers, graft_node_output(graft_use_node(use), 0), weights);
+        else
+            g_ptr_array_add(readers, (void *)graft_use_node(use));
+}
+
+GPtrArray *list_weight_readers(const graft_value *weights)
+{
+    GPtrArray *readers = g_ptr_array_new();
+    add_readers(readers, weights, weights);
+    return readers;
+}
+
+int64_t count_weights(const graft_node *node)
+{
+    int64_t count = 0;
+    for (int i = 0; i < graft_node_input_count(node); i++) {
+        const graft_value *input = graft_node_input(node, i);
+        for (int step = 0; step < 2; step++)
+            if (graft_node_is(graft_value_producer(input), "Transpose") || widens_weights(graft_value_producer(input)))
+                input = graft_node_input(graft_value_producer(input), 0);
+        const graft_tensor *stored =
+            graft_value_stored(input) ? graft_value_stored(input) : graft_value_constant(input);
+        if (graft_dtype_is_float(graft_tensor_dtype(stored)) && graft_value_rank(input) >= 2)
+            count += graft_tensor_count(stored);
+    }
+    return count;
 }
 
 bool read_chosen_layer(const graft_node *node, struct layer *layer)
@@ -128,6 +169,16 @@ GArray *list_chosen_layers(const graft_graph *graph)
         if (read_chosen_layer(node, &layer))
             g_array_append_val(layers, layer);
     return layers;
+}
+
+GArray *list_all_chosen_layers(const graft_model *model)
+{
+    GArray *all = g_array_new(false, false, sizeof(struct layer));
+    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));) {
+        g_autoptr(GArray) layers = list_chosen_layers(graph);
+        g_array_append_vals(all, layers->data, layers->len);
+    }
+    return all;
 }
 
 void note_format(const struct layer *layer)
@@ -155,19 +206,22 @@ int64_t input_channels(const struct layer *layer)
     return layer->groups * layer->inputs / layer->window;
 }
 
-static bool target_says(const graft_match *match, const char *key, bool fallback)
-{
-    const graft_config *setting = graft_match_target_setting(match, key);
-    return setting ? graft_config_bool(setting) : fallback;
-}
-
 bool may_saturate(const graft_match *match)
 {
-    return target_says(match, "int8-saturates", true);
+    const graft_config *setting = graft_match_target_setting(match, "int8-saturates");
+    return !setting || graft_config_bool(setting);
 }
 
-bool quantizes_dynamically(const graft_match *match)
+bool has_kernels_of(const graft_match *match, const char *runtime)
 {
     const graft_format *output = graft_match_format(match);
-    return target_says(match, "quantizes-dynamically", false) || (output && g_str_equal(output->name, "openvino"));
+    if (output && g_str_equal(output->name, "openvino"))
+        return g_str_equal(runtime, "openvino");
+    return g_strcmp0(graft_config_text(graft_match_target_setting(match, "int8-kernels")), runtime) == 0;
+}
+
+bool needs_own_codes(const graft_match *match, const struct layer *layer)
+{
+    return layer->format.block ||
+           (layer->kind == PRODUCT && layer->format.form == FORM_WEIGHTS && has_kernels_of(match, "onnxruntime"));
 }

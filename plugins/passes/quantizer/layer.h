@@ -40,8 +40,6 @@ struct layer {
     struct format format;    /* all zero unless it has been chosen */
 };
 
-/* Whether the node is a Cast from 16-bit floats to float32, as files with narrow weights have. */
-bool widens_weights(const graft_node *node);
 /* Whether the node is a Conv, MatMul or Gemm, or a Gather from a stored float matrix. */
 bool is_candidate(const graft_node *node);
 /* Fills `layer`, or says why no integer kernel takes the node. */
@@ -50,9 +48,17 @@ kit_refusal read_layer(const graft_node *node, struct layer *layer);
 bool read_chosen_layer(const graft_node *node, struct layer *layer);
 /* Those of the graph, in order. The caller frees the array. */
 GArray *list_chosen_layers(const graft_graph *graph);
+/* Likewise, of all graphs. */
+GArray *list_all_chosen_layers(const graft_model *model);
 #define FOR_EACH_LAYER(each, array)                                                                                    \
     for (struct layer *each = (struct layer *)(array)->data, *end = each ? each + (array)->len : NULL; each != end;    \
          each++)
+
+/* A node for each use of the weights, or NULL for a graph's output. The caller frees the list. */
+GPtrArray *list_weight_readers(const graft_value *weights);
+#define STORED_TWICE "a node that stays float reads its weights, which would be stored twice"
+/* How many floats any node has in constants of two or more axes. */
+int64_t count_weights(const graft_node *node);
 
 /* The bias of a MatMul, which is in the Add that follows it; or NULL. */
 const graft_value *added_bias(const struct layer *layer);
@@ -64,8 +70,10 @@ void leave_float(const graft_value *result, const char *reason);
 
 /* Whether the target's sums of 8-bit products may saturate. */
 bool may_saturate(const graft_match *match);
-/* Whether it quantizes the data of a product with integer weights by itself, as OpenVINO does. */
-bool quantizes_dynamically(const graft_match *match);
+/* Whether it finds its integer kernels as this runtime does: "onnxruntime" or "openvino". A device may do neither. */
+bool has_kernels_of(const graft_match *match, const char *runtime);
+/* Whether the layer's kernel takes only codes that no other product reads. */
+bool needs_own_codes(const graft_match *match, const struct layer *layer);
 
 /* The largest power of two, from SMALLEST_BLOCK to `most`, that divides the layer's K; 0 if there is none. */
 int64_t fitting_block(const struct layer *layer, int64_t most);

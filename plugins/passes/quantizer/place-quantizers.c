@@ -56,13 +56,6 @@ static bool write_layer(struct writer *writer, const struct layer *layer)
     return graft_patch_commit(writer->patch);
 }
 
-static int64_t count_weights(const graft_node *node)
-{
-    struct layer layer;
-    read_layer(node, &layer);
-    return is_candidate(node) ? graft_tensor_count(graft_value_stored(layer.weights)) : 0;
-}
-
 static void write_node(struct writer *writer, const graft_node *node, struct tally *tally)
 {
     struct layer layer;
@@ -76,7 +69,7 @@ static void write_node(struct writer *writer, const graft_node *node, struct tal
     const char *reason = noted_reason(graft_node_output(node, 0));
     if (is_chosen && !is_quantized)
         reason = "the opset, the target or the format cannot take its form; --explain place-quantizers says why";
-    if (!is_candidate(node) || !(is_chosen || reason))
+    if (!weights || !(is_chosen || reason))
         return;
     graft_report_text(writer->match, node, "form", is_quantized ? form : "float");
     graft_report_number(writer->match, node, "weights", (double)weights);
@@ -95,21 +88,38 @@ static void write_node(struct writer *writer, const graft_node *node, struct tal
     }
 }
 
-/* What each layer needs must be there before the quantizers are placed around it. */
-static void drop_unfinished_layers(const graft_graph *graph)
+static bool all_readers_are_chosen(const graft_value *weights)
 {
-    g_autoptr(GArray) layers = list_chosen_layers(graph);
+    g_autoptr(GPtrArray) readers = list_weight_readers(weights);
+    struct layer layer;
+    for (guint i = 0; i < readers->len; i++)
+        if (!read_chosen_layer(readers->pdata[i], &layer))
+            return false;
+    return true;
+}
+
+/* Which layers stay float must be settled before quantizers are placed around the others. */
+static void settle_layers(const graft_model *model)
+{
+    g_autoptr(GArray) layers = list_all_chosen_layers(model);
     struct data_grid grid;
     FOR_EACH_LAYER(layer, layers)
         if (!has_codes(layer))
             leave_float(layer->result, "no pass has given it codes");
         else if (layer->format.form == FORM_STATIC && !read_data_grid(layer->data, &grid))
             leave_float(layer->result, "no pass has given its data a range");
+    g_autoptr(GHashTable) replaced = g_hash_table_new(NULL, NULL);
+    FOR_EACH_LAYER(layer, layers) {
+        if (!g_hash_table_contains(replaced, layer->weights))
+            g_hash_table_insert(replaced, (void *)layer->weights,
+                                GINT_TO_POINTER(all_readers_are_chosen(layer->weights)));
+        if (!g_hash_table_lookup(replaced, layer->weights) && graft_value_note(layer->result, NOTE_FORMAT))
+            leave_float(layer->result, STORED_TWICE);
+    }
 }
 
 static void write_graph(graft_match *match, graft_patch *patch, const graft_graph *graph, struct tally *tally)
 {
-    drop_unfinished_layers(graph);
     struct writer writer = {match, patch, .placed = place_codes(graph)};
     GHashTable **tables[] = {&writer.constants[0], &writer.constants[1], &writer.quantized[0],
                              &writer.quantized[1], &writer.dequantized,  &writer.leading_to_codes};
@@ -149,6 +159,7 @@ static graft_outcome write_all(graft_match *match, graft_patch *patch)
     g_autoptr(GPtrArray) graphs = g_ptr_array_new();
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(graft_graph_model(main_graph), graph));)
         g_ptr_array_add(graphs, (void *)graph);
+    settle_layers(graft_graph_model(main_graph));
     struct tally tally = {0};
     for (guint i = 0; i < graphs->len; i++)
         write_graph(match, patch, graphs->pdata[i], &tally);

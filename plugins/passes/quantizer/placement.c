@@ -17,8 +17,18 @@ int data_input_count(const graft_node *node)
     return graft_node_is(node, "Add|Mul|Concat") ? graft_node_input_count(node) : 1;
 }
 
+/* ONNX Runtime's kernel takes no dilations, and divides a window that passes the padding by the wrong count. */
+static bool is_unusual_pool(const graft_node *node)
+{
+    return graft_node_is(node, "AveragePool") &&
+           (!kit_ints_all_equal_to(graft_node_ints(node, "dilations"), 1) ||
+            (graft_node_int(node, "ceil_mode") && graft_node_int(node, "count_include_pad")));
+}
+
 static bool has_integer_kernel(const graft_node *node)
 {
+    if (is_unusual_pool(node))
+        return false;
     if (!moves_codes(node) && !graft_node_is(node, "Add|Mul|Concat|Sigmoid|LeakyRelu|AveragePool|GlobalAveragePool"))
         return false;
     for (int i = 0; i < data_input_count(node); i++)

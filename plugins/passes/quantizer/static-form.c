@@ -63,20 +63,25 @@ static graft_draft *copy_layer(struct writer *writer, const struct layer *layer)
 {
     graft_patch *patch = writer->patch;
     const graft_value *scales = graft_patch_constant(patch, graft_value_note(layer->result, NOTE_SCALES));
-    graft_draft *copy = copy_with_weights(
-        patch, layer, stage_dequantizer(patch, stage_codes(writer, layer), scales, layer->kind == PRODUCT));
-    const graft_value *bias = graft_node_is(layer->node, "MatMul") ? NULL : stage_bias(patch, layer, layer->bias);
+    const graft_value *weights = stage_dequantizer(patch, stage_codes(writer, layer), scales, layer->kind == PRODUCT);
+    bool is_matmul = graft_node_is(layer->node, "MatMul");
+    if (is_matmul && (added_bias(layer) || graft_value_rank(layer->data) != 2))
+        return copy_with_weights(patch, layer, weights);
+    /* A Gemm can take the correction of the bias. Without a bias, OpenVINO miscomputes small products in a row. */
+    graft_draft *copy =
+        is_matmul ? KIT_DRAFT(patch, "Gemm", layer->data, weights) : copy_with_weights(patch, layer, weights);
+    const graft_value *bias = stage_bias(patch, layer, layer->bias);
     if (bias)
         graft_draft_set_input(copy, 2, bias);
     return copy;
 }
 
-/* ONNX Runtime quantizes the weights of a float layer between DequantizeLinear and QuantizeLinear by itself, and
- * coarsely. It leaves one whose data is dequantized by other ops. */
+/* Between DequantizeLinear and QuantizeLinear, ONNX Runtime gives these ops an integer kernel unasked, and quantizes
+ * their weights coarsely. It leaves one whose data is dequantized by other ops. */
 static graft_draft *copy_float_layer(struct writer *writer, const graft_node *node)
 {
     const graft_value *x = graft_node_input(node, 0);
-    if (!graft_node_is(node, "Conv|ConvTranspose|Gemm") || !g_hash_table_contains(writer->dequantized, x) ||
+    if (!graft_node_is(node, "Conv|ConvTranspose|Gemm|AveragePool") || !g_hash_table_contains(writer->dequantized, x) ||
         !g_hash_table_contains(writer->leading_to_codes, node))
         return NULL;
     kit_dequantization chain = kit_read_dequantization(writer->patch, x);
@@ -90,6 +95,9 @@ static graft_draft *copy_node(struct writer *writer, const graft_node *node, con
     if (!g_hash_table_contains(writer->placed.integer, node))
         return copy_float_layer(writer, node);
     graft_draft *copy = layer ? copy_layer(writer, layer) : graft_patch_copy(writer->patch, node);
+    /* That kernel refuses them even at their default. */
+    if (graft_node_is(node, "AveragePool") && graft_node_has(node, "dilations"))
+        graft_draft_set_attr(copy, "dilations", NULL);
     for (int i = 0; i < data_input_count(node); i++)
         graft_draft_set_input(copy, i, through_codes(writer, graft_node_input(node, i)));
     return copy;
