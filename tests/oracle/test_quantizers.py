@@ -119,6 +119,17 @@ def test_only_a_target_with_vnni_gets_the_full_range(pipeline, tmp_path):
         assert max(np.abs(codes).max() for codes in job.constants(onnx.TensorProto.INT8)) == highest
 
 
+def test_convolutions_share_their_codes(tmp_path):
+    net = Network()
+    weights = net.constant(net.random.normal(0, 0.2, (8, 8, 3, 3)))
+    x = net.conv("x", 3, 8, 3)
+    for _ in range(2):
+        x = net.add("Relu", net.add("Conv", x, weights))
+    job = Job(tmp_path, net.classify(x, 8), SAMPLES)
+    assert job.quantize("int8", "--target", "onnxruntime-vnni", optimise=False) < 0.05
+    assert [codes.shape for codes in job.constants(onnx.TensorProto.INT8)].count((8, 8, 3, 3)) == 1
+
+
 def test_equalizing_helps_a_transformer(tmp_path):
     job = Job(tmp_path, transformer(), TOKENS)
     uneven = job.quantize("int8", "--disable", "equalize-channels")

@@ -41,8 +41,9 @@ static graft_outcome respell_activation(graft_match *match, graft_patch *patch)
     const graft_node *node = graft_match_root(match);
     const graft_value *p = graft_node_input(node, 0);
     KIT_DECLINE_ON(match, check_product(match, p));
-    bool is_alone = graft_value_use_count(p) == 1, is_quantized = is_only_quantized(graft_node_output(node, 0));
-    if (is_alone == is_quantized)
+    bool is_quantized = is_only_quantized(graft_node_output(node, 0));
+    int64_t uses = graft_value_use_count(p), readers = uses - graft_value_is_output(p);
+    if (is_quantized ? uses == 1 : readers > 1)
         return graft_decline(match, "the product has its kernel");
     if (graft_node_is(node, "Relu"))
         return graft_patch_replace_root(patch, kit_with_number(patch, "Max", p, 0));
