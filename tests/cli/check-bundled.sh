@@ -15,7 +15,7 @@ check() {
 # The others change the model on purpose, and require-ops rewrites nothing.
 "$GRAFT" passes | awk '$2 != "changes-model" && $1 != "require-ops" { print $1 }' >names
 [ "$(wc -l <names)" -gt 60 ] || fail "too few passes: $(cat names)"
-echo 'opset: 18' >opset-18.yaml
+printf 'opset: 18\nint8-kernels: onnxruntime\n' >opset-18.yaml
 {
     echo 'target: opset-18.yaml'
     echo 'passes:'

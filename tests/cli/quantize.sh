@@ -48,5 +48,9 @@ quantize 1 int8 1e-6
 contains stderr 'no layer can be quantized within the error budget'
 [ ! -e out.onnx ] || fail "a model that misses its budget was written"
 
+echo 'int8-kernels: onnx' >typo.yaml
+expect 1 "$GRAFT" run model.onnxtxt -o out.onnx -p weights-int4 --target typo.yaml
+contains stderr "int8-kernels is 'onnx', and must be onnxruntime or openvino"
+
 expect 0 "$GRAFT" run model.onnxtxt -o out.onnx -p weights-int4 --exact
 contains stderr '--exact leaves out place-quantizers'

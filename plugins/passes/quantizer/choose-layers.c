@@ -201,6 +201,9 @@ static graft_outcome choose_all(graft_match *match, graft_patch *patch G_GNUC_UN
     if (chooser.wanted.form == FORM_STATIC && !graft_match_samples(match))
         return graft_fail(match, "static quantization needs samples of the inputs: give --data, or use the pipeline "
                                  "int8-dynamic, weights-int8 or weights-int4, which need none");
+    const char *kernels = graft_config_text(graft_match_target_setting(match, "int8-kernels"));
+    if (kernels && !g_strv_contains(GRAFT_NAMES("onnxruntime", "openvino"), kernels))
+        return graft_fail(match, "the target's int8-kernels is '%s', and must be onnxruntime or openvino", kernels);
     if (kit_is_main_graph(graph) && !validate_block_list(match))
         return GRAFT_FAILED;
     choose_in(&chooser, graph);
