@@ -295,9 +295,10 @@ def test_a_sensitive_layer_stays_float(tmp_path):
     assert [(row["name"], row["form"]) for row in floats] == [("t5", "float")]
 
 
-def test_a_spared_layer_of_4_bits_gets_8(tmp_path):
+@pytest.mark.parametrize("target", ["onnxruntime", "onnxruntime-vnni"])
+def test_a_spared_layer_of_4_bits_gets_8(target, tmp_path):
     job = Job(tmp_path, transformer(), TOKENS)
-    assert job.quantize("weights-int4", "--set", "error-budget.error=0.03") <= 0.03
+    assert job.quantize("weights-int4", "--set", "error-budget.error=0.03", "--target", target) <= 0.03
     assert "float" not in {row["form"] for row in job.layers.values()}
     assert any("int8" in row["form"] and "gives an error" in row.get("reason", "") for row in job.layers.values())
 

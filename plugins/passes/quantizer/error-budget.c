@@ -27,7 +27,9 @@ struct search {
     int64_t worst_place;
     double worst_error;
     const graft_value *worst_value;
-    int trials, spared;
+    uint32_t session_flags;
+    int trials;
+    graft_error *failed_run; /* the first */
     char *cause;
     graft_error *error;
 };
@@ -107,10 +109,8 @@ static trial *load_trial(struct search *search, guint first, guint count)
     for (guint i = 0; i < search->layers->len; i++)
         if (!g_hash_table_contains(weights, g_array_index(search->layers, struct layer, i).weights))
             leave_float(g_hash_table_lookup(copies, g_array_index(search->layers, struct layer, i).result), "");
-    /* This processor may saturate where the target does not. */
-    uint32_t flags = GRAFT_SESSION_OPTIMIZED | (may_saturate(search->match) ? 0 : GRAFT_SESSION_UNSATURATED);
     if (graft_match_apply_rest(search->match, copy, &search->error))
-        return load_copy(search->match, copy, flags, NULL, &search->error);
+        return load_copy(search->match, copy, search->session_flags, NULL, &search->error);
     graft_model_free(copy);
     return NULL;
 }
@@ -122,7 +122,7 @@ static void run_sample(struct search *search, trial *loaded, int64_t place, stru
     const graft_samples *samples = graft_match_samples(search->match);
     g_autoptr(GPtrArray) inputs =
         read_sample(samples, measured_sample(samples, place), graft_graph_model(graph), &search->error);
-    g_autoptr(GPtrArray) results = inputs ? trial_run(loaded, inputs, NULL) : NULL;
+    g_autoptr(GPtrArray) results = inputs ? trial_run(loaded, inputs, &search->failed_run) : NULL;
     for (guint i = 0; i < search->measured->len; i++)
         add_result(&sums[i], float_result(search, i, place),
                    results ? results->pdata[(guint)graft_graph_output_count(graph) + i] : NULL);
@@ -165,6 +165,23 @@ static double measure_model(struct search *search)
             search->worst_place = place;
         }
     return error;
+}
+
+/* This processor may saturate where the target does not. A runtime's way around that is slow and does not serve every
+ * model, so it is tried only for one that misses its budget, and kept only if it helps. */
+static double measure_first(struct search *search, double budget)
+{
+    double error = measure_model(search);
+    if (search->error || error <= budget || may_saturate(search->match))
+        return error;
+    search->session_flags |= GRAFT_SESSION_UNSATURATED;
+    double unsaturated = measure_model(search);
+    if (!search->error && unsaturated < TIGHTENING * error)
+        return unsaturated;
+    search->session_flags &= ~(uint32_t)GRAFT_SESSION_UNSATURATED;
+    g_clear_pointer(&search->error, graft_error_free);
+    g_clear_pointer(&search->failed_run, graft_error_free);
+    return measure_model(search);
 }
 
 /* The search */
@@ -213,10 +230,11 @@ static double meet_budget(struct search *search, double budget)
             graft_error_set(&search->error, GRAFT_MODEL_FAILED,
                             "no layer can be quantized within the error budget of %g; with all of them the error is "
                             "%.2g, on '%s'; %s; --set error-budget.error raises the budget",
-                            budget, first_error, graft_value_name(search->worst_value), search->cause);
+                            budget, first_error, graft_value_name(search->worst_value),
+                            search->failed_run ? graft_error_message(search->failed_run) : search->cause);
             return first_error;
         }
-        double error = measure_model(search);
+        double error = round == 1 ? measure_first(search, budget) : measure_model(search);
         first_error = round == 1 ? error : first_error;
         if (search->error || error <= budget || !layers->len)
             return error;
@@ -240,7 +258,7 @@ static graft_outcome hold_to_budget(graft_match *match, graft_patch *patch G_GNU
         return GRAFT_DECLINED;
     }
     struct search search = {match, measured, graft_match_scratch(match, measured->len, sizeof(double)),
-                            .sample_count = INT64_MAX};
+                            .sample_count = INT64_MAX, .session_flags = GRAFT_SESSION_OPTIMIZED};
     for (guint i = 0; i < measured->len; i++)
         search.sample_count =
             MIN(search.sample_count, graft_tensor_count(graft_value_note(measured->pdata[i], NOTE_RESULTS)));
@@ -248,6 +266,7 @@ static graft_outcome hold_to_budget(graft_match *match, graft_patch *patch G_GNU
         return graft_fail(match, "calibrate must run before it, and after every pass that replaces an output");
     double budget = graft_config_float(graft_match_option(match, "error")), error = meet_budget(&search, budget);
     g_free(search.cause);
+    graft_error_free(search.failed_run);
     graft_report_number(match, NULL, "error", error);
     graft_report_number(match, NULL, "budget", budget);
     graft_report_number(match, NULL, "samples", (double)search.sample_count);

@@ -57,11 +57,7 @@ static void *open_model(const graft_value *const *given, int given_count, const 
 {
     g_auto(model_source) source = {0};
     OrtSession *session = NULL;
-    if (!source_as_onnx(&source, wanted, wanted_count, true, error))
-        return NULL;
-    /* ONNX Runtime's rewrite against saturation fails on weights that layers share. */
-    bool is_unsaturated = (flags & GRAFT_SESSION_UNSATURATED) && create_session(&source, flags, &session, NULL);
-    if (!is_unsaturated && !create_session(&source, flags & ~(uint32_t)GRAFT_SESSION_UNSATURATED, &session, error))
+    if (!source_as_onnx(&source, wanted, wanted_count, true, error) || !create_session(&source, flags, &session, error))
         return NULL;
     struct loaded loaded = {session, names_of(given, given_count), names_of(wanted, wanted_count)};
     return g_memdup2(&loaded, sizeof loaded);
