@@ -177,6 +177,11 @@ bool is_size_operand(const graft_node *node, int input)
     return input == 1 && graft_node_is(node, "Reshape|Expand|Tile|Pad|Split|SplitToSequence|TopK|OneHot|CenterCropPad");
 }
 
+bool is_layer(enum role role)
+{
+    return role == ROLE_LAYER || role == ROLE_TABLE || role == ROLE_ATTENTION;
+}
+
 bool is_data_operand(const graft_node *node, enum role role, int input)
 {
     const graft_value *value = graft_node_input(node, input);

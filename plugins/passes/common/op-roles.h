@@ -4,6 +4,9 @@
 
 #include "names.h"
 
+/* The least magnitude of the numbers with which models mask scores. */
+#define SMALLEST_MASK 1e4
+
 enum role {
     ROLE_UNKNOWN,
     ROLE_NESTED,    /* runs a body or a function */
@@ -41,6 +44,8 @@ enum role {
 GHashTable *index_roles(void);
 /* The role of a node, by a table from index_roles. A node that is kept has its role too. */
 enum role role_of(GHashTable *index, const graft_node *node);
+/* Whether the role is that of a layer of any kind, a table or attention included. */
+bool is_layer(enum role role);
 
 /* Whether the results are computed from this input's numbers, as they are not from an index, a shape or a condition. */
 bool is_data_operand(const graft_node *node, enum role role, int input);

@@ -6,9 +6,6 @@
 
 #include <graft/runtime.h>
 
-/* From here on, a number that is the same in both results is taken for a mask. */
-#define SMALLEST_MASK 1e4
-
 /* A copy that is loaded. */
 typedef struct trial trial;
 

@@ -1,4 +1,5 @@
 #include "largest-error.h"
+#include "plugins/passes/common/op-roles.h"
 #include "plugins/passes/common/trial.h"
 
 #include <math.h>
@@ -17,6 +18,7 @@ static double numbers_error(const graft_tensor *expected, const graft_tensor *ac
             bool is_same = x[i] == y[i] || (isnan(x[i]) && isnan(y[i]));
             if (!is_same && !(isfinite(x[i]) && isfinite(y[i])))
                 return INFINITY;
+            /* A large number that is the same in both results is taken for a mask. */
             if (!is_same || fabs(x[i]) < SMALLEST_MASK)
                 largest = MAX(largest, fabs(x[i]));
             if (!is_same)

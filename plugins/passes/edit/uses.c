@@ -71,11 +71,6 @@ static struct need at_most(struct need need, enum reach reach)
     return (struct need){MIN(need.reach, reach), need.reason};
 }
 
-static bool is_layer(enum role role)
-{
-    return role == ROLE_LAYER || role == ROLE_TABLE || role == ROLE_ATTENTION;
-}
-
 /* Why a node stays, whatever its result serves for */
 
 /* Tiny weights beside ordinary ones, and a tiny term beside an ordinary one, are lost in the sum anyway. A single

@@ -17,8 +17,6 @@ enum { MOST_BITS_OF_COPIES = 16 };
 /* ONNX Runtime's fast kernels take whole vectors of channels. Its other depthwise one pays only for small windows. */
 enum { KERNEL_LANES = 16, SMALL_WINDOW = 9 };
 enum { NARROWEST_TABLE = 16, FIRST_WITH_BLOCKS = 21 };
-/* Trained weights are far smaller, so such a number is a mask, beside which the others would round to 0. */
-#define SMALLEST_MASK 1e4F
 
 struct chooser {
     graft_match *match;
@@ -72,6 +70,7 @@ static const struct sharing *sharing_of(const struct chooser *chooser, const str
     g_hash_table_insert(chooser->sharing, (void *)layer->weights, sharing);
     count_readers(sharing, layer);
     struct span span = sharing->refusal ? EMPTY_SPAN : span_of_weights(layer);
+    /* Trained weights are far smaller than a mask, beside which they would round to 0. */
     if (!(low_end(span) > -SMALLEST_MASK && high_end(span) < SMALLEST_MASK))
         sharing->refusal = "its weights hold a mask, or a number that is not finite";
     return sharing;

@@ -31,11 +31,6 @@ static bool is_decision(const graft_node *node, enum role role)
     return (role == ROLE_STEP || role == ROLE_SELECT) && !only_selects_elements(node);
 }
 
-static bool is_layer(enum role role)
-{
-    return role == ROLE_LAYER || role == ROLE_TABLE || role == ROLE_ATTENTION;
-}
-
 static enum use use_of_results(GHashTable *uses, const graft_node *node)
 {
     int most = ORDINARY;

@@ -7,6 +7,7 @@
  * layer of 4 bits gets 8, and any other stays float. Without samples the pass does nothing. */
 #include "decisions.h"
 #include "plugins/passes/common/bisection.h"
+#include "plugins/passes/common/op-roles.h"
 #include "rounding.h"
 #include "watching.h"
 
@@ -174,14 +175,19 @@ static double measure_first(struct search *search, double budget)
     double error = measure_model(search);
     if (search->error || error <= budget || may_saturate(search->match))
         return error;
-    search->session_flags |= GRAFT_SESSION_UNSATURATED;
-    double unsaturated = measure_model(search);
-    if (!search->error && unsaturated < TIGHTENING * error)
-        return unsaturated;
-    search->session_flags &= ~(uint32_t)GRAFT_SESSION_UNSATURATED;
-    g_clear_pointer(&search->error, graft_error_free);
-    g_clear_pointer(&search->failed_run, graft_error_free);
-    return measure_model(search);
+    struct search unsaturated = *search;
+    unsaturated.session_flags |= GRAFT_SESSION_UNSATURATED;
+    unsaturated.variances = graft_match_scratch(search->match, search->measured->len, sizeof(double));
+    unsaturated.failed_run = NULL;
+    double other_error = measure_model(&unsaturated);
+    graft_error_free(unsaturated.failed_run);
+    if (!unsaturated.error && other_error < TIGHTENING * error) {
+        unsaturated.failed_run = search->failed_run;
+        *search = unsaturated;
+        return other_error;
+    }
+    graft_error_free(unsaturated.error);
+    return error;
 }
 
 /* The search */

@@ -10,13 +10,17 @@ static bool widens_weights(const graft_node *node)
            graft_dtype_is_float(graft_value_dtype(graft_node_input(node, 0)));
 }
 
+static const graft_value *before_widening(const graft_value *value)
+{
+    const graft_node *producer = graft_value_producer(value);
+    return widens_weights(producer) ? graft_node_input(producer, 0) : value;
+}
+
 bool is_candidate(const graft_node *node)
 {
     if (!graft_node_is(node, "Gather"))
         return graft_node_is(node, "Conv|MatMul|Gemm");
-    const graft_value *table = graft_node_input(node, 0);
-    if (widens_weights(graft_value_producer(table)))
-        table = graft_node_input(graft_value_producer(table), 0);
+    const graft_value *table = before_widening(graft_node_input(node, 0));
     return graft_value_stored(table) && graft_value_rank(table) == 2 && graft_value_may_be_float(table);
 }
 
@@ -84,8 +88,7 @@ kit_refusal read_layer(const graft_node *node, struct layer *layer)
         layer->has_row_per_output = true;
     }
     layer->dtype = graft_value_dtype(layer->weights);
-    if (widens_weights(graft_value_producer(layer->weights)))
-        layer->weights = graft_node_input(graft_value_producer(layer->weights), 0);
+    layer->weights = before_widening(layer->weights);
     const graft_tensor *weights = graft_value_constant(layer->weights);
     if (!weights && graft_value_stored(layer->weights))
         return "its weights are the default of an input; --enable freeze-initializers makes them constant";
