@@ -23,7 +23,7 @@ import onnx
 
 import large
 import stress
-from peers import PEERS
+from peers import PEERS, RULE
 from timing import PEER_SCRIPT, QUANTIZER_SCRIPT, empty, interleave, measure
 
 HERE = Path(__file__).parent
@@ -134,6 +134,21 @@ class Race:
             results[name] = interleave(commands | {"onnxslim": self.command("onnxslim", source)}, self.out, 3)
         return results
 
+    def python(self) -> Results:
+        """The example's Conv + BatchNormalization, by the command of the Python package, against onnxscript's rule."""
+        source = self.folder / "corpus/resnet50.onnx"
+        own = [str(Path(sys.executable).with_name("graft")), *self.command("graft", source)[1:]]
+        commands = {
+            "graft": [*own, f"--plugin-path={HERE.parent}/examples/python", "--passes=conv-batch-norm"],
+            "onnxscript": self.command(RULE, source),
+        }
+        verdicts = {}
+        for tool, command in commands.items():
+            empty(self.out)
+            measure(command)
+            verdicts[tool] = judge(source, self.target)
+        return {tool: verdicts[tool] | each for tool, each in interleave(commands, self.out, ROUNDS).items()}
+
     def large(self) -> Results:
         data, models = large.build(self.folder / "large")
         commands = {"cp": self.command("cp", data)} | {name: self.command("graft", at) for name, at in models.items()}
@@ -196,6 +211,7 @@ PARTS: dict[str, Callable[[Race], Results]] = {
         Race.stress,
         Race.start,
         Race.verify,
+        Race.python,
         Race.large,
         Race.quantized,
     )

@@ -163,6 +163,15 @@ def large_table(large: Results) -> str:
     return table([f"{large['bytes'] / 1e9:.1f} GB of weights", "Seconds", "Over `cp`", "MB"], rows)
 
 
+def python_table(tools: Results) -> str:
+    rows = (
+        [label, nodes_left(tools, tool), ms(own["wall"]), ms(own["work"]), f"{own['megabytes']:.0f}"]
+        for tool, label in (("graft", "graft, the pass in Python"), ("onnxscript", "onnxscript's rule"))
+        for own in [tools[tool]]
+    )
+    return table(["resnet50", "Nodes left", "Whole process, ms", "Counted, ms", "MB"], rows)
+
+
 def quantized_table(scores: Results) -> str:
     def row(model: str, tool: str, result: Results) -> list[str]:
         label = QUANTIZERS.get(tool) or f"graft `{tool.removeprefix('graft ')}`"
@@ -243,6 +252,7 @@ def main(folder: Path, named: list[str]) -> None:
         "other_nodes": ("nodes", nodes_table),
         "inference": ("inference", inference_table),
         "stress": ("stress", stress_table),
+        "python": ("python", python_table),
         "large": ("large", large_table),
         "setting": ("setting", setting_text),
         "quantized": ("quantized", lambda part: quantized_table(part["scores"])),

@@ -2,6 +2,7 @@
 #include "tools/check/check.h"
 #include "cli/cli.h"
 #include "tools/common/json.h"
+#include "tools/python/python.h"
 
 static struct check_settings settings = {.instances = 1000, .seed = 1};
 static gboolean json;
@@ -43,7 +44,7 @@ static bool choose_own_passes(struct setup *setup, graft_error **error)
     struct pipeline_flags *chosen = &setup->pipeline_flags;
     if (!setup->plugin_path || chosen->name || chosen->passes || chosen->enabled)
         return true;
-    graft_host *host = graft_host_new((const char *const *)setup->plugin_path, NULL, error);
+    graft_host *host = python_host_new((const char *const *)setup->plugin_path, NULL, error);
     GPtrArray *names = g_ptr_array_new();
     const graft_plugin *plugin;
     const char *path;

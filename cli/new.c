@@ -2,10 +2,11 @@
 #include "tools/new/new.h"
 #include "cli/cli.h"
 
-static gboolean rules, op, pack;
+static gboolean rules, python, op, pack;
 
 static const GOptionEntry flags[] = {
     {"rules", 0, 0, G_OPTION_ARG_NONE, &rules, "Start a file of rules in YAML, which needs no compiler", NULL},
+    {"python", 0, 0, G_OPTION_ARG_NONE, &python, "Start a pass in Python", NULL},
     {"op", 0, 0, G_OPTION_ARG_NONE, &op, "Start an op in C, with a pass that emits it", NULL},
     {"pack", 0, 0, G_OPTION_ARG_NONE, &pack, "Start several passes in C, with a pipeline", NULL},
     {0},
@@ -15,6 +16,8 @@ static enum project_kind chosen_kind(void)
 {
     if (rules)
         return PROJECT_RULES;
+    if (python)
+        return PROJECT_PYTHON;
     if (op)
         return PROJECT_OP;
     return pack ? PROJECT_PACK : PROJECT_PASS;
@@ -22,8 +25,8 @@ static enum project_kind chosen_kind(void)
 
 static void run(struct setup *setup, graft_error **error)
 {
-    if (rules + op + pack > 1)
-        graft_error_set(error, GRAFT_BAD_USAGE, "give at most one of --rules, --op and --pack");
+    if (rules + python + op + pack > 1)
+        graft_error_set(error, GRAFT_BAD_USAGE, "give at most one of --rules, --python, --op and --pack");
     else if (setup_host(setup, error))
         start_project(setup->host, chosen_kind(), setup->operands[0], error);
 }
@@ -35,7 +38,8 @@ const struct command command_new = {
     .summary = "Makes the folder NAME, with a working plugin, its test cases and a Makefile.\n"
                "Without an option, the plugin is one pass in C.",
     .examples = "  graft new my-pass && make -C my-pass check\n"
-                "  graft new --rules my-rules\n",
+                "  graft new --rules my-rules\n"
+                "  graft new --python my-pass\n",
     .least = 1,
     .most = 1,
     .flags = flags,

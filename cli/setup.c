@@ -1,6 +1,7 @@
 /* From a command's arguments to its host and its plan. */
 #include "cli/cli.h"
 #include "tools/common/text.h"
+#include "tools/python/python.h"
 
 static bool check_operands(char **operands, const struct command *command, graft_error **error)
 {
@@ -68,7 +69,7 @@ bool setup_parse(struct setup *setup, const struct command *command, char **argu
 
 bool setup_host(struct setup *setup, graft_error **error)
 {
-    setup->host = graft_host_new((const char *const *)setup->plugin_path, setup->pipeline, error);
+    setup->host = python_host_new((const char *const *)setup->plugin_path, setup->pipeline, error);
     for (int i = 0; setup->host && graft_host_warning(setup->host, i); i++)
         print_line(stderr, "graft: warning: %s", graft_host_warning(setup->host, i));
     return setup->host;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import runpy
 import shutil
 import subprocess
 import sysconfig
@@ -44,7 +45,10 @@ class BuildHook(BuildHookInterface):
         self.work = Path(tempfile.mkdtemp())
         pack(install(Path(self.root), self.work), self.work / "prefix")
         build_data["force_include"][str(self.work / "prefix")] = "graft/prefix"
-        # ctypes needs no particular Python.
+        declarations = runpy.run_path(f"{self.root}/python/declarations.py")
+        declarations["write"](Path(self.root), self.work / "_declarations.py")
+        build_data["force_include"][str(self.work / "_declarations.py")] = "graft/_declarations.py"
+        # Nothing is compiled against Python, so the wheel needs no particular Python.
         build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")
         build_data["pure_python"] = False
 

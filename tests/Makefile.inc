@@ -42,12 +42,9 @@ TESTS += tests/cli/plugins.sh
 if FUZZERS
 check_PROGRAMS += tests/fuzz/fuzz
 endif
-tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c tools/samples/npy.c tools/samples/pb.c
-tests_fuzz_fuzz_SOURCES += tools/cases/complete.c tools/cases/inputs.c tools/cases/match.c tools/cases/read.c
-tests_fuzz_fuzz_SOURCES += tools/cases/run.c tools/cases/suite.c
-tests_fuzz_fuzz_SOURCES += tools/common/files.c tools/common/json.c tools/common/lines.c tools/common/text.c
+tests_fuzz_fuzz_SOURCES = tests/fuzz/fuzz.c
 tests_fuzz_fuzz_LDFLAGS = -no-install -fsanitize=fuzzer
-tests_fuzz_fuzz_LDADD = libgraft.la $(GLIB_LIBS) $(JANSSON_LIBS) -ldl -lm
+tests_fuzz_fuzz_LDADD = libprogram.la libgraft.la $(GLIB_LIBS) $(JANSSON_LIBS) -ldl -lm
 EXTRA_DIST += tests/fuzz/swish.rule tests/fuzz/attribute.rule tests/fuzz/alternatives.rule tests/fuzz/results.rule tests/fuzz/function.rule
 TESTS += tests/cli/new.sh
 

@@ -1,4 +1,4 @@
-# The logic of the program. A static library follows those that use it, so common/ comes last.
+# The logic of the program.
 include tools/batch/Makefile.inc
 include tools/cases/Makefile.inc
 include tools/check/Makefile.inc
@@ -9,6 +9,7 @@ include tools/eval/Makefile.inc
 include tools/info/Makefile.inc
 include tools/new/Makefile.inc
 include tools/samples/Makefile.inc
+include tools/python/Makefile.inc
 include tools/common/Makefile.inc
 
 # Whenever the program or a plugin has changed, the includes are checked again.

@@ -10,6 +10,7 @@ libgraft_la_SOURCES += core/host/io/input-set.c core/host/io/input-set.h
 libgraft_la_SOURCES += core/host/io/load.c core/host/io/load.h
 libgraft_la_SOURCES += core/host/io/mapping.c core/host/io/mapping.h
 libgraft_la_SOURCES += core/host/io/output.c core/host/io/output.h
+libgraft_la_SOURCES += core/host/io/pin.c
 libgraft_la_SOURCES += core/host/io/recovery.c core/host/io/recovery.h
 libgraft_la_SOURCES += core/host/io/save.c
 libgraft_la_SOURCES += core/host/io/signals.c core/host/io/signals.h

@@ -1,4 +1,5 @@
 /* What can be said against a pattern, or the use of an op, without a model. */
+#include "core/base/config.h"
 #include "core/base/nearest.h"
 #include "core/host/host.h"
 #include "core/ir/op/setting.h"
@@ -179,6 +180,16 @@ bool graft_host_check_pattern(const graft_host *host, const graft_config *patter
     else
         graft_config_fail(pattern, scanner.failure_offset, error, "%s", scanner.failure);
     bool sound = checker.pattern && check_term(&checker, checker.pattern->root);
+    arena_clear(&arena);
+    return sound;
+}
+
+bool graft_host_check_pattern_text(const graft_host *host, const char *pattern, const char *place,
+                                   void (*named)(const char *name, uint32_t flags, size_t offset, void *data),
+                                   void *data, graft_error **error)
+{
+    struct arena arena = {0};
+    bool sound = graft_host_check_pattern(host, config_literal(&arena, place, pattern), named, data, error);
     arena_clear(&arena);
     return sound;
 }

@@ -9,6 +9,12 @@
 
 graft_host *graft_host_new(const char *const *folders, const graft_pipeline *pipeline, graft_error **error)
 {
+    return graft_host_new_with(NULL, NULL, folders, pipeline, error);
+}
+
+graft_host *graft_host_new_with(const graft_plugin *own, const char *path, const char *const *folders,
+                                const graft_pipeline *pipeline, graft_error **error)
+{
     graft_host *host = g_new(graft_host, 1);
     *host = (graft_host){.loader = loader_new(host, config_read), .inputs = input_set_new()};
     struct arena arena = {0};
@@ -21,8 +27,9 @@ graft_host *graft_host_new(const char *const *folders, const graft_pipeline *pip
         graft_host_add_input(host, pipeline->files->pdata[i], NULL);
     if (pipeline && pipeline->target)
         graft_host_add_input(host, pipeline_path_beside(&arena, pipeline->target, pipeline->target->text), NULL);
+    bool has_own = !own || loader_add(host->loader, own, path, error);
     /* Any pass may be a lowering. */
-    if (!loader_load(host->loader, all, !pipeline || pipeline->target, error))
+    if (!has_own || !loader_load(host->loader, all, !pipeline || pipeline->target, error))
         g_clear_pointer(&host, graft_host_free);
     arena_clear(&arena);
     return host;

@@ -88,7 +88,8 @@ static graft_plugin *read_provided(struct loader *loader, const graft_provider *
                                    const struct plugin_file *file, graft_error **error)
 {
     g_autofree char *name = g_strndup(file->name, strlen(file->name) - strlen(provider->suffix));
-    const graft_config *config = loader->read_config(&loader->arena, file->path, error);
+    const graft_config *config = provider->claims ? config_literal(&loader->arena, file->path, file->path)
+                                                  : loader->read_config(&loader->arena, file->path, error);
     return config ? provided_add(loader->host, loader->provided, &loader->arena, provider, config, name, error) : NULL;
 }
 
@@ -123,6 +124,8 @@ static bool load_entry(struct loader *loader, struct entry *entry)
 static void load_provided(struct loader *loader, const graft_provider *provider, struct plugin_file *file)
 {
     if (file->plugin || file->provider || !graft_has_suffix(file->name, provider->suffix))
+        return;
+    if (provider->claims && !provider->claims(file->path))
         return;
     file->provider = provider;
     if (file->pass || !search_take(&loader->search, file))
@@ -234,6 +237,18 @@ static void load_lowerings(struct loader *loader)
     }
 }
 
+bool loader_add(struct loader *loader, const graft_plugin *plugin, const char *path, graft_error **error)
+{
+    struct plugin_file *file = ARENA_NEW(&loader->arena, struct plugin_file, 1);
+    *file = (struct plugin_file){
+        .path = arena_text(&loader->arena, path), .name = "", .plugin = copy_plugin(&loader->arena, plugin, error)};
+    if (!file->plugin)
+        return false;
+    register_ops(loader, file);
+    g_ptr_array_add(loader->search.files, file);
+    return true;
+}
+
 /* A provider may lie later on the path than the files that it reads, so names are given out only once all is loaded. */
 bool loader_load(struct loader *loader, const GPtrArray *folders, bool loads_all, graft_error **error)
 {
@@ -294,7 +309,7 @@ static void load_runtimes(struct loader *loader)
 {
     for (guint i = 0; i < loader->search.files->len; i++) {
         struct plugin_file *file = loader->search.files->pdata[i];
-        if (!file->is_runtime)
+        if (!file->is_runtime || !g_str_has_suffix(file->name, ".so"))
             continue;
         load_file(loader, file);
         if (file->plugin)

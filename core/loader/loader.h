@@ -28,6 +28,8 @@ typedef const graft_config *config_reader(struct arena *arena, const char *path,
 /* `host` is only handed on to providers. */
 struct loader *loader_new(const graft_host *host, config_reader *read_config);
 void loader_free(struct loader *loader);
+/* Before loader_load: takes a plugin that is in memory, as the first on the path. */
+bool loader_add(struct loader *loader, const graft_plugin *plugin, const char *path, graft_error **error);
 /* Searches the folders that these scalars name, then the environment's and the installed one. Fails only if one of the
  * first cannot be read. With `loads_all`, no pass waits to be asked for. */
 bool loader_load(struct loader *loader, const GPtrArray *folders, bool loads_all, graft_error **error);

@@ -1,4 +1,4 @@
-/* Passes that a provider made from YAML. */
+/* Passes that a provider has made. */
 #ifndef GRAFT_CORE_PROVIDED_H
 #define GRAFT_CORE_PROVIDED_H
 

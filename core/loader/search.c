@@ -54,7 +54,8 @@ static int by_name(const struct dirent **a, const struct dirent **b)
 static void add_file(struct search *search, GPtrArray *files, const char *folder, const char *name, bool is_pass)
 {
     bool is_library = g_str_has_suffix(name, ".so");
-    if (name[0] == '.' || (is_pass && !is_library && !g_str_has_suffix(name, ".yaml")))
+    /* Most passes have their cases beside them, and every start would pay for listing those. */
+    if (name[0] == '.' || (is_pass && g_str_has_suffix(name, ".case")))
         return;
     struct plugin_file *file = ARENA_NEW(search->arena, struct plugin_file, 1);
     g_autofree char *path = g_strconcat(folder, g_str_has_suffix(folder, "/") ? "" : "/", name, NULL);

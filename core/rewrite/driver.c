@@ -113,7 +113,7 @@ static bool call_rule(void *data)
     patch_reset(patch);
     graft_outcome outcome = match->rule->rewrite(match, patch);
     if (outcome == GRAFT_FAILED)
-        match_blame(match, "it fails without a message");
+        graft_blame(match, "it fails without a message");
     bool owes_answer = match->root && rewrites == match->run->rewrites;
     if (owes_answer && outcome != GRAFT_REWRITTEN)
         patch_refuse(patch, "the rule gives no reason");

@@ -115,6 +115,8 @@ GRAFT_API const char *graft_value_name(const graft_value *value);
 GRAFT_API const char *graft_value_alias(const graft_value *value, int index);
 /* The graph that defines the value. Bodies within that may read it too. */
 GRAFT_API const graft_graph *graft_value_graph(const graft_value *value);
+/* Whether a commit has taken it out of its graph, or it was staged in a patch that has ended without it. */
+GRAFT_API bool graft_value_is_removed(const graft_value *value);
 /* NULL for an input or a stored value. */
 GRAFT_API const graft_node *graft_value_producer(const graft_value *value);
 GRAFT_API int graft_value_index(const graft_value *value); /* among its producer's outputs */

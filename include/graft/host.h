@@ -10,6 +10,10 @@
  * With a pipeline that names no target, a pass in a folder's passes/ or lowerings/ is loaded only when it is first
  * asked for, and gives no warning if it cannot be. */
 GRAFT_API graft_host *graft_host_new(const char *const *folders, const graft_pipeline *pipeline, graft_error **error);
+/* The same, with a plugin that the program itself defines ahead of all others. What the descriptor points to must
+ * outlive the host. `path` is the file that stands for it in plans, messages and dependencies. */
+GRAFT_API graft_host *graft_host_new_with(const graft_plugin *own, const char *path, const char *const *folders,
+                                          const graft_pipeline *pipeline, graft_error **error);
 /* Accepts NULL. The plugins' libraries stay loaded. */
 GRAFT_API void graft_host_free(graft_host *host);
 

@@ -28,6 +28,8 @@ typedef enum graft_outcome {
 GRAFT_API graft_outcome graft_decline(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
 /* The model fails, with the pass and the node added to the message. */
 GRAFT_API graft_outcome graft_fail(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
+/* The same for a fault in the pass itself: the plugin and the rule are named too, and it counts as refuted. */
+GRAFT_API graft_outcome graft_blame(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
 /* Fails with "there is no WHAT 'NAME'" and the nearest of `known`, a list that ends with NULL. */
 GRAFT_API graft_outcome graft_fail_unknown(graft_match *match, const char *what, const char *name,
                                            const char *const *known);

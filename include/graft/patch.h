@@ -14,6 +14,10 @@
 typedef struct graft_patch graft_patch;
 typedef struct graft_draft graft_draft;
 
+/* GRAFT_REWRITTEN while nothing has gone wrong. Otherwise whether the rule will decline or fail, with a reason that
+ * lasts until the patch is committed or dropped. */
+GRAFT_API graft_outcome graft_patch_outlook(const graft_patch *patch, const char **reason);
+
 /* Constants */
 
 /* Stages a constant that holds the tensor. The caller keeps its own reference. */
@@ -54,6 +58,7 @@ GRAFT_API void graft_draft_set_float(graft_draft *draft, const char *name, doubl
 GRAFT_API void graft_draft_set_string(graft_draft *draft, const char *name, const char *text);
 GRAFT_API void graft_draft_set_ints(graft_draft *draft, const char *name, graft_ints items);
 GRAFT_API void graft_draft_set_floats(graft_draft *draft, const char *name, graft_floats items);
+GRAFT_API void graft_draft_set_strings(graft_draft *draft, const char *name, const graft_string *items, int64_t count);
 GRAFT_API void graft_draft_set_tensor(graft_draft *draft, const char *name, const graft_tensor *tensor);
 /* Takes the value of another attribute; NULL goes back to the default. */
 GRAFT_API void graft_draft_set_attr(graft_draft *draft, const char *name, const graft_attr *attr);

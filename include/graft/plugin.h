@@ -9,7 +9,7 @@
 #include <graft/pass.h>
 #include <graft/runtime.h>
 
-/* Makes passes from YAML: from a pipeline's entry that has the key, or from a file on the plugin path. */
+/* Makes passes from a pipeline's entry that has the key, or from a file on the plugin path. */
 typedef struct graft_provider {
     uint32_t size; /* sizeof(graft_provider) */
     uint32_t flags;
@@ -22,6 +22,9 @@ typedef struct graft_provider {
      * type, or a [list, of, those]. `host` serves for the checks below only. */
     const graft_pass *const *(*provide)(const graft_host *host, const graft_config *config, graft_error **error);
     void (*release)(const graft_pass *const *passes); /* optional */
+    /* Optional, for files that are no YAML: whether this one, which has the suffix, is a plugin. If so, `provide` is
+     * given its path, as a scalar. */
+    bool (*claims)(const char *path);
 } graft_provider;
 
 /* What a name in a pattern stands for. With none of these, it is a value. */
@@ -40,6 +43,10 @@ enum {
 GRAFT_API bool graft_host_check_pattern(const graft_host *host, const graft_config *pattern,
                                         void (*named)(const char *name, uint32_t flags, size_t offset, void *data),
                                         void *data, graft_error **error);
+/* The same for a pattern that stands in no YAML. `place` starts the message. */
+GRAFT_API bool graft_host_check_pattern_text(const graft_host *host, const char *pattern, const char *place,
+                                             void (*named)(const char *name, uint32_t flags, size_t offset, void *data),
+                                             void *data, graft_error **error);
 /* Whether some version of the op has this attribute (unless NULL) and takes this many inputs (unless negative). */
 GRAFT_API bool graft_host_check_op(const graft_host *host, const char *op, const char *attribute, int inputs,
                                    const graft_config *place, size_t offset, graft_error **error);

@@ -57,6 +57,15 @@ GRAFT_API const graft_tensor *graft_tensor_part(const graft_tensor *container, i
 GRAFT_API bool graft_tensor_read(const graft_tensor *tensor, int64_t first, int64_t count, graft_dtype as,
                                  void *buffer);
 
+/* Keeps a tensor's elements at one address, even after the tensor and its model are gone. */
+typedef struct graft_pin graft_pin;
+
+/* Sets `elements` to all of them, in the tensor's own type. They must not be changed, and may be unaligned. Those in
+ * memory or in a file are not copied, if they are whole bytes. NULL for strings, or if they cannot be read or held. */
+GRAFT_API graft_pin *graft_tensor_pin(const graft_tensor *tensor, const void **elements);
+/* Accepts NULL, and any thread may call it. */
+GRAFT_API void graft_pin_free(graft_pin *pin);
+
 /* One element; NaN or 0 if it cannot be read. */
 GRAFT_API double graft_tensor_float(const graft_tensor *tensor, int64_t index);
 GRAFT_API int64_t graft_tensor_int(const graft_tensor *tensor, int64_t index);

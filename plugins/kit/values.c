@@ -1,4 +1,6 @@
 #include <graft/kit/values.h>
+#include <graft/plugin.h>
+#include <string.h>
 
 static graft_draft *draft_cast(graft_patch *patch, const graft_value *value, graft_dtype dtype)
 {
@@ -10,6 +12,33 @@ static graft_draft *draft_cast(graft_patch *patch, const graft_value *value, gra
 const graft_value *kit_output_or_fold(graft_draft *draft, const graft_value *operand)
 {
     return graft_value_constant(operand) ? graft_draft_fold(draft, 0) : graft_draft_output(draft, 0);
+}
+
+/* The older Softmax and its kin take all axes from `axis` on as one. The older RoiAlign shifts no pixels. */
+static bool has_changed_meaning(const graft_graph *graph, const char *op)
+{
+    int64_t opset = graft_graph_opset(graph, "");
+    if (strcmp(op, "Softmax") == 0 || strcmp(op, "LogSoftmax") == 0 || strcmp(op, "Hardmax") == 0)
+        return opset < 13;
+    return strcmp(op, "RoiAlign") == 0 && opset < 16;
+}
+
+static bool may_fold(const graft_graph *graph, const char *op)
+{
+    uint32_t traits = graft_host_op_traits(graft_model_host(graft_graph_model(graph)), op);
+    return (traits & GRAFT_OP_HAS_KERNEL) && !(traits & (GRAFT_OP_RANDOM | GRAFT_OP_QUANTIZATION));
+}
+
+void kit_outputs_or_folds(graft_match *match, graft_patch *patch, graft_draft *draft, const char *op,
+                          bool reads_constants, const graft_value **outputs, int count)
+{
+    const graft_graph *graph = graft_match_graph(match);
+    bool folds = reads_constants && may_fold(graph, op);
+    /* A new draft is folded by the newest definition, and a copy of a node by that of the model's opset. */
+    if (folds && has_changed_meaning(graph, op))
+        draft = graft_patch_copy(patch, graft_value_producer(graft_draft_output(draft, 0)));
+    for (int i = 0; i < count; i++)
+        outputs[i] = folds ? graft_draft_fold(draft, i) : graft_draft_output(draft, i);
 }
 
 const graft_value *kit_cast(graft_patch *patch, const graft_value *value, graft_dtype dtype)

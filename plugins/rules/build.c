@@ -1,6 +1,7 @@
 /* Staging what an expression says: constants, attributes and ops. */
 #include "plugins/rules/evaluate.h"
 
+#include <graft/kit/values.h>
 #include <math.h>
 
 /* A number or a list of numbers, in the form that the patch takes. */
@@ -101,11 +102,6 @@ static void set_attribute(struct run *run, graft_draft *draft, const struct expr
     }
 }
 
-static struct datum finish(struct run *run, graft_draft *draft, int index, bool fold)
-{
-    return of_value(staged(run, fold ? graft_draft_fold(draft, index) : graft_draft_output(draft, index)));
-}
-
 static bool has_constant_settings(const graft_node *node)
 {
     bool constant = true;
@@ -114,20 +110,11 @@ static bool has_constant_settings(const graft_node *node)
     return constant;
 }
 
-/* The older Softmax and its kin take all axes from `axis` on as one. The older RoiAlign shifts no pixels. */
-static bool has_changed_meaning(const struct run *run, const char *op)
-{
-    int64_t opset = graft_graph_opset(graft_match_graph(run->match), "");
-    if (g_strv_contains(GRAFT_NAMES("Softmax", "LogSoftmax", "Hardmax"), op))
-        return opset < 13;
-    return g_str_equal(op, "RoiAlign") && opset < 16;
-}
-
 void build_op(struct run *run, const struct expr *op, const graft_value *const *outlined, struct datum *outputs,
               int count)
 {
     struct datum inputs = evaluate_operands(run, op);
-    bool fold = op->folds && !outlined;
+    bool fold = !outlined;
     graft_draft *draft = start(run, op, op->text, inputs.items, inputs.count, &fold);
     if (op->attrs_from) {
         const graft_node *node = graft_match_node(run->match, op->attrs_from->text);
@@ -139,11 +126,10 @@ void build_op(struct run *run, const struct expr *op, const graft_value *const *
     graft_draft_set_output_count(draft, count);
     if (outlined)
         graft_draft_outline(draft, outlined);
-    /* A new draft is folded by the newest definition, and a copy of a node by that of the model's opset. */
-    if (fold && has_changed_meaning(run, op->text))
-        draft = graft_patch_copy(run->patch, graft_value_producer(graft_draft_output(draft, 0)));
+    const graft_value **values = graft_match_scratch(run->match, count, sizeof(void *));
+    kit_outputs_or_folds(run->match, run->patch, draft, op->text, fold, values, count);
     for (int i = 0; i < count; i++)
-        outputs[i] = finish(run, draft, i, fold);
+        outputs[i] = of_value(staged(run, values[i]));
 }
 
 struct datum build_plain(struct run *run, const struct expr *where, const char *op, const struct datum *inputs,
@@ -154,5 +140,5 @@ struct datum build_plain(struct run *run, const struct expr *where, const char *
             return reject(run, where, "an operand", inputs[i]);
     bool fold = true;
     graft_draft *draft = start(run, where, op, inputs, count, &fold);
-    return finish(run, draft, 0, fold);
+    return of_value(staged(run, fold ? graft_draft_fold(draft, 0) : graft_draft_output(draft, 0)));
 }

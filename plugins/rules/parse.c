@@ -248,8 +248,6 @@ static struct expr *parse_op(struct parser *parser, const char *word, size_t off
 {
     struct expr *op = new_expr(parser, FORM_OP, offset);
     op->text = word;
-    uint32_t traits = graft_host_op_traits(parser->host, word);
-    op->folds = (traits & GRAFT_OP_HAS_KERNEL) && !(traits & (GRAFT_OP_RANDOM | GRAFT_OP_QUANTIZATION));
     check_op(parser, word, NULL, -1, offset);
     if (take(parser, "<")) {
         do

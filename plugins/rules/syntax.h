@@ -72,7 +72,6 @@ struct expr {
 
     struct expr *attrs;
     const struct name *attrs_from;
-    bool folds;
 };
 
 /* An item of `where` or `replace`. Without targets it is a condition. */

@@ -1,27 +1,18 @@
-"""The `graft` command: hands the process over to the bundled program."""
+"""The `graft` command: runs the bundled program, inside this interpreter if it may meet a plugin in Python."""
 
 import os
+import re
 import signal
 import sys
-from importlib.machinery import PathFinder
 from pathlib import Path
 
-from ._abi import PREFIX
-
-# For each variable: the package, and the library within its folder.
-RUNTIMES = {
-    "GRAFT_ONNXRUNTIME": ("onnxruntime", "capi/libonnxruntime.so*"),
-    "GRAFT_OPENVINO": ("openvino", "libs/libopenvino_c.so*"),
-}
+from ._installation import PROGRAM, name_runtimes
 
 
-def name_runtimes() -> None:
-    """Points graft at the runtimes of this environment. Importing them would take longer than most commands do."""
-    for variable, (package, pattern) in RUNTIMES.items():
-        spec = None if os.environ.get(variable) else PathFinder.find_spec(package)
-        libraries = sorted(Path(spec.origin).parent.glob(pattern)) if spec and spec.origin else []
-        if libraries:
-            os.environ[variable] = str(libraries[0])
+def may_name_plugins(arguments: list[str]) -> bool:
+    """Whether there may be a plugin path. A pipeline's file can name one, and only the program reads those."""
+    flags = r"--plugin-path|\0(-\w*p\0|--pipeline[=\0])[^\0]*[./]"
+    return bool(os.environ.get("GRAFT_PLUGIN_PATH") or re.search(flags, "\0".join(arguments)))
 
 
 def main() -> None:
@@ -29,7 +20,15 @@ def main() -> None:
     # Python ignores these two, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(PREFIX / "bin/graft", ["graft", *sys.argv[1:]])
+    # `graft new` writes the command's folder into a Makefile.
+    command = Path(sys.executable).with_name("graft") if __name__ == "__main__" else sys.argv[0]
+    arguments = [str(command), *sys.argv[1:]]
+    if not may_name_plugins(arguments):
+        os.execv(PROGRAM, arguments)
+
+    from ._command import run_program
+
+    sys.exit(run_program(arguments))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,12 @@
 """What the oracle tests share. Import the helpers with `from conftest import ...`."""
 
+import compileall
 import importlib.util
 import os
+import runpy
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import no_telemetry  # noqa: F401
@@ -77,6 +81,32 @@ def pkgconfig(installed):
     prefix = installed.parents[1]
     (pc,) = [*prefix.glob("lib*/pkgconfig/graft.pc"), *prefix.glob("lib/*/pkgconfig/graft.pc")]
     return {"PKG_CONFIG_PATH": str(pc.parent)}
+
+
+@pytest.fixture(scope="session")
+def site(installed, tmp_path_factory):
+    """The Python package, laid out over the installed copy as the wheel lays it out, with its command in bin/."""
+    site = tmp_path_factory.mktemp("site")
+    package = shutil.copytree(ROOT / "python/graft", site / "graft")
+    runpy.run_path(ROOT / "python/declarations.py")["write"](ROOT, package / "_declarations.py")
+    compileall.compile_dir(package, quiet=1)
+    (library,) = installed.parents[1].glob("**/libgraft.so.1")
+    (package / "prefix").mkdir()
+    (package / "prefix/lib").symlink_to(library.parent)
+    (package / "prefix/bin").symlink_to(installed.parent)
+    (site / "bin").mkdir()
+    script = f"import sys\nsys.path.append({str(site)!r})\nfrom graft.__main__ import main\nmain()\n"
+    (site / "bin/graft").write_text(f"#!{sys.executable}\n{script}")
+    (site / "bin/graft").chmod(0o755)
+    return site
+
+
+@pytest.fixture(scope="session")
+def module(site):
+    """That package, imported."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(site)
+        return importlib.import_module("graft")
 
 
 @pytest.fixture

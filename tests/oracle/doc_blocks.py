@@ -151,7 +151,9 @@ class Session:
             self.check(f"-p {pipeline}{others}", is_wrong)
 
     def check_built_passes(self):
-        for folder in sorted({path.parent for path in self.folder.rglob("*.so")}):
+        # The examples in Python have their own test.
+        files = [*self.folder.rglob("*.so"), *(set(self.folder.rglob("*.py")) - set(self.folder.glob("examples/*/*")))]
+        for folder in sorted({path.parent for path in files}):
             flag = f"--plugin-path {shlex.quote(str(folder))}"
             passes = json.loads(self.run(f"graft passes --json {flag} 2>/dev/null"))["passes"]
             if any(entry["plugin"]["path"].startswith(str(folder)) for entry in passes):

@@ -13,7 +13,6 @@ import pytest
 
 from conftest import GRAFT, ROOT
 from doc_blocks import Session, blocks_of
-from test_python import site  # noqa: F401
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -35,9 +34,11 @@ def samples(tmp_path_factory):
 
 
 @pytest.fixture
-def play(shell, samples, tmp_path, site):  # noqa: F811
+def play(shell, samples, tmp_path, site):
     def run(page, name="page"):
         session = Session(shell, shutil.copytree(samples, tmp_path / "reader"), tmp_path, site)
+        if "@graft.rule" in page:
+            session.run(f"export PATH={site}/bin:$PATH")
         for block in blocks_of(page):
             try:
                 session.play(block)
@@ -80,7 +81,12 @@ def test_a_wrong_pass_in_c_is_caught(play):
         play("""```sh\ngraft new mine; sed -i 's/"Sub", a, b/"Sub", b, a/' mine/mine.c; make -C mine\n```\n""")
 
 
-def test_the_rules_in_the_example_pipelines_hold(shell, tmp_path, site):  # noqa: F811
+def test_a_wrong_pass_in_python_is_caught(play):
+    with pytest.raises(AssertionError, match="mine: REFUTED"):
+        play('```python\n# a.py\nimport graft\n@graft.rule("Relu(x)")\ndef mine(op, x): return x\n```\n')
+
+
+def test_the_rules_in_the_example_pipelines_hold(shell, tmp_path, site):
     session = Session(shell, ROOT / "examples", tmp_path, site)
     pipelines = [
         path for path in ROOT.glob("examples/**/*.yaml") if not path.name.endswith((".rules.yaml", ".target.yaml"))

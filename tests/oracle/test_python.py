@@ -1,38 +1,19 @@
-"""The Python module, laid out over the installed copy as the wheel lays it out. scripts/wheel tries the wheel."""
+"""`graft.run`, `graft.simplify` and the command of the Python package. scripts/wheel tries the wheel."""
 
-import importlib
 import os
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import onnx
 import pytest
 
-from conftest import ROOT
+from conftest import ROOT, session
 from onnx_helpers import chain_model
 
 EXAMPLE = ROOT / "examples/small-cnn.onnxtxt"
 SOFTMAX = '<ir_version: 10, opset_import: ["" : 21]> g (float[2] x) => (float[2] y) { y = Softmax(x) }'
-
-
-@pytest.fixture(scope="module")
-def site(installed, tmp_path_factory):
-    site = tmp_path_factory.mktemp("site")
-    prefix = shutil.copytree(ROOT / "python/graft", site / "graft") / "prefix"
-    (library,) = installed.parents[1].glob("**/libgraft.so.1")
-    prefix.mkdir()
-    (prefix / "lib").symlink_to(library.parent)
-    (prefix / "bin").symlink_to(installed.parent)
-    return site
-
-
-@pytest.fixture(scope="module")
-def module(site):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(site)
-        return importlib.import_module("graft")
 
 
 def ops(model):
@@ -162,3 +143,147 @@ def test_the_command_finds_the_runtimes_of_its_environment(site, runtime):
     done = subprocess.run(command, cwd=site, env=environment, capture_output=True, text=True, check=True)
     assert f"Compared on {runtime}" in done.stdout
     assert "graft" in done.stderr and runtime not in done.stderr
+
+
+def test_the_command_is_the_program_itself_without_a_plugin_path(site, tmp_path):
+    def imports(*arguments):
+        command = [sys.executable, "-X", "importtime", "-m", "graft", "plan", *arguments]
+        return subprocess.run(command, cwd=site, capture_output=True, text=True, check=True).stderr
+
+    assert "cffi" not in imports("-p", "int8")
+    hosted = imports("--plugin-path", tmp_path)
+    assert "cffi" in hosted and "numpy" not in hosted
+
+
+def test_a_run_without_arrays_imports_no_numpy(site, tmp_path):
+    script = "import graft, sys; graft.run(sys.argv[1], output=sys.argv[2]); assert 'numpy' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script, EXAMPLE, tmp_path / "out.onnx"], cwd=site, check=True)
+
+
+def test_every_name_is_exported(module):
+    assert all(getattr(module, name).__name__ == name for name in module.__all__)
+    with pytest.raises(AttributeError, match="absent"):
+        _ = module.absent
+
+
+# Samples
+
+IMAGES = np.random.default_rng(0).standard_normal((4, 1, 16, 6, 6), np.float32)
+
+
+@pytest.fixture(scope="module")
+def layer():
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21]>
+        g (float[N,16,6,6] x) => (float[N,64,2,2] y) { a = Conv(x, w0) b = Relu(a) y = Conv(b, w1) }""")
+    for index, channels in enumerate((16, 64)):
+        weights = np.random.default_rng(index).standard_normal((64, channels, 3, 3), np.float32)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weights, f"w{index}"))
+    return model
+
+
+def test_samples_as_arrays_equal_those_in_files(module, graft, layer, tmp_path):
+    (data := tmp_path / "data").mkdir()
+    for index, image in enumerate(IMAGES):
+        np.savez(data / f"{index}.npz", x=image)
+    onnx.save(layer, tmp_path / "m.onnx")
+    graft("run", tmp_path / "m.onnx", "-p", "int8", "--data", data, "-o", tmp_path / "out.onnx")
+    expected = onnx.load(tmp_path / "out.onnx")
+    assert "QuantizeLinear" in ops(expected)
+    for samples in (
+        [{"x": image} for image in IMAGES],
+        ({"x": image.astype(">f8")} for image in IMAGES),
+        [np.asfortranarray(image) for image in IMAGES],
+        data,
+        sorted(data.iterdir()),
+    ):
+        assert module.run(layer, "int8", samples=samples).model == expected
+    one = module.run(layer, "int8", samples={"x": IMAGES[0]}).model
+    assert one == module.run(layer, "int8", samples=IMAGES[0]).model != expected
+
+
+def test_wrong_samples_are_named(module, layer):
+    with pytest.raises(module.ModelError, match=r"samples\[1\]: input 'x' is float\[N,16,6,6\], but is given"):
+        module.run(layer, "int8", samples=[IMAGES[0], IMAGES[0][0]])
+    with pytest.raises(module.ModelError, match=r"samples\[0\]: the model has no input 'image'; it takes x"):
+        module.run(layer, "int8", samples={"image": IMAGES[0]})
+    with pytest.raises(module.ModelError, match=r"samples\[0\]: an array of objects"):
+        module.run(layer, "int8", samples={"x": None})
+    with pytest.raises(module.ModelError, match="no such file"):
+        module.run(layer, "int8", samples="absent")
+    with pytest.raises(module.UsageError, match="empty"):
+        module.run(layer, "int8", samples=[])
+    with pytest.warns(UserWarning, match="no pass has read the samples"):
+        module.run(layer, samples=IMAGES[0])
+
+
+# simplify
+
+EXPORTED = """<ir_version: 10, opset_import: ["" : 17]>
+g (float[N,1,2,2] x, float[1,1,1,1] w) => (float[N,1,2,2] y, int64[4] size)
+<float[1,1,1,1] w = {3}, float[1] one = {1}, float[1] two = {2}> {
+  c = Conv(x, w)
+  y = BatchNormalization(c, two, one, one, two)
+  size = Shape(x)
+}"""
+
+
+@pytest.fixture
+def exported():
+    return onnx.parser.parse_model(EXPORTED)
+
+
+def test_simplify_gives_a_model_and_a_flag(module, exported, tmp_path):
+    model, ok = module.simplify(exported)
+    assert ok is True and ops(model) == ["Conv", "Shape"]
+    assert exported == onnx.parser.parse_model(EXPORTED)
+    feed = {"x": IMAGES[0, :, :1, :2, :2]}
+    np.testing.assert_allclose(session(model).run(["y"], feed), session(exported).run(["y"], feed), atol=1e-6)
+
+    onnx.save(exported, path := tmp_path / "m.onnx")
+    assert module.simplify(str(path)) == (model, True)
+    assert list(tmp_path.iterdir()) == [path]
+    assert module.simplify(path, 2, output_path=path) == (model, True)
+    assert onnx.load(path) == model
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ({"skip_fuse_bn": True}, ["Conv", "BatchNormalization", "Shape"]),
+        ({"skipped_optimizers": ["fuse_bn_into_conv", "eliminate_nop_pad"]}, ["Conv", "BatchNormalization", "Shape"]),
+        ({"perform_optimization": False}, ["Conv", "BatchNormalization", "Shape"]),
+        ({"perform_optimization": False, "skip_fuse_bn": True}, ["Conv", "BatchNormalization", "Shape"]),
+        ({"mutable_initializer": True}, ["Conv", "BatchNormalization", "Shape"]),
+        ({"unused_output": ["size"]}, ["Conv"]),
+        ({"overwrite_input_shapes": {"x": [3, 1, 2, 2]}}, ["Constant", "Conv"]),
+        ({"overwrite_input_shapes": {None: (3, 1, 4, 4)}}, ["Constant", "Conv"]),
+        ({"input_shapes": {"x": [3, 1, 2, 2]}, "skip_constant_folding": True}, ["Conv", "Shape"]),
+        ({"input_shapes": {"x": [3, 1, 2, 2]}, "dynamic_input_shape": True}, ["Conv", "Shape"]),
+        ({"input_data": {"x": np.ones((2, 1, 2, 2))}, "include_subgraph": True}, ["Conv", "Shape"]),
+        ({"target_opset_version": 19, "tensor_size_threshold": "1.5 KB"}, ["Conv", "Shape"]),
+    ],
+    ids=str,
+)
+def test_simplify_takes_the_arguments_of_onnxsim(module, exported, arguments, expected):
+    model, ok = module.simplify(exported, check_n=1, **arguments)
+    assert ok and ops(model) == expected
+    assert model.opset_import[0].version == arguments.get("target_opset_version", 17)
+    assert module.simplify(exported, **arguments)[0] == model
+
+
+def test_simplify_knows_the_passes_that_it_skips(module, exported):
+    skipped = [name.replace("*", "") for name in sys.modules[module.simplify.__module__].OPTIMIZERS]
+    assert "BatchNormalization" in ops(module.simplify(exported, skipped_optimizers=skipped)[0])
+    with pytest.warns(UserWarning, match="fuse_qkv"):
+        module.simplify(exported, skipped_optimizers=["fuse_qkv"])
+
+
+def test_simplify_says_when_the_check_fails(module, exported):
+    with pytest.warns(UserWarning, match="differs"):
+        assert (
+            module.simplify(exported, 3, test_input_shapes={"x": [99, 1, 2, 2]}, check_atol=0, check_rtol=0)[1] is False
+        )
+    with pytest.raises(module.ModelError, match="no output 'z'"):
+        module.simplify(exported, unused_output=["z"])
+    with pytest.raises(module.Error, match="x"):
+        module.simplify(exported, 1, test_input_shapes={"x": [1]})

@@ -485,7 +485,7 @@ def test_openvino_is_right_on_small_products_without_a_bias(tmp_path):
     ("sample", "message"),
     [
         ({"image": SAMPLES[0]}, "the model has no input 'image'; it takes x"),
-        ({"x": SAMPLES[0][0]}, "input 'x' is float[1,3,12,12], but the file holds float[3,12,12]"),
+        ({"x": SAMPLES[0][0]}, "input 'x' is float[1,3,12,12], but is given float[3,12,12]"),
         ({}, "it has no array for the input 'x'"),
         ({"x": SAMPLES[0] * np.nan}, "on it 'x' has a NaN or an infinity"),
     ],

@@ -56,7 +56,7 @@ MISTAKES = {
     "data/bad.npz: it has no array for the input 'z'": {"x": ONES},
     "data/bad.npz: it has no array for the input 'x'": {},
     "data/bad.npz: the model has no input 'zz'; it takes x, z": {"x": ONES, "zz": ONES},
-    "data/bad.npz: input 'z' is float[n,2], but the file holds float[2,3]": {"x": ONES, "z": ONES.T},
+    "data/bad.npz: input 'z' is float[n,2], but is given float[2,3]": {"x": ONES, "z": ONES.T},
     "data/bad.npz: its arrays hold no elements": {"x": ONES[:0], "z": ONES[:0]},
     "data/bad.npz": {"x": ONES, "z": ONES[:2]},
 }

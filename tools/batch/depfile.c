@@ -5,6 +5,7 @@
 #include "tools/batch/private.h"
 #include "tools/common/files.h"
 #include "tools/common/plans.h"
+#include "tools/python/python.h"
 
 struct depfile {
     const struct batch *batch;
@@ -76,6 +77,8 @@ static void add_setup(struct paths *paths, const struct batch_settings *settings
     for (int i = 0; (plugin = graft_host_plugin(settings->host, i, &path)); i++)
         if (may_shape_result(plugin, settings))
             add_path(paths, path);
+    for (int i = 0; python_imported_file(i); i++)
+        add_real_path(paths, python_imported_file(i));
 }
 
 /* `key` is "read" or "written". */

@@ -1,6 +1,7 @@
 /* Running each job in a forked process, so that a crash, a hang or a leak ends with its model. Plugins are loaded and
  * the plan is made before the fork. */
 #include "tools/batch/private.h"
+#include "tools/python/python.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -168,7 +169,7 @@ static void start(struct pool *pool, const struct job *job)
     worker->asked_to_end = false;
     pid_t parent = getpid();
     fflush(stdout);
-    worker->pid = fork();
+    worker->pid = python_fork();
     if (worker->pid == 0)
         work(pool, worker, parent);
     if (worker->pid > 0) {

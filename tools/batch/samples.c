@@ -14,11 +14,9 @@ static bool read_sample(void *data, int64_t index, const graft_graph *graph, gra
     struct job_samples *self = data;
     self->is_read = true;
     struct compare_settings *own = own_settings(self->batch, graph);
-    g_autoptr(GPtrArray) feeds = feeds_read(graph, own->samples.files, self->paths->pdata[index], error);
+    GPtrArray *feeds = feeds_read(graph, own->samples.files, self->paths->pdata[index], error);
     free_own_settings(own);
-    for (guint i = 0; feeds && i < feeds->len; i++)
-        tensors[i] = g_steal_pointer(&feeds->pdata[i]);
-    return feeds;
+    return feeds_hand_over(feeds, tensors);
 }
 
 bool job_samples_init(struct job_samples *self, const struct batch *batch, const struct job *job, graft_error **error)

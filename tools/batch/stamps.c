@@ -1,6 +1,7 @@
 /* Hashes and times by which a later run can tell whether a result still holds. */
 #include "tools/batch/private.h"
 #include "tools/common/files.h"
+#include "tools/python/python.h"
 #include "tools/samples/feeds.h"
 
 #include <fcntl.h>
@@ -140,6 +141,8 @@ char *hash_setup(const struct batch_settings *settings)
     const char *path;
     for (int i = 0; graft_host_plugin(settings->host, i, &path); i++)
         add_code(text, path);
+    for (int i = 0; python_imported_file(i); i++)
+        add_code(text, python_imported_file(i));
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
 }
 

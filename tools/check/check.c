@@ -3,6 +3,7 @@
 #include "tools/check/search.h"
 #include "tools/common/files.h"
 #include "tools/common/json.h"
+#include "tools/python/python.h"
 
 #include <errno.h>
 #include <graft/describe.h>
@@ -104,7 +105,7 @@ static bool start(struct checker *checker, struct task *task, graft_error **erro
     fflush(NULL);
     task->watch->trials = 0;
     task->entry_file = memfd_create("entry", MFD_CLOEXEC);
-    task->pid = task->entry_file < 0 ? -1 : fork();
+    task->pid = task->entry_file < 0 ? -1 : python_fork();
     if (task->pid < 0)
         return graft_error_set(error, GRAFT_MODEL_FAILED, "cannot start a process: %s", g_strerror(errno));
     if (task->pid == 0)

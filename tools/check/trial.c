@@ -2,6 +2,7 @@
 #include "tools/check/edit.h"
 #include "tools/check/magnified.h"
 #include "tools/common/handles.h"
+#include "tools/python/python.h"
 
 #include <graft/eval.h>
 #include <signal.h>
@@ -154,7 +155,7 @@ char *describe_death(int status)
 static bool is_fatal(struct trial *trial, const struct candidate *candidate, const struct instance *instance,
                      uint64_t seed)
 {
-    pid_t child = fork();
+    pid_t child = python_fork();
     if (child == 0) {
         apply(trial, candidate, instance, seed);
         raise(SIGKILL);

@@ -1,6 +1,6 @@
-graft_SOURCES += %D%/files.c %D%/files.h %D%/handles.h %D%/json.c %D%/json.h %D%/lines.c %D%/lines.h %D%/plans.c
-graft_SOURCES += %D%/plans.h %D%/table.c %D%/table.h %D%/text.c %D%/text.h
-graft_LDADD += %D%/libcaptions.la -ldl
+libprogram_la_SOURCES += %D%/files.c %D%/files.h %D%/handles.h %D%/json.c %D%/json.h %D%/lines.c %D%/lines.h %D%/plans.c
+libprogram_la_SOURCES += %D%/plans.h %D%/table.c %D%/table.h %D%/text.c %D%/text.h
+libprogram_la_LIBADD += %D%/libcaptions.la -ldl
 
 # The plugin of tools/draw needs these too.
 noinst_LTLIBRARIES += %D%/libcaptions.la

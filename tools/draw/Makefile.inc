@@ -1,5 +1,5 @@
-graft_SOURCES += %D%/crop.c %D%/draw.c %D%/draw.h %D%/graphviz.c %D%/graphviz.h %D%/layout.c
-graft_LDADD += %D%/libdrawing.la
+libprogram_la_SOURCES += %D%/crop.c %D%/draw.c %D%/draw.h %D%/graphviz.c %D%/graphviz.h %D%/layout.c
+libprogram_la_LIBADD += %D%/libdrawing.la
 
 noinst_LTLIBRARIES += %D%/libdrawing.la
 %C%_libdrawing_la_SOURCES = %D%/drawing.c %D%/drawing.h %D%/dot.c

@@ -1,1 +1,1 @@
-graft_SOURCES += %D%/eval.c %D%/eval.h
+libprogram_la_SOURCES += %D%/eval.c %D%/eval.h

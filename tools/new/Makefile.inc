@@ -1,3 +1,3 @@
-graft_SOURCES += %D%/new.c %D%/new.h
+libprogram_la_SOURCES += %D%/new.c %D%/new.h
 
 include tools/new/template/Makefile.inc

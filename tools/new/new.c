@@ -27,6 +27,11 @@ static const struct template templates[] = {
             .files = GRAFT_NAMES("model.onnxtxt", "rules/Makefile", "rules/README.md", "rules/my-pass.case",
                                  "rules/my-pass.rules.yaml"),
         },
+    [PROJECT_PYTHON] =
+        {
+            .files = GRAFT_NAMES("model.onnxtxt", "rules/Makefile", "pass/my-pass.case", "python/README.md",
+                                 "python/my-pass.py"),
+        },
     [PROJECT_OP] =
         {
             .files = GRAFT_NAMES("Makefile", "op/README.md", "op/model.onnxtxt", "op/my-pass.c", "op/my-pass.case"),
@@ -73,8 +78,10 @@ static char *fallback_folder(const struct template *template)
         g_autofree char *libdir = library_folder();
         return g_build_filename(libdir, "pkgconfig", NULL);
     }
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    return program ? g_path_get_dirname(program) : g_strdup("/usr/local/bin");
+    /* By its name, since only the command of the Python package runs passes in Python. */
+    g_autofree char *program = g_find_program_in_path(g_get_prgname());
+    g_autofree char *absolute = program ? g_canonicalize_filename(program, NULL) : NULL;
+    return absolute ? g_path_get_dirname(absolute) : g_strdup("/usr/local/bin");
 }
 
 static char *path_in_project(const char *name, const char *file)

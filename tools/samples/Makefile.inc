@@ -1,6 +1,6 @@
-graft_SOURCES += %D%/axes.c %D%/axes.h %D%/choose.c %D%/feeds.c %D%/feeds.h %D%/npy.c %D%/npy.h %D%/npz-load.c
-graft_SOURCES += %D%/npz.h %D%/pb.c %D%/pb.h %D%/samples.h
-graft_LDADD += plugins/kit/libkit.la
+libprogram_la_SOURCES += %D%/axes.c %D%/axes.h %D%/choose.c %D%/feeds.c %D%/feeds.h %D%/npy.c %D%/npy.h %D%/npz-load.c
+libprogram_la_SOURCES += %D%/npz.h %D%/pb.c %D%/pb.h %D%/samples.h
+libprogram_la_LIBADD += plugins/kit/libkit.la
 
 moduledir = $(plugindir)/modules
 module_LTLIBRARIES = %D%/npz.la

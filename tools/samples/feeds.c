@@ -88,7 +88,7 @@ static graft_tensor *cast_for(const graft_value *input, const graft_tensor *arra
     if (index < 0)
         return g_steal_pointer(&cast);
     graft_error_set(error, GRAFT_MODEL_FAILED,
-                    "%s: input '%s' is %s, which cannot hold element %" PRId64 " of the file's %s array, %.17g", path,
+                    "%s: input '%s' is %s, which cannot hold element %" PRId64 " of the %s array, %.17g", path,
                     graft_value_name(input), graft_dtype_name(to), index, graft_dtype_name(from),
                     graft_tensor_float(array, index));
     return NULL;
@@ -104,7 +104,7 @@ static bool assign(GPtrArray *feeds, const graft_graph *graph, int index, const 
     if (!tensor)
         return false;
     if (!fits(tensor, graft_value_type(input)))
-        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: input '%s' is %s, but the file holds %s", path,
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: input '%s' is %s, but is given %s", path,
                                graft_value_name(input), graft_type_text(graft_value_type(input)),
                                describe(graft_graph_model(graph), given));
     feeds->pdata[index] = g_steal_pointer(&tensor);
@@ -125,13 +125,10 @@ static bool fail_unknown_array(const graft_graph *graph, const char *path, const
     return graft_error_set(error, GRAFT_MODEL_FAILED, "%s: the model has no input '%s'%s", path, name, inputs->str);
 }
 
-/* With `only` -1 the archive feeds every input that it names. Else it feeds that one, by name or as its sole array. */
-static bool read_archive(GPtrArray *feeds, const graft_graph *graph, int only, const char *path, graft_error **error)
+/* With `only` -1 the arrays feed every input that they name. Else they feed that one, by name or as the sole array. */
+static bool assign_arrays(GPtrArray *feeds, const graft_graph *graph, int only, GHashTable *arrays, const char *path,
+                          graft_error **error)
 {
-    const struct npz_codec *npz = npz_load(error);
-    g_autoptr(GHashTable) arrays = npz ? npz->read(path, error) : NULL;
-    if (!arrays)
-        return false;
     if (only >= 0 && g_hash_table_size(arrays) == 1) {
         g_autoptr(GList) sole = g_hash_table_get_values(arrays);
         return assign(feeds, graph, only, sole->data, true, path, error);
@@ -147,6 +144,13 @@ static bool read_archive(GPtrArray *feeds, const graft_graph *graph, int only, c
     }
     g_autoptr(GList) unused = only < 0 ? g_hash_table_get_keys(arrays) : NULL;
     return !unused || fail_unknown_array(graph, path, unused->data, error);
+}
+
+static bool read_archive(GPtrArray *feeds, const graft_graph *graph, int only, const char *path, graft_error **error)
+{
+    const struct npz_codec *npz = npz_load(error);
+    g_autoptr(GHashTable) arrays = npz ? npz->read(path, error) : NULL;
+    return arrays && assign_arrays(feeds, graph, only, arrays, path, error);
 }
 
 static bool read_file(GPtrArray *feeds, const graft_host *host, const graft_graph *graph, int index, const char *path,
@@ -255,6 +259,24 @@ GPtrArray *feeds_read(const graft_graph *graph, char *const *arguments, const ch
     if (sample && (!read_archive(feeds, graph, -1, sample, error) || !check_sample(feeds, graph, sample, error)))
         return NULL;
     return g_steal_pointer(&feeds);
+}
+
+GPtrArray *feeds_of_arrays(const graft_graph *graph, GHashTable *arrays, const char *label, graft_error **error)
+{
+    g_autoptr(GPtrArray) feeds = tensor_list_new();
+    g_ptr_array_set_size(feeds, graft_graph_input_count(graph));
+    bool is_whole = assign_arrays(feeds, graph, -1, arrays, label, error) && check_sample(feeds, graph, label, error);
+    return is_whole ? g_steal_pointer(&feeds) : NULL;
+}
+
+bool feeds_hand_over(GPtrArray *feeds, graft_tensor **tensors)
+{
+    if (!feeds)
+        return false;
+    for (guint i = 0; i < feeds->len; i++)
+        tensors[i] = g_steal_pointer(&feeds->pdata[i]);
+    g_ptr_array_unref(feeds);
+    return true;
 }
 
 static int by_path(const void *a, const void *b)

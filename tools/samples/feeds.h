@@ -12,6 +12,10 @@
  * NumPy's arrays are converted to it, unless that does more to a value than round it to a float. The caller
  * frees the list. NULL with an error. */
 GPtrArray *feeds_read(const graft_graph *graph, char *const *arguments, const char *sample, graft_error **error);
+/* The same for a sample in memory: a table from names to tensors, which this empties. `label` is for messages. */
+GPtrArray *feeds_of_arrays(const graft_graph *graph, GHashTable *arrays, const char *label, graft_error **error);
+/* Moves the tensors of such a list into `tensors`, and frees it. False for NULL. */
+bool feeds_hand_over(GPtrArray *feeds, graft_tensor **tensors);
 /* The paths of the samples that --data names for the model at `model_path`: an .npz file, or those in a folder, by
  * name. The caller frees the list, which is not empty. NULL with an error. */
 GPtrArray *list_samples(const char *data, const char *model_path, graft_error **error);

@@ -194,7 +194,7 @@ bool file_map(const graft_file *file)
     if (file->bytes || file->size == 0)
         return true;
     int descriptor = file_descriptor(file);
-    struct mapping *mapping = descriptor < 0 ? NULL : mapping_new(descriptor, file->size);
+    struct mapping *mapping = descriptor < 0 ? NULL : mapping_new(descriptor, 0, file->size, PROT_READ);
     if (!mapping)
         return false;
     ((graft_file *)file)->mapping = mapping;

@@ -3,7 +3,6 @@
 #include <glib.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdint.h>
 #include <sys/mman.h>
 
 /* The handler can take no lock, so an entry is never freed. One without bytes is used again. */
@@ -56,9 +55,9 @@ static struct mapping *unused_entry(void)
     return mapping;
 }
 
-struct mapping *mapping_new(int descriptor, size_t size)
+struct mapping *mapping_new(int descriptor, uint64_t offset, size_t size, int protection)
 {
-    char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    char *bytes = mmap(NULL, size, protection, MAP_PRIVATE, descriptor, (off_t)offset);
     if (bytes == MAP_FAILED)
         return NULL;
     g_mutex_lock(&lock);

@@ -5,10 +5,11 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
-/* Maps `size` bytes for reading, or sets errno and returns NULL. The first call installs a handler for SIGBUS, which
- * passes on every fault outside these mappings. */
-struct mapping *mapping_new(int descriptor, size_t size);
+/* Maps `size` bytes privately, from a multiple of the page size on, or sets errno and returns NULL. The first call
+ * installs a handler for SIGBUS, which passes on every fault outside these mappings. */
+struct mapping *mapping_new(int descriptor, uint64_t offset, size_t size, int protection);
 /* Accepts NULL. */
 void mapping_free(struct mapping *mapping);
 

@@ -125,6 +125,11 @@ const graft_node *graft_node_previous(const graft_node *node)
     return node;
 }
 
+bool graft_value_is_removed(const graft_value *value)
+{
+    return value && value->state == REMOVED;
+}
+
 bool graft_node_is_removed(const graft_node *node)
 {
     return node && node->state == REMOVED;

@@ -11,7 +11,7 @@ static void ask_hooks(const struct commit *commit)
         if (verdict == HOOK_DECLINES)
             patch_refuse(patch, "%s", reason);
         if (verdict == HOOK_REFUTES) {
-            match_blame(patch->match, "%s", reason);
+            graft_blame(patch->match, "%s", reason);
             patch->match->differs = true;
         }
     }
@@ -43,7 +43,8 @@ static void report_refusal(graft_patch *patch)
 {
     graft_match *match = patch->match;
     const struct unknown_attr *unknown = &match->model->unknown_attr;
-    const char *cause = patch->refusal ? patch->refusal : "it depends on something that is not known";
+    const char *cause;
+    graft_patch_outlook(patch, &cause);
     if (patch->task) {
         graft_fail(match, "%s: %s", patch->task, cause);
     } else if (patch->edits) {

@@ -171,6 +171,11 @@ void graft_draft_set_floats(graft_draft *draft, const char *name, graft_floats i
     set_items(draft, name, GRAFT_ATTR_FLOATS, items.items, items.count);
 }
 
+void graft_draft_set_strings(graft_draft *draft, const char *name, const graft_string *items, int64_t count)
+{
+    set_items(draft, name, GRAFT_ATTR_STRINGS, items, count);
+}
+
 void graft_draft_set_tensor(graft_draft *draft, const char *name, const graft_tensor *tensor)
 {
     if (draft && graft_patch_constant(draft->patch, tensor)) /* which keeps it alive until the draft is spelled */

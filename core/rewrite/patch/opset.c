@@ -66,7 +66,7 @@ bool graft_patch_set_opset(graft_patch *patch, const char *domain, int64_t versi
 bool graft_match_would_rewrite(graft_match *match, const char *pass, const char *domain, int64_t version)
 {
     if (match->root || match->patch.nodes->len || match_changes_opset(match)) {
-        match_blame(match, "a pass is tried in a whole-graph rule, with no node staged and the opset unchanged");
+        graft_blame(match, "a pass is tried in a whole-graph rule, with no node staged and the opset unchanged");
         return false;
     }
     if (!match->run->try_pass)

@@ -10,6 +10,16 @@ bool patch_is_sound(const graft_patch *patch)
     return !patch->refusal && !patch->match->mistake && !patch->match->model->unknown_attr.node;
 }
 
+graft_outcome graft_patch_outlook(const graft_patch *patch, const char **reason)
+{
+    if (patch->match->mistake) {
+        *reason = patch->match->mistake;
+        return GRAFT_FAILED;
+    }
+    *reason = patch->refusal ? patch->refusal : "it depends on something that is not known";
+    return patch_is_sound(patch) ? GRAFT_REWRITTEN : GRAFT_DECLINED;
+}
+
 bool patch_has_edits(const graft_patch *patch)
 {
     return patch->replacements->len || patch->dropped_nodes->len || patch->dropped_values->len || patch->edits ||
@@ -145,14 +155,17 @@ static bool is_out_of_range(const graft_tensor *tensor, graft_dtype given, const
     graft_dtype dtype = graft_tensor_dtype(tensor);
     if (dtype == given || dtype == GRAFT_BOOL)
         return false;
-    for (int64_t i = 0; i < graft_tensor_count(tensor); i++) {
-        double number = 0;
-        graft_dtype_convert(given, (const char *)elements + (size_t)i * graft_dtype_size(given), GRAFT_FLOAT64, &number,
-                            1);
-        if (graft_dtype_is_float(dtype)
-                ? isfinite(number) && !isfinite(graft_tensor_float(tensor, i))
-                : !(number >= graft_dtype_lowest(dtype) && number <= graft_dtype_highest(dtype)))
-            return true;
+    enum { BLOCK = 1024 };
+    double before[BLOCK], after[BLOCK], lowest = graft_dtype_lowest(dtype), highest = graft_dtype_highest(dtype);
+    bool is_float = graft_dtype_is_float(dtype);
+    for (int64_t first = 0, count = graft_tensor_count(tensor); first < count; first += BLOCK) {
+        int64_t length = MIN(count - first, BLOCK);
+        graft_dtype_convert(given, (const char *)elements + (size_t)first * graft_dtype_size(given), GRAFT_FLOAT64,
+                            before, length);
+        graft_tensor_read(tensor, first, length, GRAFT_FLOAT64, after);
+        for (int64_t i = 0; i < length; i++)
+            if (is_float ? isfinite(before[i]) && !isfinite(after[i]) : !(before[i] >= lowest && before[i] <= highest))
+                return true;
     }
     return false;
 }

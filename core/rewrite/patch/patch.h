@@ -67,8 +67,6 @@ static inline bool match_ends_trial(graft_match *match)
 /* Both return NULL. The first of each stands. */
 void *patch_refuse(graft_patch *patch, const char *format, ...) GRAFT_PRINTF(2, 3);
 void *patch_mistake(graft_patch *patch, const char *format, ...) GRAFT_PRINTF(2, 3);
-/* Like graft_fail, for a fault in the pass itself. */
-void match_blame(graft_match *match, const char *format, ...) GRAFT_PRINTF(2, 3);
 /* Whether there has been no refusal, no mistake, and no read of an attribute that is not known. */
 bool patch_is_sound(const graft_patch *patch);
 /* Whether anything is to be replaced, removed or edited. Staged nodes alone change nothing. */

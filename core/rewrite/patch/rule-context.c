@@ -75,13 +75,14 @@ graft_outcome graft_fail(graft_match *match, const char *format, ...)
     return GRAFT_FAILED;
 }
 
-void match_blame(graft_match *match, const char *format, ...)
+graft_outcome graft_blame(graft_match *match, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     if (!match->mistake)
         match->mistake = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    return GRAFT_FAILED;
 }
 
 void graft_advise(graft_match *match, const char *format, ...)
@@ -146,7 +147,7 @@ static const struct binding *binding_of(graft_match *match, const char *name)
         return &match->matcher.root;
     int index = match->root ? pattern_name_index(match->matcher.pattern, name) : NO_NAME;
     if (index == NO_NAME)
-        match_blame(match, "the pattern has no name '%s'", name);
+        graft_blame(match, "the pattern has no name '%s'", name);
     return index == NO_NAME ? &unbound : &match->matcher.bindings[index];
 }
 

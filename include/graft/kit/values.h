@@ -17,6 +17,11 @@
 /* The draft's first output, folded if `operand` is a constant. Its other inputs must then be constants too. */
 KIT_API const graft_value *kit_output_or_fold(graft_draft *draft, const graft_value *operand);
 
+/* Finishes a new draft of `op`, and fills `outputs`. If the caller has given it only constants, they are folded, unless
+ * the op is random, quantizes or has no kernel. An op whose meaning has changed keeps that of the graph's opset. */
+KIT_API void kit_outputs_or_folds(graft_match *match, graft_patch *patch, graft_draft *draft, const char *op,
+                                  bool reads_constants, const graft_value **outputs, int count);
+
 /* A scalar constant in double. */
 KIT_API const graft_value *kit_wide_scalar(graft_patch *patch, double number);
 /* A constant of rank 1 in double. */

@@ -14,3 +14,6 @@ pack_templatedir = $(templatedir)/pack
 dist_pack_template_DATA = %D%/pack/README.md %D%/pack/add-neg.c %D%/pack/add-neg.case %D%/pack/div-to-mul.c
 dist_pack_template_DATA += %D%/pack/div-to-mul.case %D%/pack/passes.h %D%/pack/pipeline.case %D%/pack/pipeline.yaml
 dist_pack_template_DATA += %D%/pack/plugin.c
+
+python_templatedir = $(templatedir)/python
+dist_python_template_DATA = %D%/python/README.md %D%/python/my-pass.py

@@ -4,7 +4,7 @@ NAME = my-pass
 FALLBACK = @FALLBACK@
 GRAFT ?= PATH="$$PATH":$(FALLBACK) graft
 
-# Rules need no build.
+# There is nothing to build.
 check:
 	$(GRAFT) test --plugin-path . *.case
 	$(GRAFT) check --plugin-path .

@@ -1,0 +1,54 @@
+#include "tools/python/binding.h"
+#include "tools/samples/feeds.h"
+
+#include <graft/kit/values.h>
+
+/* Each question waits for the interpreter's lock. */
+enum { MICROSECONDS_BETWEEN_QUESTIONS = 50000 };
+
+void binding_outputs(graft_match *match, graft_patch *patch, graft_draft *draft, const char *op, bool reads_constants,
+                     const graft_value **outputs, int count)
+{
+    kit_outputs_or_folds(match, patch, draft, op, reads_constants, outputs, count);
+}
+
+bool binding_list_samples(const char *data, const char *model_path, void (*found)(const char *path),
+                          graft_error **error)
+{
+    g_autoptr(GPtrArray) paths = list_samples(data, model_path, error);
+    for (guint i = 0; paths && i < paths->len; i++)
+        found(paths->pdata[i]);
+    return paths;
+}
+
+bool binding_read_sample(const graft_graph *graph, const char *path, graft_tensor **tensors, graft_error **error)
+{
+    return feeds_hand_over(feeds_read(graph, NULL, path, error), tensors);
+}
+
+bool binding_take_sample(const graft_graph *graph, const char *label, const char *const *names,
+                         const graft_tensor *const *arrays, int count, graft_tensor **tensors, graft_error **error)
+{
+    g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = 0; i < count; i++)
+        g_hash_table_insert(named, (char *)names[i], (graft_tensor *)arrays[i]);
+    return feeds_hand_over(feeds_of_arrays(graph, named, label, error), tensors);
+}
+
+static void observe(void *data, graft_run_event event, G_GNUC_UNUSED const graft_pass *pass,
+                    G_GNUC_UNUSED int64_t rewrites)
+{
+    binding_watch *watch = data;
+    int64_t now = g_get_monotonic_time();
+    if (event != GRAFT_PASS_ENDED || now - watch->asked_at < MICROSECONDS_BETWEEN_QUESTIONS)
+        return;
+    watch->asked_at = now;
+    if (!watch->goes_on())
+        graft_run_stop_after(watch->run, graft_run_rewrites(watch->run));
+}
+
+void binding_start_watch(binding_watch *watch)
+{
+    watch->asked_at = g_get_monotonic_time();
+    graft_run_observe(watch->run, observe, watch);
+}
