@@ -117,7 +117,8 @@ for _ in range(40):
     try:
         signal.setitimer(signal.ITIMER_REAL, rng.uniform(0.001, duration))
         assert graft.run(model, "none").model == model
-        time.sleep(5 + duration)
+        for _ in range(500):
+            time.sleep(0.01)
         sys.exit("an interrupt was lost")
     except KeyboardInterrupt:
         pass
