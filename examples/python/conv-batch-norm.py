@@ -14,7 +14,7 @@ def conv_batch_norm(op: Rewriter, conv: Value, x: Value, w: Value, b: Value | No
     gamma, beta, mean, variance = (np.asarray(each, np.float64) for each in bn)
     with np.errstate(all="ignore"):
         factor = gamma / np.sqrt(variance + e)
-        bias = ((b.array if b else 0) - mean) * factor + beta
+        bias = ((0 if b is None else b.array) - mean) * factor + beta
     if not np.isfinite(bias).all():
         raise Decline("a coefficient is not finite")
     # Arithmetic on a Value is lazy, so the weights are scaled only as they are written.

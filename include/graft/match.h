@@ -48,6 +48,9 @@ GRAFT_API const graft_graph *graft_match_graph(const graft_match *match);
 GRAFT_API const struct graft_format *graft_match_format(const graft_match *match);
 GRAFT_API const graft_node *graft_match_root(const graft_match *match); /* NULL in a whole-graph rule */
 
+/* The nodes of the match, named or not, the root first; NULL past the last. */
+GRAFT_API const graft_node *graft_match_node_at(const graft_match *match, int index);
+
 /* What a name is bound to; NULL for an optional part that is absent. A name that the pattern lacks fails the pass.
  * The name "" stands for the root. */
 GRAFT_API const graft_value *graft_match_value(graft_match *match, const char *name);

@@ -29,6 +29,17 @@ static bool may_fold(const graft_graph *graph, const char *op)
     return (traits & GRAFT_OP_HAS_KERNEL) && !(traits & (GRAFT_OP_RANDOM | GRAFT_OP_QUANTIZATION));
 }
 
+/* From opset 18 on, a Split into equal parts must say how many. */
+static graft_draft *complete_split(graft_patch *patch, graft_draft *draft, int count)
+{
+    const graft_node *split = graft_value_producer(graft_draft_output(draft, 0));
+    if (graft_node_version(split) < 18 || graft_node_has(split, "split") || graft_node_has(split, "num_outputs"))
+        return draft;
+    graft_draft *counted = graft_patch_copy(patch, split);
+    graft_draft_set_int(counted, "num_outputs", count);
+    return counted;
+}
+
 void kit_outputs_or_folds(graft_match *match, graft_patch *patch, graft_draft *draft, const char *op,
                           bool reads_constants, const graft_value **outputs, int count)
 {
@@ -37,6 +48,8 @@ void kit_outputs_or_folds(graft_match *match, graft_patch *patch, graft_draft *d
     /* A new draft is folded by the newest definition, and a copy of a node by that of the model's opset. */
     if (folds && has_changed_meaning(graph, op))
         draft = graft_patch_copy(patch, graft_value_producer(graft_draft_output(draft, 0)));
+    if (!folds && strcmp(op, "Split") == 0)
+        draft = complete_split(patch, draft, count);
     for (int i = 0; i < count; i++)
         outputs[i] = folds ? graft_draft_fold(draft, i) : graft_draft_output(draft, i);
 }

@@ -50,6 +50,15 @@ def _graft_dtype(dtype: np.dtype[Any]) -> int:
     return number
 
 
+class _Pinned:
+    """The base of an array. No Python code runs when it dies, since that would swallow a KeyboardInterrupt."""
+
+    def __init__(self, pin: Pointer, address: Pointer, size: int) -> None:
+        self.pin = ffi.gc(pin, lib.graft_pin_free)
+        read_only = (int(ffi.cast("uintptr_t", address)), True)
+        self.__array_interface__ = {"version": 3, "typestr": "|u1", "shape": (size,), "data": read_only}
+
+
 def array_of(tensor: Pointer) -> NDArray[Any]:
     """A read-only array, which stays valid after the tensor and its model are gone."""
     dtype = numpy_dtype(lib.graft_tensor_dtype(tensor))
@@ -61,10 +70,7 @@ def array_of(tensor: Pointer) -> NDArray[Any]:
             array.flags.writeable = False
             return array
     elif pin := lib.graft_tensor_pin(tensor, address := ffi.new("const void **")):
-        elements = ffi.gc(address[0], lambda _, free=lib.graft_pin_free: free(pin))
-        return np.frombuffer(memoryview(ffi.buffer(elements, count * dtype.itemsize)).toreadonly(), dtype).reshape(
-            shape
-        )
+        return np.asarray(_Pinned(pin, address[0], count * dtype.itemsize)).view(dtype).reshape(shape)
     raise ModelError(f"a constant of {count} elements cannot be read, or does not fit in memory")
 
 
@@ -77,8 +83,9 @@ class Elements:
         self.dtype = graft_dtype(array.dtype)
         if self.dtype == lib.GRAFT_STRING:
             items = array.ravel().tolist()
-            if not all(isinstance(item, str | bytes) for item in items):
-                raise TypeError("an array of objects may hold only strings")
+            for item in items:
+                if not isinstance(item, str | bytes):
+                    raise TypeError(f"a tensor holds numbers or strings, not a {type(item).__name__}")
             self.pointer, self.buffers = strings_of(items)
         else:
             plain = np.require(array, numpy_dtype(self.dtype), ["C", "A"])

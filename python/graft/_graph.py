@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,6 +16,8 @@ from ._library import NULL, Pointer, decode, decode_string, encode, indexed, lib
 
 if TYPE_CHECKING:
     from ._rewriter import Rewriter
+
+SOFTMAX_OPS = ("Softmax", "LogSoftmax", "Hardmax")
 
 
 class Handle:
@@ -160,11 +162,14 @@ class Value(Handle):
 
     def __eq__(self, other: object) -> bool:
         # Otherwise `c != 0` would hold for every constant.
-        if isinstance(other, int | float | list | np.generic | np.ndarray):
+        if isinstance(other, int | float | list | tuple | np.generic | np.ndarray):
             raise TypeError("a Value is compared only with values; for a constant's elements, compare its .array")
         return super().__eq__(other)
 
     __hash__ = Handle.__hash__
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Value has no truth; test `is not None` for an optional one, or a constant's .array")
 
     def __neg__(self) -> Value:
         return self._rewriter["Neg"](self)
@@ -184,7 +189,7 @@ def _extent(rewriter: Rewriter, dim: Pointer) -> int | Dim:
 def _arithmetic(function: Callable[..., Pointer], swapped: bool = False) -> Callable[[Dim, int | Dim], int | Dim]:
     def apply(self: Dim, other: int | Dim) -> int | Dim:
         if not isinstance(other, int | np.integer | Dim):
-            int(self)
+            self._need_number()
         pair = self._pointer, self._dim_of(other)
         return _extent(self._rewriter, function(*(pair[::-1] if swapped else pair)))
 
@@ -216,31 +221,30 @@ class Dim(Handle):
         pair = self._pointer, self._dim_of(other)
         return self._decide(lib.graft_dim_equal(*pair), lib.graft_dim_differ(*pair), "==", other)
 
-    def __hash__(self) -> int:
-        return hash(self._address.expr)
+    def _is_ordered(self, low: int | Dim, high: int | Dim, relation: str, other: int | Dim) -> bool:
+        holds = lib.graft_dim_at_most(self._dim_of(low), self._dim_of(high))
+        return self._decide(holds, lib.graft_dim_at_most(self._dim_of(high + 1), self._dim_of(low)), relation, other)
 
     def __le__(self, other: int | Dim) -> bool:
-        holds = lib.graft_dim_at_most(self._pointer, self._dim_of(other))
-        return self._decide(holds, lib.graft_dim_at_most(self._dim_of(other + 1), self._pointer), "<=", other)
+        return self._is_ordered(self, other, "<=", other)
 
     def __lt__(self, other: int | Dim) -> bool:
-        return self <= other - 1
+        return self._is_ordered(self + 1, other, "<", other)
 
     def __ge__(self, other: int | Dim) -> bool:
-        return not self < other
+        return self._is_ordered(other, self, ">=", other)
 
     def __gt__(self, other: int | Dim) -> bool:
-        return not self <= other
+        return self._is_ordered(other + 1, self, ">", other)
 
     def __bool__(self) -> bool:
         return self != 0
 
-    def __index__(self) -> int:
+    def _need_number(self, *_: object) -> Any:
         raise Decline(f"the extent {self} is not a number")
 
-    def _need_number(self, *_: object) -> Any:
-        return int(self)
-
+    # A set would answer `in` from the hash alone.
+    __index__ = __hash__ = _need_number
     __add__ = __radd__ = _arithmetic(lib.graft_dim_add)
     __mul__ = __rmul__ = _arithmetic(lib.graft_dim_mul)
     __sub__, __rsub__ = _arithmetic(lib.graft_dim_sub), _arithmetic(lib.graft_dim_sub, swapped=True)
@@ -306,7 +310,7 @@ class Node(Handle):
     def _describe(self) -> str:
         return decode(lib.graft_node_label(self._pointer))
 
-    def _values(self, count: Callable[[Pointer], int], at: Callable[[Pointer, int], Pointer]) -> list[Value | None]:
+    def _values(self, count: Callable[[Pointer], int], at: Callable[[Pointer, int], Pointer]) -> list[Value | Any]:
         node = self._pointer
         return [Value._or_none(self._rewriter, at(node, index)) for index in range(count(node))]
 
@@ -320,12 +324,12 @@ class Node(Handle):
         return decode(lib.graft_node_name(self._pointer))
 
     @property
-    def inputs(self) -> list[Value | None]:
-        """As the file spells them. An omitted one is None."""
+    def inputs(self) -> list[Value | Any]:
+        """As the file spells them. An omitted one is None, which the type does not make every caller test for."""
         return self._values(lib.graft_node_input_count, lib.graft_node_input)
 
     @property
-    def outputs(self) -> list[Value | None]:
+    def outputs(self) -> list[Value | Any]:
         return self._values(lib.graft_node_output_count, lib.graft_node_output)
 
     @property
@@ -394,7 +398,19 @@ class Graph(Handle):
         """In topological order."""
         return Nodes(Node(self._rewriter, node) for node in self._nodes())
 
-    def find(self, ops: str) -> list[Node]:
-        """The nodes of "Conv|Gemm" that a pattern could match: those that are neither kept nor faulty."""
-        wanted = encode(ops)
-        return Nodes(Node(self._rewriter, node) for node in self._nodes() if lib.graft_node_is(node, wanted))
+    def find(self, ops: str | Iterable[str]) -> list[Node]:
+        """The nodes of "Conv|Gemm" that a rule with a pattern could be given: none that is kept or faulty."""
+        names = [name.strip() for name in (ops.split("|") if isinstance(ops, str) else ops)]
+        wanted = b"|".join(map(self._rewriter._known_op, names))
+        found = (Node(self._rewriter, node) for node in self._nodes() if lib.graft_node_is(node, wanted))
+        return Nodes(node for node in found if not flattens(node))
+
+
+def flattens(node: Node) -> bool:
+    """Before opset 13, Softmax and its kin take all axes from `axis` on as one. Rules see only the newer meaning."""
+    pointer = node._pointer
+    if node.op not in SOFTMAX_OPS or lib.graft_node_version(pointer) >= 13:
+        return False
+    rank = lib.graft_value_rank(lib.graft_node_input(pointer, 0))
+    last = (-1, rank - 1) if rank > 0 else (-1,)
+    return not lib.graft_node_knows(pointer, b"axis") or lib.graft_node_int(pointer, b"axis") not in last

@@ -20,10 +20,13 @@ Promise = Literal["exact", "rounding", "requantizes", "changes-model"]
 PROMISES = {decode(lib.graft_promise_name(number)): number for number in range(lib.GRAFT_PROMISE_CHANGES_MODEL + 1)}
 
 
+def _check_called(pattern: object) -> None:
+    if not isinstance(pattern, str | None):
+        raise TypeError("write @graft.rule(PATTERN), or @graft.rule() for a rule that sees the whole graph")
+
+
 class Rule:
     def __init__(self, pattern: str | None, function: Function) -> None:
-        if not isinstance(pattern, str | None):
-            raise TypeError("write @graft.rule(PATTERN), or @graft.rule() for a rule that sees the whole graph")
         if isinstance(function, Pass):
             raise TypeError(
                 f"to add a rule to a pass, decorate a function with @{function.rules[0].name}.rule(PATTERN)"
@@ -65,6 +68,7 @@ class Rule:
         self.kinds = kinds
 
     def apply(self, op: Rewriter) -> int:
+        op._check_match()
         arguments = [op.graph] if self.pattern is None else [self._bound(op, name) for name in self.names]
         options = {
             name: option_value(lib.graft_match_option(op._match, encode(option.name)), option.type)
@@ -101,6 +105,7 @@ class Pass:
 
     def rule(self, pattern: str | None = None) -> Callable[[Function], Pass]:
         """A decorator that adds a rule. At each node, the rules are tried in the order in which they were added."""
+        _check_called(pattern)
         return lambda function: self._add(Rule(pattern, function))
 
     def _add(self, rule: Rule) -> Pass:
@@ -135,8 +140,7 @@ def rule(
     Without a pattern it takes the `Rewriter` and each `Graph` in turn. Its keyword-only parameters are options.
     `name` and `summary` come from the function's name and docstring, unless they are given.
     """
-    if callable(pattern):
-        raise TypeError("write @graft.rule(PATTERN), or @graft.rule() for a rule that sees the whole graph")
+    _check_called(pattern)
     if promise not in PROMISES:
         raise ValueError(f"the promise is one of {', '.join(PROMISES)}, not {promise!r}")
     flags = {

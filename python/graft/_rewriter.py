@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._arrays import Elements, graft_dtype, numpy_dtype
-from ._errors import Decline, RewriteError, StaleHandleError
-from ._graph import Dim, Graph, Handle, Node, Value
-from ._library import NULL, Pointer, decode, encode, ffi, lib, strings_of, verbatim
+from ._errors import Decline, RewriteError, StaleHandleError, UsageError
+from ._graph import SOFTMAX_OPS, Dim, Graph, Handle, Node, Value, flattens
+from ._library import NULL, Pointer, checked, decode, encode, ffi, indexed, lib, strings_of, verbatim
 
 Operand = Value | ArrayLike | Dim | Sequence[int | Dim] | None
 
@@ -43,6 +43,11 @@ def _natural_dtype(literal: object, array: NDArray[Any]) -> int:
     if not _is_typed(literal) and array.dtype == np.float64:
         return lib.GRAFT_FLOAT32 if array.size else lib.GRAFT_INT64
     return graft_dtype(array.dtype)
+
+
+def _refuse_flattening(node: Node) -> None:
+    if flattens(node):
+        raise Decline(f"before opset 13, {node.op} means the same only on the last axis; the pass `opset` converts it")
 
 
 class Rewriter:
@@ -78,6 +83,11 @@ class Rewriter:
         outlook = lib.graft_patch_outlook(self._patch, reason)
         if outlook != lib.GRAFT_REWRITTEN:
             raise (RewriteError if outlook == lib.GRAFT_FAILED else Decline)(decode(reason[0]))
+
+    def _check_match(self) -> None:
+        if lib.graft_graph_opset(lib.graft_match_graph(self._match), b"") < 13:
+            for node in indexed(lib.graft_match_node_at, self._match):
+                _refuse_flattening(Node(self, node))
 
     # Reading
 
@@ -120,6 +130,9 @@ class Rewriter:
         elements = Elements(array)
         constant = lib.graft_patch_tensor(self._patch, dtype, elements.shape, elements.dtype, elements.pointer)
         self._check_patch()
+        # An epsilon is there to be other than zero.
+        if array.size == 1 and array.dtype.kind == "f" and array.any() and not Value(self, constant).array.any():
+            raise Decline(f"{array.item()} is zero as a {numpy_dtype(dtype)}")
         return constant
 
     # Nodes
@@ -132,15 +145,22 @@ class Rewriter:
     def __getitem__(self, op: str) -> Op:
         return partial(self._stage_node, op)
 
-    def _stage_node(self, op: str, /, *inputs: Operand, outputs: int | None = None, **attributes: Any) -> Any:
+    # With __getitem__ alone, `in` and loops would ask for op[0], op[1] and so on for ever.
+    __iter__ = None
+
+    def _known_op(self, op: str) -> bytes:
         self._check_running()
-        name = encode(op)
         host = lib.graft_model_host(lib.graft_graph_model(lib.graft_match_graph(self._match)))
-        error = ffi.new("graft_error **")
-        if not lib.graft_host_check_op(host, name, NULL, -1, NULL, 0, error):
-            message = decode(lib.graft_error_message(error[0]))
-            lib.graft_error_free(error[0])
-            raise RewriteError(message)
+        try:
+            checked(lib.graft_host_check_op, host, encode(op), NULL, -1, NULL, 0)
+        except UsageError as error:
+            raise RewriteError(error) from None
+        return encode(op)
+
+    def _stage_node(self, op: str, /, *inputs: Operand, outputs: int | None = None, **attributes: Any) -> Any:
+        name = self._known_op(op)
+        if op == "Split" and outputs is None:
+            outputs = attributes.get("num_outputs")
         draft = lib.graft_patch_node(self._patch, name, NULL, 0)
         self._fill(draft, op, inputs, attributes)
         count = 1 if outputs is None else outputs
@@ -148,6 +168,10 @@ class Rewriter:
         self._check_patch()
         given = (*inputs, *attributes.values())
         reads_constants = all(each.is_constant for each in given if isinstance(each, Value))
+        if op in SOFTMAX_OPS and self.graph.opset < 13:
+            staged = lib.graft_value_producer(lib.graft_draft_output(draft, 0))
+            self._check_patch()
+            _refuse_flattening(Node(self, staged))
         results = ffi.new("const graft_value *[]", count)
         lib.binding_outputs(self._match, self._patch, draft, name, reads_constants, results, count)
         self._check_patch()
@@ -161,6 +185,10 @@ class Rewriter:
         source = node.node if isinstance(node, Value) else node
         pointer = self._pointer_of(source, Node)
         draft = lib.graft_patch_copy(self._patch, pointer)
+        if 0 < len(inputs) < lib.graft_node_input_count(pointer):
+            # Keeps the further inputs that are attributes in another opset, such as a Clip's limits.
+            lib.graft_draft_set_input_count(draft, len(inputs))
+            lib.graft_draft_set_attrs_of(draft, pointer)
         self._fill(draft, decode(lib.graft_node_op(pointer)), inputs, attributes)
         results = [lib.graft_draft_output(draft, index) for index in range(lib.graft_node_output_count(pointer))]
         self._check_patch()
@@ -173,6 +201,8 @@ class Rewriter:
             lib.graft_draft_set_input_count(draft, len(inputs))
         literals = []
         for index, each in enumerate(inputs):
+            if isinstance(each, str):
+                raise TypeError(f"an operand is a Value and not its name, {each!r}; for a string, use op.constant")
             is_value = isinstance(each, Value)
             lib.graft_draft_set_input(draft, index, self._pointer_of(each, Value) if is_value else NULL)
             if not is_value and each is not None:
@@ -275,6 +305,8 @@ class Rewriter:
         self._is_editing = True
         try:
             yield
+            self._check_running()
+            self._check_patch()
         except Decline as reason:
             self._decline(str(reason))
         except BaseException:
@@ -282,15 +314,11 @@ class Rewriter:
                 self._decline("an exception has ended the edit")
             raise
         else:
-            self._commit()
+            if self._has_edits:
+                lib.graft_patch_commit(self._patch)
+                self._check_patch()
         finally:
             self._is_editing = self._has_edits = False
-
-    def _commit(self) -> None:
-        self._check_running()
-        if self._has_edits:
-            lib.graft_patch_commit(self._patch)
-            self._check_patch()
 
     def _decline(self, reason: str) -> int:
         self._check_running()
@@ -302,13 +330,13 @@ class Rewriter:
             raise TypeError("a rule without a pattern returns nothing; it calls op.replace")
         if isinstance(result, bool):
             raise TypeError("a rule returns the replacement, not a bool; to decline, raise graft.Decline")
-        if isinstance(result, tuple):
+        if isinstance(result, tuple) or (isinstance(result, list) and any(isinstance(each, Value) for each in result)):
             self._replace_outputs(result)
         elif result is not None:
             self.replace(Value(self, lib.graft_match_value(self._match, b"")), result)  # type: ignore[arg-type]
         return lib.GRAFT_REWRITTEN if self._has_edits else lib.GRAFT_DECLINED
 
-    def _replace_outputs(self, results: tuple[Any, ...]) -> None:
+    def _replace_outputs(self, results: Sequence[Any]) -> None:
         outputs = self.root.outputs
         if len(results) > len(outputs):
             raise RewriteError(

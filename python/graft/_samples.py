@@ -28,8 +28,10 @@ class Feeder:
             session.checked(lib.binding_list_samples, encode(samples), session.text(model_path), found)
         elif isinstance(samples, Mapping) or hasattr(samples, "__array__"):
             self.items = [samples]
+        elif hasattr(samples, "__getitem__") and hasattr(samples, "__len__"):
+            self.items = samples
         else:
-            self.items = samples if hasattr(samples, "__getitem__") and hasattr(samples, "__len__") else list(samples)
+            self.items = [_copied(sample) for sample in samples]
         if not len(self.items):
             raise UsageError("`samples` is empty")
         self.names = [f"samples[{index}]" for index in range(len(self.items))]
@@ -61,6 +63,15 @@ class Feeder:
         except BaseException as exception:
             self.session.report(exception)
             return lib.graft_error_set(error, lib.GRAFT_MODEL_FAILED, *verbatim(f"{self.names[index]}: {exception}"))
+
+
+def _copied(sample: Sample) -> Sample:
+    """A generator may fill one buffer again and again."""
+    import numpy as np
+
+    if isinstance(sample, Mapping):
+        return {name: np.asarray(array).copy() for name, array in sample.items()}
+    return sample if isinstance(sample, str | os.PathLike) else np.asarray(sample).copy()
 
 
 def _sole_input(graph: Pointer) -> str:

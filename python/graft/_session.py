@@ -34,6 +34,7 @@ class Session:
 
     def __init__(self) -> None:
         self.kept: list[Pointer] = []
+        self.own: Sequence[Pass] = ()
         self.exception: BaseException | None = None
         self.rewriters: list[Rewriter] = []  # of the rules that are running
 
@@ -96,6 +97,7 @@ class Session:
 
     def plugin(self, passes: Sequence[Pass]) -> Pointer:
         """The plugin that defines these passes, and provides those of the files on the plugin path."""
+        self.own = passes
         provide = self.callback(field_type("graft_provider", "provide"), self._provide)
         provider = self.descriptor(
             "graft_provider", suffix=self.text(".py"), provide=provide, claims=lib.python_is_plugin
@@ -113,7 +115,7 @@ class Session:
 
         path = os.fsdecode(ffi.string(lib.graft_config_text(file)))
         try:
-            passes = passes_of(path, self.note_import)
+            passes = [each for each in passes_of(path, self.note_import) if each not in self.own]
             for rule in (rule for each in passes for rule in each.rules):
                 rule.check(self, host)
             return self.listing("graft_pass", map(self._pass, passes))

@@ -153,7 +153,9 @@ def _interface_edits(
         options["extract.outputs"] = kept
     if shapes:
         passes.append("input-shapes")
-        options |= {"input-shapes.shapes": _named(model, shapes), "input-shapes.resize": True}
+        # To onnxsim, 0 is no size either.
+        sizes = {name: [size or -1 for size in shape] for name, shape in _named(model, shapes).items()}
+        options |= {"input-shapes.shapes": sizes, "input-shapes.resize": True}
     return passes, options
 
 

@@ -40,7 +40,7 @@ def test_truncated_file_is_named(graft, tmp_path, suffix):
 def test_wrong_or_missing_input(graft, tmp_path):
     np.save(tmp_path / "x.npy", X[0].astype(np.float64))
     command = ("eval", save(tmp_path, NEGATE), "--out-dir=out")
-    assert "holds double[3,4]" in graft(*command, "--input=x=x.npy", cwd=tmp_path, status=1).stderr
+    assert "is given double[3,4]" in graft(*command, "--input=x=x.npy", cwd=tmp_path, status=1).stderr
     assert "'x' needs a value" in graft(*command, cwd=tmp_path, status=2).stderr
 
 

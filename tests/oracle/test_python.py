@@ -194,6 +194,7 @@ def test_samples_as_arrays_equal_those_in_files(module, graft, layer, tmp_path):
         [{"x": image} for image in IMAGES],
         ({"x": image.astype(">f8")} for image in IMAGES),
         [np.asfortranarray(image) for image in IMAGES],
+        (np.copyto(buffer, image) or buffer for buffer in [IMAGES[0].copy()] for image in IMAGES),
         data,
         sorted(data.iterdir()),
     ):
@@ -207,7 +208,7 @@ def test_wrong_samples_are_named(module, layer):
         module.run(layer, "int8", samples=[IMAGES[0], IMAGES[0][0]])
     with pytest.raises(module.ModelError, match=r"samples\[0\]: the model has no input 'image'; it takes x"):
         module.run(layer, "int8", samples={"image": IMAGES[0]})
-    with pytest.raises(module.ModelError, match=r"samples\[0\]: an array of objects"):
+    with pytest.raises(module.ModelError, match=r"samples\[0\]: a tensor holds numbers or strings, not a NoneType"):
         module.run(layer, "int8", samples={"x": None})
     with pytest.raises(module.ModelError, match="no such file"):
         module.run(layer, "int8", samples="absent")
@@ -257,6 +258,7 @@ def test_simplify_gives_a_model_and_a_flag(module, exported, tmp_path):
         ({"mutable_initializer": True}, ["Conv", "BatchNormalization", "Shape"]),
         ({"unused_output": ["size"]}, ["Conv"]),
         ({"overwrite_input_shapes": {"x": [3, 1, 2, 2]}}, ["Constant", "Conv"]),
+        ({"overwrite_input_shapes": {"x": [0, 1, 2, 2]}}, ["Conv", "Shape"]),
         ({"overwrite_input_shapes": {None: (3, 1, 4, 4)}}, ["Constant", "Conv"]),
         ({"input_shapes": {"x": [3, 1, 2, 2]}, "skip_constant_folding": True}, ["Conv", "Shape"]),
         ({"input_shapes": {"x": [3, 1, 2, 2]}, "dynamic_input_shape": True}, ["Conv", "Shape"]),

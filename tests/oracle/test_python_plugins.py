@@ -183,6 +183,7 @@ def test_two_folders_keep_their_modules_and_passes_apart(command, tmp_path):
 def test_a_script_may_be_its_own_plugin(command, site):
     script = f"{RIGHT}print('ran', graft.run('m.onnx', ['mine'], plugin_path='p').report['rewrites'])"
     assert command(f"PYTHONPATH={site} {sys.executable} p/mine.py", script) == "ran 1\n"
+    assert command(f"PYTHONPATH={site} {sys.executable} p/mine.py", script.replace("['mine']", "negate")) == "ran 1\n"
 
 
 def test_workers_start_beside_a_busy_thread(command):

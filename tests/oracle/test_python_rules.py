@@ -1,6 +1,6 @@
 """What a rule in Python can read and stage, through `graft.run`."""
 
-import gc
+import signal
 import sys
 import threading
 import traceback
@@ -112,7 +112,10 @@ def test_each_kind_of_attribute_goes_in_and_out(graft):
 def test_optional_and_variadic_names(graft):
     model = unary("y = Clip(x, , c)", constants="<float c = {2}>")
     assert seen_by(graft, model, "Clip(_, a?, _)", lambda op, a: a) is None
-    assert seen_by(graft, model, "Clip(_, a...)", lambda op, a: [each and each.name for each in a]) == [None, "c"]
+    assert seen_by(graft, model, "Clip(_, a...)", lambda op, a: [getattr(each, "name", None) for each in a]) == [
+        None,
+        "c",
+    ]
     assert seen_by(graft, model, "Clip(a=Cast?(_), ...)", lambda op, a: a) is None
 
 
@@ -126,7 +129,8 @@ def test_an_attribute_that_the_pattern_omits_must_be_at_its_default(graft):
     [
         (lambda x: x.shape[0] == 1, "not known whether N == 1"),
         (lambda x: x.shape[0] != 1, "not known whether N == 1"),
-        (lambda x: x.shape[0] > 0, "not known whether N <= 0"),
+        (lambda x: x.shape[0] > 0, "not known whether N > 0"),
+        (lambda x: x.shape[0] not in {1}, "the extent N is not a number"),
         (lambda x: range(x.shape[0]), "the extent N is not a number"),
         (lambda x: x.shape[0] % 2, "the extent N is not a number"),
         (lambda x: x.shape[0] * 0.5, "the extent N is not a number"),
@@ -187,17 +191,18 @@ def test_a_weight_is_mapped_and_read_only_and_outlives_the_run(graft, tmp_path, 
         with open("/proc/self/maps") as lines:  # noqa: PTH123
             return sum(str(tmp_path) in line for line in lines)
 
-    first, second, copy = seen_by(
-        graft, tmp_path / "m.onnx", "*(_, a:const)", lambda op, a: (a.array, np.asarray(a), np.array(a))
-    )
-    assert mappings() == 1 and np.shares_memory(first, second) and copy.flags.writeable
+    def look(op, a):
+        before = mappings()
+        first, second = a.array, np.asarray(a)
+        assert mappings() == before + 1 and np.shares_memory(first, second) and np.array(a).flags.writeable
+        return first
+
+    array = seen_by(graft, tmp_path / "m.onnx", "*(_, a:const)", look)
     for path in tmp_path.iterdir():
-        path.unlink()
-    np.testing.assert_equal(first, expected)
+        path.write_bytes(b"another export")
+    np.testing.assert_equal(array, expected)
     with pytest.raises(ValueError, match="WRITEABLE"):
-        first.flags.writeable = True
-    del first, second
-    gc.collect()
+        array.flags.writeable = True
     assert mappings() == 0
 
 
@@ -228,6 +233,8 @@ def test_a_later_change_to_an_array_does_not_reach_the_model(graft):
         (lambda op, x: op.Cast(-op.Cast(x, to=np.float64), to=x.dtype), ["Cast", "Neg", "Cast"]),
         (lambda op, x: op.Clip(-x, None, np.inf), ["Neg", "Clip"]),
         (lambda op, x: op.Concat(*op.Split(-x, split=[1, 2], axis=1, outputs=2), axis=1), ["Neg", "Split", "Concat"]),
+        (lambda op, x: op.Concat(*op.Split(-x, axis=1, outputs=3), axis=1), ["Neg", "Split", "Concat"]),
+        (lambda op, x: op.Min(-x, op.TopK(-x, [1])), ["Neg", "Neg", "TopK", "Min"]),
         (lambda op, x: op.copy(op.root, op.Identity(x)), ["Identity", "Neg"]),
     ],
 )
@@ -235,6 +242,46 @@ def test_a_replacement_computes_the_same(graft, build, expected, opset):
     model = graft.run(unary("y = Neg(x)", opset), replacing(graft, build), verify=True).model
     assert ops(model) == expected
     np.testing.assert_equal(result(model), -X)
+
+
+@pytest.mark.parametrize("opset", [10, 13])
+def test_a_copy_keeps_the_inputs_that_stand_for_attributes(graft, opset):
+    clip = "Clip<min=-3.0, max=2.0>(n)" if opset == 10 else "Clip(n, low, high)"
+    model = unary(f"n = Neg(x) y = {clip}", opset, "<float low = {-3}, float high = {2}>")
+    made = replacing(graft, lambda op, c, x: op.copy(c, 0 - x), "c=Clip<...>(Neg(x))")
+    np.testing.assert_equal(result(graft.run(model, made).model), np.clip(-X, -3, 2))
+    if opset == 13:
+        made = replacing(graft, lambda op, c, x: op.copy(c, 0 - x, None), "c=Clip<...>(Neg(x))")
+        np.testing.assert_equal(result(graft.run(model, made).model), np.minimum(-X, 2))
+
+
+@pytest.mark.parametrize(("opset", "axis", "fires"), [(11, 1, False), (11, 2, True), (11, -1, True), (13, 1, True)])
+def test_softmax_has_its_newer_meaning_or_declines(graft, opset, axis, fires):
+    def spell(op, x, a):
+        return op.Exp(x) / op.ReduceSum(op.Exp(x), axes=[a])
+
+    whole = parse(f"(float[2,2,2] x) => (float[2,2,2] y) {{ y = Softmax<axis={axis}>(x) }}", opset)
+    made = replacing(graft, spell, "Softmax<axis=a>(x)")
+    assert graft.run(whole, made).report["rewrites"] == fires
+    assert seen_by(graft, whole, None, lambda op, graph: len(graph.find(["Softmax"]))) == fires
+
+    plain = parse("(float[2,2,2] x) => (float[2,2,2] y) { y = Neg(x) }", opset)
+    assert graft.run(plain, replacing(graft, lambda op, x: op.Softmax(x, axis=axis))).report["rewrites"] == fires
+    if not fires:
+        assert "only on the last axis" in reasons(graft, plain, replacing(graft, lambda op, x: op.Softmax(x)))
+
+
+def test_no_interrupt_is_lost_while_arrays_come_and_go(graft):
+    def look(op, graph):
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
+        for _ in range(1_000_000):
+            graph.constants[0].array.sum()
+
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    for _ in range(50):
+        with pytest.raises(KeyboardInterrupt):
+            seen_by(graft, chain_model(count=1, size=1 << 15).SerializeToString(), None, look)
+    signal.signal(signal.SIGVTALRM, previous)
 
 
 def test_an_array_or_a_tuple_replaces_results(graft):
@@ -251,6 +298,7 @@ def test_an_array_or_a_tuple_replaces_results(graft):
         (lambda op, x: None, "gives no reason"),
         (lambda op, x: op.Gelu(x), "opset 13 has no Gelu"),
         (lambda op, x: x * 1e300, "finite"),
+        (lambda op, x: x + 1e-50, "1e-50 is zero as a float32"),
         (lambda op, x: op.Cast(op.Cast(x, to=np.int32) * 0.5, to=x.dtype), "0.5 is not a value of int32"),
         (lambda op, x: op.Cast(op.Cast(x, to=np.int32) * 2**40, to=x.dtype), "is not a value of int32"),
     ],
@@ -268,7 +316,13 @@ def test_what_the_model_cannot_take_declines(graft, build, reason):
         (lambda op, x: op.Add(x, op.constant(1)), "the new Add is invalid"),
         (lambda op, x: op.Concat([x, x], axis=0), "spread it"),
         (lambda op, x: op.Relu(x, outputs=-1), "cannot have -1 outputs"),
-        (lambda op, x: op.Add(x, {}), "only strings"),
+        (lambda op, x: op.Add(x, {}), "not a dict"),
+        (lambda op, x: op.GridSample(x, x, mode="bilinear"), r"nearest.linear.cubic"),
+        (lambda op, x: op.Relu(op.root), "not a Node"),
+        (lambda op, x: op.Relu("x"), "not its name"),
+        (lambda op, x: op.graph.find("Neg | relu"), "did you mean 'Relu'"),
+        (lambda op, x: "Gelu" in op, "not .*iterable"),
+        (lambda op, x: x if x else None, "has no truth"),
         (lambda op, x: op.LeakyRelu(x, alpha={}), "cannot be a dict"),
         (lambda op, x: op.replace(op.root, x), "expected a Value, not Node"),
         (lambda op, x: op.copy(x), "expected a Node"),

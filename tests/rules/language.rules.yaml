@@ -128,6 +128,16 @@ passes:
       - values, t[1] = TopK(x, k)
       - t = -values
 
+  - pass: required-outputs
+    match: ReduceMax<axes=[-1]>(x)
+    replace: TopK(x, [1])
+
+  - pass: halves
+    match: Slice(x, 0, 2)
+    replace:
+      - first, _ = Split(x)
+      - first
+
   - pass: two-results-function
     match: y=LayerNormalization<epsilon=e>(sum=Add(a, b):shared, scale:const, bias:const)
     replace: y, sum = com.acme.AddNorm<epsilon=e>(a, b, scale, bias)

@@ -26,6 +26,7 @@ static void close_file(graft_file *file)
 static void free_file(void *data)
 {
     graft_file *file = data;
+    file_detach_pins(file);
     close_file(file);
     mapping_free(file->mapping);
     g_free(file->path);

@@ -14,6 +14,7 @@ struct graft_file {
     int descriptor;    /* -1 while closed */
     const char *bytes; /* NULL until mapped */
     struct mapping *mapping;
+    GQueue pins; /* that map a part of it */
 };
 
 struct model_files {
@@ -57,6 +58,9 @@ struct file_range {
 };
 /* NULL for any other tensor. */
 const struct file_range *tensor_file_range(const graft_tensor *tensor);
+
+/* pin.c: gives the pins that outlast the file copies, since nothing will notice any more if it is written to. */
+void file_detach_pins(graft_file *file);
 
 /* Packs `count` elements of a type narrower than a byte in place, and returns the number of bytes. */
 size_t pack_elements(graft_dtype dtype, uint8_t *elements, size_t count);

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
 
 /* The handler can take no lock, so an entry is never freed. One without bytes is used again. */
@@ -75,6 +76,17 @@ void mapping_free(struct mapping *mapping)
         return;
     size_t size = mapping->size;
     munmap(atomic_exchange(&mapping->bytes, NULL), size);
+}
+
+void mapping_detach(struct mapping *mapping)
+{
+    size_t size = mapping->size;
+    void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (copy == MAP_FAILED)
+        return;
+    memcpy(copy, mapping->bytes, size);
+    if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, (void *)mapping->bytes) == MAP_FAILED)
+        munmap(copy, size);
 }
 
 const char *mapping_bytes(const struct mapping *mapping)

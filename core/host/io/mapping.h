@@ -12,6 +12,8 @@
 struct mapping *mapping_new(int descriptor, uint64_t offset, size_t size, int protection);
 /* Accepts NULL. */
 void mapping_free(struct mapping *mapping);
+/* Puts a copy of the bytes at their address. They stay mapped if memory is short. */
+void mapping_detach(struct mapping *mapping);
 
 /* They stay at this address until the mapping is freed. */
 const char *mapping_bytes(const struct mapping *mapping);

@@ -14,9 +14,14 @@ struct graft_pin {
     graft_tensor *tensor;
     struct mapping *mapping;
     void *copy;
+
+    GQueue *siblings; /* the pins of the file, while this one maps it */
+    GList link;
 };
 
-/* The mapping is the pin's own, so it outlasts the model, and its pages leave memory with the pin. It is writable,
+static GMutex lock; /* for those lists */
+
+/* The mapping is the pin's own, so its pages leave memory with the pin. It is writable,
  * since some libraries ignore that an array is read-only; no write reaches the file. */
 static const void *map_range(graft_pin *pin, const struct file_range *range)
 {
@@ -26,7 +31,23 @@ static const void *map_range(graft_pin *pin, const struct file_range *range)
     uint64_t lead = range->offset % (uint64_t)sysconf(_SC_PAGESIZE);
     if (descriptor >= 0)
         pin->mapping = mapping_new(descriptor, range->offset - lead, lead + range->size, PROT_READ | PROT_WRITE);
-    return pin->mapping ? mapping_bytes(pin->mapping) + lead : NULL;
+    if (!pin->mapping)
+        return NULL;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    pin->siblings = &((graft_file *)range->file)->pins;
+    pin->link.data = pin;
+    g_queue_push_tail_link(pin->siblings, &pin->link);
+    return mapping_bytes(pin->mapping) + lead;
+}
+
+void file_detach_pins(graft_file *file)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    for (GList *link; (link = g_queue_pop_head_link(&file->pins));) {
+        graft_pin *pin = link->data;
+        pin->siblings = NULL;
+        mapping_detach(pin->mapping);
+    }
 }
 
 static const void *hold(graft_pin *pin, const graft_tensor *tensor)
@@ -60,6 +81,10 @@ void graft_pin_free(graft_pin *pin)
 {
     if (!pin)
         return;
+    g_mutex_lock(&lock);
+    if (pin->siblings)
+        g_queue_unlink(pin->siblings, &pin->link);
+    g_mutex_unlock(&lock);
     graft_tensor_release(pin->tensor);
     mapping_free(pin->mapping);
     g_free(pin->copy);

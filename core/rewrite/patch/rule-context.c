@@ -140,6 +140,12 @@ const graft_node *graft_match_root(const graft_match *match)
     return match->root;
 }
 
+const graft_node *graft_match_node_at(const graft_match *match, int index)
+{
+    return match->root && index >= 0 && index < match->matcher.matched_count ? match->matcher.matched[index].node
+                                                                             : NULL;
+}
+
 static const struct binding *binding_of(graft_match *match, const char *name)
 {
     static const struct binding unbound;

@@ -184,6 +184,16 @@ static void carry_attrs(struct spelling *spelling, const graft_draft *draft)
         carry_default(spelling, draft, was->inputs[i].name);
 }
 
+/* A caller who wants only the first result of an op that must have two still gets a valid node. */
+static int output_count_for(const graft_draft *draft, const struct op_version *version)
+{
+    int count = draft->output_count;
+    while (version && count < version->output_count && !version->outputs[count].optional &&
+           !version->outputs[count].variadic)
+        count++;
+    return count;
+}
+
 static graft_node *start_node(const graft_draft *draft, const struct op_version *version, int input_count)
 {
     graft_graph *graph = draft->patch->graph;
@@ -192,7 +202,7 @@ static graft_node *start_node(const graft_draft *draft, const struct op_version 
     if (source) {
         node = node_new(graph, source->domain, source->type, input_count, draft->output_count);
     } else if (version) {
-        node = node_new(graph, version->domain, version->op->type, input_count, draft->output_count);
+        node = node_new(graph, version->domain, version->op->type, input_count, output_count_for(draft, version));
     } else {
         const char *dot = strrchr(draft->op, '.');
         g_autofree char *domain = g_strndup(draft->op, (size_t)(dot - draft->op));

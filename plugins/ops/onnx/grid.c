@@ -22,9 +22,21 @@ typedef struct stencil {
     double weights[MOST_TAPS];
 } stencil;
 
+static sampler read_sampler(graft_call *call)
+{
+    const graft_node *node = graft_call_node(call);
+    const char *modes = graft_node_version(node) < 20 ? "nearest|bilinear|bicubic" : "nearest|linear|cubic";
+    return (sampler){kit_chosen_attribute(call, "mode", modes),
+                     kit_chosen_attribute(call, "padding_mode", "zeros|border|reflection"),
+                     graft_node_int(node, "align_corners") != 0};
+}
+
 static void infer_grid_sample(graft_call *call)
 {
-    if (strcmp(graft_node_string(graft_call_node(call), "mode"), "nearest") == 0)
+    const graft_node *node = graft_call_node(call);
+    if (graft_node_knows(node, "mode") && graft_node_knows(node, "padding_mode"))
+        read_sampler(call); /* which refuses the modes of another opset */
+    if (strcmp(graft_node_string(node, "mode"), "nearest") == 0)
         graft_call_mark_step(call, 1);
     int rank = MAX(kit_input_rank(call, 0), kit_input_rank(call, 1));
     if (rank < 0 || !kit_expect_rank(call, 0, MAX(rank, 3), MAX(rank, 3)) || !kit_expect_rank(call, 1, rank, rank))
@@ -82,15 +94,6 @@ static stencil widened(graft_call *call, const sampler *s, const stencil *outer,
         }
     }
     return result;
-}
-
-static sampler read_sampler(graft_call *call)
-{
-    const graft_node *node = graft_call_node(call);
-    const char *modes = graft_node_version(node) < 20 ? "nearest|bilinear|bicubic" : "nearest|linear|cubic";
-    return (sampler){kit_chosen_attribute(call, "mode", modes),
-                     kit_chosen_attribute(call, "padding_mode", "zeros|border|reflection"),
-                     graft_node_int(node, "align_corners") != 0};
 }
 
 static bool is_within_reach(double point, void *unused)
