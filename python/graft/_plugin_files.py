@@ -6,7 +6,7 @@ import os
 import runpy
 import sys
 from collections.abc import Callable
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from pathlib import Path
 from threading import RLock
 from types import FrameType
@@ -60,11 +60,11 @@ def _run(path: str, variables: dict[str, object], note_import: Callable[[str], N
         is_added = str(folder) not in sys.path
         # Last, so that a stray numpy.py hides nothing.
         sys.path += [str(folder)] if is_added else []
-        token = is_loading.set(True)
+        context = copy_context()
+        context.run(is_loading.set, True)
         try:
-            runpy.run_path(path, variables, f"graft_plugin_{Path(path).stem}")
+            context.run(runpy.run_path, path, variables, f"graft_plugin_{Path(path).stem}")
         finally:
-            is_loading.reset(token)
             for name in set(sys.modules) - before:
                 file = getattr(sys.modules[name], "__file__", None) or ""
                 if file.startswith(tuple(f"{folder / name.partition('.')[0]}{end}" for end in (".", os.sep))):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from threading import get_ident
 from typing import Any, Protocol, overload
@@ -50,6 +50,18 @@ def _refuse_flattening(node: Node) -> None:
         raise Decline(f"before opset 13, {node.op} means the same only on the last axis; the pass `opset` converts it")
 
 
+class _Edit:
+    def __init__(self, rewriter: Rewriter) -> None:
+        self._rewriter = rewriter
+
+    def __enter__(self) -> None:
+        self._rewriter._start_edit()
+
+    def __exit__(self, _kind: object, exception: BaseException | None, _trace: object) -> bool:
+        self._rewriter._end_edit(exception)
+        return isinstance(exception, Decline)
+
+
 class Rewriter:
     """The first argument of a rule. `op.Relu(x)` and `op["com.microsoft.Gelu"](x)` stage nodes.
 
@@ -77,12 +89,15 @@ class Rewriter:
             raise StaleHandleError(f"this {kind.__name__} was given to another call of a rule")
         return handle._pointer
 
+    def _outlook(self) -> tuple[int, Pointer]:
+        reason = ffi.new("const char **")
+        return lib.graft_patch_outlook(self._patch, reason), reason[0]
+
     def _check_patch(self) -> None:
         """Raises what the ABI would keep until the commit, so that the traceback shows the line."""
-        reason = ffi.new("const char **")
-        outlook = lib.graft_patch_outlook(self._patch, reason)
+        outlook, reason = self._outlook()
         if outlook != lib.GRAFT_REWRITTEN:
-            raise (RewriteError if outlook == lib.GRAFT_FAILED else Decline)(decode(reason[0]))
+            raise (RewriteError if outlook == lib.GRAFT_FAILED else Decline)(decode(reason))
 
     def _check_match(self) -> None:
         if lib.graft_graph_opset(lib.graft_match_graph(self._match), b"") < 13:
@@ -296,29 +311,25 @@ class Rewriter:
         lib.graft_patch_set_outputs(self._patch, pointers, len(pointers))
         self._edited()
 
-    @contextmanager
-    def edit(self) -> Iterator[None]:
+    def edit(self) -> AbstractContextManager[None]:
         """In a whole-graph rule: commits what the block stages. A Decline in it drops that, and the rule goes on."""
+        self._check_running()
+        return _Edit(self)
+
+    def _start_edit(self) -> None:
         self._check_running()
         if lib.graft_match_root(self._match) or self._is_editing or self._has_edits:
             raise RewriteError("op.edit() is for a rule without a pattern, and cannot start within another edit")
         self._is_editing = True
-        try:
-            yield
-            self._check_running()
+
+    def _end_edit(self, exception: BaseException | None) -> None:
+        self._check_running()
+        has_edits, self._has_edits, self._is_editing = self._has_edits, False, False
+        if exception is None and has_edits:
+            lib.graft_patch_commit(self._patch)
             self._check_patch()
-        except Decline as reason:
-            self._decline(str(reason))
-        except BaseException:
-            if self._thread == get_ident():
-                self._decline("an exception has ended the edit")
-            raise
-        else:
-            if self._has_edits:
-                lib.graft_patch_commit(self._patch)
-                self._check_patch()
-        finally:
-            self._is_editing = self._has_edits = False
+        elif exception is not None or self._outlook()[0] != lib.GRAFT_REWRITTEN:
+            self._decline("" if exception is None else str(exception))
 
     def _decline(self, reason: str) -> int:
         self._check_running()

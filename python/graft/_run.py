@@ -207,14 +207,16 @@ class _Job(ExitStack):
     def plan(self, plugin_path: AnyPath | Sequence[AnyPath]) -> None:
         session = self.session
         own, folders = session.plugin(list(self.passes.values())), session.texts(_each(plugin_path))
-        self.host = session.checked(lib.graft_host_new_with, own, encode(OWN_PATH), folders, self.pipeline)
+        self.host = checked(lib.graft_host_new_with, own, encode(OWN_PATH), folders, self.pipeline)
         self.callback(lib.graft_host_free, self.host)
+        session.raise_pending()
         for warning in indexed(lib.graft_host_warning, self.host):
             warnings.warn(ffi.string(warning).decode(errors="replace"), stacklevel=3)
         for rule in (rule for each in self.passes.values() for rule in each.rules):
             rule.check(session, self.host)
-        self.planned = session.checked(lib.graft_plan_new, self.host, self.pipeline)
+        self.planned = checked(lib.graft_plan_new, self.host, self.pipeline)
         self.callback(lib.graft_plan_free, self.planned)
+        session.raise_pending()
 
     def load(self, model: AnyPath | bytes | Message, name: str | None, trust_dim_names: bool) -> None:
         if isinstance(model, str | os.PathLike):

@@ -53,16 +53,18 @@ class Session:
     def note_import(self, path: str) -> None:
         """Takes the path of a module that a plugin has imported from its own folder."""
 
-    def checked(self, function: Callable[..., Pointer], *arguments: object) -> Pointer:
+    def raise_pending(self) -> None:
+        if self.exception is not None:
+            raise self.exception
+
+    def checked(self, function: Callable[..., Pointer], *arguments: object) -> None:
         """As `checked`, for a function that may call back. An interrupt is raised as it is, and else is the cause."""
         try:
-            result = checked(function, *arguments)
+            checked(function, *arguments)
         except Exception as error:
             if isinstance(self.exception, Exception | None):
                 raise error from self.exception
-        if self.exception is not None:
-            raise self.exception
-        return result
+        self.raise_pending()
 
     def _escaped(self, _kind: object, exception: BaseException, trace: Any) -> None:
         # An interrupt may have come at any point, even where a rule's handles were about to be closed.

@@ -218,6 +218,19 @@ def test_wrong_samples_are_named(module, layer):
         module.run(layer, samples=IMAGES[0])
 
 
+def test_an_interrupt_where_no_error_can_be_set_yet(module, layer):
+    class Interrupting(Exception):
+        def __str__(self):
+            raise KeyboardInterrupt
+
+    class Samples(list):
+        def __getitem__(self, index):
+            raise Interrupting
+
+    with pytest.raises(KeyboardInterrupt):
+        module.run(layer, "int8", samples=Samples([None]))
+
+
 # simplify
 
 EXPORTED = """<ir_version: 10, opset_import: ["" : 17]>

@@ -387,6 +387,22 @@ def test_a_whole_graph_rule_edits_each_graph_in_steps(graft):
     np.testing.assert_equal(session(model).run(None, {"x": X, "c": np.array(True)})[0], X)
 
 
+def test_a_refused_edit_does_not_spoil_the_next(graft):
+    @graft.rule(promise="exact", once=True)
+    def mine(op, graph):
+        (x,), (y,) = graph.inputs, graph.outputs
+        with op.edit():
+            op.replace(y, op.Gelu(x))
+        with op.edit(), pytest.raises(graft.Decline):
+            op.Gelu(x)
+        with pytest.raises(ZeroDivisionError), op.edit():
+            op.replace(y, x)
+            raise ZeroDivisionError
+        op.replace(y, 0 - x)
+
+    assert ops(graft.run(unary("y = Neg(x)", 13), mine).model) == ["Sub"]
+
+
 def test_bodies_are_attributes(graft):
     def look(op, graph):
         if not graph.is_main:
@@ -435,7 +451,7 @@ def test_every_use_of_a_handle_after_its_call_raises(graft):
     uses += [lambda: np.asarray(value), lambda: -value, lambda: dim + 1, lambda: dim == 1, lambda: attrs["axis"]]
     uses += [lambda: list(nodes), lambda: graph.find("Neg"), lambda: op.Relu(1), lambda: op.constant(1)]
     uses += [lambda: op.copy(node), lambda: op.replace(value, 1), lambda: op.remove(node), lambda: op.has_op("Neg")]
-    uses += [lambda: op.rename(value, "a"), lambda: op.set_inputs([]), lambda: op.set_outputs([]), op.edit().__enter__]
+    uses += [lambda: op.rename(value, "a"), lambda: op.set_inputs([]), lambda: op.set_outputs([]), op.edit]
     for use in uses:
         with pytest.raises(graft.StaleHandleError):
             use()

@@ -63,8 +63,10 @@ GPtrArray *read_sample(const graft_samples *samples, int64_t index, const graft_
 {
     const graft_graph *graph = graft_model_graph(model);
     g_autoptr(GPtrArray) all = tensor_list_new(graft_graph_input_count(graph));
-    if (!samples->read(samples->data, index, graph, (graft_tensor **)all->pdata, error))
+    if (!samples->read(samples->data, index, graph, (graft_tensor **)all->pdata, error)) {
+        graft_error_set(error, GRAFT_MODEL_FAILED, "sample %" G_GINT64_FORMAT " cannot be read", index);
         return NULL;
+    }
     GPtrArray *inputs = tensor_list_new(0);
     for (guint i = 0; i < all->len; i++) {
         const graft_value *input = graft_graph_input(graph, (int)i);
