@@ -49,7 +49,8 @@ GRAFT_API bool graft_patch_has_op(const graft_patch *patch, const char *op);
 GRAFT_API void graft_draft_set_input(graft_draft *draft, int index, const graft_value *value);
 /* Drops inputs from the end, or adds omitted ones. */
 GRAFT_API void graft_draft_set_input_count(graft_draft *draft, int count);
-GRAFT_API void graft_draft_set_output_count(graft_draft *draft, int count); /* else the least that the op has */
+/* 1 unless set. A new node also gets any further outputs that its op requires. */
+GRAFT_API void graft_draft_set_output_count(graft_draft *draft, int count);
 
 /* By the newest opset's name. Each becomes an attribute or an input, whichever the graph's opset wants. */
 GRAFT_API void graft_draft_set_operand(graft_draft *draft, const char *name, const graft_value *value);
