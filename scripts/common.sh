@@ -40,6 +40,10 @@ build_in() {
     make -s -C "$folder" -j"$jobs" V=0 >/dev/null
 }
 
+# The sanitizers guess the extent of a plugin's thread-local storage from its address. Now and then they guess wrong,
+# and the search for leaks crashes.
+export ASAN_OPTIONS=intercept_tls_get_addr=0
+
 # One build, by clang, serves the sanitized tests and the fuzzers.
 build_sanitized() {
     prepare_to_build
