@@ -109,3 +109,14 @@ refused 'passes: [{pass: a, swap: Abs(x)}, {pass: a, swap: Neg(x)}]' "already de
 refused 'passes: [{pass: a, swpa: Abs(x)}]' "did you mean 'swap'?"
 refused 'passes: [{pass: é, swap: "é($)"}]' "p.yaml:1:29: a stray dollar"
 refused 'passes:\r\n- pass: a\r\n  swap: |\r\n    Abs(\r\n      $)' "p.yaml:5:7: a stray dollar"
+
+# Of the files in Python, only a plugin is reported, however the others end.
+mkdir python
+printf 'import graft\n@graft.rule("Abs(x)")' >python/plugin.py
+printf '%s' "'''@graft.rule''" >python/open-string.py
+printf '"%s' "\\" >python/open-escape.py
+printf '# @graft.rule\n%s' "\\" >python/open-line.py
+: >python/empty.py
+expect 0 "$GRAFT" plan --plugin-path python
+contains stderr "python/plugin.py: a plugin in Python needs graft's Python package"
+lines_are 1 stderr

@@ -1,8 +1,10 @@
 /* Running a pipeline from memory to memory, as an embedding program does. */
 #include <glib.h>
+#include <glib/gstdio.h>
 #include <graft/pipeline.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -85,11 +87,68 @@ static void a_mistake_is_placed_by_the_label(void **state)
     graft_pipeline_free(pipeline);
 }
 
+struct pinned {
+    graft_pin *pin;
+    const void *elements;
+};
+
+static graft_outcome pin_weights(graft_match *match, G_GNUC_UNUSED graft_patch *patch)
+{
+    struct pinned *pinned = (struct pinned *)graft_match_data(match);
+    const void *unused;
+    graft_pin_free(graft_tensor_pin(graft_match_tensor(match, "w"), &unused));
+    pinned->pin = graft_tensor_pin(graft_match_tensor(match, "w"), &pinned->elements);
+    return graft_decline(match, "it only looks");
+}
+
+static void save_weights(const graft_host *host, const char *path, int count)
+{
+    g_autoptr(GString) text = g_string_new("<ir_version: 10, opset_import: [\"\" : 21]> g () => (int32[?] y) ");
+    g_string_append_printf(text, "<int32[%d] w = {0", count);
+    for (int i = 1; i < count; i++)
+        g_string_append_printf(text, ", %d", i);
+    g_string_append(text, "}> { y = Abs(w) }");
+    graft_model *model = graft_model_load_bytes(host, text->str, text->len, "text", "onnx-text", NULL);
+    assert_true(graft_model_save(model, path, NULL, NULL, NULL));
+    graft_model_free(model);
+}
+
+/* The three sizes are held in memory, copied, and mapped. */
+static void a_pass_of_the_program_pins_elements_that_outlast_the_file(G_GNUC_UNUSED void **state)
+{
+    static struct pinned pinned;
+    const graft_rule rule = {.size = sizeof rule, .pattern = "Abs(w:const)", .rewrite = pin_weights, .data = &pinned};
+    const graft_pass pass = {.size = sizeof pass, .name = "pin", .rules = GRAFT_RULES(&rule)};
+    const graft_plugin own = {.size = sizeof own, .name = "own", .passes = (const graft_pass *const[]){&pass, NULL}};
+    struct fixture fixture = {.pipeline = graft_pipeline_of_passes(GRAFT_NAMES("pin"))};
+    fixture.host = graft_host_new_with(&own, "program", NULL, fixture.pipeline, NULL);
+    fixture.plan = graft_plan_new(fixture.host, fixture.pipeline, NULL);
+    g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *path = g_build_filename(folder, "m.onnx", NULL);
+    for (int count = 5; count <= 50000; count *= 100) {
+        save_weights(fixture.host, path, count);
+        graft_model *model = graft_model_load(fixture.host, path, NULL, NULL);
+        graft_run *run = graft_run_new(fixture.plan, model);
+        assert_true(graft_run_apply(run, NULL));
+        graft_run_free(run);
+        graft_model_free(model);
+        assert_int_equal(truncate(path, 0), 0);
+        int32_t last;
+        memcpy(&last, (const char *)pinned.elements + (count - 1) * sizeof last, sizeof last);
+        assert_int_equal(last, count - 1);
+        graft_pin_free(pinned.pin);
+        g_unlink(path);
+    }
+    g_rmdir(folder);
+    tear_down(&(void *){&fixture});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_share_a_plan),
         cmocka_unit_test(a_mistake_is_placed_by_the_label),
+        cmocka_unit_test(a_pass_of_the_program_pins_elements_that_outlast_the_file),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
