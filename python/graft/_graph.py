@@ -158,7 +158,8 @@ class Value(Handle):
         return self._array.view()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return self.array.astype(self.array.dtype if dtype is None else dtype, copy=bool(copy))
+        array = self.array
+        return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
 
     def __eq__(self, other: object) -> bool:
         # Otherwise `c != 0` would hold for every constant.
@@ -253,7 +254,7 @@ class Dim(Handle):
 
 
 def attribute_value(rewriter: Rewriter, attr: Pointer) -> Any:
-    """A number, a string, an array, a Graph or a type's text; or a list of those."""
+    """A number, a string, an array or a Graph; or a list of those."""
     kind = lib.graft_attr_kind_of(attr)
     indices = range(lib.graft_attr_count(attr))
     if kind in (lib.GRAFT_ATTR_INT, lib.GRAFT_ATTR_INTS):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from threading import get_ident
@@ -146,7 +146,8 @@ class Rewriter:
         constant = lib.graft_patch_tensor(self._patch, dtype, elements.shape, elements.dtype, elements.pointer)
         self._check_patch()
         # An epsilon is there to be other than zero.
-        if array.size == 1 and array.dtype.kind == "f" and array.any() and not Value(self, constant).array.any():
+        is_nonzero = array.size == 1 and array.dtype.kind == "f" and array.item() != 0
+        if is_nonzero and lib.graft_tensor_float(lib.graft_value_constant(constant), 0) == 0:
             raise Decline(f"{array.item()} is zero as a {numpy_dtype(dtype)}")
         return constant
 
@@ -165,12 +166,15 @@ class Rewriter:
 
     def _known_op(self, op: str) -> bytes:
         self._check_running()
+        name = encode(op)
+        if lib.graft_patch_has_op(self._patch, name):
+            return name
         host = lib.graft_model_host(lib.graft_graph_model(lib.graft_match_graph(self._match)))
         try:
-            checked(lib.graft_host_check_op, host, encode(op), NULL, -1, NULL, 0)
+            checked(lib.graft_host_check_op, host, name, NULL, -1, NULL, 0)
         except UsageError as error:
             raise RewriteError(error) from None
-        return encode(op)
+        return name
 
     def _stage_node(self, op: str, /, *inputs: Operand, outputs: int | None = None, **attributes: Any) -> Any:
         name = self._known_op(op)
@@ -299,16 +303,16 @@ class Rewriter:
 
     def set_inputs(self, values: Sequence[Value]) -> None:
         """All the inputs of the main graph. A new one is cut from its producer; one left out must be unused already."""
-        pointers = [self._pointer_of(value, Value) for value in values]
-        self._check_running()
-        lib.graft_patch_set_inputs(self._patch, pointers, len(pointers))
-        self._edited()
+        self._set_interface(lib.graft_patch_set_inputs, values)
 
     def set_outputs(self, values: Sequence[Value]) -> None:
         """All the outputs of the main graph. They may be staged."""
+        self._set_interface(lib.graft_patch_set_outputs, values)
+
+    def _set_interface(self, setter: Callable[..., None], values: Sequence[Value]) -> None:
         pointers = [self._pointer_of(value, Value) for value in values]
         self._check_running()
-        lib.graft_patch_set_outputs(self._patch, pointers, len(pointers))
+        setter(self._patch, pointers, len(pointers))
         self._edited()
 
     def edit(self) -> AbstractContextManager[None]:

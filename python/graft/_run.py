@@ -151,9 +151,6 @@ class _Job(ExitStack):
         self.session = Session()
         self.passes: dict[str, Pass] = {}
 
-    def __enter__(self) -> Self:
-        return self
-
     def name_of(self, item: Any) -> str:
         """Notes a pass that is given as an object."""
         if not _is_pass(item):
@@ -253,7 +250,7 @@ class _Job(ExitStack):
         return name
 
     def save(self, output: AnyPath) -> AnyPath:
-        self.session.checked(lib.graft_model_save, self.model, encode(output), NULL, NULL)
+        checked(lib.graft_model_save, self.model, encode(output), NULL, NULL)
         return output
 
     def write(self) -> bytes:

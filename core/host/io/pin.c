@@ -21,8 +21,8 @@ struct graft_pin {
 
 static GMutex lock; /* for those lists */
 
-/* The mapping is the pin's own, so its pages leave memory with the pin. It is writable,
- * since some libraries ignore that an array is read-only; no write reaches the file. */
+/* The mapping is the pin's own, so its pages leave memory with the pin. It is writable, since some libraries ignore
+ * that an array is read-only; no write reaches the file. */
 static const void *map_range(graft_pin *pin, const struct file_range *range)
 {
     if (!range || range->size < LEAST_MAPPED_BYTES || graft_dtype_bits(range->dtype) < 8)
