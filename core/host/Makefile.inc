@@ -27,6 +27,7 @@ libgraft_la_SOURCES += core/host/pipeline/exact.c
 libgraft_la_SOURCES += core/host/pipeline/expect.c
 libgraft_la_SOURCES += core/host/pipeline/goal.c
 libgraft_la_SOURCES += core/host/pipeline/hooks.c core/host/pipeline/hooks.h
+libgraft_la_SOURCES += core/host/pipeline/nested.c core/host/pipeline/nested.h
 libgraft_la_SOURCES += core/host/pipeline/near-misses.c core/host/pipeline/near-misses.h
 libgraft_la_SOURCES += core/host/pipeline/options.c core/host/pipeline/options.h
 libgraft_la_SOURCES += core/host/pipeline/order.c

@@ -83,7 +83,7 @@ static void finish_option(struct copier *copier, void *copy)
     const graft_option *option = copy;
     int scalar = option->type & ~(GRAFT_OPTION_LIST | GRAFT_OPTION_MAP);
     require(copier, is_plain_name(option->name), "an option needs a name without spaces, '.', ',' or '='");
-    require(copier, scalar >= GRAFT_OPTION_BOOL && scalar <= GRAFT_OPTION_STRING, "the option '%s' has no known type",
+    require(copier, scalar >= GRAFT_OPTION_BOOL && scalar <= GRAFT_OPTION_PATH, "the option '%s' has no known type",
             option->name);
 }
 

@@ -57,6 +57,8 @@ struct pass_run {
     bool (*try_pass)(void *data, const char *name, bool *would_rewrite);
     /* Optional, each. They serve the public functions of like names. With a NULL `text`, the field is the number. */
     bool (*apply_rest)(void *data, graft_model *other, graft_error **error);
+    const graft_model *(*load_model)(void *data, const char *path, graft_error **error);
+    bool (*apply_pipeline)(void *data, graft_model *model, const char *text, graft_error **error);
     void (*report)(void *data, const graft_node *node, const char *key, const char *text, double number);
     void (*progress)(void *data, const char *task, int64_t done, int64_t total);
     void *data;

@@ -95,7 +95,7 @@ GRAFT_API bool graft_model_is_changed(const graft_model *model);
 
 /* What the edits of edit.h have outdated in the origins */
 
-/* Inputs, outputs and declared types are to be taken from the graph. */
+/* Inputs, outputs and declared types, new ones too, are to be taken from the graph. */
 GRAFT_API bool graft_model_has_new_interface(const graft_model *model);
 /* Of descriptions and metadata, only what graft_model_metadata lists is to be written. */
 GRAFT_API bool graft_model_is_stripped(const graft_model *model);

@@ -81,6 +81,16 @@ GRAFT_API const graft_config *graft_match_target_setting(const graft_match *matc
  * is to be measured. They have their options and the target, but no samples, and report nothing. */
 GRAFT_API bool graft_match_apply_rest(graft_match *match, graft_model *other, graft_error **error);
 
+/* These two are for a whole-graph rule with nothing staged. */
+
+/* Reads another model, for graft_patch_inline, and applies its format's `export_pipeline`. It lasts as long as the
+ * running model, and its files count among those that this was read from. NULL if that fails the running model. */
+GRAFT_API const graft_model *graft_match_load_model(graft_match *match, const char *path);
+/* Applies a pipeline, given in YAML or JSON, to the running model or to a loaded one. It ends the loan of that model's
+ * tensors, as the end of a pass does. */
+GRAFT_API bool graft_match_apply_pipeline(graft_match *match, const graft_model *model, const char *text,
+                                          graft_error **error);
+
 /* An option of the running pass, or its default; NULL if it has neither. */
 GRAFT_API const graft_config *graft_match_option(graft_match *match, const char *name);
 /* The `data` of the running rule. */

@@ -40,7 +40,8 @@ GRAFT_API bool graft_model_write(const graft_model *model, const char *format, c
 
 /* The size of the files that the model was read from. */
 GRAFT_API uint64_t graft_model_bytes_read(const graft_model *model);
-/* The paths of those files, and of those that it was last saved to, the model's own first; NULL past the last. */
+/* The paths of those files and of any that passes have loaded, and of those that it was last saved to. The model's own
+ * comes first. NULL past the last. */
 GRAFT_API const char *graft_model_path_read(const graft_model *model, int index);
 GRAFT_API const char *graft_model_path_written(const graft_model *model, int index);
 

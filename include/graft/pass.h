@@ -39,6 +39,8 @@ enum {
     GRAFT_OPTION_INT = 2,
     GRAFT_OPTION_FLOAT = 3,
     GRAFT_OPTION_STRING = 4,
+    /* Of a file that the result depends on. In a pipeline file, a relative one starts at that file's folder. */
+    GRAFT_OPTION_PATH = 5,
     GRAFT_OPTION_LIST = 1 << 8, /* added to one of the above: a list of them; one alone counts as a list */
     GRAFT_OPTION_MAP = 1 << 9,  /* likewise: a map from names to them, or to lists of them */
 };

@@ -91,7 +91,8 @@ GRAFT_API const graft_value *graft_draft_fold(graft_draft *draft, int index);
 GRAFT_API void graft_patch_limit_work(graft_patch *patch, double work);
 
 /* Stages a copy of a body of `node`, or of the function that it calls, reading `inputs` in place of the graph's own.
- * Fills `outputs`, one for each of the graph's. */
+ * Fills `outputs`, one for each of the graph's. With `node` NULL and no node staged yet, it is the main graph of a
+ * model from graft_match_load_model, and an input that is NULL takes its default. */
 GRAFT_API void graft_patch_inline(graft_patch *patch, const graft_node *node, const graft_graph *graph,
                                   const graft_value *const *inputs, const graft_value **outputs);
 

@@ -9,6 +9,7 @@ pass_cases = $(wildcard $(abs_srcdir)/tests/passes/*.case)
 pass_DATA = $(pass_cases)
 $(pass_LTLIBRARIES): plugins/kit/libkit.la
 
+include %D%/batch/Makefile.inc
 include %D%/clean/Makefile.inc
 include %D%/common/Makefile.inc
 include %D%/convert/Makefile.inc
@@ -16,6 +17,7 @@ include %D%/edit/Makefile.inc
 include %D%/fold/Makefile.inc
 include %D%/fuse/Makefile.inc
 include %D%/inline/Makefile.inc
+include %D%/join/Makefile.inc
 include %D%/layout/Makefile.inc
 include %D%/lower/Makefile.inc
 include %D%/merge/Makefile.inc

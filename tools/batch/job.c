@@ -245,9 +245,14 @@ static bool publish(struct work *work, json_t *details, graft_error **error)
 static json_t *process(struct work *work, graft_error **error)
 {
     const struct batch_settings *settings = work->batch->settings;
-    work->stamps = work->batch->fingerprint ? stamp_inputs(work->model) : NULL;
+    work->stamps = work->batch->fingerprint ? json_array() : NULL;
+    if (work->stamps)
+        stamp_inputs(work->stamps, work->model, 0);
     g_autoptr(graft_run) run = graft_run_new(settings->plan, work->model);
+    size_t own_files = json_array_size(work->stamps);
     bool is_written = rewrite(work, run, error);
+    if (work->stamps) /* a pass may have loaded more */
+        stamp_inputs(work->stamps, work->model, own_files);
     if (is_written)
         is_written = settings->compare ? write_and_compare(work, error) : write_result(work, error);
     json_t *details = json_loads(graft_run_report(run), 0, NULL);

@@ -176,8 +176,8 @@ char *hash_effect(const struct batch_settings *settings);
 char *hash_setup(const struct batch_settings *settings);
 /* A hash of the file's bytes; NULL if they cannot be read. */
 char *stamp_by_content(const char *path);
-/* The state of the files that the model was read from. */
-json_t *stamp_inputs(const graft_model *model);
+/* Adds the state of the files that the model was read from, but for the `first` of them. */
+void stamp_inputs(json_t *stamps, const graft_model *model, size_t first);
 /* Appends to those stamps the state of the files that --input gives the model at `path`. */
 void stamp_feeds(json_t *stamps, char *const *arguments, const char *data, const char *path);
 /* The state of the files that the model was written to. */

@@ -43,18 +43,10 @@ static void add_stamp(json_t *stamps, const char *path, char *(*stamp_of)(const 
     json_array_append_new(stamps, json_pack("{so ss?}", "path", json_text(path), "state", stamp));
 }
 
-static json_t *stamp_files(const graft_model *model, const char *(*path_at)(const graft_model *, int),
-                           char *(*stamp_of)(const char *))
+void stamp_inputs(json_t *stamps, const graft_model *model, size_t first)
 {
-    json_t *stamps = json_array();
-    for (int i = 0; path_at(model, i); i++)
-        add_stamp(stamps, path_at(model, i), stamp_of);
-    return stamps;
-}
-
-json_t *stamp_inputs(const graft_model *model)
-{
-    return stamp_files(model, graft_model_path_read, stamp_by_times);
+    for (int i = (int)first; graft_model_path_read(model, i); i++)
+        add_stamp(stamps, graft_model_path_read(model, i), stamp_by_times);
 }
 
 void stamp_feeds(json_t *stamps, char *const *arguments, const char *data, const char *path)
@@ -71,7 +63,10 @@ void stamp_feeds(json_t *stamps, char *const *arguments, const char *data, const
 /* After a power cut a new file may have its size and times, and not its bytes. */
 json_t *stamp_outputs(const graft_model *model)
 {
-    return stamp_files(model, graft_model_path_written, stamp_by_content);
+    json_t *stamps = json_array();
+    for (int i = 0; graft_model_path_written(model, i); i++)
+        add_stamp(stamps, graft_model_path_written(model, i), stamp_by_content);
+    return stamps;
 }
 
 static bool stamps_hold(const json_t *stamps, char *(*stamp_of)(const char *))

@@ -37,7 +37,8 @@ static char *type_name(const graft_option *option)
     static const char *const scalars[] = {[GRAFT_OPTION_BOOL] = "bool",
                                           [GRAFT_OPTION_INT] = "int",
                                           [GRAFT_OPTION_FLOAT] = "float",
-                                          [GRAFT_OPTION_STRING] = "string"};
+                                          [GRAFT_OPTION_STRING] = "string",
+                                          [GRAFT_OPTION_PATH] = "path"};
     return g_strconcat(option->type & GRAFT_OPTION_MAP ? "map of " : "",
                        option->type & GRAFT_OPTION_LIST ? "list of " : "",
                        scalars[option->type & ~(GRAFT_OPTION_MAP | GRAFT_OPTION_LIST)], NULL);

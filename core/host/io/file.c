@@ -155,6 +155,9 @@ static bool check_file(const graft_file *file, graft_error **error)
 
 bool graft_model_check_files(const graft_model *model, graft_error **error)
 {
+    for (guint i = 0; i < model->loaded->len; i++)
+        if (!graft_model_check_files(model->loaded->pdata[i], error))
+            return false;
     if (!model->files)
         return true;
     GHashTableIter each;

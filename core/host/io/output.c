@@ -33,6 +33,11 @@ static const struct input_name *find_reader(const graft_output *output, const ch
     const struct input_name *reader = NULL;
     for (size_t i = 0; !reader && i < G_N_ELEMENTS(sets) && sets[i]; i++)
         reader = input_set_find(sets[i], path, in_place ? in_place->model : NULL);
+    for (guint i = 0; !reader && output->model && i < output->model->loaded->len; i++) {
+        files = ((const graft_model *)output->model->loaded->pdata[i])->files;
+        reader = input_set_find(files->main_names, path, NULL);
+        reader = reader ? reader : input_set_find(files->data_names, path, NULL);
+    }
     return reader;
 }
 

@@ -136,6 +136,8 @@ bool graft_output_write_model(graft_output *output, const graft_model *model, co
     output->model = model;
     if (model->files)
         output->mode &= model->files->mode;
+    for (guint i = 0; i < model->loaded->len; i++)
+        output->mode &= ((const graft_model *)model->loaded->pdata[i])->files->mode;
     output->format = find_writing_format(model->host, format, output->transaction.path, error);
     output->is_written = output->format && write_model(&writer, output->format, error);
     return output->is_written;

@@ -56,6 +56,21 @@ static json_t *describe_options(const struct step *step)
     return options;
 }
 
+static void add_texts(json_t *texts, const graft_config *config)
+{
+    if (config->text)
+        json_array_append_new(texts, text_to_json(config->text));
+    for (int i = 0; i < config->count; i++)
+        add_texts(texts, config->items[i]);
+}
+
+static void add_files_of_options(json_t *files, const struct step *step)
+{
+    for (int i = 0; !step->disabled_by && i < step->options->count; i++)
+        if ((step->pass->options[i]->type & ~(GRAFT_OPTION_LIST | GRAFT_OPTION_MAP)) == GRAFT_OPTION_PATH)
+            add_texts(files, step->options->items[i]);
+}
+
 static void add_reason(json_t *reasons, const char *format, ...) GRAFT_PRINTF(2, 3);
 static void add_reason(json_t *reasons, const char *format, ...)
 {
@@ -208,6 +223,8 @@ char *plan_describe(graft_plan *plan)
         json_array_append_new(files, text_to_json(plan->pipeline->files->pdata[i]));
     for (guint i = 0; plan->target && i < plan->target->paths->len; i++)
         json_array_append_new(files, text_to_json(plan->target->paths->pdata[i]));
+    for (guint i = 0; i < plan->steps->len; i++)
+        add_files_of_options(files, plan->steps->pdata[i]);
     json_auto_t *whole =
         json_pack("{si ss so so so so so* so*}", "version", PLAN_VERSION, "graft", graft_version(), "pipeline",
                   text_to_json(plan->pipeline->name), "files", files, "keep", keep, "stages", stages, "parameters",

@@ -1,5 +1,6 @@
 #include "core/host/pipeline/options.h"
 #include "core/base/nearest.h"
+#include "core/host/pipeline/pipeline.h"
 #include "core/host/yaml.h"
 
 #include <glib.h>
@@ -29,6 +30,16 @@ static const graft_config *check_choice(const struct check *check, const graft_c
     return NULL;
 }
 
+/* A path from a flag or a parameter starts at the current folder. */
+static const graft_config *locate_path(const struct check *check, const graft_config *value)
+{
+    if (!value->source->text || value->written)
+        return value;
+    graft_config *located = config_new_at(check->arena, value, GRAFT_CONFIG_SCALAR, 0);
+    located->text = pipeline_path_beside(check->arena, value, value->text);
+    return located;
+}
+
 static const graft_config *check_scalar(const struct check *check, const graft_config *value, graft_option_type type)
 {
     bool flag;
@@ -41,6 +52,8 @@ static const graft_config *check_scalar(const struct check *check, const graft_c
         return config_to_int(value, &integer) ? value : refuse(check, value, "a whole number");
     case GRAFT_OPTION_FLOAT:
         return config_to_float(value, &number) ? value : refuse(check, value, "a number such as 0.5 or 1e-3");
+    case GRAFT_OPTION_PATH:
+        return value->text && *value->text ? locate_path(check, value) : refuse(check, value, "a path");
     default:
         return value->text ? check_choice(check, value) : refuse(check, value, "text");
     }

@@ -3,6 +3,7 @@
 #include "core/host/io/file.h"
 #include "core/host/pipeline/convert.h"
 #include "core/host/pipeline/hooks.h"
+#include "core/host/pipeline/nested.h"
 #include "core/host/target/lowering.h"
 #include "core/host/target/target.h"
 #include "core/ir/graph/model.h"
@@ -217,23 +218,6 @@ static bool try_pass(void *data, const char *name, bool *would_rewrite)
     return last;
 }
 
-static bool apply_rest(void *data, graft_model *other, graft_error **error)
-{
-    const graft_run *run = data;
-    graft_run *nested = graft_run_new(run->plan, other);
-    nested->format = run->format;
-    nested->is_portable = run->is_portable;
-    bool fine = true;
-    for (guint i = (guint)run->current->index + 1; fine && i < run->plan->steps->len; i++) {
-        const struct step *step = run->plan->steps->pdata[i];
-        if (step->stage == run->current->stage && !step->disabled_by)
-            fine = run_step(nested, step, 1, error);
-    }
-    rewriting_finish(other, nested->warnings);
-    graft_run_free(nested);
-    return fine;
-}
-
 static void pass_on_progress(void *data, const char *task, int64_t done, int64_t total)
 {
     const graft_run *run = data;
@@ -255,7 +239,9 @@ bool run_step(graft_run *run, const struct step *step, int64_t round, graft_erro
         .explain = is_explained ? pass_on_explanation : NULL,
         .selects = is_chosen ? ask_lowering : NULL,
         .try_pass = try_pass,
-        .apply_rest = apply_rest,
+        .apply_rest = run_apply_rest,
+        .load_model = run_load_model,
+        .apply_pipeline = run_apply_pipeline,
         .report = run_add_to_report,
         .progress = run->progress_observer ? pass_on_progress : NULL,
         .advice = &run->statistics[step->index].advice,

@@ -24,11 +24,27 @@ graft_value *cloned_value(const struct cloning *cloning, const graft_value *valu
     return g_hash_table_lookup_extended(cloning->values, value, NULL, &copy) ? copy : (graft_value *)value;
 }
 
+/* For a type of another model. The names of its axes would mean something else here. */
+static const graft_type *adopted_type(const graft_model *model, const graft_type *type)
+{
+    graft_kind kind = graft_type_kind(type);
+    if (kind == GRAFT_KIND_UNKNOWN)
+        return NULL;
+    if (kind != GRAFT_KIND_TENSOR)
+        return graft_type_container(model, kind, graft_type_dtype(type), adopted_type(model, graft_type_element(type)));
+    graft_dim dims[GRAFT_MAX_RANK];
+    for (int axis = 0; axis < graft_type_rank(type); axis++)
+        dims[axis] = graft_type_dims(type)[axis].expr ? graft_dim_unknown() : graft_type_dims(type)[axis];
+    return graft_type_tensor(model, graft_type_dtype(type), graft_type_rank(type), dims);
+}
+
 static graft_value *pair_up(struct cloning *cloning, const graft_value *original, graft_value *copy)
 {
     copy->pinned = original->pinned;
     copy->pinned_by_format = original->pinned_by_format;
-    if (!cloning->call) { /* a function's declarations need not hold for every call */
+    if (cloning->crosses_models) {
+        copy->declared = adopted_type(copy->graph->model, original->declared);
+    } else if (!cloning->call) { /* a function's declarations need not hold for every call */
         copy->declared = original->declared;
         copy->origin = original->origin;
     }
@@ -38,7 +54,8 @@ static graft_value *pair_up(struct cloning *cloning, const graft_value *original
 
 graft_value *clone_stored(struct cloning *cloning, const graft_value *value, graft_graph *into)
 {
-    graft_value *copy = value->is_input ? cloned_value(cloning, value) : value_new(into, value->name);
+    graft_value *copy = g_hash_table_lookup(cloning->values, value); /* an input with a default */
+    copy = copy ? copy : value_new(into, value->name);
     value_hold(copy, &copy->stored, value->stored);
     copy->is_stored = true;
     return pair_up(cloning, value, copy);
@@ -75,7 +92,7 @@ static void clone_contents(struct cloning *cloning, const graft_graph *graph, gr
 static graft_graph *clone_body(struct cloning *cloning, const graft_graph *body, graft_graph *outer)
 {
     graft_graph *copy = nested_graph(body, outer);
-    copy->origin = body->origin;
+    copy->origin = cloning->crosses_models ? NULL : body->origin;
     for (guint i = 0; i < body->inputs->len; i++)
         pair_up(cloning, body->inputs->pdata[i], copy->inputs->pdata[i]);
     clone_contents(cloning, body, copy);
@@ -105,11 +122,13 @@ const graft_attr *clone_attr(struct cloning *cloning, const graft_attr *attr, gr
         attr = strcmp(argument->name, attr->name) == 0 ? argument : attr_renamed(arena, argument, attr->name);
         cloning->call = NULL; /* references within the argument are the caller's */
     }
-    if (attr_holds_graphs(attr)) {
+    if (attr_holds_graphs(attr) || cloning->crosses_models) {
         graft_attr *copy = attr_renamed(arena, attr, attr->name);
-        copy->origin = attr->origin;
-        for (int64_t i = 0; i < attr->count; i++)
+        copy->origin = cloning->crosses_models ? NULL : attr->origin;
+        for (int64_t i = 0; attr_holds_graphs(attr) && i < attr->count; i++)
             ((graft_graph **)copy->items)[i] = clone_body(cloning, graft_attr_graph(attr, i), into);
+        for (int64_t i = 0; attr_item_kind(attr->kind) == GRAFT_ATTR_TYPE && i < attr->count; i++)
+            ((const graft_type **)copy->items)[i] = adopted_type(into->model, graft_attr_type(attr, i));
         attr = copy;
     }
     cloning->call = call;
@@ -121,11 +140,11 @@ graft_node *clone_node(struct cloning *cloning, const graft_node *node, graft_gr
     graft_node *copy = node_new(into, node->domain, node->type, node->input_count, node->output_count);
     copy->name = node->name;
     copy->overload = node->overload;
-    copy->op = node->op;
+    copy->op = cloning->crosses_models ? model_op_name(into->model, node->op->text) : node->op;
     copy->definition = node->definition;
     copy->function = node->function;
     copy->fault = node->definition || node->function ? NULL : node->fault;
-    copy->origin = node->origin;
+    copy->origin = cloning->crosses_models ? NULL : node->origin;
     copy->kept = node->kept;
     copy->marked = node->marked;
     copy->misversioned = node->misversioned;

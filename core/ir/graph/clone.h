@@ -7,6 +7,7 @@
 struct cloning {
     GHashTable *values;     /* originals to copies, or to NULL for an omitted input; the rest stand for themselves */
     const graft_node *call; /* if set, its attributes take the place of references to its function's parameters */
+    bool crosses_models;    /* the originals are of another model, which outlives this one */
     bool too_deep;
 };
 
@@ -18,7 +19,7 @@ void cloning_clear(struct cloning *cloning);
  */
 graft_node *clone_node(struct cloning *cloning, const graft_node *node, graft_graph *into);
 graft_value *clone_stored(struct cloning *cloning, const graft_value *value, graft_graph *into);
-/* The attribute itself, unless it holds graphs. NULL if it refers to a parameter that has no value. */
+/* Within a model, the attribute itself, unless it holds graphs. NULL if it refers to a parameter that has no value. */
 const graft_attr *clone_attr(struct cloning *cloning, const graft_attr *attr, graft_graph *into);
 /* The value's copy, or the value itself if it has none. */
 graft_value *cloned_value(const struct cloning *cloning, const graft_value *value);

@@ -39,6 +39,7 @@ struct graft_value {
     bool has_final_extents : 1; /* an input whose shape an edit has given: see GRAFT_FORMAT_RESHAPABLE */
     bool is_approximate : 1;    /* a runtime may get other last digits than `known` */
     bool inherits : 1;          /* a patch has promised it the name of what it replaces */
+    bool keeps_name : 1;        /* staged, with a name that nothing else has */
 };
 
 /* An op as passes name it. There is one for each name in a model. */
@@ -76,6 +77,7 @@ struct graft_node {
     bool foreign : 1;                        /* it has an attribute that its signature lacks */
     bool has_unknown_attr : 1;               /* and that its kernel does not know either */
     unsigned step_inputs : MOST_STEP_INPUTS; /* a bit for each, from graft_call_mark_step */
+    bool keeps_name : 1;                     /* as for a value */
     bool queued : 1, awaits_inference : 1;
 };
 

@@ -28,6 +28,7 @@ graft_model *model_new(const graft_host *host, struct op_table *ops, const graft
     model->format = format;
     model->paths_read = g_ptr_array_new_with_free_func(g_free);
     model->paths_written = g_ptr_array_new_with_free_func(g_free);
+    model->loaded = g_ptr_array_new_with_free_func((GDestroyNotify)graft_model_free);
     model->shapes = shapes_new();
     model->functions = g_ptr_array_new();
     model->functions_by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -76,6 +77,7 @@ void graft_model_free(graft_model *model)
     g_ptr_array_unref(model->paths_written);
     g_ptr_array_unref(model->paths_read);
     g_clear_pointer(&model->files, model->free_files); /* last, when no tensor refers to them */
+    g_ptr_array_unref(model->loaded);
     arena_clear(&model->arena);
     g_free(model);
 }

@@ -21,6 +21,7 @@ struct graft_model {
     void (*free_files)(struct model_files *files);
     uint64_t bytes_read, bytes_written;
     GPtrArray *paths_read, *paths_written;
+    GPtrArray *loaded; /* the models that passes have read, whose tensors and texts this one may share */
 
     struct arena arena; /* nothing in it is freed early, so a stale handle can still be recognised */
     struct shapes *shapes;
@@ -52,6 +53,7 @@ struct graft_model {
     uint32_t last_visit;
     bool has_kept_nodes;
     bool has_new_interface, is_stripped;
+    bool declares_all;    /* see graft_patch_declare_all */
     bool may_be_reshaped; /* the inputs' declared extents count as symbols, unless they are final */
     enum dim_names dim_names;
     bool inferred;

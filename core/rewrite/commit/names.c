@@ -28,7 +28,7 @@ static bool inherit_node(graft_node *node, graft_node *old, GHashTable *settled)
 
 static void name_value(graft_value *value, const char *fallback)
 {
-    if (value && !value->inherits && !value_is_named_port(value))
+    if (value && !value->inherits && !value->keeps_name && !value_is_named_port(value))
         value->name = name_new(value->graph->model, *value->name ? value->name : fallback);
     if (value)
         value->inherits = false;
@@ -79,7 +79,7 @@ void commit_name(const struct commit *commit)
         graft_node *node = patch->nodes->pdata[i];
         if (node->state != LIVE)
             continue;
-        if (!g_hash_table_contains(settled, node) && (nodes_have_names || *node->name))
+        if (!g_hash_table_contains(settled, node) && !node->keeps_name && (nodes_have_names || *node->name))
             node->name = name_new(node_model(node), *node->name ? node->name : node->type);
         name_contents(node);
     }

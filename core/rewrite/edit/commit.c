@@ -120,6 +120,16 @@ static void set_inputs(graft_graph *graph, GPtrArray *inputs, GPtrArray *release
     g_ptr_array_extend(graph->inputs, inputs, NULL, NULL);
 }
 
+static void add_inputs(graft_graph *graph, GPtrArray *added)
+{
+    for (guint i = 0; i < added->len; i++) {
+        graft_value *input = added->pdata[i];
+        input->state = LIVE;
+        g_ptr_array_add(graph->inputs, input);
+    }
+    g_ptr_array_set_size(added, 0);
+}
+
 static void strip(graft_model *model, char **kept_keys)
 {
     GPtrArray *entries = model->metadata;
@@ -141,6 +151,9 @@ static void apply(struct commit *commit)
     g_autoptr(GPtrArray) released = g_ptr_array_new();
     if (model->commits++ == 0)
         names_prepare(model);
+    bool has_new_ports = edits->inputs || edits->outputs || edits->added->len;
+    for (guint i = 0; i < edits->added->len; i++)
+        ((graft_value *)edits->added->pdata[i])->name = name_new(model, "input");
     if (edits->outputs) {
         commit_apply_additions(commit);
         set_outputs(patch->graph, edits->outputs, released);
@@ -149,14 +162,16 @@ static void apply(struct commit *commit)
         edits_give_names(patch);
     if (edits->inputs)
         set_inputs(patch->graph, edits->inputs, released);
+    add_inputs(patch->graph, edits->added);
     remove_if_unused(patch, released);
     for (guint i = 0; i < edits->expendable->len; i++)
         ((graft_value *)edits->expendable->pdata[i])->is_expendable = true;
     if (edits->kept_keys)
         strip(model, edits->kept_keys);
-    if (edits->inputs || edits->outputs)
+    model->declares_all |= edits->declares_all;
+    if (has_new_ports)
         model_infer_now(model);
-    if (edits->inputs || edits->outputs || g_hash_table_size(edits->types)) {
+    if (has_new_ports || g_hash_table_size(edits->types)) {
         declarations_update(model);
         model->has_new_interface = true;
     }
@@ -202,6 +217,8 @@ void rewriting_finish(graft_model *model, GPtrArray *warnings)
     }
     g_ptr_array_set_size(inputs, (int)kept);
     declarations_correct(model, warnings);
+    if (model->declares_all)
+        declarations_complete(model);
     for (guint i = 0; model->has_new_interface && i < inputs->len; i++)
         warn_of_missing_rank(inputs->pdata[i], "input", warnings);
     for (int i = 0; model->has_new_interface && i < graft_graph_output_count(model->main); i++)

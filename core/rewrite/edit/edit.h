@@ -7,11 +7,12 @@
 #include <graft/edit.h>
 
 struct edits {
-    GHashTable *types, *names;   /* by value */
-    GPtrArray *renamed;          /* the keys of `names`, in order */
-    GPtrArray *inputs, *outputs; /* NULL where they stay */
-    GPtrArray *expendable;       /* inputs */
-    char **kept_keys;            /* NULL unless the model is stripped */
+    GHashTable *types, *names;     /* by value */
+    GPtrArray *renamed;            /* the keys of `names`, in order */
+    GPtrArray *inputs, *outputs;   /* NULL where they stay */
+    GPtrArray *added, *expendable; /* inputs */
+    char **kept_keys;              /* NULL unless the model is stripped */
+    bool declares_all;
 };
 
 /* What new input shapes leave of the extents that are declared elsewhere. */
@@ -43,6 +44,8 @@ void edits_declare(graft_patch *patch);
 void edits_declare_proven(graft_patch *patch);
 /* Rewrites the declarations under the main graph from what is proven, and gives one to each new input and output. */
 void declarations_update(graft_model *model);
+/* Declares every result of a node there. */
+void declarations_complete(graft_model *model);
 /* Corrects the declarations that are proven wrong, and adds a text to `warnings` for each output among them. */
 void declarations_correct(graft_model *model, GPtrArray *warnings);
 /* A declaration for the value that holds whatever the inputs' sizes; `named` is from named_input_dims. */

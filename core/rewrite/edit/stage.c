@@ -11,6 +11,9 @@ void edits_free(struct edits *edits)
     g_hash_table_unref(edits->types);
     g_hash_table_unref(edits->names);
     g_ptr_array_unref(edits->renamed);
+    for (guint i = 0; i < edits->added->len; i++)
+        ((graft_value *)edits->added->pdata[i])->state = REMOVED;
+    g_ptr_array_unref(edits->added);
     g_ptr_array_unref(edits->expendable);
     g_clear_pointer(&edits->inputs, g_ptr_array_unref);
     g_clear_pointer(&edits->outputs, g_ptr_array_unref);
@@ -32,6 +35,7 @@ static struct edits *edits_of(graft_patch *patch, bool changes_model)
         patch->edits->types = g_hash_table_new(NULL, NULL);
         patch->edits->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         patch->edits->renamed = g_ptr_array_new();
+        patch->edits->added = g_ptr_array_new();
         patch->edits->expendable = g_ptr_array_new();
     }
     return patch->edits;
@@ -46,6 +50,25 @@ void graft_patch_declare(graft_patch *patch, const graft_value *value, const gra
         patch_mistake(patch, "'%s' is no input or output, or is given no type", value->name);
     else
         g_hash_table_insert(edits->types, (void *)value, (void *)type);
+}
+
+void graft_patch_declare_all(graft_patch *patch)
+{
+    if (edits_of(patch, false))
+        patch->edits->declares_all = true;
+}
+
+const graft_value *graft_patch_add_input(graft_patch *patch, const graft_type *type)
+{
+    if (!edits_of(patch, true))
+        return NULL;
+    if (!graft_type_kind(type))
+        return patch_mistake(patch, "a new input needs a type");
+    graft_value *input = value_new(patch->graph, "input");
+    input->is_input = true;
+    input->declared = type;
+    g_ptr_array_add(patch->edits->added, input);
+    return input;
 }
 
 static void set_ports(graft_patch *patch, GPtrArray **ports, const graft_value *const *values, int count)

@@ -87,6 +87,27 @@ void declarations_update(graft_model *model)
     }
 }
 
+/* A file cannot say a shape without an element type. */
+static bool type_is_declarable(const graft_type *type)
+{
+    return graft_type_kind(type) == GRAFT_KIND_TENSOR ? graft_type_dtype(type)
+                                                      : type && type_is_declarable(graft_type_element(type));
+}
+
+void declarations_complete(graft_model *model)
+{
+    g_autoptr(GHashTable) named = named_input_dims(model);
+    g_autoptr(GPtrArray) values = values_under_main(model);
+    for (guint i = 0; i < values->len; i++) {
+        graft_value *value = values->pdata[i];
+        const graft_type *type = value->producer ? declaration_for(value, named, TRUST_ALL) : NULL;
+        if (!type_is_declarable(type) || is_typed_by_declaration(value) || (value->output_uses && value->declared))
+            continue;
+        value->declared = type;
+    }
+    model->has_new_interface = true;
+}
+
 /* Whether the element type, the rank or a fixed extent that the value declares is proven wrong. */
 static bool is_misdeclared(const graft_value *value)
 {

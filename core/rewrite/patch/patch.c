@@ -129,6 +129,8 @@ graft_value *patch_readable(graft_patch *patch, const graft_value *value, const 
     if (value->state == REMOVED)
         return patch_mistake(patch, "%s is a stale handle: '%s' has been removed or was never committed", role,
                              value->name);
+    if (value->state == STAGED && value->is_input)
+        return patch_mistake(patch, "%s is a new input that has not been committed", role);
     if (!graph_encloses(value->graph, patch->graph) || (value->state == STAGED && value->graph != patch->graph))
         return patch_mistake(patch, "%s is '%s', which is not visible in this graph", role, value->name);
     return (graft_value *)value;

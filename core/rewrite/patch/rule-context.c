@@ -1,4 +1,5 @@
 /* What a rule can ask of its match. */
+#include "core/ir/infer/infer.h"
 #include "core/rewrite/edit/edit.h"
 
 #include <math.h>
@@ -118,6 +119,40 @@ bool graft_match_apply_rest(graft_match *match, graft_model *other, graft_error 
     if (!match->run->apply_rest || other == match->model)
         return graft_error_set(error, GRAFT_BAD_USAGE, "the rest of the stage cannot be applied here");
     return match->run->apply_rest(match->run->data, other, error);
+}
+
+static bool may_nest(graft_match *match)
+{
+    if (match->root || match->patch.nodes->len || patch_has_edits(&match->patch) || !match->run->load_model)
+        graft_blame(match, "a model is loaded, and a pipeline applied, in a whole-graph rule with nothing staged");
+    return !match->mistake;
+}
+
+const graft_model *graft_match_load_model(graft_match *match, const char *path)
+{
+    graft_error *error = NULL;
+    const graft_model *model = may_nest(match) ? match->run->load_model(match->run->data, path, &error) : NULL;
+    if (error)
+        graft_fail(match, "%s", graft_error_message(error));
+    graft_error_free(error);
+    return model;
+}
+
+bool graft_match_apply_pipeline(graft_match *match, const graft_model *model, const char *text, graft_error **error)
+{
+    if (model != match->model && !g_ptr_array_find(match->model->loaded, model, NULL))
+        graft_blame(match, "a pipeline is applied to the running model, or to one that a pass has loaded for it");
+    if (!may_nest(match))
+        return graft_error_set(error, GRAFT_MODEL_FAILED, "%s", match->mistake);
+    int64_t commits = match->model->commits;
+    bool is_applied = match->run->apply_pipeline(match->run->data, (graft_model *)model, text, error);
+    if (match->model->commits > commits) {
+        match->run->rewrites += match->model->commits - commits;
+        match->run->rewrite_limit = -1;
+    }
+    patch_reset(&match->patch);
+    model_infer((graft_model *)model);
+    return is_applied;
 }
 
 const graft_graph *graft_match_graph(const graft_match *match)

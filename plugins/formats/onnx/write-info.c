@@ -35,7 +35,7 @@ struct scope open_scope(struct writing *writing, const graft_graph *graph)
 {
     static const struct graph_origin no_origin = {.message.absent = UINT32_MAX};
     const struct graph_origin *origin = writing->has_origins ? graft_graph_origin(graph) : NULL;
-    struct scope scope = {writing, graph, origin ? origin : &no_origin, g_hash_table_new(NULL, NULL)};
+    struct scope scope = {writing, graph, origin ? origin : &no_origin, g_hash_table_new(NULL, NULL), NULL};
     if (scope.origin->others.count > 0 || writing->ir_version < ONNX_IR_WITH_DEFAULTS)
         for_each_value(&scope, index_by_origin);
     return scope;
@@ -221,12 +221,14 @@ static int info_field(const struct scope *scope)
 
 static void write_declaration(struct scope *scope, const graft_value *value)
 {
+    bool has_new_types = !scope->writing->has_origins || graft_model_has_new_interface(scope->writing->model);
     bool typed_elsewhere = graft_value_stored(value) || (!graft_function_domain(scope->graph) &&
                                                          (graft_value_is_input(value) || graft_value_is_output(value)));
     const graft_type *needed = onnx_type_to_declare(value);
     if (needed)
         write_info(scope->writing, info_field(scope), value, needed, false);
-    else if (!scope->writing->has_origins && graft_value_declared_type(value) && !typed_elsewhere)
+    else if (has_new_types && graft_value_declared_type(value) && !typed_elsewhere &&
+             !g_hash_table_contains(scope->described, value))
         write_info(scope->writing, info_field(scope), value, graft_value_declared_type(value), true);
 }
 
@@ -240,13 +242,17 @@ static bool became_output(const struct scope *scope, const graft_value *value, c
 void write_value_info(struct scope *scope)
 {
     struct writing *writing = scope->writing;
-    for_each_value(scope, write_declaration);
+    g_autoptr(GHashTable) described = g_hash_table_new(NULL, NULL);
     bool changed = graft_model_is_changed(writing->model);
     for (size_t i = 0; i < scope->origin->others.count; i++) {
         const struct info *info = &scope->origin->others.items[i];
         const graft_value *value = described_by(scope, info);
         bool is_port = has_new_ports(scope) && (graft_value_is_input(value) || graft_value_is_output(value));
-        if (!changed || (value && !is_port && !became_output(scope, value, info) && !onnx_type_to_declare(value)))
-            rewrite_info(writing, info_field(scope), value, info);
+        if (changed && (!value || is_port || became_output(scope, value, info) || onnx_type_to_declare(value)))
+            continue;
+        rewrite_info(writing, info_field(scope), value, info);
+        g_hash_table_add(described, (void *)value);
     }
+    scope->described = described;
+    for_each_value(scope, write_declaration);
 }

@@ -33,6 +33,14 @@ GHashTable *index_values(const graft_graph *main_graph)
     return index;
 }
 
+GHashTable *index_ports(const graft_graph *graph, port_getter *port)
+{
+    GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = 0; port(graph, i); i++)
+        index_value(index, port(graph, i));
+    return index;
+}
+
 static int by_text(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -68,9 +76,7 @@ const graft_value *find_port(graft_match *match, port_getter *port, const char *
     const graft_value *found = port_called(graph, port, name);
     if (found)
         return found;
-    g_autoptr(GHashTable) others = g_hash_table_new(g_str_hash, g_str_equal);
-    for (int i = 0; port(graph, i); i++)
-        index_value(others, port(graph, i));
+    g_autoptr(GHashTable) others = index_ports(graph, port);
     fail_unknown_key(match, what, name, others);
     return NULL;
 }

@@ -17,6 +17,8 @@ const graft_value *port_called(const graft_graph *graph, port_getter *port, cons
 /* From names and aliases to the values of the main graph and its bodies. An outer value hides an inner one. The caller
  * frees the table. */
 GHashTable *index_values(const graft_graph *main_graph);
+/* The same for its inputs or its outputs. */
+GHashTable *index_ports(const graft_graph *graph, port_getter *port);
 /* In a table from index_values. */
 const graft_value *find_value(graft_match *match, GHashTable *index, const char *name);
 /* Among the inputs or the outputs of the match's graph; `what` is "input" or "output". */

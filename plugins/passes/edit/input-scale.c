@@ -2,10 +2,9 @@
  * `mean` and `scale` hold one number, or one for each channel. An integer input is scaled where the model casts it to
  * float. Since a model that silently lacks its preprocessing is wrong, what cannot be done fails rather than declines.
  */
-#include "plugins/passes/common/names.h"
+#include "chosen-input.h"
 
 #include <math.h>
-#include <string.h>
 
 static const graft_value *option_numbers(graft_match *match, graft_patch *patch, const char *name)
 {
@@ -22,26 +21,6 @@ static int channel_count(graft_match *match)
 {
     int means = graft_config_count(graft_match_option(match, "mean"));
     return means > 1 ? means : graft_config_count(graft_match_option(match, "scale"));
-}
-
-static kit_refusal find_channel_axis(graft_match *match, const graft_value *input, int *axis)
-{
-    int rank = graft_value_rank(input);
-    if (rank < 1)
-        return "has no known channel axis";
-    graft_dim channels = graft_dim_of(channel_count(match));
-    int first = rank > 1 ? 1 : 0, last = rank - 1;
-    const char *layout = graft_config_text(graft_match_option(match, "layout"));
-    if (strcmp(layout, "auto") != 0) {
-        *axis = strcmp(layout, "nchw") == 0 ? first : last;
-    } else {
-        bool is_first = graft_dim_equal(graft_value_dim(input, first), channels);
-        if (first != last && is_first == graft_dim_equal(graft_value_dim(input, last), channels))
-            return "does not show which axis has one channel for each number: set the option `layout`";
-        *axis = is_first ? first : last;
-    }
-    return graft_dim_differ(graft_value_dim(input, *axis), channels) ? "does not have one channel for each number"
-                                                                     : NULL;
 }
 
 static kit_refusal stage_scaling(graft_match *match, graft_patch *patch, const graft_value *x, int axis)
@@ -64,7 +43,7 @@ static kit_refusal stage_scaling(graft_match *match, graft_patch *patch, const g
 static kit_refusal stage_input(graft_match *match, graft_patch *patch, const graft_value *input)
 {
     int axis = 0;
-    kit_refusal reason = channel_count(match) > 1 ? find_channel_axis(match, input, &axis) : NULL;
+    kit_refusal reason = channel_count(match) > 1 ? find_channel_axis(match, input, channel_count(match), &axis) : NULL;
     if (reason)
         return reason;
     if (graft_value_is_output(input))
@@ -82,27 +61,6 @@ static kit_refusal stage_input(graft_match *match, graft_patch *patch, const gra
         reason = stage_scaling(match, patch, converted, axis);
     }
     return reason;
-}
-
-/* The only input that has no default; or else the only float among those. */
-static const graft_value *obvious_input(const graft_graph *graph)
-{
-    const graft_value *any = NULL, *floating = NULL;
-    int count = 0, floats = 0;
-    for (int index = 0; index < graft_graph_input_count(graph); index++) {
-        const graft_value *input = graft_graph_input(graph, index);
-        if (graft_value_stored(input))
-            continue;
-        any = input;
-        count++;
-        if (graft_dtype_is_float(graft_value_dtype(input))) {
-            floating = input;
-            floats++;
-        }
-    }
-    if (count == 1)
-        return any;
-    return floats == 1 ? floating : NULL;
 }
 
 static bool all_give(const graft_config *numbers, double factor, double product)
@@ -126,11 +84,9 @@ static graft_outcome scale_input(graft_match *match, graft_patch *patch)
         return graft_decline(match, "it is not the main graph");
     if (changes_nothing(match))
         return graft_decline(match, "the mean is 0 and the scale is 1");
-    const char *name = graft_config_text(graft_match_option(match, "input"));
-    const graft_value *input = name ? find_port(match, graft_graph_input, "input", name) : obvious_input(graph);
+    const graft_value *input = chosen_input(match);
     if (!input)
-        return name ? GRAFT_FAILED
-                    : graft_fail(match, "the model has no single float input: name one with the option `input`");
+        return GRAFT_FAILED;
     if (graft_value_use_count(input) == 0)
         return graft_decline(match, "nothing reads the input");
 
@@ -174,10 +130,8 @@ static const graft_option *const options[] = {
                  .summary = "The divisor: one number, or one for each channel"),
     GRAFT_OPTION(.name = "global-scale", .type = GRAFT_OPTION_FLOAT, .fallback = "1",
                  .summary = "A last divisor, for all channels"),
-    GRAFT_OPTION(.name = "layout", .type = GRAFT_OPTION_STRING, .fallback = "auto",
-                 .choices = GRAFT_NAMES("auto", "nchw", "nhwc"),
-                 .summary = "Channels are on axis 1, on the last axis, or on whichever of the two has their number"),
-    GRAFT_OPTION(.name = "input", .type = GRAFT_OPTION_STRING, .summary = "Which input, if the model has several"),
+    LAYOUT_OPTION,
+    INPUT_OPTION,
     NULL,
 };
 

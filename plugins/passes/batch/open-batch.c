@@ -1,0 +1,260 @@
+/* Makes a fixed batch symbolic: new(concat(x1, ..., xn)) = concat(old(x1), ..., old(xn)).
+ *
+ * Every node that the samples reach must have a rule, and none may work along the batch. No op may be random. Since a
+ * model that silently mixes its samples is wrong, what cannot be done fails rather than declines. */
+#include "check.h"
+
+/* The rules follow tensors through the main graph alone. */
+static const char *const flattening =
+    "{repeat: true, passes: [{pass: inline-functions, options: {keep-outlined: false}}, constant-if, short-loop, "
+    "sequence-ops, dead-code]}";
+
+static graft_dim declared_dim(const graft_value *value, int axis)
+{
+    const graft_type *type = graft_value_declared_type(value);
+    return axis < graft_type_rank(type) ? graft_type_dims(type)[axis] : graft_dim_unknown();
+}
+
+static void add_input(struct batching *batching, const graft_value *input, int axis)
+{
+    if (!batching->input) {
+        batching->input = input;
+        batching->size = declared_dim(input, axis).size;
+    }
+    set_placement(batching, input, (struct placement){axis, graft_dim_of(1), true});
+}
+
+static graft_outcome choose_named_inputs(struct batching *batching, const graft_config *axes)
+{
+    g_autoptr(GHashTable) index = index_ports(graft_match_graph(batching->match), graft_graph_input);
+    for (int i = 0; i < graft_config_count(axes); i++) {
+        const graft_value *input = g_hash_table_lookup(index, text_of_key(axes, i));
+        if (!input)
+            return fail_unknown_key(batching->match, "input", text_of_key(axes, i), index);
+        int axis = (int)graft_config_int(graft_config_item(axes, i));
+        int64_t size = declared_dim(input, axis).size;
+        if (size < 1 || (batching->input && size != batching->size))
+            return graft_fail(batching->match, "the input '%s', which is %s, does not have the fixed batch on axis %d",
+                              text_of_key(axes, i), graft_type_text(graft_value_declared_type(input)), axis);
+        add_input(batching, input, axis);
+    }
+    return GRAFT_REWRITTEN;
+}
+
+/* The batch is the first axis of the first input that has more than one, if there is such an input. */
+static graft_outcome choose_inputs(struct batching *batching)
+{
+    const graft_graph *graph = graft_match_graph(batching->match);
+    const graft_value *input, *lead = NULL;
+    for (int i = 0; (input = graft_graph_input(graph, i)); i++)
+        if (!graft_value_stored(input) && MIN(graft_value_rank(input), 2) > (lead ? MIN(graft_value_rank(lead), 2) : 0))
+            lead = input;
+    if (!lead)
+        return graft_fail(batching->match, "no input has a known first axis");
+    if (declared_dim(lead, 0).size < 1) {
+        graft_advise(batching->match,
+                     "the first axis of '%s' is open already; if the model still takes just one size, pin it with "
+                     "--input-shape",
+                     graft_value_name(lead));
+        return graft_decline(batching->match, "the batch is open already");
+    }
+    add_input(batching, lead, 0);
+    for (int i = 0; (input = graft_graph_input(graph, i)); i++) {
+        if (graft_value_stored(input) || !graft_value_rank(input))
+            continue;
+        if (graft_dim_is(declared_dim(input, 0), batching->size))
+            add_input(batching, input, 0);
+        else
+            graft_advise(batching->match,
+                         "all samples share the input '%s', whose first axis is not the batch; the option `inputs` "
+                         "can name another axis",
+                         graft_value_name(input));
+    }
+    return GRAFT_REWRITTEN;
+}
+
+static bool validate_name(const struct batching *batching, graft_dim name)
+{
+    const graft_value *input;
+    for (int i = 0; (input = graft_graph_input(graft_match_graph(batching->match), i)); i++)
+        for (int axis = 0; axis < graft_value_rank(input); axis++)
+            if (graft_dim_equal(declared_dim(input, axis), name)) {
+                graft_fail(batching->match, "the input '%s' has an axis '%s' already; the option `name` gives another",
+                           graft_value_name(input), graft_dim_text(name));
+                return false;
+            }
+    return true;
+}
+
+static bool reads_batch(const struct batching *batching, const graft_node *node)
+{
+    for (int i = 0; i < graft_node_input_count(node); i++)
+        if (placement_of(batching, graft_node_input(node, i)))
+            return true;
+    const graft_graph *body;
+    for (int i = 0; (body = graft_node_body(node, i)); i++) {
+        for (const graft_node *inner = graft_graph_first_node(body); inner; inner = graft_node_next(inner))
+            if (reads_batch(batching, inner))
+                return true;
+        for (int k = 0; k < graft_graph_output_count(body); k++)
+            if (placement_of(batching, graft_graph_output(body, k)))
+                return true;
+    }
+    return false;
+}
+
+static kit_refusal stage_node(struct batching *batching, const graft_node *node)
+{
+    if (graft_node_has_trait(node, GRAFT_OP_RANDOM) || (graft_node_is(node, "Dropout") && !graft_node_is_pure(node)))
+        return "draws random numbers, so a batch would not equal its runs";
+    if (!reads_batch(batching, node))
+        return NULL;
+    if (graft_node_is_kept(node))
+        return "has the keep mark";
+    if (graft_node_body(node, 0))
+        return "has a body, into which graft cannot follow a batch";
+    if (graft_node_fault(node) || graft_node_function(node))
+        return "is an op through which graft cannot follow a batch";
+    return batch_node(batching, node);
+}
+
+static bool rewrite_node(struct batching *batching, const graft_node *node)
+{
+    batching->replaces = false;
+    kit_refusal reason = stage_node(batching, node);
+    const char *cause;
+    bool is_sound = graft_patch_outlook(batching->patch, &cause) == GRAFT_REWRITTEN;
+    if (reason && is_sound) {
+        graft_fail(batching->match, "the batch cannot be opened: %s %s", graft_node_label(node), reason);
+        return false;
+    }
+    if (is_sound && !batching->replaces) {
+        graft_patch_enter(batching->patch, graft_node_graph(node)); /* drops the drafts that were not needed */
+        return true;
+    }
+    g_autofree char *task = g_strdup_printf("the batch cannot be opened at %s", graft_node_label(node));
+    return graft_patch_insist(batching->patch, task);
+}
+
+static bool rewrite_nodes(struct batching *batching)
+{
+    g_autoptr(GPtrArray) nodes = g_ptr_array_new();
+    const graft_graph *graph = graft_match_graph(batching->match);
+    for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
+        g_ptr_array_add(nodes, (void *)node);
+    for (guint i = 0; i < nodes->len; i++)
+        if (!graft_node_is_removed(nodes->pdata[i]) && !rewrite_node(batching, nodes->pdata[i]))
+            return false;
+    return true;
+}
+
+/* An output has its samples one after another. */
+static bool sort_outputs(struct batching *batching)
+{
+    const graft_value *output;
+    for (int i = 0; (output = graft_graph_output(graft_match_graph(batching->match), i)); i++) {
+        const struct placement *placement = placement_of(batching, output);
+        if (!placement || graft_dim_is(placement->outer, 1))
+            continue;
+        const graft_value *sorted =
+            graft_value_use_count(output) == 1 ? stage_moved(batching, output, placement->axis) : NULL;
+        if (!sorted) {
+            graft_fail(batching->match, "the batch cannot be opened: the output '%s' would interleave the samples",
+                       graft_value_name(output));
+            return false;
+        }
+        set_placement(batching, sorted, (struct placement){placement->axis, graft_dim_of(1), false});
+        graft_patch_replace(batching->patch, output, sorted);
+        if (!graft_patch_insist(batching->patch, "the batch cannot be opened"))
+            return false;
+    }
+    return true;
+}
+
+static void declare_ports(const struct batching *batching, port_getter *port, graft_dim name)
+{
+    const graft_graph *graph = graft_match_graph(batching->match);
+    const graft_value *value;
+    for (int i = 0; (value = port(graph, i)); i++) {
+        const struct placement *placement = placement_of(batching, value);
+        int rank = graft_value_rank(value);
+        bool is_declared = graft_type_rank(graft_value_declared_type(value)) == rank;
+        if (!placement) {
+            if (port == graft_graph_output && graft_value_declared_type(value)) /* or it would be forgotten */
+                graft_patch_declare(batching->patch, value, graft_value_declared_type(value));
+            continue;
+        }
+        graft_dim dims[GRAFT_MAX_RANK];
+        for (int axis = 0; axis < rank; axis++)
+            dims[axis] = is_declared ? declared_dim(value, axis) : graft_dim_unknown();
+        bool is_alone = graft_dim_is(graft_value_dim(value, placement->axis), batching->size);
+        dims[placement->axis] = is_alone ? name : graft_dim_unknown();
+        graft_patch_declare(batching->patch, value,
+                            graft_type_tensor(graft_graph_model(graph), graft_value_dtype(value), rank, dims));
+    }
+}
+
+static bool flatten(graft_match *match)
+{
+    graft_error *error = NULL;
+    if (!graft_match_apply_pipeline(match, graft_graph_model(graft_match_graph(match)), flattening, &error))
+        graft_fail(match, "%s", graft_error_message(error));
+    bool is_flat = !error;
+    graft_error_free(error);
+    return is_flat;
+}
+
+static graft_outcome open_batch(graft_match *match, graft_patch *patch)
+{
+    const graft_graph *graph = graft_match_graph(match);
+    if (!kit_is_main_graph(graph))
+        return GRAFT_DECLINED;
+    g_autoptr(GHashTable) placements = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct batching batching = {.match = match, .patch = patch, .placements = placements};
+    const graft_config *axes = graft_match_option(match, "inputs");
+    graft_outcome outcome = graft_config_count(axes) ? choose_named_inputs(&batching, axes) : choose_inputs(&batching);
+    if (outcome != GRAFT_REWRITTEN)
+        return outcome;
+    graft_dim name = graft_dim_named(graft_graph_model(graph), graft_config_text(graft_match_option(match, "name")));
+    if (!validate_name(&batching, name) || !flatten(match))
+        return GRAFT_FAILED;
+
+    bool checks = graft_config_bool(graft_match_option(match, "check"));
+    g_autoptr(fixed_runs) runs = checks ? fixed_runs_new(&batching) : NULL;
+    if (!rewrite_nodes(&batching) || !sort_outputs(&batching))
+        return GRAFT_FAILED;
+    declare_ports(&batching, graft_graph_input, name);
+    declare_ports(&batching, graft_graph_output, name);
+    if (!graft_patch_commit(patch))
+        return GRAFT_FAILED;
+    return !checks || check_opened_model(&batching, runs) ? GRAFT_REWRITTEN : GRAFT_FAILED;
+}
+
+static bool configure(const graft_config *options, graft_promise *promise, graft_error **error)
+{
+    (void)promise;
+    const graft_config *axes = graft_config_get(options, "inputs"), *name = graft_config_get(options, "name");
+    for (int i = 0; i < graft_config_count(axes); i++) {
+        int64_t axis = graft_config_int(graft_config_item(axes, i));
+        if (axis < 0 || axis >= GRAFT_MAX_RANK)
+            return graft_config_fail(graft_config_item(axes, i), 0, error, "an axis is a number from 0 to %d",
+                                     GRAFT_MAX_RANK - 1);
+    }
+    char first = *graft_config_text(name);
+    return (first && !strchr("0123456789+-?", first)) ||
+           graft_config_fail(name, 0, error, "'%s' is no name for an axis", graft_config_text(name));
+}
+
+static const graft_option *const options[] = {
+    GRAFT_OPTION(.name = "inputs", .type = GRAFT_OPTION_INT | GRAFT_OPTION_MAP,
+                 .summary =
+                     "The inputs that have the batch, with its axis, if those are not the obvious ones: {x: 0, h: 1}"),
+    GRAFT_OPTION(.name = "name", .type = GRAFT_OPTION_STRING, .fallback = "batch", .summary = "The name of the axis"),
+    GRAFT_OPTION(.name = "check", .type = GRAFT_OPTION_BOOL, .fallback = "true",
+                 .summary = "Whether the model is run, to see that a batch of three equals three runs"),
+    NULL,
+};
+
+GRAFT_PASS_PLUGIN("open-batch", .summary = "Makes a fixed batch symbolic", .promise = GRAFT_PROMISE_CHANGES_MODEL,
+                  .flags = GRAFT_PASS_ONCE | GRAFT_PASS_JOINS_FIRST | GRAFT_PASS_NEEDS_PORTABLE_OPS, .options = options,
+                  .configure = configure, .rules = GRAFT_RULES(GRAFT_RULE(NULL, open_batch)))
