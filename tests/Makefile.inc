@@ -9,7 +9,7 @@ TESTS += tests/cli/check.sh tests/cli/verify.sh tests/cli/check-bundled.sh
 
 include tests/unit/Makefile.inc
 
-TESTS += tests/cli/openvino.sh
+TESTS += tests/cli/join.sh tests/cli/openvino.sh
 
 TESTS += tests/cli/text.sh
 TESTS += tests/cli/text-files.sh

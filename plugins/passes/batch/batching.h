@@ -26,7 +26,8 @@ struct batching {
     const graft_value *input; /* one that has it */
     const graft_value *count; /* see stage_batch_size */
     GHashTable *placements;   /* by value */
-    bool replaces;            /* the rule for the present node has staged a replacement */
+    const graft_node *node; /* that is being rewritten */
+    bool replaces;            /* its rule has staged a replacement */
 };
 
 /* NULL if the value has none. */
@@ -57,6 +58,8 @@ struct item stage_batch_size(struct batching *batching);
 struct item stage_fixed_extent(struct batching *batching, const graft_value *x, int axis);
 /* The extent of the fixed model's axis that holds the batch, once that is open. */
 struct item stage_opened(struct batching *batching, struct item extent);
+/* `op` is Mul or Div. */
+struct item stage_arithmetic(struct batching *batching, const char *op, struct item a, struct item b);
 /* An item of the list that the node has under this name. */
 struct item stage_item(struct batching *batching, const graft_node *node, const char *name, int index);
 const graft_value *stage_list(struct batching *batching, const struct item_list *list);

@@ -87,7 +87,6 @@ kit_refusal batch_layer(struct batching *batching, const graft_node *node)
     const struct layer *layer = layer_of(node);
     const graft_value *x = graft_node_input(node, 0);
     int axis = layer->inputs[0] - '0';
-    const struct placement *own = placement_of(batching, x);
     graft_draft *draft = graft_patch_copy(batching->patch, node);
     bool has_changed = false;
     for (int i = 0; i < graft_node_input_count(node); i++) {
@@ -107,7 +106,7 @@ kit_refusal batch_layer(struct batching *batching, const graft_node *node)
         char role = role_at(layer->outputs, i);
         if (role == '-' && graft_value_use_count(graft_node_output(node, i)))
             return "gives indices that count through the whole batch";
-        struct placement placement = {role - '0', graft_dim_of(1), own && own->is_certain && own->axis == axis};
+        struct placement placement = {role - '0', graft_dim_of(1), graft_dim_is(graft_value_dim(x, axis), 1)};
         if (graft_node_output(node, i))
             set_result(batching, node, i, has_changed ? graft_draft_output(draft, i) : NULL, placement);
     }

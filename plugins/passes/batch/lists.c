@@ -29,25 +29,26 @@ struct item stage_fixed_extent(struct batching *batching, const graft_value *x, 
 {
     if (graft_dim_is_static(graft_value_dim(x, axis)))
         return (struct item){.number = graft_value_dim(x, axis).size};
-    graft_patch *patch = batching->patch;
-    struct item extent = actual_extent(patch, x, axis);
+    struct item extent = actual_extent(batching->patch, x, axis);
     if (!placement_of(batching, x) || placement_of(batching, x)->axis != axis)
         return extent;
-    const graft_value *each = graft_patch_binary(patch, "Div", extent.value, stage_batch_size(batching).value);
-    return (struct item){.value =
-                             batching->size == 1 ? each : kit_with_number(patch, "Mul", each, (double)batching->size)};
+    struct item each = stage_arithmetic(batching, "Div", extent, stage_batch_size(batching));
+    return stage_arithmetic(batching, "Mul", each, (struct item){.number = batching->size});
 }
 
 struct item stage_opened(struct batching *batching, struct item extent)
 {
+    struct item each = stage_arithmetic(batching, "Div", extent, (struct item){.number = batching->size});
+    return stage_arithmetic(batching, "Mul", stage_batch_size(batching), each);
+}
+
+struct item stage_arithmetic(struct batching *batching, const char *op, struct item a, struct item b)
+{
     graft_patch *patch = batching->patch;
-    struct item count = stage_batch_size(batching);
-    if (!extent.value && extent.number == batching->size)
-        return count;
-    const graft_value *each = as_value(patch, extent);
-    if (batching->size != 1)
-        each = kit_with_number(patch, "Div", each, (double)batching->size);
-    return (struct item){.value = graft_patch_binary(patch, "Mul", count.value, each)};
+    const graft_value *result = graft_patch_binary(patch, op, as_value(patch, a), as_value(patch, b));
+    if (graft_value_constant(result))
+        return (struct item){.number = graft_tensor_int(graft_value_constant(result), 0)};
+    return !b.value && b.number == 1 ? a : (struct item){.value = result};
 }
 
 struct item stage_item(struct batching *batching, const graft_node *node, const char *name, int index)
@@ -89,8 +90,6 @@ static bool spell_as_constant(struct item_list *shape)
         struct item item = constant.items[i];
         open += item.value && !item.is_copy;
         others += item.value ? item.is_copy : item.number <= 0;
-        if (!item.value && !item.number)
-            return false;
         if (item.value)
             constant.items[i] = (struct item){.number = item.is_copy ? 0 : -1};
     }
@@ -102,6 +101,9 @@ static bool spell_as_constant(struct item_list *shape)
 
 const graft_value *stage_reshape(struct batching *batching, const graft_value *x, struct item_list shape)
 {
+    if (graft_dim_is(graft_value_count(x), 0))
+        graft_fail(batching->match, "the batch cannot be opened: at %s it lies in a tensor that is always empty",
+                   graft_node_label(batching->node));
     bool may_hold_zero = !spell_as_constant(&shape);
     for (int i = 0; i < shape.count; i++)
         may_hold_zero &= shape.items[i].value || shape.items[i].number != -1;

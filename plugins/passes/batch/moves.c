@@ -40,11 +40,17 @@ static const graft_value *sorted_by_sample(struct batching *batching, const graf
     graft_dim inner = graft_dim_div(graft_value_dim(x, axis), placement.outer);
     if (!graft_dim_is_static(placement.outer) && !graft_dim_is_static(inner))
         return NULL;
+    struct item extent = stage_fixed_extent(batching, x, axis);
+    struct item before = {.number = placement.outer.size}, after = {.number = inner.size};
+    if (!graft_dim_is_static(placement.outer))
+        before = stage_arithmetic(batching, "Div", extent, after);
+    else if (!graft_dim_is_static(inner))
+        after = stage_arithmetic(batching, "Div", extent, before);
     struct item_list split = {0};
     add_extents(batching, &split, x, 0, axis);
-    add_item(&split, (struct item){.number = graft_dim_is_static(placement.outer) ? placement.outer.size : -1});
+    add_item(&split, before);
     add_item(&split, stage_batch_size(batching));
-    add_item(&split, (struct item){.number = graft_dim_is_static(inner) ? inner.size : -1});
+    add_item(&split, after);
     add_extents(batching, &split, x, axis + 1, graft_value_rank(x));
     return stage_axis_moved(batching->patch, stage_reshape(batching, x, split), axis + 1, 0);
 }
@@ -108,6 +114,14 @@ static bool repeats(const struct batching *batching, const graft_value *x, int a
         return repeats(batching, first, axis - graft_value_rank(x) + graft_value_rank(first), visits);
     if (graft_node_is(node, "Gather") && graft_node_int(node, "axis") == 0 && axis < graft_value_rank(indices))
         return repeats(batching, indices, axis, visits);
+    kit_permutation order;
+    if (kit_read_permutation(node, &order))
+        return repeats(batching, first, (int)order.from[axis], visits);
+    int64_t own = graft_value_dim(first, axis).size;
+    if (graft_node_is(node, "Tile") && own && graft_value_dim(x, axis).size / own % batching->size == 0)
+        return graft_dim_is_static(graft_value_dim(x, axis));
+    if (graft_node_is(node, KIT_RESHAPE_OPS "|Conv"))
+        return axis == 0 && own && own % batching->size == 0 && repeats(batching, first, 0, visits);
     graft_axis_map map = {.size = sizeof map};
     if (!graft_node_map_axes(node, &map) || map.dropped || (map.mixed | map.fixed) >> axis & 1 ||
         (map.axis_count && !map.mixed))

@@ -120,12 +120,14 @@ static kit_refusal stage_node(struct batching *batching, const graft_node *node)
 
 static bool rewrite_node(struct batching *batching, const graft_node *node)
 {
+    batching->node = node;
     batching->replaces = false;
     kit_refusal reason = stage_node(batching, node);
     const char *cause;
     bool is_sound = graft_patch_outlook(batching->patch, &cause) == GRAFT_REWRITTEN;
     if (reason && is_sound) {
-        graft_fail(batching->match, "the batch cannot be opened: %s %s", graft_node_label(node), reason);
+        graft_fail(batching->match, "the batch cannot be opened: %s %s%s", graft_node_label(node), reason,
+                   batching->size > 1 ? "; graft can follow a batch of 1 further, so try an export with that" : "");
         return false;
     }
     if (is_sound && !batching->replaces) {
@@ -148,27 +150,46 @@ static bool rewrite_nodes(struct batching *batching)
     return true;
 }
 
-/* An output has its samples one after another. */
+/* An output has the batch on the model's own batch axis, if that is certain. Otherwise it is on the first axis,
+ * unless only another is the batch alone. */
+static int axis_for_output(const struct batching *batching, const graft_value *output)
+{
+    const struct placement *placement = placement_of(batching, output);
+    bool is_alone = graft_dim_is(graft_value_dim(output, placement->axis), batching->size);
+    bool stays = is_alone && (placement->is_certain || !graft_dim_is(graft_value_dim(output, 0), 1));
+    return stays || batching->size > 1 ? placement->axis : 0;
+}
+
+/* Puts the samples of each output one after another. */
 static bool sort_outputs(struct batching *batching)
 {
-    const graft_value *output;
-    for (int i = 0; (output = graft_graph_output(graft_match_graph(batching->match), i)); i++) {
-        const struct placement *placement = placement_of(batching, output);
-        if (!placement || graft_dim_is(placement->outer, 1))
+    const graft_graph *graph = graft_match_graph(batching->match);
+    int count = graft_graph_output_count(graph);
+    g_autofree const graft_value **outputs = g_new(const graft_value *, count);
+    g_autoptr(GHashTable) moved = g_hash_table_new(NULL, NULL); /* an output may be listed twice */
+    for (int i = 0; i < count; i++) {
+        const graft_value *output = graft_graph_output(graph, i);
+        outputs[i] = placement_of(batching, output) ? g_hash_table_lookup(moved, output) : output;
+        if (outputs[i])
             continue;
-        const graft_value *sorted =
-            graft_value_use_count(output) == 1 ? stage_moved(batching, output, placement->axis) : NULL;
-        if (!sorted) {
+        int axis = axis_for_output(batching, output);
+        outputs[i] = stage_moved(batching, output, axis);
+        if (!outputs[i]) {
             graft_fail(batching->match, "the batch cannot be opened: the output '%s' would interleave the samples",
                        graft_value_name(output));
             return false;
         }
-        set_placement(batching, sorted, (struct placement){placement->axis, graft_dim_of(1), false});
-        graft_patch_replace(batching->patch, output, sorted);
-        if (!graft_patch_insist(batching->patch, "the batch cannot be opened"))
-            return false;
+        if (outputs[i] == output)
+            continue;
+        g_hash_table_insert(moved, (void *)output, (void *)outputs[i]);
+        set_placement(batching, outputs[i], (struct placement){axis, graft_dim_of(1), false});
+        graft_patch_rename(batching->patch, output, "");
+        graft_patch_rename(batching->patch, outputs[i], graft_value_name(output));
     }
-    return true;
+    if (!g_hash_table_size(moved))
+        return true;
+    graft_patch_set_outputs(batching->patch, outputs, count);
+    return graft_patch_insist(batching->patch, "the batch cannot be opened");
 }
 
 static void declare_ports(const struct batching *batching, port_getter *port, graft_dim name)

@@ -42,6 +42,11 @@ static bool find_placement(const struct batching *batching, const graft_value *y
     return is_found;
 }
 
+static int clamped_axis(int64_t axis, int rank)
+{
+    return (int)CLAMP(axis < 0 ? axis + rank : axis, 0, rank);
+}
+
 /* The extent of an axis of the result in the fixed model, or -1 if only the number of elements tells it. */
 static struct item result_extent(struct batching *batching, const graft_node *node, int axis)
 {
@@ -52,6 +57,13 @@ static struct item result_extent(struct batching *batching, const graft_node *no
     for (int own = 0; own < graft_value_rank(x); own++)
         if (graft_dim_equal(graft_value_dim(x, own), extent))
             return stage_fixed_extent(batching, x, own);
+    if (graft_node_is(node, "Flatten")) {
+        int border = clamped_axis(graft_node_int(node, "axis"), graft_value_rank(x));
+        struct item product = {.number = 1};
+        for (int own = axis ? border : 0; own < (axis ? graft_value_rank(x) : border); own++)
+            product = stage_arithmetic(batching, "Mul", stage_fixed_extent(batching, x, own), product);
+        return product;
+    }
     if (!graft_node_is(node, "Reshape") || !graft_dim_equal(graft_value_item(graft_node_input(node, 1), axis), extent))
         return (struct item){.number = -1};
     return stage_item(batching, node, "shape", axis);
@@ -105,6 +117,8 @@ kit_refusal batch_reshape(struct batching *batching, const graft_node *node)
         return reason;
     const graft_value *x = graft_node_input(node, 0), *y = graft_node_output(node, 0);
     struct placement placement = *placement_of(batching, x);
+    if (!graft_dim_is(graft_value_dim(x, placement.axis), batching->size))
+        return rewrite_as_reshape(batching, node); /* which may give it an axis of its own again */
     if (graft_node_is(node, "Unsqueeze") && graft_node_knows(node, "axes")) {
         uint32_t added = listed_axes(node, graft_value_rank(y));
         for (int axis = 0; axis <= placement.axis; axis++)
@@ -135,11 +149,6 @@ kit_refusal batch_transpose(struct batching *batching, const graft_node *node)
     placement.axis = axis;
     set_result(batching, node, 0, NULL, placement);
     return NULL;
-}
-
-static int clamped_axis(int64_t axis, int rank)
-{
-    return (int)CLAMP(axis < 0 ? axis + rank : axis, 0, rank);
 }
 
 /* What is computed from a shape stays as it was for the fixed batch. The rules bring the batch in where it is needed.

@@ -32,20 +32,28 @@ void set_result(struct batching *batching, const graft_node *node, int index, co
     set_placement(batching, value ? value : old, placement);
 }
 
-/* The batch goes back to the axis that it had in the first input with one, if that axis is still the batch alone. */
+/* An axis that is the batch alone in an input, and can be so in the result. Failing that, the first. */
+static int axis_for_result(const struct batching *batching, const graft_node *node, const graft_value *result)
+{
+    for (int i = 0; i < graft_node_input_count(node); i++) {
+        const graft_value *input = graft_node_input(node, i);
+        const struct placement *placement = placement_of(batching, input);
+        if (placement && graft_value_rank(input) == graft_value_rank(result) &&
+            graft_dim_is(graft_value_dim(input, placement->axis), 1) &&
+            graft_dim_is(graft_value_dim(result, placement->axis), 1))
+            return placement->axis;
+    }
+    return 0;
+}
+
 kit_refusal set_stacked_result(struct batching *batching, const graft_node *node, int index, const graft_value *stacked)
 {
-    const graft_value *old = graft_node_output(node, index), *input = NULL;
+    const graft_value *old = graft_node_output(node, index);
     if (!graft_value_use_count(old))
         return NULL;
     if (graft_value_rank(old) < 1)
         return "gives a result that has no axis for the batch";
-    for (int i = 0; !placement_of(batching, input); i++)
-        input = graft_node_input(node, i);
-    int axis = placement_of(batching, input)->axis;
-    if (graft_value_rank(old) != graft_value_rank(input) || !graft_dim_is(graft_value_dim(input, axis), 1) ||
-        !graft_dim_is(graft_value_dim(old, axis), 1))
-        axis = 0;
+    int axis = axis_for_result(batching, node, old);
     const graft_value *result = stage_unstacked(batching, stacked, axis);
     if (result)
         set_result(batching, node, index, result, (struct placement){axis, graft_dim_of(1), false});
