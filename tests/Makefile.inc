@@ -53,6 +53,10 @@ tests_plugins_bad_patches_la_LDFLAGS = $(test_plugin_flags)
 TESTS += tests/cli/bad-patches.sh tests/cli/rules.sh tests/cli/rule-mistakes.sh
 EXTRA_DIST += tests/rules
 
+check_LTLIBRARIES += tests/plugins/false-trait.la
+tests_plugins_false_trait_la_LDFLAGS = $(test_plugin_flags)
+tests_plugins_false_trait_la_LIBADD = plugins/kit/libkit.la
+TESTS += tests/cli/open-batch.sh
 check_LTLIBRARIES += tests/plugins/refutable.la
 tests_plugins_refutable_la_LDFLAGS = $(test_plugin_flags)
 tests_plugins_refutable_la_LIBADD = plugins/kit/libkit.la

@@ -11,6 +11,7 @@ libgraft_la_SOURCES += core/rewrite/commit/ports.c
 libgraft_la_SOURCES += core/rewrite/commit/ties.c
 
 libgraft_la_SOURCES += core/rewrite/edit/commit.c
+libgraft_la_SOURCES += core/rewrite/edit/declare-all.c
 libgraft_la_SOURCES += core/rewrite/edit/edit.h
 libgraft_la_SOURCES += core/rewrite/edit/names.c
 libgraft_la_SOURCES += core/rewrite/edit/stage.c

@@ -71,8 +71,8 @@ def simplify(
 ) -> tuple[Any, bool]:
     """Returns the simplified onnx.ModelProto of a ModelProto or a path, and whether `check_n` comparisons agreed.
 
-    `skip_shape_inference`, `custom_lib` and `include_subgraph` have no effect: no op stops inference, unknown ops are
-    kept, and bodies are always simplified. docs/migrating.md has the rest.
+    `custom_lib` and `include_subgraph` have no effect: unknown ops are kept, and bodies are always simplified.
+    docs/migrating.md has the rest.
     """
     import onnx
 
@@ -89,6 +89,7 @@ def simplify(
     disable += OPTIMIZERS["fuse_bn_into_conv"] if skip_fuse_bn else []
     disable += ["constant-folding", "shape-folding"] if skip_constant_folding else []
     disable += [] if inline_functions else ["inline-functions"]
+    enable += [] if skip_shape_inference else ["write-shapes"]
     if target_opset_version is not None:
         enable.append("opset")
         options["opset.version"] = target_opset_version

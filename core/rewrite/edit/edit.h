@@ -44,14 +44,17 @@ void edits_declare(graft_patch *patch);
 void edits_declare_proven(graft_patch *patch);
 /* Rewrites the declarations under the main graph from what is proven, and gives one to each new input and output. */
 void declarations_update(graft_model *model);
-/* Declares every result of a node there. */
-void declarations_complete(graft_model *model);
 /* Corrects the declarations that are proven wrong, and adds a text to `warnings` for each output among them. */
 void declarations_correct(graft_model *model, GPtrArray *warnings);
 /* A declaration for the value that holds whatever the inputs' sizes; `named` is from named_input_dims. */
 const graft_type *declaration_for(const graft_value *value, GHashTable *named, enum trust trust);
+/* For type_map_dims: the number, or the name in `named`, that may be declared for a proven extent; else unknown. */
+graft_dim if_declarable(graft_dim dim, bool contained, const void *named);
 /* From the symbol of each input's axis to the name that is declared for it. */
 GHashTable *named_input_dims(const graft_model *model);
+
+/* declare-all.c: declares every result of a node under the main graph. */
+void declarations_complete(graft_model *model);
 
 /* The live values of the main graph and its bodies. */
 GPtrArray *values_under_main(const graft_model *model);

@@ -18,17 +18,17 @@ GHashTable *named_input_dims(const graft_model *model)
     return named;
 }
 
-static graft_dim if_declarable(graft_dim dim, bool contained, const void *named)
+graft_dim if_declarable(graft_dim dim, bool contained, const void *named)
 {
     (void)contained;
     if (graft_dim_is_static(dim))
         return dim;
+    graft_dim name = {.expr = g_hash_table_lookup((GHashTable *)named, dim.expr)};
     /* A declaration proves nothing, so axes of one name may broadcast to that name. */
-    if (graft_dim_form_of(dim) == GRAFT_DIM_BROADCAST) {
+    if (!name.expr && graft_dim_form_of(dim) == GRAFT_DIM_BROADCAST) {
         graft_dim a = if_declarable(graft_dim_operand(dim, 0), false, named);
         return graft_dim_equal(a, if_declarable(graft_dim_operand(dim, 1), false, named)) ? a : graft_dim_unknown();
     }
-    graft_dim name = {.expr = g_hash_table_lookup((GHashTable *)named, dim.expr)};
     return name.expr ? name : graft_dim_unknown();
 }
 
@@ -85,27 +85,6 @@ void declarations_update(graft_model *model)
         if (!is_typed_by_declaration(value) && (value->declared || (value->output_uses && !value->graph->owner)))
             value->declared = declaration_for(value, named, TRUST_ALL);
     }
-}
-
-/* A file cannot say a shape without an element type. */
-static bool type_is_declarable(const graft_type *type)
-{
-    return graft_type_kind(type) == GRAFT_KIND_TENSOR ? graft_type_dtype(type)
-                                                      : type && type_is_declarable(graft_type_element(type));
-}
-
-void declarations_complete(graft_model *model)
-{
-    g_autoptr(GHashTable) named = named_input_dims(model);
-    g_autoptr(GPtrArray) values = values_under_main(model);
-    for (guint i = 0; i < values->len; i++) {
-        graft_value *value = values->pdata[i];
-        const graft_type *type = value->producer ? declaration_for(value, named, TRUST_ALL) : NULL;
-        if (!type_is_declarable(type) || is_typed_by_declaration(value) || (value->output_uses && value->declared))
-            continue;
-        value->declared = type;
-    }
-    model->has_new_interface = true;
 }
 
 /* Whether the element type, the rank or a fixed extent that the value declares is proven wrong. */

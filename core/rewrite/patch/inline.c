@@ -49,7 +49,7 @@ static void check_self_contained(graft_patch *patch, const graft_model *other)
         patch_refuse(patch, "%s cannot be moved", hidden);
     for (const graft_graph *graph = other->main; graph && graph->root == other->main;
          graph = graft_model_next_graph(other, graph)) {
-        for (const graft_value *value = graph->first_stored; value; value = value->next_stored)
+        for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));)
             if (!value->stored)
                 patch_refuse(patch, "'%s' is stored in a form that graft cannot move", value->name);
         FOR_EACH_NODE(node, graph) {

@@ -150,14 +150,19 @@ static bool run_all(const struct batching *batching, fixed_runs *runs, graft_err
     return true;
 }
 
+static const graft_runtime *choose_runtime(const struct batching *batching, fixed_runs *runs)
+{
+    const graft_samples *samples = graft_match_samples(batching->match);
+    const char *name = samples ? samples->runtime : NULL;
+    return graft_host_runtime(graft_model_host(runs->copy), name, (const graft_model *[]){runs->copy, NULL},
+                              &runs->error);
+}
+
 static bool run_fixed_model(const struct batching *batching, fixed_runs *runs)
 {
     /* Sequences may be short. Images must pass several strides, and some models know just one size. */
     static const int64_t open_sizes[] = {8, 64, 224};
-    const graft_samples *samples = graft_match_samples(batching->match);
-    if (runs->copy)
-        runs->runtime = graft_host_runtime(graft_model_host(runs->copy), samples ? samples->runtime : NULL,
-                                           (const graft_model *[]){runs->copy, NULL}, &runs->error);
+    runs->runtime = runs->copy ? choose_runtime(batching, runs) : NULL;
     if (runs->runtime)
         runs->fixed = trial_new(runs->runtime, g_steal_pointer(&runs->copy), 0, &runs->error);
     for (size_t i = 0; runs->fixed && i < G_N_ELEMENTS(open_sizes); i++) {
