@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
 """Check the passes that edit a model against ONNX Runtime, on the corpus.
 
-    check_edits.py [--graft PROGRAM] [--check shapes|halves|float16]... CORPUS [MODEL...]
+    check_edits.py [--graft PROGRAM] [--check shapes|halves|batch|float16]... CORPUS [MODEL...]
 
 shapes   With every input axis pinned, a transformer keeps no Shape node and gives the same results.
 halves   Two halves made by `extract`, run one after the other, give the whole model's results.
+batch    Pinned to a batch of 1, simplified and opened again, a model gives the results of three runs at once. One that
+         quantizes dynamically or draws random numbers must be refused.
 float16  A float32 model in float16 is within 2% of each output's largest value, computes at least 90% of its layers in
          float16 and takes at most 55% of the bytes. Layers that predict a length, as in a speech model, must stay in
          float32: they are not counted, and their model may take 75%.
@@ -15,6 +17,7 @@ Prints a line for each model and check, and exits 1 if any fails.
 from __future__ import annotations
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
@@ -25,6 +28,7 @@ from pathlib import Path
 from typing import Any
 
 import no_telemetry  # noqa: F401
+import numpy as np
 import onnx
 
 import judge
@@ -108,6 +112,28 @@ def check_halves(subject: Subject) -> Verdict:
     return fine, f"{counts[0]} + {counts[1]} nodes, cut at {len(cut)}, error {error:.1e}"
 
 
+def check_batch(subject: Subject) -> Verdict:
+    names = [port.name for port in subject.model.graph.input if port.name in subject.feeds[0]]
+    size = len(subject.feeds[0][names[0]])
+    batched = {name: data for name, data in subject.feeds[0].items() if len(data) == size}
+    feeds = [
+        subject.feeds[0] | {name: np.roll(data[[run % size]], run, -1) for name, data in batched.items()}
+        for run in range(3)
+    ]
+    flags = [f"--input-shape={name}:{','.join(map(str, feeds[0][name].shape))}" for name in batched]
+    pinned, opened = subject.rewrite("pinned", *flags), subject.folder / "opened.onnx"
+    command = [subject.graft, "run", str(pinned), "-o", str(opened), "--enable=open-batch"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if judge.count_ops(subject.model, {"DynamicQuantizeLinear", "RandomNormalLike"}) or done.returncode:
+        refused = re.search(r"(DynamicQuantizeLinear .* mixes|RandomNormalLike .* draws).*", done.stderr)
+        return bool(refused), f"refused: {refused[0]}" if refused else done.stderr or "it was not refused"
+    runs = run_model(pinned, feeds)
+    expected = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
+    batch = feeds[0] | {name: np.concatenate([feed[name] for feed in feeds]) for name in batched}
+    error = worst_error([expected], run_model(opened, [batch]))
+    return error <= judge.tolerance_for(subject.model, None), f"error {error:.1e}"
+
+
 def sources(graph: onnx.GraphProto, names: Iterable[str]) -> set[str]:
     """The tensors from whose elements these are computed."""
     found = set(names)
@@ -150,6 +176,7 @@ def check_float16(subject: Subject) -> Verdict:
 CHECKS: dict[str, Callable[[Subject], Verdict]] = {
     "shapes": check_shapes,
     "halves": check_halves,
+    "batch": check_batch,
     "float16": check_float16,
 }
 

@@ -11,6 +11,7 @@ from PIL import Image
 
 import networks
 from conftest import ROOT, run_graft, session
+from doc_blocks import blocks_of
 from onnx_helpers import save_external
 
 SUFFIXES = [".onnx", ".onnxtxt", ".xml"]
@@ -125,12 +126,20 @@ def test_the_example_resizes_as_pillow_does(size):
     assert np.abs(got[0].astype(int) - np.asarray(wanted)).max() <= 1
 
 
-def test_the_example_gives_the_five_best(tmp_path):
-    source = stored(networks.resnet(), tmp_path / "net.onnx")
-    joined = edited(source, tmp_path / "out.onnx", append={"model": ROOT / "examples/top-5.onnxtxt"})
-    (logits,) = through(IMAGE, networks.resnet())
+def test_the_recipe_of_the_manual(shell, tmp_path):
+    """The photograph has the size to which the example would scale it, so that no pixel is rounded."""
+    (recipe,) = [block for block in blocks_of((ROOT / "docs/joining.md").read_text()) if "resnet.onnx" in block.text]
+    model = networks.resnet()
+    for dim in model.graph.input[0].type.tensor_type.shape.dim[2:]:
+        dim.dim_value = 224
+    onnx.save(model, tmp_path / "resnet.onnx")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    shell(recipe.text)
+    bgr = np.random.default_rng(0).integers(0, (256, 128, 64), (1, 256, 300, 3), np.uint8)
+    normalized = (bgr[:, 16:240, 38:262, ::-1] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    (logits,) = through(normalized.transpose(0, 3, 1, 2).astype("f"), model)
     best = np.argsort(-logits)[:, :5]
-    assert_close(results_of(joined, IMAGE), [best, np.exp(logits[0, best]) / np.exp(logits).sum()])
+    assert_close(results_of(tmp_path / "photo.onnx", bgr), [best, np.exp(logits[0, best]) / np.exp(logits).sum()])
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES[::2])

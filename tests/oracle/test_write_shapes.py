@@ -109,7 +109,9 @@ def test_axes_of_one_name_may_differ(graft, tmp_path):
     }"""
     onnx.save(onnx.parser.parse_model(text), tmp_path / "in.onnx")
     graft("run", tmp_path / "in.onnx", "-p", "none", "-o", tmp_path / "out.onnx", "--enable", "write-shapes")
-    types = {info.name: onnx.helper.printable_type(info.type) for info in onnx.load(tmp_path / "out.onnx").graph.value_info}
+    types = {
+        info.name: onnx.helper.printable_type(info.type) for info in onnx.load(tmp_path / "out.onnx").graph.value_info
+    }
     assert (types["a2"], types["b2"]) == ("FLOAT, n#2", "FLOAT, n")
     (y,) = session(tmp_path / "out.onnx").run(None, {"a": np.ones(2, "f"), "b": np.ones(4, "f")})
     np.testing.assert_allclose(y, [0.25, 0.25, 0.25, 0.25, -2])

@@ -67,7 +67,8 @@ static GHashTable *name_extents(graft_model *model, const GPtrArray *values)
         guint number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, wanted)) + 1;
         g_hash_table_insert(numbers, (void *)wanted, GUINT_TO_POINTER(number));
         g_autofree char *numbered = g_strdup_printf("%s#%u", wanted, number);
-        g_hash_table_insert(names, (void *)dim.expr, (void *)graft_dim_named(model, number > 1 ? numbered : wanted).expr);
+        g_hash_table_insert(names, (void *)dim.expr,
+                            (void *)graft_dim_named(model, number > 1 ? numbered : wanted).expr);
     }
     return names;
 }

@@ -26,7 +26,7 @@ struct batching {
     const graft_value *input; /* one that has it */
     const graft_value *count; /* see stage_batch_size */
     GHashTable *placements;   /* by value */
-    const graft_node *node; /* that is being rewritten */
+    const graft_node *node;   /* that is being rewritten */
     bool replaces;            /* its rule has staged a replacement */
 };
 
