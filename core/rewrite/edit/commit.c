@@ -32,10 +32,12 @@ static void check_inputs(graft_patch *patch, const GPtrArray *inputs)
         if (!value->is_input)
             check_cut(patch, value);
     }
+    g_autoptr(GHashTable) outputs = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; patch->edits->outputs && i < patch->edits->outputs->len; i++)
+        g_hash_table_add(outputs, patch->edits->outputs->pdata[i]);
     for (guint i = 0; i < patch->graph->inputs->len; i++) {
         const graft_value *input = patch->graph->inputs->pdata[i];
-        bool is_read = input->use_count || input->pinned ||
-                       (patch->edits->outputs && g_ptr_array_find(patch->edits->outputs, input, NULL));
+        bool is_read = input->use_count || input->pinned || g_hash_table_contains(outputs, input);
         if (!g_hash_table_contains(listed, input) && !input->is_stored && (is_read || patch->nodes->len))
             patch_refuse(patch, "the input '%s' is still used", input->name);
     }
