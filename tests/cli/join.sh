@@ -43,8 +43,18 @@ join 0 append net sum --set 'append.map=t: [a, b]'
 contains out.onnxtxt '=> (float[n,3] y, float[n,3] c)'
 contains out.onnxtxt 'c = Add(t, t)'
 join 0 prepend two sum --set 'prepend.map=c: mask'
-contains out.onnxtxt '(float[m,3] a, float[m,3] b, float[n,3] x) =>'
+contains out.onnxtxt '(float[m,3] a, float[m,3] b, float[m,3] x) =>'
 contains out.onnxtxt 'y = Mul(x, c)'
+
+# Axes share a name only where a connection ties them.
+model search 17 '(float[q,3] y, float[q,3] bias, float[n,3] documents) => (float[q,n] scores) {
+  query = Add(y, bias)
+  scores = Gemm<transB=1>(query, documents)
+}'
+join 0 append net search
+contains out.onnxtxt '(float[n,3] x, float[n,3] bias, float[n_2,3] documents) => (float[n,n_2] scores)'
+join 0 append net net --keep y
+contains out.onnxtxt '=> (float[n,3] y_2)'
 
 # A model that only passes its input on, with a default that becomes a constant.
 model pass 17 '(float[m,3] a, float d) => (float[m,3] a, float e) <float d = {4}> { e = Neg(d) }'
@@ -80,7 +90,7 @@ lacks out.onnxtxt 'Unsqueeze<'
 model fixed 17 '(float[1,3] a) => (float[3] b) <int64[1] flat = {3}> { b = Reshape(a, flat) }'
 join 0 append two fixed --set 'append.map=y: a'
 contains out.onnxtxt '(float[1,3] x, float[1,3] mask) => (float[1,3] z, float[3] b)'
-contains stdout "the axis 'n' is now fixed at 1, since fixed.onnxtxt takes no other size"
+contains stdout "fixed.onnxtxt takes fixed sizes, which pins 'float[1,3] x', 'float[1,3] mask'"
 join 0 prepend fixed net
 contains out.onnxtxt '(float[1,3] x) => (float[3] b)'
 
@@ -122,6 +132,12 @@ expect 0 "$GRAFT" run net.onnxtxt -p job/join.yaml -o out.onnx --set append.mode
 expect 1 "$GRAFT" run net.onnxtxt -p job/join.yaml -o job/head.onnxtxt
 contains stderr 'reads it'
 cmp sum.onnxtxt job/head.onnxtxt
+head -c 12 /dev/zero >weights.bin
+model shift 17 '(float[m,3] a) => (float[m,3] b) <float[3] w = ["location": "weights.bin"]> { b = Add(a, w) }'
+join 2 append net shift --report weights.bin
+[ "$(wc -c <weights.bin)" = 12 ] || fail "the report has replaced the other model's weights"
+join 2 append net shift --report shift.onnxtxt
+contains shift.onnxtxt 'Add(a, w)'
 chmod 600 job/head.onnxtxt
 resume() {
     expect 0 "$GRAFT" run net.onnxtxt -p job/join.yaml --out-dir joined --report report.jsonl --resume "$@"

@@ -22,7 +22,7 @@ opens 0 "$reversing" --set open-batch.check=false
 
 opens 0 '(float[1,n,4] x, float[4] k) => (float[1,n,4] y) { y = Mul(x, k) }' --report report.json --set open-batch.name=N
 contains out.onnxtxt '(float[N,n,4] x, float[4] k) => (float[N,n,4] y)'
-contains stdout "all samples share the input 'k'"
+contains stdout "all samples share 'k'"
 contains report.json '"checked_with"'
 
 opens 0 '(int64[1,2] i) => (float[1,2] y) <float[1] table = {5}> { y = Gather(table, i) }' --report report.json

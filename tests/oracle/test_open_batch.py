@@ -126,8 +126,9 @@ def test_random_graphs(graft, tmp_path, pipeline):
     assert outcomes["opened"] > len(cases) / 2, outcomes
 
 
+@pytest.mark.parametrize("constant_rank", [1, 8])
 @pytest.mark.parametrize("shape", [pin, add_batch_axis])
-def test_every_op_of_onnx(graft, tmp_path, shape):
+def test_every_op_of_onnx(graft, tmp_path, shape, constant_rank):
     cases = {}
     for folder in backend_cases():
         model = onnx.load(folder / "model.onnx")
@@ -135,9 +136,9 @@ def test_every_op_of_onnx(graft, tmp_path, shape):
         if "_expanded" in folder.name or not ports or any(not port.type.HasField("tensor_type") for port in ports):
             continue
         data = [onnx.load_tensor(folder / f"test_data_set_0/input_{i}.pb") for i in range(len(ports))]
-        # Lists of integers after the first input are settings, which models hold as constants.
+        # Lists after the first input are settings, which models hold as constants. Any other operand may be one.
         for i in reversed(range(1, len(data))):
-            if len(data[i].dims) < 2:
+            if len(data[i].dims) <= constant_rank:
                 data[i].name = ports[i].name
                 model.graph.initializer.append(data.pop(i))
                 del ports[i]

@@ -76,8 +76,24 @@ static bool declare_files_of(const struct batch *batch, const GPtrArray *jobs)
     return declaring.known == jobs->len;
 }
 
+/* An option may name a model, which has files of its own. */
+static void declare_files_of_plan(const struct batch *batch)
+{
+    json_auto_t *plan = json_loads(graft_plan_json(batch->settings->plan), 0, NULL);
+    const json_t *files = json_object_get(plan, "files");
+    g_autofree struct job *each = g_new0(struct job, json_array_size(files));
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        each[i].input = each[i].output = (char *)json_string_value(json_array_get(files, i));
+        graft_host_add_input(batch->settings->host, each[i].input, NULL);
+        g_ptr_array_add(jobs, &each[i]);
+    }
+    declare_files_of(batch, jobs);
+}
+
 bool declare_all_files(const struct batch *batch, const GPtrArray *jobs)
 {
+    declare_files_of_plan(batch);
     const char *plugin;
     for (int i = 0; graft_host_plugin(batch->settings->host, i, &plugin); i++)
         graft_host_add_input(batch->settings->host, plugin, NULL);

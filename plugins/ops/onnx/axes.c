@@ -1,5 +1,7 @@
 #include "plugins/ops/onnx/axes.h"
 
+#include <string.h>
+
 /* The axes from `first` to the last. */
 static uint32_t axes_from(const graft_axis_map *map, int64_t first)
 {
@@ -172,10 +174,35 @@ bool map_reverse_sequence(const graft_node *node, graft_axis_map *map)
     return true;
 }
 
+/* An axis that keeps its extent may be resampled all the same: by a scale near 1, by a crop, or to keep an aspect
+ * ratio.
+ */
+static uint32_t resampled_axes(const graft_node *node, const graft_axis_map *map)
+{
+    if (!graft_node_knows(node, "axes") || !graft_node_knows(node, "scales"))
+        return 0;
+    graft_ints listed = graft_node_ints(node, "axes");
+    graft_floats scales = graft_node_floats(node, "scales"), roi = {0};
+    int64_t count = listed.count ? listed.count : map->rank;
+    bool crops = strcmp(graft_node_string(node, "coordinate_transformation_mode"), "tf_crop_and_resize") == 0;
+    const char *policy = graft_node_string(node, "keep_aspect_ratio_policy");
+    if (crops && graft_node_knows(node, "roi"))
+        roi = graft_node_floats(node, "roi");
+    uint32_t axes = 0;
+    for (int64_t i = 0; i < count; i++) {
+        bool is_scaled = scales.count == count ? scales.items[i] != 1 : *policy && strcmp(policy, "stretch") != 0;
+        bool is_whole = roi.count == 2 * count && roi.items[i] == 0 && roi.items[count + i] == 1;
+        int64_t axis = listed.count ? listed.items[i] + (listed.items[i] < 0 ? map->rank : 0) : i;
+        if (axis >= 0 && axis < map->rank && (is_scaled || (crops && !is_whole)))
+            axes |= 1U << axis;
+    }
+    return axes;
+}
+
 /* Runtimes interpolate only over the last axes, or in a few modes over those before the channels. */
 bool map_resize(const graft_node *node, graft_axis_map *map)
 {
-    map->mixed = unequal_axes(map, graft_node_input(node, 0), graft_node_output(node, 0));
+    map->mixed = unequal_axes(map, graft_node_input(node, 0), graft_node_output(node, 0)) | resampled_axes(node, map);
     map->flags = GRAFT_AXES_MIXED_GO_LAST;
     uint32_t resized = map->mixed;
     if (map->rank > 3 && __builtin_popcount(resized) > map->rank - 2)

@@ -2,6 +2,11 @@
  * stacked, or for an op that takes no further axis they move to one that it does leave alone. */
 #include "batching.h"
 
+/* Beside the elementwise ones. For any other op, an operand of the full rank is repeated, which is never wrong. */
+#define BROADCASTING_OPS                                                                                               \
+    "Gemm|LayerNormalization|RMSNormalization|SimplifiedLayerNormalization|com.microsoft.QLinearAdd|"                  \
+    "com.microsoft.QLinearMul"
+
 struct usage {
     graft_axis_map map;
     uint32_t taken;    /* the axes that cannot hold the batch */
@@ -95,8 +100,7 @@ static bool find_usage(const struct batching *batching, const graft_node *node, 
         untouched = idle_axes(node, map);
     map->mixed &= ~untouched;
     usage->taken = (usage->taken | map->mixed | (map->fixed & ~1U)) & ~untouched; /* a first axis is fixed as a batch */
-    usage->broadcasts = graft_node_has_trait(node, GRAFT_OP_ELEMENTWISE) ||
-                        !(graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) || graft_node_has(node, "block_size"));
+    usage->broadcasts = graft_node_has_trait(node, GRAFT_OP_ELEMENTWISE) || graft_node_is(node, BROADCASTING_OPS);
     usage->stacks = !resizes && !map->per_axis[0] && (map->axes_name || !usage->taken || graft_node_is(node, "Trilu"));
     return true;
 }
@@ -118,12 +122,17 @@ static int mapped_axis(const struct batching *batching, const struct usage *usag
     return placement_of(batching, input)->axis + usage->map.rank - graft_value_rank(input);
 }
 
+static bool is_broadcast(const struct usage *usage, const graft_value *input)
+{
+    return usage->broadcasts || graft_value_rank(input) < usage->map.rank;
+}
+
 static bool needs_repeating(const struct usage *usage, const graft_value *input, int axis)
 {
     int own = own_axis(usage, input, axis);
     if (own < 0 || usage->unshared >> axis & 1)
         return false;
-    return !usage->broadcasts || !graft_dim_is(graft_value_dim(input, own), 1);
+    return !is_broadcast(usage, input) || !graft_dim_is(graft_value_dim(input, own), 1);
 }
 
 /* Whether all operands can have the batch on this axis, as `lead` will. Unless they may be `adapted`, they have it
@@ -145,7 +154,7 @@ static bool can_share_axis(const struct batching *batching, const graft_node *no
         if (own && !adapted && (own->axis != axis || !graft_dim_equal(own->outer, placement.outer)))
             return false;
         /* Stacking spares the copies that broadcasting can do without. */
-        bool is_worth_repeating = adapted || !usage->broadcasts || batching->size > 1;
+        bool is_worth_repeating = adapted || !is_broadcast(usage, input) || batching->size > 1;
         if (!own && !(is_worth_repeating && graft_dim_is(placement.outer, 1)))
             return false;
     }
@@ -199,7 +208,7 @@ static kit_refusal share_axis(struct batching *batching, const graft_node *node,
         if (placement_of(batching, input) && graft_dim_is(placement.outer, 1))
             adapted = stage_moved(batching, input, axis);
         else if (input && !placement_of(batching, input) && needs_repeating(usage, input, placement.axis))
-            adapted = stage_repeated(batching, input, axis, usage->broadcasts);
+            adapted = stage_repeated(batching, input, axis, is_broadcast(usage, input));
         if (adapted == input)
             continue;
         if (!adapted)
@@ -221,7 +230,7 @@ static kit_refusal stack_samples(struct batching *batching, const graft_node *no
         const graft_value *input = mapped_input(node, usage, i), *stacked = input;
         if (placement_of(batching, input))
             stacked = stage_stacked(batching, input, map->rank);
-        else if (input && !usage->broadcasts)
+        else if (input && !is_broadcast(usage, input))
             stacked =
                 stage_repeated(batching, kit_over_axes(batching->patch, "Unsqueeze", input, KIT_INTS(0)), 0, false);
         if (input && !stacked)

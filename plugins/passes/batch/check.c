@@ -7,9 +7,9 @@
 
 enum { RUNS = 3, ALL_RUNS = -1 };
 
-/* A batch may take another kernel than a single run. That rounds differently, and in a quantized model it then moves
- * some values by a step. Either is small beside the size of the results, or beside how much the samples differ. */
-static const double ROUNDING = 1e-4, ROUNDING_IN_16_BITS = 1e-2, SHARE_OF_SPREAD = 0.05;
+/* A batch may take other kernels than a single run, which round differently. In a coarse model that can move a few
+ * values by a whole step, which is still small beside how much the samples differ. */
+static const double SHARE_OF_LARGEST = 1e-3, SHARE_OF_SPREAD = 0.05;
 
 struct fixed_runs {
     const graft_runtime *runtime;
@@ -17,6 +17,7 @@ struct fixed_runs {
     graft_model *copy; /* until `fixed` takes it over */
     graft_error *error;
     bool *feeds; /* whether the copy has each input */
+    bool is_coarse;
     trial *fixed;
     GPtrArray *results[RUNS];
 };
@@ -117,11 +118,25 @@ static const graft_model *model_of(const struct batching *batching)
     return graft_graph_model(graft_match_graph(batching->match));
 }
 
+/* Whether the model quantizes, computes in 16 bits, or picks by rank. */
+static bool is_coarse(const graft_model *model)
+{
+    for (const graft_node *node = graft_graph_first_node(graft_model_graph(model)); node;
+         node = graft_node_next(node)) {
+        graft_dtype dtype = graft_value_dtype(graft_node_output(node, 0));
+        if (graft_node_has_trait(node, GRAFT_OP_QUANTIZATION) || graft_node_is(node, "TopK|ArgMax|ArgMin") ||
+            dtype == GRAFT_FLOAT16 || dtype == GRAFT_BFLOAT16)
+            return true;
+    }
+    return false;
+}
+
 fixed_runs *fixed_runs_new(const struct batching *batching)
 {
     const graft_graph *graph = graft_match_graph(batching->match);
     fixed_runs *runs = g_new0(fixed_runs, 1);
     runs->copy = copy_model(&(struct copier){.original = model_of(batching)}, &runs->error);
+    runs->is_coarse = is_coarse(model_of(batching));
     runs->feeds = g_new(bool, graft_graph_input_count(graph));
     for (int i = 0; i < graft_graph_input_count(graph); i++)
         runs->feeds[i] = is_fed(graft_graph_input(graph, i));
@@ -202,25 +217,27 @@ static bool equals_runs(const fixed_runs *runs, guint output, const graft_tensor
             return false;
     g_autofree double *got = read_elements(batch), *base = read_elements(first);
     int64_t chunk = count_from(graft_tensor_shape(first), axis);
-    double error = 0, size = 0, spread = 0;
+    double error = 0, spread = 0, largest_error = 0, largest = 0; /* all are squares */
     for (int run = 0; run < RUNS; run++) {
         g_autofree double *wanted = read_elements(runs->results[run]->pdata[output]);
         for (int64_t i = 0; i < graft_tensor_count(first); i++) {
-            error += squared_distance(got[index_in_batch(i, run, chunk)], wanted[i]);
-            size += isfinite(wanted[i]) ? wanted[i] * wanted[i] : 0;
+            double distance = squared_distance(got[index_in_batch(i, run, chunk)], wanted[i]);
+            if (!isfinite(distance))
+                return false;
+            error += distance;
+            largest_error = MAX(largest_error, distance);
+            largest = MAX(largest, isfinite(wanted[i]) ? wanted[i] * wanted[i] : 0);
             spread += isfinite(wanted[i] - base[i]) ? squared_distance(wanted[i], base[i]) : 0;
         }
     }
-    double rounding = graft_dtype_bits(graft_tensor_dtype(first)) == 16 ? ROUNDING_IN_16_BITS : ROUNDING;
-    return sqrt(error) <= MAX(rounding * sqrt(size), SHARE_OF_SPREAD * sqrt(spread));
+    return sqrt(largest_error) <= SHARE_OF_LARGEST * sqrt(largest) ||
+           (runs->is_coarse && sqrt(error) <= SHARE_OF_SPREAD * sqrt(spread));
 }
 
-bool check_opened_model(const struct batching *batching, fixed_runs *runs)
+bool check_opened_model(const struct batching *batching, fixed_runs *runs, char **untried)
 {
     if (!run_fixed_model(batching, runs)) {
-        graft_advise(batching->match,
-                     "the batch is open, but was not tried, since the model does not run on drawn inputs: %s",
-                     graft_error_message(runs->error));
+        *untried = g_strdup(graft_error_message(runs->error));
         return true;
     }
     graft_error *error = NULL;

@@ -12,7 +12,7 @@ void fixed_runs_free(fixed_runs *runs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(fixed_runs, fixed_runs_free)
 
 /* Runs the copy three times on seeded inputs, and the opened model on all of them at once. Fails the model unless it
- * gives the same. If the copy does not run on such inputs, the run's summary says that nothing was tried. */
-bool check_opened_model(const struct batching *batching, fixed_runs *runs);
+ * gives the same. If the copy does not run on such inputs, it sets `untried` to the cause, which the caller frees. */
+bool check_opened_model(const struct batching *batching, fixed_runs *runs, char **untried);
 
 #endif

@@ -111,7 +111,36 @@ kit_refusal batch_one_hot(struct batching *batching, const graft_node *node)
     return NULL;
 }
 
-/* The stacked operands and the result get a further letter. */
+/* The node can stay if the batch has a letter of its own, which the result has too. Returns whether it does. */
+static bool follow_batch_letter(struct batching *batching, const graft_node *node, char **terms, const char *result)
+{
+    const struct placement *lead = NULL;
+    char letter = 0;
+    for (int i = 0; !lead; i++) {
+        lead = placement_of(batching, graft_node_input(node, i));
+        if (strchr(terms[i], '.'))
+            return false;
+        if (lead)
+            letter = terms[i][lead->axis];
+    }
+    for (int i = 0; terms[i]; i++) {
+        const graft_value *input = graft_node_input(node, i);
+        const struct placement *own = placement_of(batching, input);
+        const char *place = strchr(terms[i], letter);
+        if (strchr(terms[i], '.') || place != strrchr(terms[i], letter) || place != (own ? terms[i] + own->axis : NULL))
+            return false;
+        if (own && (!graft_dim_equal(own->outer, lead->outer) ||
+                    !graft_dim_is(graft_value_dim(input, own->axis), batching->size)))
+            return false;
+    }
+    if (!strchr(result, letter) || strchr(result, '.'))
+        return false;
+    set_result(batching, node, 0, NULL,
+               (struct placement){(int)(strchr(result, letter) - result), lead->outer, lead->is_certain});
+    return true;
+}
+
+/* Otherwise the stacked operands and the result get a further letter. */
 kit_refusal batch_einsum(struct batching *batching, const graft_node *node)
 {
     g_autoptr(GString) equation = g_string_new(graft_node_string(node, "equation"));
@@ -123,6 +152,8 @@ kit_refusal batch_einsum(struct batching *batching, const graft_node *node)
         letter++;
     if (!terms || !sides[1] || letter > 'z' || (int)g_strv_length(terms) != graft_node_input_count(node))
         return "has an equation that names no result, or leaves no letter for the batch";
+    if (follow_batch_letter(batching, node, terms, sides[1]))
+        return NULL;
     graft_draft *copy = graft_patch_copy(batching->patch, node);
     g_string_truncate(equation, 0);
     for (int i = 0; terms[i]; i++) {

@@ -4,6 +4,8 @@
  * model that silently mixes its samples is wrong, what cannot be done fails rather than declines. */
 #include "check.h"
 
+#include <inttypes.h>
+
 /* The rules follow tensors through the main graph alone. */
 static const char *const flattening =
     "{repeat: true, passes: [{pass: inline-functions, options: {keep-outlined: false}}, constant-if, short-loop, "
@@ -59,18 +61,21 @@ static graft_outcome choose_inputs(struct batching *batching)
         return graft_decline(batching->match, "the batch is open already");
     }
     add_input(batching, lead, 0);
-    for (int i = 0; (input = graft_graph_input(graph, i)); i++) {
-        if (graft_value_stored(input) || !graft_value_rank(input))
-            continue;
-        if (graft_dim_is(declared_dim(input, 0), batching->size))
+    for (int i = 0; (input = graft_graph_input(graph, i)); i++)
+        if (!graft_value_stored(input) && graft_dim_is(declared_dim(input, 0), batching->size))
             add_input(batching, input, 0);
-        else
-            graft_advise(batching->match,
-                         "all samples share the input '%s', whose first axis is not the batch; the option `inputs` "
-                         "can name another axis",
-                         graft_value_name(input));
-    }
     return GRAFT_REWRITTEN;
+}
+
+/* The caller frees it. NULL if there is none. */
+static char *list_shared_inputs(const struct batching *batching)
+{
+    GString *list = g_string_new(NULL);
+    const graft_value *input;
+    for (int i = 0; (input = graft_graph_input(graft_match_graph(batching->match), i)); i++)
+        if (!graft_value_stored(input) && graft_value_rank(input) && !placement_of(batching, input))
+            add_to_list(list, graft_value_name(input));
+    return g_string_free(list, !list->len);
 }
 
 static bool validate_name(const struct batching *batching, graft_dim name)
@@ -103,9 +108,19 @@ static bool reads_batch(const struct batching *batching, const graft_node *node)
     return false;
 }
 
+static bool draws_numbers(const graft_node *node)
+{
+    const graft_graph *body;
+    for (int i = 0; (body = graft_node_body(node, i)); i++)
+        for (const graft_node *inner = graft_graph_first_node(body); inner; inner = graft_node_next(inner))
+            if (draws_numbers(inner))
+                return true;
+    return graft_node_has_trait(node, GRAFT_OP_RANDOM) || (graft_node_is(node, "Dropout") && !graft_node_is_pure(node));
+}
+
 static kit_refusal stage_node(struct batching *batching, const graft_node *node)
 {
-    if (graft_node_has_trait(node, GRAFT_OP_RANDOM) || (graft_node_is(node, "Dropout") && !graft_node_is_pure(node)))
+    if (draws_numbers(node))
         return "draws random numbers, so a batch would not equal its runs";
     if (!reads_batch(batching, node))
         return NULL;
@@ -126,15 +141,20 @@ static bool rewrite_node(struct batching *batching, const graft_node *node)
     const char *cause;
     bool is_sound = graft_patch_outlook(batching->patch, &cause) == GRAFT_REWRITTEN;
     if (reason && is_sound) {
+        g_autofree char *hint = g_strdup_printf(
+            ". The batch was taken to be the %" PRId64
+            " on axis %d of '%s': the option `inputs` names another, and graft can follow a batch of 1 further",
+            batching->size, placement_of(batching, batching->input)->axis, graft_value_name(batching->input));
         graft_fail(batching->match, "the batch cannot be opened: %s %s%s", graft_node_label(node), reason,
-                   batching->size > 1 ? "; graft can follow a batch of 1 further, so try an export with that" : "");
+                   batching->size > 1 ? hint : "");
         return false;
     }
     if (is_sound && !batching->replaces) {
         graft_patch_enter(batching->patch, graft_node_graph(node)); /* drops the drafts that were not needed */
         return true;
     }
-    g_autofree char *task = g_strdup_printf("the batch cannot be opened at %s", graft_node_label(node));
+    g_autofree char *task = g_strdup_printf(
+        "the nodes that would batch %s cannot be added, as may happen in an old opset", graft_node_label(node));
     return graft_patch_insist(batching->patch, task);
 }
 
@@ -248,7 +268,18 @@ static graft_outcome open_batch(graft_match *match, graft_patch *patch)
     declare_ports(&batching, graft_graph_output, name);
     if (!graft_patch_commit(patch))
         return GRAFT_FAILED;
-    return !checks || check_opened_model(&batching, runs) ? GRAFT_REWRITTEN : GRAFT_FAILED;
+    g_autofree char *untried = NULL, *shared = list_shared_inputs(&batching);
+    if (checks && !check_opened_model(&batching, runs, &untried))
+        return GRAFT_FAILED;
+    g_autoptr(GString) advice = g_string_new(NULL);
+    if (shared)
+        g_string_printf(advice, "all samples share %s; the option `inputs` can give such an input a batch", shared);
+    if (untried)
+        g_string_append_printf(advice, "%sthe result was not tried, since the model does not run on drawn inputs: %s",
+                               shared ? ". Also, " : "", untried);
+    if (advice->len)
+        graft_advise(match, "%s", advice->str);
+    return GRAFT_REWRITTEN;
 }
 
 static bool configure(const graft_config *options, graft_promise *promise, graft_error **error)

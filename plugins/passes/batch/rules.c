@@ -76,7 +76,7 @@ kit_refusal check_batched_inputs(const struct batching *batching, const graft_no
 {
     for (int i = 0; i < graft_node_input_count(node); i++)
         if (placement_of(batching, graft_node_input(node, i)) && !(inputs >> MIN(i, 31) & 1))
-            return "takes one value for the whole batch from what each sample computes";
+            return "has the samples in an operand for which graft has no rule";
     return NULL;
 }
 

@@ -23,27 +23,26 @@ const char *new_name_in_copy(struct copier *copier)
     return numbered(copier, 't', copier->new_values++);
 }
 
-/* Without its symbols, which belong to the original. */
-static const graft_type *copy_type(const struct copier *copier, const graft_type *type)
+const graft_type *copy_type(const graft_model *model, const graft_type *type)
 {
     graft_kind kind = graft_type_kind(type);
     if (kind == GRAFT_KIND_UNKNOWN)
         return NULL;
     if (kind != GRAFT_KIND_TENSOR)
-        return graft_type_container(copier->model, kind, graft_type_dtype(type),
-                                    copy_type(copier, graft_type_element(type)));
+        return graft_type_container(model, kind, graft_type_dtype(type), copy_type(model, graft_type_element(type)));
     graft_dim dims[GRAFT_MAX_RANK];
     for (int axis = 0; axis < graft_type_rank(type); axis++)
         dims[axis] =
             graft_dim_is_static(graft_type_dims(type)[axis]) ? graft_type_dims(type)[axis] : graft_dim_unknown();
-    return graft_type_tensor(copier->model, graft_type_dtype(type), graft_type_rank(type), dims);
+    return graft_type_tensor(model, graft_type_dtype(type), graft_type_rank(type), dims);
 }
 
 static void declare(const struct copier *copier, graft_value *copy, const graft_value *value)
 {
     const graft_type *type = graft_value_type(value);
     if (copy)
-        graft_build_declare(copy, copy_type(copier, graft_type_kind(type) ? type : graft_value_declared_type(value)));
+        graft_build_declare(copy,
+                            copy_type(copier->model, graft_type_kind(type) ? type : graft_value_declared_type(value)));
 }
 
 static void copy_graph(struct copier *copier, graft_graph *copy, const graft_graph *graph);
@@ -54,7 +53,7 @@ static const void *copy_item(struct copier *copier, const graft_attr *attr, int6
     if (graft_attr_tensor(attr, index))
         return graft_attr_tensor(attr, index);
     if (!body)
-        return copy_type(copier, graft_attr_type(attr, index));
+        return copy_type(copier->model, graft_attr_type(attr, index));
     graft_graph *copy = graft_build_body(copier->model, "body");
     copy_graph(copier, copy, body);
     return copy;

@@ -29,6 +29,9 @@ bool is_fed(const graft_value *input);
  * copy, before the model. NULL with an error. */
 graft_model *copy_model(struct copier *copier, graft_error **error);
 
+/* A type of another model as one of `model`, without its symbols. */
+const graft_type *copy_type(const graft_model *model, const graft_type *type);
+
 /* For the callbacks: the name of a value of the original, and a name that nothing has yet. */
 const char *name_in_copy(struct copier *copier, const graft_value *value);
 const char *new_name_in_copy(struct copier *copier);

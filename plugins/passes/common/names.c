@@ -81,6 +81,15 @@ const graft_value *find_port(graft_match *match, port_getter *port, const char *
     return NULL;
 }
 
+void add_to_list(GString *list, const char *name)
+{
+    enum { LONGEST_LIST = 200 };
+    if (list->len < LONGEST_LIST)
+        g_string_append_printf(list, "%s'%s'", list->len ? ", " : "", name);
+    else if (g_str_has_suffix(list->str, "'"))
+        g_string_append(list, " and more");
+}
+
 const char *text_of_item(const graft_config *list, int index)
 {
     return graft_config_text(graft_config_item(list, index));

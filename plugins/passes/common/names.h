@@ -26,6 +26,9 @@ const graft_value *find_port(graft_match *match, port_getter *port, const char *
 /* As graft_fail_unknown, for the keys of a table. */
 graft_outcome fail_unknown_key(graft_match *match, const char *what, const char *name, GHashTable *known);
 
+/* Appends a quoted name to a list for a message. Past a few lines, the list ends in "and more". */
+void add_to_list(GString *list, const char *name);
+
 /* The text of an item of a list, or of a value of a map. */
 const char *text_of_item(const graft_config *list, int index);
 /* The text of a map's key. */

@@ -1,4 +1,4 @@
-join_sources = %D%/connect.c %D%/join.c %D%/join.h
+join_sources = %D%/axes.c %D%/connect.c %D%/join.c %D%/join.h
 
 pass_LTLIBRARIES += %D%/append.la
 %C%_append_la_SOURCES = %D%/append.c $(join_sources)

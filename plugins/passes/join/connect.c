@@ -1,8 +1,6 @@
 /* Which value of the first model feeds each input of the second, and whether it fits there. */
 #include "join.h"
 
-enum { MOST_LISTED_PORTS = 8 };
-
 static bool is_running(const struct joining *joining, const graft_graph *graph)
 {
     return graph == graft_match_graph(joining->match);
@@ -98,14 +96,9 @@ static const graft_value *obvious_input(const struct joining *joining)
 static char *list_ports(const graft_graph *graph, port_getter *port)
 {
     GString *list = g_string_new(NULL);
-    for (int i = 0, count = 0; port(graph, i) && count <= MOST_LISTED_PORTS; i++) {
-        if (graft_value_is_input(port(graph, i)) && graft_value_stored(port(graph, i)))
-            continue;
-        if (count++ < MOST_LISTED_PORTS)
-            g_string_append_printf(list, "%s'%s'", list->len ? ", " : "", graft_value_name(port(graph, i)));
-        else
-            g_string_append(list, " and more");
-    }
+    for (int i = 0; port(graph, i); i++)
+        if (!graft_value_is_input(port(graph, i)) || !graft_value_stored(port(graph, i)))
+            add_to_list(list, graft_value_name(port(graph, i)));
     return g_string_free(g_string_append(list, list->len ? "" : "nothing"), false);
 }
 
@@ -119,7 +112,8 @@ static bool connect_unasked(const struct joining *joining)
         return g_hash_table_insert(joining->sources, (void *)input, (void *)graft_graph_output(joining->first, 0));
     g_autofree char *given = list_ports(joining->first, graft_graph_output);
     g_autofree char *taken = list_ports(joining->second, graft_graph_input);
-    graft_fail(joining->match, "no names match: %s gives %s, and %s takes %s; connect them with the option `map`",
+    graft_fail(joining->match,
+               "no output connects by name: %s gives %s, and %s takes %s; connect them with the option `map`",
                label_of(joining, joining->first), given, label_of(joining, joining->second), taken);
     return false;
 }
@@ -182,49 +176,15 @@ bool connect_models(struct joining *joining)
         const graft_type *proven = graft_value_type(source), *declared = graft_value_declared_type(source);
         if (!source || fits(joining, proven, declared, graft_value_declared_type(input)))
             continue;
-        graft_fail(joining->match, "'%s' of %s is %s, but the input '%s' of %s is %s", graft_value_name(source),
+        graft_fail(joining->match, "'%s' of %s is %s, but the input '%s' of %s is %s%s", graft_value_name(source),
                    label_of(joining, joining->first),
                    graft_type_text(graft_type_rank(proven) < 0 && declared ? declared : proven),
                    graft_value_name(input), label_of(joining, joining->second),
-                   graft_type_text(graft_value_declared_type(input)));
+                   graft_type_text(graft_value_declared_type(input)),
+                   graft_dim_is_static(graft_value_count(source))
+                       ? ""
+                       : "; if that is only for an open size, --input-shape pins it");
         return false;
     }
     return true;
-}
-
-static graft_dim joined_extent(const struct joining *joining, const graft_model *model, graft_dim declared,
-                               graft_dim proven)
-{
-    if (graft_dim_is_static(declared))
-        return declared;
-    const int64_t *size = NULL;
-    if (joining && !graft_dim_is_static(proven))
-        size = g_hash_table_lookup(joining->pins, graft_dim_text(proven));
-    if (joining && !size)
-        size = g_hash_table_lookup(joining->pins, graft_dim_text(declared));
-    if (size)
-        return graft_dim_of(*size);
-    return graft_dim_is_unknown(declared) ? declared : graft_dim_named(model, graft_dim_text(declared));
-}
-
-/* With `joining` NULL nothing is pinned. */
-static const graft_type *joined_type(const struct joining *joining, const graft_model *model, const graft_type *type,
-                                     const graft_value *input)
-{
-    graft_kind kind = graft_type_kind(type);
-    if (kind == GRAFT_KIND_UNKNOWN)
-        return NULL;
-    if (kind != GRAFT_KIND_TENSOR)
-        return graft_type_container(model, kind, graft_type_dtype(type),
-                                    joined_type(NULL, model, graft_type_element(type), NULL));
-    graft_dim dims[GRAFT_MAX_RANK];
-    for (int axis = 0; axis < graft_type_rank(type); axis++)
-        dims[axis] = joined_extent(joining, model, graft_type_dims(type)[axis], graft_value_dim(input, axis));
-    return graft_type_tensor(model, graft_type_dtype(type), graft_type_rank(type), dims);
-}
-
-const graft_type *joined_input_type(const struct joining *joining, const graft_value *input)
-{
-    return joined_type(graft_value_graph(input) == joining->first ? joining : NULL,
-                       graft_graph_model(graft_match_graph(joining->match)), graft_value_declared_type(input), input);
 }

@@ -46,7 +46,7 @@ static const graft_value *copy_of(const struct merging *merging, const graft_val
     return g_hash_table_lookup(merging->copies, port);
 }
 
-/* Pins the running model's inputs as needed, and adds those of the other that nothing feeds. */
+/* Pins and renames the axes of the running model's inputs, and adds those of the other that nothing feeds. */
 static bool add_inputs(const struct merging *merging)
 {
     bool is_staged = false;
@@ -54,7 +54,7 @@ static bool add_inputs(const struct merging *merging)
     for (int i = 0; i < merging->own_inputs; i++) {
         input = graft_graph_input(merging->own, i);
         const graft_type *type = joined_input_type(&merging->joining, input);
-        if (type != graft_value_declared_type(input)) {
+        if (type != graft_value_declared_type(input) && !source_of(merging, input)) {
             graft_patch_declare(merging->patch, input, type);
             is_staged = true;
         }
@@ -130,8 +130,7 @@ static void add_ports(const struct merging *merging, const struct ports *ports, 
     }
 }
 
-/* `name` with the lowest number after it that makes it new. `taken` gets it. */
-static const char *unused_name(graft_match *match, GHashTable *taken, const char *name)
+const char *unused_name(graft_match *match, GHashTable *taken, const char *name)
 {
     size_t size = strlen(name) + 16;
     char *numbered = graft_match_scratch(match, (int64_t)size, 1);
@@ -159,6 +158,7 @@ static void name_ports(const struct merging *merging, const GPtrArray *ports, GH
             continue;
         if (holder && holder != port) {
             bool gives_way = !g_hash_table_contains(staying, holder) && !graft_value_is_pinned(holder) &&
+                             !graft_node_is_kept(graft_value_producer(holder)) &&
                              g_str_equal(graft_value_name(holder), name);
             if (gives_way)
                 graft_patch_rename(merging->patch, holder, unused_name(match, taken, name));
@@ -197,15 +197,6 @@ static void set_interface(const struct merging *merging)
     name_ports(merging, ports, names);
 }
 
-static void advise_of_pins(const struct joining *joining, bool appends)
-{
-    g_autoptr(GList) axes = g_list_sort(g_hash_table_get_keys(joining->pins), (GCompareFunc)g_strcmp0);
-    if (axes)
-        graft_advise(joining->match, "the axis '%s' is now fixed at %" PRId64 ", since %s takes no other size",
-                     (const char *)axes->data, *(const int64_t *)g_hash_table_lookup(joining->pins, axes->data),
-                     appends ? joining->path : "the model");
-}
-
 graft_outcome join_model(graft_match *match, graft_patch *patch, bool appends)
 {
     const graft_graph *own = graft_match_graph(match);
@@ -221,9 +212,10 @@ graft_outcome join_model(graft_match *match, graft_patch *patch, bool appends)
 
     g_autoptr(GHashTable) sources = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) pins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) renamed_axes = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
     struct merging merging = {
-        .joining = {match, path, appends ? own : other, appends ? other : own, sources, pins},
+        .joining = {match, path, appends ? own : other, appends ? other : own, sources, pins, renamed_axes},
         .patch = patch,
         .own = own,
         .other = other,
@@ -232,10 +224,12 @@ graft_outcome join_model(graft_match *match, graft_patch *patch, bool appends)
         .copies = copies,
     };
     g_autofree char *task = g_strdup_printf("%s cannot be joined", path);
-    if (!connect_models(&merging.joining) || !add_inputs(&merging) || !add_nodes(&merging, task) ||
-        !feed_own_inputs(&merging, task))
+    if (!connect_models(&merging.joining))
         return GRAFT_FAILED;
-    advise_of_pins(&merging.joining, appends);
+    rename_axes(&merging.joining);
+    advise_of_pins(&merging.joining);
+    if (!add_inputs(&merging) || !add_nodes(&merging, task) || !feed_own_inputs(&merging, task))
+        return GRAFT_FAILED;
     set_interface(&merging);
     return GRAFT_REWRITTEN;
 }
