@@ -1,4 +1,4 @@
-/* graft info: a model's header, inputs, outputs and ops. */
+/* graft info: a model's header, costs, inputs, outputs and ops. */
 #include "tools/info/info.h"
 #include "cli/cli.h"
 #include "tools/common/handles.h"
@@ -35,9 +35,10 @@ static void run(struct setup *setup, graft_error **error)
 
 const struct command command_info = {
     .name = "info",
-    .brief = "Show a model's header, inputs, outputs and ops",
+    .brief = "Show a model's header, costs, inputs, outputs and ops",
     .operands = "MODEL...",
-    .summary = "Shows a model's header, inputs and outputs, and counts its ops, in bodies and functions too.",
+    .summary = "Shows a model's header, inputs and outputs, its weights, multiply-adds and peak activation memory,\n"
+               "and counts its ops, in bodies and functions too.",
     .examples = "  graft info model.onnx --values\n"
                 "  graft info model.onnx --target openvino\n"
                 "  graft info model.onnx --json | jq .ops\n",

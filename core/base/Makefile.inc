@@ -5,6 +5,8 @@ libgraft_la_SOURCES += core/base/nearest.c core/base/nearest.h
 libgraft_la_SOURCES += core/base/scanner.c core/base/scanner.h
 libgraft_la_SOURCES += core/base/text.c
 
+libgraft_la_SOURCES += core/base/shape/amount.c core/base/shape/amount.h
+libgraft_la_SOURCES += core/base/shape/amount-text.c
 libgraft_la_SOURCES += core/base/shape/dim.c
 libgraft_la_SOURCES += core/base/shape/expr.c core/base/shape/expr.h
 libgraft_la_SOURCES += core/base/shape/polynomial.c

@@ -1,4 +1,5 @@
 libgraft_la_SOURCES += core/host/check-pattern.c
+libgraft_la_SOURCES += core/host/costs.c core/host/costs.h
 libgraft_la_SOURCES += core/host/describe.c
 libgraft_la_SOURCES += core/host/host.c core/host/host.h
 libgraft_la_SOURCES += core/host/session.c

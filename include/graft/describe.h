@@ -1,5 +1,5 @@
-/* Signatures and patterns as data, for tools that generate graphs. Each function returns JSON that the caller frees
- * with free(). Element types and attribute kinds are given by their numbers. Later releases may add keys. */
+/* Signatures, patterns, targets and costs as data, for tools. Each function returns JSON that the caller frees with
+ * free(). Element types and attribute kinds are given by their numbers. Later releases may add keys. */
 #ifndef GRAFT_DESCRIBE_H
 #define GRAFT_DESCRIBE_H
 
@@ -27,5 +27,15 @@ GRAFT_API char *graft_pattern_json(const char *pattern);
 /* The targets on the plugin path, each {"name", "path"} with {"summary", "version", "int8_saturates", "checksum"}, or
  * with {"error"} if it cannot be read. */
 GRAFT_API char *graft_targets_json(const graft_host *host);
+
+/* What one run of a model costs, as docs/costs.md defines it:
+ *
+ *   costs      {"weight_bytes", "multiply_adds": figure, "peak_activation_bytes": figure}
+ *   figure     {"value": a number, or null if it depends on open axes, "formula", "exact": false for a lower bound,
+ *               "text": rounded, for people}
+ *
+ * Unless `nodes` is NULL, the costs are those of running each of these `count` nodes once, with their bodies and
+ * functions. The weights are then those that they read, and there is no peak. */
+GRAFT_API char *graft_costs_json(const graft_model *model, const graft_node *const *nodes, size_t count);
 
 #endif

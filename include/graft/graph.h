@@ -93,6 +93,9 @@ GRAFT_API bool graft_node_is_pure(const graft_node *node);
 GRAFT_API const char *graft_node_fault(const graft_node *node);
 /* The model's own function that the node calls, or NULL. */
 GRAFT_API const graft_graph *graft_node_function(const graft_node *node);
+/* A copy of that function, node for node, with the attributes and the types that this call gives it. It is no part of
+ * the model, and its values list no uses. NULL also if calls nest too deeply, or multiply too much, to be followed. */
+GRAFT_API const graft_graph *graft_node_expansion(const graft_node *node);
 
 /* The inputs by position, the omitted ones included. */
 GRAFT_API int graft_node_input_count(const graft_node *node);

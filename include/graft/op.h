@@ -34,6 +34,8 @@ enum {
     GRAFT_OP_KEEPS_TIES = 1 << 14,   /* round numbers give round numbers, as in Add; MOVES_DATA implies it */
     GRAFT_OP_WEIGHTED_SUM = 1 << 15, /* the same, unless one of its first two inputs holds trained weights */
     GRAFT_OP_APPROXIMATES = 1 << 16, /* exact on round numbers, but on others runtimes differ in the last digits */
+
+    GRAFT_OP_BRANCHES = 1 << 17, /* exactly one of its bodies runs, once */
 };
 
 enum {
@@ -100,6 +102,12 @@ typedef struct graft_op {
     /* Optional. Fills in the node's map of axes, which starts with the rank of the first input and that input alone.
      * Returns false if the node has none. An op with GRAFT_OP_ELEMENTWISE needs no function. */
     bool (*map_axes)(const graft_node *node, graft_axis_map *map);
+    /* Optional, and called on a node that `infer` has accepted; they may return unknown. The multiply-adds of the
+     * node's convolutions and matrix products, without those of its bodies. With no function there are none, or for
+     * GRAFT_OP_WEIGHTED_SUM an unknown number. */
+    graft_dim (*count_multiply_adds)(graft_call *call);
+    /* How often one of its bodies runs. With no function that is unknown. */
+    graft_dim (*count_runs)(graft_call *call, const graft_graph *body);
 } graft_op;
 
 /* Several operator sets may add to one domain. Nodes that import a version above `newest` are opaque. */
@@ -113,6 +121,8 @@ typedef struct graft_opset {
 /* For passes: fills in the map of axes, whose `size` the caller sets. False if the node has none, a rank is not known,
  * or a pass may not rely on the node. */
 GRAFT_API bool graft_node_map_axes(const graft_node *node, graft_axis_map *map);
+/* What the op counts for one run of the node. Unknown if it is opaque, and 0 for the call of a function. */
+GRAFT_API graft_dim graft_node_multiply_adds(const graft_node *node);
 
 /* The node, its model, and the `data` of its op. */
 GRAFT_API const graft_node *graft_call_node(const graft_call *call);

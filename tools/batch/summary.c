@@ -1,5 +1,6 @@
 /* What happened to one model, for people. */
 #include "tools/batch/private.h"
+#include "tools/common/costs.h"
 #include "tools/common/text.h"
 
 #include <inttypes.h>
@@ -14,6 +15,25 @@ void add_totals(struct table *table, int64_t nodes_before, int64_t nodes_after, 
 {
     add_counts(table, "all ops", nodes_before, nodes_after);
     table_add(table, "size", table_size(table, bytes_before), table_size(table, bytes_after), NULL);
+}
+
+/* Formulas are too long to stand side by side. A record of an earlier release has no costs. */
+static void print_costs(const json_t *before, const json_t *after)
+{
+    enum { LONGEST_BESIDE = 40 };
+    struct table *table = table_new("ll");
+    for (enum cost cost = 0; cost < COSTS; cost++) {
+        g_autofree char *old = cost_text(before, cost), *new = cost_text(after, cost);
+        if (!old || !new)
+            continue;
+        if (cost == 0)
+            putchar('\n');
+        bool is_long = strlen(old) > LONGEST_BESIDE && !g_str_equal(old, new);
+        table_add(table, cost_name(cost), is_long ? old : table_change(table, old, new), NULL);
+        if (is_long)
+            table_add(table, "", table_cell(table, "-> %s", new), NULL);
+    }
+    table_print(table, "  ");
 }
 
 static void print_sizes(const json_t *before, const json_t *after)
@@ -109,6 +129,7 @@ void print_run_summary(const json_t *record)
     print_line(stdout, "%s -> %s%s", text_at(record, "input"), text_at(record, "output"),
                resumed ? " (already done)" : "");
     print_sizes(json_object_get(record, "before"), json_object_get(record, "after"));
+    print_costs(json_object_get(record, "before"), json_object_get(record, "after"));
     const json_t *passes = json_object_get(record, "passes");
     if (number_at(record, "rewrites"))
         print_rewrites(passes);

@@ -64,14 +64,8 @@ const char *table_change(struct table *table, const char *before, const char *af
 
 const char *table_size(struct table *table, int64_t bytes)
 {
-    static const char *const units[] = {"kB", "MB", "GB", "TB"};
-    if (bytes < 1000)
-        return table_cell(table, "%d B", (int)bytes);
-    double size = (double)bytes / 1000;
-    size_t unit = 0;
-    for (; size >= 999.95 && unit + 1 < G_N_ELEMENTS(units); unit++)
-        size /= 1000;
-    return table_cell(table, "%.1f %s", size, units[unit]);
+    g_autofree char *text = size_text(bytes);
+    return table_cell(table, "%s", text);
 }
 
 void table_print(struct table *table, const char *indent)

@@ -30,6 +30,18 @@ char *escape_text(const char *text)
     return escape(text, strlen(text), false);
 }
 
+char *size_text(int64_t bytes)
+{
+    static const char *const units[] = {"kB", "MB", "GB", "TB"};
+    if (bytes < 1000)
+        return g_strdup_printf("%d B", (int)bytes);
+    double size = (double)bytes / 1000;
+    size_t unit = 0;
+    for (; size >= 999.95 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        size /= 1000;
+    return g_strdup_printf("%.1f %s", size, units[unit]);
+}
+
 void print_line(FILE *stream, const char *format, ...)
 {
     va_list arguments;

@@ -9,6 +9,8 @@
 
 /* The text with control characters, and bytes that are not UTF-8, as \xNN. The caller frees it with g_free. */
 char *escape_text(const char *text);
+/* A size, such as "1.5 MB". The caller frees it with g_free. */
+char *size_text(int64_t bytes);
 /* Prints one escaped line, in one write. */
 void print_line(FILE *stream, const char *format, ...) GRAFT_PRINTF(2, 3);
 /* Prints the error's message on stderr, after the program's name. */

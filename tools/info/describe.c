@@ -1,5 +1,6 @@
 /* What `graft info` says of a model, as JSON. */
 #include "tools/common/captions.h"
+#include "tools/common/costs.h"
 #include "tools/common/handles.h"
 #include "tools/common/json.h"
 #include "tools/info/info.h"
@@ -151,6 +152,7 @@ json_t *describe_model(const graft_host *host, graft_model *model, const char *p
                              json_text(graft_graph_name(graph)), "inputs", describe_inputs(graph), "outputs",
                              describe_outputs(graph), "functions", graft_model_function_count(model));
     json_object_update_new(info, measure(host, model));
+    json_object_update_new(info, find_costs(model, NULL));
     if (values)
         json_object_set_new(info, "values", describe_inferred(graph));
     json_object_update_new(info, describe_inference(model));

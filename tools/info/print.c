@@ -1,4 +1,5 @@
 /* A model's description for people. The text is made from the JSON, so the two agree. */
+#include "tools/common/costs.h"
 #include "tools/common/json.h"
 #include "tools/common/table.h"
 #include "tools/common/text.h"
@@ -22,6 +23,10 @@ static void print_header(json_t *info)
     table_add(table, "format", text_at(info, "format"), NULL);
     table_add(table, "size", table_size(table, number_at(info, "bytes")), NULL);
     table_add(table, "parameters", table_number(table, number_at(info, "parameters")), NULL);
+    for (enum cost cost = 0; cost < COSTS; cost++) {
+        g_autofree char *text = cost_text(info, cost);
+        table_add(table, cost_name(cost), text, NULL);
+    }
     table_add(table, "graph", text_at(info, "graph"), NULL);
     add_members(table, json_object_get(info, "header"));
     json_t *opsets = json_object_get(info, "opsets");

@@ -1,4 +1,5 @@
 /* What a run did, as JSON. */
+#include "core/host/costs.h"
 #include "core/host/pipeline/run.h"
 #include "core/ir/graph/model.h"
 
@@ -35,12 +36,15 @@ json_t *count_ops(const graft_model *model)
     return ops;
 }
 
-static json_t *describe_size(json_t *ops, uint64_t bytes)
+static json_t *describe_size(json_t *ops, uint64_t bytes, json_t *costs)
 {
     json_int_t nodes = 0;
     for (void *op = json_object_iter(ops); op; op = json_object_iter_next(ops, op))
         nodes += json_integer_value(json_object_iter_value(op));
-    return json_pack("{sI sI sO}", "nodes", nodes, "bytes", (json_int_t)bytes, "ops", ops);
+    json_t *size = json_pack("{sI sI sO}", "nodes", nodes, "bytes", (json_int_t)bytes, "ops", ops);
+    if (costs)
+        json_object_update(size, costs);
+    return size;
 }
 
 static json_t *describe_verification(const struct verification *verification)
@@ -153,13 +157,15 @@ const char *graft_run_report(graft_run *run)
     json_t *warnings = json_array();
     for (guint i = 0; i < run->warnings->len; i++)
         json_array_append_new(warnings, text_to_json(run->warnings->pdata[i]));
-    json_auto_t *ops_after =
-        run->rewrites + run->conversion_rewrites ? count_ops(run->model) : json_incref(run->ops_before);
+    bool has_changed = run->rewrites + run->conversion_rewrites > 0;
+    json_auto_t *ops_after = has_changed ? count_ops(run->model) : json_incref(run->ops_before);
+    json_auto_t *costs_after =
+        has_changed && run->costs_before ? describe_costs(run->model) : json_incref(run->costs_before);
     json_auto_t *report =
         json_pack("{si ss so so so sI sb so so so}", "version", REPORT_VERSION, "graft", graft_version(), "pipeline",
                   text_to_json(run->plan->pipeline->name), "before",
-                  describe_size(run->ops_before, graft_model_bytes_read(run->model)), "after",
-                  describe_size(ops_after, run->model->bytes_written), "rewrites", (json_int_t)run->rewrites, "stopped",
+                  describe_size(run->ops_before, graft_model_bytes_read(run->model), run->costs_before), "after",
+                  describe_size(ops_after, run->model->bytes_written, costs_after), "rewrites", (json_int_t)run->rewrites, "stopped",
                   run_has_stopped(run), "passes", passes, "plugins", plugins, "warnings", warnings);
     json_object_update_new(report, json_pack("{so so* sO* so* so*}", "stages", describe_stages(run), "parameters",
                                              describe_parameters(run->plan), "unmet",

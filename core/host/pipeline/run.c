@@ -1,5 +1,6 @@
 /* Running a plan's stages on a model. */
 #include "core/host/pipeline/run.h"
+#include "core/host/costs.h"
 #include "core/host/io/file.h"
 #include "core/host/pipeline/convert.h"
 #include "core/host/pipeline/hooks.h"
@@ -49,6 +50,7 @@ void graft_run_free(graft_run *run)
     free(run->report);
     lowering_free(run->lowering);
     json_decref(run->ops_before);
+    json_decref(run->costs_before);
     for (guint i = 0; i < run->plan->steps->len; i++) {
         verification_clear(&run->statistics[i].verification);
         g_free(run->statistics[i].advice);
@@ -422,6 +424,7 @@ static bool apply(graft_run *run, graft_error **error)
 {
     if (!check_conditions(run, error) || !mark_kept(run, error))
         return false;
+    run->costs_before = describe_costs(run->model);
     warn_of_omitted_conversions(run);
     run_decide_portability(run);
     if (run->is_portable && !run_export(run, error))

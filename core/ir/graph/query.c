@@ -234,6 +234,11 @@ const char *graft_node_fault(const graft_node *node)
     return node->fault || !node->foreign ? node->fault : "it has an attribute that its op lacks";
 }
 
+const graft_graph *graft_node_expansion(const graft_node *node)
+{
+    return graft_node_function(node) && !node->definition && !graft_node_fault(node) ? node->expansion : NULL;
+}
+
 const graft_graph *graft_node_function(const graft_node *node)
 {
     return node ? node->function : NULL;

@@ -3,6 +3,7 @@
 #define OPS_COMMON_OP_H
 
 #include "plugins/ops/common/defaults.h"
+#include "plugins/ops/common/multiply-adds.h"
 
 #include <graft/kit/op.h>
 

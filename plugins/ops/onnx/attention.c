@@ -75,6 +75,14 @@ static void infer_attention(graft_call *call)
     graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, KIT_DIMS(d.batch, d.heads, d.queries, d.keys));
 }
 
+static graft_dim count_heads(graft_call *call)
+{
+    attention_dims d;
+    if (!read_attention_dims(call, &d))
+        return graft_dim_unknown();
+    return count_attention(graft_dim_mul(graft_dim_mul(d.batch, d.heads), d.queries), d.keys, d.key_size, d.value_size);
+}
+
 /* Where the rows of one head lie. Heads are counted across the batch. */
 typedef struct head_rows {
     int64_t first, step;
@@ -304,6 +312,6 @@ static void compute_flex_attention(graft_call *call)
     "T = float16|float|double|bfloat16"
 
 DOMAIN_FAMILY(flex_attention, "ai.onnx.preview", 1,
-              KIT_OP("FlexAttention", FLEX_ATTENTION, 0, infer_flex_attention, compute_flex_attention));
+              KIT_OP("FlexAttention", FLEX_ATTENTION, 0, infer_flex_attention, compute_flex_attention, .count_multiply_adds = count_heads));
 
-FAMILY(attention, OP(Attention, 0, infer_attention, compute_attention));
+FAMILY(attention, OP(Attention, 0, infer_attention, compute_attention, .count_multiply_adds = count_heads));

@@ -40,6 +40,13 @@ static void infer_if(graft_call *call)
             call, i, graft_type_either(graft_call_model(call), body_output_type(yes, i), body_output_type(no, i)));
 }
 
+static graft_dim count_if_runs(graft_call *call, const graft_graph *body)
+{
+    graft_dim condition = graft_value_item(kit_input(call, 0), 0);
+    const graft_graph *taken = find_body(call, condition.size ? "then_branch" : "else_branch", 0, output_count(call));
+    return graft_dim_is_static(condition) ? graft_dim_of(body == taken) : graft_dim_unknown();
+}
+
 static void compute_if(graft_call *call)
 {
     int64_t condition = 0;
@@ -89,6 +96,12 @@ static bool never_breaks(const graft_graph *body)
     return condition == graft_graph_input(body, CONDITION) || graft_dim_is(graft_value_item(condition, 0), 1);
 }
 
+static graft_dim count_loop_runs(graft_call *call, const graft_graph *body)
+{
+    graft_dim trips = graft_dim_max(graft_value_item(kit_input(call, TRIPS), 0), graft_dim_of(0));
+    return starts(call) && never_breaks(body) ? trips : graft_dim_unknown();
+}
+
 static void infer_loop(graft_call *call)
 {
     int states;
@@ -109,8 +122,7 @@ static void infer_loop(graft_call *call)
         bool unwrapped = graft_type_kind(state) == GRAFT_KIND_OPTIONAL && given != GRAFT_KIND_OPTIONAL;
         graft_call_set_type(call, i, unwrapped ? graft_type_element(state) : state);
     }
-    graft_dim trips = graft_dim_max(graft_value_item(kit_input(call, TRIPS), 0), graft_dim_of(0));
-    graft_dim runs = starts(call) && never_breaks(body) ? trips : graft_dim_unknown();
+    graft_dim runs = count_loop_runs(call, body);
     for (int i = states; i < output_count(call); i++)
         graft_call_set_type(call, i, type_with_axis(call, body_output_type(body, 1 + i), 0, runs));
 }
@@ -226,6 +238,14 @@ static void infer_scan(graft_call *call)
     }
 }
 
+static graft_dim count_scan_runs(graft_call *call, const graft_graph *body G_GNUC_UNUSED)
+{
+    int states = 0;
+    if (is_batched(call) || !scan_body(call, &states))
+        return graft_dim_unknown();
+    return kit_input_dim(call, states, (int)scan_setting(call, "scan_input_axes", 0));
+}
+
 static int scanned_axis(graft_call *call, int input, int states)
 {
     return kit_normalize_axis(call, scan_setting(call, "scan_input_axes", input - states),
@@ -292,6 +312,12 @@ static void infer_map(graft_call *call)
                                                  body_output_type(body, i)));
 }
 
+static graft_dim count_map_runs(graft_call *call, const graft_graph *body G_GNUC_UNUSED)
+{
+    int parts = graft_type_part_count(graft_value_type(kit_input(call, 0)));
+    return parts < 0 ? graft_dim_unknown() : graft_dim_of(parts);
+}
+
 static void compute_map(graft_call *call)
 {
     const graft_graph *body = find_body(call, "body", input_count(call), output_count(call));
@@ -320,7 +346,7 @@ static void compute_map(graft_call *call)
 
 // clang-format off
 FAMILY(control,
-    OP(If,          0, infer_if,   compute_if),
-    OP(Loop,        0, infer_loop, compute_loop),
-    OP(Scan,        0, infer_scan, compute_scan),
-    OP(SequenceMap, 0, infer_map,  compute_map));
+    OP(If,          GRAFT_OP_BRANCHES, infer_if,   compute_if,   .count_runs = count_if_runs),
+    OP(Loop,        0,                 infer_loop, compute_loop, .count_runs = count_loop_runs),
+    OP(Scan,        0,                 infer_scan, compute_scan, .count_runs = count_scan_runs),
+    OP(SequenceMap, 0,                 infer_map,  compute_map,  .count_runs = count_map_runs));

@@ -376,6 +376,19 @@ static void compute_causal_conv(graft_call *call)
     store_output(call, 0, y);
 }
 
+/* Each element of the result takes one filter. */
+static graft_dim count_conv(graft_call *call)
+{
+    const conv_inputs *at = graft_call_data(call);
+    return graft_dim_mul(result_count(call), extents_from(kit_input(call, at->weights), 1));
+}
+
+/* Each element of the input is spread by one filter. */
+static graft_dim count_conv_transpose(graft_call *call)
+{
+    return graft_dim_mul(graft_value_count(kit_input(call, 0)), extents_from(kit_input(call, 1), 1));
+}
+
 /* What ONNX Runtime's optimiser makes of a Conv with a sum and an activation. */
 #define FUSED_CONV                                                                                                     \
     "1 (X: T, W: T, B?: T, Z?: T) <activation?: string, activation_params?: floats, "                                  \
@@ -386,18 +399,20 @@ static void compute_causal_conv(graft_call *call)
 // clang-format off
 FAMILY(convolution,
     OP(Conv,                GRAFT_OP_WEIGHTED_SUM, infer_conv,           compute_conv,           &plain,
-       .is_default = is_convolution_default),
+       .is_default = is_convolution_default, .count_multiply_adds = count_conv),
     OP(ConvInteger,         0,                     infer_conv,           compute_conv_integer,   &integer,
-       .is_default = is_convolution_default),
+       .is_default = is_convolution_default, .count_multiply_adds = count_conv),
     OP(QLinearConv,         0,                     infer_conv,           compute_qlinear_conv,   &qlinear,
-       .is_default = is_convolution_default),
+       .is_default = is_convolution_default, .count_multiply_adds = count_conv),
     OP(ConvTranspose,       GRAFT_OP_WEIGHTED_SUM, infer_conv_transpose, compute_conv_transpose, &plain,
-       .is_default = is_convolution_default),
+       .is_default = is_convolution_default, .count_multiply_adds = count_conv_transpose),
     OP(DeformConv,          0,                     infer_deform_conv,    compute_deform_conv,    &deformable,
-       .is_default = is_convolution_default),
+       .is_default = is_convolution_default, .count_multiply_adds = count_conv),
     OP(Col2Im,              KEEPS_TIES,            infer_col2im,         compute_col2im,
        .is_default = is_window_default),
-    OP(CausalConvWithState, 0,                     infer_causal_conv,    compute_causal_conv));
+    OP(CausalConvWithState, 0,                     infer_causal_conv,    compute_causal_conv,    &plain,
+       .count_multiply_adds = count_conv));
 
 DOMAIN_FAMILY(microsoft_convolution, "com.microsoft", 1,
-    KIT_OP("FusedConv", FUSED_CONV, 0, infer_conv, .data = &plain, .is_default = is_convolution_default));
+    KIT_OP("FusedConv", FUSED_CONV, 0, infer_conv, .data = &plain, .is_default = is_convolution_default,
+           .count_multiply_adds = count_conv));

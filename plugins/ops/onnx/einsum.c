@@ -118,6 +118,31 @@ static void infer_einsum(graft_call *call)
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, e.result.rank, dims);
 }
 
+/* As the kernel goes: a label that only one factor has, and nothing later needs, is summed away before the product. */
+static graft_dim count_einsum(graft_call *call)
+{
+    equation e;
+    if (!parse_equation(call, &e))
+        return graft_dim_unknown();
+    graft_dim total = graft_dim_of(0);
+    bool in_left[LABELS] = {0};
+    for (int input = 0; input < e.operand_count; input++) {
+        const term *right = &e.operands[input];
+        for (int axis = 0; axis < right->rank; axis++)
+            e.uses[right->labels[axis]]--;
+        graft_dim products = graft_dim_of(input > 0);
+        for (int label = 0; label < LABELS; label++) {
+            bool in_right = has_label(right, label), stays = e.uses[label] > 0 || has_label(&e.result, label);
+            bool is_shared = in_left[label] && in_right;
+            in_left[label] = stays && (in_left[label] || in_right);
+            if (is_shared || in_left[label])
+                products = graft_dim_mul(products, e.extents[label]);
+        }
+        total = graft_dim_add(total, products);
+    }
+    return total;
+}
+
 /* A tensor of eight-byte elements, addressed by label. */
 typedef struct factor {
     term term;
@@ -266,4 +291,4 @@ static void compute_einsum(graft_call *call)
     add_rearranged(&c, &product, c.equation.result, y);
 }
 
-FAMILY(einsum, OP(Einsum, GRAFT_OP_WEIGHTED_SUM, infer_einsum, compute_einsum));
+FAMILY(einsum, OP(Einsum, GRAFT_OP_WEIGHTED_SUM, infer_einsum, compute_einsum, .count_multiply_adds = count_einsum));

@@ -30,6 +30,15 @@ static void infer_linear_attention(graft_call *call)
                          4, state);
 }
 
+/* At each step a state is written once, read once more by the delta rule, and read by each head that shares it. */
+static graft_dim count_linear_attention(graft_call *call)
+{
+    int64_t key_heads = kit_positive_attribute(call, "kv_num_heads");
+    int64_t visits = 1 + (kit_input(call, BETA) != NULL) + kit_positive_attribute(call, "q_num_heads") / key_heads;
+    graft_dim value_size = graft_dim_div(kit_input_dim(call, VALUE, 2), graft_dim_of(key_heads));
+    return graft_dim_mul(graft_dim_mul(graft_value_count(kit_input(call, KEY)), value_size), graft_dim_of(visits));
+}
+
 /* One head at one step. `decay` has one element, or one for each row of the state. */
 typedef struct update {
     int64_t key_size, value_size, decay_count;
@@ -94,4 +103,4 @@ static void compute_linear_attention(graft_call *call)
     store_output(call, 1, states);
 }
 
-FAMILY(linear_attention, OP(LinearAttention, 0, infer_linear_attention, compute_linear_attention));
+FAMILY(linear_attention, OP(LinearAttention, 0, infer_linear_attention, compute_linear_attention, .count_multiply_adds = count_linear_attention));

@@ -235,14 +235,22 @@ static void infer_fused_matmul(graft_call *call)
 
 // clang-format off
 FAMILY(matrix,
-    OP(MatMul,        GRAFT_OP_WEIGHTED_SUM, infer_matmul,         compute_matmul, .map_axes = map_matmul),
-    OP(MatMulInteger, 0,                     infer_matmul,         compute_matmul_integer),
-    OP(QLinearMatMul, 0,                     infer_qlinear_matmul, compute_qlinear_matmul),
-    OP(Gemm,          GRAFT_OP_WEIGHTED_SUM, infer_gemm,           compute_gemm, .map_axes = map_gemm),
+    OP(MatMul,        GRAFT_OP_WEIGHTED_SUM, infer_matmul,         compute_matmul, .map_axes = map_matmul,
+       .count_multiply_adds = count_matmul),
+    OP(MatMulInteger, 0,                     infer_matmul,         compute_matmul_integer,
+       .count_multiply_adds = count_matmul),
+    OP(QLinearMatMul, 0,                     infer_qlinear_matmul, compute_qlinear_matmul,
+       .count_multiply_adds = count_matmul),
+    OP(Gemm,          GRAFT_OP_WEIGHTED_SUM, infer_gemm,           compute_gemm, .map_axes = map_gemm,
+       .count_multiply_adds = count_gemm),
     OP(Det,           0,                     infer_det,            compute_det, .map_axes = map_det));
 
 DOMAIN_FAMILY(microsoft_matrix, "com.microsoft", 1,
-    KIT_OP("DynamicQuantizeMatMul", DYNAMIC_QUANTIZE_MATMUL, 0, infer_matmul),
-    KIT_OP("FusedGemm",             FUSED_GEMM,              0, infer_gemm),
-    KIT_OP("FusedMatMul",           FUSED_MATMUL,            0, infer_fused_matmul),
-    KIT_OP("MatMulIntegerToFloat",  MATMUL_INTEGER_TO_FLOAT, 0, infer_matmul));
+    KIT_OP("DynamicQuantizeMatMul", DYNAMIC_QUANTIZE_MATMUL, 0, infer_matmul,
+           .count_multiply_adds = count_matmul),
+    KIT_OP("FusedGemm",             FUSED_GEMM,              0, infer_gemm,
+           .count_multiply_adds = count_gemm),
+    KIT_OP("FusedMatMul",           FUSED_MATMUL,            0, infer_fused_matmul,
+           .count_multiply_adds = count_gemm),
+    KIT_OP("MatMulIntegerToFloat",  MATMUL_INTEGER_TO_FLOAT, 0, infer_matmul,
+           .count_multiply_adds = count_matmul));

@@ -80,7 +80,8 @@ static void infer_global_average(graft_call *call)
 
 // clang-format off
 DOMAIN_FAMILY(microsoft_quantized, "com.microsoft", 1,
-    KIT_OP("QGemm",                    GEMM,                                  0, infer_gemm),
+    KIT_OP("QGemm",                    GEMM,                                  0, infer_gemm,
+           .count_multiply_adds = count_gemm),
     KIT_OP("QLinearAdd",               BINARY,                                0, infer_binary,
            .map_axes = map_binary),
     KIT_OP("QLinearAveragePool",       AVERAGE_POOL,                          0, infer_average,

@@ -4,6 +4,17 @@
 enum { QUERY, KEY, VALUE };
 enum { RESULT, PRESENT_KEY, PRESENT_VALUE, SCORES };
 
+/* Of an attention op, whose result is [batch, queries, width]. */
+static graft_dim row_count(graft_call *call)
+{
+    return graft_dim_mul(kit_input_dim(call, QUERY, 0), kit_input_dim(call, QUERY, 1));
+}
+
+static graft_dim result_width(graft_call *call)
+{
+    return graft_value_dim(graft_node_output(graft_call_node(call), RESULT), -1);
+}
+
 static void infer_matmul_nbits(graft_call *call)
 {
     graft_dim dims[GRAFT_MAX_RANK];
@@ -34,9 +45,17 @@ static void infer_skip_norm(graft_call *call)
     graft_call_set_shape(call, 2, GRAFT_UNTYPED, rank, dims);
 }
 
+/* The past and new keys of GroupQueryAttention. */
+static graft_dim total_length(graft_call *call)
+{
+    enum { TOTAL_LENGTH = 6, QUERY_LENGTHS = 16 };
+    bool is_plain = !graft_node_int(graft_call_node(call), "sliding_window_cache") && !kit_input(call, QUERY_LENGTHS);
+    return is_plain ? graft_value_item(kit_input(call, TOTAL_LENGTH), 0) : graft_dim_unknown();
+}
+
 static void infer_group_query_attention(graft_call *call)
 {
-    enum { PAST_KEY = 3, TOTAL_LENGTH = 6, QUERY_LENGTHS = 16 };
+    enum { PAST_KEY = 3 };
     const graft_node *node = graft_call_node(call);
     int64_t heads = kit_positive_attribute(call, "num_heads"), key_heads = kit_positive_attribute(call, "kv_num_heads");
     int64_t packed_heads = kit_input(call, KEY) ? heads : heads + 2 * key_heads;
@@ -48,8 +67,7 @@ static void infer_group_query_attention(graft_call *call)
                          KIT_DIMS(batch, queries, graft_dim_mul(size, graft_dim_of(heads))));
 
     /* A cache grows to the total length, unless it is a buffer that is already longer. */
-    bool is_plain = !graft_node_int(node, "sliding_window_cache") && !kit_input(call, QUERY_LENGTHS);
-    graft_dim total = is_plain ? graft_value_item(kit_input(call, TOTAL_LENGTH), 0) : graft_dim_unknown();
+    graft_dim total = total_length(call);
     bool is_quantized = graft_node_has(node, "kv_cache_bit_width") && graft_node_int(node, "kv_cache_bit_width");
     for (int i = 0; i < 2; i++) {
         const graft_value *past = kit_input(call, PAST_KEY + i);
@@ -61,6 +79,12 @@ static void infer_group_query_attention(graft_call *call)
     graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, KIT_DIMS(batch, graft_dim_of(heads), queries, total));
 }
 
+/* Keys and values have one size, so each element of the result meets each key twice. */
+static graft_dim count_group_query_attention(graft_call *call)
+{
+    return graft_dim_mul(graft_dim_mul(result_count(call), total_length(call)), graft_dim_of(2));
+}
+
 /* An operand is [batch, length, heads * size], [batch, heads, length, size] or [batch, length, heads, packed, size]. */
 static graft_dim head_size(graft_call *call, int input, graft_dim heads)
 {
@@ -68,9 +92,19 @@ static graft_dim head_size(graft_call *call, int input, graft_dim heads)
     return kit_input_rank(call, input) == 3 ? kit_expect_divisible(call, "features", last, heads) : last;
 }
 
-static void infer_multi_head_attention(graft_call *call)
+/* The past and new keys of MultiHeadAttention. */
+static graft_dim key_count(graft_call *call, int key)
 {
     enum { PAST_KEY = 6, PAST_LENGTH = 8 };
+    /* The cache may then be a buffer of any length. */
+    if (kit_input(call, PAST_LENGTH) || (kit_input(call, PAST_KEY) && kit_input_rank(call, key) == 4))
+        return graft_dim_unknown();
+    graft_dim keys = kit_input_dim(call, key, kit_input_rank(call, key) == 4 ? 2 : 1);
+    return kit_input(call, PAST_KEY) ? graft_dim_add(kit_input_dim(call, PAST_KEY, 2), keys) : keys;
+}
+
+static void infer_multi_head_attention(graft_call *call)
+{
     graft_dim heads = graft_dim_of(kit_positive_attribute(call, "num_heads"));
     if (!kit_expect_rank(call, QUERY, 3, 5))
         return;
@@ -83,15 +117,18 @@ static void infer_multi_head_attention(graft_call *call)
     }
     graft_call_set_shape(call, RESULT, GRAFT_UNTYPED, KIT_DIMS(batch, queries, graft_dim_mul(heads, value_size)));
 
-    graft_dim keys = kit_input_dim(call, key, kit_input_rank(call, key) == 4 ? 2 : 1);
-    if (kit_input(call, PAST_KEY))
-        keys = graft_dim_add(kit_input_dim(call, PAST_KEY, 2), keys);
-    /* The cache may then be a buffer of any length. */
-    if (kit_input(call, PAST_LENGTH) || (kit_input(call, PAST_KEY) && kit_input_rank(call, key) == 4))
-        keys = graft_dim_unknown();
+    graft_dim keys = key_count(call, key);
     graft_call_set_shape(call, PRESENT_KEY, GRAFT_UNTYPED, KIT_DIMS(batch, heads, keys, key_size));
     graft_call_set_shape(call, PRESENT_VALUE, GRAFT_UNTYPED, KIT_DIMS(batch, heads, keys, value_size));
     graft_call_set_shape(call, SCORES, GRAFT_UNTYPED, KIT_DIMS(batch, heads, queries, keys));
+}
+
+static graft_dim count_multi_head_attention(graft_call *call)
+{
+    graft_dim heads = graft_dim_of(kit_positive_attribute(call, "num_heads"));
+    graft_dim key_width = graft_dim_mul(heads, head_size(call, QUERY, heads));
+    return count_attention(row_count(call), key_count(call, kit_input(call, KEY) ? KEY : QUERY), key_width,
+                           result_width(call));
 }
 
 static void infer_attention(graft_call *call)
@@ -106,6 +143,20 @@ static void infer_attention(graft_call *call)
     graft_call_set_shape(call, RESULT, GRAFT_UNTYPED,
                          KIT_DIMS(kit_input_dim(call, QUERY, 0), kit_input_dim(call, QUERY, 1), width));
     graft_call_set_shape(call, 1, GRAFT_UNTYPED, 5, NULL);
+}
+
+/* The weights project to queries and keys, which have one width, and to values. */
+static graft_dim count_projected_attention(graft_call *call)
+{
+    enum { WEIGHTS = 1, PAST = 4, PAST_LENGTH = 6 };
+    if (kit_input(call, PAST_LENGTH))
+        return graft_dim_unknown();
+    graft_dim past = kit_input(call, PAST) ? kit_input_dim(call, PAST, 3) : graft_dim_of(0);
+    graft_dim keys = graft_dim_add(past, kit_input_dim(call, QUERY, 1));
+    graft_dim key_width =
+        graft_dim_div(graft_dim_sub(kit_input_dim(call, WEIGHTS, 1), result_width(call)), graft_dim_of(2));
+    return graft_dim_add(graft_dim_mul(row_count(call), graft_value_count(kit_input(call, WEIGHTS))),
+                         count_attention(row_count(call), keys, key_width, result_width(call)));
 }
 
 static void infer_embed_norm(graft_call *call)
@@ -183,12 +234,17 @@ DOMAIN_FAMILY(microsoft, "com.microsoft", 1,
            .map_axes = map_first_input),
     KIT_OP("QuickGelu",                        QUICK_GELU,              0, kit_infer_like_input,
            .map_axes = map_first_input),
-    KIT_OP("Attention",                        ATTENTION,               0, infer_attention),
+    KIT_OP("Attention",                        ATTENTION,               0, infer_attention,
+           .count_multiply_adds = count_projected_attention),
     KIT_OP("EmbedLayerNormalization",          EMBED_NORM,              0, infer_embed_norm),
-    KIT_OP("GroupQueryAttention",              GROUP_QUERY_ATTENTION,   0, infer_group_query_attention),
-    KIT_OP("MatMulBnb4",                       MATMUL_BNB4,             0, infer_matmul_bnb4),
-    KIT_OP("MatMulNBits",                      MATMUL_NBITS,            0, infer_matmul_nbits),
-    KIT_OP("MultiHeadAttention",               MULTI_HEAD_ATTENTION,    0, infer_multi_head_attention),
+    KIT_OP("GroupQueryAttention",              GROUP_QUERY_ATTENTION,   0, infer_group_query_attention,
+           .count_multiply_adds = count_group_query_attention),
+    KIT_OP("MatMulBnb4",                       MATMUL_BNB4,             0, infer_matmul_bnb4,
+           .count_multiply_adds = count_matmul),
+    KIT_OP("MatMulNBits",                      MATMUL_NBITS,            0, infer_matmul_nbits,
+           .count_multiply_adds = count_matmul),
+    KIT_OP("MultiHeadAttention",               MULTI_HEAD_ATTENTION,    0, infer_multi_head_attention,
+           .count_multiply_adds = count_multi_head_attention),
     KIT_OP("RotaryEmbedding",                  ROTARY_EMBEDDING,        0, kit_infer_like_input),
     KIT_OP("SkipLayerNormalization",           SKIP_NORM("beta?: T, "), 0, infer_skip_norm),
     KIT_OP("SkipSimplifiedLayerNormalization", SKIP_NORM(""),           0, infer_skip_norm));

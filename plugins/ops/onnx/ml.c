@@ -148,6 +148,18 @@ static void infer_zip_map(graft_call *call)
     graft_call_set_type(call, 0, graft_type_container(model, GRAFT_KIND_SEQUENCE, GRAFT_UNTYPED, scores));
 }
 
+/* Each sample meets each coefficient once. */
+static graft_dim count_linear(graft_call *call)
+{
+    return graft_dim_mul(samples(call), graft_dim_of(length_of(call, "coefficients")));
+}
+
+static graft_dim count_svm(graft_call *call)
+{
+    graft_dim kernels = graft_dim_mul(samples(call), graft_dim_of(length_of(call, "support_vectors")));
+    return graft_dim_add(kernels, count_linear(call));
+}
+
 #define ML_OP(type, flags, ...) KIT_OP(#type, ML_SIGNATURE_##type, flags, __VA_ARGS__)
 
 // clang-format off
@@ -160,12 +172,13 @@ DOMAIN_FAMILY(ml, "ai.onnx.ml", NEWEST_ML_OPSET,
     ML_OP(FeatureVectorizer,      KEEPS_TIES,         infer_feature_vectorizer),
     ML_OP(Imputer,                GRAFT_OP_THRESHOLD, kit_infer_like_input),
     ML_OP(LabelEncoder,           GRAFT_OP_STEP,      infer_label_encoder),
-    ML_OP(LinearClassifier,       0,                  infer_linear_classifier),
-    ML_OP(LinearRegressor,        0,                  infer_regressor, .data = "targets"),
+    ML_OP(LinearClassifier,       0,                  infer_linear_classifier, .count_multiply_adds = count_linear),
+    ML_OP(LinearRegressor,        0,                  infer_regressor, .data = "targets",
+          .count_multiply_adds = count_linear),
     ML_OP(Normalizer,             KEEPS_TIES,         kit_infer_like_input),
     ML_OP(OneHotEncoder,          GRAFT_OP_STEP,      infer_one_hot_encoder),
-    ML_OP(SVMClassifier,          0,                  infer_svm_classifier),
-    ML_OP(SVMRegressor,           0,                  infer_regressor),
+    ML_OP(SVMClassifier,          0,                  infer_svm_classifier, .count_multiply_adds = count_svm),
+    ML_OP(SVMRegressor,           0,                  infer_regressor, .count_multiply_adds = count_svm),
     ML_OP(Scaler,                 KEEPS_TIES,         kit_infer_like_input),
     ML_OP(TreeEnsemble,           GRAFT_OP_THRESHOLD, infer_regressor, .data = "n_targets"),
     ML_OP(TreeEnsembleClassifier, GRAFT_OP_THRESHOLD, infer_tree_classifier),

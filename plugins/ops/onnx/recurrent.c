@@ -343,9 +343,17 @@ static void compute_recurrent(graft_call *call)
     store_output(call, 2, l.c);
 }
 
+static graft_dim count_recurrent(graft_call *call)
+{
+    return count_steps(call, W);
+}
+
 // clang-format off
 FAMILY(recurrent,
-    OP(RNN,  0, infer_recurrent, compute_recurrent, &rnn,  .is_default = is_rnn_default),
-    OP(GRU,  0, infer_recurrent, compute_recurrent, &gru,  .is_default = is_gru_default),
-    OP(LSTM, 0, infer_recurrent, compute_recurrent, &lstm, .is_default = is_lstm_default));
+    OP(RNN,  0, infer_recurrent, compute_recurrent, &rnn,  .is_default = is_rnn_default,
+       .count_multiply_adds = count_recurrent),
+    OP(GRU,  0, infer_recurrent, compute_recurrent, &gru,  .is_default = is_gru_default,
+       .count_multiply_adds = count_recurrent),
+    OP(LSTM, 0, infer_recurrent, compute_recurrent, &lstm, .is_default = is_lstm_default,
+       .count_multiply_adds = count_recurrent));
 // clang-format on

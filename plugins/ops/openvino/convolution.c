@@ -158,14 +158,21 @@ static void compute_binary(graft_call *call)
 
 #define WINDOW "strides?: ints, dilations?: ints, pads_begin?: ints, pads_end?: ints, auto_pad: string = \"explicit\""
 
+static graft_dim count_convolution(graft_call *call)
+{
+    const struct variant *variant = graft_call_data(call);
+    graft_dim filters = variant->is_transposed ? graft_value_count(kit_input(call, 0)) : result_count(call);
+    return graft_dim_mul(filters, extents_from(kit_input(call, 1), 1 + variant->group_axes));
+}
+
 OPENVINO_TABLE(convolution_ops,
                KIT_OP("GroupConvolution", "1 (X: T, W: T) <" WINDOW "> -> (Y: T) T = " FLOATS, GRAFT_OP_WEIGHTED_SUM,
                       infer_convolution, .compute = compute_grouped, .data = &grouped, .known_as = "GroupConvolution",
-                      .is_default = is_window_default),
+                      .is_default = is_window_default, .count_multiply_adds = count_convolution),
                KIT_OP("GroupConvolutionBackpropData",
                       "1 (X: T, W: T) <" WINDOW ", output_padding?: ints> -> (Y: T) T = " FLOATS, GRAFT_OP_WEIGHTED_SUM,
                       infer_convolution, .compute = compute_grouped, .data = &grouped_transposed,
-                      .known_as = "GroupConvolutionBackpropData", .is_default = is_window_default),
+                      .known_as = "GroupConvolutionBackpropData", .is_default = is_window_default, .count_multiply_adds = count_convolution),
                KIT_OP("BinaryConvolution", "1 (X: T, W: uint1) <" WINDOW ", pad_value: float> -> (Y: T) T = " FLOATS, 0,
                       infer_convolution, .compute = compute_binary, .data = &binary, .known_as = "BinaryConvolution",
-                      .is_default = is_window_default));
+                      .is_default = is_window_default, .count_multiply_adds = count_convolution));

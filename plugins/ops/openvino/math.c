@@ -23,6 +23,11 @@ static void infer_matmul(graft_call *call)
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank + 2, dims);
 }
 
+static graft_dim count_transposing_matmul(graft_call *call)
+{
+    return count_product(call, graft_node_int(graft_call_node(call), "transpose_a"));
+}
+
 static void infer_attention(graft_call *call)
 {
     int rank = 0;
@@ -42,6 +47,13 @@ static void infer_attention(graft_call *call)
     dims[rank] = graft_value_dim(kit_input(call, 0), -2);
     dims[rank + 1] = graft_value_dim(kit_input(call, 2), -1);
     graft_call_set_shape(call, 0, GRAFT_UNTYPED, rank + 2, dims);
+}
+
+static graft_dim count_dot_product_attention(graft_call *call)
+{
+    graft_dim value_size = kit_input_dim(call, 2, -1);
+    return count_attention(graft_dim_div(result_count(call), value_size), kit_input_dim(call, 1, -2),
+                           kit_input_dim(call, 0, -1), value_size);
 }
 
 static void compute_swish(graft_call *call)
@@ -110,10 +122,10 @@ OPENVINO_TABLE(math_ops,
                       0, infer_top_k),
                KIT_OP("MatMul",
                       "1 (A: T, B: T) <transpose_a: int = 0, transpose_b: int = 0> -> (Y: T) T = " FLOATS "|" INTEGERS,
-                      GRAFT_OP_WEIGHTED_SUM, infer_matmul),
+                      GRAFT_OP_WEIGHTED_SUM, infer_matmul, .count_multiply_adds = count_transposing_matmul),
                KIT_OP("ScaledDotProductAttention",
                       "1 (query: T, key: T, value: T, mask?: any, scale?: T) <causal: int = 0> -> (Y: T) T = " FLOATS,
-                      0, infer_attention),
+                      0, infer_attention, .count_multiply_adds = count_dot_product_attention),
                KIT_OP("Swish", "1 (X: T, beta?: T) -> (Y: T) T = " FLOATS,
                       GRAFT_OP_ELEMENTWISE | GRAFT_OP_BY_RANGE | GRAFT_OP_NEVER_FAILS, kit_infer_like_input,
                       .compute = compute_swish),

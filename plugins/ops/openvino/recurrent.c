@@ -15,12 +15,18 @@ static void infer_sequence(graft_call *call)
         graft_call_set_shape(call, i, GRAFT_UNTYPED, KIT_DIMS(batch, directions, hidden));
 }
 
+/* The last inputs are W, R and B. */
+static graft_dim count_sequence(graft_call *call)
+{
+    return count_steps(call, graft_node_input_count(graft_call_node(call)) - 3);
+}
+
 #define SEQUENCE_ROW(type, state, attributes, last_state)                                                              \
     KIT_OP(type,                                                                                                       \
            "1 (X: T, H: T, " state "lengths: int32|int64, W: T, R: T, B: T) "                                          \
            "<hidden_size: int, direction: string, clip: float = 0.0" attributes "> -> (Y: T, Ho: T" last_state         \
            ") T = " FLOATS,                                                                                            \
-           0, infer_sequence)
+           0, infer_sequence, .count_multiply_adds = count_sequence)
 
 OPENVINO_TABLE(recurrent_ops, SEQUENCE_ROW("LSTMSequence", "C: T, ", "", ", Co: T"),
                SEQUENCE_ROW("GRUSequence", "", ", linear_before_reset: int = 0", ""),

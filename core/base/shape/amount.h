@@ -1,0 +1,62 @@
+/* Sums over a whole model, such as its multiply-adds, which outgrow the limits of a dim.
+ *
+ * An amount is written in the names of the inputs' axes, so all symbols of one name count as one. What cannot be
+ * written so is left out, and the amount is then a lower bound. Coefficients are exact up to 2^53. */
+#ifndef GRAFT_CORE_AMOUNT_H
+#define GRAFT_CORE_AMOUNT_H
+
+#include "core/base/shape/expr.h"
+
+enum { MOST_MONOMIALS = 256, MOST_CANDIDATES = 16 };
+
+/* The products of atoms that some amounts are sums of. */
+struct basis {
+    struct shapes *shapes; /* its own, so that counting leaves no symbol in a model */
+    GHashTable *renamed;   /* from an expression to its struct renamed */
+    int count;
+    struct term monomials[MOST_MONOMIALS];
+    double typical[MOST_MONOMIALS];               /* their values at a size that decides what matters most */
+    bool divides[MOST_MONOMIALS][MOST_MONOMIALS]; /* whether the first is a factor of the second */
+};
+
+/* Zeroed, it is exactly 0. */
+struct amount {
+    bool is_lower_bound;
+    double coefficients[MOST_MONOMIALS];
+};
+
+/* The greatest of some amounts, as those that may be it at some sizes. Zeroed, it is exactly 0. */
+struct maximum {
+    bool is_lower_bound;
+    int count;
+    struct amount candidates[MOST_CANDIDATES];
+};
+
+/* An empty basis, which the caller frees. */
+struct basis *basis_new(void);
+void basis_free(struct basis *basis);
+/* Calls an input's symbol by this name. It must come before any other use of the symbol. */
+void basis_name(struct basis *basis, graft_dim symbol, const char *name);
+
+/* Adds `scale` times the dim. */
+void amount_add(struct basis *basis, struct amount *sum, graft_dim dim, double scale);
+/* Adds the product of an amount and a dim. */
+void amount_add_product(struct basis *basis, struct amount *sum, const struct amount *amount, graft_dim dim);
+/* Lowers `least` to a bound that holds for both. */
+void amount_lower_to(const struct basis *basis, struct amount *least, const struct amount *other);
+/* Its value at typical sizes. */
+double amount_typical(const struct basis *basis, const struct amount *amount);
+
+/* Takes the amount into account. One that exceeds another by no more than the share `tolerance` is not kept. */
+void maximum_include(const struct basis *basis, struct maximum *maximum, const struct amount *amount, double tolerance);
+
+/* amount-text.c. The caller frees the texts. */
+
+/* Whether it depends on no axis. If so, sets `number`. */
+bool maximum_is_number(const struct basis *basis, const struct maximum *maximum, double *number);
+/* "max(3072*batch*sequence + 16, ...)" */
+char *maximum_formula(const struct basis *basis, const struct maximum *maximum);
+/* "at least 3.07 kB*batch*sequence", for the unit "B" */
+char *maximum_text(struct basis *basis, const struct maximum *maximum, const char *unit);
+
+#endif

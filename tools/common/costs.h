@@ -1,0 +1,19 @@
+/* The costs of a model, or of some of its nodes, as JSON and as text. */
+#ifndef GRAFT_TOOLS_COMMON_COSTS_H
+#define GRAFT_TOOLS_COMMON_COSTS_H
+
+#include <glib.h>
+#include <graft/graph.h>
+#include <jansson.h>
+
+/* A new object from graft_costs_json. `nodes` is NULL for the whole model, and else not empty. */
+json_t *find_costs(const graft_model *model, const GPtrArray *nodes);
+
+enum cost { COST_WEIGHTS, COST_MULTIPLY_ADDS, COST_ACTIVATIONS, COSTS };
+
+/* What people call it. */
+const char *cost_name(enum cost cost);
+/* It in an object with the keys of find_costs, rounded; NULL if that lacks it. The caller frees the text. */
+char *cost_text(const json_t *costs, enum cost cost);
+
+#endif
