@@ -5,7 +5,7 @@
 #include <graft/graph.h>
 #include <jansson.h>
 
-/* A new object, as graft_costs_json gives for the whole model. */
-json_t *describe_costs(const graft_model *model);
+/* A new object, as graft_costs_json gives it. */
+json_t *describe_costs(const graft_model *model, const graft_node *const *const *parts);
 
 #endif

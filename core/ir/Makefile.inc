@@ -1,6 +1,7 @@
 libgraft_la_SOURCES += core/ir/cost/cost.h
 libgraft_la_SOURCES += core/ir/cost/memory.c
 libgraft_la_SOURCES += core/ir/cost/multiply-adds.c
+libgraft_la_SOURCES += core/ir/cost/symbols.c
 
 libgraft_la_SOURCES += core/ir/eval/evaluate.c
 libgraft_la_SOURCES += core/ir/eval/instance.c core/ir/eval/instance.h

@@ -34,8 +34,8 @@ GRAFT_API char *graft_targets_json(const graft_host *host);
  *   figure     {"value": a number, or null if it depends on open axes, "formula", "exact": false for a lower bound,
  *               "text": rounded, for people}
  *
- * Unless `nodes` is NULL, the costs are those of running each of these `count` nodes once, with their bodies and
- * functions. The weights are then those that they read, and there is no peak. */
-GRAFT_API char *graft_costs_json(const graft_model *model, const graft_node *const *nodes, size_t count);
+ * `parts` is NULL, or a list of lists of nodes, all of which end with NULL. The costs then have "parts", with
+ * {"weight_bytes": of those that they read, "multiply_adds"} for one run of each list's nodes, bodies included. */
+GRAFT_API char *graft_costs_json(const graft_model *model, const graft_node *const *const *parts);
 
 #endif

@@ -2,6 +2,7 @@
 #include "tools/common/json.h"
 #include "tools/common/text.h"
 
+#include <glib.h>
 #include <graft/describe.h>
 
 static const struct {
@@ -12,9 +13,9 @@ static const struct {
     [COST_ACTIVATIONS] = {"peak_activation_bytes", "peak activations"},
 };
 
-json_t *find_costs(const graft_model *model, const GPtrArray *nodes)
+json_t *find_costs(const graft_model *model, const graft_node *const *const *parts)
 {
-    char *text = graft_costs_json(model, nodes ? (const graft_node *const *)nodes->pdata : NULL, nodes ? nodes->len : 0);
+    char *text = graft_costs_json(model, parts);
     json_t *costs = json_loads(text, 0, NULL);
     free(text);
     return costs;

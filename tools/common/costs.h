@@ -2,12 +2,11 @@
 #ifndef GRAFT_TOOLS_COMMON_COSTS_H
 #define GRAFT_TOOLS_COMMON_COSTS_H
 
-#include <glib.h>
 #include <graft/graph.h>
 #include <jansson.h>
 
-/* A new object from graft_costs_json. `nodes` is NULL for the whole model, and else not empty. */
-json_t *find_costs(const graft_model *model, const GPtrArray *nodes);
+/* A new object from graft_costs_json. */
+json_t *find_costs(const graft_model *model, const graft_node *const *const *parts);
 
 enum cost { COST_WEIGHTS, COST_MULTIPLY_ADDS, COST_ACTIVATIONS, COSTS };
 

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-enum { MOST_TERMS_SHOWN = 3, MOST_CANDIDATES_SHOWN = 2 };
-/* What three digits cannot show, and by how much a further candidate must exceed the others to be worth reading. */
-static const double NEGLIGIBLE = 0.005, TOLERANCE = 0.02;
+enum { MOST_TERMS_SHOWN = 3 };
+/* People are shown what matters from this many times less than typical sizes to as many times more. */
+static const double SPREAD = 16, NEGLIGIBLE = 0.01;
 
 /* The places of the terms that are not 0, the greatest at typical sizes first. Returns their number. */
 static int list_terms(const struct basis *basis, const struct amount *amount, int *places)
@@ -83,15 +83,13 @@ static void write_amount(GString *text, const struct basis *basis, const struct 
     write_factors(text, &common);
 }
 
-static char *write_maximum(const char *opening, const struct basis *basis, const struct maximum *maximum,
+static char *write_maximum(const char *opening, const struct basis *basis, const struct amount *candidates, int count,
                            const char *unit)
 {
-    GString *text = g_string_append(g_string_new(opening), maximum->count > 1 ? "max(" : "");
-    int shown = unit ? MIN(maximum->count, MOST_CANDIDATES_SHOWN) : maximum->count;
-    for (int i = 0; i < MAX(shown, 1); i++)
-        write_amount(g_string_append(text, i ? ", " : ""), basis, &maximum->candidates[i], unit);
-    g_string_append(text, shown < maximum->count ? ", ..." : "");
-    return g_string_free(g_string_append(text, maximum->count > 1 ? ")" : ""), false);
+    GString *text = g_string_append(g_string_new(opening), count > 1 ? "max(" : "");
+    for (int i = 0; i < count; i++)
+        write_amount(g_string_append(text, i ? ", " : ""), basis, &candidates[i], unit);
+    return g_string_free(g_string_append(text, count > 1 ? ")" : ""), false);
 }
 
 bool maximum_is_number(const struct basis *basis, const struct maximum *maximum, double *number)
@@ -105,60 +103,87 @@ bool maximum_is_number(const struct basis *basis, const struct maximum *maximum,
 
 char *maximum_formula(const struct basis *basis, const struct maximum *maximum)
 {
-    return write_maximum("", basis, maximum, NULL);
+    return write_maximum("", basis, maximum->candidates, maximum->count, NULL);
 }
 
-/* Adds a term as it is where sizes divide evenly, and axes that broadcast are equal. Returns whether that matters. */
-static bool add_plain_term(struct basis *basis, struct amount *sum, struct term term, double scale)
+/* What an atom is at typical sizes that divide evenly, with a divisor taken into `scale`. Unknown if nothing simpler. */
+static graft_dim plain_form(const expr *atom, double *scale)
 {
-    const expr *atom = NULL;
-    for (int i = 0; i < term.degree; i++) {
-        const expr *factor = term.factors[i];
-        if (factor->form == GRAFT_DIM_BROADCAST || (factor->form == GRAFT_DIM_QUOTIENT && !factor->operands[1].expr))
-            atom = factor;
-    }
+    graft_dim a = atom->operands[0], b = atom->operands[1];
+    if (expr_is_symbol(atom) || (atom->form == GRAFT_DIM_QUOTIENT && b.expr))
+        return graft_dim_unknown();
+    if (atom->form != GRAFT_DIM_QUOTIENT)
+        return typical_value(a) == typical_value(dim_from(atom)) ? a : b;
+    *scale /= (double)b.size;
+    const struct term *last = &a.expr->terms[a.expr->term_count - 1];
+    return graft_dim_sub(a, graft_dim_of(last->degree ? 0 : last->coefficient)); /* a constant only rounds */
+}
+
+/* Adds the term with its atoms in their plain forms. Returns whether any has one. */
+static bool add_plain_term(struct basis *plain, struct amount *sum, const struct term *term, double scale)
+{
     graft_dim product = graft_dim_of(1);
-    if (atom) {
-        term_remove_factor(&term, atom);
-        product = atom->operands[0];
-    }
-    if (atom && atom->form == GRAFT_DIM_QUOTIENT) {
-        const struct term *last = &product.expr->terms[product.expr->term_count - 1];
-        product = graft_dim_sub(product, graft_dim_of(last->degree ? 0 : last->coefficient)); /* which only rounds */
-        scale /= (double)atom->operands[1].size;
-    }
-    for (int i = 0; i < term.degree; i++)
-        product = graft_dim_mul(product, dim_from(term.factors[i]));
-    if (!atom || !product.expr || graft_dim_is_unknown(product)) {
-        amount_add(basis, sum, product, scale);
-        return atom;
-    }
-    for (int i = 0; i < product.expr->term_count; i++)
-        add_plain_term(basis, sum, product.expr->terms[i], scale * (double)product.expr->terms[i].coefficient);
-    return true;
-}
-
-static void drop_negligible_terms(const struct basis *basis, struct amount *amount)
-{
-    for (int i = 0; i < basis->count; i++)
-        for (int k = 0; amount->coefficients[i] != 0 && k < basis->count; k++)
-            if (basis->divides[i][k] && fabs(amount->coefficients[i]) < NEGLIGIBLE * amount->coefficients[k])
-                amount->coefficients[i] = 0;
-}
-
-char *maximum_text(struct basis *basis, const struct maximum *maximum, const char *unit)
-{
-    g_autofree struct maximum *plain = g_new0(struct maximum, 1);
     bool is_rough = false;
+    for (int i = 0; i < term->degree; i++) {
+        graft_dim form = plain_form(term->factors[i], &scale);
+        is_rough |= !graft_dim_is_unknown(form);
+        product = graft_dim_mul(product, graft_dim_is_unknown(form) ? dim_from(term->factors[i]) : form);
+    }
+    int place = is_rough ? 0 : basis_place(plain, term);
+    if (place < 0 || graft_dim_is_unknown(product))
+        sum->is_lower_bound = true;
+    else
+        sum->coefficients[place] += is_rough ? scale * (double)product.size : scale;
+    for (int i = 0; is_rough && product.expr && i < product.expr->term_count; i++)
+        add_plain_term(plain, sum, &product.expr->terms[i], scale * (double)product.expr->terms[i].coefficient);
+    return is_rough;
+}
+
+/* One of the further factors of a multiple may be a batch of 1. */
+static void drop_negligible_terms(const struct basis *plain, struct amount *amount)
+{
+    for (int i = 0; i < plain->count; i++) {
+        for (int k = 0; amount->coefficients[i] != 0 && k < plain->count; k++) {
+            if (!plain->divides[i][k])
+                continue;
+            double ratio = pow(SPREAD, plain->monomials[k].degree - plain->monomials[i].degree - 1);
+            if (fabs(amount->coefficients[i]) < NEGLIGIBLE * ratio * amount->coefficients[k])
+                amount->coefficients[i] = 0;
+        }
+    }
+}
+
+/* The index of the greatest amount where each axis has `scale` times its typical size. */
+static int greatest_at(const struct basis *plain, const struct amount *amounts, int count, double scale)
+{
+    int best = 0;
+    double values[MOST_CANDIDATES] = {0};
+    for (int i = 0; i < count; i++) {
+        for (int k = 0; k < plain->count; k++)
+            values[i] += amounts[i].coefficients[k] * plain->typical[k] * pow(scale, plain->monomials[k].degree);
+        best = values[i] > values[best] ? i : best;
+    }
+    return best;
+}
+
+char *maximum_text(const struct basis *basis, const struct maximum *maximum, const char *unit)
+{
+    struct basis *plain = basis_new();
+    g_autofree struct amount *amounts = g_new0(struct amount, maximum->count);
+    bool is_rough = maximum->has_overflowed, is_lower_bound = maximum->is_lower_bound;
     for (int i = 0; i < maximum->count; i++) {
-        struct amount amount = {0};
         for (int k = 0; k < basis->count; k++)
             if (maximum->candidates[i].coefficients[k] != 0)
-                is_rough |= add_plain_term(basis, &amount, basis->monomials[k], maximum->candidates[i].coefficients[k]);
-        drop_negligible_terms(basis, &amount);
-        maximum_include(basis, plain, &amount, TOLERANCE);
+                is_rough |= add_plain_term(plain, &amounts[i], &basis->monomials[k], maximum->candidates[i].coefficients[k]);
+        drop_negligible_terms(plain, &amounts[i]);
+        is_lower_bound |= amounts[i].is_lower_bound;
     }
-    g_autofree char *opening =
-        g_strconcat(maximum->is_lower_bound || plain->is_lower_bound ? "at least " : "", is_rough ? "about " : "", NULL);
-    return write_maximum(opening, basis, plain, unit);
+    int small = greatest_at(plain, amounts, maximum->count, 1 / SPREAD);
+    int large = greatest_at(plain, amounts, maximum->count, SPREAD);
+    int shown = small == large ? 1 : 2;
+    is_rough |= maximum->count > shown;
+    g_autofree char *opening = g_strconcat(is_lower_bound ? "at least " : "", is_rough ? "about " : "", NULL);
+    char *text = write_maximum(opening, plain, (struct amount[]){amounts[small], amounts[large]}, shown, unit);
+    basis_free(plain);
+    return text;
 }

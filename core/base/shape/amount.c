@@ -37,43 +37,29 @@ static struct renamed *note_renaming(struct basis *basis, graft_dim from, graft_
     return renamed;
 }
 
-void basis_name(struct basis *basis, graft_dim symbol, const char *name)
+static graft_dim by_definition(graft_dim symbol, const void *data)
 {
-    if (g_hash_table_contains(basis->renamed, symbol.expr))
-        return;
-    /* Exporters have names such as "past + 1". */
-    g_autofree char *text = g_strdup_printf(strpbrk(name, " +-*/") ? "(%s)" : "%s", name);
-    note_renaming(basis, symbol, dim_named(basis->shapes, text));
-}
-
-/* The dim with each symbol replaced. */
-static graft_dim substitute(graft_dim dim, graft_dim (*replace)(const struct basis *, graft_dim),
-                            const struct basis *basis)
-{
-    static graft_dim (*const combine[])(graft_dim, graft_dim) = {
-        [GRAFT_DIM_SUM] = graft_dim_add, [GRAFT_DIM_PRODUCT] = graft_dim_mul,
-        [GRAFT_DIM_QUOTIENT] = graft_dim_div, [GRAFT_DIM_MIN] = graft_dim_min,
-        [GRAFT_DIM_MAX] = graft_dim_max, [GRAFT_DIM_BROADCAST] = graft_dim_broadcast,
-    };
-    if (!graft_dim_operand_count(dim))
-        return dim.expr ? replace(basis, dim) : dim;
-    graft_dim result = substitute(graft_dim_operand(dim, 0), replace, basis);
-    for (int i = 1; i < graft_dim_operand_count(dim); i++)
-        result = combine[dim.expr->form](result, substitute(graft_dim_operand(dim, i), replace, basis));
-    return result;
-}
-
-static graft_dim by_name(const struct basis *basis, graft_dim symbol)
-{
+    const struct basis *basis = data;
     const struct renamed *renamed = g_hash_table_lookup(basis->renamed, symbol.expr);
     if (renamed)
         return renamed->dim;
     return symbol.expr->shapes == basis->shapes ? symbol : graft_dim_unknown();
 }
 
-static graft_dim by_typical_size(const struct basis *basis G_GNUC_UNUSED, graft_dim symbol G_GNUC_UNUSED)
+void basis_define(struct basis *basis, graft_dim symbol, graft_dim meaning)
+{
+    if (!g_hash_table_contains(basis->renamed, symbol.expr))
+        note_renaming(basis, symbol, dim_substitute(meaning, by_definition, basis));
+}
+
+static graft_dim by_typical_size(graft_dim symbol G_GNUC_UNUSED, const void *data G_GNUC_UNUSED)
 {
     return graft_dim_of(TYPICAL_SIZE);
+}
+
+double typical_value(graft_dim dim)
+{
+    return (double)dim_substitute(dim, by_typical_size, NULL).size;
 }
 
 static bool is_factor_of(const struct term *factor, struct term term)
@@ -84,8 +70,7 @@ static bool is_factor_of(const struct term *factor, struct term term)
     return true;
 }
 
-/* -1 if the basis is full. */
-static int place_of(struct basis *basis, const struct term *term)
+int basis_place(struct basis *basis, const struct term *term)
 {
     for (int i = 0; i < basis->count; i++)
         if (term_compare(&basis->monomials[i], term) == 0)
@@ -96,7 +81,7 @@ static int place_of(struct basis *basis, const struct term *term)
     basis->monomials[place] = *term;
     basis->typical[place] = 1;
     for (int i = 0; i < term->degree; i++)
-        basis->typical[place] *= (double)substitute(dim_from(term->factors[i]), by_typical_size, basis).size;
+        basis->typical[place] *= typical_value(dim_from(term->factors[i]));
     for (int i = 0; i < place; i++) {
         basis->divides[i][place] = is_factor_of(&basis->monomials[i], *term);
         basis->divides[place][i] = is_factor_of(term, basis->monomials[i]);
@@ -108,9 +93,9 @@ static const struct renamed *look_up(struct basis *basis, graft_dim dim)
 {
     struct renamed *renamed = g_hash_table_lookup(basis->renamed, dim.expr);
     if (!renamed)
-        renamed = note_renaming(basis, dim, substitute(dim, by_name, basis));
+        renamed = note_renaming(basis, dim, dim_substitute(dim, by_definition, basis));
     for (int i = 0; !renamed->is_placed && renamed->dim.expr && i < renamed->dim.expr->term_count; i++) {
-        renamed->places[i] = place_of(basis, &renamed->dim.expr->terms[i]);
+        renamed->places[i] = basis_place(basis, &renamed->dim.expr->terms[i]);
         if (renamed->places[i] < 0)
             renamed->dim = graft_dim_unknown();
     }
@@ -131,7 +116,7 @@ void amount_add(struct basis *basis, struct amount *sum, graft_dim dim, double s
 
 void amount_add_product(struct basis *basis, struct amount *sum, const struct amount *amount, graft_dim dim)
 {
-    graft_dim factor = substitute(dim, by_name, basis);
+    graft_dim factor = dim_substitute(dim, by_definition, basis);
     struct amount product = {0};
     for (int i = 0, count = basis->count; i < count; i++) {
         if (amount->coefficients[i] == 0)
@@ -156,7 +141,7 @@ void amount_lower_to(const struct basis *basis, struct amount *least, const stru
     }
 }
 
-double amount_typical(const struct basis *basis, const struct amount *amount)
+static double amount_typical(const struct basis *basis, const struct amount *amount)
 {
     double value = 0;
     for (int i = 0; i < basis->count; i++)
@@ -165,11 +150,11 @@ double amount_typical(const struct basis *basis, const struct amount *amount)
 }
 
 /* Whether a is at least b wherever no atom is 0. A term in which it falls short may borrow from its multiples. */
-static bool covers(const struct basis *basis, const struct amount *a, const struct amount *b, double tolerance)
+static bool covers(const struct basis *basis, const struct amount *a, const struct amount *b)
 {
     double surplus[MOST_MONOMIALS];
     for (int i = 0; i < basis->count; i++)
-        surplus[i] = a->coefficients[i] + tolerance * fabs(a->coefficients[i]) - b->coefficients[i];
+        surplus[i] = a->coefficients[i] - b->coefficients[i];
     for (int i = basis->count - 1; i >= 0; i--) {
         for (int k = 0; surplus[i] < 0 && k < basis->count; k++) {
             double loan = basis->divides[i][k] ? CLAMP(surplus[k], 0, -surplus[i]) : 0;
@@ -190,14 +175,14 @@ static void remove_candidate(struct maximum *maximum, int index)
 }
 
 /* The candidates are kept in falling order at typical sizes, so the first mostly settles it, and the last can go. */
-void maximum_include(const struct basis *basis, struct maximum *maximum, const struct amount *amount, double tolerance)
+void maximum_include(const struct basis *basis, struct maximum *maximum, const struct amount *amount)
 {
     maximum->is_lower_bound |= amount->is_lower_bound;
     for (int i = 0; i < maximum->count; i++)
-        if (covers(basis, &maximum->candidates[i], amount, tolerance))
+        if (covers(basis, &maximum->candidates[i], amount))
             return;
     for (int i = maximum->count - 1; i >= 0; i--)
-        if (covers(basis, amount, &maximum->candidates[i], tolerance))
+        if (covers(basis, amount, &maximum->candidates[i]))
             remove_candidate(maximum, i);
     double typical = amount_typical(basis, amount);
     int place = maximum->count;
@@ -206,6 +191,6 @@ void maximum_include(const struct basis *basis, struct maximum *maximum, const s
             maximum->candidates[place] = maximum->candidates[place - 1];
     if (place < MOST_CANDIDATES)
         maximum->candidates[place] = *amount;
-    maximum->is_lower_bound |= maximum->count == MOST_CANDIDATES;
+    maximum->has_overflowed |= maximum->count == MOST_CANDIDATES;
     maximum->count = MIN(maximum->count + 1, MOST_CANDIDATES);
 }

@@ -1,7 +1,7 @@
 /* Sums over a whole model, such as its multiply-adds, which outgrow the limits of a dim.
  *
- * An amount is written in the names of the inputs' axes, so all symbols of one name count as one. What cannot be
- * written so is left out, and the amount is then a lower bound. Coefficients are exact up to 2^53. */
+ * An amount is written in the symbols of a basis. What cannot be written so is left out, and the amount is then a lower
+ * bound. Coefficients are exact up to 2^53. */
 #ifndef GRAFT_CORE_AMOUNT_H
 #define GRAFT_CORE_AMOUNT_H
 
@@ -15,7 +15,7 @@ struct basis {
     GHashTable *renamed;   /* from an expression to its struct renamed */
     int count;
     struct term monomials[MOST_MONOMIALS];
-    double typical[MOST_MONOMIALS];               /* their values at a size that decides what matters most */
+    double typical[MOST_MONOMIALS];               /* their typical values */
     bool divides[MOST_MONOMIALS][MOST_MONOMIALS]; /* whether the first is a factor of the second */
 };
 
@@ -28,6 +28,7 @@ struct amount {
 /* The greatest of some amounts, as those that may be it at some sizes. Zeroed, it is exactly 0. */
 struct maximum {
     bool is_lower_bound;
+    bool has_overflowed; /* the candidates that are least at typical sizes were dropped */
     int count;
     struct amount candidates[MOST_CANDIDATES];
 };
@@ -35,8 +36,12 @@ struct maximum {
 /* An empty basis, which the caller frees. */
 struct basis *basis_new(void);
 void basis_free(struct basis *basis);
-/* Calls an input's symbol by this name. It must come before any other use of the symbol. */
-void basis_name(struct basis *basis, graft_dim symbol, const char *name);
+/* Says what a model's symbol stands for, in the basis's symbols or in those defined before. The first word stands. */
+void basis_define(struct basis *basis, graft_dim symbol, graft_dim meaning);
+/* The index of a term's monomial, which is added if it is new. -1 if the basis is full. */
+int basis_place(struct basis *basis, const struct term *term);
+/* The value of a dim in a basis's symbols, at a size that decides what matters most. */
+double typical_value(graft_dim dim);
 
 /* Adds `scale` times the dim. */
 void amount_add(struct basis *basis, struct amount *sum, graft_dim dim, double scale);
@@ -44,11 +49,9 @@ void amount_add(struct basis *basis, struct amount *sum, graft_dim dim, double s
 void amount_add_product(struct basis *basis, struct amount *sum, const struct amount *amount, graft_dim dim);
 /* Lowers `least` to a bound that holds for both. */
 void amount_lower_to(const struct basis *basis, struct amount *least, const struct amount *other);
-/* Its value at typical sizes. */
-double amount_typical(const struct basis *basis, const struct amount *amount);
 
-/* Takes the amount into account. One that exceeds another by no more than the share `tolerance` is not kept. */
-void maximum_include(const struct basis *basis, struct maximum *maximum, const struct amount *amount, double tolerance);
+/* Takes the amount into account, for sizes of at least 1. */
+void maximum_include(const struct basis *basis, struct maximum *maximum, const struct amount *amount);
 
 /* amount-text.c. The caller frees the texts. */
 
@@ -57,6 +60,6 @@ bool maximum_is_number(const struct basis *basis, const struct maximum *maximum,
 /* "max(3072*batch*sequence + 16, ...)" */
 char *maximum_formula(const struct basis *basis, const struct maximum *maximum);
 /* "at least 3.07 kB*batch*sequence", for the unit "B" */
-char *maximum_text(struct basis *basis, const struct maximum *maximum, const char *unit);
+char *maximum_text(const struct basis *basis, const struct maximum *maximum, const char *unit);
 
 #endif

@@ -169,6 +169,7 @@ graft_dim dim_new_input(struct shapes *shapes, const char *label)
 
 graft_dim dim_new_derived(struct shapes *shapes, int depth)
 {
+    shapes->has_derived = true;
     return dim_from(new_symbol(shapes, GRAFT_DIM_DERIVED, NULL, depth));
 }
 

@@ -20,6 +20,7 @@ struct shapes {
     struct arena arena;
     GHashTable *exprs, *named, *types;
     int64_t symbol_count;
+    bool has_derived;
 };
 
 struct term {

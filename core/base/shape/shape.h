@@ -20,6 +20,10 @@ const graft_type *type_either(struct shapes *shapes, const graft_type *a, const 
 graft_dim dim_new_input(struct shapes *shapes, const char *label);
 graft_dim dim_new_derived(struct shapes *shapes, int depth);
 
+/* The dim with what `replace` gives in place of each symbol. A broadcast becomes the maximum, which it is unless an
+ * extent is 0. */
+graft_dim dim_substitute(graft_dim dim, graft_dim (*replace)(graft_dim symbol, const void *data), const void *data);
+
 /* The greatest depth among the dim's symbols; 0 if it has none. */
 int dim_depth(graft_dim dim);
 /* Of two dims known to be equal, prefer the cheaper: 0 for a number, then polynomials of input symbols by size, then

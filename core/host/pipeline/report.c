@@ -160,7 +160,7 @@ const char *graft_run_report(graft_run *run)
     bool has_changed = run->rewrites + run->conversion_rewrites > 0;
     json_auto_t *ops_after = has_changed ? count_ops(run->model) : json_incref(run->ops_before);
     json_auto_t *costs_after =
-        has_changed && run->costs_before ? describe_costs(run->model) : json_incref(run->costs_before);
+        has_changed && run->costs_before ? describe_costs(run->model, NULL) : json_incref(run->costs_before);
     json_auto_t *report =
         json_pack("{si ss so so so sI sb so so so}", "version", REPORT_VERSION, "graft", graft_version(), "pipeline",
                   text_to_json(run->plan->pipeline->name), "before",

@@ -35,12 +35,12 @@ static int64_t add_weights(GHashTable *seen, const graft_node *node)
     return bytes;
 }
 
-int64_t nodes_weight_bytes(const graft_node *const *nodes, size_t count)
+int64_t nodes_weight_bytes(const graft_node *const *nodes)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     int64_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += add_weights(seen, nodes[i]);
+    for (; *nodes; nodes++)
+        bytes += add_weights(seen, *nodes);
     return bytes;
 }
 
@@ -120,7 +120,7 @@ static void run_node(struct schedule *schedule, const graft_node *node)
     for (int i = 0; i < node->output_count; i++)
         allocate(schedule, node->outputs[i], depends_on_input ? ACTIVATION : CONSTANT);
     if (depends_on_input)
-        maximum_include(schedule->basis, schedule->peak, &schedule->live, 0);
+        maximum_include(schedule->basis, schedule->peak, &schedule->live);
     count_reads(schedule, node->graph, node, 1);
     for (int i = 0; i < node->output_count; i++)
         free_if_done(schedule, node->outputs[i]);
@@ -141,7 +141,7 @@ static void run_graph(struct schedule *schedule, const graft_graph *graph, const
         else
             allocate(schedule, input, input->stored ? CONSTANT : ACTIVATION);
     }
-    maximum_include(schedule->basis, schedule->peak, &schedule->live, 0);
+    maximum_include(schedule->basis, schedule->peak, &schedule->live);
     for (guint i = 0; i < graph->inputs->len; i++)
         free_if_done(schedule, graph->inputs->pdata[i]);
     FOR_EACH_NODE(node, graph)
