@@ -108,6 +108,38 @@ char *caption_of_graph(const graft_graph *graph)
     return owner ? g_strconcat("a body of ", graft_node_label(owner), NULL) : NULL;
 }
 
+char *caption_of_ops(const GPtrArray *nodes)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < nodes->len; i++) {
+        char *op = (char *)graft_node_type(nodes->pdata[i]);
+        g_hash_table_insert(counts, op, GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(counts, op)) + 1));
+    }
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < nodes->len; i++) {
+        const char *op = graft_node_type(nodes->pdata[i]);
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, op));
+        if (!g_hash_table_remove(counts, op))
+            continue;
+        g_string_append(text, i ? ", " : "");
+        if (count > 1)
+            g_string_append_printf(text, "%u ", count);
+        g_string_append(text, op);
+    }
+    return g_string_free(text, false);
+}
+
+char *without_numbers(const char *name)
+{
+    GString *text = g_string_new(NULL);
+    while (*name) {
+        size_t digits = strspn(name, "0123456789");
+        g_string_append_c(text, digits ? '*' : *name);
+        name += MAX(digits, 1);
+    }
+    return g_string_free(text, false);
+}
+
 const char *name_to_show(const graft_node *node)
 {
     const char *name = graft_node_name(node);

@@ -16,6 +16,10 @@ bool is_spelled_out(const graft_tensor *tensor);
 char *caption_of_graph(const graft_graph *graph);
 /* The value, with a long list cut short. */
 char *caption_of_attr(const graft_attr *attr);
+/* The ops of a list of nodes, in the order in which they first come: "2 Conv, Relu". */
+char *caption_of_ops(const GPtrArray *nodes);
+/* The name with a * for each number. */
+char *without_numbers(const char *name);
 
 /* The node's name, or else that of its first output. */
 const char *name_to_show(const graft_node *node);

@@ -1,4 +1,6 @@
 libprogram_la_SOURCES += %D%/crop.c %D%/draw.c %D%/draw.h %D%/graphviz.c %D%/graphviz.h %D%/layout.c
+libprogram_la_SOURCES += %D%/blocks.c %D%/blocks.h %D%/kinds.c %D%/outline.c %D%/overview.c %D%/overview.h
+libprogram_la_SOURCES += %D%/steps.c %D%/steps.h
 libprogram_la_LIBADD += %D%/libdrawing.la
 
 noinst_LTLIBRARIES += %D%/libdrawing.la

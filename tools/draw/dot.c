@@ -1,7 +1,7 @@
 /* A drawing in Graphviz's language. Text from a model occurs only in labels, and only through append_text. */
 #include "tools/draw/drawing.h"
 
-enum { LONGEST_TEXT = 56, KEPT_HEAD = 16 };
+enum { LONGEST_TEXT = 56, KEPT_HEAD = 16, LONGEST_LIST = 48, LONGEST_FACT = 100, LONGEST_HEADING = 170 };
 
 static const struct style {
     const char *fill, *line;
@@ -31,19 +31,26 @@ static char *printable(const char *text)
     return g_string_free(plain, false);
 }
 
-/* Graphviz expands \N and the like even in these labels, and refuses an empty one. Long names differ at their ends. */
-static void append_text(GString *dot, const char *text)
+/* Graphviz expands \N and the like even in these labels, and refuses an empty one. A long text keeps `head` characters
+ * of its start, and as many of its end as fit. */
+static void append_shortened(GString *dot, const char *text, int longest, int head)
 {
     g_autofree char *plain = printable(*text ? text : " ");
     glong length = g_utf8_strlen(plain, -1), index = 0;
     for (const char *at = plain; *at; at = g_utf8_next_char(at), index++) {
-        if (length > LONGEST_TEXT && index >= KEPT_HEAD && index < length - (LONGEST_TEXT - KEPT_HEAD - 3))
-            g_string_append(dot, index == KEPT_HEAD ? "..." : "");
+        if (length > longest && index >= head && index < length - (longest - head - 3))
+            g_string_append(dot, index == head ? "..." : "");
         else if (escapes[(unsigned char)*at])
             g_string_append(dot, escapes[(unsigned char)*at]);
         else
             g_string_append_len(dot, at, g_utf8_next_char(at) - at);
     }
+}
+
+/* Long names differ at their ends. */
+static void append_text(GString *dot, const char *text)
+{
+    append_shortened(dot, text, LONGEST_TEXT, KEPT_HEAD);
 }
 
 static void append_cut_source(GString *dot, const struct edge *edge)
@@ -79,36 +86,64 @@ static void append_marked_up(GString *dot, const char *opening, const char *text
     g_string_append(dot, closing);
 }
 
-static void append_vertex(GString *dot, const struct vertex *vertex)
+/* The lines from `first` on, in one row. */
+static void append_facts(GString *dot, const GPtrArray *lines, guint first)
 {
-    g_string_append_printf(dot, "  n%u [label=<", vertex->id);
+    for (guint i = first; i < lines->len; i++) {
+        g_string_append(dot, i > first ? BETWEEN_FACTS : "");
+        append_shortened(dot, lines->pdata[i], LONGEST_FACT, LONGEST_FACT * 3 / 4);
+    }
+}
+
+static void append_rows(GString *dot, const struct vertex *vertex)
+{
+    const char *title = vertex->lines->pdata[0], *list = vertex->lines->len > 1 ? vertex->lines->pdata[1] : "";
+    if (*title || !*list)
+        append_marked_up(dot, "<font point-size=\"11\"><b>", title, "</b></font>");
+    g_string_append(dot, *title && *list ? "   " : "");
+    if (*list)
+        append_shortened(dot, list, LONGEST_LIST, LONGEST_LIST - 3);
+    g_string_append(dot, vertex->lines->len > 2 ? "<br/>" : "");
+    append_facts(dot, vertex->lines, 2);
+}
+
+static void append_lines(GString *dot, const struct vertex *vertex)
+{
     append_marked_up(dot, "<font point-size=\"13\"><b>", vertex->lines->pdata[0], "</b></font>");
     for (guint i = 1; i < vertex->lines->len; i++) {
         bool is_note = i >= vertex->lines->len - vertex->notes;
         append_marked_up(dot, is_note ? "<br/><i>" : "<br/>", vertex->lines->pdata[i], is_note ? "</i>" : "");
     }
     append_cut_edges(dot, vertex);
+}
+
+static void append_vertex(GString *dot, const struct vertex *vertex, enum form form)
+{
+    g_string_append_printf(dot, "  n%u [label=<", vertex->id);
+    (form == FORM_FULL ? append_lines : append_rows)(dot, vertex);
     g_string_append_printf(dot, ">, style=\"filled%s%s\", fillcolor=\"%s\", color=\"%s\"%s];\n",
                            vertex->is_node ? "" : ",rounded", vertex->mark == MARK_REMOVED ? ",dashed" : "",
                            vertex->is_node || vertex->mark ? styles[vertex->mark].fill : "#dbeafe",
                            styles[vertex->mark].line, vertex->is_centre ? ", penwidth=3" : "");
 }
 
-static void append_cluster(GString *dot, const struct cluster *cluster, guint index)
+static void append_cluster(GString *dot, const struct cluster *cluster, enum form form)
 {
-    bool is_open = false;
-    for (guint i = 0; i < cluster->vertices->len; i++) {
-        const struct vertex *vertex = cluster->vertices->pdata[i];
-        if (vertex->is_hidden)
-            continue;
-        if (cluster->title && !is_open) {
-            g_string_append_printf(dot, "  subgraph cluster_%u {\n  color=\"#9ca3af\"; labeljust=l; label=<", index);
+    bool is_open = cluster->title && (cluster->inner->len || cluster_is_shown(cluster));
+    if (is_open) {
+        g_string_append_printf(dot, "  subgraph cluster_%u {\n  color=\"%s\"; labeljust=l; label=<", cluster->id,
+                               cluster->mark ? styles[cluster->mark].line : "#9ca3af");
+        if (form == FORM_FULL)
             append_text(dot, cluster->title);
-            g_string_append(dot, ">;\n");
-            is_open = true;
-        }
-        append_vertex(dot, vertex);
+        else
+            append_shortened(dot, cluster->title, LONGEST_HEADING, LONGEST_HEADING * 3 / 4);
+        g_string_append(dot, ">;\n");
     }
+    for (guint i = 0; i < cluster->vertices->len; i++)
+        if (!((const struct vertex *)cluster->vertices->pdata[i])->is_hidden)
+            append_vertex(dot, cluster->vertices->pdata[i], form);
+    for (guint i = 0; i < cluster->inner->len; i++)
+        append_cluster(dot, cluster->inner->pdata[i], form);
     g_string_append(dot, is_open ? "  }\n" : "");
 }
 
@@ -117,6 +152,8 @@ static void append_edge(GString *dot, const struct edge *edge)
     g_string_append_printf(dot, "  n%u -> n%u", edge->ends[UP]->id, edge->ends[DOWN]->id);
     if (edge->mark)
         g_string_append_printf(dot, " [style=dashed, color=\"%s\"]", styles[edge->mark].line);
+    if (edge->leads_back)
+        g_string_append(dot, " [constraint=false]");
     if (edge->operand >= 0)
         g_string_append_printf(dot, " [headlabel=\"%d\"]", edge->operand);
     g_string_append(dot, ";\n");
@@ -152,6 +189,16 @@ static void append_legend(GString *dot, const char *earlier)
                            styles[MARK_ADDED].fill, styles[MARK_CHANGED].fill, styles[MARK_REMOVED].fill);
 }
 
+static void append_heading(GString *dot, const GPtrArray *lines)
+{
+    g_string_append(dot, "  labelloc=t; label=<");
+    for (guint i = 0; i < lines->len; i++) {
+        g_string_append(dot, i == 0 ? "" : "<br/>");
+        append_shortened(dot, lines->pdata[i], LONGEST_HEADING, LONGEST_HEADING * 3 / 4);
+    }
+    g_string_append(dot, ">;\n");
+}
+
 /* The steps of Graphviz's search for straight edges number nslimit for each vertex, and each goes over all vertices. */
 static double search_effort(const struct drawing *drawing)
 {
@@ -174,10 +221,19 @@ GString *drawing_dot(const struct drawing *drawing)
         "  node [shape=box, fontname=Helvetica, fontsize=10, height=0.3];\n"
         "  edge [color=\"#6b7280\", arrowsize=0.7, fontname=Helvetica, fontsize=9, labeldistance=1.5];\n",
         effort);
+    /* At 96 dots to an inch, the size is that of a screen of 1920 by 1080. */
+    if (drawing->form != FORM_FULL)
+        g_string_append(dot, "  graph [size=\"19.9,11.2\", ranksep=0.16, fontsize=10];\n"
+                             "  node [margin=\"0.1,0.03\"];\n  edge [arrowsize=0.5];\n");
+    if (drawing->form == FORM_TABLE)
+        g_string_append(dot, "  graph [rankdir=LR, ranksep=0.3, pack=6, packmode=array_cul2];\n");
     if (drawing->earlier)
         append_legend(dot, drawing->earlier);
+    else if (drawing->heading->len)
+        append_heading(dot, drawing->heading);
     for (guint i = 0; i < drawing->clusters->len; i++)
-        append_cluster(dot, drawing->clusters->pdata[i], i);
+        if (!((const struct cluster *)drawing->clusters->pdata[i])->is_inner)
+            append_cluster(dot, drawing->clusters->pdata[i], drawing->form);
     for (guint i = 0; i < drawing->vertices->len; i++) {
         const struct vertex *vertex = drawing->vertices->pdata[i];
         if (vertex->is_hidden)

@@ -3,10 +3,15 @@
 #include "tools/common/handles.h"
 #include "tools/common/text.h"
 #include "tools/diff/diff.h"
-#include "tools/draw/drawing.h"
 #include "tools/draw/graphviz.h"
+#include "tools/draw/overview.h"
+
+typedef struct drawing drawing;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(drawing, drawing_free)
 
 enum { MOST_VERTICES = 6000, MOST_EDGES = 8000, MOST_CLUSTERS = 700, MOST_PNG_VERTICES = 1000 };
+/* A rendering of more boxes is an overview, unless the user says what to draw. */
+enum { MOST_BY_DEFAULT = 100 };
 
 /* Graphviz's name for the format that the path asks for. NULL for DOT, which needs no Graphviz, and for any other. */
 static const char *rendering_of(const char *path)
@@ -38,13 +43,8 @@ static bool has_change(const struct vertex *vertex)
 static guint clusters_shown(const struct drawing *drawing)
 {
     guint shown = 0;
-    for (guint i = 0; i < drawing->clusters->len; i++) {
-        const GPtrArray *vertices = ((const struct cluster *)drawing->clusters->pdata[i])->vertices;
-        bool is_shown = false;
-        for (guint k = 0; k < vertices->len; k++)
-            is_shown |= !((const struct vertex *)vertices->pdata[k])->is_hidden;
-        shown += is_shown;
-    }
+    for (guint i = 0; i < drawing->clusters->len; i++)
+        shown += cluster_is_shown(drawing->clusters->pdata[i]);
     return shown;
 }
 
@@ -70,7 +70,8 @@ static bool fit_for_graphviz(struct drawing *drawing, guint vertices, const char
                            path, vertices, MOST_PNG_VERTICES);
 }
 
-static bool crop(struct drawing *drawing, const struct draw_settings *settings, const char *path, graft_error **error)
+/* Sets `shown` to the number of vertices that remain. */
+static bool crop(struct drawing *drawing, const struct draw_settings *settings, guint *shown, const char *path, graft_error **error)
 {
     g_autoptr(GPtrArray) centres = g_ptr_array_new();
     for (char **name = settings->around; name && *name; name++) {
@@ -85,30 +86,50 @@ static bool crop(struct drawing *drawing, const struct draw_settings *settings, 
     for (guint i = 0; settings->changes && i < drawing->vertices->len; i++)
         if (has_change(drawing->vertices->pdata[i]))
             g_ptr_array_add(centres, drawing->vertices->pdata[i]);
-    guint shown = settings->around || settings->changes ? drawing_crop(drawing, centres, settings->radius)
-                                                        : drawing->vertices->len;
-    if (!shown && settings->changes)
-        print_line(stderr, "graft: no node has changed, so the drawing is empty");
-    const char *rendering = rendering_of(settings->output);
-    return !rendering || fit_for_graphviz(drawing, shown, rendering, path, error);
+    *shown = settings->around || settings->changes ? drawing_crop(drawing, centres, settings->radius)
+                                                   : drawing->vertices->len;
+    return true;
 }
 
-static struct drawing *drawing_against(const graft_model *model, const graft_model *earlier)
+static void tell_if_empty(guint shown, const struct draw_settings *settings)
 {
-    g_autoptr(GHashTable) counterparts = pair_models(earlier, model);
-    g_autoptr(GHashTable) notes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_strfreev);
-    json_decref(report_differences(earlier, model, counterparts, notes));
-    return drawing_new(model, &(struct changes){earlier, counterparts, notes});
+    if (!shown && settings->changes)
+        print_line(stderr, "graft: no node has changed, so the drawing is empty");
+}
+
+static GString *overview_dot(const graft_model *model, const struct changes *changes, const struct draw_settings *settings)
+{
+    g_autoptr(drawing) overview = settings->changes ? draw_kinds_of_change(model, changes) : draw_overview(model, changes);
+    tell_if_empty(overview->vertices->len, settings);
+    return drawing_dot(overview);
 }
 
 /* The caller frees it. */
-static GString *make_dot(const graft_model *model, const graft_model *earlier, const struct draw_settings *settings,
+static GString *make_dot(const graft_model *model, const struct changes *changes, const struct draw_settings *settings,
                          const char *path, graft_error **error)
 {
-    struct drawing *drawing = earlier ? drawing_against(model, earlier) : drawing_new(model, NULL);
-    GString *dot = crop(drawing, settings, path, error) ? drawing_dot(drawing) : NULL;
-    drawing_free(drawing);
-    return dot;
+    if (settings->overview)
+        return overview_dot(model, changes, settings);
+    g_autoptr(drawing) whole = drawing_new(model, changes);
+    guint shown = 0;
+    if (!crop(whole, settings, &shown, path, error))
+        return NULL;
+    tell_if_empty(shown, settings);
+    const char *rendering = rendering_of(settings->output);
+    if (rendering && shown > MOST_BY_DEFAULT && !settings->full && !settings->around) {
+        print_line(stderr, "graft: %s: drawing an overview in place of %u boxes; --full draws them all", path, shown);
+        return overview_dot(model, changes, settings);
+    }
+    return !rendering || fit_for_graphviz(whole, shown, rendering, path, error) ? drawing_dot(whole) : NULL;
+}
+
+static GString *make_dot_against(const graft_model *model, const graft_model *earlier,
+                                 const struct draw_settings *settings, const char *path, graft_error **error)
+{
+    g_autoptr(GHashTable) counterparts = pair_models(earlier, model);
+    g_autoptr(GHashTable) notes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_strfreev);
+    json_auto_t *report = report_differences(earlier, model, counterparts, notes);
+    return make_dot(model, &(struct changes){earlier, counterparts, notes, report}, settings, path, error);
 }
 
 /* The contents of the output. The caller releases them. */
@@ -126,7 +147,7 @@ bool draw_file(const graft_host *host, const char *path, const struct draw_setti
     g_autoptr(graft_model) earlier = settings->against ? graft_model_load(host, settings->against, NULL, error) : NULL;
     if (settings->against && !earlier)
         return false;
-    g_autoptr(GString) dot = make_dot(model, earlier, settings, path, error);
+    g_autoptr(GString) dot = earlier ? make_dot_against(model, earlier, settings, path, error) : make_dot(model, NULL, settings, path, error);
     if (!dot)
         return false;
     if (!settings->output)

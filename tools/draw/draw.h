@@ -11,6 +11,7 @@ struct draw_settings {
     char **around;    /* the names of nodes and values to show the surroundings of; ends with NULL, or is NULL */
     gboolean changes; /* show the surroundings of each difference */
     int radius;       /* of those surroundings, in edges */
+    gboolean overview, full; /* with neither, a large rendering is an overview */
 };
 
 /* Fails unless the path has the suffix of a format that can be drawn. NULL passes. */

@@ -28,8 +28,53 @@ static void free_cluster(void *data)
 {
     struct cluster *cluster = data;
     g_ptr_array_unref(cluster->vertices);
+    g_ptr_array_unref(cluster->inner);
     g_free(cluster->title);
     g_free(cluster);
+}
+
+struct drawing *drawing_new_empty(const struct changes *changes)
+{
+    struct drawing *drawing = g_new(struct drawing, 1);
+    *drawing = (struct drawing){
+        .heading = g_ptr_array_new_with_free_func(g_free),
+        .clusters = g_ptr_array_new_with_free_func(free_cluster),
+        .vertices = g_ptr_array_new_with_free_func(free_vertex),
+        .named = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
+        .earlier = changes ? g_strdup(graft_model_path_read(changes->earlier, 0)) : NULL,
+    };
+    return drawing;
+}
+
+struct cluster *drawing_add_cluster(struct drawing *drawing, struct cluster *outer, char *title)
+{
+    struct cluster *cluster = g_new(struct cluster, 1);
+    *cluster = (struct cluster){.id = drawing->clusters->len, .title = title, .vertices = g_ptr_array_new(), .inner = g_ptr_array_new(), .is_inner = outer};
+    g_ptr_array_add(drawing->clusters, cluster);
+    if (outer)
+        g_ptr_array_add(outer->inner, cluster);
+    return cluster;
+}
+
+struct vertex *drawing_add_vertex(struct drawing *drawing, struct cluster *cluster, const char *title)
+{
+    struct vertex *vertex = g_new(struct vertex, 1);
+    *vertex = (struct vertex){.id = drawing->vertices->len,
+                              .lines = g_ptr_array_new_with_free_func(g_free),
+                              .edges = {g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free)}};
+    g_ptr_array_add(vertex->lines, g_strdup(title));
+    g_ptr_array_add(drawing->vertices, vertex);
+    g_ptr_array_add(cluster->vertices, vertex);
+    return vertex;
+}
+
+struct edge *drawing_add_edge(struct vertex *from, struct vertex *to)
+{
+    struct edge *edge = g_new(struct edge, 1);
+    *edge = (struct edge){.ends = {from, to}, .operand = -1};
+    g_ptr_array_add(from->edges[DOWN], edge);
+    g_ptr_array_add(to->edges[UP], edge);
+    return edge;
 }
 
 static const void *counterpart_of(const struct builder *builder, const void *part)
@@ -65,15 +110,9 @@ static void add_line(struct vertex *vertex, int *count, char *line)
 static struct vertex *add_vertex(struct builder *builder, struct cluster *cluster, const char *title,
                                  bool has_counterpart)
 {
-    struct vertex *vertex = g_new(struct vertex, 1);
-    *vertex = (struct vertex){.id = builder->drawing->vertices->len,
-                              .lines = g_ptr_array_new_with_free_func(g_free),
-                              .edges = {g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free)}};
+    struct vertex *vertex = drawing_add_vertex(builder->drawing, cluster, title);
     if (builder->changes && !has_counterpart)
         vertex->mark = builder->is_earlier ? MARK_REMOVED : MARK_ADDED;
-    g_ptr_array_add(vertex->lines, g_strdup(title));
-    g_ptr_array_add(builder->drawing->vertices, vertex);
-    g_ptr_array_add(cluster->vertices, vertex);
     return vertex;
 }
 
@@ -97,10 +136,9 @@ static void add_edge(struct builder *builder, struct vertex *from, struct vertex
         return;
     if (key && !builder->is_earlier)
         g_hash_table_add(builder->joined, g_steal_pointer(&key));
-    struct edge *edge = g_new(struct edge, 1);
-    *edge = (struct edge){{from, to}, operand, builder->is_earlier ? MARK_REMOVED : MARK_NONE, false};
-    g_ptr_array_add(from->edges[DOWN], edge);
-    g_ptr_array_add(to->edges[UP], edge);
+    struct edge *edge = drawing_add_edge(from, to);
+    edge->operand = operand;
+    edge->mark = builder->is_earlier ? MARK_REMOVED : MARK_NONE;
 }
 
 static struct vertex *source_of(const struct builder *builder, const graft_value *value)
@@ -192,9 +230,7 @@ static void draw_model(struct builder *builder, const graft_model *model)
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));) {
         struct cluster *cluster = drawn_for(builder, graph);
         if (!cluster) {
-            cluster = g_new(struct cluster, 1);
-            *cluster = (struct cluster){caption_of_graph(graph), g_ptr_array_new()};
-            g_ptr_array_add(builder->drawing->clusters, cluster);
+            cluster = drawing_add_cluster(builder->drawing, NULL, caption_of_graph(graph));
             g_hash_table_insert(builder->drawn, (void *)graph, cluster);
         }
         for (int i = 0; i < graft_graph_input_count(graph); i++)
@@ -209,11 +245,7 @@ static void draw_model(struct builder *builder, const graft_model *model)
 
 struct drawing *drawing_new(const graft_model *model, const struct changes *changes)
 {
-    struct drawing *drawing = g_new(struct drawing, 1);
-    *drawing =
-        (struct drawing){g_ptr_array_new_with_free_func(free_cluster), g_ptr_array_new_with_free_func(free_vertex),
-                         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
-                         changes ? g_strdup(graft_model_path_read(changes->earlier, 0)) : NULL};
+    struct drawing *drawing = drawing_new_empty(changes);
     g_autoptr(GHashTable) drawn = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) joined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -225,8 +257,17 @@ struct drawing *drawing_new(const graft_model *model, const struct changes *chan
     return drawing;
 }
 
+bool cluster_is_shown(const struct cluster *cluster)
+{
+    for (guint i = 0; i < cluster->vertices->len; i++)
+        if (!((const struct vertex *)cluster->vertices->pdata[i])->is_hidden)
+            return true;
+    return false;
+}
+
 void drawing_free(struct drawing *drawing)
 {
+    g_ptr_array_unref(drawing->heading);
     g_hash_table_unref(drawing->named);
     g_ptr_array_unref(drawing->clusters);
     g_ptr_array_unref(drawing->vertices);

@@ -10,6 +10,10 @@ enum { MOST_LINES = 6 }; /* of one kind in a vertex */
 
 enum mark { MARK_NONE, MARK_ADDED, MARK_CHANGED, MARK_REMOVED };
 enum direction { UP, DOWN };
+/* All but the first are scaled to fit a screen, and their vertices have two rows: the first two lines, and the rest. */
+enum form { FORM_FULL, FORM_OVERVIEW, FORM_TABLE };
+
+#define BETWEEN_FACTS "  ·  "
 
 struct vertex {
     guint id;
@@ -26,15 +30,22 @@ struct edge {
     int operand;            /* -1 where it needs no saying */
     enum mark mark;
     bool is_cut; /* its ends tell of it in words */
+    bool leads_back; /* it has no say in the rows */
 };
 
-/* One graph's vertices. */
+/* The vertices of one graph, or of one frame in an overview. */
 struct cluster {
+    guint id;
     char *title; /* NULL for the main graph */
     GPtrArray *vertices;
+    GPtrArray *inner; /* the clusters that are drawn within it */
+    bool is_inner;
+    enum mark mark;
 };
 
 struct drawing {
+    enum form form;
+    GPtrArray *heading; /* lines */
     GPtrArray *clusters;
     GPtrArray *vertices;
     GHashTable *named; /* from the name of a node or a value to a GPtrArray of vertices */
@@ -46,12 +57,21 @@ struct changes {
     const graft_model *earlier;
     GHashTable *counterparts; /* between the two models' graphs, graph inputs and nodes, in both directions */
     GHashTable *notes;        /* from a node or an input that has changed to a GStrv that says how */
+    const struct json_t *report; /* of the differences */
 };
 
 /* drawing.c */
 
 /* `changes` may be NULL, and is borrowed for the call. The models must outlive the drawing, which the caller frees. */
 struct drawing *drawing_new(const graft_model *model, const struct changes *changes);
+/* A drawing to be filled in with the next three. It owns what they add. */
+struct drawing *drawing_new_empty(const struct changes *changes);
+/* Takes the title. Both it and `outer` may be NULL. */
+struct cluster *drawing_add_cluster(struct drawing *drawing, struct cluster *outer, char *title);
+struct vertex *drawing_add_vertex(struct drawing *drawing, struct cluster *cluster, const char *title);
+struct edge *drawing_add_edge(struct vertex *from, struct vertex *to);
+/* Whether one of its own vertices is not hidden. */
+bool cluster_is_shown(const struct cluster *cluster);
 /* Frees the drawing with its clusters, vertices and edges. */
 void drawing_free(struct drawing *drawing);
 

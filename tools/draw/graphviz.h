@@ -6,7 +6,7 @@
 #include <graft/base.h>
 
 /* The advice when a drawing is too much. */
-#define DRAW_LESS "draw a part with --around NAME or a smaller --radius, or write a .dot file"
+#define DRAW_LESS "draw an --overview, or a part with --around NAME or a smaller --radius, or write a .dot file"
 
 /* Renders `source` in one of dot's formats, such as "svg". It makes no file, and dot ends when graft does or when its
  * time is up. NULL on failure, with an error that names `model_path`. The caller releases the result. */
