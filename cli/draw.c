@@ -21,7 +21,8 @@ static bool check_flags(graft_error **error)
     if (settings.changes && !settings.against)
         return graft_error_set(error, GRAFT_BAD_USAGE, "--changes goes with --against");
     if (settings.overview && (settings.full || settings.around))
-        return graft_error_set(error, GRAFT_BAD_USAGE, "--overview does not go with --%s", settings.full ? "full" : "around");
+        return graft_error_set(error, GRAFT_BAD_USAGE, "--overview does not go with --%s",
+                               settings.full ? "full" : "around");
     if (settings.radius < 0)
         return graft_error_set(error, GRAFT_BAD_USAGE, "--radius takes a number from 0 up");
     return check_drawing_path(settings.output, error);

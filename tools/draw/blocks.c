@@ -177,53 +177,65 @@ static guint hash_ops(const struct block *block)
     return hash;
 }
 
-/* Exporters and passes leave the first and the last copy a little different, so mostly only the layers must agree. A
- * copy of a single layer says too little for that. */
-struct likeness {
-    guint loose, strict;
-};
-
-static bool are_alike(const struct likeness *a, const struct likeness *b, guint period)
-{
-    return period == 1 ? a->strict == b->strict : a->loose == b->loose;
-}
-
 static int width_before(const struct block *block)
 {
     return step_at(block->steps, 0)->width;
 }
 
+/* Exporters and passes leave the first and the last copy a little different, so copies need only have the same layers,
+ * in any order. A single layer says too little for that, and must have the same ops around it too. */
+struct likeness {
+    guint before; /* the sum of the loose hashes of all earlier parts */
+    guint strict;
+};
+
 struct repeat {
     guint start, period, copies;
 };
 
-/* The repeat from `start` on that covers most. If a part of a further copy follows, it may begin at a narrower place. */
+static guint hash_copy(const struct likeness *hashes, guint start, guint period)
+{
+    return period == 1 ? hashes[start].strict : hashes[start + period].before - hashes[start].before;
+}
+
+static struct repeat repeat_at(const GPtrArray *parts, const struct likeness *hashes, guint start, guint period)
+{
+    guint copies = 1;
+    while (start + (copies + 1) * period <= parts->len &&
+           hash_copy(hashes, start + copies * period, period) == hash_copy(hashes, start, period))
+        copies++;
+    return (struct repeat){start, period, copies};
+}
+
+/* The repeat from `start` on that covers most, moved on to a narrower place if it loses no copy by that. Two copies
+ * that cannot be so moved cut across the model's own blocks, and agree by chance. */
 static struct repeat find_repeat(const GPtrArray *parts, const struct likeness *hashes, guint start)
 {
     struct repeat best = {start, 1, 1};
-    guint slack = 0;
-    for (guint period = 1; period <= LONGEST_PERIOD && start + 2 * period <= parts->len; period++) {
-        guint length = period;
-        while (start + length < parts->len && are_alike(&hashes[start + length], &hashes[start + length - period], period))
-            length++;
-        if (length >= 2 * period && length - length % period > best.period * best.copies) {
-            best = (struct repeat){start, period, length / period};
-            slack = length % period;
-        }
+    for (guint period = 1; period <= LONGEST_PERIOD; period++) {
+        struct repeat repeat = repeat_at(parts, hashes, start, period);
+        if (repeat.copies > 1 && repeat.period * repeat.copies > best.period * best.copies)
+            best = repeat;
     }
-    for (guint i = start + 1; i <= start + slack; i++)
-        if (width_before(parts->pdata[i]) < width_before(parts->pdata[best.start]))
-            best.start = i;
-    return best;
+    int narrowest = G_MAXINT;
+    for (guint offset = 1; offset < best.period; offset++) {
+        struct repeat moved = repeat_at(parts, hashes, start + offset, best.period);
+        bool is_narrower = width_before(parts->pdata[moved.start]) < width_before(parts->pdata[best.start]);
+        if (moved.copies + is_narrower > best.copies)
+            best = moved;
+        narrowest = MIN(narrowest, width_before(parts->pdata[moved.start]));
+    }
+    bool is_chance = best.copies == 2 && narrowest < width_before(parts->pdata[best.start]);
+    return is_chance ? (struct repeat){start, 1, 1} : best;
 }
 
 static GPtrArray *fold_repeats(GPtrArray *parts)
 {
-    g_autofree struct likeness *hashes = g_new(struct likeness, parts->len);
+    g_autofree struct likeness *hashes = g_new0(struct likeness, parts->len + 1);
     for (guint i = 0; i < parts->len; i++) {
         const struct block *part = parts->pdata[i];
-        guint strict = part->hash + (part->layers <= 1 ? hash_ops(part) : 0);
-        hashes[i] = (struct likeness){part->layers ? part->hash : strict, strict};
+        hashes[i].strict = part->hash + (part->layers <= 1 ? hash_ops(part) : 0);
+        hashes[i + 1].before = hashes[i].before + (part->layers ? part->hash : hashes[i].strict);
     }
     GPtrArray *folded = block_list_new();
     for (guint next = 0; next < parts->len;) {
@@ -243,24 +255,6 @@ static GPtrArray *fold_repeats(GPtrArray *parts)
     return folded;
 }
 
-static int by_order(const void *a, const void *b)
-{
-    return (int)(*(struct step *const *)a)->order - (int)(*(struct step *const *)b)->order;
-}
-
-GPtrArray *block_split(const struct block *block)
-{
-    g_autoptr(GPtrArray) steps = g_ptr_array_new();
-    for (guint i = 0; i < block_period(block); i++)
-        g_ptr_array_add(steps, block->steps->pdata[i]);
-    g_ptr_array_sort(steps, by_order);
-    g_autoptr(GPtrArray) modules = split_by_module(steps, block_prefix(block));
-    if (modules->len > 1)
-        return fold_repeats(modules);
-    g_autoptr(GPtrArray) layers = split_by_layer(steps, block->layers / MAX(block->copies->len, 1));
-    return fold_repeats(layers);
-}
-
 /* Merging */
 
 static void merge_into(struct block *block, struct block *next)
@@ -272,7 +266,7 @@ static void merge_into(struct block *block, struct block *next)
 
 static double cost_of_merging(const struct block *block, const struct block *next)
 {
-    return ((double)block->size + next->size) / (1 + width_before(next));
+    return ((double)block->size + next->size) / width_before(next) / width_before(next);
 }
 
 void merge_blocks(GPtrArray *blocks, guint count)
@@ -299,4 +293,45 @@ void merge_blocks(GPtrArray *blocks, guint count)
                 best = i;
         merge_into(blocks->pdata[best - 1], g_ptr_array_steal_index(blocks, best));
     }
+}
+
+static bool is_major_repeat(const struct block *block)
+{
+    return block->copies->len && (block->layers > block->copies->len || block->size >= FEW_STEPS);
+}
+
+/* Of the cuts between layers only the narrowest are kept, so that a residual block is whole before it is opened. */
+static GPtrArray *merge_wide_cuts(GPtrArray *parts)
+{
+    int narrowest = G_MAXINT;
+    for (guint i = 1; i < parts->len; i++)
+        narrowest = MIN(narrowest, width_before(parts->pdata[i]));
+    GPtrArray *merged = block_list_new();
+    for (guint i = 0; i < parts->len; i++) {
+        struct block *next = take(parts, i), *previous = i ? merged->pdata[merged->len - 1] : NULL;
+        if (previous && width_before(next) > narrowest && !is_major_repeat(previous) && !is_major_repeat(next))
+            merge_into(previous, next);
+        else
+            g_ptr_array_add(merged, next);
+    }
+    return merged;
+}
+
+static int by_order(const void *a, const void *b)
+{
+    return (int)(*(struct step *const *)a)->order - (int)(*(struct step *const *)b)->order;
+}
+
+GPtrArray *block_split(const struct block *block)
+{
+    g_autoptr(GPtrArray) steps = g_ptr_array_new();
+    for (guint i = 0; i < block_period(block); i++)
+        g_ptr_array_add(steps, block->steps->pdata[i]);
+    g_ptr_array_sort(steps, by_order);
+    g_autoptr(GPtrArray) modules = split_by_module(steps, block_prefix(block));
+    if (modules->len > 1)
+        return fold_repeats(modules);
+    g_autoptr(GPtrArray) layers = split_by_layer(steps, block->layers / MAX(block->copies->len, 1));
+    g_autoptr(GPtrArray) folded = fold_repeats(layers);
+    return merge_wide_cuts(folded);
 }

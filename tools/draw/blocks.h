@@ -7,9 +7,9 @@
 enum { MOST_BOXES = 60 };
 
 struct block {
-    GPtrArray *steps;   /* those of a repeat copy by copy */
-    GArray *copies;     /* of a repeat: the guint at which each copy ends among the steps. Else empty */
-    char *first, *last; /* the names of the modules that it starts and ends with, or "" */
+    GPtrArray *steps;         /* those of a repeat copy by copy */
+    GArray *copies;           /* of a repeat: the guint at which each copy ends among the steps. Else empty */
+    char *first, *last;       /* the names of the modules that it starts and ends with, or "" */
     guint size, layers, hash; /* as of a step, summed */
     const struct frame *frame;
     bool is_final; /* it is not to be opened */
@@ -46,8 +46,8 @@ GPtrArray *block_split(const struct block *block);
 /* Merges neighbours in the list, small and closely tied ones first, until at most `count` are left. */
 void merge_blocks(GPtrArray *blocks, guint count);
 
-/* outline.c. At most `columns` blocks lie side by side. The steps must outlive the outline, which the caller frees. */
-struct outline *outline_new(const struct steps *steps, int columns);
+/* outline.c. The steps must outlive the outline, which the caller frees. */
+struct outline *outline_new(const struct steps *steps);
 void outline_free(struct outline *outline);
 
 #endif

@@ -101,8 +101,10 @@ static void append_rows(GString *dot, const struct vertex *vertex)
     if (*title || !*list)
         append_marked_up(dot, "<font point-size=\"11\"><b>", title, "</b></font>");
     g_string_append(dot, *title && *list ? "   " : "");
+    const char *comma = strlen(list) > LONGEST_LIST ? g_strrstr_len(list, LONGEST_LIST - 3, ", ") : NULL;
+    int head = comma ? (int)(comma - list) + 2 : LONGEST_LIST - 3;
     if (*list)
-        append_shortened(dot, list, LONGEST_LIST, LONGEST_LIST - 3);
+        append_shortened(dot, list, head + 3, head);
     g_string_append(dot, vertex->lines->len > 2 ? "<br/>" : "");
     append_facts(dot, vertex->lines, 2);
 }
@@ -117,23 +119,23 @@ static void append_lines(GString *dot, const struct vertex *vertex)
     append_cut_edges(dot, vertex);
 }
 
-static void append_vertex(GString *dot, const struct vertex *vertex, enum form form)
+static void append_vertex(GString *dot, const struct vertex *vertex, bool is_overview)
 {
     g_string_append_printf(dot, "  n%u [label=<", vertex->id);
-    (form == FORM_FULL ? append_lines : append_rows)(dot, vertex);
+    (is_overview ? append_rows : append_lines)(dot, vertex);
     g_string_append_printf(dot, ">, style=\"filled%s%s\", fillcolor=\"%s\", color=\"%s\"%s];\n",
                            vertex->is_node ? "" : ",rounded", vertex->mark == MARK_REMOVED ? ",dashed" : "",
                            vertex->is_node || vertex->mark ? styles[vertex->mark].fill : "#dbeafe",
                            styles[vertex->mark].line, vertex->is_centre ? ", penwidth=3" : "");
 }
 
-static void append_cluster(GString *dot, const struct cluster *cluster, enum form form)
+static void append_cluster(GString *dot, const struct cluster *cluster, bool is_overview)
 {
     bool is_open = cluster->title && (cluster->inner->len || cluster_is_shown(cluster));
     if (is_open) {
         g_string_append_printf(dot, "  subgraph cluster_%u {\n  color=\"%s\"; labeljust=l; label=<", cluster->id,
                                cluster->mark ? styles[cluster->mark].line : "#9ca3af");
-        if (form == FORM_FULL)
+        if (!is_overview)
             append_text(dot, cluster->title);
         else
             append_shortened(dot, cluster->title, LONGEST_HEADING, LONGEST_HEADING * 3 / 4);
@@ -141,9 +143,9 @@ static void append_cluster(GString *dot, const struct cluster *cluster, enum for
     }
     for (guint i = 0; i < cluster->vertices->len; i++)
         if (!((const struct vertex *)cluster->vertices->pdata[i])->is_hidden)
-            append_vertex(dot, cluster->vertices->pdata[i], form);
+            append_vertex(dot, cluster->vertices->pdata[i], is_overview);
     for (guint i = 0; i < cluster->inner->len; i++)
-        append_cluster(dot, cluster->inner->pdata[i], form);
+        append_cluster(dot, cluster->inner->pdata[i], is_overview);
     g_string_append(dot, is_open ? "  }\n" : "");
 }
 
@@ -152,6 +154,8 @@ static void append_edge(GString *dot, const struct edge *edge)
     g_string_append_printf(dot, "  n%u -> n%u", edge->ends[UP]->id, edge->ends[DOWN]->id);
     if (edge->mark)
         g_string_append_printf(dot, " [style=dashed, color=\"%s\"]", styles[edge->mark].line);
+    if (edge->is_invisible)
+        g_string_append(dot, " [style=invis]");
     if (edge->leads_back)
         g_string_append(dot, " [constraint=false]");
     if (edge->operand >= 0)
@@ -181,22 +185,24 @@ static void append_edges(GString *dot, const struct vertex *vertex, enum directi
 
 static void append_legend(GString *dot, const char *earlier)
 {
-    g_string_append(dot, "  labelloc=t; label=<<table border=\"0\" cellpadding=\"3\"><tr><td>against ");
+    g_string_append(dot, "<tr><td>against ");
     append_text(dot, earlier);
     g_string_append_printf(dot,
                            "</td><td bgcolor=\"%s\">added</td><td bgcolor=\"%s\">changed</td>"
-                           "<td bgcolor=\"%s\">removed</td></tr></table>>;\n",
+                           "<td bgcolor=\"%s\">removed</td></tr>",
                            styles[MARK_ADDED].fill, styles[MARK_CHANGED].fill, styles[MARK_REMOVED].fill);
 }
 
-static void append_heading(GString *dot, const GPtrArray *lines)
+static void append_heading(GString *dot, const struct drawing *drawing)
 {
-    g_string_append(dot, "  labelloc=t; label=<");
-    for (guint i = 0; i < lines->len; i++) {
-        g_string_append(dot, i == 0 ? "" : "<br/>");
-        append_shortened(dot, lines->pdata[i], LONGEST_HEADING, LONGEST_HEADING * 3 / 4);
+    g_string_append(dot, "  labelloc=t; label=<<table border=\"0\" cellpadding=\"3\">");
+    if (drawing->earlier)
+        append_legend(dot, drawing->earlier);
+    for (guint i = 0; i < drawing->heading->len; i++) {
+        g_string_append(dot, i ? "<br/>" : "<tr><td colspan=\"4\">");
+        append_shortened(dot, drawing->heading->pdata[i], LONGEST_HEADING, LONGEST_HEADING * 3 / 4);
     }
-    g_string_append(dot, ">;\n");
+    g_string_append(dot, drawing->heading->len ? "</td></tr></table>>;\n" : "</table>>;\n");
 }
 
 /* The steps of Graphviz's search for straight edges number nslimit for each vertex, and each goes over all vertices. */
@@ -222,18 +228,14 @@ GString *drawing_dot(const struct drawing *drawing)
         "  edge [color=\"#6b7280\", arrowsize=0.7, fontname=Helvetica, fontsize=9, labeldistance=1.5];\n",
         effort);
     /* At 96 dots to an inch, the size is that of a screen of 1920 by 1080. */
-    if (drawing->form != FORM_FULL)
+    if (drawing->is_overview)
         g_string_append(dot, "  graph [size=\"19.9,11.2\", ranksep=0.16, fontsize=10];\n"
                              "  node [margin=\"0.1,0.03\"];\n  edge [arrowsize=0.5];\n");
-    if (drawing->form == FORM_TABLE)
-        g_string_append(dot, "  graph [rankdir=LR, ranksep=0.3, pack=6, packmode=array_cul2];\n");
-    if (drawing->earlier)
-        append_legend(dot, drawing->earlier);
-    else if (drawing->heading->len)
-        append_heading(dot, drawing->heading);
+    if (drawing->earlier || drawing->heading->len)
+        append_heading(dot, drawing);
     for (guint i = 0; i < drawing->clusters->len; i++)
         if (!((const struct cluster *)drawing->clusters->pdata[i])->is_inner)
-            append_cluster(dot, drawing->clusters->pdata[i], drawing->form);
+            append_cluster(dot, drawing->clusters->pdata[i], drawing->is_overview);
     for (guint i = 0; i < drawing->vertices->len; i++) {
         const struct vertex *vertex = drawing->vertices->pdata[i];
         if (vertex->is_hidden)

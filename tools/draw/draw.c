@@ -71,7 +71,8 @@ static bool fit_for_graphviz(struct drawing *drawing, guint vertices, const char
 }
 
 /* Sets `shown` to the number of vertices that remain. */
-static bool crop(struct drawing *drawing, const struct draw_settings *settings, guint *shown, const char *path, graft_error **error)
+static bool crop(struct drawing *drawing, const struct draw_settings *settings, guint *shown, const char *path,
+                 graft_error **error)
 {
     g_autoptr(GPtrArray) centres = g_ptr_array_new();
     for (char **name = settings->around; name && *name; name++) {
@@ -97,9 +98,11 @@ static void tell_if_empty(guint shown, const struct draw_settings *settings)
         print_line(stderr, "graft: no node has changed, so the drawing is empty");
 }
 
-static GString *overview_dot(const graft_model *model, const struct changes *changes, const struct draw_settings *settings)
+static GString *overview_dot(const graft_model *model, const struct changes *changes,
+                             const struct draw_settings *settings)
 {
-    g_autoptr(drawing) overview = settings->changes ? draw_kinds_of_change(model, changes) : draw_overview(model, changes);
+    g_autoptr(drawing) overview =
+        settings->changes ? draw_kinds_of_change(model, changes) : draw_overview(model, changes);
     tell_if_empty(overview->vertices->len, settings);
     return drawing_dot(overview);
 }
@@ -147,7 +150,8 @@ bool draw_file(const graft_host *host, const char *path, const struct draw_setti
     g_autoptr(graft_model) earlier = settings->against ? graft_model_load(host, settings->against, NULL, error) : NULL;
     if (settings->against && !earlier)
         return false;
-    g_autoptr(GString) dot = earlier ? make_dot_against(model, earlier, settings, path, error) : make_dot(model, NULL, settings, path, error);
+    g_autoptr(GString) dot = earlier ? make_dot_against(model, earlier, settings, path, error)
+                                     : make_dot(model, NULL, settings, path, error);
     if (!dot)
         return false;
     if (!settings->output)

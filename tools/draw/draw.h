@@ -6,11 +6,11 @@
 #include <graft/host.h>
 
 struct draw_settings {
-    char *output;     /* the suffix chooses the format; NULL for DOT on stdout */
-    char *against;    /* the path of an earlier model, whose differences are coloured, or NULL */
-    char **around;    /* the names of nodes and values to show the surroundings of; ends with NULL, or is NULL */
-    gboolean changes; /* show the surroundings of each difference */
-    int radius;       /* of those surroundings, in edges */
+    char *output;            /* the suffix chooses the format; NULL for DOT on stdout */
+    char *against;           /* the path of an earlier model, whose differences are coloured, or NULL */
+    char **around;           /* the names of nodes and values to show the surroundings of; ends with NULL, or is NULL */
+    gboolean changes;        /* show the surroundings of each difference */
+    int radius;              /* of those surroundings, in edges */
     gboolean overview, full; /* with neither, a large rendering is an overview */
 };
 

@@ -49,7 +49,11 @@ struct drawing *drawing_new_empty(const struct changes *changes)
 struct cluster *drawing_add_cluster(struct drawing *drawing, struct cluster *outer, char *title)
 {
     struct cluster *cluster = g_new(struct cluster, 1);
-    *cluster = (struct cluster){.id = drawing->clusters->len, .title = title, .vertices = g_ptr_array_new(), .inner = g_ptr_array_new(), .is_inner = outer};
+    *cluster = (struct cluster){.id = drawing->clusters->len,
+                                .title = title,
+                                .vertices = g_ptr_array_new(),
+                                .inner = g_ptr_array_new(),
+                                .is_inner = outer};
     g_ptr_array_add(drawing->clusters, cluster);
     if (outer)
         g_ptr_array_add(outer->inner, cluster);

@@ -10,8 +10,6 @@ enum { MOST_LINES = 6 }; /* of one kind in a vertex */
 
 enum mark { MARK_NONE, MARK_ADDED, MARK_CHANGED, MARK_REMOVED };
 enum direction { UP, DOWN };
-/* All but the first are scaled to fit a screen, and their vertices have two rows: the first two lines, and the rest. */
-enum form { FORM_FULL, FORM_OVERVIEW, FORM_TABLE };
 
 #define BETWEEN_FACTS "  ·  "
 
@@ -29,8 +27,9 @@ struct edge {
     struct vertex *ends[2]; /* by direction */
     int operand;            /* -1 where it needs no saying */
     enum mark mark;
-    bool is_cut; /* its ends tell of it in words */
-    bool leads_back; /* it has no say in the rows */
+    bool is_cut;       /* its ends tell of it in words */
+    bool is_invisible; /* it only puts one vertex below another */
+    bool leads_back;   /* it has no say in the rows */
 };
 
 /* The vertices of one graph, or of one frame in an overview. */
@@ -44,7 +43,7 @@ struct cluster {
 };
 
 struct drawing {
-    enum form form;
+    bool is_overview;   /* it is scaled to fit a screen, and a vertex has two rows: its first two lines, and the rest */
     GPtrArray *heading; /* lines */
     GPtrArray *clusters;
     GPtrArray *vertices;
@@ -55,8 +54,8 @@ struct drawing {
 /* What a drawing shows of an earlier model. */
 struct changes {
     const graft_model *earlier;
-    GHashTable *counterparts; /* between the two models' graphs, graph inputs and nodes, in both directions */
-    GHashTable *notes;        /* from a node or an input that has changed to a GStrv that says how */
+    GHashTable *counterparts;    /* between the two models' graphs, graph inputs and nodes, in both directions */
+    GHashTable *notes;           /* from a node or an input that has changed to a GStrv that says how */
     const struct json_t *report; /* of the differences */
 };
 

@@ -2,16 +2,16 @@
  * ops are of one kind. */
 #include "tools/common/captions.h"
 #include "tools/common/json.h"
-#include "tools/draw/blocks.h"
 #include "tools/draw/overview.h"
+#include "tools/draw/steps.h"
 
-/* Each takes up to two boxes, and one is left for the rest. */
-enum { MOST_KINDS = (MOST_BOXES - 1) / 2 };
+/* With a box for the rest, they fill three columns. */
+enum { ROWS = 18, MOST_KINDS = 3 * ROWS - 1 };
 enum { BEFORE, AFTER };
 
 struct kind {
-    char *texts[2]; /* what went and what came, each or NULL. With `how`, just what has changed */
-    char *how;
+    enum mark mark;
+    char *subject, *detail; /* such as the ops that went, and those that came for them */
     const char *example;
     guint count;
 };
@@ -27,37 +27,52 @@ struct tally {
 static void free_kind(void *data)
 {
     struct kind *kind = data;
-    g_free(kind->texts[BEFORE]);
-    g_free(kind->texts[AFTER]);
-    g_free(kind->how);
+    g_free(kind->subject);
+    g_free(kind->detail);
     g_free(kind);
 }
 
-/* Each text may be NULL. */
-static void count_kind(struct tally *tally, const char *before, const char *after, const char *how, const char *example)
+static void count_kind(struct tally *tally, enum mark mark, const char *subject, const char *detail,
+                       const char *example)
 {
-    g_autofree char *key = g_strjoin("\n", before ? before : "", after ? after : "", how, NULL);
+    g_autofree char *key = g_strdup_printf("%d %s\n%s", mark, subject, detail);
     struct kind *kind = g_hash_table_lookup(tally->by_text, key);
     if (!kind) {
         kind = g_new(struct kind, 1);
-        *kind = (struct kind){{g_strdup(before), g_strdup(after)}, g_strdup(how), example, 0};
+        *kind = (struct kind){mark, g_strdup(subject), g_strdup(detail), example, 0};
         g_ptr_array_add(tally->kinds, kind);
         g_hash_table_insert(tally->by_text, g_steal_pointer(&key), kind);
     }
     kind->count++;
 }
 
-/* "input 1 was float[64]" and "input 1 has other values" are one kind. */
-static void count_notes(struct tally *tally, const graft_node *node)
+static bool is_unpaired(const struct tally *tally, const graft_node *node)
 {
-    char **notes = g_hash_table_lookup(tally->changes->notes, node);
-    g_autoptr(GString) how = g_string_new("other ");
-    for (char **note = notes; note && *note; note++) {
-        const char *end = g_str_has_suffix(*note, " has other values") ? g_strrstr(*note, " has ") : strstr(*note, " was ");
-        g_string_append_len(g_string_append(how, note == notes ? "" : ", "), *note, end - *note);
+    return node && !is_constant_node(node) && !g_hash_table_contains(tally->changes->counterparts, node);
+}
+
+/* An input whose source went or came is a part of that change. */
+static bool follows_from_another(const struct tally *tally, const graft_node *node, const char *note)
+{
+    if (!g_str_has_prefix(note, "input "))
+        return false;
+    int input = (int)strtol(note + strlen("input "), NULL, 10);
+    const graft_node *earlier = g_hash_table_lookup(tally->changes->counterparts, node);
+    return is_unpaired(tally, graft_value_producer(graft_node_input(node, input))) ||
+           is_unpaired(tally, graft_value_producer(graft_node_input(earlier, input)));
+}
+
+/* "input 1 was float[64]" and "input 1 has other values" are one kind. */
+static void count_notes(struct tally *tally, const graft_node *node, const char *subject)
+{
+    g_autoptr(GString) parts = g_string_new(NULL);
+    for (char **note = g_hash_table_lookup(tally->changes->notes, node); note && *note; note++) {
+        const char *end = strstr(*note, " was ") ? strstr(*note, " was ") : strstr(*note, " has ");
+        if (!follows_from_another(tally, node, *note))
+            g_string_append_len(g_string_append(parts, parts->len ? ", " : "in "), *note, end - *note);
     }
-    if (notes)
-        count_kind(tally, NULL, graft_node_op(node), how->str, name_to_show(node));
+    if (parts->len)
+        count_kind(tally, MARK_CHANGED, subject, parts->str, name_to_show(node));
 }
 
 static const void *leader_of(const struct tally *tally, const void *node)
@@ -75,7 +90,8 @@ static void join(const struct tally *tally, const graft_node *a, const graft_nod
         g_hash_table_insert(tally->leaders, (void *)leader_of(tally, a), (void *)leader_of(tally, b));
 }
 
-/* Work on shapes and constants runs through a whole model, and would tie all changes together. It is counted by node. */
+/* Work on shapes and constants runs through a whole model, and would tie all changes together. It is counted by node.
+ */
 static void sort_nodes(struct tally *tally, const graft_model *model, int side)
 {
     g_autoptr(GHashTable) origins = g_hash_table_new(NULL, NULL);
@@ -90,13 +106,10 @@ static void sort_nodes(struct tally *tally, const graft_model *model, int side)
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));) {
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
             const char *origin = g_hash_table_lookup(origins, node);
-            bool is_paired = is_constant_node(node) || g_hash_table_contains(tally->changes->counterparts, node);
-            if (is_paired && origin && g_hash_table_contains(tally->changes->notes, node)) {
-                count_kind(tally, NULL, origin, "other inputs or attributes", name_to_show(node));
-            } else if (is_paired) {
-                count_notes(tally, node);
+            if (!is_unpaired(tally, node)) {
+                count_notes(tally, node, origin ? origin : graft_node_type(node));
             } else if (origin) {
-                count_kind(tally, side == BEFORE ? origin : NULL, side == AFTER ? origin : NULL, NULL, name_to_show(node));
+                count_kind(tally, side == BEFORE ? MARK_REMOVED : MARK_ADDED, origin, "", name_to_show(node));
             } else {
                 g_hash_table_insert(tally->leaders, (void *)node, (void *)node);
                 g_ptr_array_add(tally->nodes[side], (void *)node);
@@ -136,6 +149,13 @@ static int by_op(const void *a, const void *b)
     return strcmp(graft_node_op(*(const graft_node *const *)a), graft_node_op(*(const graft_node *const *)b));
 }
 
+static enum mark mark_between(bool was, bool is)
+{
+    if (was == is)
+        return MARK_CHANGED;
+    return was ? MARK_REMOVED : MARK_ADDED;
+}
+
 static void count_changes(struct tally *tally)
 {
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref); /* two for each */
@@ -156,8 +176,9 @@ static void count_changes(struct tally *tally)
         const char *example = name_to_show((gone->len ? gone : come)->pdata[0]);
         g_ptr_array_sort(gone, by_op);
         g_ptr_array_sort(come, by_op);
-        g_autofree char *before = gone->len ? caption_of_ops(gone) : NULL, *after = come->len ? caption_of_ops(come) : NULL;
-        count_kind(tally, before, after, NULL, example);
+        g_autofree char *before = caption_of_ops(gone), *after = caption_of_ops(come);
+        g_autofree char *detail = gone->len && come->len ? g_strconcat("to ", after, NULL) : g_strdup("");
+        count_kind(tally, mark_between(gone->len, come->len), gone->len ? before : after, detail, example);
     }
 }
 
@@ -166,8 +187,7 @@ static void count_header(struct tally *tally, const json_t *differences)
     for (size_t i = 0; i < json_array_size(differences); i++) {
         const json_t *difference = json_array_get(differences, i);
         g_autofree char *what = without_numbers(text_at(difference, "what"));
-        bool was = *text_at(difference, "a"), is = *text_at(difference, "b");
-        count_kind(tally, was && !is ? what : NULL, is || !was ? what : NULL, was == is ? "changed" : NULL, "");
+        count_kind(tally, mark_between(*text_at(difference, "a"), *text_at(difference, "b")), what, "", "");
     }
 }
 
@@ -178,23 +198,16 @@ static int most_first(const void *a, const void *b)
 
 static void draw_kind(struct drawing *drawing, struct cluster *cluster, const struct kind *kind)
 {
-    g_autofree char *count = g_strdup_printf("×%u", kind->count);
-    struct vertex *gone = NULL;
-    for (int side = BEFORE; side <= AFTER; side++) {
-        if (!kind->texts[side])
-            continue;
-        struct vertex *vertex = drawing_add_vertex(drawing, cluster, gone ? "" : count);
-        vertex->is_node = true;
-        vertex->mark = side == BEFORE ? MARK_REMOVED : MARK_ADDED;
-        if (kind->how)
-            vertex->mark = MARK_CHANGED;
-        g_ptr_array_add(vertex->lines, g_strjoin(": ", kind->texts[side], kind->how, NULL));
-        if (gone)
-            drawing_add_edge(gone, vertex);
-        else if (*kind->example)
-            g_ptr_array_add(vertex->lines, g_strconcat(kind->count > 1 ? "such as " : "", kind->example, NULL));
-        gone = vertex;
-    }
+    static const char *const verbs[] = {[MARK_ADDED] = "added", [MARK_CHANGED] = "changed", [MARK_REMOVED] = "removed"};
+    g_autofree char *title = g_strdup_printf("×%u %s", kind->count, verbs[kind->mark]);
+    struct vertex *vertex = drawing_add_vertex(drawing, cluster, title);
+    vertex->is_node = true;
+    vertex->mark = kind->mark;
+    g_ptr_array_add(vertex->lines, g_strdup(kind->subject));
+    if (*kind->detail)
+        g_ptr_array_add(vertex->lines, g_strdup(kind->detail));
+    if (*kind->example)
+        g_ptr_array_add(vertex->lines, g_strconcat(kind->count > 1 ? "such as " : "at ", kind->example, NULL));
 }
 
 struct drawing *draw_kinds_of_change(const graft_model *model, const struct changes *changes)
@@ -212,7 +225,7 @@ struct drawing *draw_kinds_of_change(const graft_model *model, const struct chan
     g_ptr_array_sort(kinds, most_first);
 
     struct drawing *drawing = drawing_new_empty(changes);
-    drawing->form = FORM_TABLE;
+    drawing->is_overview = true;
     struct cluster *cluster = drawing_add_cluster(drawing, NULL, NULL);
     guint others = 0;
     for (guint i = 0; i < kinds->len; i++) {
@@ -224,5 +237,8 @@ struct drawing *draw_kinds_of_change(const graft_model *model, const struct chan
     g_autofree char *rest = g_strdup_printf("%u more changes, of %u kinds", others, kinds->len - MOST_KINDS);
     if (others)
         drawing_add_vertex(drawing, cluster, rest)->is_node = true;
+    for (guint i = 1; i < drawing->vertices->len; i++)
+        if (i % ROWS)
+            drawing_add_edge(drawing->vertices->pdata[i - 1], drawing->vertices->pdata[i])->is_invisible = true;
     return drawing;
 }

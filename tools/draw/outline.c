@@ -5,7 +5,7 @@
 #include "tools/common/captions.h"
 
 /* A frame's title takes half a row, and an input or an output half a column. */
-enum { MOST_ROWS = 18, MOST_ARROWS = 80, MOST_END_GROUPS = 4 };
+enum { MOST_ROWS = 18, MOST_COLUMNS = 3, MOST_ARROWS = 80, MOST_END_GROUPS = 4 };
 /* Each trial goes over all steps, so their number is limited. */
 enum { MOST_PARTS = 24, MOST_TRIALS = 300 };
 /* To open a block that is less of the model would show more detail there than anywhere else. */
@@ -15,7 +15,7 @@ struct search {
     const struct steps *steps;
     struct outline *outline;
     guint size, layers; /* of the model */
-    int columns, trials;
+    int trials;
 };
 
 /* Many inputs or outputs are grouped by their names without numbers, and the last group takes all that remain. */
@@ -124,7 +124,7 @@ static bool fits(struct search *search)
             rows[from] = first_reader - 1;
         const struct step *step = ((const struct block *)outline->blocks->pdata[from])->steps->pdata[0];
         halves[rows[from]] += step->node ? 2 : 1;
-        if (halves[rows[from]] > 2 * search->columns || 2 * rows[from] + (int)outline->frames->len >= 2 * MOST_ROWS)
+        if (halves[rows[from]] > 2 * MOST_COLUMNS || 2 * rows[from] + (int)outline->frames->len >= 2 * MOST_ROWS)
             return false;
     }
     return true;
@@ -179,7 +179,8 @@ static void open_bodies(struct search *search, struct block *block, guint index)
     for (guint i = 0; i < step->bodies->len; i++) {
         const GPtrArray *steps = step->bodies->pdata[i];
         if (steps->len)
-            g_ptr_array_add(parts, block_of_steps(steps, add_frame(search->outline, block, graft_node_body(step->node, (int)i))));
+            g_ptr_array_add(
+                parts, block_of_steps(steps, add_frame(search->outline, block, graft_node_body(step->node, (int)i))));
     }
     if (!try_parts(search, index, parts))
         g_ptr_array_set_size(search->outline->frames, (int)frames);
@@ -253,13 +254,13 @@ static bool open_largest(struct search *search)
     return true;
 }
 
-struct outline *outline_new(const struct steps *steps, int columns)
+struct outline *outline_new(const struct steps *steps)
 {
     struct outline *outline = g_new(struct outline, 1);
     outline->blocks = block_list_new();
     outline->frames = g_ptr_array_new_with_free_func(free_frame);
     struct block *model = block_of_steps(steps->shown, NULL);
-    struct search search = {steps, outline, model->size, model->layers, columns, 0};
+    struct search search = {steps, outline, model->size, model->layers, 0};
     put_steps(model, model);
     add_ends(outline->blocks, steps->inputs);
     if (model->size)

@@ -9,15 +9,7 @@
 #include <graft/model.h>
 #include <graft/op.h>
 
-enum { LONGEST_TYPE = 32, SCREEN_CHARACTERS = 280, BOX_CHARACTERS = 45 /* besides its multiply-adds */ };
-
-/* Formulas with long names of axes make wide boxes. */
-static int count_columns(const graft_model *model)
-{
-    json_auto_t *costs = find_costs(model, NULL);
-    g_autofree char *text = cost_text(costs, COST_MULTIPLY_ADDS);
-    return CLAMP(SCREEN_CHARACTERS / (BOX_CHARACTERS + (int)strlen(text)), 2, 4);
-}
+enum { LONGEST_TYPE = 32, LONGEST_AXIS_NAME = 15 };
 
 /* A module's name within the repeat that is drawn around it, without the numbers that tell calls apart. */
 static char *short_name(const char *name, const struct frame *frame)
@@ -165,7 +157,8 @@ static struct vertex *draw_block(struct drawing *drawing, struct cluster *cluste
                                  const json_t *costs)
 {
     const struct step *last = block->steps->pdata[block->steps->len - 1];
-    g_autofree char *title = last->end && block->steps->len == 1 ? g_strdup(graft_value_name(last->end)) : title_of(block);
+    g_autofree char *title =
+        last->end && block->steps->len == 1 ? g_strdup(graft_value_name(last->end)) : title_of(block);
     struct vertex *vertex = drawing_add_vertex(drawing, cluster, title);
     if (last->end) {
         describe_ends(vertex, block);
@@ -175,7 +168,8 @@ static struct vertex *draw_block(struct drawing *drawing, struct cluster *cluste
     g_ptr_array_add(vertex->lines, ops_of(block));
     add_costs(vertex->lines, costs, block);
     const graft_type *type = graft_value_type(graft_node_output(last->node, 0));
-    if (graft_type_rank(type) >= 0 && strlen(graft_type_text(type)) <= LONGEST_TYPE && !strchr(graft_type_text(type), '?'))
+    if (graft_type_rank(type) >= 0 && strlen(graft_type_text(type)) <= LONGEST_TYPE &&
+        !strchr(graft_type_text(type), '?'))
         g_ptr_array_add(vertex->lines, g_strconcat("-> ", graft_type_text(type), NULL));
     return vertex;
 }
@@ -193,22 +187,77 @@ static char *caption_of_frame(const struct frame *frame, const json_t *costs)
     return g_strjoinv(BETWEEN_FACTS, (char **)lines->pdata);
 }
 
+/* Returns whether the text, which may be NULL, had the name. */
+static bool replace_in(char **text, const char *name, const char *letter)
+{
+    if (!*text || !strstr(*text, name))
+        return false;
+    GString *replaced = g_string_new(*text);
+    g_string_replace(replaced, name, letter, 0);
+    g_free(*text);
+    *text = g_string_free(replaced, false);
+    return true;
+}
+
+static bool replace_in_lines(GPtrArray *lines, guint first, const char *name, const char *letter)
+{
+    bool is_found = false;
+    for (guint i = first; i < lines->len; i++)
+        is_found |= replace_in((char **)&lines->pdata[i], name, letter);
+    return is_found;
+}
+
+static int longest_first(const void *a, const void *b)
+{
+    return (int)strlen(*(char *const *)b) - (int)strlen(*(char *const *)a);
+}
+
+/* Formulas in names such as "past_decoder_sequence_length" would not fit, so those get a letter and a legend. */
+static void abbreviate_axes(struct drawing *drawing, const GPtrArray *inputs)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < inputs->len; i++) {
+        const graft_value *input = ((const struct step *)inputs->pdata[i])->end;
+        for (int axis = 0; axis < graft_value_rank(input); axis++) {
+            const char *name = graft_dim_text(graft_value_dim(input, axis));
+            if (name && strlen(name) > LONGEST_AXIS_NAME)
+                g_ptr_array_add(names, (char *)name);
+        }
+    }
+    g_ptr_array_sort(names, longest_first);
+    g_autoptr(GString) legend = g_string_new(NULL);
+    static const char *const letters[] = {"α", "β", "γ", "δ"};
+    for (guint i = 0, used = 0; i < names->len && used < G_N_ELEMENTS(letters); i++) {
+        const char *name = names->pdata[i];
+        bool is_found = replace_in_lines(drawing->heading, 0, name, letters[used]);
+        for (guint k = 0; k < drawing->clusters->len; k++)
+            is_found |= replace_in(&((struct cluster *)drawing->clusters->pdata[k])->title, name, letters[used]);
+        for (guint k = 0; k < drawing->vertices->len; k++)
+            is_found |= replace_in_lines(((struct vertex *)drawing->vertices->pdata[k])->lines, 2, name, letters[used]);
+        if (is_found)
+            g_string_append_printf(legend, "%s%s = %s", legend->len ? ", " : "", letters[used++], name);
+    }
+    if (legend->len)
+        g_ptr_array_add(drawing->heading, g_strdup(legend->str));
+}
+
 struct drawing *draw_overview(const graft_model *model, const struct changes *changes)
 {
     struct steps *steps = steps_new(model);
-    struct outline *outline = outline_new(steps, count_columns(model));
+    struct outline *outline = outline_new(steps);
     json_auto_t *costs = costs_of(model, outline);
     const json_t *parts = json_object_get(costs, "parts");
     struct drawing *drawing = drawing_new_empty(changes);
-    drawing->form = FORM_OVERVIEW;
+    drawing->is_overview = true;
     add_costs(drawing->heading, costs, NULL);
 
     g_autoptr(GHashTable) clusters = g_hash_table_new(NULL, NULL);
     g_hash_table_insert(clusters, NULL, drawing_add_cluster(drawing, NULL, NULL));
     for (guint i = 0; i < outline->frames->len; i++) {
         const struct frame *frame = outline->frames->pdata[i];
-        struct cluster *cluster = drawing_add_cluster(drawing, frame->parent ? g_hash_table_lookup(clusters, frame->parent) : NULL,
-                                                      caption_of_frame(frame, json_array_get(parts, outline->blocks->len + i)));
+        struct cluster *cluster =
+            drawing_add_cluster(drawing, frame->parent ? g_hash_table_lookup(clusters, frame->parent) : NULL,
+                                caption_of_frame(frame, json_array_get(parts, outline->blocks->len + i)));
         cluster->mark = frame->repeat ? mark_of(changes, frame->repeat) : MARK_NONE;
         g_hash_table_insert(clusters, (void *)frame, cluster);
     }
@@ -221,6 +270,7 @@ struct drawing *draw_overview(const graft_model *model, const struct changes *ch
         for (guint to = 0; to < outline->blocks->len; to++)
             if (outline->arrows[from][to])
                 drawing_add_edge(drawing->vertices->pdata[from], drawing->vertices->pdata[to])->leads_back = to < from;
+    abbreviate_axes(drawing, steps->inputs);
     outline_free(outline);
     steps_free(steps);
     return drawing;

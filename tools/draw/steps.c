@@ -4,8 +4,8 @@
 
 #include <graft/op.h>
 
-/* A value with more readers, such as a mask, goes to every layer, and says nothing of where one ends. */
-enum { MOST_LOCAL_READERS = 6 };
+/* A value that outlives more layers, such as a mask, says nothing of where a block ends. */
+enum { MOST_LAYERS_SPANNED = 10 };
 
 static const char *const shape_readers[] = {"Shape", "ShapeOf", "Size", NULL};
 
@@ -217,22 +217,21 @@ static void find_hosts(const GPtrArray *all)
 
 static void find_widths(const GPtrArray *all)
 {
-    g_autofree guint *readers = g_new0(guint, all->len + 1), *last = g_new0(guint, all->len + 1);
-    g_autofree int *ending = g_new0(int, all->len + 1);
+    g_autofree guint *last_reader = g_new0(guint, all->len + 1), *layers_before = g_new0(guint, all->len + 1);
     for (guint i = 0; i < all->len; i++) {
         const struct step *step = all->pdata[i];
-        for (guint k = 0; step->node && step->host == step && k < step->sources->len; k++) {
-            const struct step *source = step->sources->pdata[k];
-            readers[source->order]++;
-            last[source->order] = i;
-        }
+        layers_before[i + 1] = layers_before[i] + (step->layers && !step->bodies->len);
+        for (guint k = 0; step->node && step->host == step && k < step->sources->len; k++)
+            last_reader[((const struct step *)step->sources->pdata[k])->order] = i;
     }
+    g_autofree int *ending = g_new0(int, all->len + 1);
     int width = 0;
     for (guint i = 0; i < all->len; i++) {
         struct step *step = all->pdata[i];
-        step->width = width;
-        bool counts = step->node && step->host == step && readers[i] && readers[i] <= MOST_LOCAL_READERS;
-        ending[last[i]] += counts;
+        step->width = MAX(width, 1);
+        bool counts = step->node && step->host == step && last_reader[i] &&
+                      layers_before[last_reader[i]] - layers_before[i] <= MOST_LAYERS_SPANNED;
+        ending[last_reader[i]] += counts;
         width += counts - ending[i];
     }
 }

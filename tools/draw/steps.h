@@ -25,7 +25,7 @@ struct step {
     const char *weights; /* the name of a layer's weights, or "" */
     guint size, layers;  /* the steps shown, and those with multiply-adds, in it and its bodies */
     guint hash;          /* of the shapes of those layers' weights */
-    int width;           /* how many results of earlier steps are needed here or later */
+    int width;           /* how many results of earlier steps are needed here or soon after; at least 1 */
 
     /* Where an outline has put it. A step with neither is where its owner is. */
     struct block *block;
@@ -34,7 +34,7 @@ struct step {
 };
 
 struct steps {
-    GPtrArray *all;                     /* each after those that it reads */
+    GPtrArray *all;                      /* each after those that it reads */
     GPtrArray *inputs, *shown, *outputs; /* of the main graph */
     GStringChunk *names;
 };

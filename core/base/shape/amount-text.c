@@ -106,7 +106,8 @@ char *maximum_formula(const struct basis *basis, const struct maximum *maximum)
     return write_maximum("", basis, maximum->candidates, maximum->count, NULL);
 }
 
-/* What an atom is at typical sizes that divide evenly, with a divisor taken into `scale`. Unknown if nothing simpler. */
+/* What an atom is at typical sizes that divide evenly, with a divisor taken into `scale`. Unknown if nothing simpler.
+ */
 static graft_dim plain_form(const expr *atom, double *scale)
 {
     graft_dim a = atom->operands[0], b = atom->operands[1];
@@ -174,7 +175,8 @@ char *maximum_text(const struct basis *basis, const struct maximum *maximum, con
     for (int i = 0; i < maximum->count; i++) {
         for (int k = 0; k < basis->count; k++)
             if (maximum->candidates[i].coefficients[k] != 0)
-                is_rough |= add_plain_term(plain, &amounts[i], &basis->monomials[k], maximum->candidates[i].coefficients[k]);
+                is_rough |=
+                    add_plain_term(plain, &amounts[i], &basis->monomials[k], maximum->candidates[i].coefficients[k]);
         drop_negligible_terms(plain, &amounts[i]);
         is_lower_bound |= amounts[i].is_lower_bound;
     }

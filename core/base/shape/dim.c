@@ -237,9 +237,8 @@ graft_dim graft_dim_broadcast(graft_dim a, graft_dim b)
 graft_dim dim_substitute(graft_dim dim, graft_dim (*replace)(graft_dim symbol, const void *data), const void *data)
 {
     static graft_dim (*const combine[])(graft_dim, graft_dim) = {
-        [GRAFT_DIM_SUM] = graft_dim_add, [GRAFT_DIM_PRODUCT] = graft_dim_mul,
-        [GRAFT_DIM_QUOTIENT] = graft_dim_div, [GRAFT_DIM_MIN] = graft_dim_min,
-        [GRAFT_DIM_MAX] = graft_dim_max, [GRAFT_DIM_BROADCAST] = graft_dim_max,
+        [GRAFT_DIM_SUM] = graft_dim_add, [GRAFT_DIM_PRODUCT] = graft_dim_mul, [GRAFT_DIM_QUOTIENT] = graft_dim_div,
+        [GRAFT_DIM_MIN] = graft_dim_min, [GRAFT_DIM_MAX] = graft_dim_max,     [GRAFT_DIM_BROADCAST] = graft_dim_max,
     };
     if (!graft_dim_operand_count(dim))
         return dim.expr && expr_is_symbol(dim.expr) ? replace(dim, data) : dim;

@@ -161,12 +161,12 @@ const char *graft_run_report(graft_run *run)
     json_auto_t *ops_after = has_changed ? count_ops(run->model) : json_incref(run->ops_before);
     json_auto_t *costs_after =
         has_changed && run->costs_before ? describe_costs(run->model, NULL) : json_incref(run->costs_before);
-    json_auto_t *report =
-        json_pack("{si ss so so so sI sb so so so}", "version", REPORT_VERSION, "graft", graft_version(), "pipeline",
-                  text_to_json(run->plan->pipeline->name), "before",
-                  describe_size(run->ops_before, graft_model_bytes_read(run->model), run->costs_before), "after",
-                  describe_size(ops_after, run->model->bytes_written, costs_after), "rewrites", (json_int_t)run->rewrites, "stopped",
-                  run_has_stopped(run), "passes", passes, "plugins", plugins, "warnings", warnings);
+    json_auto_t *report = json_pack(
+        "{si ss so so so sI sb so so so}", "version", REPORT_VERSION, "graft", graft_version(), "pipeline",
+        text_to_json(run->plan->pipeline->name), "before",
+        describe_size(run->ops_before, graft_model_bytes_read(run->model), run->costs_before), "after",
+        describe_size(ops_after, run->model->bytes_written, costs_after), "rewrites", (json_int_t)run->rewrites,
+        "stopped", run_has_stopped(run), "passes", passes, "plugins", plugins, "warnings", warnings);
     json_object_update_new(report, json_pack("{so so* sO* so* so*}", "stages", describe_stages(run), "parameters",
                                              describe_parameters(run->plan), "unmet",
                                              json_array_size(run->unmet) ? run->unmet : NULL, "near_misses",

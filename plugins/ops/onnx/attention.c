@@ -312,6 +312,7 @@ static void compute_flex_attention(graft_call *call)
     "T = float16|float|double|bfloat16"
 
 DOMAIN_FAMILY(flex_attention, "ai.onnx.preview", 1,
-              KIT_OP("FlexAttention", FLEX_ATTENTION, 0, infer_flex_attention, compute_flex_attention, .count_multiply_adds = count_heads));
+              KIT_OP("FlexAttention", FLEX_ATTENTION, 0, infer_flex_attention, compute_flex_attention,
+                     .count_multiply_adds = count_heads));
 
 FAMILY(attention, OP(Attention, 0, infer_attention, compute_attention, .count_multiply_adds = count_heads));

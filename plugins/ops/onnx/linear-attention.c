@@ -103,4 +103,5 @@ static void compute_linear_attention(graft_call *call)
     store_output(call, 1, states);
 }
 
-FAMILY(linear_attention, OP(LinearAttention, 0, infer_linear_attention, compute_linear_attention, .count_multiply_adds = count_linear_attention));
+FAMILY(linear_attention, OP(LinearAttention, 0, infer_linear_attention, compute_linear_attention,
+                            .count_multiply_adds = count_linear_attention));
