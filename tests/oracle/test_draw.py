@@ -29,7 +29,7 @@ def chain(folder, length, step, functions=""):
 
 @pytest.mark.parametrize(("length", "is_whole"), [(50, True), (1000, False)])
 def test_each_arrow_is_drawn_or_told(graft, tmp_path, length, is_whole):
-    graft("draw", chain(tmp_path, length, "Add({}, mask)"), "-o", tmp_path / "out.SVG", preexec_fn=no_stall)
+    graft("draw", chain(tmp_path, length, "Add({}, mask)"), "--full", "-o", tmp_path / "out.SVG", preexec_fn=no_stall)
     svg = ElementTree.parse(tmp_path / "out.SVG")
     texts = [text.text for text in svg.iter(SVG + "text")]
     told = texts.count("input 1 from mask")
@@ -55,7 +55,7 @@ FUNCTIONS = "".join(
 )
 def test_too_much_is_refused_without_graphviz(graft, tmp_path, length, step, functions, suffix, cause):
     source = chain(tmp_path, length, step, functions)
-    refused = graft("draw", source, "-o", tmp_path / f"out.{suffix}", status=1, env={"PATH": str(tmp_path)})
+    refused = graft("draw", source, "--full", "-o", tmp_path / f"out.{suffix}", status=1, env={"PATH": str(tmp_path)})
     assert cause in refused.stderr
     assert "--around" in refused.stderr
     graft("draw", source, "--around", "v5", "-o", tmp_path / f"out.{suffix}")

@@ -65,6 +65,22 @@ def test_dot_and_svg(models, tmp_path):
     assert len(boxes) == 1 + 3 * (len(NAMES) - 1)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_overview_and_costs(name, tmp_path):
+    """The name is that of a module, an axis and an op."""
+    mark = "Z" * len(name)
+    nodes = [helper.make_node("MatMul", ["x", "x"], ["a"], f"/{mark}/MatMul"), helper.make_node(mark, ["a"], ["y"])]
+    x, y = (helper.make_tensor_value_info(end, TensorProto.FLOAT, [mark, 2, 2]) for end in "xy")
+    model = helper.make_model(helper.make_graph(nodes, "g", [x], [y]), opset_imports=[helper.make_opsetid("", 18)])
+    path = tmp_path / "in.onnx"
+    path.write_bytes(model.SerializeToString().replace(mark.encode(), name))
+    for command in (["info", path], ["run", path, "-o", tmp_path / "out.onnx"], ["draw", "--overview", path]):
+        assert run_graft(*command).stdout.replace("\n", "").isprintable()
+    for flags in ([], ["--changes", "--against", save(tmp_path / "old.onnx", "Neg")]):
+        run_graft("draw", "--overview", path, *flags, "-o", tmp_path / "out.svg")
+        assert NAMES[name] in "".join(ElementTree.parse(tmp_path / "out.svg").getroot().itertext())
+
+
 @pytest.mark.parametrize(("suffix", "magic"), [("png", b"\x89PNG"), ("pdf", b"%PDF")])
 def test_other_renderings(suffix, magic, models, tmp_path):
     run_graft("draw", models[1], "-o", tmp_path / f"out.{suffix}")

@@ -20,8 +20,9 @@ struct tally {
     const struct changes *changes;
     GPtrArray *kinds;
     GHashTable *by_text;
-    GHashTable *leaders; /* from each node that went or came to another of its change, or to itself */
-    GPtrArray *nodes[2]; /* those, in their order */
+    GHashTable *leaders;   /* from each node that went or came to another of its change, or to itself */
+    GPtrArray *nodes[2];   /* those, in their order */
+    GHashTable *values[2]; /* the results of all nodes, by name */
 };
 
 static void free_kind(void *data)
@@ -105,6 +106,10 @@ static void sort_nodes(struct tally *tally, const graft_model *model, int side)
     steps_free(steps);
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));) {
         for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
+            for (int i = 0; i < graft_node_output_count(node); i++)
+                if (graft_node_output(node, i))
+                    g_hash_table_insert(tally->values[side], (char *)graft_value_name(graft_node_output(node, i)),
+                                        (void *)graft_node_output(node, i));
             const char *origin = g_hash_table_lookup(origins, node);
             if (!is_unpaired(tally, node)) {
                 count_notes(tally, node, origin ? origin : graft_node_type(node));
@@ -118,20 +123,25 @@ static void sort_nodes(struct tally *tally, const graft_model *model, int side)
     }
 }
 
-/* A node that came belongs with one that went if it gives a value of the same name, or to the same reader. */
+/* The value of that name in the other model, if it lies in the same graph there. */
+static const graft_value *namesake_of(const struct tally *tally, int side, const graft_value *value)
+{
+    const graft_value *other = g_hash_table_lookup(tally->values[!side], graft_value_name(value));
+    const void *graph = g_hash_table_lookup(tally->changes->counterparts, graft_value_graph(value));
+    return graft_value_graph(other) == graph ? other : NULL;
+}
+
+/* A change ends at the values that both models have. A node that came belongs with one that went if it gives such a
+ * value in its place, or gives to the same reader. */
 static void join_nodes(const struct tally *tally, const graft_model *model)
 {
-    g_autoptr(GHashTable) gone = g_hash_table_new(g_str_hash, g_str_equal);
     for (int side = BEFORE; side <= AFTER; side++) {
         for (guint i = 0; i < tally->nodes[side]->len; i++) {
             const graft_node *node = tally->nodes[side]->pdata[i];
             for (int k = 0; k < graft_node_input_count(node); k++)
-                join(tally, node, graft_value_producer(graft_node_input(node, k)));
-            const char *name = graft_value_name(graft_node_output(node, 0));
-            if (side == BEFORE && *name && !graft_function_domain(graft_node_graph(node)))
-                g_hash_table_insert(gone, (char *)name, (void *)node);
-            else if (side == AFTER)
-                join(tally, node, g_hash_table_lookup(gone, name));
+                if (!namesake_of(tally, side, graft_node_input(node, k)))
+                    join(tally, node, graft_value_producer(graft_node_input(node, k)));
+            join(tally, node, graft_value_producer(namesake_of(tally, side, graft_node_output(node, 0))));
         }
     }
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));) {
@@ -216,7 +226,9 @@ struct drawing *draw_kinds_of_change(const graft_model *model, const struct chan
     g_autoptr(GPtrArray) gone = g_ptr_array_new(), come = g_ptr_array_new();
     g_autoptr(GHashTable) by_text = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) leaders = g_hash_table_new(NULL, NULL);
-    struct tally tally = {changes, kinds, by_text, leaders, {gone, come}};
+    g_autoptr(GHashTable) old_values = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) new_values = g_hash_table_new(g_str_hash, g_str_equal);
+    struct tally tally = {changes, kinds, by_text, leaders, {gone, come}, {old_values, new_values}};
     sort_nodes(&tally, changes->earlier, BEFORE);
     sort_nodes(&tally, model, AFTER);
     join_nodes(&tally, model);

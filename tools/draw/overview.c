@@ -169,7 +169,7 @@ static struct vertex *draw_block(struct drawing *drawing, struct cluster *cluste
     add_costs(vertex->lines, costs, block);
     const graft_type *type = graft_value_type(graft_node_output(last->node, 0));
     if (graft_type_rank(type) >= 0 && strlen(graft_type_text(type)) <= LONGEST_TYPE &&
-        !strchr(graft_type_text(type), '?'))
+        !strpbrk(graft_type_text(type), "?("))
         g_ptr_array_add(vertex->lines, g_strconcat("-> ", graft_type_text(type), NULL));
     return vertex;
 }

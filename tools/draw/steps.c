@@ -12,6 +12,7 @@ static const char *const shape_readers[] = {"Shape", "ShapeOf", "Size", NULL};
 struct walk {
     struct steps *steps;
     GHashTable *producers; /* from a value to its step */
+    GHashTable *aliases;   /* from an input of an expansion, or a result of a call, to the value that it is */
     GPtrArray *shown;      /* of the graph that is being walked */
     struct step *owner;
     const char *call; /* the module that stands for the call being expanded, or "" */
@@ -50,8 +51,15 @@ static void add_step(const struct walk *walk, struct step *step, GPtrArray *show
         g_ptr_array_add(shown, step);
 }
 
+static const graft_value *resolve(const struct walk *walk, const graft_value *value)
+{
+    const graft_value *original = g_hash_table_lookup(walk->aliases, value);
+    return original ? original : value;
+}
+
 static enum origin origin_of(const struct walk *walk, const graft_value *value)
 {
+    value = resolve(walk, value);
     const struct step *producer = g_hash_table_lookup(walk->producers, value);
     if (producer)
         return producer->origin;
@@ -60,7 +68,7 @@ static enum origin origin_of(const struct walk *walk, const graft_value *value)
 
 static void add_source(const struct walk *walk, struct step *step, const graft_value *value)
 {
-    struct step *source = g_hash_table_lookup(walk->producers, value);
+    struct step *source = g_hash_table_lookup(walk->producers, resolve(walk, value));
     if (source)
         g_ptr_array_add(step->sources, source);
 }
@@ -119,7 +127,7 @@ static void walk_graph(const struct walk *walk, const graft_graph *graph, const 
 static void walk_body(const struct walk *walk, struct step *step, int index)
 {
     const graft_graph *body = graft_node_body(step->node, index);
-    struct walk inner = {walk->steps, walk->producers, g_ptr_array_new(), step, ""};
+    struct walk inner = {walk->steps, walk->producers, walk->aliases, g_ptr_array_new(), step, ""};
     g_ptr_array_add(step->bodies, inner.shown);
     walk_graph(&inner, body, graft_node_body(step->written, index));
     for (guint i = 0; i < inner.shown->len; i++) {
@@ -137,7 +145,7 @@ static void walk_body(const struct walk *walk, struct step *step, int index)
 static void alias(const struct walk *walk, const graft_value *value, const graft_value *original)
 {
     if (value)
-        g_hash_table_insert(walk->producers, (void *)value, g_hash_table_lookup(walk->producers, original));
+        g_hash_table_insert(walk->aliases, (void *)value, (void *)resolve(walk, original));
 }
 
 /* Each call is a module of its own, so its name ends in a number, after a \1 that hides it from people. */
@@ -241,8 +249,8 @@ struct steps *steps_new(const graft_model *model)
     struct steps *steps = g_new(struct steps, 1);
     *steps = (struct steps){g_ptr_array_new_with_free_func(free_step), g_ptr_array_new(), g_ptr_array_new(),
                             g_ptr_array_new(), g_string_chunk_new(4096)};
-    g_autoptr(GHashTable) producers = g_hash_table_new(NULL, NULL);
-    const struct walk walk = {steps, producers, steps->shown, NULL, ""};
+    g_autoptr(GHashTable) producers = g_hash_table_new(NULL, NULL), aliases = g_hash_table_new(NULL, NULL);
+    const struct walk walk = {steps, producers, aliases, steps->shown, NULL, ""};
     const graft_graph *graph = graft_model_graph(model);
     for (int i = 0; i < graft_graph_input_count(graph); i++) {
         if (weight_of(graft_graph_input(graph, i)))

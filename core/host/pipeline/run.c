@@ -424,7 +424,8 @@ static bool apply(graft_run *run, graft_error **error)
 {
     if (!check_conditions(run, error) || !mark_kept(run, error))
         return false;
-    run->costs_before = describe_costs(run->model, NULL);
+    if (run->plan->steps->len) /* a mere copy would infer the model just for this */
+        run->costs_before = describe_costs(run->model, NULL);
     warn_of_omitted_conversions(run);
     run_decide_portability(run);
     if (run->is_portable && !run_export(run, error))

@@ -47,7 +47,7 @@ struct graft_run {
     json_t *unmet; /* the names of the passes that were to rewrite and did not */
     GPtrArray *warnings;
     json_t *ops_before;
-    json_t *costs_before; /* NULL until the run is applied */
+    json_t *costs_before; /* NULL until a plan with passes is applied */
     char *report;
 };
 
