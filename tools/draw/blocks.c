@@ -44,18 +44,23 @@ guint block_period(const struct block *block)
     return block->copies->len ? g_array_index(block->copies, guint, 0) : block->steps->len;
 }
 
+static void extend_name(struct block *block, const char *first, const char *last)
+{
+    if (!*block->first) {
+        g_free(block->first);
+        block->first = g_strdup(first);
+    }
+    if (*last) {
+        g_free(block->last);
+        block->last = g_strdup(last);
+    }
+}
+
 static void append_block(struct block *block, const struct block *next)
 {
     for (guint i = 0; i < next->steps->len; i++)
         block_add(block, next->steps->pdata[i]);
-    if (!*block->first) {
-        g_free(block->first);
-        block->first = g_strdup(next->first);
-    }
-    if (*next->last) {
-        g_free(block->last);
-        block->last = g_strdup(next->last);
-    }
+    extend_name(block, next->first, next->last);
 }
 
 static struct step *step_at(const GPtrArray *steps, guint index)
@@ -160,9 +165,7 @@ static GPtrArray *split_by_layer(const GPtrArray *steps, guint layers)
         /* Exporters that number their nodes still name the weights by module. */
         size_t suffix = g_str_has_suffix(step->weights, ".weight") ? strlen(".weight") : 0;
         g_autofree char *name = g_strndup(step->weights, strlen(step->weights) - suffix);
-        struct block *named = block_new(name);
-        append_block(part, named);
-        block_free(named);
+        extend_name(part, name, name);
     }
     return parts;
 }
@@ -186,7 +189,7 @@ static int width_before(const struct block *block)
  * in any order. A single layer says too little for that, and must have the same ops around it too. */
 struct likeness {
     guint before; /* the sum of the loose hashes of all earlier parts */
-    guint strict;
+    guint loose, strict;
 };
 
 struct repeat {
@@ -212,7 +215,11 @@ static struct repeat repeat_at(const GPtrArray *parts, const struct likeness *ha
 static struct repeat find_repeat(const GPtrArray *parts, const struct likeness *hashes, guint start)
 {
     struct repeat best = {start, 1, 1};
-    for (guint period = 1; period <= LONGEST_PERIOD; period++) {
+    bool is_uniform = true; /* a copy would only be a run of like parts */
+    for (guint period = 1; period <= LONGEST_PERIOD && start + period < parts->len; period++) {
+        is_uniform &= hashes[start + period - 1].loose == hashes[start].loose;
+        if (period > 1 && is_uniform)
+            continue;
         struct repeat repeat = repeat_at(parts, hashes, start, period);
         if (repeat.copies > 1 && repeat.period * repeat.copies > best.period * best.copies)
             best = repeat;
@@ -235,7 +242,8 @@ static GPtrArray *fold_repeats(GPtrArray *parts)
     for (guint i = 0; i < parts->len; i++) {
         const struct block *part = parts->pdata[i];
         hashes[i].strict = part->hash + (part->layers <= 1 ? hash_ops(part) : 0);
-        hashes[i + 1].before = hashes[i].before + (part->layers ? part->hash : hashes[i].strict);
+        hashes[i].loose = part->layers ? part->hash : hashes[i].strict;
+        hashes[i + 1].before = hashes[i].before + hashes[i].loose;
     }
     GPtrArray *folded = block_list_new();
     for (guint next = 0; next < parts->len;) {
@@ -333,5 +341,6 @@ GPtrArray *block_split(const struct block *block)
         return fold_repeats(modules);
     g_autoptr(GPtrArray) layers = split_by_layer(steps, block->layers / MAX(block->copies->len, 1));
     g_autoptr(GPtrArray) folded = fold_repeats(layers);
-    return merge_wide_cuts(folded);
+    g_autoptr(GPtrArray) refolded = fold_repeats(folded); /* a layer with hundreds of experts is now short enough */
+    return merge_wide_cuts(refolded);
 }

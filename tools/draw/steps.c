@@ -102,6 +102,8 @@ static const char *find_module(const struct walk *walk, const struct step *step)
         if (source->host && source->owner == step->owner && (!latest || source->order > latest->order))
             latest = source;
     }
+    if (!latest && graft_node_body(step->node, 0) && walk->shown->len) /* its bodies read the operands */
+        latest = walk->shown->pdata[walk->shown->len - 1];
     return latest ? latest->module : "";
 }
 
