@@ -1,5 +1,7 @@
 """graft draw --overview fits any model on a screen, and shows what repeats once."""
 
+# ruff: noqa: RUF001
+
 import html
 import random
 import re

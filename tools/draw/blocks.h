@@ -34,7 +34,7 @@ struct outline {
 
 /* A block of no steps, which the caller frees, and an empty list. */
 struct block *block_new(const char *name);
-void block_free(void *block);
+void block_free(void *data);
 GPtrArray *block_list_new(void);
 void block_add(struct block *block, struct step *step);
 /* How many of its steps, from the first on, make one copy. */
