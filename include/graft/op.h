@@ -102,9 +102,9 @@ typedef struct graft_op {
     /* Optional. Fills in the node's map of axes, which starts with the rank of the first input and that input alone.
      * Returns false if the node has none. An op with GRAFT_OP_ELEMENTWISE needs no function. */
     bool (*map_axes)(const graft_node *node, graft_axis_map *map);
-    /* Optional, and called on a node that `infer` has accepted; they may return unknown. The multiply-adds of the
-     * node's convolutions and matrix products, without those of its bodies. With no function there are none, or for
-     * GRAFT_OP_WEIGHTED_SUM an unknown number. */
+    /* These two are optional, are called on a node that `infer` has accepted, and may return unknown.
+     * The multiply-adds of the node's convolutions and matrix products, without those of its bodies. With no function
+     * there are none, or for GRAFT_OP_WEIGHTED_SUM an unknown number. */
     graft_dim (*count_multiply_adds)(graft_call *call);
     /* How often one of its bodies runs. With no function that is unknown. */
     graft_dim (*count_runs)(graft_call *call, const graft_graph *body);

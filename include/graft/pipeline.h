@@ -102,8 +102,8 @@ GRAFT_API bool graft_run_alone(graft_run *run, int index, int64_t *rewrites, gra
 GRAFT_API const graft_model *graft_run_reproducer(const graft_run *run);
 /* The commits of all passes so far. */
 GRAFT_API int64_t graft_run_rewrites(const graft_run *run);
-/* JSON: ops and bytes before and after, rewrites and time per pass, warnings, and what does not fit a named target.
- * Save the model first, for its new size. The text lasts until the next call. */
+/* JSON: ops, bytes and costs before and after, rewrites and time per pass, warnings, and what does not fit a named
+ * target. Save the model first, for its new size. The text lasts until the next call. */
 GRAFT_API const char *graft_run_report(graft_run *run);
 
 #endif

@@ -32,8 +32,8 @@ lines_are 2 out.onnxtxt Neg
 grep -Eq '^ +Abs +2 +0$' stdout || fail "no row for Abs: $(cat stdout)"
 grep -Eq '^ +abs-to-neg +2 ' stdout || fail "no row for the pass: $(cat stdout)"
 contains report '{"version": 1, "status": "ok", "input": "abs.onnxtxt", "output": "out.onnxtxt", "error": null'
-contains report "\"before\": {\"nodes\": 2, \"bytes\": $(wc -c <abs.onnxtxt), \"ops\": {\"Abs\": 2}}"
-contains report "\"after\": {\"nodes\": 2, \"bytes\": $(wc -c <out.onnxtxt), \"ops\": {\"Neg\": 2}}"
+contains report "\"before\": {\"nodes\": 2, \"bytes\": $(wc -c <abs.onnxtxt), \"ops\": {\"Abs\": 2}, \"weight_bytes\": 0,"
+contains report "\"after\": {\"nodes\": 2, \"bytes\": $(wc -c <out.onnxtxt), \"ops\": {\"Neg\": 2}, \"weight_bytes\": 0,"
 contains report '"plugins": {"probes": "7.1"}'
 
 # A repeated stage goes on until nothing changes, and skips a pass that has seen the graph as it is.

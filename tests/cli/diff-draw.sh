@@ -79,8 +79,8 @@ contains stdout "10000 nodes removed, 10000 added, 0 changed, 10000 unchanged"
 contains stdout "and 9988 more"
 expect 0 "$GRAFT" diff Neg.onnxtxt Relu.onnxtxt --all
 contains stdout "v10000"
-expect 1 timeout 60 "$GRAFT" draw Relu.onnxtxt --against Neg.onnxtxt -o long.svg
-contains stderr "draw a part with --around"
+expect 1 timeout 60 "$GRAFT" draw Relu.onnxtxt --against Neg.onnxtxt --full -o long.svg
+contains stderr "a part with --around"
 
 # box OP COLOUR
 box() {

@@ -12,7 +12,7 @@ enum cost { COST_WEIGHTS, COST_MULTIPLY_ADDS, COST_ACTIVATIONS, COSTS };
 
 /* What people call it. */
 const char *cost_name(enum cost cost);
-/* It in an object with the keys of find_costs, rounded; NULL if that lacks it. The caller frees the text. */
+/* The rounded figure in an object with the keys of find_costs, or NULL if it has none. The caller frees the text. */
 char *cost_text(const json_t *costs, enum cost cost);
 
 #endif

@@ -133,12 +133,12 @@ static void append_cluster(GString *dot, const struct cluster *cluster, bool is_
 {
     bool is_open = cluster->title && (cluster->inner->len || cluster_is_shown(cluster));
     if (is_open) {
-        g_string_append_printf(dot, "  subgraph cluster_%u {\n  color=\"%s\"; labeljust=l; label=<", cluster->id,
-                               cluster->mark ? styles[cluster->mark].line : "#9ca3af");
-        if (!is_overview)
-            append_text(dot, cluster->title);
-        else
-            append_shortened(dot, cluster->title, LONGEST_HEADING, LONGEST_HEADING * 3 / 4);
+        g_string_append_printf(dot, "  subgraph cluster_%u {\n", cluster->id);
+        if (is_overview)
+            g_string_append_printf(dot, "  bgcolor=\"%s\";\n", cluster->mark ? styles[cluster->mark].fill : "white");
+        g_string_append(dot, "  color=\"#9ca3af\"; labeljust=l; label=<");
+        append_shortened(dot, cluster->title, is_overview ? LONGEST_HEADING : LONGEST_TEXT,
+                         is_overview ? LONGEST_HEADING * 3 / 4 : KEPT_HEAD);
         g_string_append(dot, ">;\n");
     }
     for (guint i = 0; i < cluster->vertices->len; i++)

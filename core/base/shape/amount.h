@@ -25,7 +25,7 @@ struct amount {
     double coefficients[MOST_MONOMIALS];
 };
 
-/* The greatest of some amounts, as those that may be it at some sizes. Zeroed, it is exactly 0. */
+/* The greatest of some amounts, as those that no other is proven to reach. It starts zeroed. */
 struct maximum {
     bool is_lower_bound;
     bool has_overflowed; /* the candidates that are least at typical sizes were dropped */
@@ -36,7 +36,7 @@ struct maximum {
 /* An empty basis, which the caller frees. */
 struct basis *basis_new(void);
 void basis_free(struct basis *basis);
-/* Says what a model's symbol stands for, in the basis's symbols or in those defined before. The first word stands. */
+/* Says what a model's symbol stands for, in the basis's symbols or in those defined before. A second is ignored. */
 void basis_define(struct basis *basis, graft_dim symbol, graft_dim meaning);
 /* The index of a term's monomial, which is added if it is new. -1 if the basis is full. */
 int basis_place(struct basis *basis, const struct term *term);
@@ -53,7 +53,7 @@ void amount_lower_to(const struct basis *basis, struct amount *least, const stru
 /* Takes the amount into account, for sizes of at least 1. */
 void maximum_include(const struct basis *basis, struct maximum *maximum, const struct amount *amount);
 
-/* amount-text.c. The caller frees the texts. */
+/* amount-text.c. The maximum must include an amount. The caller frees the texts. */
 
 /* Whether it depends on no axis. If so, sets `number`. */
 bool maximum_is_number(const struct basis *basis, const struct maximum *maximum, double *number);
