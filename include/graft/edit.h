@@ -2,8 +2,9 @@
  *
  * These edits are staged in the patch of a whole-graph rule, in the main graph, and not in one patch with replacements
  * or removals. They are what a user asked for, so one that cannot be done changes nothing and fails the model. All but
- * the last two need the promise `changes-model`. Once inputs or outputs have changed, inference starts afresh and
- * every declared type is brought in line with it. A commit takes time linear in the model: stage many edits at once.
+ * graft_patch_strip and graft_patch_declare_all need the promise `changes-model`. Once inputs or outputs have changed,
+ * inference starts afresh and every declared type is brought in line with it. A commit takes time linear in the model:
+ * stage many edits at once.
  */
 #ifndef GRAFT_EDIT_H
 #define GRAFT_EDIT_H

@@ -54,7 +54,7 @@ static graft_value *pair_up(struct cloning *cloning, const graft_value *original
 
 graft_value *clone_stored(struct cloning *cloning, const graft_value *value, graft_graph *into)
 {
-    graft_value *copy = g_hash_table_lookup(cloning->values, value); /* an input with a default */
+    graft_value *copy = value->is_input ? g_hash_table_lookup(cloning->values, value) : NULL;
     copy = copy ? copy : value_new(into, value->name);
     value_hold(copy, &copy->stored, value->stored);
     copy->is_stored = true;

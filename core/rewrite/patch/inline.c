@@ -110,10 +110,9 @@ static void note_value_name(graft_value *value, void *names)
 }
 
 /* What comes from another model keeps its name, if this one has no such name. */
-static void keep_free_names(graft_patch *patch, const struct cloning *cloning, graft_model *other)
+static void keep_free_names(graft_patch *patch, const struct cloning *cloning, const graft_model *other)
 {
     graft_model *model = patch->graph->model;
-    names_prepare(other);
     names_prepare(model);
     model->last_name_number = MAX(model->last_name_number, other->last_name_number);
     g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
@@ -125,10 +124,9 @@ static void keep_free_names(graft_patch *patch, const struct cloning *cloning, g
     }
     GHashTableIter pairs;
     g_hash_table_iter_init(&pairs, cloning->values);
-    for (graft_value *copy; g_hash_table_iter_next(&pairs, NULL, (void **)&copy);) {
+    for (graft_value *copy; g_hash_table_iter_next(&pairs, NULL, (void **)&copy);)
         if (copy->state == STAGED && *copy->name)
             copy->keeps_name = !g_hash_table_contains(values, copy->name);
-    }
     for (guint i = 0; i < patch->nodes->len; i++) {
         graft_node *node = patch->nodes->pdata[i];
         node->keeps_name = !g_hash_table_contains(nodes, node->name);
@@ -163,6 +161,8 @@ void graft_patch_inline(graft_patch *patch, const graft_node *node, const graft_
     struct cloning cloning;
     cloning_init(&cloning, is_call ? node : NULL);
     cloning.crosses_models = !node;
+    if (cloning.crosses_models)
+        names_prepare(graph->model);
     for (guint i = 0; i < graph->inputs->len; i++) {
         graft_value *input = graph->inputs->pdata[i];
         if (inputs[i] || node || !input->stored)

@@ -35,7 +35,8 @@ struct scope open_scope(struct writing *writing, const graft_graph *graph)
 {
     static const struct graph_origin no_origin = {.message.absent = UINT32_MAX};
     const struct graph_origin *origin = writing->has_origins ? graft_graph_origin(graph) : NULL;
-    struct scope scope = {writing, graph, origin ? origin : &no_origin, g_hash_table_new(NULL, NULL), NULL};
+    struct scope scope = {writing, graph, origin ? origin : &no_origin, g_hash_table_new(NULL, NULL),
+                          g_hash_table_new(NULL, NULL)};
     if (scope.origin->others.count > 0 || writing->ir_version < ONNX_IR_WITH_DEFAULTS)
         for_each_value(&scope, index_by_origin);
     return scope;
@@ -44,6 +45,7 @@ struct scope open_scope(struct writing *writing, const graft_graph *graph)
 void close_scope(struct scope *scope)
 {
     g_hash_table_unref(scope->by_origin);
+    g_hash_table_unref(scope->described);
 }
 
 static bool contradicts(const graft_type *declared, const graft_type *proven)
@@ -242,7 +244,6 @@ static bool became_output(const struct scope *scope, const graft_value *value, c
 void write_value_info(struct scope *scope)
 {
     struct writing *writing = scope->writing;
-    g_autoptr(GHashTable) described = g_hash_table_new(NULL, NULL);
     bool changed = graft_model_is_changed(writing->model);
     for (size_t i = 0; i < scope->origin->others.count; i++) {
         const struct info *info = &scope->origin->others.items[i];
@@ -251,8 +252,7 @@ void write_value_info(struct scope *scope)
         if (changed && (!value || is_port || became_output(scope, value, info) || onnx_type_to_declare(value)))
             continue;
         rewrite_info(writing, info_field(scope), value, info);
-        g_hash_table_add(described, (void *)value);
+        g_hash_table_add(scope->described, (void *)value);
     }
-    scope->described = described;
     for_each_value(scope, write_declaration);
 }

@@ -59,7 +59,7 @@ struct scope {
     const graft_graph *graph;
     const struct graph_origin *origin;
     GHashTable *by_origin; /* from a value's origin to the value that has it now */
-    GHashTable *described; /* the values that an entry of the input still describes, while those are written */
+    GHashTable *described; /* the values for which an entry of the input has been written */
 };
 
 /* Starts on a graph or function. Release the result with close_scope. */

@@ -34,6 +34,9 @@ struct batching {
 const struct placement *placement_of(const struct batching *batching, const graft_value *value);
 void set_placement(struct batching *batching, const graft_value *value, struct placement placement);
 
+/* walk.c: places every value that depends on the samples, once the inputs are placed. False if the model has failed. */
+bool rewrite_nodes(struct batching *batching);
+
 /* lists.c: shapes and other lists of integers, in which some items depend on the batch. */
 
 struct item {

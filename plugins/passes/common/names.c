@@ -81,6 +81,19 @@ const graft_value *find_port(graft_match *match, port_getter *port, const char *
     return NULL;
 }
 
+graft_dim declared_dim(const graft_value *value, int axis)
+{
+    const graft_type *type = graft_value_declared_type(value);
+    graft_dim dim = axis < graft_type_rank(type) ? graft_type_dims(type)[axis] : graft_dim_unknown();
+    return graft_dim_is_static(dim) && dim.size < 0 ? graft_dim_unknown() : dim;
+}
+
+const char *declared_name(const graft_value *value, int axis)
+{
+    graft_dim dim = declared_dim(value, axis);
+    return graft_dim_form_of(dim) == GRAFT_DIM_INPUT ? graft_dim_text(dim) : NULL;
+}
+
 void add_to_list(GString *list, const char *name)
 {
     enum { LONGEST_LIST = 200 };

@@ -26,6 +26,10 @@ const graft_value *find_port(graft_match *match, port_getter *port, const char *
 /* As graft_fail_unknown, for the keys of a table. */
 graft_outcome fail_unknown_key(graft_match *match, const char *what, const char *name, GHashTable *known);
 
+/* The extent that the value declares for an axis, or unknown; and its name, or NULL. */
+graft_dim declared_dim(const graft_value *value, int axis);
+const char *declared_name(const graft_value *value, int axis);
+
 /* Appends a quoted name to a list for a message. Past a few lines, the list ends in "and more". */
 void add_to_list(GString *list, const char *name);
 

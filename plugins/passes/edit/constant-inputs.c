@@ -82,11 +82,6 @@ static bool solve_shape(const graft_value *input, int64_t count, int64_t *shape)
     return open >= 0 || count == 1;
 }
 
-static graft_dim declared_dim(const graft_value *input, int axis)
-{
-    return graft_type_dims(graft_value_declared_type(input))[axis];
-}
-
 struct axis {
     const graft_value *input;
     int index;

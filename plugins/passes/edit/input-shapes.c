@@ -27,19 +27,6 @@ static int declared_rank(const graft_value *value)
     return graft_type_rank(graft_value_declared_type(value));
 }
 
-static graft_dim declared_dim(const graft_value *value, int axis)
-{
-    const graft_type *type = graft_value_declared_type(value);
-    graft_dim dim = axis < graft_type_rank(type) ? graft_type_dims(type)[axis] : graft_dim_unknown();
-    return graft_dim_is_static(dim) && dim.size < 0 ? graft_dim_unknown() : dim;
-}
-
-static const char *declared_name(const graft_value *value, int axis)
-{
-    graft_dim dim = declared_dim(value, axis);
-    return graft_dim_form_of(dim) == GRAFT_DIM_INPUT ? graft_dim_text(dim) : NULL;
-}
-
 struct shaping {
     graft_match *match;
     const graft_graph *graph;

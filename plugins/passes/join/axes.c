@@ -3,19 +3,6 @@
 #include "join.h"
 #include "plugins/passes/common/model-copy.h"
 
-static graft_dim declared_dim(const graft_value *value, int axis)
-{
-    const graft_type *type = graft_value_declared_type(value);
-    return axis < graft_type_rank(type) ? graft_type_dims(type)[axis] : graft_dim_unknown();
-}
-
-/* NULL for a number, and for an axis without a name. */
-static const char *declared_name(const graft_value *value, int axis)
-{
-    graft_dim dim = declared_dim(value, axis);
-    return graft_dim_form_of(dim) == GRAFT_DIM_INPUT ? graft_dim_text(dim) : NULL;
-}
-
 static void add_axis_names(GHashTable *names, const graft_graph *graph)
 {
     for (int i = 0; i < graft_graph_input_count(graph); i++)
