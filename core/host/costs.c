@@ -12,8 +12,8 @@ static json_t *describe_figure(const struct basis *basis, const struct maximum *
     bool is_number = maximum_is_number(basis, figure, &number) && number < 0x1p63;
     g_autofree char *formula = maximum_formula(basis, figure), *text = maximum_text(basis, figure, unit);
     return json_pack("{so so sb so}", "value", is_number ? json_integer((json_int_t)ceil(number)) : json_null(),
-                     "formula", text_to_json(formula), "exact", !figure->is_lower_bound && !figure->has_overflowed,
-                     "text", text_to_json(text));
+                     "formula", text_to_json(formula), "exact", maximum_is_exact(basis, figure), "text",
+                     text_to_json(text));
 }
 
 static json_t *describe_work(const struct basis *basis, int64_t weight_bytes, const struct amount *multiply_adds)

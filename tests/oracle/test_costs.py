@@ -198,6 +198,35 @@ def test_formulas_against_the_tensors_of_a_run(tmp_path, n, h, w):
     assert evaluate(costs["peak_activation_bytes"], n=n, h=h, w=w) == max(map(live_at, range(len(nodes))))
 
 
+def test_an_extent_that_may_be_0_outweighs_nothing(info):
+    nodes = "r = ReduceSum(x, zero) s = ReduceSum(r) t = Slice(x, one, end) u = ReduceSum(t) y = Add(s, u)"
+    stored = "<int64[1] zero = {0}, int64[1] one = {1}, int64[1] end = {9223372036854775807}>"
+    peak = info("float[n,1000] x", nodes, stored=stored)["peak_activation_bytes"]
+    for n in (1, 2, 5):
+        assert evaluate(peak, n=n) == info(f"float[{n},1000] x", nodes, stored=stored)["peak_activation_bytes"]["value"]
+
+
+def test_the_text_keeps_a_bound_that_sizes_cross(info):
+    stored = "<int64[1] zero = {0}, int64[1] end = {128}>"
+    costs = info("float[n,8] x, float[8,8] w", "t = Slice(x, zero, end) y = MatMul(t, w)", stored=stored)
+    assert costs["multiply_adds"]["text"] == "64*min(n, 128)"
+
+
+def test_what_a_double_rounds_is_not_exact(info):
+    assert not info("float[1000001,1000001] x", "y = MatMul(x, x)")["multiply_adds"]["exact"]
+
+
+def test_names_that_read_as_numbers(info):
+    costs = info('float["-1","-1",8] x, float[8,8] w', "y = MatMul(x, w)")
+    assert costs["multiply_adds"]["formula"] == "64*x[0]*x[1]"
+
+
+def test_weights_that_a_call_gives_its_function(info):
+    body = "c = Constant<value: tensor = @w>() b = Add(a, c)"
+    function = f'<domain: "local", opset_import: ["" : 27]> F <w> (a) => (b) {{ {body} }}'
+    assert info("float[2] x", "y = local.F<w = float[2] {1, 2}>(x)", function)["weight_bytes"] == 8
+
+
 @pytest.mark.parametrize("suffix", ["onnx", "xml"])
 def test_a_run_reports_what_info_says_of_both_files(tmp_path, suffix):
     source, result = tmp_path / f"in.{suffix}", tmp_path / f"out.{suffix}"

@@ -67,6 +67,36 @@ def test_layers_of_other_sizes_are_no_repeat(tmp_path):
     assert sum(int(count or 1) for count in re.findall(r"(?:(\d+) )?MatMul", " ".join(boxes))) == 40
 
 
+def test_residual_blocks_of_like_layers_repeat(tmp_path):
+    block = "a{0} = MatMul(v{0}, w) b{0} = Relu(a{0}) c{0} = MatMul(b{0}, w) v{1} = Add(v{0}, c{0})"
+    nodes = [weights("w", 8, 8), *(block.format(i, i + 1) for i in range(32))]
+    boxes, frames = overview(save(tmp_path / "in.onnxtxt", "\n".join(nodes), outputs="v32"))
+    assert re.findall(r"×\d+", " ".join(boxes + frames)) == ["×32"]
+
+
+def test_like_weights_alone_make_no_repeat(tmp_path):
+    """The modules have other names, and the unnamed layers other amounts of work."""
+    named = [f'["/{name}/MatMul"] v{i + 1} = MatMul(v{i}, w)' for i, name in enumerate(["encoder", "pooler", "head"])]
+    halving = [f"t{i} = MatMul(v{i}, w) v{i + 1}, u{i} = Split<num_outputs=2>(t{i})" for i in range(3)]
+    for nodes in (named, halving):
+        path = save(tmp_path / "in.onnxtxt", "\n".join([weights("w", 8, 8), *nodes]), "float[16,8] v0", "v3")
+        boxes, frames = overview(path)
+        assert "×" not in "".join(boxes + frames)
+
+
+def test_modules_that_take_turns_are_no_cycle(tmp_path):
+    turns = '["/mixers.{0}/MatMul"] a{0} = MatMul(v{0}, w) ["/gates.{0}/MatMul"] v{1} = MatMul(a{0}, w)'
+    nodes = [weights("w", 8, 8), *(turns.format(i, i + 1) for i in range(6))]
+    boxes, frames = overview(save(tmp_path / "in.onnxtxt", "\n".join(nodes), outputs="v6"))
+    assert re.findall(r"×\d+", " ".join(boxes + frames)) == ["×6"]
+
+
+def test_noise_is_data(tmp_path):
+    nodes = ["v0 = RandomNormal<shape=[1, 8]>()", *(layer(i) for i in range(5))]
+    _, frames = overview(save(tmp_path / "in.onnxtxt", "\n".join(nodes), "", "v5"))
+    assert "×5" in frames[0]
+
+
 def test_functions_and_bodies_are_opened(tmp_path):
     function = f'\n<domain: "local", opset_import: ["" : 21]> Block (v0) => (v1) {{ {layer(0, named=False)} }}'
     calls = " ".join(f"u{i + 1} = local.Block(u{i})" for i in range(5))

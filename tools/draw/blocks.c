@@ -102,17 +102,18 @@ static int by_last_step(const void *a, const void *b)
     return (int)step_at(first, first->len - 1)->order - (int)step_at(second, second->len - 1)->order;
 }
 
-/* Each run of steps that lie in no further module is a part too, without a name. */
-static GPtrArray *split_by_module(const GPtrArray *steps, size_t prefix)
+/* Each run of steps that lie in no further module is a part too, without a name. Unless the parts are to be `whole`, so
+ * is each run of a module's steps. */
+static GPtrArray *list_modules(const GPtrArray *steps, size_t prefix, bool whole)
 {
-    g_autoptr(GPtrArray) modules = block_list_new();
+    GPtrArray *modules = block_list_new();
     g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
     struct block *part = NULL;
     for (guint i = 0; i < steps->len; i++) {
         const char *module = step_at(steps, i)->module;
         g_autofree char *name = g_strndup(module, module[prefix] ? prefix + 1 + strcspn(module + prefix + 1, "/.") : 0);
-        if (*name || !part || *part->first)
-            part = *name ? g_hash_table_lookup(named, name) : NULL;
+        if (!part || !g_str_equal(name, part->first))
+            part = *name && whole ? g_hash_table_lookup(named, name) : NULL;
         if (!part) {
             part = block_new(name);
             g_ptr_array_add(modules, part);
@@ -121,8 +122,51 @@ static GPtrArray *split_by_module(const GPtrArray *steps, size_t prefix)
         block_add(part, steps->pdata[i]);
     }
     g_ptr_array_sort(modules, by_last_step);
+    return modules;
+}
 
+/* Adds `change` to the readers of the other parts that this one reads. Lists those that are left with none. */
+static void count_readers(const struct block *part, GHashTable *parts, int change, GPtrArray *unread)
+{
+    for (guint i = 0; i < part->steps->len; i++) {
+        const GPtrArray *sources = step_at(part->steps, i)->sources;
+        for (guint k = 0; k < sources->len; k++) {
+            struct block *source = g_hash_table_lookup(parts, sources->pdata[k]);
+            if (source && source != part && !(source->readers += change))
+                g_ptr_array_add(unread, source);
+        }
+    }
+}
+
+/* Whether parts read each other, as they do where a model calls its modules in turn, again and again. */
+static bool have_cycle(const GPtrArray *parts)
+{
+    g_autoptr(GHashTable) by_step = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < parts->len; i++) {
+        const GPtrArray *steps = ((const struct block *)parts->pdata[i])->steps;
+        for (guint k = 0; k < steps->len; k++)
+            g_hash_table_insert(by_step, steps->pdata[k], parts->pdata[i]);
+    }
+    g_autoptr(GPtrArray) unread = g_ptr_array_new();
+    for (guint i = 0; i < parts->len; i++)
+        count_readers(parts->pdata[i], by_step, 1, unread);
+    for (guint i = 0; i < parts->len; i++)
+        if (!((const struct block *)parts->pdata[i])->readers)
+            g_ptr_array_add(unread, parts->pdata[i]);
+    for (guint i = 0; i < unread->len; i++)
+        count_readers(unread->pdata[i], by_step, -1, unread);
+    return unread->len < parts->len;
+}
+
+static GPtrArray *split_by_module(const GPtrArray *steps, size_t prefix)
+{
+    g_autoptr(GPtrArray) modules = list_modules(steps, prefix, true);
+    if (have_cycle(modules)) {
+        g_ptr_array_unref(modules);
+        modules = list_modules(steps, prefix, false);
+    }
     GPtrArray *parts = block_list_new();
+    struct block *part = NULL;
     for (guint i = 0; i < modules->len; i++) {
         const struct block *next = modules->pdata[i];
         if (i && !next->layers && part->layers <= 1 && part->size + next->size < FEW_STEPS) {
@@ -180,70 +224,86 @@ static guint hash_ops(const struct block *block)
     return hash;
 }
 
+static guint hash_letters(const char *name)
+{
+    guint hash = 0;
+    for (; *name; name++)
+        hash = g_ascii_isalpha(*name) ? (hash ^ (guchar)*name) * 16777619U : hash;
+    return hash;
+}
+
 static int width_before(const struct block *block)
 {
     return step_at(block->steps, 0)->width;
 }
 
 /* Exporters and passes leave the first and the last copy a little different, so copies need only have the same layers,
- * in any order. A single layer says too little for that, and must have the same ops around it too. */
+ * in any order. A single layer says too little for that, and so does a run of like ones: those must have the same ops
+ * around them too. Modules must have the same names, but for their numbers. */
 struct likeness {
-    guint before; /* the sum of the loose hashes of all earlier parts */
     guint loose, strict;
+    guint loose_before, strict_before; /* their sums over all earlier parts */
 };
 
 struct repeat {
     guint start, period, copies;
+    bool is_strict;
 };
 
-static guint hash_copy(const struct likeness *hashes, guint start, guint period)
+static guint hash_copy(const struct likeness *hashes, struct repeat repeat, guint copy)
 {
-    return period == 1 ? hashes[start].strict : hashes[start + period].before - hashes[start].before;
+    const struct likeness *first = &hashes[repeat.start + copy * repeat.period], *end = first + repeat.period;
+    return repeat.is_strict ? end->strict_before - first->strict_before : end->loose_before - first->loose_before;
 }
 
-static struct repeat repeat_at(const GPtrArray *parts, const struct likeness *hashes, guint start, guint period)
+static struct repeat repeat_at(const GPtrArray *parts, const struct likeness *hashes, guint start, guint period,
+                               bool is_strict)
 {
-    guint copies = 1;
-    while (start + (copies + 1) * period <= parts->len &&
-           hash_copy(hashes, start + copies * period, period) == hash_copy(hashes, start, period))
-        copies++;
-    return (struct repeat){start, period, copies};
+    struct repeat repeat = {start, period, 1, is_strict};
+    while (start + (repeat.copies + 1) * period <= parts->len &&
+           hash_copy(hashes, repeat, repeat.copies) == hash_copy(hashes, repeat, 0))
+        repeat.copies++;
+    return repeat;
 }
 
 /* The repeat from `start` on that covers most, moved on to a narrower place if it loses no copy by that. Two copies
  * that cannot be so moved cut across the model's own blocks, and agree by chance. */
 static struct repeat find_repeat(const GPtrArray *parts, const struct likeness *hashes, guint start)
 {
-    struct repeat best = {start, 1, 1};
-    bool is_uniform = true; /* a copy would only be a run of like parts */
+    const struct repeat none = {start, 1, 1, true};
+    struct repeat best = none;
+    bool are_alike = true, are_equal = true; /* the parts of a copy */
     for (guint period = 1; period <= LONGEST_PERIOD && start + period < parts->len; period++) {
-        is_uniform &= hashes[start + period - 1].loose == hashes[start].loose;
-        if (period > 1 && is_uniform)
+        are_alike &= hashes[start + period - 1].loose == hashes[start].loose;
+        are_equal &= hashes[start + period - 1].strict == hashes[start].strict;
+        if (period > 1 && are_equal)
             continue;
-        struct repeat repeat = repeat_at(parts, hashes, start, period);
+        struct repeat repeat = repeat_at(parts, hashes, start, period, are_alike);
         if (repeat.copies > 1 && repeat.period * repeat.copies > best.period * best.copies)
             best = repeat;
     }
     int narrowest = G_MAXINT;
     for (guint offset = 1; offset < best.period; offset++) {
-        struct repeat moved = repeat_at(parts, hashes, start + offset, best.period);
+        struct repeat moved = repeat_at(parts, hashes, start + offset, best.period, best.is_strict);
         bool is_narrower = width_before(parts->pdata[moved.start]) < width_before(parts->pdata[best.start]);
         if (moved.copies + is_narrower > best.copies)
             best = moved;
         narrowest = MIN(narrowest, width_before(parts->pdata[moved.start]));
     }
     bool is_chance = best.copies == 2 && narrowest < width_before(parts->pdata[best.start]);
-    return is_chance ? (struct repeat){start, 1, 1} : best;
+    return is_chance ? none : best;
 }
 
-static GPtrArray *fold_repeats(GPtrArray *parts)
+static GPtrArray *fold_repeats(GPtrArray *parts, bool are_modules)
 {
     g_autofree struct likeness *hashes = g_new0(struct likeness, parts->len + 1);
     for (guint i = 0; i < parts->len; i++) {
         const struct block *part = parts->pdata[i];
-        hashes[i].strict = part->hash + (part->layers <= 1 ? hash_ops(part) : 0);
-        hashes[i].loose = part->layers ? part->hash : hashes[i].strict;
-        hashes[i + 1].before = hashes[i].before + hashes[i].loose;
+        guint hash = part->hash + (are_modules && part->layers ? hash_letters(part->first) : 0);
+        hashes[i].strict = hash + (part->layers <= 1 ? hash_ops(part) : 0);
+        hashes[i].loose = part->layers ? hash : hashes[i].strict;
+        hashes[i + 1].loose_before = hashes[i].loose_before + hashes[i].loose;
+        hashes[i + 1].strict_before = hashes[i].strict_before + hashes[i].strict;
     }
     GPtrArray *folded = block_list_new();
     for (guint next = 0; next < parts->len;) {
@@ -338,9 +398,10 @@ GPtrArray *block_split(const struct block *block)
     g_ptr_array_sort(steps, by_order);
     g_autoptr(GPtrArray) modules = split_by_module(steps, block_prefix(block));
     if (modules->len > 1)
-        return fold_repeats(modules);
+        return fold_repeats(modules, true);
     g_autoptr(GPtrArray) layers = split_by_layer(steps, block->layers / MAX(block->copies->len, 1));
-    g_autoptr(GPtrArray) folded = fold_repeats(layers);
-    g_autoptr(GPtrArray) refolded = fold_repeats(folded); /* a layer with hundreds of experts is now short enough */
+    g_autoptr(GPtrArray) folded = fold_repeats(layers, false);
+    g_autoptr(GPtrArray) refolded =
+        fold_repeats(folded, false); /* a layer with hundreds of experts is now short enough */
     return merge_wide_cuts(refolded);
 }

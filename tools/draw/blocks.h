@@ -14,6 +14,7 @@ struct block {
     const struct frame *frame;
     bool is_final; /* it is not to be opened */
     int index;     /* in its outline */
+    int readers;   /* among other parts, while those are searched for a cycle */
 };
 
 /* Around the parts of the first copy of a repeat, or around those of a body. */

@@ -70,7 +70,7 @@ static void count_notes(struct tally *tally, const graft_node *node, const char 
     for (char **note = g_hash_table_lookup(tally->changes->notes, node); note && *note; note++) {
         const char *end = strstr(*note, " was ") ? strstr(*note, " was ") : strstr(*note, " has ");
         if (!follows_from_another(tally, node, *note))
-            g_string_append_len(g_string_append(parts, parts->len ? ", " : "in "), *note, end - *note);
+            g_string_append_len(g_string_append(parts, parts->len ? ", " : "in "), *note, end ? end - *note : -1);
     }
     if (parts->len)
         count_kind(tally, MARK_CHANGED, subject, parts->str, name_to_show(node));

@@ -107,6 +107,15 @@ static const char *find_module(const struct walk *walk, const struct step *step)
     return latest ? latest->module : "";
 }
 
+/* The number in a product. Equal layers may have other symbols for the rest. */
+static int64_t fixed_factor(graft_dim dim)
+{
+    for (int i = 0; graft_dim_form_of(dim) == GRAFT_DIM_PRODUCT && i < graft_dim_operand_count(dim); i++)
+        if (graft_dim_is_static(graft_dim_operand(dim, i)))
+            return graft_dim_operand(dim, i).size;
+    return dim.size;
+}
+
 static void describe_layer(const struct walk *walk, struct step *step)
 {
     const graft_value *weights = NULL;
@@ -117,6 +126,8 @@ static void describe_layer(const struct walk *walk, struct step *step)
     }
     graft_dim side = weights ? graft_value_dim(weights, 0) : graft_value_dim(graft_node_output(step->node, 0), -1);
     uint64_t hash = ((uint64_t)graft_value_count(weights).size * 31 + (uint64_t)side.size + 1) * 0x9E3779B97F4A7C15U;
+    graft_dim work = graft_node_multiply_adds(step->node);
+    hash += (uint64_t)fixed_factor(work) * 0xC2B2AE3D27D4EB4FU;
     step->layers = 1;
     step->hash = (guint)((hash ^ hash >> 29) * 0x9E3779B97F4A7C15U >> 32);
     for (int depth = 0; depth < 4 && !weight_of(weights); depth++) /* through a Transpose or a dequantization */
@@ -171,7 +182,7 @@ static void walk_node(const struct walk *walk, const graft_node *node, const gra
     struct step *step = new_step(walk);
     step->node = node;
     step->written = written;
-    step->origin = graft_node_body(node, 0) ? FROM_DATA : FROM_CONSTANTS;
+    step->origin = graft_node_body(node, 0) || graft_node_has_trait(node, GRAFT_OP_RANDOM) ? FROM_DATA : FROM_CONSTANTS;
     for (int i = 0; i < graft_node_input_count(node); i++) {
         step->origin = MAX(step->origin, origin_of(walk, graft_node_input(node, i)));
         add_source(walk, step, graft_node_input(node, i));

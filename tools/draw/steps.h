@@ -24,7 +24,7 @@ struct step {
     const char *module;  /* such as "encoder/layer.3", or "" */
     const char *weights; /* the name of a layer's weights, or "" */
     guint size, layers;  /* the steps shown, and those with multiply-adds, in it and its bodies */
-    guint hash;          /* of the shapes of those layers' weights */
+    guint hash;          /* of the sizes of those layers' weights, and of their work */
     int width;           /* how many results of earlier steps are needed here or soon after; at least 1 */
 
     /* Where an outline has put it. A step with neither is where its owner is. */

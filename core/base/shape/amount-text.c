@@ -101,9 +101,28 @@ bool maximum_is_number(const struct basis *basis, const struct maximum *maximum,
     return maximum->count <= 1;
 }
 
+bool maximum_is_exact(const struct basis *basis, const struct maximum *maximum)
+{
+    for (int i = 0; i < maximum->count; i++)
+        for (int k = 0; k < basis->count; k++)
+            if (fabs(maximum->candidates[i].coefficients[k]) >= 0x1p53)
+                return false;
+    return !maximum->is_lower_bound && !maximum->has_overflowed;
+}
+
 char *maximum_formula(const struct basis *basis, const struct maximum *maximum)
 {
     return write_maximum("", basis, maximum->candidates, maximum->count, NULL);
+}
+
+/* Whether a min or a max is this operand at small, typical and large sizes. */
+static bool is_decided_for(const expr *atom, graft_dim operand)
+{
+    const int64_t sizes[] = {1, TYPICAL_SIZE, TYPICAL_SIZE * (int64_t)SPREAD};
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
+        if (value_at_size(operand, sizes[i]) != value_at_size(dim_from(atom), sizes[i]))
+            return false;
+    return true;
 }
 
 /* What an atom is at typical sizes that divide evenly, with a divisor taken into `scale`. Unknown if nothing simpler.
@@ -113,8 +132,10 @@ static graft_dim plain_form(const expr *atom, double *scale)
     graft_dim a = atom->operands[0], b = atom->operands[1];
     if (expr_is_symbol(atom) || (atom->form == GRAFT_DIM_QUOTIENT && b.expr))
         return graft_dim_unknown();
+    if (atom->form != GRAFT_DIM_QUOTIENT && is_decided_for(atom, a) == is_decided_for(atom, b))
+        return graft_dim_unknown();
     if (atom->form != GRAFT_DIM_QUOTIENT)
-        return typical_value(a) == typical_value(dim_from(atom)) ? a : b;
+        return is_decided_for(atom, a) ? a : b;
     *scale /= (double)b.size;
     const struct term *last = &a.expr->terms[a.expr->term_count - 1];
     return graft_dim_sub(a, graft_dim_of(last->degree ? 0 : last->coefficient)); /* a constant only rounds */
@@ -140,18 +161,23 @@ static bool add_plain_term(struct basis *plain, struct amount *sum, const struct
     return is_rough;
 }
 
-/* One of the further factors of a multiple may be a batch of 1. */
-static void drop_negligible_terms(const struct basis *plain, struct amount *amount)
+/* One of the further factors of a multiple may be a batch of 1. Returns whether a term went that small sizes would
+ * show. */
+static bool drop_negligible_terms(const struct basis *plain, struct amount *amount)
 {
+    bool is_rough = false;
     for (int i = 0; i < plain->count; i++) {
         for (int k = 0; amount->coefficients[i] != 0 && k < plain->count; k++) {
             if (!plain->divides[i][k])
                 continue;
             double ratio = pow(SPREAD, plain->monomials[k].degree - plain->monomials[i].degree - 1);
-            if (fabs(amount->coefficients[i]) < NEGLIGIBLE * ratio * amount->coefficients[k])
-                amount->coefficients[i] = 0;
+            if (fabs(amount->coefficients[i]) >= NEGLIGIBLE * ratio * amount->coefficients[k])
+                continue;
+            is_rough |= fabs(amount->coefficients[i]) >= NEGLIGIBLE * amount->coefficients[k];
+            amount->coefficients[i] = 0;
         }
     }
+    return is_rough;
 }
 
 /* The index of the greatest amount where each axis has `scale` times its typical size. */
@@ -177,7 +203,7 @@ char *maximum_text(const struct basis *basis, const struct maximum *maximum, con
             if (maximum->candidates[i].coefficients[k] != 0)
                 is_rough |=
                     add_plain_term(plain, &amounts[i], &basis->monomials[k], maximum->candidates[i].coefficients[k]);
-        drop_negligible_terms(plain, &amounts[i]);
+        is_rough |= drop_negligible_terms(plain, &amounts[i]);
         is_lower_bound |= amounts[i].is_lower_bound;
     }
     int small = greatest_at(plain, amounts, maximum->count, 1 / SPREAD);

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { TYPICAL_SIZE = 256 };
-
 /* An expression in the symbols of the basis, and where each of its terms lies in it. */
 struct renamed {
     graft_dim dim;
@@ -52,20 +50,29 @@ void basis_define(struct basis *basis, graft_dim symbol, graft_dim meaning)
         note_renaming(basis, symbol, dim_substitute(meaning, by_definition, basis));
 }
 
-static graft_dim by_typical_size(graft_dim symbol G_GNUC_UNUSED, const void *data G_GNUC_UNUSED)
+static graft_dim by_size(graft_dim symbol G_GNUC_UNUSED, const void *size)
 {
-    return graft_dim_of(TYPICAL_SIZE);
+    return graft_dim_of(*(const int64_t *)size);
 }
 
-double typical_value(graft_dim dim)
+double value_at_size(graft_dim dim, int64_t size)
 {
-    return (double)dim_substitute(dim, by_typical_size, NULL).size;
+    return (double)dim_substitute(dim, by_size, &size).size;
 }
 
+static graft_dim by_successor(graft_dim symbol, const void *data G_GNUC_UNUSED)
+{
+    return graft_dim_add(symbol, graft_dim_of(1));
+}
+
+/* Whether `term` is `factor` times something that is at least 1 wherever all axes are. max(n - 1, 0) is not. */
 static bool is_factor_of(const struct term *factor, struct term term)
 {
     for (int i = 0; i < factor->degree; i++)
         if (!term_remove_factor(&term, factor->factors[i]))
+            return false;
+    for (int i = 0; i < term.degree; i++)
+        if (!graft_dim_at_most(graft_dim_of(1), dim_substitute(dim_from(term.factors[i]), by_successor, NULL)))
             return false;
     return true;
 }
@@ -81,7 +88,7 @@ int basis_place(struct basis *basis, const struct term *term)
     basis->monomials[place] = *term;
     basis->typical[place] = 1;
     for (int i = 0; i < term->degree; i++)
-        basis->typical[place] *= typical_value(dim_from(term->factors[i]));
+        basis->typical[place] *= value_at_size(dim_from(term->factors[i]), TYPICAL_SIZE);
     for (int i = 0; i < place; i++) {
         basis->divides[i][place] = is_factor_of(&basis->monomials[i], *term);
         basis->divides[place][i] = is_factor_of(term, basis->monomials[i]);
@@ -149,7 +156,7 @@ static double amount_typical(const struct basis *basis, const struct amount *amo
     return value;
 }
 
-/* Whether a is at least b wherever no atom is 0. A term in which it falls short may borrow from its multiples. */
+/* Whether a is at least b wherever no axis is empty. A term in which it falls short may borrow from its multiples. */
 static bool covers(const struct basis *basis, const struct amount *a, const struct amount *b)
 {
     double surplus[MOST_MONOMIALS];

@@ -8,6 +8,8 @@
 #include "core/base/shape/expr.h"
 
 enum { MOST_MONOMIALS = 256, MOST_CANDIDATES = 16 };
+/* The size of every axis at which terms are put in order. */
+enum { TYPICAL_SIZE = 256 };
 
 /* The products of atoms that some amounts are sums of. */
 struct basis {
@@ -16,7 +18,7 @@ struct basis {
     int count;
     struct term monomials[MOST_MONOMIALS];
     double typical[MOST_MONOMIALS];               /* their typical values */
-    bool divides[MOST_MONOMIALS][MOST_MONOMIALS]; /* whether the first is a factor of the second */
+    bool divides[MOST_MONOMIALS][MOST_MONOMIALS]; /* whether the second is a multiple of the first, and no less */
 };
 
 /* Zeroed, it is exactly 0. */
@@ -40,8 +42,8 @@ void basis_free(struct basis *basis);
 void basis_define(struct basis *basis, graft_dim symbol, graft_dim meaning);
 /* The index of a term's monomial, which is added if it is new. -1 if the basis is full. */
 int basis_place(struct basis *basis, const struct term *term);
-/* The value of a dim in a basis's symbols, at a size that decides what matters most. */
-double typical_value(graft_dim dim);
+/* The value of a dim in a basis's symbols, where each of them has this size. */
+double value_at_size(graft_dim dim, int64_t size);
 
 /* Adds `scale` times the dim. */
 void amount_add(struct basis *basis, struct amount *sum, graft_dim dim, double scale);
@@ -57,6 +59,8 @@ void maximum_include(const struct basis *basis, struct maximum *maximum, const s
 
 /* Whether it depends on no axis. If so, sets `number`. */
 bool maximum_is_number(const struct basis *basis, const struct maximum *maximum, double *number);
+/* Whether nothing was left out, and no coefficient rounded. */
+bool maximum_is_exact(const struct basis *basis, const struct maximum *maximum);
 /* "max(3072*batch*sequence + 16, ...)" */
 char *maximum_formula(const struct basis *basis, const struct maximum *maximum);
 /* "at least 3.07 kB*batch*sequence", for the unit "B" */

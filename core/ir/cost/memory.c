@@ -12,9 +12,12 @@ int64_t model_weight_bytes(const graft_model *model)
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));) {
         for (const graft_value *stored = NULL; (stored = graft_graph_next_stored(graph, stored));)
             bytes += graft_tensor_bytes(stored->stored);
-        FOR_EACH_NODE(node, graph)
+        FOR_EACH_NODE(node, graph) {
             if (graft_node_has_trait(node, GRAFT_OP_CONSTANT))
                 bytes += graft_tensor_bytes(weight_of(graft_node_output(node, 0)));
+            for (int i = 0; node->function && i < node->attr_count; i++) /* for a constant in the function */
+                bytes += graft_tensor_bytes(graft_attr_tensor(node->attrs[i], 0));
+        }
     }
     return bytes;
 }

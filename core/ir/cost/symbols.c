@@ -97,6 +97,14 @@ static void resolve_graph(struct resolver *resolver, const graft_graph *graph)
     }
 }
 
+/* Exporters have names such as "past + 1", and "-1" for an axis without one. The caller frees the result. */
+static char *name_in_formulas(const char *given, const graft_value *input, int axis)
+{
+    if (!given || !given[strspn(given, "0123456789+-. ")])
+        return g_strdup_printf("%s[%d]", input->name, axis);
+    return g_strdup_printf(strpbrk(given, " +-*/,()[]") ? "(%s)" : "%s", given);
+}
+
 struct basis *basis_of_model(graft_model *model)
 {
     model_infer(model);
@@ -107,10 +115,7 @@ struct basis *basis_of_model(graft_model *model)
             graft_dim dim = graft_value_dim(input, axis);
             if (graft_dim_form_of(dim) != GRAFT_DIM_INPUT)
                 continue;
-            /* Exporters have names such as "past + 1". */
-            const char *given = dim.expr->name;
-            g_autofree char *name = given ? g_strdup_printf(strpbrk(given, " +-*/") ? "(%s)" : "%s", given)
-                                          : g_strdup_printf("%s[%d]", input->name, axis);
+            g_autofree char *name = name_in_formulas(dim.expr->name, input, axis);
             basis_define(basis, dim, dim_named(basis->shapes, name));
         }
     }
