@@ -7,6 +7,9 @@
     "Gemm|LayerNormalization|RMSNormalization|SimplifiedLayerNormalization|com.microsoft.QLinearAdd|"                  \
     "com.microsoft.QLinearMul"
 
+/* Their weights are stored in blocks, whose shape says nothing of the product. */
+#define PACKED_PRODUCTS "com.microsoft.MatMulNBits|com.microsoft.MatMulBnb4"
+
 struct usage {
     graft_axis_map map;
     uint32_t taken;    /* the axes that cannot hold the batch */
@@ -24,21 +27,27 @@ static bool use_as_product(const struct batching *batching, const graft_node *no
 {
     int right = graft_node_is(node, "QLinearMatMul") ? 3 : 1;
     const graft_value *a = graft_node_input(node, 0), *b = graft_node_input(node, right);
-    bool is_packed = !graft_node_is(node, "MatMul|MatMulInteger|QLinearMatMul");
+    bool is_packed = graft_node_is(node, PACKED_PRODUCTS), is_fused = graft_node_is(node, "com.microsoft.FusedMatMul");
+    bool transposes = is_fused && (graft_node_int(node, "transA") || graft_node_int(node, "transB"));
+    if (is_fused && (graft_node_int(node, "transBatchA") || graft_node_int(node, "transBatchB")))
+        return false;
     graft_axis_map *map = &usage->map;
     usage->stacks = true;
-    if (!placement_of(batching, b) && (is_packed || graft_value_rank(b) <= 2)) {
+    if (!placement_of(batching, b) && !transposes && (is_packed || graft_value_rank(b) <= 2)) {
         *map = (graft_axis_map){.rank = graft_value_rank(a), .inputs = 1};
         usage->taken = map->mixed = last_axes(map->rank, 1);
         return true;
     }
     *map = (graft_axis_map){.rank = MAX(graft_value_rank(a), graft_value_rank(b)), .inputs = 1 | 1U << right};
     usage->unshared = last_axes(map->rank, 2);
+    uint32_t columns = last_axes(map->rank, 1), rows = usage->unshared & ~columns;
     if (placement_of(batching, a))
-        map->mixed |= last_axes(map->rank, 1);
+        map->mixed |= transposes && graft_node_int(node, "transA") ? rows : columns;
     if (placement_of(batching, b))
-        map->mixed |= usage->unshared & ~last_axes(map->rank, 1);
-    usage->taken = map->mixed;
+        map->mixed |= transposes && graft_node_int(node, "transB") ? columns : rows;
+    if (transposes && placement_of(batching, a) && placement_of(batching, b))
+        map->mixed = usage->unshared;
+    usage->taken = transposes ? usage->unshared : map->mixed;
     return !is_packed && MIN(graft_value_rank(a), graft_value_rank(b)) >= 2;
 }
 
@@ -85,7 +94,7 @@ static uint32_t idle_axes(const graft_node *node, const graft_axis_map *map)
 static bool find_usage(const struct batching *batching, const graft_node *node, struct usage *usage)
 {
     *usage = (struct usage){.map.size = sizeof usage->map, .broadcasts = true};
-    if (graft_node_is(node, "MatMul|MatMulInteger|QLinearMatMul|com.microsoft.MatMulNBits|com.microsoft.MatMulBnb4"))
+    if (graft_node_is(node, "MatMul|MatMulInteger|QLinearMatMul|com.microsoft.FusedMatMul|" PACKED_PRODUCTS))
         return use_as_product(batching, node, usage);
     if (graft_node_is(node, "Expand"))
         return use_as_expansion(node, usage);

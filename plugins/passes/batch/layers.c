@@ -21,6 +21,8 @@ static const struct layer layers[] = {
     {"Attention", "000b000", "0000"},
     {"RotaryEmbedding", "0--0", "0"},
     {MICROSOFT "QLinearAveragePool|" MICROSOFT "QLinearGlobalAveragePool|" MICROSOFT "QGemm", "0", "0"},
+    {MICROSOFT "FusedConv", "0--0", "0"},
+    {MICROSOFT "FusedGemm", "0-b", "0"},
     {MICROSOFT "Attention", "0--01b", "01"},
     {MICROSOFT "MultiHeadAttention", "000-0b00", "000"},
     {MICROSOFT "EmbedLayerNormalization", "00-----0b", "000"},
@@ -30,7 +32,7 @@ static const struct layer layers[] = {
 static const struct layer *layer_of(const graft_node *node)
 {
     static const struct layer transposed_gemm = {"Gemm", "1-b", "0"}, rotary_by_sample = {"", "000", "0"};
-    if (graft_node_is(node, "Gemm|" MICROSOFT "QGemm") && graft_node_int(node, "transA"))
+    if (graft_node_is(node, "Gemm|" MICROSOFT "QGemm|" MICROSOFT "FusedGemm") && graft_node_int(node, "transA"))
         return graft_node_is(node, "Gemm") ? &transposed_gemm : NULL;
     if (graft_node_is(node, "RotaryEmbedding") && !graft_node_input(node, 3))
         return &rotary_by_sample;
@@ -55,7 +57,7 @@ static char role_at(const char *roles, int index)
 /* A mask of an attention has four axes when it has them all. The others have two. */
 static int full_rank(const graft_node *node)
 {
-    return graft_node_is(node, "Gemm|" MICROSOFT "EmbedLayerNormalization") ? 2 : 4;
+    return graft_node_is(node, "Gemm|" MICROSOFT "FusedGemm|" MICROSOFT "EmbedLayerNormalization") ? 2 : 4;
 }
 
 /* Sets `adapted` to the operand with its samples one after another along the axis that the op expects. */
