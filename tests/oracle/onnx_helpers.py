@@ -50,6 +50,14 @@ def assert_refused(source, *causes):
     assert names_in(source.parent) == before
 
 
+def is_valid(model):
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
+        return False
+    return True
+
+
 def varint(number):
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 

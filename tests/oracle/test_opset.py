@@ -12,6 +12,7 @@ from onnx.reference import ReferenceEvaluator
 
 import judge
 from conftest import ROOT, TRAPS, backend_cases, run_graft, session
+from onnx_helpers import is_valid
 from test_operators import evaluates
 from test_simplify import agrees, draws_by_chance, read_case
 
@@ -47,14 +48,6 @@ def is_right(runtime, model, feed, expected):
     except Exception:  # The runtimes raise many unrelated classes.
         return None
     return agrees(expected, actual)
-
-
-def is_valid(model):
-    try:
-        onnx.checker.check_model(model, full_check=True)
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
-        return False
-    return True
 
 
 def verdict_on(path):

@@ -10,6 +10,7 @@ import pytest
 
 import networks
 from conftest import backend_cases, session
+from onnx_helpers import is_valid
 from random_models import random_case
 
 
@@ -28,14 +29,6 @@ def untyped(model):
     return found
 
 
-def passes_checker(model):
-    try:
-        onnx.checker.check_model(model, full_check=True)
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
-        return False
-    return True
-
-
 def write_all(graft, tmp_path, models, *flags):
     """The results by name. What the checker accepts without the types, it must accept with them."""
     (tmp_path / "in").mkdir()
@@ -45,8 +38,8 @@ def write_all(graft, tmp_path, models, *flags):
     done = graft("run", tmp_path / "in", "--out-dir", tmp_path / "out", "--json", "--enable", "write-shapes", *flags)
     paths = [Path(json.loads(line)["output"]) for line in done.stdout.splitlines()]
     results = {path.stem: onnx.load(path) for path in paths}
-    rejected = [name for name, model in results.items() if not passes_checker(model)]
-    assert not [name for name in rejected if passes_checker(onnx.load(tmp_path / f"plain/{name}.onnx"))]
+    rejected = [name for name, model in results.items() if not is_valid(model)]
+    assert not [name for name in rejected if is_valid(onnx.load(tmp_path / f"plain/{name}.onnx"))]
     assert results.keys() == models.keys()
     return results
 

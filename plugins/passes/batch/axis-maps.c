@@ -237,11 +237,8 @@ static kit_refusal stack_samples(struct batching *batching, const graft_node *no
     graft_draft *draft = graft_patch_copy(batching->patch, node);
     for (int i = 0; i < graft_node_input_count(node); i++) {
         const graft_value *input = mapped_input(node, usage, i), *stacked = input;
-        if (placement_of(batching, input))
+        if (placement_of(batching, input) || (input && !is_broadcast(usage, input)))
             stacked = stage_stacked(batching, input, map->rank);
-        else if (input && !is_broadcast(usage, input))
-            stacked =
-                stage_repeated(batching, kit_over_axes(batching->patch, "Unsqueeze", input, KIT_INTS(0)), 0, false);
         if (input && !stacked)
             return CANNOT_SEPARATE;
         if (input)

@@ -71,8 +71,8 @@ const graft_value *stage_reshape(struct batching *batching, const graft_value *x
 
 /* moves.c. Stacking gives the samples a first axis of their own, and needs a fixed batch of 1. */
 
-/* `x`, which has a placement, as [batch, 1, ..., 1, its fixed extents], with `rank` axes after the batch. NULL if the
- * batch lies between two extents that are both open. */
+/* `x` as [batch, 1, ..., 1, its fixed extents], with `rank` axes after the batch. NULL if the batch lies between two
+ * extents that are both open. A value without a placement is repeated, and must have that rank already. */
 const graft_value *stage_stacked(struct batching *batching, const graft_value *x, int rank);
 /* The samples of a stacked value, one after another along this axis of a sample. */
 const graft_value *stage_unstacked(struct batching *batching, const graft_value *stacked, int axis);
@@ -105,6 +105,8 @@ extern const kit_refusal MIXES_SAMPLES, CANNOT_SEPARATE, DIFFERS_BY_SAMPLE;
 
 /* reshapes.c */
 batch_rule batch_reshape, batch_transpose, batch_shape, batch_size;
+/* Whether a neighbour of the axis has the extent 1. */
+bool has_unit_beside(const graft_value *x, int axis);
 /* axis-maps.c */
 batch_rule batch_by_axis_map;
 /* layers.c: false unless the op takes its batch on a given axis. */

@@ -6,9 +6,7 @@
 /* [batch, the fixed extents], whether the samples differ or not. */
 static const graft_value *stacked(struct batching *batching, const graft_value *x)
 {
-    if (placement_of(batching, x))
-        return stage_stacked(batching, x, graft_value_rank(x));
-    return stage_repeated(batching, kit_over_axes(batching->patch, "Unsqueeze", x, KIT_INTS(0)), 0, false);
+    return stage_stacked(batching, x, graft_value_rank(x));
 }
 
 static int read_axis(const graft_node *node, int rank)

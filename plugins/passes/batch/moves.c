@@ -57,6 +57,8 @@ static const graft_value *sorted_by_sample(struct batching *batching, const graf
 
 const graft_value *stage_stacked(struct batching *batching, const graft_value *x, int rank)
 {
+    if (!placement_of(batching, x))
+        return stage_repeated(batching, kit_over_axes(batching->patch, "Unsqueeze", x, KIT_INTS(0)), 0, false);
     const graft_value *sorted = batching->size == 1 ? sorted_by_sample(batching, x) : NULL;
     if (!sorted)
         return NULL;

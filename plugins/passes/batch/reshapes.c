@@ -16,9 +16,9 @@ static graft_dim quotient(graft_dim a, graft_dim b)
     return graft_dim_equal(graft_dim_mul(result, b), a) ? result : graft_dim_unknown();
 }
 
-static int count_units_around(const graft_value *x, int axis)
+bool has_unit_beside(const graft_value *x, int axis)
 {
-    return (axis > 0 && graft_dim_is(graft_value_dim(x, axis - 1), 1)) + graft_dim_is(graft_value_dim(x, axis + 1), 1);
+    return (axis > 0 && graft_dim_is(graft_value_dim(x, axis - 1), 1)) || graft_dim_is(graft_value_dim(x, axis + 1), 1);
 }
 
 /* Finds the axis of `y` within which the batch lies, given the product of the extents before the batch. An axis of its
@@ -34,7 +34,7 @@ static bool find_placement(const struct batching *batching, const graft_value *y
             continue;
         bool is_alone = graft_dim_is(extent, batching->size);
         if (is_alone || !is_found || axis < rank - 1)
-            *placement = (struct placement){axis, outer, is_alone && !count_units_around(y, axis)};
+            *placement = (struct placement){axis, outer, is_alone && !has_unit_beside(y, axis)};
         is_found = true;
         if (is_alone)
             break;
@@ -82,7 +82,7 @@ static kit_refusal rewrite_as_reshape(struct batching *batching, const graft_nod
         if (!source || !find_placement(batching, y, graft_dim_of(1), &to))
             return CANNOT_SEPARATE;
     }
-    to.is_certain &= from.is_certain && !count_units_around(x, from.axis);
+    to.is_certain &= from.is_certain && !has_unit_beside(x, from.axis);
     struct item_list shape = {0};
     int open = 0;
     for (int axis = 0; axis < graft_value_rank(y); axis++) {

@@ -65,9 +65,7 @@ kit_refusal set_stacked_result(struct batching *batching, const graft_node *node
 kit_refusal check_unmixed(const struct batching *batching, const graft_node *node, const graft_value *input)
 {
     const struct placement *placement = placement_of(batching, input);
-    int axis = placement->axis;
-    bool has_twin = (axis > 0 && graft_dim_is(graft_value_dim(input, axis - 1), 1)) ||
-                    graft_dim_is(graft_value_dim(input, axis + 1), 1);
+    bool has_twin = has_unit_beside(input, placement->axis);
     bool may_be_other = !placement->is_certain || (has_twin && graft_node_has_trait(node, GRAFT_OP_MOVES_DATA));
     return batching->size == 1 && may_be_other ? NULL : MIXES_SAMPLES;
 }
