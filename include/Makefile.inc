@@ -15,6 +15,7 @@ pkginclude_HEADERS = \
 	include/graft/model.h \
 	include/graft/op.h \
 	include/graft/output.h \
+	include/graft/parallel.h \
 	include/graft/pass.h \
 	include/graft/patch.h \
 	include/graft/pipeline.h \

@@ -8,6 +8,8 @@
 #include "vectors.h"
 #include "watching.h"
 
+#include <graft/parallel.h>
+
 /* Each running sample holds all of its activations. */
 enum { MOST_RUNNING_SAMPLES = 2 };
 /* No further result is kept once there are this many bytes. */
@@ -97,7 +99,7 @@ static bool add_sample(struct calibration *self, int64_t index, bool is_concurre
                                sample_name(self, index), graft_error_message(self->current->error));
     /* The results of graft's own kernels may be the model's tensors, which only one thread may read. */
     if (is_concurrent)
-        run_jobs(self->statistics->len, add_statistics, self);
+        graft_parallel_for(self->statistics->len, add_statistics, self);
     for (guint i = 0; i < self->statistics->len; i++) {
         if (!is_concurrent)
             add_statistics(self, i);
@@ -118,7 +120,7 @@ static bool add_samples(struct calibration *self, int64_t first, int64_t count, 
     for (int64_t i = 0; i < count && !self->error; i++)
         self->runs[i].inputs = read_sample(self->samples, first + i, model, &self->error);
     if (!self->error)
-        run_jobs(count, run_sample, self);
+        graft_parallel_for(count, run_sample, self);
     for (int64_t i = 0; i < count; i++) {
         self->current = &self->runs[i];
         if (!self->error)
@@ -151,7 +153,7 @@ static bool run_samples(struct calibration *self)
     graft_report_text(self->match, NULL, "runtime", runtime->name);
     graft_report_number(self->match, NULL, "samples", (double)self->samples->count);
     bool is_concurrent = (runtime->flags & GRAFT_RUNTIME_CONCURRENT) && !has_defaults(graft_match_graph(self->match));
-    int64_t step = is_concurrent ? MIN(thread_count(), MOST_RUNNING_SAMPLES) : 1;
+    int64_t step = is_concurrent ? MIN(graft_thread_count(), MOST_RUNNING_SAMPLES) : 1;
     for (int64_t first = 0; first < self->samples->count && !self->error; first += step)
         add_samples(self, first, MIN(step, self->samples->count - first), is_concurrent);
     return !self->error;

@@ -2,6 +2,8 @@
 #include "layer-error.h"
 #include "statistics.h"
 
+#include <graft/parallel.h>
+
 /* Enough to keep the threads busy though layers differ in size. */
 enum { JOBS_PER_THREAD = 4 };
 
@@ -98,9 +100,9 @@ graft_outcome refine_layers(graft_match *match, const char *task, bool needs_gra
         return graft_decline(match, "no layer in blocks has been calibrated");
     graft_progress(match, task, 0, jobs->len);
     for (guint first = 0, count; first < jobs->len; first += count) {
-        count = MIN(jobs->len - first, (guint)(JOBS_PER_THREAD * thread_count()));
+        count = MIN(jobs->len - first, (guint)(JOBS_PER_THREAD * graft_thread_count()));
         struct batch batch = {&g_array_index(jobs, struct job, first), needs_gram, refine, settings};
-        run_jobs(count, run_job, &batch);
+        graft_parallel_for(count, run_job, &batch);
         for (struct job *job = batch.jobs; job < batch.jobs + count; job++) {
             if (!job->is_done)
                 graft_fail(match, "the weights of %s cannot be read", graft_node_label(job->refinement.layer.node));

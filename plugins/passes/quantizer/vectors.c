@@ -1,13 +1,10 @@
 #include "vectors.h"
 
 #include <glib.h>
-#include <sched.h>
 
 /* A tile of the result stays in twelve registers, a panel of b in the first cache, and a slab of a in the second.
  * A BLAS library would be no faster with AVX2, and its sums would differ from one processor to the next. */
 enum { LANES = 8, TILE_ROWS = 6, TILE_COLUMNS = 2 * LANES, DEPTH = 256, SLAB_ROWS = 32 * TILE_ROWS };
-/* Each thread may hold the matrices of a layer. */
-enum { MOST_THREADS = 8 };
 
 typedef float vector __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float)), may_alias));
 
@@ -105,37 +102,4 @@ void transpose(float *to, const float *from, int64_t rows, int64_t columns)
         for (int64_t j = 0; j < columns; j++)
             for (int64_t i = first; i < MIN(rows, first + LANES); i++)
                 to[j * rows + i] = from[i * columns + j];
-}
-
-int thread_count(void)
-{
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) ? MOST_THREADS : MIN(CPU_COUNT(&allowed), MOST_THREADS);
-}
-
-struct jobs {
-    int64_t next, count;
-    void (*job)(void *data, int64_t index);
-    void *data;
-};
-
-static void *take_jobs(void *data)
-{
-    struct jobs *jobs = data;
-    for (int64_t index; (index = __atomic_fetch_add(&jobs->next, 1, __ATOMIC_RELAXED)) < jobs->count;)
-        jobs->job(jobs->data, index);
-    return NULL;
-}
-
-/* No pool, whose idle threads would not survive a fork. The caller does the share of a thread that cannot start. */
-void run_jobs(int64_t count, void (*job)(void *data, int64_t index), void *data)
-{
-    struct jobs jobs = {0, count, job, data};
-    GThread *threads[MOST_THREADS] = {NULL};
-    for (int64_t i = 1; i < MIN(count, thread_count()); i++)
-        threads[i] = g_thread_try_new("graft", take_jobs, &jobs, NULL);
-    take_jobs(&jobs);
-    for (int i = 0; i < MOST_THREADS; i++)
-        if (threads[i])
-            g_thread_join(threads[i]);
 }

@@ -1,5 +1,4 @@
-/* Loops over floats that compilers turn into vector code, and threads to run them on. No result depends on the
- * processor or on the number of threads. */
+/* Loops over floats that compilers turn into vector code. No result depends on the processor. */
 #ifndef PASSES_QUANTIZER_VECTORS_H
 #define PASSES_QUANTIZER_VECTORS_H
 
@@ -89,10 +88,5 @@ void add_product(float *c, int64_t c_stride, float factor, struct strided a, con
 void widen_by_columns(struct span *spans, const float *matrix, int64_t rows, int64_t columns, int64_t stride);
 /* to[j, i] = from[i, j] */
 void transpose(float *to, const float *from, int64_t rows, int64_t columns);
-
-/* How many jobs run at once. */
-int thread_count(void);
-/* Calls `job` with each index below `count`, in any order, and returns when all have ended. */
-void run_jobs(int64_t count, void (*job)(void *data, int64_t index), void *data);
 
 #endif
