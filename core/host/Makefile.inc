@@ -17,7 +17,7 @@ libgraft_la_SOURCES += core/host/io/save.c
 libgraft_la_SOURCES += core/host/io/signals.c core/host/io/signals.h
 libgraft_la_SOURCES += core/host/io/sink.c
 libgraft_la_SOURCES += core/host/io/transaction.c core/host/io/transaction.h
-libgraft_la_SOURCES += core/host/io/write-queue.c core/host/io/write-queue.h
+libgraft_la_SOURCES += core/host/io/extents.c core/host/io/extents.h
 libgraft_la_SOURCES += core/host/io/writer.h
 
 libgraft_la_SOURCES += core/host/pipeline/condition.c core/host/pipeline/condition.h

@@ -36,6 +36,9 @@ enum {
     GRAFT_OP_APPROXIMATES = 1 << 16, /* exact on round numbers, but on others runtimes differ in the last digits */
 
     GRAFT_OP_BRANCHES = 1 << 17, /* exactly one of its bodies runs, once */
+    /* With BY_RANGE: threads may compute ranges of one node at once. The kernel makes no type or dim, and reads inputs
+     * as tensors, never by name as attributes. */
+    GRAFT_OP_CONCURRENT = 1 << 18,
 };
 
 enum {

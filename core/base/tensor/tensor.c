@@ -188,6 +188,13 @@ const void *tensor_memory(const graft_tensor *tensor)
     return graft_tensor_kind(tensor) == GRAFT_KIND_TENSOR ? tensor->elements : NULL;
 }
 
+int64_t tensor_grain(const graft_tensor *tensor, const graft_model *model)
+{
+    if (!tensor || !tensor->source)
+        return 1;
+    return tensor->source->grain ? tensor->source->grain(tensor->data, model) : 0;
+}
+
 void **tensor_companion(const graft_tensor *tensor)
 {
     return &((graft_tensor *)tensor)->companion;

@@ -11,6 +11,8 @@ struct tensor_source {
     /* Optional: true if two tensors with this source are certain to be equal without reading them. */
     bool (*same)(const void *a, const void *b);
     void (*destroy)(void *data);
+    /* Optional: as tensor_grain, which is 0 without it. */
+    int64_t (*grain)(const void *data, const graft_model *model);
 };
 
 /* Whether graft_dtype_convert takes this pair. */
@@ -28,6 +30,10 @@ void *tensor_source_data(const graft_tensor *tensor, const struct tensor_source 
 graft_tensor *tensor_new_adopting(graft_dtype dtype, graft_ints shape, void *elements);
 /* The elements, aligned and unpacked, if they are in memory; else NULL. */
 const void *tensor_memory(const graft_tensor *tensor);
+
+/* 0 unless several threads may read the tensor at once, for as long as `model` lasts. Else the number of elements that
+ * are computed together, so that threads should divide it only at multiples of that. */
+int64_t tensor_grain(const graft_tensor *tensor, const graft_model *model);
 
 /* One g_malloc block that another module may hang on a tensor; it is freed with the tensor. */
 void **tensor_companion(const graft_tensor *tensor);

@@ -30,9 +30,14 @@ static void destroy_view(void *data)
     g_free(data);
 }
 
+static int64_t grain_of_view(const void *view, const graft_model *model)
+{
+    return tensor_grain(((const struct view *)view)->base, model);
+}
+
 graft_tensor *graft_tensor_view(const graft_tensor *tensor, graft_dtype dtype, graft_ints shape)
 {
-    static const struct tensor_source source = {.read = read_view, .destroy = destroy_view};
+    static const struct tensor_source source = {.read = read_view, .destroy = destroy_view, .grain = grain_of_view};
     if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || shape_count(shape) != tensor->count ||
         !dtype_converts(tensor->dtype, dtype))
         return NULL;

@@ -86,7 +86,12 @@ static bool is_same_range(const void *first, const void *second)
     return a->file == b->file && a->offset == b->offset && a->size == b->size && a->dtype == b->dtype;
 }
 
-static const struct tensor_source file_source = {.read = read_range, .same = is_same_range, .destroy = g_free};
+static int64_t grain_of_range(const void *range, const graft_model *model)
+{
+    return file_is_concurrent(((const struct file_range *)range)->file, model);
+}
+
+static const struct tensor_source file_source = {read_range, is_same_range, g_free, grain_of_range};
 
 const struct file_range *tensor_file_range(const graft_tensor *tensor)
 {

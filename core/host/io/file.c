@@ -65,6 +65,7 @@ static void take_turn(graft_file *file)
     if (file->owner->taking_turn != file)
         close_file(file->owner->taking_turn);
     file->owner->taking_turn = file;
+    file->takes_turns = true;
 }
 
 /* Without O_NONBLOCK, a named pipe put in the file's place would make this wait. */
@@ -204,6 +205,11 @@ bool file_map(const graft_file *file)
     ((graft_file *)file)->mapping = mapping;
     ((graft_file *)file)->bytes = mapping_bytes(mapping);
     return true;
+}
+
+bool file_is_concurrent(const graft_file *file, const graft_model *model)
+{
+    return file->owner == model->files && !file->takes_turns;
 }
 
 bool file_holds(const graft_file *file, uint64_t offset, uint64_t size)

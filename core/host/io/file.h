@@ -12,6 +12,7 @@ struct graft_file {
     struct stat identity;
     uint64_t size;
     int descriptor;    /* -1 while closed */
+    bool takes_turns;  /* with others, to be open */
     const char *bytes; /* NULL until mapped */
     struct mapping *mapping;
     GQueue pins; /* that map a part of it */
@@ -45,6 +46,8 @@ bool file_map(const graft_file *file);
 int file_descriptor(const graft_file *file);
 bool file_read(const graft_file *file, uint64_t offset, size_t size, void *buffer);
 
+/* Whether several threads may read it at once, for as long as `model` lasts. */
+bool file_is_concurrent(const graft_file *file, const graft_model *model);
 /* Whether the file's path still leads to it. */
 bool file_is_at_path(const graft_file *file);
 /* Whether the range lies within the file, which may be NULL. */

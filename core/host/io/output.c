@@ -4,7 +4,7 @@
 #include "core/host/io/file.h"
 #include "core/host/io/input-set.h"
 #include "core/host/io/load.h"
-#include "core/host/io/write-queue.h"
+#include "core/host/io/extents.h"
 #include "core/ir/graph/model.h"
 
 #include <errno.h>
@@ -222,7 +222,7 @@ bool graft_output_write(graft_output *output, const void *bytes, size_t size, gr
     const struct new_file *file = output_create(output, output->transaction.path, error);
     if (!file)
         return false;
-    int failure = write_all(file->descriptor, bytes, size);
+    int failure = write_at(file->descriptor, 0, bytes, size);
     output->is_written = !failure;
     return !failure || transaction_fail(&output->transaction, file->path, g_strerror(failure), error);
 }

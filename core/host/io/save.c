@@ -118,7 +118,7 @@ static bool write_model(graft_writer *writer, const graft_format *format, graft_
         graft_writer_fail(writer, "the format '%s' could not write the model", format->name);
     uint64_t size = 0;
     for (unsigned i = 0; i < sinks->len; i++) {
-        sink_finish(sinks->pdata[i]);
+        sink_flush(sinks->pdata[i]);
         size += graft_sink_size(sinks->pdata[i]);
     }
     if (!model_end_step(writer->model, writer->error, error))

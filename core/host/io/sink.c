@@ -1,6 +1,7 @@
 /* Buffered writing of one file of a model, or to the callback of graft_model_write. */
+#include "core/base/tensor/tensor.h"
+#include "core/host/io/extents.h"
 #include "core/host/io/file.h"
-#include "core/host/io/write-queue.h"
 #include "core/host/io/writer.h"
 
 #include <errno.h>
@@ -8,14 +9,22 @@
 #include <locale.h>
 #include <string.h>
 
-/* Below the first size a system call of its own does not pay. The second bounds the wait for a held signal. */
-enum { SMALLEST_DIRECT_COPY = 64 << 10, LARGEST_DIRECT_COPY = 16 << 20 };
-enum { SMALLEST_ALLOCATION = 4 << 20 };
+enum { LITERAL_BYTES = 1 << 20, MOST_EXTENTS = 1 << 12, SMALLEST_ALLOCATION = 1 << 20 };
+/* A file system may share aligned blocks in place of copying them. The size of a step bounds the wait for a signal. */
+enum { FILE_BLOCK = 4 << 10, KERNEL_COPY_STEP = 16 << 20 };
+
+static void clear_extent(void *extent)
+{
+    graft_tensor_release(((struct extent *)extent)->tensor);
+}
 
 graft_sink *sink_new(graft_writer *writer)
 {
     graft_sink *sink = g_new(graft_sink, 1);
-    *sink = (graft_sink){.writer = writer, .buffer = g_malloc(WRITE_BUFFER_BYTES)};
+    *sink = (graft_sink){.writer = writer,
+                         .extents = g_array_new(false, false, sizeof(struct extent)),
+                         .literals = g_malloc(LITERAL_BYTES)};
+    g_array_set_clear_func(sink->extents, clear_extent);
     g_ptr_array_add(writer->sinks, sink);
     return sink;
 }
@@ -23,7 +32,8 @@ graft_sink *sink_new(graft_writer *writer)
 void sink_free(void *sink)
 {
     graft_sink *self = sink;
-    g_free(self->buffer);
+    g_array_unref(self->extents);
+    g_free(self->literals);
     g_free(self);
 }
 
@@ -35,58 +45,79 @@ static bool sink_fail(graft_sink *sink, const char *cause)
     return transaction_fail(&writer->output->transaction, sink->file->path, cause, &writer->error);
 }
 
-static bool can_go_on(graft_sink *sink)
+static void fail_to_read(graft_sink *sink, const graft_file *file, int failure)
 {
-    if (sink->file && signals_arrived(&sink->writer->output->transaction.signals))
-        sink_fail(sink, "interrupted");
-    return !sink->writer->error;
-}
-
-static void note_failure(graft_sink *sink, int failure)
-{
-    if (failure)
-        sink_fail(sink, g_strerror(failure));
-}
-
-static void sink_flush(graft_sink *sink)
-{
-    size_t size = sink->buffered;
-    sink->buffered = 0;
-    if (!size || !can_go_on(sink))
-        return;
-    if (sink->queue)
-        note_failure(sink, write_queue_add(sink->queue, &sink->buffer, size));
-    else if (sink->file)
-        note_failure(sink, write_all(sink->file->descriptor, sink->buffer, size));
-    else if (!sink->writer->write(sink->buffer, size, sink->writer->data))
-        sink_fail(sink, "the receiver gave up");
-}
-
-void sink_finish(graft_sink *sink)
-{
-    sink_flush(sink);
-    if (sink->queue)
-        note_failure(sink, write_queue_finish(g_steal_pointer(&sink->queue)));
-}
-
-/* The part of `size` that fits the buffer now, which is taken. */
-static char *reserve(graft_sink *sink, uint64_t size, size_t *part)
-{
-    if (sink->buffered == WRITE_BUFFER_BYTES)
-        sink_flush(sink);
-    *part = MIN(size, WRITE_BUFFER_BYTES - sink->buffered);
-    sink->buffered += *part;
-    sink->size += *part;
-    return sink->buffer + sink->buffered - *part;
+    if (file)
+        graft_writer_fail(sink->writer, "%s can no longer be read: %s", file->path, g_strerror(failure));
+    else
+        sink_fail(sink, "a constant can no longer be read from the input");
 }
 
 /* A file system takes data sooner into blocks that it has allocated at once. If it cannot, the writes will tell. */
+static void allocate(graft_sink *sink, uint64_t start, uint64_t end)
+{
+    if (!sink->file || sink->writer->error || end - start < SMALLEST_ALLOCATION || end <= sink->allocated)
+        return;
+    (void)fallocate(sink->file->descriptor, FALLOC_FL_KEEP_SIZE, (off_t)start, (off_t)(end - start));
+    sink->allocated = end;
+}
+
 void graft_sink_expect(graft_sink *sink, uint64_t size)
 {
-    if (!sink->file || sink->writer->error || size < SMALLEST_ALLOCATION || sink->size + size <= sink->allocated)
-        return;
-    (void)fallocate(sink->file->descriptor, FALLOC_FL_KEEP_SIZE, (off_t)sink->size, (off_t)size);
-    sink->allocated = sink->size + size;
+    allocate(sink, sink->size, sink->size + size);
+}
+
+static void write_extents(graft_sink *sink)
+{
+    allocate(sink, g_array_index(sink->extents, struct extent, 0).start, sink->size);
+    const struct extent *unreadable;
+    int failure = extents_write(sink->file->descriptor, sink->extents, sink->literals,
+                                &sink->writer->output->transaction.signals, &unreadable);
+    if (unreadable)
+        fail_to_read(sink, unreadable->file, failure);
+    else if (failure)
+        sink_fail(sink, failure == EINTR ? "interrupted" : g_strerror(failure));
+}
+
+void sink_flush(graft_sink *sink)
+{
+    bool is_due = sink->extents->len && !sink->writer->error;
+    if (is_due && sink->file)
+        write_extents(sink);
+    else if (is_due && !sink->writer->write(sink->literals, sink->literal_size, sink->writer->data))
+        sink_fail(sink, "the receiver gave up");
+    g_array_set_size(sink->extents, 0);
+    sink->literal_size = 0;
+}
+
+static void add_extent(graft_sink *sink, struct extent extent)
+{
+    extent.start = sink->size;
+    sink->size += extent.size;
+    g_array_append_val(sink->extents, extent);
+}
+
+static void defer(graft_sink *sink, struct extent extent)
+{
+    add_extent(sink, extent);
+    if (sink->extents->len >= MOST_EXTENTS)
+        sink_flush(sink);
+}
+
+/* Takes room in the literals for as much of `size` as fits now, and sets `part` to that. */
+static char *reserve(graft_sink *sink, uint64_t size, size_t *part)
+{
+    if (sink->literal_size == LITERAL_BYTES)
+        sink_flush(sink);
+    guint count = sink->extents->len;
+    const struct extent *last = count ? &g_array_index(sink->extents, struct extent, count - 1) : NULL;
+    if (!last || last->file || last->tensor)
+        add_extent(sink, (struct extent){.offset = sink->literal_size});
+    *part = MIN(size, LITERAL_BYTES - sink->literal_size);
+    g_array_index(sink->extents, struct extent, sink->extents->len - 1).size += *part;
+    sink->literal_size += *part;
+    sink->size += *part;
+    return sink->literals + sink->literal_size - *part;
 }
 
 void graft_sink_write(graft_sink *sink, const void *bytes, size_t size)
@@ -110,17 +141,20 @@ void graft_sink_printf(graft_sink *sink, const char *format, ...)
     graft_sink_write(sink, text, strlen(text));
 }
 
-static void copy_directly(graft_sink *sink, const graft_file *file, uint64_t offset, uint64_t size)
+/* Returns how much the kernel has copied. Where it cannot, as between file systems, that is 0. */
+static uint64_t copy_in_kernel(graft_sink *sink, const graft_file *file, uint64_t offset, uint64_t size)
 {
+    if (!sink->file || !file->path || size < KERNEL_COPY_STEP || offset % FILE_BLOCK || sink->size % FILE_BLOCK)
+        return 0;
     sink_flush(sink);
     graft_sink_expect(sink, size);
-    for (uint64_t done = 0; done < size && can_go_on(sink); done += LARGEST_DIRECT_COPY) {
-        uint64_t part = MIN(size - done, LARGEST_DIRECT_COPY);
-        int from = file_descriptor(file);
-        note_failure(sink, sink->queue ? write_queue_add_range(sink->queue, from, offset + done, part)
-                                       : copy_range(sink->file->descriptor, from, offset + done, part, sink->buffer));
+    off64_t from = (off64_t)offset, to = (off64_t)sink->size, end = to + (off64_t)size;
+    while (to < end && !sink->writer->error && !signals_arrived(&sink->writer->output->transaction.signals) &&
+           copy_file_range(file_descriptor(file), &from, sink->file->descriptor, &to,
+                           (size_t)MIN(end - to, KERNEL_COPY_STEP), 0) > 0) {
     }
-    sink->size += size;
+    sink->size = (uint64_t)to;
+    return (uint64_t)from - offset;
 }
 
 void graft_sink_copy(graft_sink *sink, const graft_file *file, uint64_t offset, uint64_t size)
@@ -129,63 +163,50 @@ void graft_sink_copy(graft_sink *sink, const graft_file *file, uint64_t offset, 
         sink_fail(sink, "a range to copy leaves its file");
         return;
     }
-    if (size >= SMALLEST_DIRECT_COPY && sink->file && file->path) {
-        copy_directly(sink, file, offset, size);
+    uint64_t done = copy_in_kernel(sink, file, offset, size);
+    if (sink->file && size - done >= SMALLEST_EXTENT && file_is_concurrent(file, sink->writer->model)) {
+        defer(sink, (struct extent){.size = size - done, .file = file, .offset = offset + done});
         return;
     }
-    for (size_t done = 0, part; done < size && !sink->writer->error; done += part) {
+    for (size_t part; done < size && !sink->writer->error; done += part) {
         char *space = reserve(sink, size - done, &part);
         if (!file_read(file, offset + done, part, space))
-            graft_writer_fail(sink->writer, "%s can no longer be read: %s", file->path, g_strerror(errno));
+            fail_to_read(sink, file, errno);
     }
 }
 
-/* Reads elements into `block` and packs them. Returns their size, or fails the sink. */
-static size_t read_packed(graft_sink *sink, const graft_tensor *tensor, int64_t first, int64_t count, char *block)
-{
-    graft_dtype dtype = graft_tensor_dtype(tensor);
-    if (!graft_tensor_read(tensor, first, count, dtype, block)) {
-        sink_fail(sink, "a constant can no longer be read from the input");
-        return 0;
-    }
-    if (graft_dtype_bits(dtype) < 8)
-        return pack_elements(dtype, (uint8_t *)block, (size_t)count);
-    return (size_t)count * graft_dtype_size(dtype);
-}
-
-/* Computes each block straight into the buffer, from its aligned start, while the last one is written. A block has a
- * multiple of 8 elements, so a packed one ends on a byte. */
+/* A block has a multiple of 8 elements, so a packed one ends on a byte. */
 static void write_in_blocks(graft_sink *sink, const graft_tensor *tensor)
 {
-    int64_t count = graft_tensor_count(tensor);
-    int64_t step = (int64_t)(WRITE_BUFFER_BYTES / graft_dtype_size(graft_tensor_dtype(tensor)));
+    graft_dtype dtype = graft_tensor_dtype(tensor);
+    int64_t count = graft_tensor_count(tensor), step = (int64_t)(LITERAL_BYTES / graft_dtype_size(dtype));
+    g_autofree uint8_t *block = g_malloc_n((size_t)MIN(count, step), graft_dtype_size(dtype));
     graft_sink_expect(sink, (uint64_t)graft_tensor_bytes(tensor));
-    if (sink->file && !sink->queue && !sink->writer->error)
-        sink->queue = write_queue_new(sink->file->descriptor);
     for (int64_t done = 0; done < count && !sink->writer->error; done += step) {
-        sink_flush(sink);
-        sink->buffered = read_packed(sink, tensor, done, MIN(step, count - done), sink->buffer);
-        sink->size += sink->buffered;
+        size_t part = (size_t)MIN(step, count - done);
+        if (!graft_tensor_read(tensor, done, (int64_t)part, dtype, block))
+            fail_to_read(sink, NULL, 0);
+        else if (graft_dtype_bits(dtype) < 8)
+            graft_sink_write(sink, block, pack_elements(dtype, block, part));
+        else
+            graft_sink_write(sink, block, part * graft_dtype_size(dtype));
     }
 }
 
 void graft_sink_tensor(graft_sink *sink, const graft_tensor *tensor)
 {
-    const struct file_range *range = tensor ? tensor_file_range(tensor) : NULL;
+    const struct file_range *range = tensor_file_range(tensor);
     graft_dtype dtype = graft_tensor_dtype(tensor);
-    int64_t count = graft_tensor_count(tensor);
-    uint64_t size = (uint64_t)count * graft_dtype_size(dtype);
-    if (range) {
+    uint64_t each = graft_dtype_size(dtype), size = (uint64_t)graft_tensor_count(tensor) * each;
+    uint64_t grain = (uint64_t)tensor_grain(tensor, sink->writer->model) * each;
+    if (range)
         graft_sink_copy(sink, range->file, range->offset, range->size);
-    } else if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || graft_dtype_size(dtype) == 0 ||
-               dtype == GRAFT_STRING) {
+    else if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || each == 0 || dtype == GRAFT_STRING)
         sink_fail(sink, "a constant has no packed form");
-    } else if (size >= SMALLEST_DIRECT_COPY) {
+    else if (sink->file && grain && size >= SMALLEST_EXTENT && graft_dtype_bits(dtype) >= 8)
+        defer(sink, (struct extent){.size = size, .tensor = graft_tensor_retain(tensor), .grain = grain});
+    else
         write_in_blocks(sink, tensor);
-    } else if (size > 0) {
-        g_autofree char *block = g_malloc(size);
-        graft_sink_write(sink, block, read_packed(sink, tensor, 0, count, block));
-    }
 }
 
 uint64_t graft_sink_size(const graft_sink *sink)

@@ -18,17 +18,17 @@ struct graft_writer {
 struct graft_sink {
     graft_writer *writer;
     const struct new_file *file; /* NULL when the bytes go to the callback, or the writer has failed */
-    struct write_queue *queue;   /* once there is something to compute meanwhile */
-    char *buffer;
-    size_t buffered;
-    uint64_t size;      /* the buffered bytes included */
+    GArray *extents;             /* that wait to be written; for the callback, one of literals at most */
+    char *literals;
+    size_t literal_size;
+    uint64_t size;      /* what waits included */
     uint64_t allocated; /* on disk, ahead of the writes */
 };
 
 /* Adds a sink without a file to the writer, which owns it. */
 graft_sink *sink_new(graft_writer *writer);
 /* Returns when all is written. Every sink needs this before it is freed. */
-void sink_finish(graft_sink *sink);
+void sink_flush(graft_sink *sink);
 void sink_free(void *sink);
 
 #endif

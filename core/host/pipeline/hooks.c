@@ -1,6 +1,6 @@
 #include "core/host/pipeline/hooks.h"
 #include "core/host/pipeline/convert.h"
-#include "core/ir/eval/recipe.h"
+#include "core/ir/eval/finite.h"
 #include "core/ir/graph/model.h"
 #include "core/rewrite/commit/commit.h"
 

@@ -2,7 +2,7 @@
 
 #include "core/base/tensor/tensor.h"
 #include "core/host/verify/compare.h"
-#include "core/ir/eval/recipe.h"
+#include "core/ir/eval/finite.h"
 #include "core/ir/infer/rounding.h"
 
 #include <float.h>

@@ -4,10 +4,6 @@
 #include "core/ir/eval/instance.h"
 #include "core/ir/op/signature.h"
 
-#include <float.h>
-#include <math.h>
-#include <string.h>
-
 #define LARGEST_WHOLE_BYTES (INT64_C(8) << 30)
 enum {
     EAGER_BYTES = 64 << 10,
@@ -22,48 +18,88 @@ enum {
 
 struct recipe {
     graft_node *instance;
-    struct recipe_cache *cache;
+    struct recipe_cache *cache; /* its model's */
     graft_dtype dtype;
     int64_t count;
+    int64_t slab_length;    /* how many elements are computed and held at once; 1 for an op that streams */
     double ops;             /* that run for each of its elements, or of its largest source's */
     int64_t largest_source; /* the most elements in a tensor behind it that is no recipe */
-    int64_t streamed;       /* how far it has been read in order from the start */
-    char *slab;             /* of an op that does not stream: all of its result, or a large part */
-    int64_t slab_first;
-    const struct recipe *slab_reader;
 };
 
-/* Slabs stay while the outermost recipe that needs them is being read. Two are remembered, for comparisons. */
+/* Of an op that does not stream: all of its result, or a large part. */
+struct slab {
+    const struct recipe *recipe, *reader;
+    int64_t first;
+    char *elements;
+};
+
+/* An outermost recipe that is being read. */
+struct reader {
+    const struct recipe *recipe;
+    int64_t streamed; /* how far it has been read in order from the start, or -1 */
+};
+
+/* Slabs stay while the reader that needs them is remembered. Two are, for comparisons. */
 struct recipe_cache {
-    GPtrArray *holders;
-    const struct recipe *reader, *previous_reader;
+    GArray *slabs;
+    struct reader reader, previous;
     int depth;
+    struct recipe_cache *outer; /* the thread's, before it entered this one */
 };
 
 static const struct tensor_source recipe_source;
+static _Thread_local struct recipe_cache *thread_cache;
+
+static void clear_slab(void *slab)
+{
+    g_free(((struct slab *)slab)->elements);
+}
 
 struct recipe_cache *recipe_cache_new(void)
 {
     struct recipe_cache *cache = g_new0(struct recipe_cache, 1);
-    cache->holders = g_ptr_array_new();
+    cache->slabs = g_array_new(false, false, sizeof(struct slab));
+    g_array_set_clear_func(cache->slabs, clear_slab);
     return cache;
 }
 
 void recipe_cache_free(struct recipe_cache *cache)
 {
-    g_ptr_array_unref(cache->holders);
+    g_array_unref(cache->slabs);
     g_free(cache);
+}
+
+struct recipe_cache *recipe_cache_enter(void)
+{
+    struct recipe_cache *cache = recipe_cache_new();
+    cache->outer = thread_cache;
+    return thread_cache = cache;
+}
+
+void recipe_cache_leave(struct recipe_cache *cache)
+{
+    thread_cache = cache->outer;
+    recipe_cache_free(cache);
 }
 
 static void drop_slabs_of(struct recipe_cache *cache, const struct recipe *reader)
 {
-    for (guint i = cache->holders->len; i-- > 0;) {
-        struct recipe *holder = cache->holders->pdata[i];
-        if (holder->slab_reader != reader && holder != reader)
-            continue;
-        g_ptr_array_remove_index_fast(cache->holders, i);
-        g_clear_pointer(&holder->slab, g_free);
+    for (guint i = cache->slabs->len; i-- > 0;) {
+        const struct slab *slab = &g_array_index(cache->slabs, struct slab, i);
+        if (slab->reader == reader || slab->recipe == reader)
+            g_array_remove_index_fast(cache->slabs, i);
     }
+}
+
+/* The recipe's slab, if it holds the element at `index`. */
+static struct slab *find_slab(const struct recipe_cache *cache, const struct recipe *recipe, int64_t index)
+{
+    for (guint i = 0; i < cache->slabs->len; i++) {
+        struct slab *slab = &g_array_index(cache->slabs, struct slab, i);
+        if (slab->recipe == recipe && slab->first == index - index % recipe->slab_length)
+            return slab;
+    }
+    return NULL;
 }
 
 /* Fills `target` in the recipe's own type. */
@@ -77,7 +113,11 @@ static char *compute_block(const struct recipe *recipe, int64_t first, int64_t c
     call.first = first;
     call.count = count;
     call.target = target;
-    if (graft_call_charge(&call, BLOCK_WORK + (double)count * (double)graft_dtype_size(recipe->dtype)))
+    bool is_paid = graft_call_charge(&call, BLOCK_WORK + (double)count * (double)graft_dtype_size(recipe->dtype));
+    /* call_compute watches for unknown attributes in the model, which threads share. The probe has shown none. */
+    if (is_paid && thread_cache)
+        recipe->instance->definition->op->compute(&call);
+    else if (is_paid)
         call_compute(&call);
     const struct result *result = &call.results[0];
     bool filled =
@@ -103,88 +143,84 @@ static bool read_by_range(const struct recipe *recipe, int64_t first, int64_t co
     return true;
 }
 
-/* How many elements are computed and held at once. */
-static int64_t slab_length(const struct recipe *recipe)
+static int64_t slab_length(const graft_node *instance)
 {
-    int64_t shape[GRAFT_MAX_RANK], steps = 1, size = (int64_t)graft_dtype_size(recipe->dtype);
-    type_static_shape(recipe->instance->outputs[0]->type, shape);
+    int64_t shape[GRAFT_MAX_RANK], count = type_static_shape(instance->outputs[0]->type, shape), steps = 1;
+    if (!graft_node_has_trait(instance, GRAFT_OP_BY_SLAB))
+        return graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) ? 1 : count;
     for (int axis = 0; steps == 1; axis++)
         steps = shape[axis];
-    if (!graft_node_has_trait(recipe->instance, GRAFT_OP_BY_SLAB))
-        return recipe->count;
     /* Each step may come from a column of the input, and short reads of its rows cost more than a larger slab. */
-    int64_t step = recipe->count / steps,
-            bytes = CLAMP(step * SHORT_READ_BYTES, SMALLEST_SLAB_BYTES, LARGEST_SLAB_BYTES);
-    int64_t slabs = (recipe->count * size + bytes - 1) / bytes;
+    int64_t size = (int64_t)graft_dtype_size(graft_type_dtype(instance->outputs[0]->type)), step = count / steps;
+    int64_t bytes = CLAMP(step * SHORT_READ_BYTES, SMALLEST_SLAB_BYTES, LARGEST_SLAB_BYTES);
+    int64_t slabs = (count * size + bytes - 1) / bytes;
     return MIN(((steps + slabs - 1) / slabs + SLAB_ALIGNMENT - 1) / SLAB_ALIGNMENT * SLAB_ALIGNMENT,
                MAX(2 * bytes / (step * size), 1)) *
            step;
 }
 
-static bool compute_slab(struct recipe *recipe, int64_t first, int64_t count)
+/* A recipe has one slab at a time. */
+static struct slab *compute_slab(struct recipe_cache *cache, const struct recipe *recipe, int64_t first, int64_t count)
 {
-    g_ptr_array_remove_fast(recipe->cache->holders, recipe);
-    g_clear_pointer(&recipe->slab, g_free);
-    void *slab = g_try_malloc_n((size_t)count, graft_dtype_size(recipe->dtype));
-    g_autofree char *failure = slab ? compute_block(recipe, first, count, slab) : NULL;
-    if (!slab || failure) {
-        g_free(slab);
-        return false;
-    }
-    recipe->slab = slab;
-    recipe->slab_first = first;
-    g_ptr_array_add(recipe->cache->holders, recipe);
-    return true;
+    for (guint i = cache->slabs->len; i-- > 0;)
+        if (g_array_index(cache->slabs, struct slab, i).recipe == recipe)
+            g_array_remove_index_fast(cache->slabs, i);
+    g_autofree char *elements = g_try_malloc_n((size_t)count, graft_dtype_size(recipe->dtype));
+    g_autofree char *failure = elements ? compute_block(recipe, first, count, elements) : NULL;
+    if (!elements || failure)
+        return NULL;
+    struct slab slab = {recipe, NULL, first, g_steal_pointer(&elements)};
+    return &g_array_index(g_array_append_val(cache->slabs, slab), struct slab, cache->slabs->len - 1);
 }
 
-static bool read_from_slabs(struct recipe *recipe, int64_t first, int64_t count, graft_dtype as, char *buffer)
+static bool read_from_slabs(struct recipe_cache *cache, const struct recipe *recipe, int64_t first, int64_t count,
+                            graft_dtype as, char *buffer)
 {
-    int64_t length = slab_length(recipe);
-    if (count == recipe->count && count <= length && as == recipe->dtype && !recipe->slab) {
-        g_autofree char *failure = compute_block(recipe, 0, count, buffer);
-        return !failure;
-    }
-    for (int64_t at = first, part; at < first + count; at += part) {
-        int64_t start = at / length * length;
-        if ((!recipe->slab || recipe->slab_first != start) &&
-            !compute_slab(recipe, start, MIN(length, recipe->count - start)))
-            return false;
-        recipe->slab_reader = recipe->cache->reader;
+    for (int64_t at = first, part; at < first + count; at += part, buffer += part * graft_dtype_size(as)) {
+        int64_t start = at - at % recipe->slab_length, length = MIN(recipe->slab_length, recipe->count - start);
         part = MIN(first + count, start + length) - at;
-        if (!graft_dtype_convert(recipe->dtype, recipe->slab + (size_t)(at - start) * graft_dtype_size(recipe->dtype),
-                                 as, buffer + (size_t)(at - first) * graft_dtype_size(as), part))
+        struct slab *slab = find_slab(cache, recipe, at);
+        if (!slab && part == length && as == recipe->dtype) {
+            g_autofree char *failure = compute_block(recipe, start, length, buffer);
+            if (failure)
+                return false;
+            continue;
+        }
+        slab = slab ? slab : compute_slab(cache, recipe, start, length);
+        if (!slab)
+            return false;
+        slab->reader = cache->reader.recipe;
+        const char *elements = slab->elements + (size_t)(at - start) * graft_dtype_size(recipe->dtype);
+        if (!graft_dtype_convert(recipe->dtype, elements, as, buffer, part))
             return false;
     }
     return true;
 }
 
-static bool streams(const graft_node *instance)
+static void switch_reader(struct recipe_cache *cache, const struct recipe *recipe)
 {
-    return graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) && !graft_node_has_trait(instance, GRAFT_OP_BY_SLAB);
-}
-
-static bool is_in_slab(const struct recipe *recipe, int64_t index)
-{
-    return recipe->slab && index >= recipe->slab_first && index - recipe->slab_first < slab_length(recipe);
+    struct reader next = cache->previous;
+    if (next.recipe != recipe) {
+        drop_slabs_of(cache, next.recipe);
+        next = (struct reader){recipe, 0};
+    }
+    cache->previous = cache->reader;
+    cache->reader = next;
 }
 
 static bool read_recipe(void *data, int64_t first, int64_t count, graft_dtype as, void *buffer)
 {
-    struct recipe *recipe = data;
-    struct recipe_cache *cache = recipe->cache;
+    const struct recipe *recipe = data;
+    struct recipe_cache *cache = thread_cache ? thread_cache : recipe->cache;
     bool is_few = count <= FEW_ELEMENTS && graft_node_has_trait(recipe->instance, GRAFT_OP_BY_RANGE);
-    if (cache->depth++ == 0 && cache->reader != recipe) {
-        if (cache->previous_reader != recipe)
-            drop_slabs_of(cache, cache->previous_reader);
-        cache->previous_reader = cache->reader;
-        cache->reader = recipe;
-    }
-    bool read = streams(recipe->instance) || (is_few && !is_in_slab(recipe, first))
+    if (cache->depth++ == 0 && cache->reader.recipe != recipe)
+        switch_reader(cache, recipe);
+    bool read = recipe->slab_length == 1 || (is_few && !find_slab(cache, recipe, first))
                     ? read_by_range(recipe, first, count, as, buffer)
-                    : read_from_slabs(recipe, first, count, as, buffer);
+                    : read_from_slabs(cache, recipe, first, count, as, buffer);
     if (--cache->depth == 0) {
-        recipe->streamed = first == 0 || first == recipe->streamed ? first + count : -1;
-        if (recipe->streamed == recipe->count)
+        cache->reader.streamed = first == 0 || first == cache->reader.streamed ? first + count : -1;
+        if (cache->reader.streamed == recipe->count)
             drop_slabs_of(cache, recipe);
     }
     return read;
@@ -211,7 +247,26 @@ static void free_recipe(void *data)
     g_free(recipe);
 }
 
-static const struct tensor_source recipe_source = {read_recipe, same_recipe, free_recipe};
+/* Ops that stream read an input of their own size in step with their result. */
+static int64_t grain_of_recipe(const void *data, const graft_model *model)
+{
+    const struct recipe *recipe = data;
+    const graft_node *instance = recipe->instance;
+    if (node_model(instance) != model || model->meter || !graft_node_has_trait(instance, GRAFT_OP_CONCURRENT))
+        return 0;
+    int64_t grain = recipe->slab_length;
+    for (int i = 0; i < instance->input_count; i++) {
+        const graft_tensor *input = graft_value_stored(instance->inputs[i].value);
+        int64_t own = tensor_grain(input, model);
+        if (own == 0)
+            return 0;
+        if (own > 1)
+            grain = grain == 1 && graft_tensor_count(input) == recipe->count ? own : recipe->count;
+    }
+    return grain <= LARGEST_SLAB_BYTES * 2 / (int64_t)graft_dtype_size(recipe->dtype) ? grain : 0;
+}
+
+static const struct tensor_source recipe_source = {read_recipe, same_recipe, free_recipe, grain_of_recipe};
 
 static const struct recipe *input_recipe(const graft_node *instance, int input)
 {
@@ -272,9 +327,12 @@ graft_tensor *recipe_new(const graft_node *instance, char **failure)
                               .cache = node_model(instance)->recipe_cache,
                               .dtype = graft_type_dtype(type),
                               .count = count,
+                              .slab_length = slab_length(instance),
                               .ops = ops_behind(instance, count),
                               .largest_source = largest_source(instance)};
     recipe->instance->outputs[0]->type = type;
+    for (int i = 0; i < instance->input_count; i++) /* threads must find these made */
+        graft_value_type(recipe->instance->inputs[i].value);
     double first_element[2]; /* shows now whether the kernel covers this case */
     *failure = graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) ? compute_block(recipe, 0, 1, first_element) : NULL;
     if (*failure) {
@@ -284,52 +342,8 @@ graft_tensor *recipe_new(const graft_node *instance, char **failure)
     return tensor_new_lazy(recipe->dtype, (graft_ints){shape, graft_type_rank(type)}, &recipe_source, recipe);
 }
 
-bool tensor_is_recipe(const graft_tensor *tensor)
+const graft_node *recipe_instance(const graft_tensor *tensor)
 {
-    return tensor && tensor_source_data(tensor, &recipe_source);
-}
-
-static bool is_finite(double element, G_GNUC_UNUSED void *data)
-{
-    return isfinite(element);
-}
-
-bool tensor_is_finite(const graft_tensor *tensor)
-{
-    graft_dtype dtype = graft_tensor_dtype(tensor);
-    if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || !graft_dtype_is_float(dtype))
-        return true;
-    int64_t count = graft_tensor_count(tensor);
-    if (dtype == GRAFT_FLOAT64)
-        return graft_tensor_all(tensor, is_finite, NULL);
-    /* Every narrower type fits in a float. Whole lanes, filled up with zeros, let the compiler test vectors. */
-    enum { LANES = 16 };
-    g_autofree float *block = g_new(float, MIN(count, BLOCK_ELEMENTS) + LANES);
-    int outside[LANES] = {0}, any = 0;
-    for (int64_t first = 0; first < count; first += BLOCK_ELEMENTS) {
-        int64_t length = MIN(count - first, BLOCK_ELEMENTS);
-        if (!graft_tensor_read(tensor, first, length, GRAFT_FLOAT32, block))
-            return false;
-        memset(block + length, 0, LANES * sizeof *block);
-        for (int64_t i = 0; i < length; i += LANES)
-            for (int lane = 0; lane < LANES; lane++)
-                outside[lane] |= !(fabsf(block[i + lane]) <= FLT_MAX);
-    }
-    for (int lane = 0; lane < LANES; lane++)
-        any |= outside[lane];
-    return !any;
-}
-
-static bool sources_are_finite(const graft_tensor *tensor)
-{
-    const struct recipe *recipe = tensor ? tensor_source_data(tensor, &recipe_source) : NULL;
-    for (int i = 0; recipe && i < recipe->instance->input_count; i++)
-        if (!sources_are_finite(graft_value_stored(recipe->instance->inputs[i].value)))
-            return false;
-    return recipe || tensor_is_finite(tensor);
-}
-
-bool recipe_overflows(const graft_tensor *tensor)
-{
-    return !tensor_is_finite(tensor) && sources_are_finite(tensor);
+    const struct recipe *recipe = tensor_source_data(tensor, &recipe_source);
+    return recipe ? recipe->instance : NULL;
 }

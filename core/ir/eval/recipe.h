@@ -8,15 +8,14 @@
 bool recipe_suits(const graft_node *instance);
 /* NULL, with a message that the caller frees, if the kernel refuses. */
 graft_tensor *recipe_new(const graft_node *instance, char **failure);
-/* Whether recipe_new made it. */
-bool tensor_is_recipe(const graft_tensor *tensor);
-/* Streams the tensor once: whether it has an element that is not finite, though all that it is made from are. */
-bool recipe_overflows(const graft_tensor *tensor);
-/* True also for a tensor that holds no floats. */
-bool tensor_is_finite(const graft_tensor *tensor);
+/* The op and the inputs of a tensor that recipe_new made, or NULL. */
+const graft_node *recipe_instance(const graft_tensor *tensor);
 
 /* Holds, for a short while, the results of ops that cannot be computed range by range. */
 struct recipe_cache *recipe_cache_new(void);
 void recipe_cache_free(struct recipe_cache *cache);
+/* Between these two, this thread reads with a cache of its own, as each must that shares a tensor with others. */
+struct recipe_cache *recipe_cache_enter(void);
+void recipe_cache_leave(struct recipe_cache *cache);
 
 #endif

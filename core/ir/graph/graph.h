@@ -40,6 +40,7 @@ struct graft_value {
     bool is_approximate : 1;    /* a runtime may get other last digits than `known` */
     bool inherits : 1;          /* a patch has promised it the name of what it replaces */
     bool keeps_name : 1;        /* staged, with a name that nothing else has */
+    bool is_in_instance : 1;    /* and so in no graph that is inferred */
 };
 
 /* An op as passes name it. There is one for each name in a model. */

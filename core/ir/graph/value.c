@@ -111,7 +111,7 @@ const graft_type *graft_value_type(const graft_value *value)
 {
     if (!value)
         return NULL;
-    if (!value->stored || value->is_input)
+    if ((!value->stored || value->is_input) && !value->is_in_instance)
         model_infer(value->graph->model);
     else if (!value->type)
         ((graft_value *)value)->type = type_of_tensor(value->graph->model, value->stored);

@@ -1,6 +1,7 @@
 /* Staging nodes, and computing them to constants. */
 #include "core/rewrite/patch/draft.h"
 
+#include "core/ir/eval/finite.h"
 #include "core/ir/eval/instance.h"
 #include "core/ir/eval/recipe.h"
 #include "core/ir/infer/infer.h"
@@ -292,7 +293,7 @@ static void note_overflow(graft_value *constant, const graft_node *node, bool is
         inputs_unchecked |= input && input->unchecked;
     }
     is_new &= !graft_node_has_trait(node, GRAFT_OP_MOVES_DATA);
-    if (tensor_is_recipe(constant->stored)) {
+    if (recipe_instance(constant->stored)) {
         constant->unchecked = is_new || inputs_unchecked;
     } else if ((is_new || inputs_unchecked) && !tensor_is_finite(constant->stored)) {
         bool inputs_were_finite = true;

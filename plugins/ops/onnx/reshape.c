@@ -263,9 +263,9 @@ static void infer_unsqueeze(graft_call *call)
 
 // clang-format off
 FAMILY(reshape,
-    OP(Identity,  GRAFT_OP_FORWARDS | GRAFT_OP_MOVES_DATA | LAZY, infer_identity,  compute_identity,
+    OP(Identity,  GRAFT_OP_FORWARDS | COPIES, infer_identity,  compute_identity,
        .map_axes = map_first_input),
-    OP(Reshape,   GRAFT_OP_MOVES_DATA | LAZY,                     infer_reshape,   compute_copy),
-    OP(Flatten,   GRAFT_OP_MOVES_DATA | LAZY,                     infer_flatten,   compute_copy),
-    OP(Squeeze,   GRAFT_OP_MOVES_DATA | LAZY,                     infer_squeeze,   compute_copy),
-    OP(Unsqueeze, GRAFT_OP_MOVES_DATA | LAZY,                     infer_unsqueeze, compute_copy));
+    OP(Reshape,   COPIES,                     infer_reshape,   compute_copy),
+    OP(Flatten,   COPIES,                     infer_flatten,   compute_copy),
+    OP(Squeeze,   COPIES,                     infer_squeeze,   compute_copy),
+    OP(Unsqueeze, COPIES,                     infer_unsqueeze, compute_copy));

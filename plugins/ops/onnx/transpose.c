@@ -305,7 +305,7 @@ static void compute_space_to_depth(graft_call *call)
 
 // clang-format off
 FAMILY(transpose,
-    OP(Transpose,    GRAFT_OP_MOVES_DATA | LAZY | GRAFT_OP_BY_SLAB, infer_transpose,      compute_transpose,
+    OP(Transpose,    COPIES | GRAFT_OP_BY_SLAB,                  infer_transpose,      compute_transpose,
        .is_default = is_transpose_default),
-    OP(DepthToSpace, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS,    infer_depth_to_space, compute_depth_to_space),
-    OP(SpaceToDepth, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS,    infer_space_to_depth, compute_space_to_depth));
+    OP(DepthToSpace, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_depth_to_space, compute_depth_to_space),
+    OP(SpaceToDepth, GRAFT_OP_MOVES_DATA | GRAFT_OP_NEVER_FAILS, infer_space_to_depth, compute_space_to_depth));
