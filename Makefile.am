@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I build-aux
 
 # Results must not depend on whether the compiler fuses a multiply and an add.
 AM_CFLAGS = -std=c11 -Wall -Wextra $(WERROR) -fvisibility=hidden -ffp-contract=off -fno-math-errno \
-	-ffunction-sections $(SANITIZE_FLAGS)
+	-fno-plt -ffunction-sections $(SANITIZE_FLAGS)
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir) $(GLIB_CFLAGS) $(JANSSON_CFLAGS)
 
 # Kernels are plain loops that weights stream through; -O2 alone leaves most of them scalar.
@@ -15,8 +15,8 @@ pipelinedir = $(plugindir)/pipelines
 
 # Naming the shared object, and not libgraft.la, spares every module a relink at install time.
 link_graft = -Wl,.libs/libgraft.so
-# Each plugin is mapped at every start, and fewer segments and no start-up code make that quicker.
-plugin_flags = -module -avoid-version -shared -Wl,--as-needed -Wl,--gc-sections -Wl,-z,noseparate-code \
+# Each plugin is mapped at every start. That is quickest with two segments, neither split, and no start-up code.
+plugin_flags = -module -avoid-version -shared -Wl,--as-needed -Wl,--gc-sections -Wl,-z,noseparate-code -Wl,-z,now \
 	-Wc,-nostartfiles $(NO_UNDEFINED)
 plugin_libs = $(link_graft) $(GLIB_LIBS) -lm
 

@@ -24,9 +24,10 @@ struct loader {
     struct op_table *ops;
     GArray *provided;
     GPtrArray *eager; /* the files that were loaded at once */
-    GPtrArray *lazy;  /* the entries of the passes in passes/ that are not hidden */
 
-    GMutex lock;               /* for all that changes after loader_load: what follows, the arena and those entries */
+    GMutex lock;               /* for all that changes after loader_load: what follows, `passes` and the arena */
+    GPtrArray *lazy;           /* the entries of the passes in the listed passes/ that are not hidden */
+    bool lists_all;            /* the installed passes/ too */
     GPtrArray *lazy_loaded;    /* the files of those that could be loaded, once all have been tried; else NULL */
     GPtrArray *lowering_files; /* those in lowerings/ that could be loaded, once all have been tried; else NULL */
     GHashTable *lowerings;     /* of struct entry, by name */
@@ -207,16 +208,67 @@ static void register_plugin(struct loader *loader, struct plugin_file *file)
     g_ptr_array_add(loader->eager, file);
 }
 
-static void register_lazy_pass(struct loader *loader, struct plugin_file *file, bool loads_now)
+/* NULL if the file holds no pass, or a hidden one. */
+static struct entry *claim_lazy_pass(struct loader *loader, struct plugin_file *file)
 {
     if (!file->provider && !g_str_has_suffix(file->name, ".so"))
-        return;
-    struct entry *entry = claim(loader, loader->passes, "pass", file->pass, file, NULL);
+        return NULL;
+    struct entry *found = g_hash_table_lookup(loader->passes, file->pass);
+    if (found && g_str_equal(found->file->path, file->path))
+        return found;
+    return claim(loader, loader->passes, "pass", file->pass, file, NULL);
+}
+
+static void register_lazy_pass(struct loader *loader, struct plugin_file *file, bool loads_now)
+{
+    struct entry *entry = claim_lazy_pass(loader, file);
     if (!entry)
         return;
     g_ptr_array_add(loader->lazy, entry);
     if (loads_now && !load_entry(loader, entry))
         search_warn(&loader->search, "%s", file->failure);
+}
+
+static void offer_to_providers(struct loader *loader, const GPtrArray *files)
+{
+    for (guint i = 0; i < loader->eager->len; i++)
+        load_files_of_providers(loader, ((struct plugin_file *)loader->eager->pdata[i])->plugin, files);
+}
+
+/* Hold the lock. */
+static void list_installed_passes(struct loader *loader, bool loads_now)
+{
+    if (loader->lists_all)
+        return;
+    loader->lists_all = true;
+    g_autoptr(GPtrArray) files = search_unlisted(&loader->search);
+    offer_to_providers(loader, files);
+    for (guint i = 0; i < files->len; i++)
+        register_lazy_pass(loader, files->pdata[i], loads_now);
+}
+
+/* Looks for the files that would hold this pass, in place of listing them all. Hold the lock. */
+static void seek_installed_pass(struct loader *loader, const char *name)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    for (guint i = 0; i < loader->eager->len; i++) {
+        const graft_plugin *plugin = ((struct plugin_file *)loader->eager->pdata[i])->plugin;
+        for (const graft_provider *const *provider = plugin->providers; *provider; provider++)
+            if ((*provider)->suffix)
+                search_unlisted_pass(&loader->search, name, (*provider)->suffix, files);
+    }
+    search_unlisted_pass(&loader->search, name, ".so", files);
+    offer_to_providers(loader, files);
+    for (guint i = 0; i < files->len; i++)
+        claim_lazy_pass(loader, files->pdata[i]);
+}
+
+/* Warns of the installed passes that the others hide. */
+static void seek_hidden_passes(struct loader *loader)
+{
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(loader->passes), (GCompareFunc)strcmp);
+    for (const GList *name = names; name; name = name->next)
+        seek_installed_pass(loader, name->data);
 }
 
 /* Hold the lock. */
@@ -226,8 +278,8 @@ static void load_lowerings(struct loader *loader)
         return;
     loader->lowering_files = g_ptr_array_new();
     g_autoptr(GPtrArray) files = search_subfolders(&loader->search, "lowerings");
-    for (guint i = 0; i < loader->eager->len; i++)
-        load_files_of_providers(loader, ((struct plugin_file *)loader->eager->pdata[i])->plugin, files);
+    offer_to_providers(loader, files);
+    list_installed_passes(loader, false);
     for (guint i = 0; i < files->len; i++) {
         struct plugin_file *file = files->pdata[i];
         if (!file->plugin)
@@ -276,8 +328,12 @@ bool loader_load(struct loader *loader, const GPtrArray *folders, bool loads_all
         else if (files[i]->plugin)
             register_plugin(loader, files[i]);
     }
-    if (loads_all)
+    if (loads_all) {
+        list_installed_passes(loader, true);
         load_lowerings(loader);
+    } else {
+        seek_hidden_passes(loader);
+    }
     return true;
 }
 
@@ -325,6 +381,7 @@ const graft_plugin *loader_plugin(struct loader *loader, int index, const char *
     if (!loader->lazy_loaded) {
         loader->lazy_loaded = g_ptr_array_new();
         load_runtimes(loader);
+        list_installed_passes(loader, false);
         for (guint i = 0; i < loader->lazy->len; i++) {
             struct entry *entry = loader->lazy->pdata[i];
             if (load_entry(loader, entry))
@@ -349,8 +406,12 @@ struct op_table *loader_ops(const struct loader *loader)
 
 const struct registration *loader_find_pass(struct loader *loader, const char *name)
 {
-    struct entry *entry = g_hash_table_lookup(loader->passes, name);
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&loader->lock);
+    if (!g_hash_table_contains(loader->passes, name))
+        seek_installed_pass(loader, name);
+    if (!g_hash_table_contains(loader->passes, name))
+        list_installed_passes(loader, false);
+    struct entry *entry = g_hash_table_lookup(loader->passes, name);
     return entry && load_entry(loader, entry) ? &entry->registration : NULL;
 }
 

@@ -40,7 +40,7 @@ const graft_plugin *loader_plugin(struct loader *loader, int index, const char *
 /* The same without the plugins in passes/ and lowerings/, so it loads nothing. */
 const graft_plugin *loader_eager_plugin(const struct loader *loader, int index);
 
-/* The path of each file on the plugin path, in search order, be it a plugin or not. NULL past the last. */
+/* The path of each file on the plugin path but the installed passes, in search order. NULL past the last. */
 const char *loader_file(const struct loader *loader, int index);
 
 /* The ops of all plugins. */

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 void search_init(struct search *search, struct arena *arena)
 {
@@ -31,10 +32,14 @@ void search_warn(struct search *search, const char *format, ...)
     va_end(arguments);
 }
 
+static char *key_of(struct search *search, const struct stat *status)
+{
+    return arena_printf(search->arena, "%jx:%jx", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+}
+
 static bool mark_seen(struct search *search, const struct stat *status)
 {
-    char *key = arena_printf(search->arena, "%jx:%jx", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
-    return g_hash_table_add(search->seen, key);
+    return g_hash_table_add(search->seen, key_of(search, status));
 }
 
 bool search_take(struct search *search, const struct plugin_file *file)
@@ -54,8 +59,7 @@ static int by_name(const struct dirent **a, const struct dirent **b)
 static void add_file(struct search *search, GPtrArray *files, const char *folder, const char *name, bool is_pass)
 {
     bool is_library = g_str_has_suffix(name, ".so");
-    /* Most passes have their cases beside them, and every start would pay for listing those. */
-    if (name[0] == '.' || (is_pass && g_str_has_suffix(name, ".case")))
+    if (name[0] == '.')
         return;
     struct plugin_file *file = ARENA_NEW(search->arena, struct plugin_file, 1);
     g_autofree char *path = g_strconcat(folder, g_str_has_suffix(folder, "/") ? "" : "/", name, NULL);
@@ -118,6 +122,29 @@ GPtrArray *search_subfolders(struct search *search, const char *name)
     return files;
 }
 
+GPtrArray *search_unlisted(struct search *search)
+{
+    GPtrArray *files = g_ptr_array_new();
+    if (search->unlisted)
+        list_subfolder(search, search->unlisted, NULL, true, files);
+    return files;
+}
+
+void search_unlisted_pass(struct search *search, const char *pass, const char *suffix, GPtrArray *files)
+{
+    if (!search->unlisted || strpbrk(pass, "/."))
+        return;
+    g_autofree char *path = g_strconcat(search->unlisted, "/", pass, suffix, NULL);
+    if (access(path, F_OK) == 0)
+        add_file(search, files, search->unlisted, strrchr(path, '/') + 1, true);
+}
+
+static bool was_seen(struct search *search, const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && g_hash_table_contains(search->seen, key_of(search, &status));
+}
+
 static void add_runtimes(struct search *search, const char *installed)
 {
     guint first = search->files->len;
@@ -143,13 +170,18 @@ bool search_run(struct search *search, const GPtrArray *folders, graft_error **e
         if (**folder && !add_folder(search, *folder, listings))
             search_warn(search, "GRAFT_PLUGIN_PATH: cannot search '%s': %s", *folder, g_strerror(errno));
     g_autofree char *installed = library_installed_folder();
+    guint installed_index = listings->len;
     if (!add_folder(search, installed, listings))
         search_warn(search, "cannot search the installed plugins in '%s': %s", installed, g_strerror(errno));
 
     /* Only now, since a passes/ that is on the path itself counts as any other folder there. */
     for (guint i = 0; i < listings->len; i++) {
         g_ptr_array_extend(search->files, listings->pdata[i], NULL, NULL);
-        list_subfolder(search, search->folders->pdata[i], "passes", true, search->files);
+        char *passes = arena_printf(search->arena, "%s/passes", installed);
+        if (i != installed_index)
+            list_subfolder(search, search->folders->pdata[i], "passes", true, search->files);
+        else if (!was_seen(search, passes))
+            search->unlisted = passes;
     }
     add_runtimes(search, installed);
     g_ptr_array_add(search->folders, NULL);

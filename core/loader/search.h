@@ -21,7 +21,8 @@ struct search {
     struct arena *arena;
     GPtrArray *warnings;
     GPtrArray *folders; /* that could be read; ends with NULL */
-    GPtrArray *files;   /* of struct plugin_file, in search order */
+    GPtrArray *files;   /* of struct plugin_file, in search order; without those in `unlisted` */
+    char *unlisted;     /* the installed passes/, which holds hundreds of files that a run does not need; or NULL */
     GHashTable *seen;   /* files and folders, by device and inode */
 };
 
@@ -32,6 +33,10 @@ void search_clear(struct search *search);
 bool search_run(struct search *search, const GPtrArray *folders, graft_error **error);
 /* After search_run: a new array of the files in the subfolder of this name, of each folder. */
 GPtrArray *search_subfolders(struct search *search, const char *name);
+/* A new array of the files in `unlisted`. */
+GPtrArray *search_unlisted(struct search *search);
+/* Appends the file of this pass and suffix in `unlisted`, if there is one. */
+void search_unlisted_pass(struct search *search, const char *pass, const char *suffix, GPtrArray *files);
 /* Whether this is a regular file that has not been taken before, under any name. Warns if it cannot be examined. */
 bool search_take(struct search *search, const struct plugin_file *file);
 /* Adds a line to the warnings. */
