@@ -3,32 +3,45 @@
 #include <glib.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
-enum { SMALLEST_BLOCK = 1 << 10, LARGEST_BLOCK = 1 << 20 };
+/* A large graph gets whole huge pages, which spare it page faults, and misses in the TLB on every walk. */
+enum { SMALLEST_BLOCK = 1 << 10, LARGEST_SMALL_BLOCK = 128 << 10, HUGE_BLOCK = 2 << 20 };
 
 struct arena_block {
     struct arena_block *next;
 };
 
-static char *add_block(struct arena *arena, size_t size)
+static char *link_block(struct arena *arena, struct arena_block *block)
 {
-    struct arena_block *block = g_malloc0(sizeof *block + size);
     block->next = arena->blocks;
     arena->blocks = block;
     return (char *)(block + 1);
 }
 
+static char *add_block(struct arena *arena, size_t size)
+{
+    return link_block(arena, g_malloc0(sizeof(struct arena_block) + size));
+}
+
+static void grow(struct arena *arena)
+{
+    void *huge = arena->grown >= 4 * HUGE_BLOCK ? aligned_alloc(HUGE_BLOCK, HUGE_BLOCK) : NULL;
+    if (huge)
+        madvise(huge, HUGE_BLOCK, MADV_HUGEPAGE);
+    arena->left =
+        huge ? HUGE_BLOCK - sizeof(struct arena_block) : CLAMP(arena->grown, SMALLEST_BLOCK, LARGEST_SMALL_BLOCK);
+    arena->next = huge ? link_block(arena, memset(huge, 0, HUGE_BLOCK)) : add_block(arena, arena->left);
+    arena->grown += arena->left;
+}
+
 void *arena_alloc(struct arena *arena, size_t size)
 {
     size = (MAX(size, 1) + 7) & ~(size_t)7;
-    if (size > arena->left) {
-        size_t block_size = CLAMP(arena->grown, SMALLEST_BLOCK, LARGEST_BLOCK);
-        if (size > block_size / 2)
-            return add_block(arena, size);
-        arena->next = add_block(arena, block_size);
-        arena->left = block_size;
-        arena->grown += block_size;
-    }
+    if (size > arena->left && size > CLAMP(arena->grown, SMALLEST_BLOCK, LARGEST_SMALL_BLOCK) / 2)
+        return add_block(arena, size);
+    if (size > arena->left)
+        grow(arena);
     void *memory = arena->next;
     arena->next += size;
     arena->left -= size;

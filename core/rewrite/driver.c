@@ -120,7 +120,8 @@ static bool call_rule(void *data)
     if (owes_answer || (outcome == GRAFT_REWRITTEN && patch_has_edits(patch)))
         graft_patch_commit(patch);
     patch_reset(patch);
-    g_ptr_array_set_size(match->scratch, 0);
+    if (match->scratch->len)
+        g_ptr_array_set_size(match->scratch, 0);
     match->called = true;
     for (int i = 0; match->run->tested_rules && i < match->run->pass->rule_count; i++)
         if (match->run->pass->rules[i].rule == match->rule)

@@ -79,6 +79,20 @@ static void limit_memory(uint64_t bytes)
     setrlimit(RLIMIT_DATA, &limit);
 }
 
+/* A small model spends a tenth of its time on page faults. This gives the next allocations huge pages. */
+static void prepare_heap(void)
+{
+    enum { HUGE_PAGE = 2 << 20, HEAP_BYTES = 8 * HUGE_PAGE };
+    char *heap = malloc(HEAP_BYTES);
+    if (!heap)
+        return;
+    size_t gap = -(uintptr_t)heap % HUGE_PAGE;
+    madvise(heap + gap, HEAP_BYTES - HUGE_PAGE, MADV_HUGEPAGE);
+    static void *volatile skipped; /* for good, and without being touched */
+    skipped = realloc(heap, gap + 1);
+    (void)skipped;
+}
+
 static _Noreturn void work(const struct pool *pool, const struct worker *worker, pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -90,6 +104,8 @@ static _Noreturn void work(const struct pool *pool, const struct worker *worker,
     signal(SIGABRT, handle_abort);
     if (pool->batch->settings->memory_limit)
         limit_memory(pool->batch->settings->memory_limit);
+    else
+        prepare_heap();
 
     graft_status status;
     json_t *record = pool->run(pool->batch, worker->job, worker->activity, &status);

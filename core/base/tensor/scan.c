@@ -47,7 +47,12 @@ bool graft_tensor_all(const graft_tensor *tensor, bool (*test)(double element, v
 {
     if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || !dtype_converts(tensor->dtype, GRAFT_FLOAT64))
         return false;
+    /* Most tests fail at once, and each element of a transposed weight is a read of its own. */
+    double first;
+    if (tensor->count && !(graft_tensor_read(tensor, 0, 1, GRAFT_FLOAT64, &first) && test(first, data)))
+        return false;
     SCAN(scan, tensor, GRAFT_FLOAT64);
+    scan.first = tensor->count > 0;
     while (scan_next(&scan))
         for (int64_t i = 0; i < scan.count; i++)
             if (!test(((const double *)scan.block)[i], data))

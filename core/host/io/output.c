@@ -1,10 +1,10 @@
 /* What an output may replace, and who may read it. transaction.c does the replacing. */
 #include "core/host/io/output.h"
 #include "core/host/host.h"
+#include "core/host/io/extents.h"
 #include "core/host/io/file.h"
 #include "core/host/io/input-set.h"
 #include "core/host/io/load.h"
-#include "core/host/io/extents.h"
 #include "core/ir/graph/model.h"
 
 #include <errno.h>

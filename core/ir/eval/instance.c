@@ -22,7 +22,8 @@ graft_node *instance_new(const graft_node *node, const graft_tensor *const *inpu
         instance->inputs[i] = (graft_use){.value = inputs[i] ? values : NULL, .node = instance};
     }
     for (size_t i = 0; i < output_count; i++, values++) {
-        *values = (graft_value){.name = "", .graph = node->graph, .producer = instance, .index = (uint32_t)i, .is_in_instance = true};
+        *values = (graft_value){
+            .name = "", .graph = node->graph, .producer = instance, .index = (uint32_t)i, .is_in_instance = true};
         instance->outputs[i] = node->outputs[i] ? values : NULL;
     }
     return instance;

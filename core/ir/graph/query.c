@@ -180,15 +180,19 @@ const char *node_refusal(const graft_node *node)
     return node->definition || node->misversioned ? node->fault : NULL;
 }
 
+/* Names are too short for the library's string functions to pay. */
 bool op_is_listed(const char *list, const char *name)
 {
-    size_t length = strlen(name);
-    for (const char *end = list; *end; list = end + 1) {
-        end = strchrnul(list, '|');
-        if ((size_t)(end - list) == length && memcmp(list, name, length) == 0)
+    for (const char *rest = name;; rest = name) {
+        for (; *rest && *rest == *list && *rest != '|'; rest++)
+            list++;
+        if (!*rest && rest != name && (!*list || *list == '|'))
             return true;
+        while (*list && *list != '|')
+            list++;
+        if (!*list++)
+            return false;
     }
-    return false;
 }
 
 bool graft_node_is(const graft_node *node, const char *ops)

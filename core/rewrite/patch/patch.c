@@ -95,7 +95,8 @@ void patch_reset(graft_patch *patch)
     }
     patch->nodes->len = patch->constants->len = patch->replacements->len = 0;
     patch->dropped_nodes->len = patch->dropped_values->len = patch->dropped_functions->len = 0;
-    g_hash_table_remove_all(patch->sources);
+    if (g_hash_table_size(patch->sources))
+        g_hash_table_remove_all(patch->sources);
     patch->replaces_root = false;
     patch->outlined = NULL;
     patch->work_limit = FOLD_WORK_LIMIT;

@@ -125,9 +125,11 @@ static graft_node *build_node(struct reading *reading, graft_graph *graph, const
     GPtrArray *operands = reading->operands;
     g_string_chunk_clear(reading->texts);
     g_ptr_array_set_size(operands, 0);
-    for (int number = NODE_INPUT; number <= NODE_OUTPUT; number++)
-        FOR_EACH_FIELD(each, &reading->wire, &index->message, FIELD(number))
+    for (int number = NODE_INPUT; number <= NODE_OUTPUT; number++) {
+        struct message span = index_span(index, number);
+        FOR_EACH_FIELD(each, &reading->wire, &span, FIELD(number))
             g_ptr_array_add(operands, (void *)read_text(reading, each.field.bytes));
+    }
     const char *const *names = (const char *const *)operands->pdata;
     int input_count = (int)index_count(index, NODE_INPUT);
     graft_node *node = graft_build_node(graph, read_text(reading, index_bytes(index, NODE_DOMAIN)),
@@ -159,7 +161,8 @@ static bool read_node(struct reading *reading, graft_graph *graph, struct messag
     pin_sharded(reading, origin);
 
     reading->node_name = index_bytes(&index, index_bytes(&index, NODE_NAME).size ? NODE_NAME : NODE_OUTPUT);
-    FOR_EACH_FIELD(each, &reading->wire, origin, FIELD(NODE_ATTRIBUTE)) {
+    struct message attrs = index_span(&index, NODE_ATTRIBUTE);
+    FOR_EACH_FIELD(each, &reading->wire, &attrs, FIELD(NODE_ATTRIBUTE)) {
         graft_attr *attr = read_attr(reading, field_message(&each.field), false);
         if (!attr)
             return false;

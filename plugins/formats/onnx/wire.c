@@ -6,12 +6,16 @@
 /* Room for GRAFT_MAX_NESTING bodies, at three messages each. */
 enum { MOST_DEPTH = 128 };
 /* Reading the header of a tensor maps up to FAULT_AROUND of its data, so the mapping is dropped now and then. */
-enum { PAGE = 4 << 10, FAULT_AROUND = 2 << 20, MOST_RESIDENT = 8 << 20 };
+enum { PAGE = 4 << 10, FAULT_AROUND = 2 << 20, MOST_RESIDENT = 32 << 20 };
 
 static const char *const cut_short = "the data ends inside a field";
 
-static const char *read_varint(const char **next, const char *end, uint64_t *value)
+static inline const char *read_varint(const char **next, const char *end, uint64_t *value)
 {
+    if (G_LIKELY(*next < end && !(**next & 0x80))) {
+        *value = (uint8_t) * (*next)++;
+        return NULL;
+    }
     *value = 0;
     for (unsigned shift = 0; shift < 70; shift += 7) {
         if (*next == end)
@@ -24,14 +28,14 @@ static const char *read_varint(const char **next, const char *end, uint64_t *val
     return "a number is longer than 10 bytes";
 }
 
-static const char *read_field(const char **next, const char *end, int depth, struct field *field);
+static const char *read_any_field(const char **next, const char *end, int depth, struct field *field);
 
 static const char *skip_group(const char **next, const char *end, int depth, int number)
 {
     if (depth >= MOST_DEPTH)
         return "messages are nested too deeply";
     for (struct field inner;;) {
-        const char *fault = read_field(next, end, depth + 1, &inner);
+        const char *fault = read_any_field(next, end, depth + 1, &inner);
         if (fault)
             return fault;
         if (inner.type == WIRE_GROUP_END)
@@ -39,8 +43,7 @@ static const char *skip_group(const char **next, const char *end, int depth, int
     }
 }
 
-/* Returns the fault, if any. The field's number is as the file has it. */
-static const char *read_field(const char **next, const char *end, int depth, struct field *field)
+static const char *read_any_field(const char **next, const char *end, int depth, struct field *field)
 {
     uint64_t tag;
     *field = (struct field){.start = *next};
@@ -73,6 +76,21 @@ static const char *read_field(const char **next, const char *end, int depth, str
     return NULL;
 }
 
+/* Returns the fault, if any. The field's number is as the file has it. Most fields are names and messages, with a tag
+ * of one byte. */
+__attribute__((always_inline)) static inline const char *read_field(const char **next, const char *end, int depth,
+                                                                    struct field *field)
+{
+    const char *start = *next, *payload = start + 1;
+    uint64_t size;
+    if (start == end || (*start & 0x87) != WIRE_BYTES || *start == WIRE_BYTES || read_varint(&payload, end, &size) ||
+        size > (uint64_t)(end - payload))
+        return read_any_field(next, end, depth, field);
+    *field = (struct field){.number = *start >> 3, .type = WIRE_BYTES, .bytes = {payload, size}, .start = start};
+    *next = payload + size;
+    return NULL;
+}
+
 bool wire_take_field(graft_string *rest, struct field *field)
 {
     const char *end = rest->data + rest->size;
@@ -81,7 +99,7 @@ bool wire_take_field(graft_string *rest, struct field *field)
     return !fault;
 }
 
-static void apply_schema(enum proto proto, struct field *field)
+static inline void apply_schema(enum proto proto, struct field *field)
 {
     static const enum wire_type wire_types[] = {[AS_VARINT] = WIRE_VARINT,
                                                 [AS_FIXED32] = WIRE_FIXED32,
@@ -96,18 +114,22 @@ static void apply_schema(enum proto proto, struct field *field)
         field->proto = rule->proto;
 }
 
-static void note_passed(struct wire *wire, const struct field *field)
+static void forget_passed(struct wire *wire)
 {
-    if (field->bytes.size < PAGE)
-        return;
-    wire->passed += MIN(field->bytes.size, FAULT_AROUND);
-    if (wire->passed < MOST_RESIDENT)
-        return;
     wire->passed = 0;
     if (wire->file)
         graft_file_forget(wire->file, 0, wire->bytes.size);
     else
         madvise((void *)wire->bytes.data, wire->bytes.size, MADV_DONTNEED);
+}
+
+static inline void note_passed(struct wire *wire, const struct field *field)
+{
+    if (field->bytes.size < PAGE)
+        return;
+    wire->passed += MIN(field->bytes.size, FAULT_AROUND);
+    if (wire->passed >= MOST_RESIDENT)
+        forget_passed(wire);
 }
 
 struct message wire_root(const struct wire *wire)

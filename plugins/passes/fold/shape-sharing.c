@@ -22,6 +22,7 @@ struct sharing {
     GHashTable *holders; /* the first value with these elements */
     GHashTable *shaped;  /* the first tensor with these extents */
     GHashTable *sources; /* by a dynamic extent: the first tensor that has it. NULL if Shape cannot pick axes */
+    GHashTable *types;   /* whose shapes have been remembered since the last commit, which may have removed any */
     bool changed;
 };
 
@@ -30,17 +31,30 @@ static size_t size_of(const struct symbolic *key)
     return offsetof(struct symbolic, items) + (size_t)key->count * sizeof *key->items;
 }
 
+static guint hash_symbolic(const void *data)
+{
+    const struct symbolic *key = data;
+    uint64_t hash = (uint64_t)key->rank;
+    for (int64_t i = 0; i < key->count; i++)
+        hash = (hash + (uint64_t)key->items[i].size + (uintptr_t)key->items[i].expr) * UINT64_C(0x9E3779B97F4A7C15);
+    return (guint)(hash >> 32);
+}
+
+static gboolean is_same_symbolic(const void *a, const void *b)
+{
+    return size_of(a) == size_of(b) && memcmp(a, b, size_of(a)) == 0;
+}
+
 static const graft_value *find(GHashTable *table, const struct symbolic *key)
 {
-    g_autoptr(GBytes) bytes = g_bytes_new_static(key, size_of(key));
-    const graft_value *value = g_hash_table_lookup(table, bytes);
+    const graft_value *value = g_hash_table_lookup(table, key);
     return graft_node_is_removed(graft_value_producer(value)) ? NULL : value;
 }
 
 static void remember(GHashTable *table, const struct symbolic *key, const graft_value *value)
 {
     if (!find(table, key))
-        g_hash_table_insert(table, g_bytes_new(key, size_of(key)), (void *)value);
+        g_hash_table_insert(table, g_memdup2(key, size_of(key)), (void *)value);
 }
 
 /* False unless every element is known, and one at least is dynamic. */
@@ -70,13 +84,19 @@ static bool is_between_layer_and_step(const graft_value *value)
 
 static void remember_shape(struct sharing *sharing, const graft_value *value)
 {
+    /* Types are interned, and most values have the type of one that is remembered. */
+    if (g_hash_table_contains(sharing->types, graft_value_type(value)))
+        return;
     struct symbolic key = {GRAFT_INT64, 1, graft_value_rank(value), {{0}}};
     bool dynamic = false;
     for (int axis = 0; axis < key.count; axis++) {
         key.items[axis] = graft_value_dim(value, axis);
         dynamic |= !graft_dim_is_static(key.items[axis]);
     }
-    if (!dynamic || is_between_layer_and_step(value))
+    if (dynamic && is_between_layer_and_step(value))
+        return;
+    g_hash_table_add(sharing->types, (void *)graft_value_type(value));
+    if (!dynamic)
         return;
     remember(sharing->shaped, &key, value);
     for (int axis = 0; sharing->sources && axis < key.count; axis++)
@@ -239,15 +259,17 @@ static void share(graft_match *match, struct sharing *sharing, const graft_value
     else
         graft_decline(match, "'%s' is the first of its kind, and no shorter way to it is known",
                       graft_value_name(value));
-    if (better && graft_patch_commit(sharing->patch))
+    if (better && graft_patch_commit(sharing->patch)) {
         sharing->changed = true;
-    else if (is_own_key)
+        g_hash_table_remove_all(sharing->types);
+    } else if (is_own_key) {
         remember(sharing->holders, &key, value);
+    }
 }
 
 static GHashTable *symbolic_table_new(void)
 {
-    return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    return g_hash_table_new_full(hash_symbolic, is_same_symbolic, g_free, NULL);
 }
 
 /* Returns whether it changed the graph. */
@@ -259,7 +281,8 @@ static bool sweep(graft_match *match, graft_patch *patch)
     g_autoptr(GHashTable) shaped = symbolic_table_new();
     g_autoptr(GHashTable) sources =
         graft_graph_opset(graph, "") >= FIRST_OPSET_WITH_SHAPE_RANGE ? symbolic_table_new() : NULL;
-    struct sharing sharing = {patch, holders, shaped, sources, false};
+    g_autoptr(GHashTable) types = g_hash_table_new(NULL, NULL);
+    struct sharing sharing = {patch, holders, shaped, sources, types, false};
     for (int i = 0; i < graft_graph_input_count(graph); i++)
         remember_shape(&sharing, graft_graph_input(graph, i));
     for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node))
