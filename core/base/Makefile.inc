@@ -2,6 +2,7 @@ libgraft_la_SOURCES += core/base/arena.c core/base/arena.h
 libgraft_la_SOURCES += core/base/config.c core/base/config.h
 libgraft_la_SOURCES += core/base/error.c
 libgraft_la_SOURCES += core/base/nearest.c core/base/nearest.h
+libgraft_la_SOURCES += core/base/pages.c core/base/pages.h
 libgraft_la_SOURCES += core/base/parallel.c
 libgraft_la_SOURCES += core/base/scanner.c core/base/scanner.h
 libgraft_la_SOURCES += core/base/text.c

@@ -1,44 +1,46 @@
 #include "core/base/arena.h"
+#include "core/base/pages.h"
 
 #include <glib.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 
-/* A large graph gets whole huge pages, which spare it page faults, and misses in the TLB on every walk. */
-enum { SMALLEST_BLOCK = 1 << 10, LARGEST_SMALL_BLOCK = 128 << 10, HUGE_BLOCK = 2 << 20 };
+enum { SMALLEST_BLOCK = 1 << 10, LARGEST_SMALL_BLOCK = 128 << 10, HUGE_BLOCK = 2 * HUGE_PAGE };
 
 struct arena_block {
     struct arena_block *next;
+    bool is_huge;
 };
 
-static char *link_block(struct arena *arena, struct arena_block *block)
+static char *link_block(struct arena *arena, struct arena_block *block, bool is_huge)
 {
-    block->next = arena->blocks;
+    *block = (struct arena_block){arena->blocks, is_huge};
     arena->blocks = block;
     return (char *)(block + 1);
 }
 
 static char *add_block(struct arena *arena, size_t size)
 {
-    return link_block(arena, g_malloc0(sizeof(struct arena_block) + size));
+    return link_block(arena, g_malloc0(sizeof(struct arena_block) + size), false);
+}
+
+static size_t small_block_size(const struct arena *arena)
+{
+    return CLAMP(arena->grown, SMALLEST_BLOCK, LARGEST_SMALL_BLOCK);
 }
 
 static void grow(struct arena *arena)
 {
-    void *huge = arena->grown >= 4 * HUGE_BLOCK ? aligned_alloc(HUGE_BLOCK, HUGE_BLOCK) : NULL;
-    if (huge)
-        madvise(huge, HUGE_BLOCK, MADV_HUGEPAGE);
-    arena->left =
-        huge ? HUGE_BLOCK - sizeof(struct arena_block) : CLAMP(arena->grown, SMALLEST_BLOCK, LARGEST_SMALL_BLOCK);
-    arena->next = huge ? link_block(arena, memset(huge, 0, HUGE_BLOCK)) : add_block(arena, arena->left);
+    struct arena_block *huge = arena->grown >= HUGE_BLOCK ? pages_new(HUGE_BLOCK) : NULL;
+    arena->left = huge ? HUGE_BLOCK - sizeof *huge : small_block_size(arena);
+    arena->next = huge ? link_block(arena, huge, true) : add_block(arena, arena->left);
     arena->grown += arena->left;
 }
 
 void *arena_alloc(struct arena *arena, size_t size)
 {
     size = (MAX(size, 1) + 7) & ~(size_t)7;
-    if (size > arena->left && size > CLAMP(arena->grown, SMALLEST_BLOCK, LARGEST_SMALL_BLOCK) / 2)
+    if (size > arena->left && size > small_block_size(arena) / 2)
         return add_block(arena, size);
     if (size > arena->left)
         grow(arena);
@@ -79,7 +81,10 @@ void arena_clear(struct arena *arena)
     while (arena->blocks) {
         struct arena_block *block = arena->blocks;
         arena->blocks = block->next;
-        g_free(block);
+        if (block->is_huge)
+            pages_free(block, HUGE_BLOCK);
+        else
+            g_free(block);
     }
     *arena = (struct arena){0};
 }

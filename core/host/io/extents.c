@@ -1,5 +1,6 @@
 #include "core/host/io/extents.h"
 
+#include "core/base/pages.h"
 #include "core/base/tensor/tensor.h"
 #include "core/host/io/file.h"
 #include "core/ir/eval/recipe.h"
@@ -123,16 +124,20 @@ static void write_chunks(void *data, int64_t thread G_GNUC_UNUSED)
 {
     struct writing *writing = data;
     struct recipe_cache *cache = recipe_cache_enter();
-    g_autofree char *space = NULL;
+    char *space = NULL;
     const struct extent *unreadable = NULL;
     uint64_t room = 0;
     int failure = 0;
     for (struct chunk chunk; !failure && take_chunk(writing, &chunk);) {
         uint64_t needed = MAX(chunk.end - chunk.start, CHUNK_BYTES) + (uint64_t)MOST_PARTS * PART_SPARE;
-        if (needed > room)
-            space = g_realloc(space, room = needed);
-        failure = write_chunk(writing, chunk, space, &unreadable);
+        if (needed > room) {
+            pages_free(space, room);
+            room = MAX(needed, 2 * room);
+            space = pages_new(room);
+        }
+        failure = space ? write_chunk(writing, chunk, space, &unreadable) : ENOMEM;
     }
+    pages_free(space, room);
     recipe_cache_leave(cache);
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&writing->lock);
     if (!writing->failure) {

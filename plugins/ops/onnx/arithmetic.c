@@ -170,9 +170,13 @@ static void combine(graft_call *call, graft_dtype as, void *y, const void *a, co
 /* Combines all inputs, from the left, into the output, which it returns. */
 static void *fold_inputs(graft_call *call, graft_dtype as)
 {
-    int64_t count = kit_range_count(call);
-    const void *so_far = kit_read_broadcast(call, 0, as);
+    int64_t first, count;
+    graft_call_range(call, &first, &count);
     void *y = graft_call_output(call, 0, as);
+    graft_ints shape = graft_call_shape(call, 0);
+    const graft_tensor *x = kit_input_tensor(call, 0);
+    bool is_whole = y && graft_tensor_count(x) == kit_shape_product(shape, 0, shape.count);
+    const void *so_far = is_whole && graft_tensor_read(x, first, count, as, y) ? y : kit_read_broadcast(call, 0, as);
     for (int i = 1; i < graft_node_input_count(graft_call_node(call)); i++) {
         const void *next = kit_read_broadcast(call, i, as);
         if (graft_call_failed(call))

@@ -4,6 +4,7 @@
 enum { MOST_COPIED_WEIGHT_BYTES = 128 };
 /* Each layer that shares weights is compared with all the others, so a limit keeps the cost linear. */
 enum { MOST_TWINS = 64 };
+enum { MOST_WIDENED_WEIGHTS = 1024 };
 
 #define LINEAR_STEPS "Mul|Div|Add|Sub|BatchNormalization"
 
@@ -84,6 +85,22 @@ static bool is_binary(const layer *found)
            graft_tensor_all(graft_value_constant(found->weights), is_sign, NULL);
 }
 
+/* The scale may vary along `axis`, and for axis 1 from group to group too. */
+static const graft_value *multiply_along(graft_patch *patch, const graft_value *weights, int axis, int64_t groups,
+                                         const graft_value *scale)
+{
+    graft_ints shape = graft_tensor_shape(graft_value_constant(weights));
+    if (axis == 1 && groups > 1 && !graft_dim_is(graft_value_count(scale), 1)) {
+        weights = kit_reshape(patch, weights, KIT_INTS(groups, shape.items[0] / groups, shape.items[1], -1));
+        scale = kit_reshape(patch, scale, KIT_INTS(groups, 1, shape.items[1], 1));
+        return kit_reshape(patch, graft_patch_binary(patch, "Mul", weights, scale), shape);
+    }
+    int64_t factors[GRAFT_MAX_RANK];
+    for (int i = axis; i < shape.count; i++)
+        factors[i - axis] = i == axis ? graft_value_count(scale).size : 1;
+    return graft_patch_binary(patch, "Mul", weights, kit_reshape(patch, scale, (graft_ints){factors, shape.count - axis}));
+}
+
 kit_refusal scale_weights(graft_patch *patch, const layer *found, int axis, const graft_value *scale,
                           const graft_value **scaled)
 {
@@ -101,20 +118,13 @@ kit_refusal scale_weights(graft_patch *patch, const layer *found, int axis, cons
         !kit_all_representable(kit_with_number(patch, "Mul", scale, 1.0 / 128), GRAFT_FLOAT16))
         return "the weights would underflow";
 
-    graft_ints shape = graft_tensor_shape(tensor);
-    int64_t rows[] = {shape.items[0], -1}, factors[] = {-1, 1};
-    const graft_value *wide = kit_widen(patch, found->weights);
-    if (axis == 0 || graft_dim_is(graft_value_count(scale), 1)) {
-        wide = kit_reshape(patch, wide, (graft_ints){rows, 2});
-        scale = kit_reshape(patch, scale, (graft_ints){factors, 2});
-    } else {
-        int64_t blocks[] = {found->groups, shape.items[0] / found->groups, shape.items[1], -1};
-        int64_t block_factors[] = {found->groups, 1, shape.items[1], 1};
-        wide = kit_reshape(patch, wide, (graft_ints){blocks, 4});
-        scale = kit_reshape(patch, scale, (graft_ints){block_factors, 4});
-    }
-    const graft_value *product = kit_round_like(patch, graft_patch_binary(patch, "Mul", wide, scale), found->weights);
-    *scaled = kit_reshape(patch, product, shape);
+    /* Rounding the scale costs half a unit, and large weights then stream through in a third of the time. */
+    bool is_narrow = graft_tensor_dtype(tensor) == GRAFT_FLOAT32 && graft_tensor_count(tensor) > MOST_WIDENED_WEIGHTS &&
+                     kit_all_representable(scale, GRAFT_FLOAT32);
+    graft_dtype dtype = is_narrow ? GRAFT_FLOAT32 : GRAFT_FLOAT64;
+    const graft_value *product = multiply_along(patch, kit_cast(patch, found->weights, dtype), axis, found->groups,
+                                                kit_cast(patch, scale, dtype));
+    *scaled = kit_round_like(patch, product, found->weights);
     return has_faded(*scaled) && !kit_all_equal_to(scale, 0) && !has_faded(found->weights)
                ? "the weights would underflow"
                : NULL;
@@ -126,10 +136,10 @@ const graft_value *bias_operand(graft_patch *patch, const layer *found, const gr
     kit_linear_step sum = followed_by(patch, (kit_linear_step){.shift = bias}, (kit_linear_step){.shift = shift});
     if (!sum.shift)
         return NULL;
-    graft_draft *expand =
-        KIT_DRAFT(patch, "Expand", sum.shift, graft_patch_ints(patch, (graft_ints){&found->channels, 1}));
+    if (graft_value_rank(sum.shift) != 1 || !graft_dim_is(graft_value_count(sum.shift), found->channels))
+        sum.shift = graft_draft_fold(KIT_DRAFT(patch, "Expand", sum.shift, graft_patch_ints(patch, KIT_INTS(found->channels))), 0);
     const graft_value *old = graft_node_input(found->node, 2);
-    return kit_round_like(patch, graft_draft_fold(expand, 0), old ? old : found->weights);
+    return kit_round_like(patch, sum.shift, old ? old : found->weights);
 }
 
 static bool read_batch_norm(graft_patch *patch, const graft_node *norm, kit_linear_step *step)
@@ -225,7 +235,7 @@ static bool has_only_twins(graft_match *match, const layer *found)
 graft_outcome absorb_following_steps(graft_match *match, graft_patch *patch)
 {
     const graft_node *node = graft_match_root(match);
-    const graft_value *end = graft_node_output(node, 0), *weights;
+    const graft_value *end = graft_node_output(node, 0), *weights = NULL;
     if (!graft_node_is(kit_only_reader(end), LINEAR_STEPS))
         return graft_decline(match, "its result does not go to one linear step alone");
     if (graft_node_is(node, "BatchNormalization"))
@@ -235,11 +245,14 @@ graft_outcome absorb_following_steps(graft_match *match, graft_patch *patch)
     found.has_only_twins = has_only_twins(match, &found);
 
     kit_linear_step all = {0}, next;
+    const graft_value *tried = NULL; /* the scale that `weights` has */
     kit_refusal reason = NULL;
     while (read_channel_step(patch, kit_only_reader(end), found.channel_axis, &next) && next.x == end) {
         /* Weights that must stay as they are still let the bias take what comes before the scale. */
-        if (next.scale && !all.scale)
-            reason = scale_weights(patch, &found, found.weight_axis, next.scale, &weights);
+        if (next.scale && !all.scale) {
+            tried = next.scale;
+            reason = scale_weights(patch, &found, found.weight_axis, tried, &weights);
+        }
         if (reason)
             break;
         all = followed_by(patch, all, next);
@@ -252,7 +265,8 @@ graft_outcome absorb_following_steps(graft_match *match, graft_patch *patch)
         return graft_decline(match, "%s", reason ? reason : "MatMul has no bias");
     if (!all.scale && !found.bias && !holds_biases(match))
         return graft_decline(match, "the format keeps a bias as an Add");
-    KIT_DECLINE_ON(match, scale_weights(patch, &found, found.weight_axis, all.scale, &weights));
+    if (!all.scale || all.scale != tried)
+        KIT_DECLINE_ON(match, scale_weights(patch, &found, found.weight_axis, all.scale, &weights));
 
     const graft_value *shift = followed_by(patch, (kit_linear_step){.shift = found.bias}, all).shift;
     graft_draft *fused = graft_patch_copy(patch, node);
