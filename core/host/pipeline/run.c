@@ -393,16 +393,19 @@ static void warn_of_omitted_conversions(graft_run *run)
 
 static bool mark_kept(graft_run *run, graft_error **error)
 {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    const struct kept *kept = (const struct kept *)run->plan->keep->data;
+    bool applies = true;
     for (guint i = 0; i < run->plan->keep->len; i++) {
-        struct kept kept = g_array_index(run->plan->keep, struct kept, i);
         g_autofree char *reason = NULL;
-        if (condition_decide(kept.condition, run->model, run->ops_before, &reason) == FAILS)
-            continue;
-        if (!model_keep(run->model, kept.name))
-            return graft_error_set(error, GRAFT_MODEL_FAILED, "cannot keep '%s': no node or value has that name",
-                                   kept.name);
+        if (i == 0 || kept[i].condition != kept[i - 1].condition)
+            applies = condition_decide(kept[i].condition, run->model, run->ops_before, &reason) != FAILS;
+        if (applies)
+            g_ptr_array_add(names, (void *)kept[i].name);
     }
-    return true;
+    const char *missing = model_keep(run->model, names);
+    return !missing ||
+           graft_error_set(error, GRAFT_MODEL_FAILED, "cannot keep '%s': no node or value has that name", missing);
 }
 
 bool run_stages(graft_run *run, graft_error **error)

@@ -105,50 +105,65 @@ void node_keep(graft_node *node)
     node_model(node)->has_kept_nodes = true;
 }
 
-static bool keep_nodes_named(graft_model *model, const char *name)
+static void keep_nodes_named(graft_model *model, GHashTable *wanted, GHashTable *missing)
 {
-    bool found = false;
     for (const graft_graph *graph = model->main; graph; graph = graft_model_next_graph(model, graph))
         FOR_EACH_NODE(node, graph) {
-            if (strcmp(node->name, name) == 0) {
+            if (*node->name && g_hash_table_contains(wanted, node->name)) {
                 node_keep(node);
-                found = true;
+                g_hash_table_remove(missing, node->name);
             }
         }
-    return found;
 }
 
-static bool keep_if_named(graft_value *value, const char *name)
+static void keep_if_named(graft_value *value, GHashTable *wanted, GHashTable *missing)
 {
-    if (!value || value->state != LIVE)
-        return false;
-    if (strcmp(value->name, name) != 0 && !(value->aliases && g_strv_contains(value->aliases, name)))
-        return false;
-    value->pinned = true;
-    if (value->producer)
-        node_keep(value->producer);
-    return true;
+    const char *name = value && value->state == LIVE ? value->name : NULL;
+    for (int i = 0; name; name = graft_value_alias(value, i++)) {
+        if (!*name || !g_hash_table_contains(wanted, name))
+            continue;
+        value->pinned = true;
+        if (value->producer)
+            node_keep(value->producer);
+        g_hash_table_remove(missing, name);
+    }
 }
 
-static bool keep_values_named(graft_model *model, const char *name)
+static void keep_values_named(graft_model *model, GHashTable *wanted, GHashTable *missing)
 {
-    bool found = false;
     for (const graft_graph *graph = model->main; graph; graph = graft_model_next_graph(model, graph)) {
         for (graft_value *value = graph->first_stored; value; value = value->next_stored)
-            found |= keep_if_named(value, name);
+            keep_if_named(value, wanted, missing);
         FOR_EACH_NODE(node, graph)
             for (int i = 0; i < node->output_count; i++)
-                found |= keep_if_named(node->outputs[i], name);
+                keep_if_named(node->outputs[i], wanted, missing);
     }
-    return found;
 }
 
-bool model_keep(graft_model *model, const char *name)
+/* A new set of the names; with `among`, of those that it has. */
+static GHashTable *set_of(const GPtrArray *names, GHashTable *among)
 {
-    if (!*name || !(keep_nodes_named(model, name) || keep_values_named(model, name)))
-        return false;
+    GHashTable *set = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < names->len; i++)
+        if (!among || g_hash_table_contains(among, names->pdata[i]))
+            g_hash_table_add(set, names->pdata[i]);
+    return set;
+}
+
+const char *model_keep(graft_model *model, const GPtrArray *names)
+{
+    if (!names->len)
+        return NULL;
+    g_autoptr(GHashTable) missing = set_of(names, NULL);
+    g_autoptr(GHashTable) of_nodes = set_of(names, NULL);
+    keep_nodes_named(model, of_nodes, missing);
+    g_autoptr(GHashTable) of_values = set_of(names, missing);
+    keep_values_named(model, of_values, missing);
     model->inferred = false; /* what was known of the kept values must be forgotten */
-    return true;
+    for (guint i = 0; i < names->len; i++)
+        if (g_hash_table_contains(missing, names->pdata[i]))
+            return names->pdata[i];
+    return NULL;
 }
 
 const graft_graph *graft_model_graph(const graft_model *model)

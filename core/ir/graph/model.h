@@ -72,8 +72,9 @@ graft_model *model_new(const graft_host *host, struct op_table *ops, const graft
 /* Ends the reader's work: resolves names, sorts nodes and finds their definitions. The error names no file. */
 bool model_finish(graft_model *model, graft_error **error);
 
-/* Puts the keep mark on the nodes of that name, or else on whatever gives the value of that name. False if none. */
-bool model_keep(graft_model *model, const char *name);
+/* Puts the keep mark on the nodes of each name, or else on whatever gives the value of that name. Returns the first
+ * name that nothing has, or NULL. */
+const char *model_keep(graft_model *model, const GPtrArray *names);
 
 /* Infers every node afresh, but keeps the equalities that were found between the inputs' axes: the nodes that required
  * them may be gone, yet the model is still meant only for the inputs that it accepted. */

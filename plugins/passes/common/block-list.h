@@ -4,9 +4,15 @@
 
 #include "names.h"
 
+typedef struct block_list block_list;
+
+/* Reads the options. In the main graph it fails the model, and returns NULL, if an entry of `block-nodes` stands for no
+ * node. */
+block_list *block_list_new(graft_match *match);
+void block_list_free(block_list *list);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(block_list, block_list_free)
+
 /* Whether an option names the node or its op. */
-bool is_blocked(graft_match *match, const graft_node *node);
-/* Fails the model, and returns false, if an entry of `block-nodes` stands for no node. */
-bool validate_block_list(graft_match *match);
+bool is_blocked(const block_list *list, const graft_node *node);
 
 #endif

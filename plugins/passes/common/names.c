@@ -1,13 +1,5 @@
 #include "names.h"
 
-bool is_called(const graft_value *value, const char *name)
-{
-    const char *own = graft_value_name(value);
-    for (int i = 0; own && !g_str_equal(own, name); i++)
-        own = graft_value_alias(value, i);
-    return own;
-}
-
 static void index_value(GHashTable *index, const graft_value *value)
 {
     const char *name = value ? graft_value_name(value) : NULL;
@@ -54,31 +46,12 @@ graft_outcome fail_unknown_key(graft_match *match, const char *what, const char 
     return graft_fail_unknown(match, what, name, keys);
 }
 
-const graft_value *find_value(graft_match *match, GHashTable *index, const char *name)
+const graft_value *find_value(graft_match *match, GHashTable *index, const char *what, const char *name)
 {
     const graft_value *value = g_hash_table_lookup(index, name);
     if (!value)
-        fail_unknown_key(match, "tensor", name, index);
+        fail_unknown_key(match, what, name, index);
     return value;
-}
-
-const graft_value *port_called(const graft_graph *graph, port_getter *port, const char *name)
-{
-    for (int i = 0; port(graph, i); i++)
-        if (is_called(port(graph, i), name))
-            return port(graph, i);
-    return NULL;
-}
-
-const graft_value *find_port(graft_match *match, port_getter *port, const char *what, const char *name)
-{
-    const graft_graph *graph = graft_match_graph(match);
-    const graft_value *found = port_called(graph, port, name);
-    if (found)
-        return found;
-    g_autoptr(GHashTable) others = index_ports(graph, port);
-    fail_unknown_key(match, what, name, others);
-    return NULL;
 }
 
 graft_dim declared_dim(const graft_value *value, int axis)
@@ -94,6 +67,15 @@ const char *declared_name(const graft_value *value, int axis)
     return graft_dim_form_of(dim) == GRAFT_DIM_INPUT ? graft_dim_text(dim) : NULL;
 }
 
+void add_axis_names(GHashTable *names, const graft_graph *graph)
+{
+    const graft_value *input;
+    for (int i = 0; (input = graft_graph_input(graph, i)); i++)
+        for (int axis = 0; axis < graft_type_rank(graft_value_declared_type(input)); axis++)
+            if (declared_name(input, axis))
+                g_hash_table_add(names, (void *)declared_name(input, axis));
+}
+
 void add_to_list(GString *list, const char *name)
 {
     enum { LONGEST_LIST = 200 };
@@ -106,6 +88,14 @@ void add_to_list(GString *list, const char *name)
 const char *text_of_item(const graft_config *list, int index)
 {
     return graft_config_text(graft_config_item(list, index));
+}
+
+GHashTable *set_of_items(const graft_config *list)
+{
+    GHashTable *set = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = 0; i < graft_config_count(list); i++)
+        g_hash_table_add(set, (void *)text_of_item(list, i));
+    return set;
 }
 
 const char *text_of_key(const graft_config *map, int index)

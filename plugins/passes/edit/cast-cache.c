@@ -1,15 +1,13 @@
 #include "cast-cache.h"
 
-#include "plugins/passes/common/block-list.h"
-
 struct pair {
     const graft_value *value, *converted;
 };
 
-struct cast_cache cast_cache_begin(graft_match *match, graft_patch *patch, graft_dtype to)
+struct cast_cache cast_cache_begin(graft_match *match, graft_patch *patch, graft_dtype to, const block_list *blocked)
 {
     return (struct cast_cache){
-        match, patch, to, g_hash_table_new(NULL, NULL), g_array_new(false, false, sizeof(struct pair)), 0};
+        match, patch, to, blocked, g_hash_table_new(NULL, NULL), g_array_new(false, false, sizeof(struct pair)), 0};
 }
 
 static struct pair pair_at(const struct cast_cache *cache, guint index)
@@ -90,7 +88,7 @@ static graft_draft *redirect(const struct cast_cache *cache, const graft_node *p
 {
     const graft_tensor *filler =
         graft_node_is(producer, "ConstantOfShape") ? graft_attr_tensor(graft_node_attr(producer, "value"), 0) : NULL;
-    if ((!filler && !graft_node_is(producer, "Cast")) || is_blocked(cache->match, producer))
+    if ((!filler && !graft_node_is(producer, "Cast")) || is_blocked(cache->blocked, producer))
         return NULL;
     graft_draft *copy = graft_patch_copy(cache->patch, producer);
     if (!filler) {

@@ -3,19 +3,20 @@
 #ifndef PASSES_EDIT_CAST_CACHE_H
 #define PASSES_EDIT_CAST_CACHE_H
 
-#include "plugins/passes/common/names.h"
+#include "plugins/passes/common/block-list.h"
 
 struct cast_cache {
     graft_match *match;
     graft_patch *patch;
     graft_dtype to;
+    const block_list *blocked;
     GHashTable *by_value; /* from an original to its converted value */
     GArray *pairs;        /* in the order of making */
     guint committed;      /* how many of them */
 };
 
 /* An empty cache for conversions to this type. The caller ends it. */
-struct cast_cache cast_cache_begin(graft_match *match, graft_patch *patch, graft_dtype to);
+struct cast_cache cast_cache_begin(graft_match *match, graft_patch *patch, graft_dtype to, const block_list *blocked);
 /* Gives each converted value the name of its original, if that has gone, and frees the tables. */
 void cast_cache_end(struct cast_cache *cache, const graft_graph *main_graph);
 

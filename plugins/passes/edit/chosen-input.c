@@ -24,8 +24,10 @@ static const graft_value *obvious_input(const graft_graph *graph)
 const graft_value *chosen_input(graft_match *match)
 {
     const char *name = graft_config_text(graft_match_option(match, "input"));
-    if (name)
-        return find_port(match, graft_graph_input, "input", name);
+    if (name) {
+        g_autoptr(GHashTable) inputs = index_ports(graft_match_graph(match), graft_graph_input);
+        return find_value(match, inputs, "input", name);
+    }
     const graft_value *input = obvious_input(graft_match_graph(match));
     if (!input)
         graft_fail(match, "the model has no single float input: name one with the option `input`");

@@ -5,13 +5,14 @@
 static bool find_all(graft_match *match, GHashTable *index, const char *option, GPtrArray *values)
 {
     const graft_config *names = graft_match_option(match, option);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < graft_config_count(names); i++) {
         const char *name = text_of_item(names, i);
-        const graft_value *value = find_value(match, index, name);
+        const graft_value *value = find_value(match, index, "tensor", name);
         const graft_node *owner = value ? graft_graph_owner(graft_value_graph(value)) : NULL;
         if (owner)
             graft_fail(match, "cannot cut at '%s', which is inside %s", name, graft_node_label(owner));
-        else if (value && g_ptr_array_find(values, value, NULL))
+        else if (value && !g_hash_table_add(seen, (void *)value))
             graft_fail(match, "'%s' is named twice among the %s", name, option);
         else if (value)
             g_ptr_array_add(values, (void *)value);

@@ -4,7 +4,6 @@
  * magnitudes of values forward, and uses.h follows what they serve for backward. Given samples, measured.h
  * keeps as many more as it takes for the error on them to be within the tolerance. */
 #include "measured.h"
-#include "plugins/passes/common/block-list.h"
 #include "uses.h"
 
 #include <graft/runtime.h>
@@ -14,7 +13,7 @@ static graft_outcome convert_within_tolerance(graft_match *match, graft_patch *p
 {
     double tolerance = graft_config_float(graft_match_option(match, "tolerance"));
     struct measurement measurement;
-    if (!validate_block_list(match) || !measure_float16(match, &precision, tolerance, &measurement))
+    if (!measure_float16(match, &precision, tolerance, &measurement))
         return GRAFT_FAILED;
     int64_t count = graft_match_samples(match)->count;
     g_autofree char *note =
@@ -32,8 +31,11 @@ static graft_outcome to_float16(graft_match *match, graft_patch *patch)
 {
     if (!kit_is_main_graph(graft_match_graph(match)))
         return GRAFT_DECLINED;
+    g_autoptr(block_list) blocked = block_list_new(match);
+    if (!blocked)
+        return GRAFT_FAILED;
     g_autoptr(GHashTable) staying = find_float32_nodes(graft_match_graph(match));
-    struct precision precision = {.from = GRAFT_FLOAT32, .to = GRAFT_FLOAT16, .staying = staying};
+    struct precision precision = {.from = GRAFT_FLOAT32, .to = GRAFT_FLOAT16, .blocked = blocked, .staying = staying};
     if (graft_match_samples(match))
         return convert_within_tolerance(match, patch, precision);
     return change_precision(match, patch, &precision);

@@ -3,7 +3,13 @@
 
 static graft_outcome to_float32(graft_match *match, graft_patch *patch)
 {
-    return change_precision(match, patch, &(struct precision){.from = GRAFT_FLOAT16, .to = GRAFT_FLOAT32});
+    if (!kit_is_main_graph(graft_match_graph(match)))
+        return GRAFT_DECLINED;
+    g_autoptr(block_list) blocked = block_list_new(match);
+    if (!blocked)
+        return GRAFT_FAILED;
+    return change_precision(match, patch,
+                            &(struct precision){.from = GRAFT_FLOAT16, .to = GRAFT_FLOAT32, .blocked = blocked});
 }
 
 GRAFT_PASS_PLUGIN("float32", .summary = "Computes and stores float16 as float32; inputs and outputs stay",

@@ -6,10 +6,11 @@ static graft_outcome freeze(graft_match *match, graft_patch *patch)
     const graft_graph *graph = graft_match_graph(match);
     if (!kit_is_main_graph(graph))
         return GRAFT_DECLINED;
+    g_autoptr(GHashTable) index = index_ports(graph, graft_graph_input);
     g_autoptr(GHashTable) spared = g_hash_table_new(NULL, NULL);
     const graft_config *kept = graft_match_option(match, "keep");
     for (int i = 0; i < graft_config_count(kept); i++) {
-        const graft_value *input = find_port(match, graft_graph_input, "input", text_of_item(kept, i));
+        const graft_value *input = find_value(match, index, "input", text_of_item(kept, i));
         if (!input)
             return GRAFT_FAILED;
         g_hash_table_add(spared, (void *)input);

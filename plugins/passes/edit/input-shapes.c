@@ -56,15 +56,8 @@ static bool assign(struct shaping *shaping, const char *name, const char *text)
     return true;
 }
 
-static bool assign_by_name(struct shaping *shaping, const char *name, const char *text)
+static bool assign_by_name(struct shaping *shaping, GHashTable *known, const char *name, const char *text)
 {
-    g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
-    for (int i = 0; i < graft_graph_input_count(shaping->graph); i++) {
-        const graft_value *input = graft_graph_input(shaping->graph, i);
-        for (int axis = 0; axis < declared_rank(input); axis++)
-            if (declared_name(input, axis))
-                g_hash_table_add(known, (void *)declared_name(input, axis));
-    }
     if (g_hash_table_contains(known, name))
         return assign(shaping, name, text);
     if (skips_missing(shaping))
@@ -95,12 +88,12 @@ static kit_refusal check_sizes_fit(const graft_value *input, const graft_config 
     return NULL;
 }
 
-static bool assign_by_place(struct shaping *shaping, const char *name, const graft_config *sizes)
+static bool assign_by_place(struct shaping *shaping, GHashTable *inputs, const char *name, const graft_config *sizes)
 {
     graft_match *match = shaping->match;
-    if (skips_missing(shaping) && !port_called(shaping->graph, graft_graph_input, name))
+    if (skips_missing(shaping) && !g_hash_table_contains(inputs, name))
         return true;
-    const graft_value *input = find_port(match, graft_graph_input, "input", name);
+    const graft_value *input = find_value(match, inputs, "input", name);
     kit_refusal reason = check_sizes_fit(input, sizes, graft_config_bool(graft_match_option(match, "resize")));
     if (reason) {
         graft_fail(match, "the input '%s', which is %s, %s", name, graft_type_text(graft_value_declared_type(input)),
@@ -197,11 +190,14 @@ static graft_outcome set_shapes(graft_match *match, graft_patch *patch)
     g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
     struct shaping shaping = {match, graph, graft_graph_model(graph), given, named, false};
     const graft_config *shapes = graft_match_option(match, "shapes"), *dims = graft_match_option(match, "dims");
+    g_autoptr(GHashTable) inputs = index_ports(graph, graft_graph_input);
+    g_autoptr(GHashTable) axes = g_hash_table_new(g_str_hash, g_str_equal);
+    add_axis_names(axes, graph);
     for (int i = 0; i < graft_config_count(dims); i++)
-        if (!assign_by_name(&shaping, text_of_key(dims, i), text_of_item(dims, i)))
+        if (!assign_by_name(&shaping, axes, text_of_key(dims, i), text_of_item(dims, i)))
             return GRAFT_FAILED;
     for (int i = 0; i < graft_config_count(shapes); i++)
-        if (!assign_by_place(&shaping, text_of_key(shapes, i), graft_config_item(shapes, i)))
+        if (!assign_by_place(&shaping, inputs, text_of_key(shapes, i), graft_config_item(shapes, i)))
             return GRAFT_FAILED;
 
     if (!g_hash_table_size(given) && !g_hash_table_size(named) && skips_missing(&shaping))

@@ -21,18 +21,44 @@ static bool widens(graft_dtype wide, graft_dtype narrow)
            kit_dtype_holds(wide, narrow);
 }
 
-/* GRAFT_UNTYPED if the port stays as it is. */
-static graft_dtype wanted_dtype(const graft_config *types, const graft_value *port)
+/* One of the options. The tables give the place of a key in it, counting from 1. */
+typedef struct {
+    const graft_config *option;
+    GHashTable *by_name, *by_dtype;
+} new_types;
+
+static new_types read_types(graft_match *match, const char *option)
 {
-    const char *wanted = NULL;
+    new_types types = {graft_match_option(match, option), g_hash_table_new(g_str_hash, g_str_equal),
+                       g_hash_table_new(NULL, NULL)};
+    for (int place = graft_config_count(types.option); place > 0; place--) {
+        const char *key = text_of_key(types.option, place - 1);
+        g_hash_table_insert(types.by_name, (void *)key, GINT_TO_POINTER(place));
+        g_hash_table_insert(types.by_dtype, GINT_TO_POINTER(parse_dtype(key)), GINT_TO_POINTER(place));
+    }
+    return types;
+}
+
+static void clear_types(new_types *types)
+{
+    g_hash_table_unref(types->by_name);
+    g_hash_table_unref(types->by_dtype);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(new_types, clear_types)
+
+/* GRAFT_UNTYPED if the port stays as it is. */
+static graft_dtype wanted_dtype(const new_types *types, const graft_value *port)
+{
+    int place = 0;
+    const char *name = graft_value_name(port);
+    for (int i = 0; name; name = graft_value_alias(port, i++))
+        place = MAX(place, GPOINTER_TO_INT(g_hash_table_lookup(types->by_name, name)));
     bool is_plain = graft_type_kind(graft_value_type(port)) == GRAFT_KIND_TENSOR && graft_value_dtype(port) &&
                     !(graft_value_is_input(port) && graft_value_stored(port));
-    for (int i = 0; i < graft_config_count(types); i++) {
-        const char *key = text_of_key(types, i);
-        if (is_called(port, key) || (!wanted && is_plain && parse_dtype(key) == graft_value_dtype(port)))
-            wanted = text_of_item(types, i);
-    }
-    return wanted && parse_dtype(wanted) != graft_value_dtype(port) ? parse_dtype(wanted) : GRAFT_UNTYPED;
+    if (!place && is_plain)
+        place = GPOINTER_TO_INT(g_hash_table_lookup(types->by_dtype, GINT_TO_POINTER(graft_value_dtype(port))));
+    graft_dtype wanted = place ? parse_dtype(text_of_item(types->option, place - 1)) : GRAFT_UNTYPED;
+    return wanted == graft_value_dtype(port) ? GRAFT_UNTYPED : wanted;
 }
 
 static kit_refusal check_retypable(const graft_value *port, graft_dtype wanted, bool is_input)
@@ -49,13 +75,16 @@ static kit_refusal check_retypable(const graft_value *port, graft_dtype wanted, 
     return wanted == GRAFT_BOOL && !is_input ? "all but its zeros would be lost" : NULL;
 }
 
-static bool validate_ports(graft_match *match, const graft_config *types, bool is_input)
+static bool validate_ports(graft_match *match, const new_types *types, bool is_input)
 {
     port_getter *port_at = is_input ? graft_graph_input : graft_graph_output;
     const char *what = is_input ? "input" : "output";
-    for (int i = 0; i < graft_config_count(types); i++)
-        if (!parse_dtype(text_of_key(types, i)) && !find_port(match, port_at, what, text_of_key(types, i)))
+    g_autoptr(GHashTable) index = index_ports(graft_match_graph(match), port_at);
+    for (int i = 0; i < graft_config_count(types->option); i++) {
+        const char *key = text_of_key(types->option, i);
+        if (!parse_dtype(key) && !find_value(match, index, what, key))
             return false;
+    }
     for (int i = 0; port_at(graft_match_graph(match), i); i++) {
         const graft_value *port = port_at(graft_match_graph(match), i);
         graft_dtype wanted = wanted_dtype(types, port);
@@ -93,7 +122,7 @@ static void bypass(graft_patch *patch, const graft_value *cast, const graft_valu
 }
 
 /* Each input first gets a Cast to the type that it has, which shields the graph while the type changes. */
-static bool retype_inputs(graft_match *match, graft_patch *patch, const graft_config *types)
+static bool retype_inputs(graft_match *match, graft_patch *patch, const new_types *types)
 {
     const graft_graph *graph = graft_match_graph(match);
     int count = graft_graph_input_count(graph);
@@ -139,7 +168,7 @@ static const graft_value *converted_output(graft_patch *patch, const graft_value
     return kit_cast_node(patch, output, wanted);
 }
 
-static bool retype_outputs(graft_match *match, graft_patch *patch, const graft_config *types)
+static bool retype_outputs(graft_match *match, graft_patch *patch, const new_types *types)
 {
     const graft_graph *graph = graft_match_graph(match);
     int count = graft_graph_output_count(graph);
@@ -166,11 +195,12 @@ static graft_outcome retype(graft_match *match, graft_patch *patch)
 {
     if (!kit_is_main_graph(graft_match_graph(match)))
         return GRAFT_DECLINED;
-    const graft_config *inputs = graft_match_option(match, "inputs"), *outputs = graft_match_option(match, "outputs");
-    if (!validate_ports(match, inputs, true) || !validate_ports(match, outputs, false))
+    g_auto(new_types) inputs = read_types(match, "inputs");
+    g_auto(new_types) outputs = read_types(match, "outputs");
+    if (!validate_ports(match, &inputs, true) || !validate_ports(match, &outputs, false))
         return GRAFT_FAILED;
-    bool changed = retype_inputs(match, patch, inputs);
-    changed |= retype_outputs(match, patch, outputs);
+    bool changed = retype_inputs(match, patch, &inputs);
+    changed |= retype_outputs(match, patch, &outputs);
     return changed ? GRAFT_REWRITTEN : graft_decline(match, "no input or output needs another type");
 }
 

@@ -1,7 +1,6 @@
 #include "precision.h"
 
 #include "cast-cache.h"
-#include "plugins/passes/common/block-list.h"
 
 enum { MOST_REPEATED_ELEMENTS = 1024 };
 
@@ -74,7 +73,7 @@ static bool is_worth_it(const struct conversion *conversion, const graft_node *n
 
 static kit_refusal check_may_convert(const struct conversion *conversion, const graft_node *node)
 {
-    if (is_blocked(conversion->match, node))
+    if (is_blocked(conversion->precision->blocked, node))
         return "it is on the block list";
     kit_refusal reason = check_convertible(conversion, node);
     GHashTable *staying = conversion->precision->staying;
@@ -152,7 +151,7 @@ static void visit(struct conversion *conversion, const graft_node *node)
 
 static bool are_bodies_open(const struct conversion *conversion, const graft_node *node)
 {
-    return graft_node_version(node) && !graft_node_is_kept(node) && !is_blocked(conversion->match, node);
+    return graft_node_version(node) && !graft_node_is_kept(node) && !is_blocked(conversion->precision->blocked, node);
 }
 
 static void add_convertible(const struct conversion *conversion, const graft_graph *graph, GPtrArray *nodes)
@@ -186,11 +185,8 @@ static void convert_graph(struct conversion *conversion, const graft_graph *grap
 graft_outcome change_precision(graft_match *match, graft_patch *patch, const struct precision *precision)
 {
     const graft_graph *graph = graft_match_graph(match);
-    if (!kit_is_main_graph(graph))
-        return GRAFT_DECLINED;
-    if (!validate_block_list(match))
-        return GRAFT_FAILED;
-    struct conversion conversion = {match, precision, cast_cache_begin(match, patch, precision->to), 0, 0, NULL};
+    struct conversion conversion = {match, precision, cast_cache_begin(match, patch, precision->to, precision->blocked),
+                                    0,     0,         NULL};
     convert_graph(&conversion, graph);
     cast_cache_end(&conversion.cache, graph);
 

@@ -6,16 +6,17 @@
 #ifndef PASSES_EDIT_PRECISION_H
 #define PASSES_EDIT_PRECISION_H
 
-#include "plugins/passes/common/names.h"
+#include "plugins/passes/common/block-list.h"
 
 /* What is to change. */
 struct precision {
     graft_dtype from, to;
+    const block_list *blocked;
     GHashTable *staying; /* optional: from nodes that must keep their type to the reason */
     const char *note;    /* optional: opens the advice */
 };
 
-/* The whole of a whole-graph rule, in a pass with the options below. */
+/* Converts the main graph, for a whole-graph rule in a pass with the options below. */
 graft_outcome change_precision(graft_match *match, graft_patch *patch, const struct precision *precision);
 /* The nodes that it may convert, in the match's graph and its bodies, in order. The caller frees the list. */
 GPtrArray *list_convertible(graft_match *match, const struct precision *precision);

@@ -10,7 +10,7 @@ static graft_outcome rename_tensors(graft_match *match, graft_patch *patch)
     const graft_config *names = graft_match_option(match, "names");
     for (int i = 0; i < graft_config_count(names); i++) {
         const char *old = text_of_key(names, i);
-        const graft_value *value = find_value(match, index, old);
+        const graft_value *value = find_value(match, index, "tensor", old);
         if (!value)
             return GRAFT_FAILED;
         if (!g_str_equal(graft_value_name(value), old))

@@ -9,10 +9,8 @@ static bool sort_ports(graft_match *match, port_getter *port, const char *what, 
     g_autoptr(GHashTable) index = index_ports(graph, port);
     g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < graft_config_count(names); i++) {
-        const graft_value *value = g_hash_table_lookup(index, text_of_item(names, i));
-        if (!value)
-            fail_unknown_key(match, what, text_of_item(names, i), index);
-        else if (!g_hash_table_add(named, (void *)value))
+        const graft_value *value = find_value(match, index, what, text_of_item(names, i));
+        if (value && !g_hash_table_add(named, (void *)value))
             graft_fail(match, "'%s' is named twice among the %s", text_of_item(names, i), option);
         g_ptr_array_add(ports, (void *)value);
     }

@@ -51,10 +51,7 @@ static graft_outcome require(graft_match *match, graft_patch *patch)
     const graft_graph *graph = graft_match_graph(match);
     if (!kit_is_main_graph(graph))
         return GRAFT_DECLINED;
-    const graft_config *ops = graft_match_option(match, "ops");
-    g_autoptr(GHashTable) allowed = g_hash_table_new(g_str_hash, g_str_equal);
-    for (int i = 0; i < graft_config_count(ops); i++)
-        g_hash_table_add(allowed, (void *)text_of_item(ops, i));
+    g_autoptr(GHashTable) allowed = set_of_items(graft_match_option(match, "ops"));
 
     g_autoptr(GTree) by_op = g_tree_new_full(by_text, NULL, NULL, free_unlisted);
     for (; graph && !graft_function_domain(graph); graph = graft_model_next_graph(graft_graph_model(graph), graph))

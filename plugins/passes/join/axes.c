@@ -3,14 +3,6 @@
 #include "join.h"
 #include "plugins/passes/common/model-copy.h"
 
-static void add_axis_names(GHashTable *names, const graft_graph *graph)
-{
-    for (int i = 0; i < graft_graph_input_count(graph); i++)
-        for (int axis = 0; axis < graft_value_rank(graft_graph_input(graph, i)); axis++)
-            if (declared_name(graft_graph_input(graph, i), axis))
-                g_hash_table_add(names, (void *)declared_name(graft_graph_input(graph, i), axis));
-}
-
 static void tie_axes(const struct joining *joining, GHashTable *first_names, const graft_value *input)
 {
     const graft_value *source = g_hash_table_lookup(joining->sources, input);

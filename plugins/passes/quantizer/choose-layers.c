@@ -24,6 +24,7 @@ struct chooser {
     GHashTable *roles, *exposed;
     GHashTable *sharing;      /* struct sharing, by weights */
     GHashTable *vocabularies; /* the numbers of rows of the tables */
+    const block_list *blocked;
 };
 
 /* The readers of one constant. */
@@ -142,7 +143,7 @@ static kit_refusal choose(const struct chooser *chooser, const graft_node *node)
     struct layer layer;
     kit_refusal reason = read_layer(node, &layer);
     if (!reason)
-        reason = is_blocked(chooser->match, node) ? "it is blocked" : check_form(chooser, &layer);
+        reason = is_blocked(chooser->blocked, node) ? "it is blocked" : check_form(chooser, &layer);
     if (!reason)
         reason = check_gain(chooser, &layer);
     if (!reason)
@@ -196,15 +197,17 @@ static graft_outcome choose_all(graft_match *match, graft_patch *patch G_GNUC_UN
     g_autoptr(GHashTable) exposed = find_exposed_layers(graph);
     g_autoptr(GHashTable) sharing = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) vocabularies = g_hash_table_new(NULL, NULL);
-    const struct chooser chooser = {match, wanted_format(match), roles, exposed, sharing, vocabularies};
+    struct chooser chooser = {match, wanted_format(match), roles, exposed, sharing, vocabularies, NULL};
     if (chooser.wanted.form == FORM_STATIC && !graft_match_samples(match))
         return graft_fail(match, "static quantization needs samples of the inputs: give --data, or use the pipeline "
                                  "int8-dynamic, weights-int8 or weights-int4, which need none");
     const char *kernels = graft_config_text(graft_match_target_setting(match, "int8-kernels"));
     if (kernels && !g_strv_contains(GRAFT_NAMES("onnxruntime", "openvino"), kernels))
         return graft_fail(match, "the target's int8-kernels is '%s', and must be onnxruntime or openvino", kernels);
-    if (kit_is_main_graph(graph) && !validate_block_list(match))
+    g_autoptr(block_list) blocked = block_list_new(match);
+    if (!blocked)
         return GRAFT_FAILED;
+    chooser.blocked = blocked;
     choose_in(&chooser, graph);
     return GRAFT_DECLINED;
 }
