@@ -81,9 +81,8 @@ static void add_vertices(network *net, GArray *groups, const struct source *sour
 }
 
 /* Charges `price` for each group in use. Returns what that comes to if no member moves. */
-static int64_t charge(network *net, GArray *groups, const struct source *source, bool by_order, int64_t price)
+static int64_t charge(network *net, GArray *groups, const struct source *source, int64_t price)
 {
-    group_ports(groups, source, by_order);
     add_vertices(net, groups, source);
     /* Within a region all ports change together, and one edge does for both groups. Paths then stay short. */
     if (groups->len == 2 && !GROUP(groups, 0)->moving && !GROUP(groups, 1)->staying) {
@@ -121,6 +120,20 @@ static int64_t price_of_view(const struct source *source, enum objective objecti
         return 16 * DECISIVE;
     bool follows_convolution = is_convolution(source->ports->pdata[0]);
     return price + follows_convolution * AFTER_CONVOLUTION + feeds_convolution * BEFORE_CONVOLUTION;
+}
+
+/* Mostly each order has one layout, and then one set of vertices does for both prices. */
+static int64_t charge_source(network *net, GArray *groups, const struct source *source, enum objective objective)
+{
+    int64_t per_layout = price_of_view(source, objective), per_order = cost_of_copying(source->value);
+    group_ports(groups, source, false);
+    guint layouts = groups->len;
+    group_ports(groups, source, true);
+    if (groups->len == layouts)
+        return charge(net, groups, source, per_order + per_layout);
+    int64_t present = charge(net, groups, source, per_order);
+    group_ports(groups, source, false);
+    return present + charge(net, groups, source, per_layout);
 }
 
 /* A runtime may transpose the data for itself, and unless the op is a reduction, the result back. */
@@ -163,11 +176,8 @@ bool region_decide(struct region *region, enum objective objective)
     }
     g_autoptr(GArray) groups = g_array_new(false, false, sizeof(struct group));
     int64_t present = 0;
-    for (guint i = 0; i < region->sources->len; i++) {
-        const struct source *source = region->sources->pdata[i];
-        present += charge(net, groups, source, true, cost_of_copying(source->value));
-        present += charge(net, groups, source, false, price_of_view(source, objective));
-    }
+    for (guint i = 0; i < region->sources->len; i++)
+        present += charge_source(net, groups, region->sources->pdata[i], objective);
     bool gains = network_cut(net) < present;
     for (guint i = 0; i < region->members->len; i++) {
         struct member *member = region->members->pdata[i];

@@ -1,6 +1,9 @@
 #include "region.h"
 
 enum { MOST_MEMBERS = 1 << 16 };
+/* The values in `tried`. No region grows into one that was cut short, or each that starts beyond it would fill up with
+ * the same nodes again. */
+enum { IN_A_REGION = 1, IN_A_FULL_REGION };
 
 static bool is_mapped(const graft_axis_map *map, const struct port *port)
 {
@@ -212,8 +215,10 @@ static void offer(struct region *region, const struct port *port, const layout *
     member.order = order_for(&member.map, port, goal);
     if (kit_is_identity(&member.order) || !(allows(&member.map, &member.order) || becomes_convolution(&member)))
         return;
-    if (!g_hash_table_add(region->tried, key_of(&member)) && is_first)
+    int earlier = GPOINTER_TO_INT(g_hash_table_lookup(region->tried, key_of(&member)));
+    if (earlier == IN_A_FULL_REGION || (earlier && is_first))
         return;
+    g_hash_table_insert(region->tried, key_of(&member), GINT_TO_POINTER(IN_A_REGION));
     member.slows_down = !becomes_convolution(&member) && slows_down(&member);
     if (!can_move_inputs(&member) || dequantizes_weights(port->node) ||
         (member.slows_down && member.map.mixed && graft_match_target_keeps(region->match, port->node)))
@@ -293,6 +298,8 @@ struct region *region_grow(graft_match *match, const graft_value *source, const 
         visit_operands(region, region->members->pdata[i]);
     for (guint i = 0; i < region->sources->len; i++)
         connect_ports(region, region->sources->pdata[i]);
+    for (guint i = 0; region->members->len == MOST_MEMBERS && i < MOST_MEMBERS; i++)
+        g_hash_table_insert(tried, key_of(region->members->pdata[i]), GINT_TO_POINTER(IN_A_FULL_REGION));
     return region;
 }
 
