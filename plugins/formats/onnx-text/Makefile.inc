@@ -1,5 +1,7 @@
 plugin_LTLIBRARIES += %D%/onnx-text.la
 %C%_onnx_text_la_SOURCES = \
+	%D%/decimal.c \
+	%D%/decimal.h \
 	%D%/lexer.c \
 	%D%/lexer.h \
 	%D%/parse-attr.c \

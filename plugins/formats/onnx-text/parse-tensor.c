@@ -88,6 +88,8 @@ struct written_type parse_type(struct parser *parser)
 
 /* Tensors */
 
+enum { MANY_LITERALS = 1 << 16 }; /* after which their text is dropped from memory */
+
 struct tensor_form {
     struct written_type written;
     graft_dtype dtype;
@@ -175,6 +177,8 @@ static graft_tensor *parse_literals(struct lexer *lexer, const struct tensor_for
         g_autofree char *problem = g_strdup_printf("needs %" PRId64 " %s, but has %" PRId64, wanted, unit, count);
         fail_tensor(lexer, form, problem);
     }
+    if (count >= MANY_LITERALS)
+        graft_file_forget(graft_reader_file(lexer->reader), 0, graft_file_size(graft_reader_file(lexer->reader)));
     return lexer->failed ? NULL : tensor_from_literals(form, literals->str);
 }
 

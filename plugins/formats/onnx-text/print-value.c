@@ -1,14 +1,10 @@
 /* Names, numbers, types and tensors. */
+#include "decimal.h"
 #include "printer.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
 
 enum { SHOWN_WHEN_ELIDED = 4, MOST_QUOTED = 200, ELEMENTS_PER_READ = 4096 };
-
-enum { MOST_EXACT_DIGITS = 767 }; /* of a double */
-typedef char number_text[MOST_EXACT_DIGITS + 16];
 
 /* Lines */
 
@@ -116,24 +112,11 @@ void print_name(struct printer *printer, const char *name)
 
 /* Numbers */
 
-/* The fewest digits that read back as the same number. onnx.parser rejects a subnormal one unless it is exact. */
-static const char *format_real(number_text text, double number, bool is_double)
-{
-    if (number != 0 && fabs(number) < (is_double ? DBL_MIN : FLT_MIN)) {
-        snprintf(text, sizeof(number_text), "%.*g", MOST_EXACT_DIGITS, number);
-        return text;
-    }
-    for (int digits = is_double ? DBL_DIG : FLT_DIG;; digits++) {
-        snprintf(text, sizeof(number_text), "%.*g", digits, number);
-        if (isnan(number) || (is_double ? strtod(text, NULL) : strtof(text, NULL)) == number)
-            return text;
-    }
-}
-
 void print_float(struct printer *printer, double number)
 {
-    number_text text;
-    print(printer, format_real(text, (float)number, false));
+    char text[NUMBER_ROOM];
+    format_real(text, (float)number, false);
+    print(printer, text);
     if (!strpbrk(text, ".en"))
         print(printer, ".0");
 }
@@ -202,22 +185,27 @@ void print_tensor_type(struct printer *printer, const graft_tensor *tensor)
     print(printer, shape.count ? "]" : "");
 }
 
-static void print_literal(struct printer *printer, graft_dtype literal, const void *source)
+static char *format_literal(char *text, graft_dtype literal, const void *source)
 {
-    number_text text;
-    if (literal == GRAFT_STRING) {
+    if (literal == GRAFT_FLOAT32)
+        return format_real(text, *(const float *)source, false);
+    if (literal == GRAFT_FLOAT64)
+        return format_real(text, *(const double *)source, true);
+    if (literal == GRAFT_UINT64)
+        return format_unsigned(text, *(const uint64_t *)source);
+    int64_t number = 0;
+    graft_dtype_convert(literal, source, GRAFT_INT64, &number, 1);
+    return format_signed(text, number);
+}
+
+static void print_literal(struct printer *printer, const char *separator, graft_dtype literal, const void *source)
+{
+    char text[sizeof ", " + NUMBER_ROOM], *end = stpcpy(text, separator);
+    if (literal != GRAFT_STRING)
+        end = format_literal(end, literal, source);
+    graft_sink_write(printer->sink, text, (size_t)(end - text));
+    if (literal == GRAFT_STRING)
         print_bytes(printer, *(const graft_string *)source);
-    } else if (literal == GRAFT_FLOAT32) {
-        print(printer, format_real(text, *(const float *)source, false));
-    } else if (literal == GRAFT_FLOAT64) {
-        print(printer, format_real(text, *(const double *)source, true));
-    } else if (literal == GRAFT_UINT64) {
-        graft_sink_printf(printer->sink, "%" PRIu64, *(const uint64_t *)source);
-    } else {
-        int64_t number = 0;
-        graft_dtype_convert(literal, source, GRAFT_INT64, &number, 1);
-        graft_sink_printf(printer->sink, "%" PRId64, number);
-    }
 }
 
 static void pack_in_place(uint8_t *elements, int64_t count, int per_byte)
@@ -232,6 +220,7 @@ static void pack_in_place(uint8_t *elements, int64_t count, int per_byte)
 static void print_literals(struct printer *printer, const graft_tensor *tensor, int64_t shown)
 {
     graft_dtype dtype = graft_tensor_dtype(tensor), literal = literal_dtype(dtype);
+    size_t size = graft_dtype_size(literal);
     g_autofree uint8_t *buffer = g_malloc_n(MIN(shown, ELEMENTS_PER_READ), graft_dtype_size(dtype));
     for (int64_t first = 0; first < shown && !printer->failed; first += ELEMENTS_PER_READ) {
         int64_t count = MIN(shown - first, ELEMENTS_PER_READ);
@@ -241,10 +230,8 @@ static void print_literals(struct printer *printer, const graft_tensor *tensor, 
         }
         if (elements_per_byte(dtype) > 1)
             pack_in_place(buffer, count, elements_per_byte(dtype));
-        for (int64_t i = 0, literals = literal_count(dtype, count); i < literals; i++) {
-            print(printer, first + i ? ", " : "");
-            print_literal(printer, literal, buffer + i * graft_dtype_size(literal));
-        }
+        for (int64_t i = 0, literals = literal_count(dtype, count); i < literals; i++)
+            print_literal(printer, first + i ? ", " : "", literal, buffer + i * size);
     }
 }
 
