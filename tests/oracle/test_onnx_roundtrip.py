@@ -7,7 +7,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from conftest import BACKEND_DATA, session
-from onnx_helpers import chain_model, copy_model, field, floats, varint
+from onnx_helpers import assert_refused, chain_model, copy_model, field, floats, varint
 
 # A varint, bytes, a fixed32 and a group, under numbers that ONNX does not use.
 UNKNOWN = varint(900 << 3) + b"\7" + field(901, b"\0?") + varint(902 << 3 | 5) + b"abcd"
@@ -150,6 +150,46 @@ def test_elements_are_read_and_packed_again(rewrite, name, raw):
     (node,) = rewrite(model, "--passes", "constant-folding").graph.node
     assert node.op_type == "Constant"
     assert numpy_helper.to_array(node.attribute[0].t).tolist() == array.T.tolist()
+
+
+@pytest.mark.parametrize(
+    "name", ["INT4", "UINT2", "INT8", "BOOL", "FLOAT16", "INT32", "UINT32", "INT64", "UINT64", "FLOAT8E4M3FN"]
+)
+def test_long_lists_are_copied_and_read_in_any_range(rewrite, name):
+    dtype = getattr(TensorProto, name)
+    random = np.random.default_rng(1)
+    numbers = random.integers(-(2**63), 2**63, 30001) >> random.integers(0, 64, 30001)
+    if "FLOAT" in name or name == "BOOL":
+        numbers %= 5
+    array = numbers.astype(helper.tensor_dtype_to_np_dtype(dtype))
+    typed = helper.make_tensor("w", dtype, array.shape, array)
+    model = parse(f"g () => ({name.lower()}[19,1579] y) {{ y = Transpose(w) }}", 13, 25)
+    typed.dims[:] = [1579, 19]
+    model.graph.initializer.append(typed)
+    assert rewrite(model) == model
+    (node,) = rewrite(model, "--passes", "constant-folding").graph.node
+    assert numpy_helper.to_array(node.attribute[0].t).tolist() == array.reshape(1579, 19).T.tolist()
+
+
+@pytest.mark.parametrize("start", [0, 1, 7, 1020, 4999, 5000])
+def test_a_number_of_ten_bytes_is_read_anywhere_in_a_list(rewrite, tmp_path, start):
+    def model_with(number):
+        numbers = b"\1" * start + number + b"\1" * (5000 - start)
+        header = TensorProto(name="w", data_type=TensorProto.INT64, dims=[5001]).SerializeToString()
+        ends = f"<int64[1] a = {{{start}}}, int64[1] b = {{{start + 1}}}>"
+        model = parse(f"g () => (int64[1] y) {ends} {{ y = Slice(w, a, b) }}")
+        return model.SerializeToString() + field(7, field(5, header + field(7, numbers)))
+
+    (node,) = rewrite(model_with(b"\377" * 9 + b"\1"), "--passes", "constant-folding").graph.node
+    assert numpy_helper.to_array(node.attribute[0].t).tolist() == [-1]
+    (tmp_path / "out.onnx").unlink()
+    for number, cause in (
+        (b"\377" * 10 + b"\1", "longer than 10 bytes"),
+        (b"\377", "the data ends inside a field" if start == 5000 else "has 5000 entries of int64_data"),
+        (b"\1\1", "has 5002 entries of int64_data"),
+    ):
+        (tmp_path / "in.onnx").write_bytes(model_with(number))
+        assert_refused(tmp_path / "in.onnx", cause)
 
 
 FOLDABLE = """g (float[2] x) => (float[2] y) <float[2] w = {1, 2}, float[2] c, float[2] t> {

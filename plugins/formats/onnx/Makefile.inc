@@ -19,6 +19,8 @@ plugin_LTLIBRARIES += %D%/onnx.la
 	%D%/schema.h \
 	%D%/tensor-file.c \
 	%D%/tensor-file.h \
+	%D%/varints.c \
+	%D%/varints.h \
 	%D%/wire.c \
 	%D%/wire.h \
 	%D%/write-graph.c \

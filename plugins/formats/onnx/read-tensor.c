@@ -1,8 +1,10 @@
-/* Tensors. Data with the raw layout stays in its file; lists of varints and strings are decoded at once. */
+/* Tensors. Raw data and long packed lists stay in their file; other lists are decoded at once. */
 #include "read.h"
+#include "varints.h"
 
 #include <inttypes.h>
-#include <string.h>
+
+enum { SHORTEST_LAZY_LIST = 4 << 10 }; /* in bytes */
 
 bool fail_tensor(struct reading *reading, const struct index *index, const char *format, ...)
 {
@@ -71,21 +73,11 @@ static int typed_field(graft_dtype dtype, size_t *entry_size)
 
 static graft_tensor *decode_numbers(struct numbers numbers, size_t entry_size, const struct tensor_header *header)
 {
-    unsigned bits = (unsigned)graft_dtype_bits(header->dtype);
     g_autofree uint8_t *elements = g_try_malloc(header->count * graft_dtype_size(header->dtype) + 8);
-    uint8_t *next = elements;
-    for (uint64_t entry; elements && numbers_next(&numbers, &entry);) {
-        if (header->dtype == GRAFT_BOOL) {
-            *next++ = (uint32_t)entry != 0;
-        } else if (bits < 8) {
-            for (unsigned shift = 0; shift < 8; shift += bits)
-                *next++ = entry >> shift & ((1U << bits) - 1);
-        } else {
-            memcpy(next, &entry, entry_size);
-            next += entry_size;
-        }
-    }
-    return elements ? graft_tensor_new(header->dtype, shape_of(header), header->dtype, elements) : NULL;
+    if (!elements)
+        return NULL;
+    decode_entries(numbers, header->dtype, entry_size, elements);
+    return graft_tensor_new(header->dtype, shape_of(header), header->dtype, elements);
 }
 
 static graft_tensor *map_bytes(const struct wire *wire, graft_string bytes, const struct tensor_header *header)
@@ -108,10 +100,19 @@ static bool read_numbers(struct reading *reading, const struct index *index, con
     size_t entry_size;
     int number = typed_field(header->dtype, &entry_size);
     struct numbers numbers = wire_numbers(&reading->wire, &index->message, number);
+    graft_string list = index_bytes(index, number);
+    if (numbers.encoding == AS_VARINT && index_count(index, number) == 1 && list.size >= SHORTEST_LAZY_LIST) {
+        uint64_t entries;
+        *tensor = varint_tensor(&reading->wire, list, header->dtype, shape_of(header), &entries);
+        if (check_count(reading, index, number, entries, header->size / entry_size))
+            return true;
+        g_clear_pointer(tensor, graft_tensor_release);
+        return false;
+    }
     if (!check_count(reading, index, number, numbers_count(numbers), header->size / entry_size))
         return false;
     if (numbers.encoding != AS_VARINT && index_count(index, number) == 1)
-        *tensor = map_bytes(&reading->wire, index_bytes(index, number), header);
+        *tensor = map_bytes(&reading->wire, list, header);
     else
         *tensor = decode_numbers(numbers, entry_size, header);
     return true;

@@ -1,4 +1,5 @@
 #include "wire.h"
+#include "varints.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -9,6 +10,7 @@ enum { MOST_DEPTH = 128 };
 enum { PAGE = 4 << 10, FAULT_AROUND = 2 << 20, MOST_RESIDENT = 8 << 20 };
 
 static const char *const cut_short = "the data ends inside a field";
+static const char *const overlong = "a number is longer than 10 bytes";
 
 static const char *read_varint(const char **next, const char *end, uint64_t *value)
 {
@@ -21,7 +23,7 @@ static const char *read_varint(const char **next, const char *end, uint64_t *val
         if (byte < 0x80)
             return NULL;
     }
-    return "a number is longer than 10 bytes";
+    return overlong;
 }
 
 static const char *read_field(const char **next, const char *end, int depth, struct field *field);
@@ -127,15 +129,15 @@ static size_t fixed_size(enum encoding encoding)
     return encoding == AS_FIXED64 ? 8 : 0;
 }
 
-static const char *check_packed(enum encoding encoding, graft_string bytes)
+static const char *check_packed(const struct wire *wire, enum encoding encoding, graft_string bytes)
 {
     if (fixed_size(encoding))
         return bytes.size % fixed_size(encoding) ? "a list ends inside a number" : NULL;
-    const char *fault = NULL;
-    uint64_t value;
-    for (const char *next = bytes.data, *end = next + bytes.size; encoding == AS_VARINT && next < end && !fault;)
-        fault = read_varint(&next, end, &value);
-    return fault;
+    if (encoding != AS_VARINT || !bytes.size)
+        return NULL;
+    if (has_overlong_varint(wire, bytes))
+        return overlong;
+    return bytes.data[bytes.size - 1] & 0x80 ? cut_short : NULL;
 }
 
 struct check {
@@ -161,7 +163,7 @@ static bool check_message(struct check *check, struct message message, int depth
         if (!check->fault && field.proto)
             check_message(check, field_message(&field), depth + 1);
         else if (!check->fault && field.type == WIRE_BYTES)
-            check->fault = check_packed(rule->encoding, field.bytes);
+            check->fault = check_packed(check->wire, rule->encoding, field.bytes);
         if (check->fault && !check->path[1])
             check->path[check->path[0] != NULL] = rule->name;
         check->wire->has_locations |= message.proto == PROTO_TENSOR && field.number == TENSOR_LOCATION;
