@@ -157,6 +157,22 @@ def test_data_that_another_model_uses_stays(source, tmp_path, keep):
     assert weights_of(tmp_path / "out.onnx") == weights_of(other)
 
 
+def test_a_large_batch_spares_the_data_that_other_models_use(source, tmp_path):
+    names = [f"{i}.onnx" for i in range(70)]
+    for name in names:
+        shutil.copy(source, source.parent / name)
+    out = tmp_path / "out"
+    batch = ("run", source.parent, "--out-dir", out, "-p", "none")
+    run_graft(*batch)
+    shutil.copy(out / "0.onnx", out / "backup")
+    shutil.copy(out / "1.onnx", out / "model.onnx")  # an output of the batch, whose job fails
+    source.write_bytes(b"")
+    run_graft(*batch, status=1)
+    kept = ["backup", "0.onnx.data", "model.onnx", "1.onnx.data", "model.onnx.data"]
+    assert names_in(out) == sorted(names + [f"{name}.1.data" for name in names] + kept)
+    assert weights_of(out / "model.onnx") == weights_of(MODEL)
+
+
 def ones(count):
     return "{" + ",".join(["1"] * count) + "}"
 

@@ -76,7 +76,7 @@ static GPtrArray *skip_done_in_place(const struct batch *batch, const GPtrArray 
 }
 
 /* `shard` has the jobs of this shard. */
-static graft_status run_jobs(const struct batch *batch, GPtrArray *shard, struct depfile *depfile, graft_error **error)
+static graft_status run_jobs(struct batch *batch, GPtrArray *shard, struct depfile *depfile, graft_error **error)
 {
     const struct batch_settings *settings = batch->settings;
     g_autoptr(GPtrArray) jobs = g_ptr_array_copy(shard, NULL, NULL);
@@ -88,14 +88,17 @@ static graft_status run_jobs(const struct batch *batch, GPtrArray *shard, struct
         progress_clear(&results.progress);
         return GRAFT_BAD_USAGE;
     }
-    for (size_t i = 0; i < json_array_size(done); i++)
-        take_record(&results, json_array_get(done, i));
+    for (size_t i = 0; i < json_array_size(done); i++) {
+        json_auto_t *record = json_loads(json_string_value(json_array_get(done, i)), 0, NULL);
+        take_record(&results, record);
+    }
     json_array_clear(done);
 
     int interruption = 0;
     if (history_begin(batch, jobs, error)) {
         g_autoptr(GPtrArray) remaining = skip_done_in_place(batch, jobs, &results);
         declare_files_at_risk(batch, remaining);
+        batch->self_contained = list_self_contained(batch, remaining);
         interruption = *error ? 0 : pool_run(batch, remaining, job_run, finish_job, &results);
     }
     bool has_succeeded = results.status == GRAFT_OK && !interruption && !*error;
@@ -137,6 +140,7 @@ graft_status batch_run(const struct batch_settings *settings, graft_error **erro
     graft_status status = list_jobs(settings, &batch.listing, error) ? run_listed(&batch, error) : GRAFT_BAD_USAGE;
     listing_clear(&batch.listing);
     g_clear_pointer(&batch.named_entries, g_hash_table_unref);
+    g_clear_pointer(&batch.self_contained, g_hash_table_unref);
     g_free(batch.fingerprint);
     g_free(batch.effect);
     json_decref(batch.steps);

@@ -66,13 +66,19 @@ static bool declare_files(void *data, json_t *record, graft_status status G_GNUC
     return true;
 }
 
-/* Returns whether all could be read. That may crash or hang, so it is done in the pool. */
+/* Reading a model may crash or hang, so it is done in the pool. */
+static void list_files_of(const struct batch *batch, const GPtrArray *jobs, job_finished *take, void *data)
+{
+    int interruption = pool_run(batch, jobs, list_files, take, data);
+    if (interruption)
+        raise(interruption);
+}
+
+/* Returns whether all could be read. */
 static bool declare_files_of(const struct batch *batch, const GPtrArray *jobs)
 {
     struct declaring declaring = {.host = batch->settings->host};
-    int interruption = pool_run(batch, jobs, list_files, declare_files, &declaring);
-    if (interruption)
-        raise(interruption);
+    list_files_of(batch, jobs, declare_files, &declaring);
     return declaring.known == jobs->len;
 }
 
@@ -163,4 +169,71 @@ void declare_files_at_risk(const struct batch *batch, const GPtrArray *jobs)
             g_ptr_array_add(at_risk, all_jobs->pdata[i]);
     }
     declare_files_of(batch, at_risk);
+}
+
+/* Whether this is MODEL.data or MODEL.NUMBER.data. */
+static bool is_data_of(const char *path, const char *model_name)
+{
+    g_autofree char *name = g_path_get_basename(path);
+    const char *rest = g_str_has_prefix(name, model_name) ? name + strlen(model_name) : "";
+    return *rest == '.' && g_str_equal(rest + strspn(rest, ".0123456789"), "data");
+}
+
+static bool note_if_self_contained(void *folders, json_t *record, graft_status status G_GNUC_UNUSED)
+{
+    const json_t *paths = json_object_get(record, "paths");
+    if (!json_array_size(paths))
+        return true;
+    g_autofree char *model = g_strcompress(json_string_value(json_array_get(paths, 0)));
+    g_autofree char *folder = g_path_get_dirname(model);
+    g_autofree char *name = g_path_get_basename(model);
+    for (size_t i = 1; i < json_array_size(paths); i++) {
+        g_autofree char *path = g_strcompress(json_string_value(json_array_get(paths, i)));
+        if (!is_data_of(path, name))
+            return true;
+    }
+    g_string_append_printf(g_hash_table_lookup(folders, folder), "%s/", name);
+    return true;
+}
+
+static bool seems_to_have_data(const char *model)
+{
+    g_autofree char *first = g_strconcat(model, ".data", NULL);
+    g_autofree char *second = g_strconcat(model, ".1.data", NULL);
+    return g_file_test(first, G_FILE_TEST_EXISTS) || g_file_test(second, G_FILE_TEST_EXISTS);
+}
+
+static void free_string(void *string)
+{
+    g_string_free(string, true);
+}
+
+GHashTable *list_self_contained(const struct batch *batch, const GPtrArray *jobs)
+{
+    enum { MANY = 64 }; /* readings by a writer, which cost about as much as one in a process of its own */
+    GHashTable *folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_string);
+    g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; jobs->len >= MANY && i < jobs->len; i++) {
+        const struct job *job = jobs->pdata[i];
+        g_autofree char *folder = g_path_get_dirname(job->output);
+        int count = GPOINTER_TO_INT(g_hash_table_lookup(counts, folder));
+        if (count == MANY || !seems_to_have_data(job->output))
+            continue;
+        g_hash_table_insert(counts, g_strdup(folder), GINT_TO_POINTER(count + 1));
+        if (count + 1 == MANY)
+            g_hash_table_insert(folders, g_strdup(folder), g_string_new(NULL));
+    }
+    if (!g_hash_table_size(folders))
+        return folders;
+    g_autofree struct job *outputs = g_new0(struct job, batch->listing.jobs->len);
+    g_autoptr(GPtrArray) existing = g_ptr_array_new();
+    for (guint i = 0; i < batch->listing.jobs->len; i++) {
+        const struct job *job = batch->listing.jobs->pdata[i];
+        g_autofree char *folder = g_path_get_dirname(job->output);
+        outputs[i] = (struct job){.input = job->output, .output = job->output};
+        if (g_hash_table_contains(folders, folder) && g_file_test(job->output, G_FILE_TEST_EXISTS))
+            g_ptr_array_add(existing, &outputs[i]);
+    }
+    list_files_of(batch, existing, note_if_self_contained, folders);
+    return folders;
 }

@@ -121,7 +121,10 @@ static bool write_model(const struct work *work, graft_output *output, const gra
     const char *placement = "auto";
     if (settings->external_data || settings->inline_data)
         placement = settings->external_data ? "always" : "never";
-    const char *pairs[] = {"sync", settings->sync ? "true" : "false", "external-data", placement, NULL};
+    g_autofree char *folder = g_path_get_dirname(work->job->output);
+    const GString *names = g_hash_table_lookup(work->batch->self_contained, folder);
+    const char *const *pairs = GRAFT_NAMES("sync", settings->sync ? "true" : "false", "external-data", placement,
+                                           "self-contained", names ? names->str : "");
     return make_output_folder(work, error) && graft_output_write_model(output, model, NULL, pairs, error);
 }
 

@@ -41,11 +41,12 @@ struct listing {
 struct batch {
     const struct batch_settings *settings;
     struct listing listing;
-    GHashTable *named_entries; /* see check_names */
-    char *fingerprint;         /* see hash_setup; NULL unless records must serve --resume or --depfile */
-    char *effect;              /* see hash_effect; NULL unless a job is in place */
-    json_t *steps;             /* the plan's enabled ones; NULL likewise */
-    int64_t start;             /* in real time */
+    GHashTable *named_entries;  /* see check_names */
+    GHashTable *self_contained; /* see list_self_contained */
+    char *fingerprint;          /* see hash_setup; NULL unless records must serve --resume or --depfile */
+    char *effect;               /* see hash_effect; NULL unless a job is in place */
+    json_t *steps;              /* the plan's enabled ones; NULL likewise */
+    int64_t start;              /* in real time */
 };
 
 struct job {
@@ -107,6 +108,10 @@ bool declare_all_files(const struct batch *batch, const GPtrArray *jobs);
 void declare_files_at_risk(const struct batch *batch, const GPtrArray *jobs);
 /* Declares the data files of the listed models that are not among `jobs`, as far as they can be read. */
 void declare_files_of_others(const struct batch *batch, const GPtrArray *jobs);
+/* Where many of `jobs` replace a model with a data file: a new table from the folder, as outputs spell it, to a GString
+ * with the writer's setting `self-contained`. It reads the existing outputs once, so that not each job reads them all.
+ */
+GHashTable *list_self_contained(const struct batch *batch, const GPtrArray *jobs);
 
 /* history.c */
 
@@ -188,7 +193,7 @@ bool is_up_to_date(const struct batch *batch, const struct job *job, const json_
 /* report.c */
 
 /* Opens the file of records, if the settings ask for one. With --resume, it takes the jobs that are done out of `jobs`
- * and appends their records to `done`. The caller closes the result. NULL with an error. */
+ * and appends their lines to `done`. The caller closes the result. NULL with an error. */
 struct report *report_open(const struct batch *batch, const GPtrArray *all_jobs, GPtrArray *jobs, json_t *done,
                            graft_error **error);
 /* Appends a record as one line, without buffering. */

@@ -12,46 +12,60 @@ struct report {
     int descriptor;
 };
 
-/* By output. A line that a kill cut short is dropped, and its model is done again. */
-static json_t *read_records(const char *path)
+/* By the output as a record spells it. */
+static GHashTable *index_jobs(const GPtrArray *jobs)
 {
-    json_t *records = json_object();
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return records;
-    char *rest;
-    for (const char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+    GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < jobs->len; i++)
+        g_hash_table_insert(index, g_utf8_make_valid(((const struct job *)jobs->pdata[i])->output, -1), jobs->pdata[i]);
+    return index;
+}
+
+/* The last line for each output, unless that has a job which must run again. They are held as text, which takes a tenth
+ * of the memory. A line that a kill cut short is dropped, and its model is done again. */
+static json_t *read_lines(const struct batch *batch, const char *path, GHashTable *jobs)
+{
+    json_t *lines = json_object();
+    FILE *file = fopen(path, "re");
+    char *line = NULL;
+    for (size_t room = 0; file && getline(&line, &room, file) > 0;) {
         json_auto_t *record = json_loads(line, 0, NULL);
-        if (*text_at(record, "output"))
-            json_object_set(records, text_at(record, "output"), record);
+        const char *output = text_at(record, "output");
+        const struct job *job = g_hash_table_lookup(jobs, output);
+        if (!*output || (job && !is_up_to_date(batch, job, record))) {
+            json_object_del(lines, output);
+            continue;
+        }
+        if (job)
+            json_object_set_new(record, "resumed", json_true());
+        g_autofree char *kept = json_line(record);
+        json_object_set_new(lines, output, json_string_nocheck(kept));
     }
-    return records;
+    free(line);
+    if (file)
+        (void)fclose(file);
+    return lines;
 }
 
 /* Returns the report without the lines of the jobs that remain, so that it ends with one line for each model. */
 static GString *resume(const struct batch *batch, const char *path, GPtrArray *jobs, json_t *done)
 {
-    json_auto_t *records = read_records(path);
+    g_autoptr(GHashTable) index = index_jobs(jobs);
+    json_auto_t *lines = read_lines(batch, path, index);
     guint remaining = 0;
     for (guint i = 0; i < jobs->len; i++) {
         struct job *job = jobs->pdata[i];
-        g_autofree char *output = g_utf8_make_valid(job->output, -1);
-        json_t *record = json_object_get(records, output);
-        if (is_up_to_date(batch, job, record)) {
-            json_object_set_new(record, "resumed", json_true());
-            json_array_append(done, record);
-        } else {
-            json_object_del(records, output);
+        json_t *line = g_hash_table_lookup(index, job->output) == job ? json_object_get(lines, job->output) : NULL;
+        if (line)
+            json_array_append(done, line);
+        else
             jobs->pdata[remaining++] = job;
-        }
     }
     g_ptr_array_set_size(jobs, (int)remaining);
 
     GString *text = g_string_new(NULL);
-    for (void *at = json_object_iter(records); at; at = json_object_iter_next(records, at)) {
-        g_autofree char *line = json_line(json_object_iter_value(at));
-        g_string_append(text, line);
-    }
+    for (void *at = json_object_iter(lines); at; at = json_object_iter_next(lines, at))
+        g_string_append(text, json_string_value(json_object_iter_value(at)));
     return text;
 }
 

@@ -99,7 +99,7 @@ static bool leads_to(const char *path, const struct stat *output)
            status.st_dev == output->st_dev && status.st_ino == output->st_ino && status.st_nlink == 1;
 }
 
-static void exclude_shared(const char *model_path, GHashTable *unused)
+static void exclude_shared(const char *model_path, const char *self_contained, GHashTable *unused)
 {
     g_autofree char *folder = g_path_get_dirname(model_path);
     g_autofree char *own_name = g_path_get_basename(model_path);
@@ -108,12 +108,19 @@ static void exclude_shared(const char *model_path, GHashTable *unused)
     lstat(model_path, &output);
     if (!listing)
         g_hash_table_remove_all(unused);
+    g_autofree char *names = g_strdup(self_contained ? self_contained : "");
+    g_autoptr(GHashTable) skipped = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_add(skipped, own_name);
+    for (char *rest = names; rest;)
+        g_hash_table_add(skipped, strsep(&rest, "/"));
     while (g_hash_table_size(unused) > 0) {
         const char *name = g_dir_read_name(listing);
         if (!name)
             break;
+        if (g_str_has_suffix(name, ".data") || g_hash_table_contains(skipped, name))
+            continue;
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (strcmp(name, own_name) != 0 && !g_str_has_suffix(name, ".data") && !leads_to(path, &output))
+        if (!leads_to(path, &output))
             exclude_used_by(path, unused);
     }
 }
@@ -134,7 +141,7 @@ void data_files_retire(graft_writer *writer)
             g_hash_table_add(unused, g_steal_pointer(&name));
     }
     if (g_hash_table_size(unused) > 0)
-        exclude_shared(model_path, unused);
+        exclude_shared(model_path, graft_writer_setting(writer, "self-contained"), unused);
     GHashTableIter names;
     g_hash_table_iter_init(&names, unused);
     for (void *name; g_hash_table_iter_next(&names, &name, NULL);)
