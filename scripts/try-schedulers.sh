@@ -70,5 +70,8 @@ slurmd
 
 recipe '#SBATCH' >job.sh
 timeout 120 sbatch --wait job.sh || { tail ./*.log slurm-*.out >&2 && exit 1; }
+# One task is lost, and submitted again.
+sed -n 's/.*"output": "\([^"]*\)".*/\1/p' report-3.jsonl | xargs rm report-3.jsonl
+timeout 120 sbatch --wait --array=3 job.sh || { tail ./*.log slurm-*.out >&2 && exit 1; }
 scontrol shutdown
 check "Slurm job array" report-*.jsonl

@@ -155,3 +155,21 @@ def test_the_guides_to_the_kit_are_true_to_its_headers():
     named = set(re.findall(r"\b(?:kit|KIT|graft|GRAFT)_\w+", guides)) - {"kit_private_"}
     assert named <= set(re.findall(r"\w+", headers))
     assert set(re.findall(r"^KIT_API [^(]*?(kit_\w+)\(", headers, re.MULTILINE)) <= named
+
+
+def test_the_slurm_recipe_survives_submitting_one_task_again(shell, samples, tmp_path):
+    (recipe,) = [block.text for block in blocks_of((ROOT / "docs/batch.md").read_text()) if "#SBATCH" in block.text]
+    tasks = int(re.search(r"--array=1-(\d+)", recipe)[1])
+    (tmp_path / "models").mkdir()
+    for i in range(2 * tasks):
+        shutil.copy(samples / "model.onnx", tmp_path / f"models/{i}.onnx")
+
+    def submit(task, count):
+        shell(recipe, SLURM_CPUS_PER_TASK="2", SLURM_ARRAY_TASK_ID=str(task), SLURM_ARRAY_TASK_COUNT=str(count))
+        return len(list((tmp_path / "small").glob("*.onnx")))
+
+    for task in range(2, tasks):
+        submit(task, tasks)
+    assert submit(1, 1) == 2 * tasks - 2
+    assert submit(tasks, 1) == 2 * tasks
+    assert shell("cat report-*.jsonl | wc -l").strip() == str(2 * tasks)
