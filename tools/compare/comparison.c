@@ -162,6 +162,7 @@ static json_t *check_round(struct check *check, const input_round *round, graft_
     g_autofree char *place =
         first_difference ? g_strdup_printf("; they first part at '%s'", first_difference) : g_strdup("");
     runner_close(&check->b);
+    g_hash_table_remove_all(of_b); /* room for the next run's results */
     bool is_sensitive = add_sensitivity(report, check, round);
     graft_error_set(error, GRAFT_RESULTS_DIFFER, "%s differs from %s in %d of %zu outputs%s%s", check->b.label,
                     check->first->a.label, differing, json_array_size(outputs), place,

@@ -6,25 +6,40 @@
 /* Two draws of a chaotic model's mean error are seldom further apart. Its largest error varies too much to go by. */
 enum { SAME_ORDER = 3 };
 
+enum { BLOCK = 2048 };
+
+/* Returns whether any has changed. */
+static bool perturb_numbers(double *numbers, int64_t count, graft_dtype dtype, GRand *random)
+{
+    double smallest = graft_dtype_smallest_normal(dtype), epsilon = graft_dtype_epsilon(dtype);
+    bool is_changed = false;
+    for (int64_t i = 0; i < count; i++) {
+        if (isnan(numbers[i]) || numbers[i] == floor(numbers[i]))
+            continue;
+        double unit = ldexp(epsilon, ilogb(MAX(fabs(numbers[i]), smallest)));
+        numbers[i] += g_rand_boolean(random) ? unit : -unit;
+        is_changed = true;
+    }
+    return is_changed;
+}
+
 graft_tensor *perturb_tensor(const graft_tensor *tensor, GRand *random)
 {
     graft_dtype dtype = graft_tensor_dtype(tensor);
     if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || !graft_dtype_is_float(dtype))
         return NULL;
     int64_t count = graft_tensor_count(tensor);
-    g_autofree double *numbers = g_try_new(double, (size_t)count);
-    if (!numbers || !graft_tensor_read(tensor, 0, count, GRAFT_FLOAT64, numbers))
-        return NULL;
+    g_autofree char *elements = g_try_malloc_n((size_t)count, graft_dtype_size(dtype));
+    double numbers[BLOCK];
     bool is_changed = false;
-    for (int64_t i = 0; i < count; i++) {
-        if (isnan(numbers[i]) || numbers[i] == floor(numbers[i]))
-            continue;
-        double magnitude = MAX(fabs(numbers[i]), graft_dtype_smallest_normal(dtype));
-        double unit = ldexp(graft_dtype_epsilon(dtype), ilogb(magnitude));
-        numbers[i] += g_rand_boolean(random) ? unit : -unit;
-        is_changed = true;
+    for (int64_t first = 0; elements && first < count; first += BLOCK) {
+        int64_t length = MIN(count - first, BLOCK);
+        if (!graft_tensor_read(tensor, first, length, GRAFT_FLOAT64, numbers))
+            return NULL;
+        is_changed |= perturb_numbers(numbers, length, dtype, random);
+        graft_dtype_convert(GRAFT_FLOAT64, numbers, dtype, elements + first * graft_dtype_size(dtype), length);
     }
-    return is_changed ? graft_tensor_new(dtype, graft_tensor_shape(tensor), GRAFT_FLOAT64, numbers) : NULL;
+    return is_changed ? graft_tensor_new(dtype, graft_tensor_shape(tensor), dtype, elements) : NULL;
 }
 
 static void add_differing(json_t *differing, const json_t *entries, size_t most)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define MOST_RANDOM_ELEMENTS (INT64_C(1) << 30)
+enum { BLOCK = 2048 };
 
 struct chooser {
     const struct sample_settings *settings;
@@ -151,18 +152,26 @@ static graft_tensor *random_tensor(const struct chooser *chooser, const graft_va
     double count = 1;
     for (int axis = 0; axis < shape.count; axis++)
         count *= (double)shape.items[axis];
-    g_autofree double *numbers = count <= MOST_RANDOM_ELEMENTS ? g_try_new(double, (size_t)count + 1) : NULL;
-    if (!numbers)
+    graft_dtype dtype = graft_value_dtype(input);
+    size_t size = graft_dtype_size(dtype);
+    g_autofree char *elements = count <= MOST_RANDOM_ELEMENTS ? g_try_malloc_n((size_t)count + 1, size) : NULL;
+    if (!elements)
         return NULL;
     uint64_t seed = (uint64_t)chooser->settings->seed;
     const guint32 seeds[] = {(guint32)seed, (guint32)(seed >> 32), g_str_hash(graft_value_name(input))};
     g_autoptr(GRand) random = g_rand_new_with_seed_array(seeds, G_N_ELEMENTS(seeds));
-    bool is_float = graft_dtype_is_float(graft_value_dtype(input));
-    for (size_t i = 0; i < (size_t)count; i++) {
-        double number = g_rand_double_range(random, range[0], range[1] + !is_float);
-        numbers[i] = CLAMP(is_float ? number : floor(number), range[0], range[1]);
+    bool is_float = graft_dtype_is_float(dtype);
+    double numbers[BLOCK];
+    for (int64_t first = 0; first < (int64_t)count; first += BLOCK) {
+        int64_t length = MIN((int64_t)count - first, BLOCK);
+        for (int64_t i = 0; i < length; i++) {
+            double number = g_rand_double_range(random, range[0], range[1] + !is_float);
+            numbers[i] = CLAMP(is_float ? number : floor(number), range[0], range[1]);
+        }
+        if (!graft_dtype_convert(GRAFT_FLOAT64, numbers, dtype, elements + first * size, length))
+            return NULL;
     }
-    return graft_tensor_new(graft_value_dtype(input), shape, GRAFT_FLOAT64, numbers);
+    return graft_tensor_new(dtype, shape, dtype, elements);
 }
 
 static graft_tensor *random_input(struct chooser *chooser, const graft_value *input, double range[2],

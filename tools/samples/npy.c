@@ -89,6 +89,18 @@ static void copy_in_order(const layout *array, const char *stored, char *element
     }
 }
 
+static graft_tensor *tensor_from(const layout *array, const char *stored)
+{
+    graft_ints shape = {array->extents, array->rank};
+    if (!array->big_endian && !array->column_major && array->dtype != GRAFT_BOOL)
+        return graft_tensor_new(array->dtype, shape, array->dtype, stored);
+    g_autofree char *elements = g_try_malloc(array->count * graft_dtype_size(array->dtype) + 1);
+    if (!elements)
+        return NULL;
+    copy_in_order(array, stored, elements);
+    return graft_tensor_new(array->dtype, shape, array->dtype, elements);
+}
+
 graft_tensor *npy_decode(graft_string bytes, const char *label, graft_error **error)
 {
     size_t start = MAGIC_SIZE + 2 + sizeof(uint32_t);
@@ -113,12 +125,7 @@ graft_tensor *npy_decode(graft_string bytes, const char *label, graft_error **er
                         needed, present);
         return NULL;
     }
-    g_autofree char *elements = g_try_malloc(needed + 1);
-    graft_tensor *tensor = NULL;
-    if (elements) {
-        copy_in_order(&array, bytes.data + start + length, elements);
-        tensor = graft_tensor_new(array.dtype, (graft_ints){array.extents, array.rank}, array.dtype, elements);
-    }
+    graft_tensor *tensor = tensor_from(&array, bytes.data + start + length);
     if (!tensor)
         graft_error_set(error, GRAFT_MODEL_FAILED, "%s: the array is too large", label);
     return tensor;
