@@ -127,3 +127,13 @@ def test_random_graphs_keep_their_results_and_never_grow(graft, tmp_path):
         feed = {"x": np.random.default_rng(0).standard_normal(builders[name].values["x"].shape, np.float32)}
         for expected, actual in zip(session(before).run(None, feed), session(after).run(None, feed), strict=True):
             np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=1e-4, err_msg=name, strict=True)
+
+
+def test_transposes_cancel_beyond_a_region_that_is_too_large(graft, tmp_path):
+    chain = " ".join(f"t{i + 1} = Tanh(t{i})" for i in range(70000))
+    (tmp_path / "in.onnxtxt").write_text(
+        '<ir_version: 8, opset_import: ["" : 18]> g (float[2,3] x) => (float[3,2] y) {'
+        f"t0 = Transpose(x) {chain} a = Transpose(t70000) b = Sin(a) y = Transpose(b) }}"
+    )
+    graft("run", tmp_path / "in.onnxtxt", "-o", tmp_path / "out.onnx", "--passes", "transpose-cancel")
+    assert [node.op_type for node in onnx.load(tmp_path / "out.onnx").graph.node].count("Transpose") == 1

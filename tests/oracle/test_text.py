@@ -155,6 +155,19 @@ def test_every_element_type_keeps_its_bits(convert, tmp_path):
     assert meaning(convert((tmp_path / "out.onnxtxt").read_bytes().decode(), ".onnx")) == meaning(model)
 
 
+def test_floats_get_the_digits_of_printf(convert, tmp_path):
+    def spelled(number):
+        return next(text for digits in range(6, 10) if np.float32(text := f"{float(number):.{digits}g}") == number)
+
+    powers = np.float32([2.0**i for i in range(-125, 128)] + [10.0**i for i in range(-37, 39)])
+    normal = np.random.default_rng(0).integers(1 << 23, 254 << 23, 20000, np.uint32).view(np.float32)
+    halves = np.arange(0, 0x7C00, 3, np.uint16).view(np.float16).astype(np.float32)
+    numbers = np.concatenate([powers, np.nextafter(powers, 0), np.nextafter(powers, np.inf), normal, -halves])
+    convert(model_of(initializers=[numpy_helper.from_array(numbers, "w")]), ".onnxtxt")
+    written = re.search(r"= \{(.*?)\}", (tmp_path / "out.onnxtxt").read_text())[1]
+    assert written.split(", ") == [spelled(number) for number in numbers]
+
+
 def test_subnormals_survive(convert, graft, tmp_path):
     tiny = {"f": np.array([1e-45, -3e-39], np.float32), "d": np.array([5e-324, -2.2e-308])}
     model = model_of(initializers=[numpy_helper.from_array(numbers, name) for name, numbers in tiny.items()])
