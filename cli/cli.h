@@ -62,6 +62,8 @@ extern const struct command command_check, command_compare, command_diff, comman
 bool setup_parse(struct setup *setup, const struct command *command, char **arguments, graft_error **error);
 /* Sets `host`: loads the plugins, and prints their warnings. */
 bool setup_host(struct setup *setup, graft_error **error);
+/* Loads the pipeline that the flags give, and makes the host for it. */
+bool setup_pipeline(struct setup *setup, graft_error **error);
 /* Sets `pipeline`, `host` and `plan`. */
 bool setup_plan(struct setup *setup, graft_error **error);
 /* Frees the pipeline, the host and the plan. What the flags hold lasts until the program ends. */

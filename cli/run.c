@@ -104,6 +104,8 @@ static bool check_numbers(graft_error **error)
 
 static bool check_watched(const char *flag, const char *name, graft_error **error)
 {
+    if (!batch_plan(&settings, error))
+        return false;
     if (plan_runs(settings.plan, name))
         return true;
     if (!graft_host_pass(settings.host, name, error))
@@ -142,12 +144,13 @@ static void run(struct setup *setup, graft_error **error)
     settings.input_shapes = setup->pipeline_flags.input_shapes;
     setup->pipeline_flags.is_for_batch = settings.out_dir != NULL;
     settings.comparing.trusts_dim_names = setup->compare_flags.settings.trusts_dim_names;
-    if (!check_destination(error) || !check_numbers(error) || !setup_plan(setup, error))
+    if (!check_destination(error) || !check_numbers(error) || !setup_pipeline(setup, error))
         return;
     settings.host = setup->host;
-    settings.plan = setup->plan;
+    settings.pipeline = setup->pipeline;
     if (check_debugging(error) && check_comparing(&setup->compare_flags, error))
         setup->status = batch_run(&settings, error);
+    setup->plan = settings.plan;
 }
 
 const struct command command_run = {

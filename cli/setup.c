@@ -75,12 +75,15 @@ bool setup_host(struct setup *setup, graft_error **error)
     return setup->host;
 }
 
-bool setup_plan(struct setup *setup, graft_error **error)
+bool setup_pipeline(struct setup *setup, graft_error **error)
 {
     setup->pipeline = pipeline_flags_load(&setup->pipeline_flags, error);
-    if (!setup->pipeline || !setup_host(setup, error))
-        return false;
-    setup->plan = graft_plan_new(setup->host, setup->pipeline, error);
+    return setup->pipeline && setup_host(setup, error);
+}
+
+bool setup_plan(struct setup *setup, graft_error **error)
+{
+    setup->plan = setup_pipeline(setup, error) ? graft_plan_new(setup->host, setup->pipeline, error) : NULL;
     return setup->plan != NULL;
 }
 

@@ -134,10 +134,31 @@ static graft_status run_listed(struct batch *batch, graft_error **error)
     return status;
 }
 
-graft_status batch_run(const struct batch_settings *settings, graft_error **error)
+bool batch_plan(struct batch_settings *settings, graft_error **error)
+{
+    if (!settings->plan)
+        settings->plan = graft_plan_new(settings->host, settings->pipeline, error);
+    return settings->plan;
+}
+
+/* Forking a process that has loaded the passes costs a fifth of a small run. So the only job loads them itself, if
+ * this process needs no plan, and no record or limit would count the planning as the model's. */
+static bool leaves_plan_to_job(const struct batch *batch)
+{
+    const struct batch_settings *settings = batch->settings;
+    if (settings->out_dir || settings->report || settings->depfile || settings->json || settings->timeout ||
+        settings->memory_limit || batch->listing.jobs->len != 1)
+        return false;
+    const struct job *job = batch->listing.jobs->pdata[0];
+    return !job->is_in_place && !job->fault;
+}
+
+graft_status batch_run(struct batch_settings *settings, graft_error **error)
 {
     struct batch batch = {.settings = settings};
-    graft_status status = list_jobs(settings, &batch.listing, error) ? run_listed(&batch, error) : GRAFT_BAD_USAGE;
+    bool is_ready = (settings->output || batch_plan(settings, error)) && list_jobs(settings, &batch.listing, error) &&
+                    (leaves_plan_to_job(&batch) || batch_plan(settings, error));
+    graft_status status = is_ready ? run_listed(&batch, error) : GRAFT_BAD_USAGE;
     listing_clear(&batch.listing);
     g_clear_pointer(&batch.named_entries, g_hash_table_unref);
     g_clear_pointer(&batch.self_contained, g_hash_table_unref);

@@ -10,7 +10,8 @@
 /* Texts and lists are NULL where they are not set. */
 struct batch_settings {
     graft_host *host; /* it is told which files are inputs */
-    const graft_plan *plan;
+    const graft_pipeline *pipeline;
+    graft_plan *plan; /* NULL until batch_plan, which batch_run calls in time; the caller frees it */
 
     /* Either one model and `output`, or any number of models and folders and `out_dir`. */
     char **models; /* ends with NULL, and is never NULL itself */
@@ -35,8 +36,11 @@ struct batch_settings {
     gint64 stop_after; /* negative for none */
 };
 
+/* Makes the plan, unless it is made. That loads the passes. */
+bool batch_plan(struct batch_settings *settings, graft_error **error);
+
 /* Does all jobs, prints progress and results, and returns the exit status. A model that fails is no error: `error`,
  * which must not be NULL, is for what stops the whole batch. A signal that ends the batch is raised again. */
-graft_status batch_run(const struct batch_settings *settings, graft_error **error);
+graft_status batch_run(struct batch_settings *settings, graft_error **error);
 
 #endif

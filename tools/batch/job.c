@@ -286,8 +286,14 @@ static json_t *process_unless_done(struct work *work, graft_error **error)
 
 json_t *job_run(const struct batch *batch, const struct job *job, struct activity *activity, graft_status *status)
 {
-    set_activity(activity, "while reading", "");
+    set_activity(activity, "while loading the passes", "");
     g_autoptr(graft_error) error = NULL;
+    if (!batch_plan(batch->settings, &error)) {
+        print_error(error); /* a mistake in the command, and none of the model's */
+        *status = graft_error_status(error);
+        return job_record(job, FAILURE_NOT_STARTED, NULL);
+    }
+    set_activity(activity, "while reading", "");
     g_autoptr(graft_model) model = NULL;
     g_autoptr(graft_output) output = graft_output_new(batch->settings->host, job->output, NULL, &error);
     if (output)

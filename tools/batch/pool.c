@@ -1,5 +1,5 @@
-/* Running each job in a forked process, so that a crash, a hang or a leak ends with its model. Plugins are loaded and
- * the plan is made before the fork. */
+/* Running each job in a forked process, so that a crash, a hang or a leak ends with its model. The jobs of a batch
+ * share the plugins and the plan, which are ready before the fork. */
 #include "tools/batch/private.h"
 #include "tools/python/python.h"
 

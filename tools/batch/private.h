@@ -39,7 +39,7 @@ struct listing {
 
 /* What is known before the first job starts, and so in every job's process. */
 struct batch {
-    const struct batch_settings *settings;
+    struct batch_settings *settings;
     struct listing listing;
     GHashTable *named_entries;  /* see check_names */
     GHashTable *self_contained; /* see list_self_contained */
