@@ -220,8 +220,8 @@ static void sweep_graph(struct driver *driver, graft_graph *graph, bool whole_gr
     /* What an unknown op expects of its bodies is not known, so only a change of opset, which must, enters them. */
     bool enters_all = match_changes_opset(&driver->match);
     FOR_EACH_NODE(node, graph)
-        for (int i = 0; i < node->body_count && (node->definition || enters_all) && !node->kept; i++)
-            g_ptr_array_add(bodies, node->bodies[i]);
+        for (int i = 0; i < node->details->body_count && (node->definition || enters_all) && !node->kept; i++)
+            g_ptr_array_add(bodies, node->details->bodies[i]);
     for (guint i = 0; i < bodies->len; i++)
         sweep_graph(driver, bodies->pdata[i], whole_graph_rules, patterns);
 }

@@ -74,9 +74,9 @@ static const struct op_form *forms_of(const struct target *target, const struct 
     const struct op_form *forms = forms_of_op(target, file, node->op->text);
     if (forms)
         return forms;
-    if (!*domain_key(node->domain))
+    if (!*domain_key(node->details->domain))
         return forms_of_op(target, file, "*");
-    g_autofree char *whole_domain = g_strconcat(node->domain, ".*", NULL);
+    g_autofree char *whole_domain = g_strconcat(node->details->domain, ".*", NULL);
     return forms_of_op(target, file, whole_domain);
 }
 
@@ -110,7 +110,7 @@ static const char *explain_first_match(const struct op_form *form, const graft_n
 bool target_file_has(const struct target *target, const struct target_file *file, const graft_node *node, int64_t opset,
                      char **reason)
 {
-    if (graft_node_has_trait(node, GRAFT_OP_CONSTANT) || (node->function && target->runs_functions))
+    if (graft_node_has_trait(node, GRAFT_OP_CONSTANT) || (node->details->function && target->runs_functions))
         return true;
     if (file->ops && !is_among_ops(target, file, node, opset, reason))
         return false;
@@ -128,7 +128,7 @@ bool target_file_is_slow(const struct target_file *file, const graft_node *node,
 
 bool target_has(const struct target *target, const graft_node *node, char **reason)
 {
-    int64_t opset = graft_graph_opset(node->graph, node->domain);
+    int64_t opset = graft_graph_opset(node->graph, node->details->domain);
     for (guint i = 0; i < target->files->len; i++)
         if (!target_file_has(target, target->files->pdata[i], node, opset, reason))
             return false;
@@ -138,7 +138,7 @@ bool target_has(const struct target *target, const graft_node *node, char **reas
 /* Each file counts for itself, so that what one runtime never had does not hide what another would lose. */
 static bool stays_in_opset(const struct target *target, const graft_node *node, int64_t opset, char **reason)
 {
-    int64_t present = graft_graph_opset(node->graph, node->domain);
+    int64_t present = graft_graph_opset(node->graph, node->details->domain);
     for (guint i = 0; i < target->files->len; i++) {
         const struct target_file *file = target->files->pdata[i];
         if (target_file_has(target, file, node, present, NULL) && !target_file_has(target, file, node, opset, reason))

@@ -105,7 +105,7 @@ static bool has_drawback(const struct target *target, const struct target_file *
 {
     if (drawback == SLOW)
         return target_file_is_slow(file, node, reason);
-    return !target_file_has(target, file, node, opset_to_import(node->graph, node->domain), reason);
+    return !target_file_has(target, file, node, opset_to_import(node->graph, node->details->domain), reason);
 }
 
 /* Counts those in this state. `reason`, if set, takes that of the first. */
@@ -126,7 +126,8 @@ static bool inlines(const struct target *target, const GPtrArray *dying)
 {
     for (guint i = 0; i < dying->len; i++) {
         const graft_node *node = dying->pdata[i];
-        if (node->body_count || (node->function && (target->runs_functions || !target_has(target, node, NULL))))
+        if (node->details->body_count ||
+            (node->details->function && (target->runs_functions || !target_has(target, node, NULL))))
             return true;
     }
     return false;

@@ -251,7 +251,7 @@ static char *run_node(const graft_node *node, const graft_tensor *const *inputs,
     struct perturber *perturber = evaluation->data;
     if (perturber->settings->survey->has_decisions && node_decides(node))
         return run_decision(perturber, node, inputs, evaluation, outputs);
-    if (node->body_count || graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) ||
+    if (node->details->body_count || graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) ||
         !graft_value_may_be_float(graft_node_output(node, 0)))
         return node_run(node, inputs, evaluation, outputs);
     if (perturber->settings->mode != RECORD_DECISIONS)

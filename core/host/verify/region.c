@@ -69,12 +69,13 @@ bool node_is_deterministic(const graft_node *node)
 {
     if (graft_node_is_pure(node))
         return true;
-    return node->foreign && !node->has_unknown_attr && !node->fault && !node->random && !node->body_count;
+    return node->foreign && !node->has_unknown_attr && !node->details->fault && !node->random &&
+           !node->details->body_count;
 }
 
 bool node_can_run(const graft_node *node)
 {
-    return (node->function || graft_node_has_trait(node, GRAFT_OP_HAS_KERNEL) ||
+    return (node->details->function || graft_node_has_trait(node, GRAFT_OP_HAS_KERNEL) ||
             is_shape_operand(graft_node_output(node, 0))) &&
            node_is_deterministic(node);
 }

@@ -43,9 +43,9 @@ static void copy_node(const struct copy *copy, graft_graph *graph, const graft_n
         names[i] = graft_value_name(node->inputs[i].value);
     for (int i = 0; i < node->output_count; i++)
         names[node->input_count + i] = graft_value_name(node->outputs[i]);
-    graft_node *target = graft_build_node(graph, node->domain, node->type, node->name, names, node->input_count,
-                                          names + node->input_count, node->output_count);
-    graft_build_overload(target, node->overload);
+    graft_node *target = graft_build_node(graph, node->details->domain, node->details->type, node->name, names,
+                                          node->input_count, names + node->input_count, node->output_count);
+    graft_build_overload(target, node->details->overload);
     for (int i = 0; i < node->attr_count; i++) {
         const graft_attr *attr = node->attrs[i];
         graft_attr *own =
@@ -151,7 +151,7 @@ static void build_old_side(graft_model *model, void *data)
     for (guint i = 0; i < order->len; i++) {
         const graft_node *node = order->pdata[i];
         copy_node(&copy, extraction.graph, node);
-        calls |= node->function || node->body_count;
+        calls |= node->details->function || node->details->body_count;
     }
     for (guint i = 0; i < region->olds->len; i++) {
         graft_build_output(extraction.graph, graft_value_name(region->olds->pdata[i]));

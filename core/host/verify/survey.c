@@ -20,7 +20,7 @@ bool dtype_rounds(graft_dtype dtype)
 
 bool node_decides(const graft_node *node)
 {
-    if (node->body_count || node->function)
+    if (node->details->body_count || node->details->function)
         return false;
     bool reads_floats = false, gives_codes = false, has_steps = false;
     for (int i = 0; i < node->input_count; i++) {
@@ -117,8 +117,9 @@ static void note_old_node(struct survey *survey, const graft_node *node)
     survey->sums_products |= graft_node_has_trait(node, GRAFT_OP_WEIGHTED_SUM);
     for (int i = 0; i < node->output_count; i++)
         note_type(survey, node->outputs[i]);
-    survey->hides_intermediates |= dtype_rounds(graft_value_dtype(graft_node_output(node, 0))) && !node->function &&
-                                   !node->body_count && !graft_node_has_trait(node, GRAFT_OP_ELEMENTWISE) &&
+    survey->hides_intermediates |= dtype_rounds(graft_value_dtype(graft_node_output(node, 0))) &&
+                                   !node->details->function && !node->details->body_count &&
+                                   !graft_node_has_trait(node, GRAFT_OP_ELEMENTWISE) &&
                                    !graft_node_has_trait(node, GRAFT_OP_MOVES_DATA);
 }
 
@@ -149,11 +150,12 @@ static void visit_node(struct surveyor *surveyor, const graft_node *node, bool i
         else if (i > 0)
             note_indices(survey, node, node->inputs[i].value);
     }
-    for (int i = 0; i < node->body_count; i++)
-        FOR_EACH_NODE(inner, node->bodies[i])
+    for (int i = 0; i < node->details->body_count; i++)
+        FOR_EACH_NODE(inner, node->details->bodies[i])
             visit_node(surveyor, inner, is_old);
-    if (node->function && node->expansion && g_hash_table_add(surveyor->functions, node->function))
-        FOR_EACH_NODE(inner, node->expansion)
+    if (node->details->function && node->details->expansion &&
+        g_hash_table_add(surveyor->functions, node->details->function))
+        FOR_EACH_NODE(inner, node->details->expansion)
             visit_node(surveyor, inner, is_old);
 }
 

@@ -15,7 +15,7 @@ int64_t model_weight_bytes(const graft_model *model)
         FOR_EACH_NODE(node, graph) {
             if (graft_node_has_trait(node, GRAFT_OP_CONSTANT))
                 bytes += graft_tensor_bytes(weight_of(graft_node_output(node, 0)));
-            for (int i = 0; node->function && i < node->attr_count; i++) /* for a constant in the function */
+            for (int i = 0; node->details->function && i < node->attr_count; i++) /* for a constant in the function */
                 bytes += graft_tensor_bytes(graft_attr_tensor(node->attrs[i], 0));
         }
     }
@@ -30,8 +30,9 @@ static int64_t add_weights(GHashTable *seen, const graft_node *node)
         if (weight && g_hash_table_add(seen, (void *)weight))
             bytes += graft_tensor_bytes(weight);
     }
-    for (int i = 0; i <= node->body_count; i++) {
-        const graft_graph *graph = i < node->body_count ? node->bodies[i] : graft_node_expansion(node);
+    for (int i = 0; i <= node->details->body_count; i++) {
+        const graft_graph *graph =
+            i < node->details->body_count ? node->details->bodies[i] : graft_node_expansion(node);
         for (const graft_node *inner = graft_graph_first_node(graph); inner; inner = inner->next)
             bytes += add_weights(seen, inner);
     }
@@ -96,10 +97,10 @@ static void count_reads(struct schedule *schedule, const graft_graph *graph, con
         if (step > 0)
             free_if_done(schedule, value);
     }
-    for (int i = 0; i < node->body_count; i++) {
-        FOR_EACH_NODE(inner, node->bodies[i])
+    for (int i = 0; i < node->details->body_count; i++) {
+        FOR_EACH_NODE(inner, node->details->bodies[i])
             count_reads(schedule, graph, inner, step);
-        count_reads(schedule, graph, node->bodies[i]->sink, step);
+        count_reads(schedule, graph, node->details->bodies[i]->sink, step);
     }
 }
 
@@ -112,14 +113,14 @@ static void run_graph(struct schedule *schedule, const graft_graph *graph, const
 
 static void run_node(struct schedule *schedule, const graft_node *node)
 {
-    bool depends_on_input = node->random || node->body_count;
+    bool depends_on_input = node->random || node->details->body_count;
     for (int i = 0; i < node->input_count; i++)
         depends_on_input |= is_computed(schedule, node->inputs[i].value);
-    for (int i = 0; i < node->body_count; i++)
-        if (!graft_dim_is(body_runs(node, node->bodies[i]), 0))
-            run_graph(schedule, node->bodies[i], NULL);
+    for (int i = 0; i < node->details->body_count; i++)
+        if (!graft_dim_is(body_runs(node, node->details->bodies[i]), 0))
+            run_graph(schedule, node->details->bodies[i], NULL);
     if (graft_node_expansion(node))
-        run_graph(schedule, node->expansion, node);
+        run_graph(schedule, node->details->expansion, node);
     for (int i = 0; i < node->output_count; i++)
         allocate(schedule, node->outputs[i], depends_on_input ? ACTIVATION : CONSTANT);
     if (depends_on_input)

@@ -45,12 +45,12 @@ static void add_bodies(struct basis *basis, struct amount *sum, const graft_node
 {
     struct amount cheapest = {0};
     int branches = 0;
-    for (int i = 0; i < node->body_count; i++) {
-        graft_dim runs = body_runs(node, node->bodies[i]);
+    for (int i = 0; i < node->details->body_count; i++) {
+        graft_dim runs = body_runs(node, node->details->bodies[i]);
         if (graft_dim_is(runs, 0))
             continue;
         struct amount body = {0};
-        add_graph(basis, &body, node->bodies[i]);
+        add_graph(basis, &body, node->details->bodies[i]);
         if (!graft_node_has_trait(node, GRAFT_OP_BRANCHES))
             amount_add_product(basis, sum, &body, runs);
         else if (branches++)
@@ -64,12 +64,12 @@ static void add_bodies(struct basis *basis, struct amount *sum, const graft_node
 void add_multiply_adds(struct basis *basis, struct amount *sum, const graft_node *node)
 {
     amount_add(basis, sum, graft_node_multiply_adds(node), 1);
-    if (node->body_count)
+    if (node->details->body_count)
         add_bodies(basis, sum, node);
-    if (!node->function || node->definition)
+    if (!node->details->function || node->definition)
         return;
     if (graft_node_expansion(node))
-        add_graph(basis, sum, node->expansion);
+        add_graph(basis, sum, node->details->expansion);
     else
         sum->is_lower_bound = true;
 }

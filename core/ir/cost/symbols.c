@@ -76,7 +76,7 @@ static void infer_shifted(struct resolver *resolver, const graft_node *node)
     for (int i = 0; i < node->input_count; i++)
         if (node->inputs[i].value)
             inputs[i].value = shift_value(resolver, &call, node->inputs[i].value);
-    if (node->definition && !node->fault && !node->body_count && !call.failure)
+    if (node->definition && !node->details->fault && !node->details->body_count && !call.failure)
         call_infer(&call);
     for (int i = 0; i < node->output_count; i++)
         learn(resolver, node->outputs[i], call.results[i].type);
@@ -86,10 +86,10 @@ static void infer_shifted(struct resolver *resolver, const graft_node *node)
 static void resolve_graph(struct resolver *resolver, const graft_graph *graph)
 {
     FOR_EACH_NODE(node, graph) {
-        for (int i = 0; i < node->body_count; i++)
-            resolve_graph(resolver, node->bodies[i]);
+        for (int i = 0; i < node->details->body_count; i++)
+            resolve_graph(resolver, node->details->bodies[i]);
         if (graft_node_expansion(node))
-            resolve_graph(resolver, node->expansion);
+            resolve_graph(resolver, node->details->expansion);
         for (int i = 0; i < node->output_count; i++)
             for (int axis = 0; axis < graft_value_rank(node->outputs[i]); axis++)
                 if (is_untried(resolver, graft_value_dim(node->outputs[i], axis)))

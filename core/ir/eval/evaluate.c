@@ -62,9 +62,9 @@ static char *run_graph(struct evaluation *evaluation, const graft_graph *graph, 
 static char *run_call(struct evaluation *evaluation, const graft_node *node, const graft_tensor *const *inputs,
                       graft_tensor **outputs)
 {
-    if (node->fault || !node->expansion)
-        return g_strdup(node->fault ? node->fault : "its function cannot be followed");
-    const graft_graph *body = node->expansion;
+    if (node->details->fault || !node->details->expansion)
+        return g_strdup(node->details->fault ? node->details->fault : "its function cannot be followed");
+    const graft_graph *body = node->details->expansion;
     g_autofree const graft_tensor **arguments = g_new0(const graft_tensor *, body->inputs->len + 1);
     g_autofree graft_tensor **results = g_new0(graft_tensor *, body->sink->input_count + 1);
     for (int i = 0; i < node->input_count; i++)
@@ -97,8 +97,8 @@ static char *run_node(struct evaluation *evaluation, const graft_node *node)
         if (value && !inputs[i])
             return g_strdup_printf("no value is given for '%s'", value->name);
     }
-    g_autofree char *failure =
-        node->function ? run_call(evaluation, node, inputs, outputs) : run_kernel(evaluation, node, inputs, outputs);
+    g_autofree char *failure = node->details->function ? run_call(evaluation, node, inputs, outputs)
+                                                       : run_kernel(evaluation, node, inputs, outputs);
     if (failure)
         return g_strdup_printf("%s: %s", graft_node_label(node), failure);
     for (int i = 0; i < node->output_count; i++)

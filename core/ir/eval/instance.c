@@ -17,13 +17,18 @@ graft_node *instance_new(const graft_node *node, const graft_tensor *const *inpu
     instance->inputs = (graft_use *)(values + input_count + output_count);
     instance->outputs = (graft_value **)(instance->inputs + input_count);
     for (size_t i = 0; i < input_count; i++, values++) {
-        *values = (graft_value){.name = graft_value_name(node->inputs[i].value), .graph = node->graph};
+        *values = (graft_value){
+            .name = graft_value_name(node->inputs[i].value), .details = &no_value_details, .graph = node->graph};
         values->stored = inputs[i] ? graft_tensor_retain(inputs[i]) : NULL;
         instance->inputs[i] = (graft_use){.value = inputs[i] ? values : NULL, .node = instance};
     }
     for (size_t i = 0; i < output_count; i++, values++) {
-        *values = (graft_value){
-            .name = "", .graph = node->graph, .producer = instance, .index = (uint32_t)i, .is_in_instance = true};
+        *values = (graft_value){.name = "",
+                                .details = &no_value_details,
+                                .graph = node->graph,
+                                .producer = instance,
+                                .index = (uint32_t)i,
+                                .is_in_instance = true};
         instance->outputs[i] = node->outputs[i] ? values : NULL;
     }
     return instance;
@@ -59,7 +64,7 @@ static bool is_answered(graft_call *call)
     bool answered = true;
     for (int i = 0; i < call->node->output_count; i++) {
         struct result *result = &call->results[i];
-        if (call->node->body_count) { /* what holds for the bodies was inferred for other inputs */
+        if (call->node->details->body_count) { /* what holds for the bodies was inferred for other inputs */
             g_clear_pointer(&result->tensor, graft_tensor_release);
             result->items = NULL;
         }
@@ -111,7 +116,7 @@ char *node_run(const graft_node *node, const graft_tensor *const *inputs, struct
                graft_tensor **outputs)
 {
     if (!node->definition)
-        return g_strdup(node->fault ? node->fault : "it has no kernel");
+        return g_strdup(node->details->fault ? node->details->fault : "it has no kernel");
     graft_node *instance = instance_new(node, inputs);
     graft_call call;
     call_init(&call, instance);

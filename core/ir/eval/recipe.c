@@ -300,7 +300,7 @@ static double ops_behind(const graft_node *instance, int64_t count)
 
 bool recipe_suits(const graft_node *instance)
 {
-    if (instance->output_count != 1 || !instance->outputs[0] || instance->body_count)
+    if (instance->output_count != 1 || !instance->outputs[0] || instance->details->body_count)
         return false;
     const graft_type *type = instance->outputs[0]->type;
     int64_t shape[GRAFT_MAX_RANK], count = type_static_shape(type, shape);

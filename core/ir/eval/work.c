@@ -23,7 +23,7 @@ void work_start_fold(struct work_meter *meter, const graft_node *node, const gra
     graft_model *model = node_model(node);
     work_start(meter, model, &model->folding_work, limit, work_elements_read(node));
     meter->folded = (graft_node *)original;
-    meter->is_exhausted = (float)meter->allowed <= original->too_little_work;
+    meter->is_exhausted = (float)meter->allowed <= original->details->too_little_work;
 }
 
 bool work_stop(struct work_meter *meter)
@@ -33,7 +33,7 @@ bool work_stop(struct work_meter *meter)
     meter->account->from_reserve += shared - for_constants;
     meter->model->meter = meter->outer;
     if (meter->is_exhausted && meter->folded)
-        meter->folded->too_little_work = MAX(meter->folded->too_little_work, (float)meter->allowed);
+        node_edit(meter->folded)->too_little_work = MAX(meter->folded->details->too_little_work, (float)meter->allowed);
     return !meter->is_exhausted;
 }
 
@@ -51,7 +51,7 @@ bool work_charge(const graft_model *model, double work)
 double work_elements_read(const graft_node *node)
 {
     double elements = 0;
-    for (int i = 0; !node->body_count && i < node->input_count; i++)
+    for (int i = 0; !node->details->body_count && i < node->input_count; i++)
         elements += (double)graft_tensor_count(graft_value_known(node->inputs[i].value));
     return elements;
 }

@@ -58,12 +58,22 @@ void graft_build_metadata(graft_model *model, const char *key, const char *value
     g_ptr_array_add(model->metadata, (void *)copy_name(model, value));
 }
 
+static guint hash_name(const void *value)
+{
+    return g_str_hash(*(const char *const *)value);
+}
+
+static gboolean is_same_name(const void *a, const void *b)
+{
+    return g_str_equal(*(const char *const *)a, *(const char *const *)b);
+}
+
 graft_graph *graft_build_body(graft_model *model, const char *name)
 {
     graft_graph *graph = graph_new(model, copy_name(model, name));
     graph->reading = g_new(struct reading, 1);
     *graph->reading = (struct reading){
-        .values = g_hash_table_new(g_str_hash, g_str_equal),
+        .values = g_hash_table_new(hash_name, is_same_name),
         .open_reads = g_array_new(false, false, sizeof(struct open_read)),
         .output_names = g_ptr_array_new(),
         .attrs = g_ptr_array_new(),
@@ -100,14 +110,14 @@ void graft_build_import(graft_graph *graph, const char *domain, int64_t version)
 
 graft_value *graft_build_find(graft_graph *graph, const char *name)
 {
-    return g_hash_table_lookup(graph->reading->values, name);
+    return g_hash_table_lookup(graph->reading->values, &name);
 }
 
 static graft_value *define(graft_value *value)
 {
     graft_graph *graph = value->graph;
     value->original = true;
-    if (!g_hash_table_insert(graph->reading->values, (void *)value->name, value))
+    if (!g_hash_table_add(graph->reading->values, value))
         note_fault(graph->model, "the value '%s' is defined twice in graph '%s'", value->name, graph->name);
     return value;
 }
@@ -162,7 +172,7 @@ graft_node *graft_build_node(graft_graph *graph, const char *domain, const char 
 
 void graft_build_overload(graft_node *node, const char *overload)
 {
-    node->overload = copy_name(node_model(node), overload);
+    node_set_overload(node, copy_name(node_model(node), overload));
 }
 
 graft_attr *graft_build_attr(graft_model *model, const char *name, graft_attr_kind kind, const void *items,
@@ -186,7 +196,7 @@ void graft_build_add_attr(graft_node *node, graft_attr *attr)
             g_ptr_array_add(reading->attrs, (void *)node->attrs[i]);
     }
     if (reading->attrs->len >= MOST_ATTRIBUTES)
-        note_fault(node_model(node), "a %s node has more than %d attributes", node->type, MOST_ATTRIBUTES);
+        note_fault(node_model(node), "a %s node has more than %d attributes", node->details->type, MOST_ATTRIBUTES);
     else
         g_ptr_array_add(reading->attrs, attr);
 }
@@ -202,21 +212,21 @@ void graft_build_parameter(graft_graph *function, graft_attr *attr)
 void graft_build_declare(graft_value *value, const graft_type *type)
 {
     if (value)
-        value->declared = type;
+        value_declare(value, type);
 }
 
 void graft_build_alias(graft_value *value, const char *name)
 {
     graft_model *model = value->graph->model;
-    size_t count = value->aliases ? g_strv_length((char **)value->aliases) : 0;
-    const char **aliases = (const char **)value->aliases;
+    size_t count = value->details->aliases ? g_strv_length((char **)value->details->aliases) : 0;
+    const char **aliases = (const char **)value->details->aliases;
     if ((count & (count - 1)) == 0) { /* the array is full at each power of two */
         aliases = ARENA_NEW(&model->arena, const char *, 2 * count + 2);
         if (count)
-            memcpy(aliases, value->aliases, count * sizeof *aliases);
+            memcpy(aliases, value->details->aliases, count * sizeof *aliases);
     }
     aliases[count] = copy_name(model, name);
-    value->aliases = aliases;
+    value_edit(value)->aliases = aliases;
 }
 
 void graft_build_outlined(graft_graph *function)
@@ -258,7 +268,7 @@ void graft_build_node_origin(graft_node *node, const void *origin)
 
 void graft_build_value_origin(graft_value *value, const void *origin)
 {
-    value->origin = origin;
+    value_set_origin(value, origin);
 }
 
 void graft_build_attr_origin(graft_attr *attr, const void *origin)

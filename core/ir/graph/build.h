@@ -11,7 +11,7 @@ struct open_read {
 };
 
 struct reading {
-    GHashTable *values; /* by name */
+    GHashTable *values; /* a set, in which values of one name are equal */
     GArray *open_reads;
     GPtrArray *output_names;
     GPtrArray *attrs; /* of `attrs_node`, which is given them when the reader turns to another */

@@ -43,10 +43,10 @@ static graft_value *pair_up(struct cloning *cloning, const graft_value *original
     copy->pinned = original->pinned;
     copy->pinned_by_format = original->pinned_by_format;
     if (cloning->crosses_models) {
-        copy->declared = adopted_type(copy->graph->model, original->declared);
+        value_declare(copy, adopted_type(copy->graph->model, original->details->declared));
     } else if (!cloning->call) { /* a function's declarations need not hold for every call */
-        copy->declared = original->declared;
-        copy->origin = original->origin;
+        value_declare(copy, original->details->declared);
+        value_set_origin(copy, original->details->origin);
     }
     g_hash_table_insert(cloning->values, (void *)original, copy);
     return copy;
@@ -102,8 +102,8 @@ static graft_graph *clone_body(struct cloning *cloning, const graft_graph *body,
 static const graft_attr *argument_for(const graft_node *call, const char *name)
 {
     const graft_attr *argument = node_own_attr(call, name);
-    for (int i = 0; !argument && graft_function_parameter(call->function, i); i++) {
-        const graft_attr *parameter = graft_function_parameter(call->function, i);
+    for (int i = 0; !argument && graft_function_parameter(call->details->function, i); i++) {
+        const graft_attr *parameter = graft_function_parameter(call->details->function, i);
         if (parameter->kind != GRAFT_ATTR_NONE && strcmp(parameter->name, name) == 0)
             argument = parameter;
     }
@@ -137,13 +137,16 @@ const graft_attr *clone_attr(struct cloning *cloning, const graft_attr *attr, gr
 
 graft_node *clone_node(struct cloning *cloning, const graft_node *node, graft_graph *into)
 {
-    graft_node *copy = node_new(into, node->domain, node->type, node->input_count, node->output_count);
+    graft_node *copy =
+        node_new(into, node->details->domain, node->details->type, node->input_count, node->output_count);
     copy->name = node->name;
-    copy->overload = node->overload;
+    node_set_overload(copy, node->details->overload);
     copy->op = cloning->crosses_models ? model_op_name(into->model, node->op->text) : node->op;
     copy->definition = node->definition;
-    copy->function = node->function;
-    copy->fault = node->definition || node->function ? NULL : node->fault;
+    if (node->details->function)
+        node_edit(copy)->function = node->details->function;
+    else if (!node->definition)
+        node_edit(copy)->fault = node->details->fault;
     copy->origin = cloning->crosses_models ? NULL : node->origin;
     copy->kept = node->kept;
     copy->marked = node->marked;
@@ -167,10 +170,10 @@ graft_node *clone_node(struct cloning *cloning, const graft_node *node, graft_gr
 graft_graph *call_expansion(graft_node *call)
 {
     graft_model *model = node_model(call);
-    if (call->expansion || model->expanded_nodes > MOST_EXPANDED_NODES + 4 * model->live_nodes)
-        return call->expansion;
+    if (call->details->expansion || model->expanded_nodes > MOST_EXPANDED_NODES + 4 * model->live_nodes)
+        return call->details->expansion;
     uint32_t nodes_before = model->last_node_id;
-    const graft_graph *function = call->function;
+    const graft_graph *function = call->details->function;
     graft_graph *copy = nested_graph(function, call->graph);
     copy->root = function->root;
     copy->owner = call;
@@ -181,7 +184,7 @@ graft_graph *call_expansion(graft_node *call)
                             graft_node_input(call, (int)i) ? copy->inputs->pdata[i] : NULL);
     clone_contents(&cloning, function, copy);
     model->expanded_nodes += 1 + model->last_node_id - nodes_before;
-    call->expansion = cloning.too_deep ? NULL : copy;
+    node_edit(call)->expansion = cloning.too_deep ? NULL : copy;
     cloning_clear(&cloning);
-    return call->expansion;
+    return call->details->expansion;
 }

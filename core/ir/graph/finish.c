@@ -74,12 +74,12 @@ static bool finish_graph(graft_graph *graph, graft_graph *root, int depth, graft
     graph->depth = depth;
     reading_flush_attrs(graph->reading);
     FOR_EACH_NODE(node, graph)
-        node_resolve(node, graft_graph_opset(graph, node->domain));
+        node_resolve(node, graft_graph_opset(graph, node->details->domain));
     if (!resolve_reads(graph, error))
         return false;
     FOR_EACH_NODE(node, graph)
-        for (int i = 0; i < node->body_count; i++)
-            if (!finish_graph(node->bodies[i], root, depth + 1, error))
+        for (int i = 0; i < node->details->body_count; i++)
+            if (!finish_graph(node->details->bodies[i], root, depth + 1, error))
                 return false;
     g_clear_pointer(&graph->reading, reading_free);
     return sort_graph(graph, error);

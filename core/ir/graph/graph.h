@@ -15,17 +15,25 @@ struct graft_use {
     graft_use *previous, *next;
 };
 
-struct graft_value {
-    const char *name;
-    graft_graph *graph;
-    graft_node *producer;
-    graft_use *first_use;
-    const graft_type *type, *declared;
-    graft_tensor *stored, *known;
-    const graft_dim *items;
+/* What most values of a large graph lack. Those share one that is empty: see value_edit. */
+struct value_details {
+    const graft_type *declared;
     const void *origin;
     const char *const *aliases;
     graft_value *next_stored;
+};
+
+extern const struct value_details no_value_details;
+
+struct graft_value {
+    const char *name; /* first, so that the address of a name serves to look a value up */
+    const struct value_details *details;
+    graft_graph *graph;
+    graft_node *producer;
+    graft_use *first_use;
+    const graft_type *type;
+    graft_tensor *stored, *known;
+    const graft_dim *items;
     graft_value *successor; /* while a patch replaces it */
     uint32_t id, index;
     uint32_t use_count, output_uses;
@@ -52,25 +60,31 @@ struct op_name {
 
 enum { MOST_STEP_INPUTS = 8 };
 
-struct graft_node {
-    const char *name;
+/* What most nodes of one type have in common. Those share one: see node_edit. */
+struct node_details {
     const char *domain, *type, *overload;
-    struct op_name *op;
-    const struct op_version *definition;
     graft_graph *function;
     graft_graph *expansion; /* the function's body with this call's attributes filled in */
+    graft_graph **bodies;
+    const char *fault;
+    int body_count;
+    float too_little_work; /* an allowance that did not suffice to fold it as it is now, or 0 */
+};
+
+struct graft_node {
+    const char *name;
+    const struct node_details *details;
+    struct op_name *op;
+    const struct op_version *definition;
     graft_graph *graph;
     graft_node *previous, *next;
     uint64_t order;
     graft_use *inputs;
     graft_value **outputs;
     const graft_attr **attrs;
-    graft_graph **bodies;
-    const char *fault;
     const void *origin;
-    int input_count, output_count, attr_count, body_count;
+    int input_count, output_count, attr_count;
     uint32_t id, visit;
-    float too_little_work; /* an allowance that did not suffice to fold it as it is now, or 0 */
     unsigned state : 2;
     bool kept : 1, original : 1, random : 1;
     bool marked : 1;                         /* kept by the file, and not just for this run */
@@ -80,6 +94,7 @@ struct graft_node {
     unsigned step_inputs : MOST_STEP_INPUTS; /* a bit for each, from graft_call_mark_step */
     bool keeps_name : 1;                     /* as for a value */
     bool queued : 1, awaits_inference : 1;
+    bool owns_details : 1;
 };
 
 /* Dozens of passes look for their ops in each round. An array of these spares them a cache miss for each node. */
@@ -135,6 +150,15 @@ graft_graph *graph_new(graft_model *model, const char *name);
 graft_value *value_new(graft_graph *graph, const char *name);
 /* A node whose operands are all omitted so far. */
 graft_node *node_new(graft_graph *graph, const char *domain, const char *type, int input_count, int output_count);
+/* The details to write to, which are the node's or the value's own from then on. */
+struct node_details *node_edit(graft_node *node);
+struct value_details *value_edit(graft_value *value);
+/* These leave the details shared if nothing changes. */
+void node_set_overload(graft_node *node, const char *overload);
+void value_declare(graft_value *value, const graft_type *type);
+void value_set_origin(graft_value *value, const void *origin);
+/* Gives `value` the aliases of `giver`, which is left with none. */
+void value_take_aliases(graft_value *value, graft_value *giver);
 /* Makes the value that the node gives at `index`. */
 graft_value *node_add_output(graft_node *node, int index, const char *name);
 /* Takes an array in the model's arena, and adopts the bodies in it. */

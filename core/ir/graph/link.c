@@ -78,7 +78,7 @@ void graph_insert(graft_graph *graph, graft_node *after, graft_node *node)
     node->next = after ? after->next : graph->first;
     *(after ? &after->next : &graph->first) = node;
     *(node->next ? &node->next->previous : &graph->last) = node;
-    graph->nodes_with_bodies += node->body_count > 0;
+    graph->nodes_with_bodies += node->details->body_count > 0;
     number_from(node);
 }
 
@@ -88,15 +88,15 @@ void graph_extract(graft_node *node)
     outdate_node_index(graph);
     *(node->previous ? &node->previous->next : &graph->first) = node->next;
     *(node->next ? &node->next->previous : &graph->last) = node->previous;
-    graph->nodes_with_bodies -= node->body_count > 0;
+    graph->nodes_with_bodies -= node->details->body_count > 0;
 }
 
 static void count_node(const graft_node *node, int change)
 {
     node->op->live_nodes += change;
     node_model(node)->live_nodes += change;
-    if (node->function)
-        node->function->call_count += change;
+    if (node->details->function)
+        node->details->function->call_count += change;
 }
 
 void node_link(graft_node *node)
@@ -108,8 +108,8 @@ void node_link(graft_node *node)
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             node->outputs[i]->state = LIVE;
-    for (int i = 0; i < node->body_count; i++)
-        graph_link(node->bodies[i]);
+    for (int i = 0; i < node->details->body_count; i++)
+        graph_link(node->details->bodies[i]);
 }
 
 void graph_link(graft_graph *graph)
@@ -118,7 +118,7 @@ void graph_link(graft_graph *graph)
     graph->sink->state = LIVE;
     for (guint i = 0; i < graph->inputs->len; i++)
         ((graft_value *)graph->inputs->pdata[i])->state = LIVE;
-    for (graft_value *value = graph->first_stored; value; value = value->next_stored)
+    for (graft_value *value = graph->first_stored; value; value = value->details->next_stored)
         value->state = LIVE;
     FOR_EACH_NODE(node, graph)
         node_link(node);
@@ -150,8 +150,8 @@ void node_unlink(graft_node *node, GPtrArray *released)
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             value_remove(node->outputs[i]);
-    for (int i = 0; i < node->body_count; i++)
-        graph_unlink(node->bodies[i], released);
+    for (int i = 0; i < node->details->body_count; i++)
+        graph_unlink(node->details->bodies[i], released);
 }
 
 void graph_unlink(graft_graph *graph, GPtrArray *released)
@@ -160,7 +160,7 @@ void graph_unlink(graft_graph *graph, GPtrArray *released)
     detach_inputs(graph->sink, released);
     FOR_EACH_NODE(node, graph)
         node_unlink(node, released);
-    for (graft_value *value = graph->first_stored; value; value = value->next_stored)
+    for (graft_value *value = graph->first_stored; value; value = value->details->next_stored)
         value_remove(value);
     for (guint i = 0; i < graph->inputs->len; i++)
         value_remove(graph->inputs->pdata[i]);

@@ -36,7 +36,7 @@ graft_model *model_new(const graft_host *host, struct op_table *ops, const graft
     model->metadata = g_ptr_array_new();
     model->given_names = g_ptr_array_new();
     model->op_names = g_hash_table_new(g_str_hash, g_str_equal);
-    model->spellings = g_hash_table_new(g_str_hash, g_str_equal);
+    model->shared_details = g_hash_table_new(g_str_hash, g_str_equal);
     model->tensors = g_ptr_array_new_with_free_func(release_tensor);
     model->retired = g_ptr_array_new_with_free_func(release_tensor);
     model->holders = g_ptr_array_new();
@@ -72,7 +72,7 @@ void graft_model_free(graft_model *model)
     g_hash_table_unref(model->properties);
     g_hash_table_unref(model->op_names);
     g_clear_pointer(&model->port_names, g_hash_table_unref);
-    g_hash_table_unref(model->spellings);
+    g_hash_table_unref(model->shared_details);
     shapes_free(model->shapes);
     g_ptr_array_unref(model->paths_written);
     g_ptr_array_unref(model->paths_read);
@@ -132,7 +132,7 @@ static void keep_if_named(graft_value *value, GHashTable *wanted, GHashTable *mi
 static void keep_values_named(graft_model *model, GHashTable *wanted, GHashTable *missing)
 {
     for (const graft_graph *graph = model->main; graph; graph = graft_model_next_graph(model, graph)) {
-        for (graft_value *value = graph->first_stored; value; value = value->next_stored)
+        for (graft_value *value = graph->first_stored; value; value = value->details->next_stored)
             keep_if_named(value, wanted, missing);
         FOR_EACH_NODE(node, graph)
             for (int i = 0; i < node->output_count; i++)

@@ -32,13 +32,13 @@ struct graft_model {
     GPtrArray *metadata; /* keys and values in turn */
     GPtrArray *given_names;
     GHashTable *op_names;
-    GHashTable *port_names; /* see rewrite/ports.c; NULL until a commit needs it */
-    GHashTable *spellings;  /* interned domains and types */
-    GHashTable *notes;      /* by value, tables from keys to tensors; NULL until one is set */
-    GPtrArray *tensors;     /* references that last as long as the model */
-    GPtrArray *holders;     /* values that hold, or once held, references */
-    GPtrArray *retired;     /* references to drop when the running pass ends */
-    GPtrArray *graphs;      /* every graph ever made, staged and removed ones too */
+    GHashTable *port_names;     /* see rewrite/ports.c; NULL until a commit needs it */
+    GHashTable *shared_details; /* of nodes, by type */
+    GHashTable *notes;          /* by value, tables from keys to tensors; NULL until one is set */
+    GPtrArray *tensors;         /* references that last as long as the model */
+    GPtrArray *holders;         /* values that hold, or once held, references */
+    GPtrArray *retired;         /* references to drop when the running pass ends */
+    GPtrArray *graphs;          /* every graph ever made, staged and removed ones too */
 
     struct recipe_cache *recipe_cache;
     struct work_meter *meter; /* of the evaluation that is running, if it has a budget */

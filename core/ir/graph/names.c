@@ -35,7 +35,7 @@ static void note_name(graft_model *model, const char *name)
 static void note_value(graft_value *value, void *model)
 {
     note_name(model, value->name);
-    for (const char *const *alias = value->aliases; alias && *alias; alias++)
+    for (const char *const *alias = value->details->aliases; alias && *alias; alias++)
         note_name(model, *alias);
 }
 

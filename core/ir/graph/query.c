@@ -57,9 +57,9 @@ const graft_node *graft_graph_last_node(const graft_graph *graph)
 
 const graft_value *graft_graph_next_stored(const graft_graph *graph, const graft_value *previous)
 {
-    const graft_value *value = previous ? previous->next_stored : graph->first_stored;
+    const graft_value *value = previous ? previous->details->next_stored : graph->first_stored;
     while (value && value->state == REMOVED)
-        value = value->next_stored;
+        value = value->details->next_stored;
     return value;
 }
 
@@ -101,7 +101,7 @@ const char *graft_node_label(const graft_node *node)
     const char *name = node->name;
     for (int i = 0; !*name && i < node->output_count; i++)
         name = graft_value_name(node->outputs[i]);
-    return *name ? arena_printf(&node_model(node)->arena, "%s '%s'", node->type, name) : node->type;
+    return *name ? arena_printf(&node_model(node)->arena, "%s '%s'", node->details->type, name) : node->details->type;
 }
 
 const graft_graph *graft_node_graph(const graft_node *node)
@@ -152,17 +152,17 @@ const void *graft_node_origin(const graft_node *node)
 
 const char *graft_node_domain(const graft_node *node)
 {
-    return node ? node->domain : "";
+    return node ? node->details->domain : "";
 }
 
 const char *graft_node_type(const graft_node *node)
 {
-    return node ? node->type : "";
+    return node ? node->details->type : "";
 }
 
 const char *graft_node_overload(const graft_node *node)
 {
-    return node ? node->overload : "";
+    return node ? node->details->overload : "";
 }
 
 const char *graft_node_op(const graft_node *node)
@@ -175,9 +175,9 @@ const char *node_refusal(const graft_node *node)
     model_infer(node_model(node));
     if (node->kept)
         return "it has the keep mark";
-    if (node->misversioned && node->function)
+    if (node->misversioned && node->details->function)
         return "the model defines this op in its own way";
-    return node->definition || node->misversioned ? node->fault : NULL;
+    return node->definition || node->misversioned ? node->details->fault : NULL;
 }
 
 /* Names are too short for the library's string functions to pay. */
@@ -222,10 +222,10 @@ bool graft_node_is_pure(const graft_node *node)
 {
     if (!node || graft_node_fault(node) || node->random)
         return false;
-    if (node->function)
-        return node->expansion && graph_is_pure(node->expansion);
-    for (int i = 0; i < node->body_count; i++)
-        if (!graph_is_pure(node->bodies[i]))
+    if (node->details->function)
+        return node->details->expansion && graph_is_pure(node->details->expansion);
+    for (int i = 0; i < node->details->body_count; i++)
+        if (!graph_is_pure(node->details->bodies[i]))
             return false;
     return true;
 }
@@ -235,17 +235,17 @@ const char *graft_node_fault(const graft_node *node)
     if (!node)
         return NULL;
     model_infer(node_model(node));
-    return node->fault || !node->foreign ? node->fault : "it has an attribute that its op lacks";
+    return node->details->fault || !node->foreign ? node->details->fault : "it has an attribute that its op lacks";
 }
 
 const graft_graph *graft_node_expansion(const graft_node *node)
 {
-    return graft_node_function(node) && !node->definition && !graft_node_fault(node) ? node->expansion : NULL;
+    return graft_node_function(node) && !node->definition && !graft_node_fault(node) ? node->details->expansion : NULL;
 }
 
 const graft_graph *graft_node_function(const graft_node *node)
 {
-    return node ? node->function : NULL;
+    return node ? node->details->function : NULL;
 }
 
 int graft_node_input_count(const graft_node *node)
@@ -275,7 +275,7 @@ const graft_value *graft_node_output(const graft_node *node, int index)
 
 const graft_graph *graft_node_body(const graft_node *node, int index)
 {
-    return node && index >= 0 && index < node->body_count ? node->bodies[index] : NULL;
+    return node && index >= 0 && index < node->details->body_count ? node->details->bodies[index] : NULL;
 }
 
 const graft_attr *graft_node_attr_at(const graft_node *node, int index)

@@ -66,26 +66,30 @@ void node_resolve(graft_node *node, int64_t version)
 {
     graft_model *model = node_model(node);
     struct op_table *table = model->ops;
-    const char *domain = domain_key(node->domain);
+    const char *domain = domain_key(node->details->domain);
     if (model->functions->len) {
-        g_autofree char *key = function_key(domain, node->type, node->overload);
-        node->function = g_hash_table_lookup(model->functions_by_key, key);
+        g_autofree char *key = function_key(domain, node->details->type, node->details->overload);
+        graft_graph *function = g_hash_table_lookup(model->functions_by_key, key);
+        if (function != node->details->function)
+            node_edit(node)->function = function;
     }
     const char *mistake = NULL;
-    node->definition = op_table_resolve(table, domain, node->type, version, &mistake);
-    if (node->definition && !node->function) {
+    node->definition = op_table_resolve(table, domain, node->details->type, version, &mistake);
+    if (node->definition && !node->details->function) {
         node->op = model_op_name(model, node->definition->name);
         return;
     }
     /* Where the model and a plugin both define the op, the model's function is all that we can rely on. */
     node->definition = NULL;
-    g_autofree char *name = *domain ? g_strconcat(domain, ".", node->type, NULL) : g_strdup(node->type);
+    g_autofree char *name =
+        *domain ? g_strconcat(domain, ".", node->details->type, NULL) : g_strdup(node->details->type);
     node->op = model_op_name(model, name);
     node->misversioned = mistake || op_table_named(table, name, &mistake);
     if (mistake)
-        node->fault = mistake;
-    else if (node->misversioned && !node->function)
-        node->fault = arena_printf(&model->arena, "%s is not defined for opset %" G_GINT64_FORMAT, name, version);
-    else if (!node->function)
-        node->fault = "no plugin defines this op";
+        node_edit(node)->fault = mistake;
+    else if (node->misversioned && !node->details->function)
+        node_edit(node)->fault =
+            arena_printf(&model->arena, "%s is not defined for opset %" G_GINT64_FORMAT, name, version);
+    else if (!node->details->function)
+        node_edit(node)->fault = "no plugin defines this op";
 }

@@ -14,7 +14,7 @@ const char *graft_value_name(const graft_value *value)
 
 const char *graft_value_alias(const graft_value *value, int index)
 {
-    const char *const *alias = value && index >= 0 ? value->aliases : NULL;
+    const char *const *alias = value && index >= 0 ? value->details->aliases : NULL;
     for (; alias && *alias && index > 0; index--)
         alias++;
     return alias ? *alias : NULL;
@@ -57,7 +57,7 @@ bool graft_value_is_original(const graft_value *value)
 
 const void *graft_value_origin(const graft_value *value)
 {
-    return value ? value->origin : NULL;
+    return value ? value->details->origin : NULL;
 }
 
 int64_t graft_value_use_count(const graft_value *value)
@@ -120,7 +120,7 @@ const graft_type *graft_value_type(const graft_value *value)
 
 const graft_type *graft_value_declared_type(const graft_value *value)
 {
-    return value ? value->declared : NULL;
+    return value ? value->details->declared : NULL;
 }
 
 static const graft_type *tensor_type(const graft_value *value)

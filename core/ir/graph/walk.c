@@ -8,10 +8,10 @@ static void append_reads(const graft_node *node, int depth, GPtrArray *values)
         if (value && value->graph->depth <= depth)
             g_ptr_array_add(values, value);
     }
-    for (int i = 0; i < node->body_count; i++) {
-        FOR_EACH_NODE(inner, node->bodies[i])
+    for (int i = 0; i < node->details->body_count; i++) {
+        FOR_EACH_NODE(inner, node->details->bodies[i])
             append_reads(inner, depth, values);
-        append_reads(node->bodies[i]->sink, depth, values);
+        append_reads(node->details->bodies[i]->sink, depth, values);
     }
 }
 
@@ -22,8 +22,8 @@ void node_reads(const graft_node *node, GPtrArray *values)
 
 bool node_contains_kept(const graft_node *node)
 {
-    for (int i = 0; i < node->body_count; i++)
-        FOR_EACH_NODE(inner, node->bodies[i])
+    for (int i = 0; i < node->details->body_count; i++)
+        FOR_EACH_NODE(inner, node->details->bodies[i])
             if (node_contains_kept(inner))
                 return true;
     return node->kept;
@@ -46,17 +46,17 @@ bool graph_encloses(const graft_graph *outer, const graft_graph *inner)
 
 static const graft_graph *first_body_from(const graft_node *node)
 {
-    while (node && !node->body_count)
+    while (node && !node->details->body_count)
         node = node->next;
-    return node ? node->bodies[0] : NULL;
+    return node ? node->details->bodies[0] : NULL;
 }
 
 static const graft_graph *next_sibling(const graft_graph *body)
 {
     const graft_node *owner = body->owner;
-    for (int i = 0; i + 1 < owner->body_count; i++)
-        if (owner->bodies[i] == body)
-            return owner->bodies[i + 1];
+    for (int i = 0; i + 1 < owner->details->body_count; i++)
+        if (owner->details->bodies[i] == body)
+            return owner->details->bodies[i + 1];
     return first_body_from(owner->next);
 }
 

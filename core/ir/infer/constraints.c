@@ -164,7 +164,7 @@ bool unite_input_dims(graft_model *model, const GArray *constraints)
     for (int round = 0; round < 2; round++)
         for (guint i = 0; i < constraints->len; i++) {
             const struct dim_constraint *each = &g_array_index(constraints, struct dim_constraint, i);
-            if (g_hash_table_contains(needed, each->node) && !each->node->fault && !each->node->foreign)
+            if (g_hash_table_contains(needed, each->node) && !each->node->details->fault && !each->node->foreign)
                 (round == 0 ? note_exact : solve)(&(struct solver){parents, exact, least}, each);
         }
     for (guint i = 0; i < model->main->inputs->len; i++) {

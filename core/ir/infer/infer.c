@@ -26,12 +26,12 @@ static graft_dim as_hint(graft_dim dim, bool contained, const void *model)
 static const graft_type *hinted_type(const graft_value *value)
 {
     const graft_model *model = value->graph->model;
-    return value->graph->root == model->main ? type_map_dims(model, value->declared, as_hint, model) : NULL;
+    return value->graph->root == model->main ? type_map_dims(model, value->details->declared, as_hint, model) : NULL;
 }
 
 static const graft_type *with_hinted_dtype(const graft_value *value, const graft_type *type)
 {
-    if (!value->declared || (graft_type_kind(type) && (graft_type_dtype(type) || graft_type_element(type))))
+    if (!value->details->declared || (graft_type_kind(type) && (graft_type_dtype(type) || graft_type_element(type))))
         return type;
     const graft_type *hint = hinted_type(value);
     if (graft_type_kind(hint) != GRAFT_KIND_TENSOR)
@@ -74,8 +74,8 @@ void graft_call_infer_body(graft_call *call, const graft_graph *body, const graf
 static void infer_function_call(graft_call *call)
 {
     graft_node *node = call->node;
-    if (node->input_count > (int)node->function->inputs->len ||
-        node->output_count > graft_graph_output_count(node->function)) {
+    if (node->input_count > (int)node->details->function->inputs->len ||
+        node->output_count > graft_graph_output_count(node->details->function)) {
         graft_call_fail(call, "it has more inputs or outputs than its function");
         return;
     }
@@ -109,8 +109,8 @@ static bool is_small_tensor(const graft_type *type)
 static bool is_worth_computing(const graft_call *call)
 {
     const graft_node *node = call->node;
-    if (call->random || node->foreign || node->body_count || !graft_node_has_trait(node, GRAFT_OP_HAS_KERNEL) ||
-        graft_node_has_trait(node, GRAFT_OP_QUANTIZATION))
+    if (call->random || node->foreign || node->details->body_count ||
+        !graft_node_has_trait(node, GRAFT_OP_HAS_KERNEL) || graft_node_has_trait(node, GRAFT_OP_QUANTIZATION))
         return false;
     for (int i = 0; i < node->input_count; i++) {
         const graft_value *input = node->inputs[i].value;
@@ -163,15 +163,16 @@ static bool settle(const graft_call *call, graft_value *output, enum inference i
     const struct result *result = &call->results[output->index];
     struct facts facts = {result->type, result->items, result->tensor};
     graft_dim items[GRAFT_MAX_ITEMS];
-    if (node->body_count || node->function) {
+    if (node->details->body_count || node->details->function) {
         int64_t shape[GRAFT_MAX_RANK], count = facts.items ? type_static_shape(facts.type, shape) : 0;
         for (int64_t i = 0; i < count; i++)
             items[i] = unknown_if_inner(facts.items[i], false, node->graph);
         facts.items = facts.items ? items : NULL;
         facts.type = type_map_dims(node_model(node), facts.type, unknown_if_inner, node->graph);
     }
-    if (node->fault)
-        facts = (struct facts){node->definition || (facts.type && !node->function) ? facts.type : hinted_type(output),
+    if (node->details->fault)
+        facts = (struct facts){node->definition || (facts.type && !node->details->function) ? facts.type
+                                                                                            : hinted_type(output),
                                NULL, NULL};
     else if (node->foreign || graft_tensor_kind(facts.known) != GRAFT_KIND_TENSOR)
         facts = (struct facts){facts.type, node->foreign ? NULL : facts.items, NULL};
@@ -186,23 +187,23 @@ bool node_infer(graft_node *node, enum inference inference, GPtrArray *changed)
     graft_call call;
     call_init(&call, node);
     call.afresh = inference == INFER_AFRESH;
-    for (int i = 0; i < node->body_count; i++)
-        node->bodies[i]->inferred_by_owner = false;
+    for (int i = 0; i < node->details->body_count; i++)
+        node->details->bodies[i]->inferred_by_owner = false;
     if (node->definition)
         call_infer(&call);
-    else if (node->function)
+    else if (node->details->function)
         infer_function_call(&call);
     const graft_format *format = node_model(node)->format;
     if (format && format->infer && node->original && node->origin && !call.failure)
         format->infer(&call);
-    if ((node->definition || node->function) && g_strcmp0(node->fault, call.failure) != 0)
-        node->fault = arena_text(&node_model(node)->arena, call.failure);
+    if ((node->definition || node->details->function) && g_strcmp0(node->details->fault, call.failure) != 0)
+        node_edit(node)->fault = arena_text(&node_model(node)->arena, call.failure);
     node->random = call.random;
     node->step_inputs = call.step_inputs;
-    for (int i = 0; i < node->body_count; i++)
-        if (!node->bodies[i]->inferred_by_owner || call.failure)
-            infer_body(node->bodies[i], NULL, call.afresh && !node->bodies[i]->inferred_by_owner);
-    if (!node->fault)
+    for (int i = 0; i < node->details->body_count; i++)
+        if (!node->details->bodies[i]->inferred_by_owner || call.failure)
+            infer_body(node->details->bodies[i], NULL, call.afresh && !node->details->bodies[i]->inferred_by_owner);
+    if (!node->details->fault)
         find_known_results(&call);
     for (int i = 0; i < node->output_count; i++)
         if (node->outputs[i] && settle(&call, node->outputs[i], inference) && changed)
@@ -235,7 +236,7 @@ static const graft_type *accepted_type(const graft_value *input)
 {
     const graft_model *model = input->graph->model;
     bool is_open = model->may_be_reshaped && !input->has_final_extents;
-    return is_open ? type_map_dims(model, input->declared, as_unknown, NULL) : input->declared;
+    return is_open ? type_map_dims(model, input->details->declared, as_unknown, NULL) : input->details->declared;
 }
 
 void model_infer_now(graft_model *model)

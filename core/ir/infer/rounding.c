@@ -12,7 +12,7 @@ enum { ROUND_BITS = 8 };
 /* An op that no plugin defines shows that it decides something by giving integers. */
 static bool is_unknown_decision(const graft_node *node)
 {
-    if (!node || node->definition || node->function || node->body_count)
+    if (!node || node->definition || node->details->function || node->details->body_count)
         return false;
     const graft_value *result = graft_node_output(node, 0);
     return result && !graft_value_may_be_float(result);

@@ -22,8 +22,8 @@ static char *disallowed(const graft_node *node, const struct formal *formal, con
 {
     if (is_allowed(&formal->types, graft_value_type(value)))
         return NULL;
-    return g_strdup_printf("%s-%" G_GINT64_FORMAT " does not allow %s for '%s'", node->type, node->definition->since,
-                           graft_type_text(graft_value_type(value)), formal->name);
+    return g_strdup_printf("%s-%" G_GINT64_FORMAT " does not allow %s for '%s'", node->details->type,
+                           node->definition->since, graft_type_text(graft_value_type(value)), formal->name);
 }
 
 static char *check_inputs(const graft_node *node, struct conformance *result)
@@ -33,13 +33,13 @@ static char *check_inputs(const graft_node *node, struct conformance *result)
         const struct formal *formal = formal_at(version->inputs, version->input_count, i);
         const graft_value *input = graft_node_input(node, i);
         if (!formal && input)
-            return g_strdup_printf("%s takes at most %d inputs", node->type, version->input_count);
+            return g_strdup_printf("%s takes at most %d inputs", node->details->type, version->input_count);
         if (!input) {
             if (!formal || formal->optional || (formal->variadic && i >= node->input_count))
                 continue;
             const struct op_version *newest = signature_newest(version);
             result->version_lacks = i < newest->input_count && newest->inputs[i].optional;
-            return g_strdup_printf("%s needs the input '%s'", node->type, formal->name);
+            return g_strdup_printf("%s needs the input '%s'", node->details->type, formal->name);
         }
         char *problem = disallowed(node, formal, input);
         if (problem) {
@@ -50,8 +50,9 @@ static char *check_inputs(const graft_node *node, struct conformance *result)
         if (formal->variable < 0 || !dtype)
             continue;
         if (*bound && *bound != dtype)
-            return g_strdup_printf("the inputs of %s must have one type, but '%s' is %s and another is %s", node->type,
-                                   formal->name, graft_dtype_name(dtype), graft_dtype_name(*bound));
+            return g_strdup_printf("the inputs of %s must have one type, but '%s' is %s and another is %s",
+                                   node->details->type, formal->name, graft_dtype_name(dtype),
+                                   graft_dtype_name(*bound));
         *bound = dtype;
     }
     return NULL;
@@ -77,7 +78,7 @@ static char *check_attrs(graft_node *node)
     }
     for (int i = 0; i < version->attr_count; i++)
         if (version->attrs[i].required && !node_own_attr(node, version->attrs[i].name))
-            return g_strdup_printf("%s needs the attribute '%s'", node->type, version->attrs[i].name);
+            return g_strdup_printf("%s needs the attribute '%s'", node->details->type, version->attrs[i].name);
     return NULL;
 }
 
@@ -90,7 +91,7 @@ struct conformance node_conform(graft_node *node)
     if (result.problem)
         return result;
     if (!node->output_count || !formal_at(version->outputs, version->output_count, node->output_count - 1))
-        result.problem = g_strdup_printf("%s cannot have %d outputs", node->type, node->output_count);
+        result.problem = g_strdup_printf("%s cannot have %d outputs", node->details->type, node->output_count);
     return result;
 }
 

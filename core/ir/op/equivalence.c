@@ -54,7 +54,7 @@ static const graft_attr *default_of(const graft_node *node, const char *name)
 static bool nodes_alike(const graft_node *a, const graft_node *b, GHashTable *mapping)
 {
     if (a->op != b->op || a->definition != b->definition || a->output_count != b->output_count ||
-        strcmp(a->overload, b->overload) != 0)
+        strcmp(a->details->overload, b->details->overload) != 0)
         return false;
     for (int i = 0; i < a->attr_count; i++) {
         const graft_attr *other = node_own_attr(b, a->attrs[i]->name);
@@ -71,7 +71,7 @@ bool graft_node_alike(const graft_node *a, const graft_node *b)
 {
     if (!a || !b)
         return false;
-    g_autoptr(GHashTable) mapping = a->body_count ? g_hash_table_new(NULL, NULL) : NULL;
+    g_autoptr(GHashTable) mapping = a->details->body_count ? g_hash_table_new(NULL, NULL) : NULL;
     return nodes_alike(a, b, mapping);
 }
 

@@ -32,19 +32,19 @@ int64_t opset_to_import(const graft_graph *graph, const char *domain)
 void import_domains(graft_graph *graph, const graft_node *node, const graft_node *source)
 {
     graft_graph *main_graph = graph->model->main;
-    int64_t version = graft_graph_opset(graph, node->domain);
+    int64_t version = graft_graph_opset(graph, node->details->domain);
     if (!version && source)
-        version = graft_graph_opset(source->graph, node->domain);
+        version = graft_graph_opset(source->graph, node->details->domain);
     if (!version)
-        version = opset_to_import(graph, node->domain);
+        version = opset_to_import(graph, node->details->domain);
     if (!version)
         version = node->definition ? node->definition->since : 1;
-    import_as_spelled(graph, node->domain, version);
+    import_as_spelled(graph, node->details->domain, version);
     if (graph->root != main_graph &&
         graph->root->state == LIVE) /* runtimes expand functions under the model's imports */
-        import_as_spelled(main_graph, node->domain, version);
-    for (int i = 0; i < node->body_count; i++)
-        FOR_EACH_NODE(inner, node->bodies[i])
+        import_as_spelled(main_graph, node->details->domain, version);
+    for (int i = 0; i < node->details->body_count; i++)
+        FOR_EACH_NODE(inner, node->details->bodies[i])
             import_domains(graph, inner, source);
 }
 
@@ -71,8 +71,8 @@ static void place_nodes(const struct commit *commit)
             graph_extract(node);
         } else {
             import_domains(patch->graph, node, g_hash_table_lookup(patch->sources, node));
-            if (node->function && node->function == patch->outlined)
-                commit_function(node->function);
+            if (node->details->function && node->details->function == patch->outlined)
+                commit_function(node->details->function);
             node_link(node);
         }
         graph_insert(patch->graph, after, node);
@@ -204,6 +204,6 @@ void commit_apply(struct commit *commit)
     remove_dead(commit);
     commit_name(commit);
     for (graft_node *owner = patch->graph->owner; owner; owner = owner->graph->owner)
-        owner->too_little_work = 0; /* its body may be cheaper now */
+        node_edit(owner)->too_little_work = 0; /* its body may be cheaper now */
     infer_downstream(stale, same_meaning ? INFER_REFINE : INFER_AFRESH);
 }

@@ -4,9 +4,9 @@
 static void inherit_value(graft_value *value, graft_value *old)
 {
     value->name = old->name;
-    value->aliases = g_steal_pointer(&old->aliases);
-    value->declared = old->declared;
-    value->origin = old->origin;
+    value_take_aliases(value, old);
+    value_declare(value, old->details->declared);
+    value_set_origin(value, old->details->origin);
     value->original = false;
     value->inherits = true;
     if (old->state == LIVE) {
@@ -37,12 +37,12 @@ static void name_value(graft_value *value, const char *fallback)
 static void name_contents(graft_node *node)
 {
     for (int i = 0; i < node->output_count; i++)
-        name_value(node->outputs[i], node->type);
-    for (int i = 0; i < node->body_count; i++) {
-        const graft_graph *body = node->bodies[i];
+        name_value(node->outputs[i], node->details->type);
+    for (int i = 0; i < node->details->body_count; i++) {
+        const graft_graph *body = node->details->bodies[i];
         for (guint k = 0; k < body->inputs->len; k++)
             name_value(body->inputs->pdata[k], "input");
-        for (graft_value *value = body->first_stored; value; value = value->next_stored)
+        for (graft_value *value = body->first_stored; value; value = value->details->next_stored)
             if (!value->is_input)
                 name_value(value, "const");
         FOR_EACH_NODE(inner, body)
@@ -80,7 +80,7 @@ void commit_name(const struct commit *commit)
         if (node->state != LIVE)
             continue;
         if (!g_hash_table_contains(settled, node) && !node->keeps_name && (nodes_have_names || *node->name))
-            node->name = name_new(node_model(node), *node->name ? node->name : node->type);
+            node->name = name_new(node_model(node), *node->name ? node->name : node->details->type);
         name_contents(node);
     }
     for (guint i = 0; i < patch->constants->len; i++)

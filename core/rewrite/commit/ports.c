@@ -68,8 +68,8 @@ static void check_staged(graft_patch *patch, const graft_node *node, bool is_fro
 {
     for (int i = 0; i < node->input_count; i++)
         check_read(patch, node->inputs[i].value, node->graph);
-    for (int i = 0; i < node->body_count; i++) {
-        const graft_graph *body = node->bodies[i];
+    for (int i = 0; i < node->details->body_count; i++) {
+        const graft_graph *body = node->details->bodies[i];
         for (int k = 0; is_from_function && graph_binds_by_name(body) && k < body->sink->input_count; k++) {
             const graft_value *output = body->sink->inputs[k].value;
             if (output && (bearers_of_name(output) & OF_OTHER_VALUE))

@@ -37,8 +37,8 @@ static void reach_through_bodies(const struct search *search, const graft_node *
         return;
     g_hash_table_insert(search->readers, (void *)owner, (void *)reader);
     reach_inputs(search, owner, reader);
-    for (int i = 0; i < owner->body_count; i++)
-        reach_inputs(search, owner->bodies[i]->sink, reader);
+    for (int i = 0; i < owner->details->body_count; i++)
+        reach_inputs(search, owner->details->bodies[i]->sink, reader);
 }
 
 static void reach_sources(const struct search *search, const graft_value *value)
@@ -52,9 +52,9 @@ static void reach_sources(const struct search *search, const graft_value *value)
         bool is_parameter = calls && g_ptr_array_find(value->graph->inputs, value, &index);
         for (guint i = 0; is_parameter && i < calls->len; i++)
             reach(search, graft_node_input(calls->pdata[i], (int)index), reader);
-    } else if (producer->function) {
-        reach(search, graft_graph_output(producer->function, (int)value->index), reader);
-    } else if (producer->body_count) {
+    } else if (producer->details->function) {
+        reach(search, graft_graph_output(producer->details->function, (int)value->index), reader);
+    } else if (producer->details->body_count) {
         reach_through_bodies(search, producer, reader);
     } else if (keeps_ties(producer) || value->known) { /* constants such as Exp(Log(5)) meet ties by design */
         reach_inputs(search, producer, reader);
@@ -63,9 +63,9 @@ static void reach_sources(const struct search *search, const graft_value *value)
 
 static void note_call(const struct search *search, graft_node *call)
 {
-    if (!g_hash_table_contains(search->calls, call->function))
-        g_hash_table_insert(search->calls, call->function, g_ptr_array_new());
-    g_ptr_array_add(g_hash_table_lookup(search->calls, call->function), call);
+    if (!g_hash_table_contains(search->calls, call->details->function))
+        g_hash_table_insert(search->calls, call->details->function, g_ptr_array_new());
+    g_ptr_array_add(g_hash_table_lookup(search->calls, call->details->function), call);
 }
 
 static GHashTable *find_discrete_readers(const graft_model *model)
@@ -75,7 +75,7 @@ static GHashTable *find_discrete_readers(const graft_model *model)
     struct search search = {g_hash_table_new(NULL, NULL), calls, pending};
     for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));)
         FOR_EACH_NODE(node, graph) {
-            if (node->function)
+            if (node->details->function)
                 note_call(&search, node);
             for (int i = 0; i < node->input_count; i++)
                 if (input_sensitivity(node, i) != SMOOTH)

@@ -6,7 +6,7 @@
 static bool has_type(const graft_value *value)
 {
     const graft_type *type = graft_value_type(value);
-    return graft_type_dtype(type) || graft_type_element(type) || graft_type_dtype(value->declared);
+    return graft_type_dtype(type) || graft_type_element(type) || graft_type_dtype(value->details->declared);
 }
 
 static void check_cut(graft_patch *patch, const graft_value *value)
@@ -88,9 +88,9 @@ static graft_value *cut(graft_value *value, GHashTable *named)
     graft_value *input = value_new(value->graph, value->name);
     input->state = LIVE;
     input->is_input = true;
-    input->declared = declaration_for(value, named, TRUST_NOTHING); /* here a stale hint would become a fact */
-    input->aliases = g_steal_pointer(&value->aliases);
-    input->origin = g_steal_pointer(&value->origin);
+    value_declare(input, declaration_for(value, named, TRUST_NOTHING)); /* here a stale hint would become a fact */
+    value_take_aliases(input, value);
+    value_edit(input)->origin = g_steal_pointer(&value_edit(value)->origin);
     value->name = name_new(value->graph->model, value->name);
     value->original = false;
     while (value->first_use)
@@ -115,7 +115,7 @@ static void set_inputs(graft_graph *graph, GPtrArray *inputs, GPtrArray *release
         if (g_hash_table_contains(listed, input))
             continue;
         input->is_input = false;
-        input->type = input->stored ? NULL : input->declared; /* a constant's is taken from its tensor */
+        input->type = input->stored ? NULL : input->details->declared; /* a constant's is taken from its tensor */
         g_ptr_array_add(released, input);
     }
     g_ptr_array_set_size(graph->inputs, 0);
@@ -194,7 +194,7 @@ bool edits_apply(struct commit *commit)
 
 static void warn_of_missing_rank(const graft_value *port, const char *role, GPtrArray *warnings)
 {
-    if (graft_type_kind(port->declared) == GRAFT_KIND_TENSOR && graft_type_rank(port->declared) < 0)
+    if (graft_type_kind(port->details->declared) == GRAFT_KIND_TENSOR && graft_type_rank(port->details->declared) < 0)
         g_ptr_array_add(warnings,
                         g_strdup_printf("the %s '%s' is declared without a shape, since its rank is not known; "
                                         "runtimes accept that, but a strict checker does not",

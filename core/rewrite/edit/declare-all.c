@@ -87,11 +87,11 @@ void declarations_complete(graft_model *model)
     g_autoptr(GHashTable) names = name_extents(model, values);
     for (guint i = 0; i < values->len; i++) {
         graft_value *value = values->pdata[i];
-        if (!value->producer || value_is_named_port(value) || (value->output_uses && value->declared))
+        if (!value->producer || value_is_named_port(value) || (value->output_uses && value->details->declared))
             continue;
         const graft_type *type = declaration_for(value, names, TRUST_ALL);
         if (is_declarable(type))
-            value->declared = type;
+            value_declare(value, type);
     }
     model->has_new_interface = true;
 }

@@ -43,7 +43,7 @@ void edits_check_names(graft_patch *patch)
         const graft_value *value = values->pdata[i];
         if (!g_hash_table_contains(edits->names, value))
             check_free(patch, takers, value, value->name);
-        for (const char *const *alias = value->aliases; alias && *alias; alias++)
+        for (const char *const *alias = value->details->aliases; alias && *alias; alias++)
             check_free(patch, takers, value, *alias);
     }
 }
@@ -70,9 +70,10 @@ void edits_give_names(graft_patch *patch)
         g_ptr_array_add(model->given_names, (void *)value->name);
         graft_value *giver = g_hash_table_lookup(givers, name);
         if (giver) {
-            value->aliases = g_steal_pointer(&giver->aliases);
-            value->declared = value->declared ? value->declared : giver->declared;
-            value->origin = g_steal_pointer(&giver->origin);
+            value_take_aliases(value, giver);
+            value_declare(value, value->details->declared ? value->details->declared : giver->details->declared);
+            const void *origin = g_steal_pointer(&value_edit(giver)->origin);
+            value_set_origin(value, origin);
             value->original = giver->original = false;
         }
     }

@@ -66,7 +66,7 @@ const graft_value *graft_patch_add_input(graft_patch *patch, const graft_type *t
         return patch_mistake(patch, "a new input needs a type");
     graft_value *input = value_new(patch->graph, "input");
     input->is_input = true;
-    input->declared = type;
+    value_declare(input, type);
     g_ptr_array_add(patch->edits->added, input);
     return input;
 }

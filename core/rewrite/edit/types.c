@@ -67,7 +67,7 @@ const graft_type *declaration_for(const graft_value *value, GHashTable *named, e
 {
     const graft_model *model = value->graph->model;
     return merged(model, type_map_dims(model, graft_value_type(value), if_declarable, named),
-                  type_map_dims(model, value->declared, if_trusted, &trust));
+                  type_map_dims(model, value->details->declared, if_trusted, &trust));
 }
 
 /* The model's inputs, and the ports of an unknown op's body, are typed by their declarations alone. */
@@ -82,8 +82,9 @@ void declarations_update(graft_model *model)
     g_autoptr(GPtrArray) values = values_under_main(model);
     for (guint i = 0; i < values->len; i++) {
         graft_value *value = values->pdata[i];
-        if (!is_typed_by_declaration(value) && (value->declared || (value->output_uses && !value->graph->owner)))
-            value->declared = declaration_for(value, named, TRUST_ALL);
+        if (!is_typed_by_declaration(value) &&
+            (value->details->declared || (value->output_uses && !value->graph->owner)))
+            value_declare(value, declaration_for(value, named, TRUST_ALL));
     }
 }
 
@@ -92,10 +93,10 @@ static bool is_misdeclared(const graft_value *value)
 {
     const graft_model *model = value->graph->model;
     const graft_type *proven = graft_value_type(value);
-    if (!types_clash(value->declared, proven) || is_typed_by_declaration(value))
+    if (!types_clash(value->details->declared, proven) || is_typed_by_declaration(value))
         return false;
     const enum trust numbers = TRUST_NUMBERS;
-    return types_clash(type_map_dims(model, value->declared, if_trusted, &numbers),
+    return types_clash(type_map_dims(model, value->details->declared, if_trusted, &numbers),
                        type_map_dims(model, proven, if_trusted, &numbers));
 }
 
@@ -105,14 +106,15 @@ void declarations_correct(graft_model *model, GPtrArray *warnings)
     g_autoptr(GPtrArray) values = values_under_main(model);
     for (guint i = 0; i < values->len; i++) {
         graft_value *value = values->pdata[i];
-        if (!value->declared || !is_misdeclared(value))
+        if (!value->details->declared || !is_misdeclared(value))
             continue;
         const graft_type *corrected = declaration_for(value, named, TRUST_ALL);
         if (value->output_uses && value->graph == model->main)
             g_ptr_array_add(
-                warnings, g_strdup_printf("the output '%s' was declared as %s, but is %s; the declaration is corrected",
-                                          value->name, graft_type_text(value->declared), graft_type_text(corrected)));
-        value->declared = corrected;
+                warnings,
+                g_strdup_printf("the output '%s' was declared as %s, but is %s; the declaration is corrected",
+                                value->name, graft_type_text(value->details->declared), graft_type_text(corrected)));
+        value_declare(value, corrected);
         model->has_new_interface = true;
     }
 }
@@ -135,12 +137,12 @@ static enum trust trust_after(const graft_type *was, const graft_type *is)
 static void note_faults(const graft_graph *graph, GHashTable *faulty)
 {
     FOR_EACH_NODE(node, graph) {
-        if (node->fault)
+        if (node->details->fault)
             g_hash_table_add(faulty, node);
-        for (int i = 0; i < node->body_count; i++)
-            note_faults(node->bodies[i], faulty);
-        if (node->expansion)
-            note_faults(node->expansion, faulty);
+        for (int i = 0; i < node->details->body_count; i++)
+            note_faults(node->details->bodies[i], faulty);
+        if (node->details->expansion)
+            note_faults(node->details->expansion, faulty);
     }
 }
 
@@ -148,11 +150,11 @@ static void note_faults(const graft_graph *graph, GHashTable *faulty)
 static const graft_node *first_new_fault(const graft_graph *graph, GHashTable *faulty)
 {
     FOR_EACH_NODE(node, graph) {
-        if (node->fault && !g_hash_table_contains(faulty, node))
+        if (node->details->fault && !g_hash_table_contains(faulty, node))
             return node;
-        const graft_node *inner = node->expansion ? first_new_fault(node->expansion, faulty) : NULL;
-        for (int i = 0; i < node->body_count && (i == 0 || inner); i++)
-            inner = first_new_fault(node->bodies[i], faulty);
+        const graft_node *inner = node->details->expansion ? first_new_fault(node->details->expansion, faulty) : NULL;
+        for (int i = 0; i < node->details->body_count && (i == 0 || inner); i++)
+            inner = first_new_fault(node->details->bodies[i], faulty);
         if (inner)
             return inner;
     }
@@ -170,7 +172,7 @@ static enum trust check_declarations(graft_patch *patch)
             patch_refuse(patch, "'%s' cannot be %s, since its default is %s", input->name, graft_type_text(type),
                          graft_type_text(stored));
         if (type)
-            trust = MIN(trust, trust_after(input->declared, type));
+            trust = MIN(trust, trust_after(input->details->declared, type));
     }
     return trust;
 }
@@ -188,21 +190,21 @@ void edits_declare(graft_patch *patch)
     for (guint i = 0; i < values->len; i++) {
         graft_value *value = values->pdata[i];
         const graft_type *given = g_hash_table_lookup(patch->edits->types, value);
-        before[i] = value->declared;
-        value->has_final_extents |= given && graft_type_dtype(given) == graft_type_dtype(value->declared);
+        before[i] = value->details->declared;
+        value->has_final_extents |= given && graft_type_dtype(given) == graft_type_dtype(value->details->declared);
         if (given)
-            value->declared = given;
+            value_declare(value, given);
         else if (!is_typed_by_declaration(value)) /* inference takes hints from these */
-            value->declared = type_map_dims(model, value->declared, if_trusted, &trust);
+            value_declare(value, type_map_dims(model, value->details->declared, if_trusted, &trust));
     }
     model_infer_now(model);
     const graft_node *node = first_new_fault(model->main, faulty);
     model->unknown_attr.node = NULL;
     if (!node)
         return;
-    patch_refuse(patch, "the graph cannot take these inputs: %s: %s", graft_node_label(node), node->fault);
+    patch_refuse(patch, "the graph cannot take these inputs: %s: %s", graft_node_label(node), node->details->fault);
     for (guint i = 0; i < values->len; i++)
-        ((graft_value *)values->pdata[i])->declared = before[i];
+        value_declare(values->pdata[i], before[i]);
     model_infer_now(model);
 }
 
@@ -211,7 +213,7 @@ void edits_declare_proven(graft_patch *patch)
     GHashTableIter types;
     g_hash_table_iter_init(&types, patch->edits->types);
     for (void *output, *type; patch_is_sound(patch) && g_hash_table_iter_next(&types, &output, &type);) {
-        ((graft_value *)output)->declared = type;
+        value_declare(output, type);
         g_hash_table_iter_remove(&types);
     }
 }

@@ -53,7 +53,7 @@ void graft_draft_set_body(graft_draft *draft, const char *name, const graft_valu
     for (int i = 0; i < input_count; i++) {
         graft_value *input = value_new(body, "");
         input->is_input = true;
-        input->declared =
+        value_edit(input)->declared =
             graft_type_tensor(body->model, graft_value_dtype(inputs[i]), graft_value_rank(inputs[i]), NULL);
         g_ptr_array_add(body->inputs, input);
         g_hash_table_insert(cloning.values, (void *)inputs[i], input);

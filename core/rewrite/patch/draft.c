@@ -194,10 +194,10 @@ static bool leads_to(graft_graph *function, const graft_graph *caller)
         if (graph == caller)
             return true;
         FOR_EACH_NODE(node, graph) {
-            if (node->function && g_hash_table_add(seen, node->function))
-                g_ptr_array_add(waiting, node->function);
-            for (int i = 0; i < node->body_count; i++)
-                g_ptr_array_add(waiting, node->bodies[i]);
+            if (node->details->function && g_hash_table_add(seen, node->details->function))
+                g_ptr_array_add(waiting, node->details->function);
+            for (int i = 0; i < node->details->body_count; i++)
+                g_ptr_array_add(waiting, node->details->bodies[i]);
         }
     }
     return false;
@@ -241,20 +241,21 @@ static graft_node *stage(graft_draft *draft)
         g_hash_table_insert(patch->sources, node, (void *)draft->source);
     }
     bool version_lacks = node_infer(node, INFER_AFRESH, NULL);
-    bool is_new_call = node->function && !draft->source;
-    if (is_new_call && node->fault)
-        return patch_refuse(patch, "%s cannot be called so: %s", draft->op, node->fault);
-    if (is_new_call && leads_to(node->function, patch->graph->root))
+    bool is_new_call = node->details->function && !draft->source;
+    if (is_new_call && node->details->fault)
+        return patch_refuse(patch, "%s cannot be called so: %s", draft->op, node->details->fault);
+    if (is_new_call && leads_to(node->details->function, patch->graph->root))
         return patch_refuse(patch, "the function '%s' would call itself", patch->graph->root->name);
     if (is_new_call || !version)
         return node;
     /* A branch that is never taken may be invalid. Its nodes must still follow a change of opset. */
-    if (node->fault && graft_node_is_outdated(draft->source) && g_strcmp0(node->fault, draft->source->fault) == 0)
+    if (node->details->fault && graft_node_is_outdated(draft->source) &&
+        g_strcmp0(node->details->fault, draft->source->details->fault) == 0)
         return node;
-    if (node->fault && (version_lacks || (draft->source && draft->source->fault)))
-        return patch_refuse(patch, "%s", node->fault);
-    if (node->fault)
-        return patch_mistake(patch, "the new %s is invalid: %s", draft->op, node->fault);
+    if (node->details->fault && (version_lacks || (draft->source && draft->source->details->fault)))
+        return patch_refuse(patch, "%s", node->details->fault);
+    if (node->details->fault)
+        return patch_mistake(patch, "the new %s is invalid: %s", draft->op, node->details->fault);
     g_autofree char *problem = node_conform_outputs(node);
     return problem ? patch_refuse(patch, "%s", problem) : node;
 }

@@ -9,14 +9,16 @@
 static bool means_the_same(graft_patch *patch, const graft_graph *graph)
 {
     FOR_EACH_NODE(node, graph) {
-        int64_t here = graft_graph_opset(patch->graph, node->domain), there = graft_graph_opset(graph, node->domain);
+        int64_t here = graft_graph_opset(patch->graph, node->details->domain),
+                there = graft_graph_opset(graph, node->details->domain);
         const struct op_version *version = node->definition;
-        if (here && here != there && !node->function && !(version && version->since <= here && here <= version->until))
+        if (here && here != there && !node->details->function &&
+            !(version && version->since <= here && here <= version->until))
             return patch_refuse(
                 patch, "%s means something else in opset %" G_GINT64_FORMAT " than in the %s's %" G_GINT64_FORMAT,
                 node->op->text, here, graph->root->domain ? "function" : "other model", there);
-        for (int i = 0; i < node->body_count; i++)
-            if (!means_the_same(patch, node->bodies[i]))
+        for (int i = 0; i < node->details->body_count; i++)
+            if (!means_the_same(patch, node->details->bodies[i]))
                 return false;
     }
     return true;
@@ -53,7 +55,7 @@ static void check_self_contained(graft_patch *patch, const graft_model *other)
             if (!value->stored)
                 patch_refuse(patch, "'%s' is stored in a form that graft cannot move", value->name);
         FOR_EACH_NODE(node, graph) {
-            if (node->function)
+            if (node->details->function)
                 patch_refuse(patch, "%s calls a function that cannot be inlined", graft_node_label(node));
             if (other->format->is_portable && !other->format->is_portable(node))
                 patch_refuse(patch, "%s has a meaning only in its own file", graft_node_label(node));
@@ -68,9 +70,9 @@ static void check_self_contained(graft_patch *patch, const graft_model *other)
 static int faults_in_bodies(const graft_node *owner)
 {
     int count = 0;
-    for (int i = 0; i < owner->body_count; i++)
-        FOR_EACH_NODE(node, owner->bodies[i])
-            count += (node->definition && node->fault) + faults_in_bodies(node);
+    for (int i = 0; i < owner->details->body_count; i++)
+        FOR_EACH_NODE(node, owner->details->bodies[i])
+            count += (node->definition && node->details->fault) + faults_in_bodies(node);
     return count;
 }
 
@@ -92,10 +94,10 @@ static void stage_contents(graft_patch *patch, struct cloning *cloning, const gr
             return;
         for (int i = 0; !cloning->crosses_models && i < copy->output_count; i++)
             if (copy->outputs[i])
-                copy->outputs[i]->declared = NULL; /* the extents may have been named for the body alone */
+                value_declare(copy->outputs[i], NULL); /* the extents may have been named for the body alone */
         node_infer(copy, INFER_AFRESH, NULL);
-        if (copy->definition && copy->fault && !node->fault)
-            patch_refuse(patch, "%s would be invalid here: %s", graft_node_label(node), copy->fault);
+        if (copy->definition && copy->details->fault && !node->details->fault)
+            patch_refuse(patch, "%s would be invalid here: %s", graft_node_label(node), copy->details->fault);
         /* A loop hides its shapes from runtimes. Once they see them, a branch that is never taken may fail to load. */
         if (graph->owner && faults_in_bodies(copy) > faults_in_bodies(node))
             patch_refuse(patch, "a body of %s would be invalid here", graft_node_label(node));
@@ -105,7 +107,7 @@ static void stage_contents(graft_patch *patch, struct cloning *cloning, const gr
 static void note_value_name(graft_value *value, void *names)
 {
     g_hash_table_add(names, (void *)value->name);
-    for (const char *const *alias = value->aliases; alias && *alias; alias++)
+    for (const char *const *alias = value->details->aliases; alias && *alias; alias++)
         g_hash_table_add(names, (void *)*alias);
 }
 
@@ -141,10 +143,10 @@ static void check_movable(graft_patch *patch, const graft_node *node, const graf
     if (is_loaded)
         check_self_contained(patch, graph->model);
     else if (!node || !graph || node->state != LIVE || node->graph != patch->graph ||
-             (graph->owner != node && graph != node->function))
+             (graph->owner != node && graph != node->details->function))
         patch_mistake(patch, "only a body or the function of a node in this graph can be inlined, or a loaded model");
-    else if (node->fault || node->misversioned)
-        patch_refuse(patch, "%s", node->fault ? node->fault : node_refusal(node));
+    else if (node->details->fault || node->misversioned)
+        patch_refuse(patch, "%s", node->details->fault ? node->details->fault : node_refusal(node));
     if (patch_is_sound(patch) && !graph->owner)
         means_the_same(patch, graph);
 }
@@ -157,7 +159,7 @@ void graft_patch_inline(graft_patch *patch, const graft_node *node, const graft_
     check_movable(patch, node, graph);
     if (!patch_is_sound(patch))
         return;
-    bool is_call = node && graph == node->function;
+    bool is_call = node && graph == node->details->function;
     struct cloning cloning;
     cloning_init(&cloning, is_call ? node : NULL);
     cloning.crosses_models = !node;

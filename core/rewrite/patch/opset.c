@@ -15,8 +15,8 @@ static const graft_node *undefined_node(const graft_model *model, const char *do
 {
     for (const graft_graph *graph = model->main; graph; graph = graft_model_next_graph(model, graph))
         FOR_EACH_NODE(node, graph)
-            if (node->misversioned && !node->function && strcmp(domain_key(node->domain), domain) == 0 &&
-                graft_graph_opset(graph, domain) != version)
+            if (node->misversioned && !node->details->function &&
+                strcmp(domain_key(node->details->domain), domain) == 0 && graft_graph_opset(graph, domain) != version)
                 return node;
     return NULL;
 }
@@ -41,7 +41,7 @@ bool graft_patch_set_opset(graft_patch *patch, const char *domain, int64_t versi
     domain = domain_key(domain);
     const graft_node *undefined = undefined_node(model, domain, version);
     if (undefined)
-        patch_mistake(patch, "%s cannot be converted: %s", graft_node_label(undefined), undefined->fault);
+        patch_mistake(patch, "%s cannot be converted: %s", graft_node_label(undefined), undefined->details->fault);
     else if (match->root || patch->nodes->len)
         patch_mistake(patch, "an opset is set in a whole-graph rule, with no node staged");
     if (!patch_is_sound(patch) || match->run->rewrites == match->run->rewrite_limit || match_ends_trial(match))
@@ -91,7 +91,7 @@ bool graft_node_is_outdated(const graft_node *node)
 {
     if (!node || !node->definition)
         return false;
-    int64_t opset = graft_graph_opset(node->graph, node->domain);
+    int64_t opset = graft_graph_opset(node->graph, node->details->domain);
     return opset < node->definition->since || opset > node->definition->until;
 }
 
@@ -124,9 +124,9 @@ static char *misfit_among(const graft_graph *graph)
 
 static char *misfit_within(graft_node *node)
 {
-    char *misfit = node->expansion ? misfit_among(node->expansion) : NULL;
-    for (int i = 0; !misfit && i < node->body_count; i++)
-        misfit = misfit_among(node->bodies[i]);
+    char *misfit = node->details->expansion ? misfit_among(node->details->expansion) : NULL;
+    for (int i = 0; !misfit && i < node->details->body_count; i++)
+        misfit = misfit_among(node->details->bodies[i]);
     return misfit;
 }
 
@@ -136,8 +136,8 @@ static char *misfit_in_calls(graft_model *model)
     g_autoptr(GPtrArray) calls = g_ptr_array_new();
     for (const graft_graph *graph = model->main; graph; graph = graft_model_next_graph(model, graph))
         FOR_EACH_NODE(node, graph)
-            if (node->function) {
-                node->expansion = NULL;
+            if (node->details->function) {
+                node_edit(node)->expansion = NULL;
                 g_ptr_array_add(calls, node);
             }
     model->expanded_nodes = 0;

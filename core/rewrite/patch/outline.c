@@ -34,7 +34,7 @@ static void refer_to_parameters(const graft_draft *draft, const graft_node *node
 {
     struct arena *arena = &node_model(node)->arena;
     const struct op_version *version = node->definition;
-    for (int i = 0; version && !node->body_count && i < version->attr_count; i++) {
+    for (int i = 0; version && !node->details->body_count && i < version->attr_count; i++) {
         const struct formal_attr *formal = &version->attrs[i];
         const graft_attr *value = formal->fixed ? NULL : node_setting(node, formal->known_as).value;
         const struct draft_setting *setting = draft->settings;
@@ -59,8 +59,8 @@ static void forget_origin(graft_value *copy)
 {
     if (!copy)
         return;
-    copy->declared = NULL;
-    copy->origin = NULL;
+    value_declare(copy, NULL);
+    value_set_origin(copy, NULL);
     copy->pinned = copy->pinned_by_format = false;
 }
 
@@ -73,7 +73,7 @@ static void copy_node(struct outline *outline, const graft_node *node)
     for (guint i = 0; i < reads->len; i++)
         copy_value(outline, reads->pdata[i]);
     for (int i = 0; i < node->attr_count; i++)
-        if (node->attrs[i]->reference || (node->body_count && node->graph->root->domain))
+        if (node->attrs[i]->reference || (node->details->body_count && node->graph->root->domain))
             patch_refuse(outline->draft->patch, "%s may depend on a function's parameter", graft_node_label(node));
     graft_node *copy = clone_node(&outline->cloning, node, outline->function);
     copy->name = "";

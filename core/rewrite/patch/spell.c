@@ -200,7 +200,7 @@ static graft_node *start_node(const graft_draft *draft, const struct op_version 
     const graft_node *source = draft->source;
     graft_node *node;
     if (source) {
-        node = node_new(graph, source->domain, source->type, input_count, draft->output_count);
+        node = node_new(graph, source->details->domain, source->details->type, input_count, draft->output_count);
     } else if (version) {
         node = node_new(graph, version->domain, version->op->type, input_count, output_count_for(draft, version));
     } else {
@@ -208,17 +208,17 @@ static graft_node *start_node(const graft_draft *draft, const struct op_version 
         g_autofree char *domain = g_strndup(draft->op, (size_t)(dot - draft->op));
         node = node_new(graph, domain, dot + 1, input_count, draft->output_count);
     }
-    node->overload = source ? source->overload : "";
+    node_set_overload(node, source ? source->details->overload : "");
     node->definition = version;
     if (version)
         node->op = model_op_name(graph->model, version->name);
     else
-        node_resolve(node, graft_graph_opset(graph, node->domain));
+        node_resolve(node, graft_graph_opset(graph, node->details->domain));
     if (draft->function) { /* which the model may not hold yet */
-        node->function = draft->function;
+        node_edit(node)->function = draft->function;
         node->definition = NULL;
         node->misversioned = false;
-        node->fault = NULL;
+        node_edit(node)->fault = NULL;
     }
     for (int i = 0; i < node->output_count; i++)
         if (!source || i >= source->output_count || source->outputs[i])

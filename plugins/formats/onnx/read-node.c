@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { MOST_RESIDENT_NODE_BYTES = 4 << 20 };
+
 /* One attribute's values, in the form that graft_build_attr takes. */
 union item {
     int64_t integer;
@@ -141,13 +143,29 @@ static graft_node *build_node(struct reading *reading, graft_graph *graph, const
     return node;
 }
 
+/* Of most nodes the writer needs no bytes, and asks only which names were absent. Those that agree in that share one.
+ */
+static const struct message *origin_of_node(struct reading *reading, struct message message)
+{
+    const uint32_t names = FIELD(NODE_NAME) | FIELD(NODE_TYPE) | FIELD(NODE_DOMAIN) | FIELD(NODE_OVERLOAD);
+    const uint32_t rebuilt = FIELD(NODE_INPUT) | FIELD(NODE_OUTPUT) | FIELD(NODE_ATTRIBUTE);
+    bool is_plain = (message.absent | names | rebuilt) == UINT32_MAX;
+    if (is_plain)
+        message = (struct message){.proto = message.proto, .absent = message.absent | rebuilt};
+    if (is_plain && reading->plain_origin && reading->plain_origin->absent == message.absent)
+        return reading->plain_origin;
+    struct message *origin = BUILD_NEW(reading, struct message, 1);
+    *origin = message;
+    reading->plain_origin = is_plain ? origin : reading->plain_origin;
+    return origin;
+}
+
 static bool read_node(struct reading *reading, graft_graph *graph, struct message message)
 {
     struct index index;
     wire_index(&reading->wire, message, &index);
     graft_node *node = build_node(reading, graph, &index);
-    struct message *origin = BUILD_NEW(reading, struct message, 1);
-    *origin = index.message;
+    const struct message *origin = origin_of_node(reading, index.message);
     graft_build_node_origin(node, origin);
 
     FOR_EACH_FIELD(each, &reading->wire, origin, FIELD(NODE_METADATA))
@@ -175,8 +193,15 @@ static bool read_node(struct reading *reading, graft_graph *graph, struct messag
 bool read_nodes(struct reading *reading, graft_graph *graph, const struct index *parent, int number)
 {
     struct message span = index_span(parent, number);
-    FOR_EACH_FIELD(each, &reading->wire, &span, FIELD(number))
+    const char *resident = span.bytes.data;
+    FOR_EACH_FIELD(each, &reading->wire, &span, FIELD(number)) {
         if (!read_node(reading, graph, field_message(&each.field)))
             return false;
+        if (each.field.start - resident < MOST_RESIDENT_NODE_BYTES)
+            continue;
+        graft_file_forget(reading->wire.file, (uint64_t)(resident - reading->wire.bytes.data),
+                          (uint64_t)(each.field.start - resident));
+        resident = each.field.start;
+    }
     return true;
 }

@@ -17,7 +17,8 @@ struct reading {
     GStringChunk *texts;
     GString *escaped;
     GPtrArray *operands;
-    GArray *pins; /* names that wait for the end of the graph that defines them */
+    const struct message *plain_origin; /* the last that nodes may share */
+    GArray *pins;                       /* names that wait for the end of the graph that defines them */
 };
 
 /* The format's `read`. */
