@@ -18,6 +18,7 @@ struct driver {
     graft_match match;
     const struct compiled_pass *compiled;
     GPtrArray *rules_by_op; /* by op_name's index: a NULL-terminated array of the rules that can start there */
+    bool *is_possible;      /* by rule: the model had the ops that its pattern needs when this sweep began */
     GPtrArray *worklist;
     int64_t budget;
     uint32_t last_old_node;
@@ -81,7 +82,7 @@ static void index_rules(struct driver *driver, const struct op_name *op)
     const struct compiled_pass *compiled = driver->compiled;
     const struct compiled_rule **rules = g_new0(const struct compiled_rule *, compiled->rule_count + 1);
     for (int i = 0, count = 0; i < compiled->rule_count; i++)
-        if (compiled->rules[i].pattern && pattern_starts_at(compiled->rules[i].pattern, op->text))
+        if (driver->is_possible[i] && pattern_starts_at(compiled->rules[i].pattern, op->text))
             rules[count++] = &compiled->rules[i];
     driver->rules_by_op->pdata[op->index] = rules;
 }
@@ -160,15 +161,19 @@ static void enqueue(struct driver *driver, graft_node *node)
 
 static void run_patterns(struct driver *driver, graft_graph *graph)
 {
-    GPtrArray *touched = driver->match.touched;
+    enum { AHEAD = 8 };
+    GPtrArray *touched = driver->match.touched, *worklist = driver->worklist;
     const GArray *nodes = graph_node_index(graph);
     for (guint i = 0; i < nodes->len; i++) {
         struct indexed_node entry = g_array_index(nodes, struct indexed_node, i);
         if (*rules_for(driver, entry.op) && (!runs_once(driver) || entry.node->id <= driver->last_old_node))
-            enqueue(driver, entry.node);
+            g_ptr_array_add(worklist, entry.node);
     }
-    for (guint next = 0; next < driver->worklist->len; next++) {
-        graft_node *node = driver->worklist->pdata[next];
+    for (guint i = 0; i < worklist->len; i++)
+        ((graft_node *)worklist->pdata[i])->queued = true;
+    for (guint next = 0; next < worklist->len; next++) {
+        graft_node *node = worklist->pdata[next];
+        node_prefetch(worklist->pdata[MIN(next + AHEAD, worklist->len - 1)]);
         node->queued = false;
         touched->len = 0;
         if (node->state == LIVE && !must_stop(driver))
@@ -176,7 +181,7 @@ static void run_patterns(struct driver *driver, graft_graph *graph)
         for (guint i = 0; i < touched->len && !runs_once(driver); i++)
             enqueue(driver, touched->pdata[i]);
     }
-    driver->worklist->len = 0;
+    worklist->len = 0;
 }
 
 static void run_whole_graph_rules(struct driver *driver)
@@ -195,14 +200,32 @@ static void run_whole_graph_rules(struct driver *driver)
     }
 }
 
-static bool any_pattern_can_start(struct driver *driver)
+static bool has_any_op(const char *ops, void *present)
 {
-    GHashTableIter names;
-    g_hash_table_iter_init(&names, driver->match.model->op_names);
-    for (void *name; g_hash_table_iter_next(&names, NULL, &name);)
-        if (((struct op_name *)name)->live_nodes && *rules_for(driver, name))
+    for (guint i = 0; i < ((GPtrArray *)present)->len; i++)
+        if (op_is_listed(ops, ((GPtrArray *)present)->pdata[i]))
             return true;
     return false;
+}
+
+/* Most patterns need an op that the model lacks. They are tried all the same if their near misses are wanted, or if no
+ * later sweep would see an op that this one adds. Returns whether any is left. */
+static bool choose_rules(struct driver *driver)
+{
+    g_autoptr(GPtrArray) present = g_ptr_array_new();
+    GHashTableIter names;
+    g_hash_table_iter_init(&names, driver->match.model->op_names);
+    for (void *text, *name; g_hash_table_iter_next(&names, &text, &name);)
+        if (((struct op_name *)name)->live_nodes)
+            g_ptr_array_add(present, text);
+    bool tries_all = runs_once(driver) || match_wants_reasons(&driver->match), has_any = false;
+    for (int i = 0; i < driver->compiled->rule_count; i++) {
+        const struct pattern *pattern = driver->compiled->rules[i].pattern;
+        driver->is_possible[i] = pattern && (tries_all || pattern_may_match(pattern, has_any_op, present));
+        has_any |= driver->is_possible[i];
+    }
+    g_ptr_array_set_size(driver->rules_by_op, 0);
+    return has_any;
 }
 
 static void sweep_graph(struct driver *driver, graft_graph *graph, bool whole_graph_rules, bool patterns)
@@ -250,7 +273,7 @@ static void drive(struct driver *driver)
             sweep(driver, true, false);
             break;
         }
-    for (int64_t before = -1; before != run->rewrites && !must_stop(driver) && any_pattern_can_start(driver);) {
+    for (int64_t before = -1; before != run->rewrites && !must_stop(driver) && choose_rules(driver);) {
         before = run->rewrites;
         sweep(driver, false, true);
         if (runs_once(driver))
@@ -308,6 +331,7 @@ bool pass_apply(graft_model *model, struct pass_run *run, graft_error **error)
         .match = {.model = model, .run = run},
         .compiled = run->pass,
         .rules_by_op = g_ptr_array_new_with_free_func(g_free),
+        .is_possible = g_new0(bool, run->pass->rule_count),
         .worklist = g_ptr_array_new(),
         .budget = REWRITES_PER_NODE * (model->live_nodes + model->expanded_nodes) + SPARE_REWRITES,
         .last_old_node = model->last_node_id,
@@ -323,6 +347,7 @@ bool pass_apply(graft_model *model, struct pass_run *run, graft_error **error)
 
     match_clear(match);
     g_ptr_array_unref(driver.rules_by_op);
+    g_free(driver.is_possible);
     g_ptr_array_unref(driver.worklist);
     model_release_retired(model);
     return succeeded;

@@ -114,7 +114,7 @@ struct graft_graph {
     graft_node *owner;
     graft_graph *root; /* the main graph or function whose imports hold here */
     graft_node *first, *last;
-    GArray *node_index; /* NULL, or empty, when it is out of date */
+    GArray *node_index; /* NULL when it is out of date */
     graft_node *sink;   /* its inputs are the graph's outputs */
     GPtrArray *inputs;
     graft_value *first_stored, *last_stored;
@@ -136,7 +136,26 @@ struct graft_graph {
     struct reading *reading; /* until the model is finished */
 };
 
-#define FOR_EACH_NODE(node, graph) for (graft_node * (node) = (graph)->first; (node); (node) = (node)->next)
+/* Walks over a large graph wait for memory. A reader lays out each node with its uses and results, in their order, so
+ * the bytes around a node hold what a rule will ask of it, and those further on hold the nodes that follow. */
+static inline void prefetch_lines(uintptr_t start, int count)
+{
+    for (int line = 0; line < count; line++)
+        __builtin_prefetch((const void *)(start + (uintptr_t)line * 64)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static inline void node_prefetch(const graft_node *node)
+{
+    prefetch_lines((uintptr_t)node - 320, 10);
+}
+
+static inline graft_node *node_next(const graft_node *node)
+{
+    prefetch_lines((uintptr_t)node + 4096, 5);
+    return node->next;
+}
+
+#define FOR_EACH_NODE(node, graph) for (graft_node * (node) = (graph)->first; (node); (node) = node_next(node))
 #define FOR_EACH_USE(use, value) for (graft_use * (use) = (value)->first_use; (use); (use) = (use)->next)
 
 static inline graft_model *node_model(const graft_node *node)

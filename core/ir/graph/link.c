@@ -57,18 +57,18 @@ static void number_from(graft_node *node)
 
 const GArray *graph_node_index(graft_graph *graph)
 {
-    if (!graph->node_index)
-        graph->node_index = g_array_new(false, false, sizeof(struct indexed_node));
-    if (graph->node_index->len == 0)
-        FOR_EACH_NODE(node, graph)
-            g_array_append_vals(graph->node_index, &(struct indexed_node){node, node->op}, 1);
+    if (graph->node_index)
+        return graph->node_index;
+    guint most = graph == graph->model->main ? (guint)graph->model->live_nodes : 0;
+    graph->node_index = g_array_sized_new(false, false, sizeof(struct indexed_node), most);
+    FOR_EACH_NODE(node, graph)
+        g_array_append_vals(graph->node_index, &(struct indexed_node){node, node->op}, 1);
     return graph->node_index;
 }
 
 static void outdate_node_index(graft_graph *graph)
 {
-    if (graph->node_index && graph->node_index->len)
-        g_array_set_size(graph->node_index, 0);
+    g_clear_pointer(&graph->node_index, g_array_unref);
 }
 
 void graph_insert(graft_graph *graph, graft_node *after, graft_node *node)

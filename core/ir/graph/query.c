@@ -112,7 +112,7 @@ const graft_graph *graft_node_graph(const graft_node *node)
 const graft_node *graft_node_next(const graft_node *node)
 {
     do
-        node = node ? node->next : NULL;
+        node = node ? node_next(node) : NULL;
     while (node && node->state == REMOVED);
     return node;
 }

@@ -250,6 +250,24 @@ static bool starts_at(const struct term *term, const char *op)
     return starts;
 }
 
+static bool may_fit(const struct term *term, bool (*has_any)(const char *ops, void *data), void *data)
+{
+    if (term->optional || term->skippable || (term->kind != TERM_CALL && term->kind != TERM_CHOICE))
+        return true;
+    bool needs_all = term->kind == TERM_CALL;
+    if (needs_all && term->ops && !has_any(term->ops, data))
+        return false;
+    for (int i = 0; i < term->operand_count; i++)
+        if (may_fit(term->operands[i], has_any, data) != needs_all)
+            return !needs_all;
+    return needs_all;
+}
+
+bool pattern_may_match(const struct pattern *pattern, bool (*has_any)(const char *ops, void *data), void *data)
+{
+    return may_fit(pattern->root, has_any, data);
+}
+
 bool pattern_starts_at(const struct pattern *pattern, const char *op)
 {
     return starts_at(pattern->root, op);

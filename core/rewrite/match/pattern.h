@@ -50,6 +50,8 @@ const struct pattern *pattern_parse(struct scanner *scanner);
 int pattern_name_index(const struct pattern *pattern, const char *name);
 /* Whether a node of this op could be the root of a match. */
 bool pattern_starts_at(const struct pattern *pattern, const char *op);
+/* False if every match would need an op for which `has_any` is false. That takes a list such as "A|B". */
+bool pattern_may_match(const struct pattern *pattern, bool (*has_any)(const char *ops, void *data), void *data);
 /* How many nodes the longest path of a match has. */
 int pattern_height(const struct pattern *pattern);
 
