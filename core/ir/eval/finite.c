@@ -3,9 +3,7 @@
 #include "core/base/tensor/tensor.h"
 #include "core/ir/eval/recipe.h"
 
-#include <float.h>
 #include <graft/parallel.h>
-#include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -18,31 +16,32 @@ struct search {
     atomic_bool is_finite;
 };
 
-static bool is_finite(double element, G_GNUC_UNUSED void *data)
+/* Whole lanes let the compiler test vectors. A word is not finite if all bits of its exponent are set. */
+GRAFT_PER_CPU static bool words_are_finite(const uint32_t *words, int64_t count, const uint32_t exponents[LANES])
 {
-    return isfinite(element);
-}
-
-/* Whole lanes let the compiler test vectors. */
-GRAFT_PER_CPU static bool lanes_are_finite(const float *elements, int64_t count)
-{
-    int outside[LANES] = {0}, any = 0;
+    uint32_t outside[LANES] = {0}, any = 0;
     for (int64_t i = 0; i < count; i += LANES)
         for (int lane = 0; lane < LANES; lane++)
-            outside[lane] |= !(fabsf(elements[i + lane]) <= FLT_MAX);
+            outside[lane] |= (words[i + lane] & exponents[lane]) == exponents[lane];
     for (int lane = 0; lane < LANES; lane++)
-        any |= outside[lane];
+        any |= exponents[lane] ? outside[lane] : 0;
     return !any;
 }
 
-/* Every type but double fits in a float. */
+/* Every type but double fits in a float. A double has its exponent in the second of two words. */
 static bool range_is_finite(const graft_tensor *tensor, int64_t first, int64_t end)
 {
-    g_autofree float *block = g_new(float, MIN(end - first, BLOCK_ELEMENTS) + LANES);
+    graft_dtype as = graft_tensor_dtype(tensor) == GRAFT_FLOAT64 ? GRAFT_FLOAT64 : GRAFT_FLOAT32;
+    int64_t words_each = as == GRAFT_FLOAT64 ? 2 : 1;
+    uint32_t exponents[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        exponents[lane] = as == GRAFT_FLOAT64 ? lane % 2 * 0x7FF00000 : 0x7F800000;
+    g_autofree uint32_t *block = g_new(uint32_t, MIN(end - first, BLOCK_ELEMENTS) * words_each + LANES);
     for (; first < end; first += BLOCK_ELEMENTS) {
         int64_t length = MIN(end - first, BLOCK_ELEMENTS);
-        memset(block + length, 0, LANES * sizeof *block);
-        if (!graft_tensor_read(tensor, first, length, GRAFT_FLOAT32, block) || !lanes_are_finite(block, length))
+        memset(block + length * words_each, 0, LANES * sizeof *block);
+        if (!graft_tensor_read(tensor, first, length, as, block) ||
+            !words_are_finite(block, length * words_each, exponents))
             return false;
     }
     return true;
@@ -63,8 +62,6 @@ bool tensor_is_finite(const graft_tensor *tensor)
     graft_dtype dtype = graft_tensor_dtype(tensor);
     if (graft_tensor_kind(tensor) != GRAFT_KIND_TENSOR || !graft_dtype_is_float(dtype))
         return true;
-    if (dtype == GRAFT_FLOAT64)
-        return graft_tensor_all(tensor, is_finite, NULL);
     const graft_node *instance = recipe_instance(tensor);
     int64_t count = graft_tensor_count(tensor), grain = instance ? tensor_grain(tensor, node_model(instance)) : 0;
     if (grain == 0 || count < MAX(2 * ELEMENTS_PER_THREAD, grain + 1))

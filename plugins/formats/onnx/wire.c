@@ -7,7 +7,9 @@
 /* Room for GRAFT_MAX_NESTING bodies, at three messages each. */
 enum { MOST_DEPTH = 128 };
 /* Reading the header of a tensor maps up to FAULT_AROUND of its data, so the mapping is dropped now and then. */
-enum { PAGE = 4 << 10, FAULT_AROUND = 2 << 20, MOST_RESIDENT = 32 << 20 };
+enum { PAGE = 4 << 10, FAULT_AROUND = 2 << 20, MOST_RESIDENT = 16 << 20 };
+/* Mapping the pages of a smaller file anew for each walk would be a twentieth of its run. */
+enum { LARGEST_KEPT = 48 << 20 };
 
 static const char *const cut_short = "the data ends inside a field";
 static const char *const overlong = "a number is longer than 10 bytes";
@@ -90,6 +92,7 @@ __attribute__((always_inline)) static inline const char *read_field(const char *
         return read_any_field(next, end, depth, field);
     *field = (struct field){.number = *start >> 3, .type = WIRE_BYTES, .bytes = {payload, size}, .start = start};
     *next = payload + size;
+    __builtin_prefetch(*next);
     return NULL;
 }
 
@@ -127,7 +130,7 @@ static void forget_passed(struct wire *wire)
 
 static inline void note_passed(struct wire *wire, const struct field *field)
 {
-    if (field->bytes.size < PAGE)
+    if (field->bytes.size < PAGE || wire->bytes.size <= LARGEST_KEPT)
         return;
     wire->passed += MIN(field->bytes.size, FAULT_AROUND);
     if (wire->passed >= MOST_RESIDENT)
