@@ -36,9 +36,7 @@ MODELS: dict[str, Builder] = {
     "whisper": lambda path: export(
         hf.WhisperModel(hf.WhisperConfig(**WHISPER_TINY)).encoder, path, feeds("input_features", 80, 3000), 17, BATCH
     ),
-    "albert": lambda path: export(
-        hf.AlbertModel(hf.AlbertConfig(**ALBERT_BASE)), path, tokens(), 17, BATCH_SEQUENCE
-    ),
+    "albert": lambda path: export(hf.AlbertModel(hf.AlbertConfig(**ALBERT_BASE)), path, tokens(), 17, BATCH_SEQUENCE),
 }
 
 if __name__ == "__main__":

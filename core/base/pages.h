@@ -6,7 +6,7 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
-/* Zeroed memory, or NULL. */
+/* Memory, or NULL. From HUGE_PAGE bytes on it is zeroed. */
 void *pages_new(size_t size);
 /* Takes the same size, and accepts NULL. */
 void pages_free(void *pages, size_t size);

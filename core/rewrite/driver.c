@@ -200,10 +200,10 @@ static void run_whole_graph_rules(struct driver *driver)
     }
 }
 
-static bool has_any_op(const char *ops, void *present)
+static bool has_any_op(const char *ops, void *model)
 {
-    for (guint i = 0; i < ((GPtrArray *)present)->len; i++)
-        if (op_is_listed(ops, ((GPtrArray *)present)->pdata[i]))
+    for (const struct op_name *op = ((graft_model *)model)->last_op_name; op; op = op->previous)
+        if (op->live_nodes && op_is_listed(ops, op->text))
             return true;
     return false;
 }
@@ -212,16 +212,10 @@ static bool has_any_op(const char *ops, void *present)
  * later sweep would see an op that this one adds. Returns whether any is left. */
 static bool choose_rules(struct driver *driver)
 {
-    g_autoptr(GPtrArray) present = g_ptr_array_new();
-    GHashTableIter names;
-    g_hash_table_iter_init(&names, driver->match.model->op_names);
-    for (void *text, *name; g_hash_table_iter_next(&names, &text, &name);)
-        if (((struct op_name *)name)->live_nodes)
-            g_ptr_array_add(present, text);
     bool tries_all = runs_once(driver) || match_wants_reasons(&driver->match), has_any = false;
     for (int i = 0; i < driver->compiled->rule_count; i++) {
         const struct pattern *pattern = driver->compiled->rules[i].pattern;
-        driver->is_possible[i] = pattern && (tries_all || pattern_may_match(pattern, has_any_op, present));
+        driver->is_possible[i] = pattern && (tries_all || pattern_may_match(pattern, has_any_op, driver->match.model));
         has_any |= driver->is_possible[i];
     }
     g_ptr_array_set_size(driver->rules_by_op, 0);

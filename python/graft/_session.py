@@ -35,6 +35,7 @@ class Session:
     def __init__(self) -> None:
         self.kept: list[Pointer] = []
         self.own: Sequence[Pass] = ()
+        self.has_provided = False
         self.exception: BaseException | None = None
         self.rewriters: list[Rewriter] = []  # of the rules that are running
 
@@ -115,6 +116,7 @@ class Session:
     def _provide(self, host: Pointer, file: Pointer, error: Pointer) -> Pointer:
         from ._plugin_files import passes_of
 
+        self.has_provided = True
         path = os.fsdecode(ffi.string(lib.graft_config_text(file)))
         try:
             passes = [each for each in passes_of(path, self.note_import) if each not in self.own]

@@ -56,6 +56,7 @@ struct op_name {
     const char *text;
     int index;
     int64_t live_nodes;
+    const struct op_name *previous; /* that the model came to know */
 };
 
 enum { MOST_STEP_INPUTS = 8 };

@@ -32,6 +32,7 @@ struct graft_model {
     GPtrArray *metadata; /* keys and values in turn */
     GPtrArray *given_names;
     GHashTable *op_names;
+    const struct op_name *last_op_name;
     GHashTable *port_names;     /* see rewrite/ports.c; NULL until a commit needs it */
     GHashTable *shared_details; /* of nodes, by type */
     GHashTable *notes;          /* by value, tables from keys to tensors; NULL until one is set */

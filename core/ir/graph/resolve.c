@@ -57,6 +57,8 @@ struct op_name *model_op_name(graft_model *model, const char *text)
         name = ARENA_NEW(&model->arena, struct op_name, 1);
         name->text = arena_text(&model->arena, text);
         name->index = (int)g_hash_table_size(model->op_names);
+        name->previous = model->last_op_name;
+        model->last_op_name = name;
         g_hash_table_insert(model->op_names, (void *)name->text, name);
     }
     return name;

@@ -8,7 +8,6 @@ void match_init(graft_match *match)
 {
     match->scratch = g_ptr_array_new_with_free_func(g_free);
     match->touched = g_ptr_array_new();
-    match->reported = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     patch_init(&match->patch, match);
 }
 
@@ -18,7 +17,7 @@ void match_clear(graft_match *match)
     g_free(match->mistake);
     g_ptr_array_unref(match->scratch);
     g_ptr_array_unref(match->touched);
-    g_hash_table_unref(match->reported);
+    g_clear_pointer(&match->reported, g_hash_table_unref);
     g_clear_pointer(&match->discrete_readers, g_hash_table_unref);
     g_clear_pointer(&match->refusals, g_hash_table_unref);
 }
@@ -44,6 +43,8 @@ void match_explain(graft_match *match, const graft_node *node, int progress, con
     if (!match->run->explain)
         return;
     /* Later sweeps meet the same nodes again. */
+    if (!match->reported)
+        match->reported = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     char *key = g_strdup_printf("%p %" G_GINT64_FORMAT " %s", (const void *)match->rule, graft_node_id(node), reason);
     if (g_hash_table_add(match->reported, key))
         match->run->explain(match->run->data, match->rule, node, progress, reason);

@@ -9,10 +9,14 @@
 #include <graft/kit/pass.h>
 
 #include <float.h>
+#include <glib.h>
 #include <math.h>
+#include <string.h>
 
 /* Samples are short, since each element of a transposed weight is a read of its own from the file. */
 enum { SAMPLES_OF_GRAPH = 512, FEWEST_SAMPLES = 2, SAMPLE_LENGTH = 4 };
+/* So many in a row cost as much as one more read. */
+enum { ELEMENTS_PER_READ = 1024 };
 enum { MOST_RESULTS = 3 /* an LSTM's */, MOST_READERS = 32 };
 #define LEAST_ORDINARY 0x1p-40
 #define LAYERS "Conv|ConvTranspose|Gemm|MatMul|RNN|GRU|LSTM"
@@ -24,26 +28,36 @@ static const graft_tensor *float_weights(const graft_node *layer, int input)
     return graft_value_dtype(value) == GRAFT_FLOAT32 ? graft_value_constant(value) : NULL;
 }
 
-static bool is_not_subnormal(double number, void *unused)
+/* False also if the elements cannot be read. */
+static bool range_has_subnormal(const graft_tensor *tensor, int64_t first, int64_t end)
 {
-    (void)unused;
-    return number == 0 || !(fabs(number) < FLT_MIN);
+    enum { BLOCK = 8192, LANES = 8 };
+    float block[BLOCK + LANES];
+    int found[LANES] = {0}, any = 0;
+    for (int64_t length; !any && first < end; first += length) {
+        length = MIN(end - first, BLOCK);
+        memset(block + length, 0, LANES * sizeof *block);
+        if (!graft_tensor_read(tensor, first, length, GRAFT_FLOAT32, block))
+            return false;
+        for (int64_t i = 0; i < length; i += LANES)
+            for (int lane = 0; lane < LANES; lane++)
+                found[lane] |= (block[i + lane] != 0) & (fabsf(block[i + lane]) < FLT_MIN);
+        for (int lane = 0; lane < LANES; lane++)
+            any |= found[lane];
+    }
+    return any;
 }
 
 /* The golden ratio spreads the samples evenly, and keeps them out of step with rows and channels. */
 static bool sample_has_subnormal(const graft_tensor *tensor, int samples)
 {
     int64_t count = graft_tensor_count(tensor);
-    if (count <= (int64_t)samples * SAMPLE_LENGTH)
-        return !graft_tensor_all(tensor, is_not_subnormal, NULL);
-    float sample[SAMPLE_LENGTH];
+    if (count <= (int64_t)samples * ELEMENTS_PER_READ)
+        return range_has_subnormal(tensor, 0, count);
     for (int i = 0; i < samples; i++) {
         int64_t first = (int64_t)(fmod(i * 0.6180339887, 1) * (double)(count - SAMPLE_LENGTH));
-        if (!graft_tensor_read(tensor, first, SAMPLE_LENGTH, GRAFT_FLOAT32, sample))
-            return false;
-        for (int k = 0; k < SAMPLE_LENGTH; k++)
-            if (!is_not_subnormal(sample[k], NULL))
-                return true;
+        if (range_has_subnormal(tensor, first, first + SAMPLE_LENGTH))
+            return true;
     }
     return false;
 }
@@ -76,7 +90,7 @@ static bool has_subnormal(const graft_node *layer, int input)
     const graft_tensor *weights = float_weights(layer, input);
     if (weights && graft_value_use_count(graft_node_input(layer, input)) > MOST_READERS)
         return sample_has_subnormal(weights, FEWEST_SAMPLES);
-    return weights && !graft_tensor_all(weights, is_not_subnormal, NULL);
+    return weights && range_has_subnormal(weights, 0, graft_tensor_count(weights));
 }
 
 /* Other readers would keep the tensor as it is, so that the file held it twice. */

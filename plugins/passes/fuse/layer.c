@@ -98,7 +98,8 @@ static const graft_value *multiply_along(graft_patch *patch, const graft_value *
     int64_t factors[GRAFT_MAX_RANK];
     for (int i = axis; i < shape.count; i++)
         factors[i - axis] = i == axis ? graft_value_count(scale).size : 1;
-    return graft_patch_binary(patch, "Mul", weights, kit_reshape(patch, scale, (graft_ints){factors, shape.count - axis}));
+    return graft_patch_binary(patch, "Mul", weights,
+                              kit_reshape(patch, scale, (graft_ints){factors, shape.count - axis}));
 }
 
 kit_refusal scale_weights(graft_patch *patch, const layer *found, int axis, const graft_value *scale,
@@ -137,7 +138,8 @@ const graft_value *bias_operand(graft_patch *patch, const layer *found, const gr
     if (!sum.shift)
         return NULL;
     if (graft_value_rank(sum.shift) != 1 || !graft_dim_is(graft_value_count(sum.shift), found->channels))
-        sum.shift = graft_draft_fold(KIT_DRAFT(patch, "Expand", sum.shift, graft_patch_ints(patch, KIT_INTS(found->channels))), 0);
+        sum.shift = graft_draft_fold(
+            KIT_DRAFT(patch, "Expand", sum.shift, graft_patch_ints(patch, KIT_INTS(found->channels))), 0);
     const graft_value *old = graft_node_input(found->node, 2);
     return kit_round_like(patch, sum.shift, old ? old : found->weights);
 }
