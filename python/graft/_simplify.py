@@ -146,9 +146,10 @@ def _interface_edits(
     options: dict[str, Any] = {}
     if unused:
         outputs = [each.name for each in _graph_of(model).output]
-        if missing := [name for name in unused if name not in outputs]:
+        present, dropped = set(outputs), set(unused)
+        if missing := [name for name in unused if name not in present]:
             raise ModelError(f"`unused_output`: the model has no output '{missing[0]}'")
-        if not (kept := [name for name in outputs if name not in unused]):
+        if not (kept := [name for name in outputs if name not in dropped]):
             raise ModelError("`unused_output` would leave no output")
         passes.append("extract")
         options["extract.outputs"] = kept

@@ -23,19 +23,23 @@ const char *axis_name(const graft_value *input, int axis)
     return graft_dim_form_of(dim) == GRAFT_DIM_INPUT ? graft_dim_text(dim) : NULL;
 }
 
-/* From the name of an axis to the symbols that bear it, in order. Axes that are proven equal have one symbol. */
+/* From the name of an axis to a table from the symbols that bear it to their places in order. Axes that are proven
+ * equal have one symbol. */
 static GHashTable *index_symbols(const graft_graph *graph)
 {
     GHashTable *symbols_by_name =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_hash_table_unref);
     for (int i = 0; i < graft_graph_input_count(graph); i++)
         for (int axis = 0; axis < graft_value_rank(graft_graph_input(graph, i)); axis++) {
             const char *name = axis_name(graft_graph_input(graph, i), axis);
             void *symbol = (void *)graft_value_dim(graft_graph_input(graph, i), axis).expr;
-            if (name && !g_hash_table_contains(symbols_by_name, name))
-                g_hash_table_insert(symbols_by_name, (char *)name, g_ptr_array_new());
-            if (name && !g_ptr_array_find(g_hash_table_lookup(symbols_by_name, name), symbol, NULL))
-                g_ptr_array_add(g_hash_table_lookup(symbols_by_name, name), symbol);
+            if (!name)
+                continue;
+            if (!g_hash_table_contains(symbols_by_name, name))
+                g_hash_table_insert(symbols_by_name, (char *)name, g_hash_table_new(NULL, NULL));
+            GHashTable *places = g_hash_table_lookup(symbols_by_name, name);
+            if (!g_hash_table_contains(places, symbol))
+                g_hash_table_insert(places, symbol, GUINT_TO_POINTER(g_hash_table_size(places)));
         }
     return symbols_by_name;
 }
@@ -43,7 +47,7 @@ static GHashTable *index_symbols(const graft_graph *graph)
 static gboolean has_several(void *name, void *symbols, void *unused)
 {
     (void)name, (void)unused;
-    return ((const GPtrArray *)symbols)->len > 1;
+    return g_hash_table_size(symbols) > 1;
 }
 
 bool has_ambiguous_axis_names(const graft_graph *graph)
@@ -145,14 +149,14 @@ static int64_t spread_size(const struct axis_sizes *sizes, const graft_value *in
 {
     enum { MULTIPLES = 3 };
     const char *name = axis_name(input, axis);
-    GPtrArray *symbols = name ? g_hash_table_lookup(sizes->symbols_by_name, name) : NULL;
-    guint place = 0, place_in_input = 0;
-    if (!symbols || symbols->len < 2 || g_hash_table_contains(sizes->given, name))
+    GHashTable *places = name ? g_hash_table_lookup(sizes->symbols_by_name, name) : NULL;
+    guint count = places ? g_hash_table_size(places) : 0, place_in_input = 0;
+    if (count < 2 || g_hash_table_contains(sizes->given, name))
         return usual;
-    g_ptr_array_find(symbols, graft_value_dim(input, axis).expr, &place);
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, graft_value_dim(input, axis).expr));
     for (int before = 0; before < axis; before++)
         place_in_input += g_strcmp0(axis_name(input, before), name) == 0;
-    int64_t rising = usual * (1 + place % MULTIPLES), falling = usual * (1 + (symbols->len - 1 - place) % MULTIPLES);
+    int64_t rising = usual * (1 + place % MULTIPLES), falling = usual * (1 + (count - 1 - place) % MULTIPLES);
     switch (sizes->spread) {
     case SPREAD_WITHIN_INPUTS:
         return usual * (1 + place_in_input % MULTIPLES);
