@@ -3,10 +3,9 @@
 #include "tools/batch/private.h"
 #include "tools/common/text.h"
 #include "tools/samples/feeds.h"
+#include "tools/samples/input-names.h"
 
 #include <signal.h>
-
-typedef bool entry_test(const graft_graph *graph, const char *entry);
 
 struct entry {
     const char *flag, *text;
@@ -19,20 +18,6 @@ struct search {
     guint found;
     guint unknown; /* models whose names cannot be told */
 };
-
-/* As the pass `input-shapes` finds an input: by its name or an alias. */
-static bool shape_names_input(const graft_graph *graph, const char *entry)
-{
-    g_autofree char *name = g_strndup(entry, (size_t)(strrchr(entry, ':') - entry));
-    for (int i = 0; i < graft_graph_input_count(graph); i++) {
-        const graft_value *input = graft_graph_input(graph, i);
-        const char *own = graft_value_name(input);
-        for (int alias = 0; own; own = graft_value_alias(input, alias++))
-            if (g_str_equal(own, name))
-                return true;
-    }
-    return false;
-}
 
 static void add_entries(GArray *entries, const char *flag, char *const *texts, entry_test *applies)
 {
@@ -77,13 +62,15 @@ static json_t *test_entries(const struct batch *batch, const struct job *job, st
     g_autoptr(graft_model) to_pin = settings->input_shapes ? load_edited(settings, job, "input-shapes") : NULL;
     g_autoptr(graft_model) to_compare = settings->compare ? load_edited(settings, job, NULL) : NULL;
     g_autoptr(GArray) entries = list_entries(settings);
+    g_auto(input_names) pinned = input_names_of(to_pin ? graft_model_graph(to_pin) : NULL);
+    g_auto(input_names) compared = input_names_of(to_compare ? graft_model_graph(to_compare) : NULL);
     json_auto_t *applies = json_array();
     for (guint i = 0; i < entries->len; i++) {
         const struct entry *entry = &g_array_index(entries, struct entry, i);
-        const graft_model *model = entry->applies == shape_names_input ? to_pin : to_compare;
-        if (!model)
+        bool pins = entry->applies == shape_names_input;
+        if (!(pins ? to_pin : to_compare))
             return record;
-        json_array_append_new(applies, json_boolean(entry->applies(graft_model_graph(model), entry->text)));
+        json_array_append_new(applies, json_boolean(entry->applies(pins ? &pinned : &compared, entry->text)));
     }
     json_object_set(record, "applies", applies);
     return record;
@@ -155,11 +142,11 @@ bool check_names(struct batch *batch, graft_error **error)
 
 /* One model's share */
 
-static char **own_entries(const struct batch *batch, const graft_graph *graph, char *const *texts, entry_test *applies)
+static char **own_entries(const struct batch *batch, const input_names *names, char *const *texts, entry_test *applies)
 {
     GPtrArray *own = g_ptr_array_new();
     for (; texts && *texts; texts++)
-        if (!g_hash_table_contains(batch->named_entries, *texts) || applies(graph, *texts))
+        if (!g_hash_table_contains(batch->named_entries, *texts) || applies(names, *texts))
             g_ptr_array_add(own, *texts);
     g_ptr_array_add(own, NULL);
     return (char **)g_ptr_array_free(own, false);
@@ -169,10 +156,11 @@ struct compare_settings *own_settings(const struct batch *batch, const graft_gra
 {
     struct compare_settings *settings = g_memdup2(&batch->settings->comparing, sizeof *settings);
     struct sample_settings *samples = &settings->samples;
-    samples->files = own_entries(batch, graph, samples->files, feed_names_input);
-    samples->shapes = own_entries(batch, graph, samples->shapes, entry_names_input);
-    samples->ranges = own_entries(batch, graph, samples->ranges, entry_names_input);
-    samples->dims = own_entries(batch, graph, samples->dims, entry_names_axis);
+    g_auto(input_names) names = input_names_of(graph);
+    samples->files = own_entries(batch, &names, samples->files, feed_names_input);
+    samples->shapes = own_entries(batch, &names, samples->shapes, entry_names_input);
+    samples->ranges = own_entries(batch, &names, samples->ranges, entry_names_input);
+    samples->dims = own_entries(batch, &names, samples->dims, entry_names_axis);
     return settings;
 }
 

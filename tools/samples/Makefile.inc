@@ -1,4 +1,4 @@
-libprogram_la_SOURCES += %D%/axes.c %D%/axes.h %D%/choose.c %D%/feeds.c %D%/feeds.h %D%/npy.c %D%/npy.h %D%/npz-load.c
+libprogram_la_SOURCES += %D%/axes.c %D%/axes.h %D%/choose.c %D%/feeds.c %D%/feeds.h %D%/input-names.c %D%/input-names.h %D%/npy.c %D%/npy.h %D%/npz-load.c
 libprogram_la_SOURCES += %D%/npz.h %D%/pb.c %D%/pb.h %D%/samples.h
 libprogram_la_LIBADD += plugins/kit/libkit.la
 

@@ -56,15 +56,6 @@ bool has_ambiguous_axis_names(const graft_graph *graph)
     return g_hash_table_find(symbols_by_name, has_several, NULL);
 }
 
-bool has_axis(const graft_graph *graph, const char *name)
-{
-    for (int i = 0; i < graft_graph_input_count(graph); i++)
-        for (int axis = 0; axis < graft_value_rank(graft_graph_input(graph, i)); axis++)
-            if (g_strcmp0(axis_name(graft_graph_input(graph, i), axis), name) == 0)
-                return true;
-    return false;
-}
-
 struct axis_sizes *axis_sizes_new(const graft_graph *graph, enum spread spread)
 {
     struct axis_sizes *sizes = g_new(struct axis_sizes, 1);

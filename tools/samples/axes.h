@@ -6,8 +6,6 @@
 
 /* The name of an open axis of an input, or NULL. The model lends it. */
 const char *axis_name(const graft_value *input, int axis);
-/* Whether an input has an open axis of this name. */
-bool has_axis(const graft_graph *graph, const char *name);
 
 /* Starts with no size for any name. The graph must outlive the result, which the caller frees. */
 struct axis_sizes *axis_sizes_new(const graft_graph *graph, enum spread spread);

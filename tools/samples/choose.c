@@ -3,6 +3,7 @@
 #include "tools/common/json.h"
 #include "tools/samples/axes.h"
 #include "tools/samples/feeds.h"
+#include "tools/samples/input-names.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,36 +17,14 @@ struct chooser {
     struct axis_sizes *sizes;
 };
 
-/* What stands before the last "="; NULL if there is none. The caller frees it. */
-static char *name_of_entry(const char *entry)
-{
-    const char *sign = strrchr(entry, '=');
-    return sign ? g_strndup(entry, (size_t)(sign - entry)) : NULL;
-}
-
-bool entry_names_input(const graft_graph *graph, const char *entry)
-{
-    g_autofree char *name = name_of_entry(entry);
-    for (int i = 0; name && i < graft_graph_input_count(graph); i++)
-        if (g_str_equal(graft_value_name(graft_graph_input(graph, i)), name))
-            return true;
-    return false;
-}
-
-bool entry_names_axis(const graft_graph *graph, const char *entry)
-{
-    g_autofree char *name = name_of_entry(entry);
-    return name && has_axis(graph, name);
-}
-
-static bool index_flags(GHashTable *table, char **flags, const char *flag, const graft_graph *graph,
-                        bool (*applies)(const graft_graph *, const char *), graft_error **error)
+static bool index_flags(GHashTable *table, char **flags, const char *flag, const input_names *names,
+                        entry_test *applies, graft_error **error)
 {
     for (; flags && *flags; flags++) {
-        if (!applies(graph, *flags))
+        if (!applies(names, *flags))
             return graft_error_set(error, GRAFT_BAD_USAGE, "%s %s: expected NAME=..., with %s that `graft info` lists",
                                    flag, *flags, applies == entry_names_axis ? "an input's axis" : "an input");
-        g_hash_table_insert(table, name_of_entry(*flags), strrchr(*flags, '=') + 1);
+        g_hash_table_insert(table, name_of_entry(*flags, '='), strrchr(*flags, '=') + 1);
     }
     return true;
 }
@@ -217,9 +196,10 @@ static bool complete_input(struct chooser *chooser, const graft_value *input, vo
 static bool index_settings(struct chooser *chooser, const graft_graph *graph, graft_error **error)
 {
     const struct sample_settings *settings = chooser->settings;
-    return index_flags(chooser->shapes, settings->shapes, "--shape", graph, entry_names_input, error) &&
-           index_flags(chooser->ranges, settings->ranges, "--range", graph, entry_names_input, error) &&
-           index_flags(chooser->dims, settings->dims, "--dim", graph, entry_names_axis, error);
+    g_auto(input_names) names = input_names_of(graph);
+    return index_flags(chooser->shapes, settings->shapes, "--shape", &names, entry_names_input, error) &&
+           index_flags(chooser->ranges, settings->ranges, "--range", &names, entry_names_input, error) &&
+           index_flags(chooser->dims, settings->dims, "--dim", &names, entry_names_axis, error);
 }
 
 static bool complete_inputs(struct chooser *chooser, const graft_graph *graph, GHashTable *other_values,

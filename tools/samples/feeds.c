@@ -1,5 +1,6 @@
 #include "tools/samples/feeds.h"
 #include "tools/common/handles.h"
+#include "tools/samples/input-names.h"
 #include "tools/samples/npy.h"
 #include "tools/samples/npz.h"
 #include "tools/samples/pb.h"
@@ -173,28 +174,6 @@ static bool read_file(GPtrArray *feeds, const graft_host *host, const graft_grap
     return tensor && assign(feeds, graph, index, tensor, is_npy, path, error);
 }
 
-/* Both a name and a path may hold "=", so the longest name that fits decides. -1 if there is none. */
-static int named_input(const graft_graph *graph, const char *argument, const char **path)
-{
-    int found = -1;
-    *path = argument;
-    for (int i = 0; i < graft_graph_input_count(graph); i++) {
-        const char *name = graft_value_name(graft_graph_input(graph, i));
-        size_t length = strlen(name);
-        if (g_str_has_prefix(argument, name) && argument[length] == '=' && argument + length >= *path) {
-            found = i;
-            *path = argument + length + 1;
-        }
-    }
-    return found;
-}
-
-bool feed_names_input(const graft_graph *graph, const char *argument)
-{
-    const char *path;
-    return named_input(graph, argument, &path) >= 0;
-}
-
 /* A file whose own name has such braces is taken as it is. */
 char *expand_path(const char *path, const char *model_path)
 {
@@ -220,11 +199,11 @@ char *expand_path(const char *path, const char *model_path)
     return g_string_free(expanded, false);
 }
 
-static bool read_argument(GPtrArray *feeds, const graft_host *host, const graft_graph *graph, const char *argument,
-                          graft_error **error)
+static bool read_argument(GPtrArray *feeds, const graft_host *host, const graft_graph *graph, const input_names *names,
+                          const char *argument, graft_error **error)
 {
     const char *written;
-    int index = named_input(graph, argument, &written);
+    int index = named_input(names, argument, &written);
     g_autofree char *path = expand_path(written, graft_model_path_read(graft_graph_model(graph), 0));
     if (graft_has_suffix(path, ".npz"))
         return read_archive(feeds, graph, index, path, error);
@@ -253,8 +232,9 @@ GPtrArray *feeds_read(const graft_graph *graph, char *const *arguments, const ch
     const graft_host *host = graft_model_host(graft_graph_model(graph));
     g_autoptr(GPtrArray) feeds = tensor_list_new();
     g_ptr_array_set_size(feeds, graft_graph_input_count(graph));
+    g_auto(input_names) names = input_names_of(arguments ? graph : NULL);
     for (; arguments && *arguments; arguments++)
-        if (!read_argument(feeds, host, graph, *arguments, error))
+        if (!read_argument(feeds, host, graph, &names, *arguments, error))
             return NULL;
     if (sample && (!read_archive(feeds, graph, -1, sample, error) || !check_sample(feeds, graph, sample, error)))
         return NULL;

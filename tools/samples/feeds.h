@@ -21,8 +21,6 @@ bool feeds_hand_over(GPtrArray *feeds, graft_tensor **tensors);
 GPtrArray *list_samples(const char *data, const char *model_path, graft_error **error);
 /* The path with its {dir} and {stem} filled in. The caller frees it. */
 char *expand_path(const char *path, const char *model_path);
-/* Whether the argument is NAME=FILE for an input of this graph. */
-bool feed_names_input(const graft_graph *graph, const char *argument);
 /* Whether this path, with its {dir} and {stem} taken from `model_path`, leads to a file. */
 bool feed_file_exists(const char *path, const char *model_path);
 /* The existing files that `arguments` and `data`, which may be NULL, may name for the model at `model_path`; only its

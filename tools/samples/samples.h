@@ -34,9 +34,6 @@ enum spread {
  * an extent that is fixed there is used. Each tensor is described in the array `report`. NULL with an error. */
 GPtrArray *choose_inputs(const struct sample_settings *settings, const char *sample, const graft_graph *graph,
                          GHashTable *other_values, enum spread spread, json_t *report, graft_error **error);
-/* Whether an entry of `shapes` or `ranges` names an input of the graph, and whether one of `dims` names an axis. */
-bool entry_names_input(const graft_graph *graph, const char *entry);
-bool entry_names_axis(const graft_graph *graph, const char *entry);
 /* Whether open axes share a name without being proven equal. If not, a spread changes nothing. */
 bool has_ambiguous_axis_names(const graft_graph *graph);
 
