@@ -7,7 +7,7 @@ import typing
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 
-from ._library import Pointer, decode, indexed, lib
+from ._library import Pointer, decode, encode, indexed, lib
 
 SCALARS: dict[Any, int] = {
     bool: lib.GRAFT_OPTION_BOOL,
@@ -63,6 +63,25 @@ def _yaml(default: object) -> str:
     if isinstance(default, float):
         return repr(float(default)).replace("inf", ".inf")
     return json.dumps(default, ensure_ascii=False)
+
+
+class OptionReader:
+    """Gives a rule its own copy of each option. A long list is decoded once, and not for every match."""
+
+    def __init__(self) -> None:
+        self.latest: dict[str, tuple[int, Any]] = {}
+
+    def read(self, match: Pointer, option: Option) -> Any:
+        config = lib.graft_match_option(match, encode(option.name))
+        if not lib.graft_config_count(config):
+            return option_value(config, option.type)
+        key = lib.binding_hash_config(config)
+        latest = self.latest.get(option.name)
+        if not latest or latest[0] != key:
+            latest = self.latest[option.name] = key, option_value(config, option.type)
+        if option.type & lib.GRAFT_OPTION_MAP and option.type & lib.GRAFT_OPTION_LIST:
+            return {name: items.copy() for name, items in latest[1].items()}
+        return latest[1].copy()
 
 
 def option_value(config: Pointer, kind: int) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from ._errors import UsageError
 from ._graph import Value, attribute_value
 from ._library import NULL, Pointer, callback_type, decode, encode, lib
-from ._options import Option, option_of, option_value
+from ._options import Option, OptionReader, option_of
 from ._plugin_files import collect
 from ._rewriter import Rewriter
 from ._session import Session
@@ -45,6 +45,7 @@ class Rule:
             raise TypeError("a rule takes `op`, then names of its pattern, then `*` and options")
         if pattern is None and len(positional) != 2:
             raise TypeError("a rule without a pattern takes `op` and `graph`, then `*` and options")
+        self.reader = OptionReader()
         self.names = positional[1:]
         self.kinds: dict[str, int] = {}  # the GRAFT_NAME_ flags of the pattern's names
 
@@ -70,10 +71,7 @@ class Rule:
     def apply(self, op: Rewriter) -> int:
         op._check_match()
         arguments = [op.graph] if self.pattern is None else [self._bound(op, name) for name in self.names]
-        options = {
-            name: option_value(lib.graft_match_option(op._match, encode(option.name)), option.type)
-            for name, option in self.options.items()
-        }
+        options = {name: self.reader.read(op._match, option) for name, option in self.options.items()}
         return op._finish(self.function(op, *arguments, **options))
 
     def _bound(self, op: Rewriter, name: str) -> Any:

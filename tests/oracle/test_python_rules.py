@@ -495,6 +495,22 @@ def test_threads_share_a_pass_and_a_rule_may_run_graft(graft):
 # Declaring
 
 
+def test_each_match_gets_its_own_copy_of_an_option(graft):
+    seen = []
+
+    @graft.rule("Neg(_)")
+    def mine(op, *, names: dict[str, list[str]] | None = None):
+        seen.append({key: list(items) for key, items in names.items()})
+        names["a"].clear()
+        names.clear()
+        raise graft.Decline("seen")
+
+    for names in ({"a": ["b", "c"]}, {"a": ["b"], "c": []}, {"a": ["bc"]}):
+        seen.clear()
+        graft.run(unary("t = Neg(x) y = Neg(t)"), mine, {"mine.names": names})
+        assert seen == [names, names]
+
+
 def test_options(graft):
     seen = []
 

@@ -2,6 +2,7 @@
 #include "tools/samples/feeds.h"
 
 #include <graft/kit/values.h>
+#include <xxhash.h>
 
 /* Each question waits for the interpreter's lock. */
 enum { MICROSECONDS_BETWEEN_QUESTIONS = 50000 };
@@ -10,6 +11,26 @@ void binding_outputs(graft_match *match, graft_patch *patch, graft_draft *draft,
                      const graft_value **outputs, int count)
 {
     kit_outputs_or_folds(match, patch, draft, op, reads_constants, outputs, count);
+}
+
+static uint64_t hash_config(const graft_config *config, uint64_t hash)
+{
+    const char *text = graft_config_text(config);
+    if (text)
+        return XXH3_64bits_withSeed(text, strlen(text), hash);
+    int form[] = {graft_config_kind_of(config), graft_config_count(config)};
+    hash = XXH3_64bits_withSeed(form, sizeof form, ~hash);
+    for (int i = 0; i < graft_config_count(config); i++) {
+        if (graft_config_key(config, i))
+            hash = hash_config(graft_config_key(config, i), hash);
+        hash = hash_config(graft_config_item(config, i), hash);
+    }
+    return hash;
+}
+
+uint64_t binding_hash_config(const graft_config *config)
+{
+    return hash_config(config, 0);
 }
 
 bool binding_list_samples(const char *data, const char *model_path, void (*found)(const char *path),

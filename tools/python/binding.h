@@ -9,6 +9,9 @@
 GRAFT_API void binding_outputs(graft_match *match, graft_patch *patch, graft_draft *draft, const char *op,
                                bool reads_constants, const graft_value **outputs, int count);
 
+/* A hash of the texts in a tree of settings, and of their arrangement. */
+GRAFT_API uint64_t binding_hash_config(const graft_config *config);
+
 /* Tells `found` the path of each sample, as list_samples gives them. */
 GRAFT_API bool binding_list_samples(const char *data, const char *model_path, void (*found)(const char *path),
                                     graft_error **error);
