@@ -1,7 +1,7 @@
 """Race graft against its peers and against cp: race.py GRAFT FOLDER [PART...]
 
-FOLDER holds the corpus in corpus/, the exports in exports/, the published models in published/ and the pretrained ones
-in pretrained/. It gets the other models and one PART.json of figures for each part.
+FOLDER holds the models of corpus.py, devices.py, exports.py, published.py and pretrained.py, in folders of those
+names. It gets the other models and one PART.json of figures for each part.
 """
 
 from __future__ import annotations
@@ -13,7 +13,6 @@ import re
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from importlib.metadata import distribution, version
 from pathlib import Path
@@ -24,7 +23,7 @@ import onnx
 import large
 import stress
 from peers import PEERS, RULE
-from timing import PEER_SCRIPT, QUANTIZER_SCRIPT, empty, interleave, measure
+from timing import PEER_SCRIPT, QUANTIZER_SCRIPT, clock, empty, interleave, measure, rounds_for
 
 HERE = Path(__file__).parent
 ROUNDS = 5
@@ -67,14 +66,14 @@ class Race:
         return [sys.executable, PEER_SCRIPT, tool, str(source), str(self.target)]
 
     def one_model(self, source: Path) -> Results:
-        """Every tool runs once and is judged. Then graft, cp and the fastest peer take turns."""
+        """Every tool runs once and is judged. Then graft, cp, ONNX Runtime and the fastest peer take turns."""
         tools: Results = {}
         for tool in ("graft", *PEERS):
             empty(self.out)
             tools[tool] = measure(self.command(tool, source)) | judge(source, self.target)
         fastest = min(PEERS, key=lambda peer: tools[peer]["work"])
-        commands = {tool: self.command(tool, source) for tool in (fastest, "cp", "graft")}
-        for tool, figures in interleave(commands, self.out, ROUNDS).items():
+        commands = {tool: self.command(tool, source) for tool in ("onnxruntime", fastest, "cp", "graft")}
+        for tool, figures in interleave(commands, self.out, rounds_for(tools[fastest]["work"] + 0.02)).items():
             tools[tool] = tools.get(tool, {}) | figures
         print(f"{source.stem}: {tools['graft']['work']:.3f} s, {fastest} {tools[fastest]['work']:.3f} s", flush=True)
         return tools
@@ -84,6 +83,23 @@ class Race:
 
     def corpus(self) -> Results:
         return {path.stem: self.one_model(path) for path in self.models("corpus")}
+
+    def devices(self) -> Results:
+        return {path.stem: self.one_model(path) for path in self.models("devices")}
+
+    def tiny(self) -> Path:
+        path = self.folder / "tiny.onnx"
+        onnx.save(onnx.load(HERE.parent / "examples/small-cnn.onnxtxt"), path)
+        return path
+
+    def warm(self) -> Results:
+        results = {}
+        for source in self.models("corpus", "devices"):
+            command = [sys.executable, str(HERE / "warm.py"), str(self.tiny()), str(source), str(self.out)]
+            printed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+            results[source.stem] = json.loads(printed.splitlines()[-1])
+            print(f"{source.stem}: {results[source.stem]}", flush=True)
+        return results
 
     def verdict(self, tool: str, source: Path) -> Results | None:
         """None for a peer that fails on the model."""
@@ -108,30 +124,25 @@ class Race:
 
     def stress(self) -> Results:
         return {
-            kind: interleave({path.stem: self.command("graft", path) for path in paths}, self.out, 3)
+            kind: interleave({path.stem: self.command("graft", path) for path in paths}, self.out, ROUNDS)
             for kind, paths in stress.build(self.folder / "stress").items()
         }
 
     def start(self) -> Results:
-        """Without GNU time, whose own start would be a tenth of graft's."""
-        tiny = self.folder / "tiny.onnx"
-        onnx.save(onnx.load(HERE.parent / "examples/small-cnn.onnxtxt"), tiny)
+        tiny = self.tiny()
         onnxslim = [str(Path(sys.executable).with_name("onnxslim")), str(tiny), str(self.target)]
         seconds: dict[str, list[float]] = {"graft": [], "onnxslim": []}
         for _ in range(ROUNDS):
             for tool, command in [("onnxslim", onnxslim), *20 * [("graft", self.command("graft", tiny))]]:
                 empty(self.out)
-                begun = time.perf_counter()
-                subprocess.run(command, check=True, capture_output=True)
-                seconds[tool].append(time.perf_counter() - begun)
+                seconds[tool].append(clock(command)["wall"])
         return {tool: statistics.median(runs) for tool, runs in seconds.items()}
 
     def verify(self) -> Results:
         results = {}
         for name in ("resnet50", "bert"):
-            source = self.folder / f"corpus/{name}.onnx"
-            commands = {"graft": [*self.command("graft", source), "--verify"]}
-            results[name] = interleave(commands | {"onnxslim": self.command("onnxslim", source)}, self.out, 3)
+            plain = self.command("graft", self.folder / f"corpus/{name}.onnx")
+            results[name] = interleave({"plain": plain, "verified": [*plain, "--verify"]}, self.out, ROUNDS)
         return results
 
     def python(self) -> Results:
@@ -185,7 +196,7 @@ class Race:
         }
         data, models = large.build(self.folder / "large")
         commands = {name: self.quantizer(f"graft weights-int4 {VNNI}", path) for name, path in models.items()}
-        llama = interleave(commands, self.out, 1) | {"bytes": data.stat().st_size}
+        llama = interleave(commands, self.out, 0) | {"bytes": data.stat().st_size}
         empty(data.parent)
         return {"scores": scores, "large": llama, "setting": self.setting(("onnx", "onnxruntime", "nncf"))}
 
@@ -206,6 +217,8 @@ PARTS: dict[str, Callable[[Race], Results]] = {
     for part in (
         Race.setting,
         Race.corpus,
+        Race.devices,
+        Race.warm,
         Race.nodes,
         Race.inference,
         Race.stress,

@@ -61,6 +61,7 @@ class Model:
         self.peer_seconds = self.tools[self.fastest]["work"]
         self.peer_memory = min(self.tools[peer]["megabytes"] for peer in PEERS)
         self.speedup = self.peer_seconds / self.graft["work"]
+        self.over_onnxruntime = self.tools["onnxruntime"]["work"] / self.graft["work"]
         self.over_cp = self.graft["work"] / self.tools["cp"]["work"]
 
 
@@ -103,13 +104,14 @@ def nodes_rows(models: Results) -> list[list[str]]:
 
 
 def speed_table(models: list[Model]) -> str:
-    head = ["Model", "MB", "`cp`, ms", "graft, ms", "Fastest peer, ms", "Times faster", "graft, MB", "Leanest peer, MB"]
+    head = ["Model", "MB", "`cp`, ms", "graft, ms", "Over `cp`", "Fastest peer, ms", "Times faster"]
     rows = (
         [
             m.name,
             f"{m.megabytes:.{int(m.megabytes < 1)}f}",
             ms(m.tools["cp"]["work"]),
             ms(m.graft["work"]),
+            f"{m.over_cp:.1f}",
             f"{ms(m.peer_seconds)} ({PEERS[m.fastest]})",
             f"{m.speedup:.1f}",
             f"{m.graft['megabytes']:.0f}",
@@ -117,7 +119,24 @@ def speed_table(models: list[Model]) -> str:
         ]
         for m in models
     )
-    return table(head, rows)
+    return table([*head, "graft, MB", "Leanest peer, MB"], rows)
+
+
+def warm_rival(seconds: Results) -> str:
+    return min(seconds.keys() & PEERS.keys(), key=seconds.__getitem__)
+
+
+def warm_speedup(seconds: Results) -> float:
+    return float(seconds[warm_rival(seconds)] / seconds["graft"])
+
+
+def warm_table(warm: Results) -> str:
+    rows = (
+        [name, ms(own["graft"]), f"{ms(own[rival])} ({PEERS[rival]})", f"{warm_speedup(own):.1f}"]
+        for name, own in warm.items()
+        for rival in [warm_rival(own)]
+    )
+    return table(["Model", "`graft.run`, ms", "Fastest peer, ms", "Times faster"], rows)
 
 
 def inference_table(inference: Results) -> str:
@@ -192,24 +211,51 @@ def quantized_large_table(large: Results) -> str:
     return table([f"{large['bytes'] / 1e9:.1f} GB of weights", "Seconds", "CPU seconds", "Peak MB"], rows)
 
 
-def summary_table(models: list[Model], results: Results) -> str:
-    speedup = geometric_mean(m.speedup for m in models)
-    over_cp = geometric_mean(m.over_cp for m in models if m.megabytes > 50)
-    memory = geometric_mean(m.graft["megabytes"] / m.peer_memory for m in models)
-    start = results["start"]
-    tiny = f"{ms(start['graft'])} ms, {start['onnxslim'] / start['graft']:.3g} times faster than OnnxSlim's"
+def spread(ratios: dict[str, float], worst: Callable[..., str]) -> str:
+    name, bound = worst(ratios, key=ratios.__getitem__), "at least" if worst is min else "at most"
+    return f"{geometric_mean(ratios.values()):.2f} in the geometric mean, and {bound} {ratios[name]:.2f} ({name})"
+
+
+def quality_table(results: Results) -> str:
     rows = [
         *nodes_rows(results["corpus"] | results["nodes"]),
         *(inference_row(results["inference"], runtime) for runtime in RUNTIMES),
-        ["Times faster than the fastest peer, geometric mean", f"{speedup:.3g}"],
-        ["Time as a multiple of `cp`'s, geometric mean of models over 50 MB", f"{over_cp:.3g}"],
-        ["Memory as a share of the leanest peer's, geometric mean", f"{memory:.3g}"],
-        ["The whole command on a tiny model", tiny],
+    ]
+    return table(["Results", "Figure"], rows)
+
+
+def summary_table(corpus: list[Model], devices: list[Model], results: Results) -> str:
+    models, start = corpus + devices, results["start"]
+    over_3, over_20 = ([m for m in models if m.megabytes > least] for least in (3, 20))
+    faulty = sum(bool(m.graft["faults"]) for m in devices)
+    rows = [
+        [
+            f"Times faster than ONNX Runtime's optimiser, on the {len(devices)} models for devices",
+            spread({m.name: m.over_onnxruntime for m in devices}, min),
+        ],
+        [f"The same on all {len(over_3)} models over 3 MB", spread({m.name: m.over_onnxruntime for m in over_3}, min)],
+        [
+            f"`graft.run` in a warm process, times faster than the fastest peer, on all {len(results['warm'])} models",
+            spread({name: warm_speedup(seconds) for name, seconds in results["warm"].items()}, min),
+        ],
+        [
+            f"Time as a multiple of `cp`'s, on the {len(over_20)} models over 20 MB",
+            spread({m.name: m.over_cp for m in over_20}, max),
+        ],
+        [
+            "Memory as a share of the leanest peer's",
+            spread({m.name: m.graft["megabytes"] / m.peer_memory for m in models}, max),
+        ],
+        ["Models for devices on which the judge finds a fault in graft's result", f"{faulty} of {len(devices)}"],
+        [
+            "The whole command on a tiny model",
+            f"{ms(start['graft'])} ms, {start['onnxslim'] / start['graft']:.0f} times faster than OnnxSlim's",
+        ],
     ]
     for name, runs in results["verify"].items():
-        seconds, plain = runs["graft"]["work"], runs["onnxslim"]["work"]
-        rows.append([f"`--verify` on {name}", f"{seconds:.2f} s, {seconds / plain:.3g} times OnnxSlim's plain run"])
-    return table(["Measure", "Figure"], rows)
+        seconds, plain = runs["verified"]["work"], runs["plain"]["work"]
+        rows.append([f"`--verify` on {name}", f"{seconds:.2f} s, {seconds / plain:.1f} times a plain run"])
+    return table(["Speed", "Figure"], rows)
 
 
 def setting_text(setting: Results) -> str:
@@ -222,7 +268,7 @@ def setting_text(setting: Results) -> str:
 def draw_chart(models: list[Model], path: Path) -> None:
     models = sorted(models, key=lambda m: m.megabytes)
     names = [f"{m.name} ({m.megabytes:.3g} MB)" for m in models]
-    figure = Figure(figsize=(10, 5), layout="constrained")
+    figure = Figure(figsize=(10, 7), layout="constrained")
     time, memory = figure.subplots(1, 2, sharey=True)
     time.plot([1000 * m.tools["cp"]["work"] for m in models], names, "|", color="0.3", markersize=10, label="cp")
     time.plot([1000 * m.graft["work"] for m in models], names, "o", color="#0072b2", label="graft")
@@ -240,14 +286,16 @@ def draw_chart(models: list[Model], path: Path) -> None:
 
 def main(folder: Path, named: list[str]) -> None:
     results = {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
-    models = [Model(name, tools) for name, tools in results.get("corpus", {}).items()]
+    corpus, devices = ([Model(*each) for each in results.get(part, {}).items()] for part in ("corpus", "devices"))
 
     def is_due(*parts: str) -> bool:
         return set(parts) <= set(results) and bool(set(parts) & set(named or results))
 
     # For each mark of the page: the part that it shows, and how.
     writers: dict[str, tuple[str, Callable[[Results], str]]] = {
-        "speed": ("corpus", lambda _: speed_table(models)),
+        "speed": ("corpus", lambda _: speed_table(corpus)),
+        "devices": ("devices", lambda _: speed_table(devices)),
+        "warm": ("warm", warm_table),
         "nodes": ("corpus", nodes_table),
         "other_nodes": ("nodes", nodes_table),
         "inference": ("inference", inference_table),
@@ -260,14 +308,16 @@ def main(folder: Path, named: list[str]) -> None:
         "quantized_setting": ("quantized", lambda part: setting_text(part["setting"])),
     }
     texts = {mark: write(results[part]) for mark, (part, write) in writers.items() if is_due(part)}
-    if is_due("corpus", "nodes", "inference", "start", "verify"):
-        texts["summary"] = summary_table(models, results)
+    if is_due("corpus", "nodes", "inference"):
+        texts["quality"] = quality_table(results)
+    if is_due("corpus", "devices", "warm", "start", "verify"):
+        texts["summary"] = summary_table(corpus, devices, results)
         print(texts["summary"])
     page = DOCS / "benchmarks.md"
     marked = re.compile(r"(<!-- (\w+) -->\n)(.*?)\n?(<!-- end -->)", re.DOTALL)
     page.write_text(marked.sub(lambda at: f"{at[1]}{texts.get(at[2], at[3])}\n{at[4]}", page.read_text()))
-    if is_due("corpus"):
-        draw_chart(models, DOCS / "benchmarks.svg")
+    if is_due("corpus", "devices"):
+        draw_chart(corpus + devices, DOCS / "benchmarks.svg")
 
 
 if __name__ == "__main__":

@@ -2,46 +2,65 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 import statistics
-import subprocess
 import tempfile
 import time
 from pathlib import Path
-from shutil import rmtree
 
 Figures = dict[str, float]
 PEER_SCRIPT = str(Path(__file__).with_name("peers.py"))
 QUANTIZER_SCRIPT = str(Path(__file__).with_name("quantizers.py"))
 
 
-def measure(command: list[str]) -> Figures:
-    """The whole process's figures, but `work` of peers.py and `cpu` of quantizers.py are the times that they print."""
-    # GNU time starts small; a child of this process would inherit its peak.
-    with tempfile.NamedTemporaryFile("r") as usage:
-        timed = ["/usr/bin/time", "-f", "%M %U %S", "-o", usage.name, *command]
+def clock(command: list[str]) -> Figures:
+    """`wall` is the whole process's time. So is `work`, except for peers.py, which prints its own."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        streams = [(os.POSIX_SPAWN_DUP2, output.fileno(), 1), (os.POSIX_SPAWN_DUP2, errors.fileno(), 2)]
+        program, environment = shutil.which(command[0]) or command[0], dict(os.environb)
         start = time.perf_counter()
-        done = subprocess.run(timed, capture_output=True, text=True)
+        _, status, usage = os.wait4(os.posix_spawn(program, command, environment, file_actions=streams), 0)
         wall = time.perf_counter() - start
-        if done.returncode:
-            raise RuntimeError(f"{' '.join(command)}: exit {done.returncode}: {done.stderr.strip()[-300:]}")
-        work = float(done.stdout.split()[-1]) if PEER_SCRIPT in command else wall
-        kibibytes, user, system = map(float, usage.read().split())
-        cpu = float(done.stdout.split()[-1]) if QUANTIZER_SCRIPT in command else user + system
-        return {"wall": wall, "work": work, "cpu": cpu, "megabytes": kibibytes * 1024 / 1e6}
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            raise RuntimeError(f"{' '.join(command)}: status {status}: {errors.read().strip()[-300:]}")
+        work = float(output.read().split()[-1]) if PEER_SCRIPT in command else wall
+        cpu = float(output.read().split()[-1]) if QUANTIZER_SCRIPT in command else usage.ru_utime + usage.ru_stime
+        return {"wall": wall, "work": work, "cpu": cpu}
+
+
+def measure(command: list[str]) -> Figures:
+    """Adds the peak memory. GNU time starts small, while a child of this process would inherit its peak."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        figures = clock(["/usr/bin/time", "-f", "%M", "-o", peak.name, *command])
+        return figures | {"megabytes": float(peak.read()) * 1024 / 1e6}
 
 
 def empty(folder: Path) -> None:
     if folder.exists():
-        rmtree(folder)
+        shutil.rmtree(folder)
     folder.mkdir(parents=True)
 
 
+def rounds_for(seconds: float) -> int:
+    """Short rounds vary more, and cost less."""
+    return 5 if seconds > 0.5 else 11 if seconds > 0.02 else 41
+
+
 def interleave(commands: dict[str, list[str]], out: Path, rounds: int) -> dict[str, Figures]:
-    """Medians of commands that take turns. Each finds the folder `out` empty, so nothing is replaced or synced."""
+    """Medians of commands that take turns, after one round for their memory that does not count for time.
+
+    Each finds the folder `out` empty, so nothing is replaced or synced.
+    """
     runs: dict[str, list[Figures]] = {name: [] for name in commands}
-    for _ in range(rounds):
+    for run in [measure, *rounds * [clock]]:
         for name, command in commands.items():
             empty(out)
-            runs[name].append(measure(command))
+            runs[name].append(run(command))
     empty(out)
-    return {name: {key: statistics.median(run[key] for run in own) for key in own[0]} for name, own in runs.items()}
+    return {
+        name: first | {key: statistics.median(run[key] for run in timed) for key in (timed[0] if timed else ())}
+        for name, (first, *timed) in runs.items()
+    }

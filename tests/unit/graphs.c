@@ -64,7 +64,7 @@ char *print_graph(const graft_model *model)
     GString *text = g_string_new(NULL);
     FOR_EACH_NODE(node, model->main) {
         g_string_append_printf(text, "%s%s%s %s", text->len ? "; " : "", node->kept ? "!" : "", node->outputs[0]->name,
-                               node->type);
+                               graft_node_type(node));
         for (int i = 0; i < node->input_count; i++)
             g_string_append_printf(text, " %s", node->inputs[i].value->name);
     }

@@ -132,7 +132,7 @@ static bool fits(struct attempt *attempt, const graft_value *value)
         return *bound == value;
     }
     graft_node *node = value->producer;
-    if (!node || *node->type != term)
+    if (!node || *graft_node_type(node) != term)
         return false;
     g_ptr_array_add(attempt->nodes, node);
     unsigned first = term == 'A' ? attempt->swaps & 1 : 0;
