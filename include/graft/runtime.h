@@ -16,6 +16,8 @@ enum {
     GRAFT_RUNTIME_ON_REQUEST = 1 << 2,
     /* Several threads may run one session at once, on tensors that no model has lent. */
     GRAFT_RUNTIME_CONCURRENT = 1 << 3,
+    /* On inputs whose shapes do not suit each other it may crash, or give wrong results from then on, and not fail. */
+    GRAFT_RUNTIME_TRUSTS_INPUTS = 1 << 4,
 };
 
 enum {

@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
@@ -86,10 +87,15 @@ int access(const char *path, int mode)
     return getenv("INTERFERE_NFS") && strcmp(path, "/proc/self/fd") == 0 ? -1 : NEXT(access)(path, mode);
 }
 
-/* graft calls it when it has parsed a file, and when it has passed a large part of one. */
+/* graft drops pages when it has parsed a file, and when it has passed a large part of one. */
 int madvise(void *start, size_t size, int advice)
 {
-    return fails("madvise", false) ? -1 : NEXT(madvise)(start, size, advice);
+    return advice == MADV_DONTNEED && fails("madvise", false) ? -1 : NEXT(madvise)(start, size, advice);
+}
+
+ssize_t pwritev(int descriptor, const struct iovec *parts, int part_count, off_t offset)
+{
+    return fails("pwritev", false) ? -1 : NEXT(pwritev)(descriptor, parts, part_count, offset);
 }
 
 ssize_t copy_file_range(int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size, unsigned flags)

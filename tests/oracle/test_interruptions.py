@@ -305,9 +305,9 @@ CHANGES = {
         ("m.onnx", "madvise", "run m.onnx -o out.onnx"),
         ("m.onnx", "madvise", "info m.onnx"),
         ("m.onnx", "madvise", "diff m.onnx m.onnx"),
-        ("m.onnx", "copy_file_range", "run m.onnx -o out.onnx -p none"),
-        ("m.onnx", "copy_file_range", "run m.onnx -o m.onnx -p none"),
-        ("weights.bin", "copy_file_range", "run external.onnx -o out.onnx -p none"),
+        ("m.onnx", "pwritev", "run m.onnx -o out.onnx -p none"),
+        ("m.onnx", "pwritev", "run m.onnx -o m.onnx -p none"),
+        ("weights.bin", "pwritev", "run external.onnx -o out.onnx -p none"),
     ],
 )
 def test_an_input_that_changes_fails_the_command(here, interfering, change, changed, call, command):
@@ -325,7 +325,7 @@ def test_an_input_that_changes_fails_the_command(here, interfering, change, chan
 def test_an_input_that_is_replaced_is_read_whole_and_its_successor_stays(here, interfering):
     for output, status in (("out.onnx", 0), ("m.onnx", 1)):
         onnx.save(LARGE, "m.onnx")
-        options = interfering(1, "cp new.onnx next; mv next m.onnx", call="copy_file_range")
+        options = interfering(1, "cp new.onnx next; mv next m.onnx", call="pwritev")
         copy_model("m.onnx", output, status=status, **options)
         assert weights_of("m.onnx") == weights_of(NEW)
     assert weights_of("out.onnx") == weights_of(LARGE)

@@ -117,12 +117,24 @@ static bool repeats_inputs(const comparison *self, const input_round *round)
     return false;
 }
 
+/* Whether the runtime may be given the round, which need not suit the model. */
+static bool is_safe(const comparison *self, const input_round *round)
+{
+    if (!(self->a.runtime->flags & GRAFT_RUNTIME_TRUSTS_INPUTS))
+        return true;
+    runner checker = {.model = self->a.model, .label = self->a.label};
+    checker.runtime = graft_host_runtime(graft_model_host(checker.model), REFERENCE_RUNTIME, NULL, NULL);
+    g_autoptr(GHashTable) results = runner_run(&checker, round->feeds, NULL);
+    runner_close(&checker);
+    return results;
+}
+
 /* Sizes on which the first model does not run say nothing. */
 static void add_spread_rounds(comparison *self, const graft_model *b)
 {
     for (enum spread spread = SPREAD_NONE + 1; spread < SPREAD_COUNT; spread++) {
         g_autoptr(input_round) round = round_new(self, b, NULL, spread, NULL);
-        if (!round || repeats_inputs(self, round))
+        if (!round || repeats_inputs(self, round) || !is_safe(self, round))
             continue;
         round->of_a = runner_run(&self->a, round->feeds, NULL);
         if (round->of_a)

@@ -133,7 +133,7 @@ static bool run_model(void *data, const graft_tensor *const *tensors, graft_tens
 
 const graft_runtime bundled_runtime = {
     .size = sizeof(graft_runtime),
-    .flags = GRAFT_RUNTIME_ON_REQUEST,
+    .flags = GRAFT_RUNTIME_ON_REQUEST | GRAFT_RUNTIME_TRUSTS_INPUTS,
     .name = "openvino",
     .accepts = accepts,
     .start = library_start,
