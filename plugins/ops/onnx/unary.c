@@ -1,12 +1,15 @@
 /* Functions of one operand: plain mathematics, activations and Clip. */
 #include "plugins/ops/onnx/elementwise.h"
 
+#include <glib.h>
+#include <graft/parallel.h>
 #include <math.h>
 #include <string.h>
 
 typedef struct unary {
     double (*real)(double x);
-    double (*parametric)(double x, double first, double second); /* with up to two attributes */
+    /* Or a loop, which may have up to two attributes, and which the compiler can vectorise. */
+    void (*loop)(const double *restrict in, double *restrict out, int64_t count, double first, double second);
     const char *first, *second;
     integer (*whole)(integer x); /* without it, integers go through double */
     item_rule *items;
@@ -17,11 +20,14 @@ typedef struct unary {
     {                                                                                                                  \
         return (formula);                                                                                              \
     }
-#define PARAMETRIC(name, formula)                                                                                      \
-    static double name(double x, double a, double b)                                                                   \
+#define LOOP(name, formula)                                                                                            \
+    static void name(const double *restrict in, double *restrict out, int64_t count, double a, double b)               \
     {                                                                                                                  \
-        (void)b;                                                                                                       \
-        return (formula);                                                                                              \
+        (void)a, (void)b;                                                                                              \
+        for (int64_t i = 0; i < count; i++) {                                                                          \
+            double x = in[i];                                                                                          \
+            out[i] = (formula);                                                                                        \
+        }                                                                                                              \
     }
 #define WHOLE(name, formula)                                                                                           \
     static integer name(integer x)                                                                                     \
@@ -29,39 +35,40 @@ typedef struct unary {
         return (formula);                                                                                              \
     }
 
+static double shrunk(double x, double lambda, double bias)
+{
+    if (x < -lambda)
+        return x + bias;
+    return x > lambda ? x - bias : 0;
+}
+
 // clang-format off
 REAL(negate, -x)
 REAL(reciprocal, 1 / x)
 REAL(sign, isnan(x) ? x : (x > 0) - (x < 0))
-REAL(relu, x < 0 ? 0 : x)
 REAL(sigmoid, 1 / (1 + exp(-x)))
 REAL(softplus, x > 0 ? x + log1p(exp(-x)) : log1p(exp(x)))
 REAL(softsign, x / (1 + fabs(x)))
 REAL(mish, x * tanh(softplus(x)))
-REAL(hard_swish, x * clamp(x / 6 + 0.5, 0, 1))
 REAL(gelu_erf, x / 2 * erfc(-x * M_SQRT1_2))
 REAL(gelu_tanh, x / 2 * (1 + tanh(sqrt(M_2_PI) * (x + 0.044715 * x * x * x))))
 
-PARAMETRIC(celu, x > 0 ? x : a * expm1(x / a))
-PARAMETRIC(elu, x < 0 ? a * expm1(x) : x)
-PARAMETRIC(hard_sigmoid, clamp(a * x + b, 0, 1))
-PARAMETRIC(leaky_relu, x < 0 ? a * x : x)
-PARAMETRIC(selu, b * (x > 0 ? x : a * expm1(x)))
-PARAMETRIC(swish, x * sigmoid(a * x))
-PARAMETRIC(thresholded_relu, x > a ? x : 0)
+LOOP(celu, x > 0 ? x : a * expm1(x / a))
+LOOP(elu, x < 0 ? a * expm1(x) : x)
+LOOP(hard_sigmoid, clamp(a * x + b, 0, 1))
+LOOP(hard_swish, x * clamp(x / 6 + 0.5, 0, 1))
+LOOP(leaky_relu, x < 0 ? a * x : x)
+LOOP(relu, x < 0 ? 0 : x)
+LOOP(selu, b * (x > 0 ? x : a * expm1(x)))
+LOOP(shrink, shrunk(x, a, b))
+LOOP(swish, x * sigmoid(a * x))
+LOOP(thresholded_relu, x > a ? x : 0)
 
 WHOLE(abs_whole, x < 0 ? -x : x)
 WHOLE(negate_whole, -x)
 WHOLE(not_whole, ~x)
 WHOLE(relu_whole, x < 0 ? 0 : x)
 // clang-format on
-
-static double shrink(double x, double lambda, double bias)
-{
-    if (x < -lambda)
-        return x + bias;
-    return x > lambda ? x - bias : 0;
-}
 
 static graft_dim negate_item(graft_call *call, const graft_dim *items, int count)
 {
@@ -86,6 +93,27 @@ static void infer_unary(graft_call *call)
     infer_with_items(call, graft_value_dtype(kit_input(call, 0)), op->items);
 }
 
+enum { ELEMENTS_OF_A_JOB = 1 << 17 };
+
+typedef struct application {
+    const unary *op;
+    const double *x;
+    double *y;
+    int64_t count;
+    double first, second;
+} application;
+
+static void apply_to_reals(void *data, int64_t job)
+{
+    const application *a = data;
+    int64_t start = job * ELEMENTS_OF_A_JOB, end = MIN(start + ELEMENTS_OF_A_JOB, a->count);
+    if (a->op->loop)
+        a->op->loop(a->x + start, a->y + start, end - start, a->first, a->second);
+    else
+        for (int64_t i = start; i < end; i++)
+            a->y[i] = a->op->real(a->x[i]);
+}
+
 static void apply(graft_call *call, const unary *op)
 {
     const graft_node *node = graft_call_node(call);
@@ -96,13 +124,13 @@ static void apply(graft_call *call, const unary *op)
     void *y = graft_call_output(call, 0, as);
     if (graft_call_failed(call))
         return;
-    for (int64_t i = 0, count = kit_range_count(call); i < count; i++)
-        if (as != GRAFT_FLOAT64)
+    int64_t count = kit_range_count(call);
+    if (as == GRAFT_FLOAT64)
+        graft_parallel_for((count + ELEMENTS_OF_A_JOB - 1) / ELEMENTS_OF_A_JOB, apply_to_reals,
+                           &(application){op, x, y, count, first, second});
+    else
+        for (int64_t i = 0; i < count; i++)
             ((uint64_t *)y)[i] = (uint64_t)op->whole(integer_at(x, as, i));
-        else if (op->real)
-            ((double *)y)[i] = op->real(((const double *)x)[i]);
-        else
-            ((double *)y)[i] = op->parametric(((const double *)x)[i], first, second);
 }
 
 static void compute_unary(graft_call *call)
@@ -218,27 +246,27 @@ FAMILY(unary,
     UNARY(Atanh, .real = atanh),
     UNARY(BitwiseNot, .whole = not_whole),
     STEPS(Ceil, .real = ceil),
-    NEARLY_EXACT(Celu, .parametric = celu, "alpha"),
+    NEARLY_EXACT(Celu, .loop = celu, "alpha"),
     OP(Clip, ALWAYS_MAPS | KEEPS_TIES, infer_clip, compute_clip),
     UNARY(Cos, .real = cos),
     UNARY(Cosh, .real = cosh),
-    NEARLY_EXACT(Elu, .parametric = elu, "alpha"),
+    NEARLY_EXACT(Elu, .loop = elu, "alpha"),
     UNARY(Erf, .real = erf),
     UNARY(Exp, .real = exp),
     STEPS(Floor, .real = floor),
     OP(Gelu, ALWAYS_MAPS | APPROXIMATES, infer_gelu, compute_gelu),
-    NEARLY_EXACT(HardSigmoid, .parametric = hard_sigmoid, "alpha", "beta"),
-    NEARLY_EXACT(HardSwish, .real = hard_swish),
-    EXACT(LeakyRelu, .parametric = leaky_relu, "alpha"),
+    NEARLY_EXACT(HardSigmoid, .loop = hard_sigmoid, "alpha", "beta"),
+    NEARLY_EXACT(HardSwish, .loop = hard_swish),
+    EXACT(LeakyRelu, .loop = leaky_relu, "alpha"),
     NEARLY_EXACT(Log, .real = log),
     NEARLY_EXACT(Mish, .real = mish),
     EXACT(Neg, .real = negate, .whole = negate_whole, .items = negate_item),
     EXACT(Reciprocal, .real = reciprocal),
-    EXACT(Relu, .real = relu, .whole = relu_whole, .items = relu_item),
+    EXACT(Relu, .loop = relu, .whole = relu_whole, .items = relu_item),
     STEPS(Round, .real = nearbyint),
-    NEARLY_EXACT(Selu, .parametric = selu, "alpha", "gamma"),
+    NEARLY_EXACT(Selu, .loop = selu, "alpha", "gamma"),
     OP(Shrink, MAPS_FLOATS | GRAFT_OP_THRESHOLD, infer_unary, compute_shrink,
-       &(const unary){.parametric = shrink, "lambd", "bias"}),
+       &(const unary){.loop = shrink, "lambd", "bias"}),
     UNARY(Sigmoid, .real = sigmoid),
     OP(Sign, MAPS | GRAFT_OP_THRESHOLD, infer_unary, compute_sign, &(const unary){.real = sign}),
     UNARY(Sin, .real = sin),
@@ -246,7 +274,7 @@ FAMILY(unary,
     NEARLY_EXACT(Softplus, .real = softplus),
     EXACT(Softsign, .real = softsign),
     EXACT(Sqrt, .real = sqrt),
-    NEARLY_EXACT(Swish, .parametric = swish, "alpha"),
+    NEARLY_EXACT(Swish, .loop = swish, "alpha"),
     UNARY(Tan, .real = tan),
     UNARY(Tanh, .real = tanh),
-    UNARY_WITH(GRAFT_OP_THRESHOLD, ThresholdedRelu, .parametric = thresholded_relu, "alpha"));
+    UNARY_WITH(GRAFT_OP_THRESHOLD, ThresholdedRelu, .loop = thresholded_relu, "alpha"));
