@@ -32,12 +32,23 @@ static bool broadcasts_to(graft_ints from, graft_ints to)
     return true;
 }
 
-double *spread_input(graft_call *call, int input, graft_ints shape, int vector_axis)
+/* The step is 0 or 1. */
+static void fill_line(double *restrict line, int64_t length, const double *restrict values, int64_t step)
+{
+    if (step)
+        memcpy(line, values, length * sizeof *line);
+    else
+        for (int64_t i = 0; i < length; i++)
+            line[i] = *values;
+}
+
+double *spread_input_to(graft_call *call, int input, graft_ints shape, int vector_axis, double *spread)
 {
     const double *values = real_input(call, input);
-    double *spread = scratch_tensor(call, shape);
-    if (!values || !spread)
-        return spread;
+    if (graft_call_failed(call))
+        return NULL;
+    if (!values)
+        return memset(spread, 0, element_count(shape) * sizeof *spread);
 
     graft_ints own = kit_input_shape(call, input);
     int64_t upright[KIT_WALK_MAX_RANK];
@@ -57,9 +68,17 @@ double *spread_input(graft_call *call, int input, graft_ints shape, int vector_a
     kit_walk w;
     kit_walk_start(&w, shape);
     kit_walk_add_broadcast(&w, own);
-    for (int64_t i = 0, count = element_count(shape); i < count; i++, kit_walk_next(&w))
-        spread[i] = values[w.at[0]];
+    kit_walk_coalesce(&w);
+    w.rank--;
+    int64_t length = w.shape[w.rank], step = w.strides[0][w.rank];
+    for (int64_t i = 0, count = element_count(shape); i < count; i += length, kit_walk_next(&w))
+        fill_line(spread + i, length, values + w.at[0], step);
     return spread;
+}
+
+double *spread_input(graft_call *call, int input, graft_ints shape, int vector_axis)
+{
+    return spread_input_to(call, input, shape, vector_axis, scratch_tensor(call, shape));
 }
 
 static int64_t output_count(graft_call *call, int output)

@@ -14,6 +14,8 @@ const double *real_input(graft_call *call, int input);
 /* A copy of an input, broadcast to `shape`; zeros if it is omitted. A vector runs along `vector_axis`, which counts
  * from the end if negative, so -1 is NumPy's rule. Fails the call if the input does not fit. */
 double *spread_input(graft_call *call, int input, graft_ints shape, int vector_axis);
+/* The same into `spread`, which it returns unless the call has failed. */
+double *spread_input_to(graft_call *call, int input, graft_ints shape, int vector_axis, double *spread);
 
 /* An output of eight-byte elements, set to 0. NULL if it is omitted or empty, or the call has failed. */
 void *zeroed_output(graft_call *call, int output, graft_dtype wide);

@@ -129,8 +129,8 @@ static double *scaled_scores(graft_call *call, const attention_dims *d, const do
     int64_t sharing = d->heads.size / d->key_heads.size;
     for (int64_t head = 0; head < d->batch.size * d->heads.size; head++) {
         head_rows rows = rows_of(d, head, d->heads.size, size.rows, size.depth);
-        add_product(call, size, (matrix){queries + rows.first, rows.step, 1},
-                    (matrix){keys + head / sharing * size.columns * size.depth, 1, size.depth},
+        add_product(call, size, (matrix){double_factors(queries + rows.first), rows.step, 1},
+                    (matrix){double_factors(keys + head / sharing * size.columns * size.depth), 1, size.depth},
                     scores + head * size.rows * size.columns, size.columns);
     }
     double scale = graft_node_has(node, "scale") ? graft_node_float(node, "scale") : 1 / sqrt((double)size.depth);
@@ -151,9 +151,9 @@ static void store_weighted_values(graft_call *call, const attention_dims *d, con
     int64_t sharing = d->heads.size / d->key_heads.size;
     for (int64_t head = 0; head < d->batch.size * d->heads.size; head++) {
         head_rows rows = rows_of(d, head, d->heads.size, size.rows, size.columns);
-        add_product(call, size, (matrix){weights + head * size.rows * size.depth, size.depth, 1},
-                    (matrix){values + head / sharing * size.depth * size.columns, size.columns, 1}, y + rows.first,
-                    rows.step);
+        add_product(call, size, (matrix){double_factors(weights + head * size.rows * size.depth), size.depth, 1},
+                    (matrix){double_factors(values + head / sharing * size.depth * size.columns), size.columns, 1},
+                    y + rows.first, rows.step);
     }
 }
 

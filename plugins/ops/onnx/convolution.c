@@ -93,26 +93,26 @@ static bool read_convolution(graft_call *call, convolution *c)
     return true;
 }
 
-static double *spread_bias(graft_call *call)
+/* Output 0, with the bias in each element. */
+static double *biased_output(graft_call *call)
 {
     const conv_inputs *at = graft_call_data(call);
-    graft_ints shape = graft_call_shape(call, 0);
-    return graft_call_failed(call) ? NULL : spread_input(call, at->bias, shape, 1);
+    double *y = graft_call_output(call, 0, GRAFT_FLOAT64);
+    return spread_input_to(call, at->bias, graft_call_shape(call, 0), 1, y);
 }
 
-static const double *convolved(graft_call *call, const double *x, const double *w)
+static void convolve(graft_call *call, factors x, factors w, double *y)
 {
-    double *y = spread_bias(call);
     convolution c;
     if (read_convolution(call, &c) &&
         place_window(call, &c.window, kit_input_shape(call, 0), graft_call_shape(call, 0)))
         add_convolution(call, &c, x, w, y);
-    return y;
 }
 
 static void compute_conv(graft_call *call)
 {
-    store_output(call, 0, convolved(call, real_input(call, 0), real_input(call, 1)));
+    factors x = input_factors(call, 0), w = input_factors(call, 1);
+    convolve(call, x, w, biased_output(call));
 }
 
 static const double *centred_convolution(graft_call *call, int weight_zero_point)
@@ -120,8 +120,10 @@ static const double *centred_convolution(graft_call *call, int weight_zero_point
     const conv_inputs *at = graft_call_data(call);
     if (element_count(kit_input_shape(call, 2)) != 1)
         graft_call_fail(call, "the input has more than one zero point");
-    const double *x = centred_input(call, 0, 2, 1);
-    return convolved(call, x, centred_input(call, at->weights, weight_zero_point, 0));
+    const double *x = centred_input(call, 0, 2, 1), *w = centred_input(call, at->weights, weight_zero_point, 0);
+    double *y = spread_input(call, at->bias, graft_call_shape(call, 0), 1);
+    convolve(call, double_factors(x), double_factors(w), y);
+    return y;
 }
 
 static void compute_conv_integer(graft_call *call)
@@ -183,8 +185,8 @@ static void infer_conv_transpose(graft_call *call)
 
 static void compute_conv_transpose(graft_call *call)
 {
-    const double *x = real_input(call, 0), *weights = real_input(call, 1);
-    double *y = spread_bias(call);
+    factors x = input_factors(call, 0), weights = input_factors(call, 1);
+    double *y = biased_output(call);
     convolution c;
     if (read_convolution(call, &c)) {
         window *w = &c.window;
@@ -198,7 +200,6 @@ static void compute_conv_transpose(graft_call *call)
         }
         add_transposed_convolution(call, &c, x, weights, y);
     }
-    store_output(call, 0, y);
 }
 
 static void infer_deform_conv(graft_call *call)
@@ -271,20 +272,19 @@ static void add_deformed(graft_call *call, const convolution *c, double *y)
             unfold_deformed(w, x + channel * image, shifts + field * w->rank, mask ? mask + field : NULL,
                             columns + i * taps * positions);
         }
-        matrix filters = {weights + part % c->groups * c->outputs * depth, depth, 1};
-        add_product(call, (product_size){c->outputs, positions, depth}, filters, (matrix){columns, positions, 1},
-                    y + part * c->outputs * positions, positions);
+        matrix filters = {double_factors(weights + part % c->groups * c->outputs * depth), depth, 1};
+        add_product(call, (product_size){c->outputs, positions, depth}, filters,
+                    (matrix){double_factors(columns), positions, 1}, y + part * c->outputs * positions, positions);
     }
 }
 
 static void compute_deform_conv(graft_call *call)
 {
-    double *y = spread_bias(call);
+    double *y = biased_output(call);
     convolution c;
     if (read_convolution(call, &c) &&
         place_window(call, &c.window, kit_input_shape(call, 0), graft_call_shape(call, 0)))
         add_deformed(call, &c, y);
-    store_output(call, 0, y);
 }
 
 static void infer_col2im(graft_call *call)
@@ -366,8 +366,9 @@ static void compute_causal_conv(graft_call *call)
             memcpy(line, past + i * kept, kept * sizeof(double));
         memcpy(line + kept, x + i * length, length * sizeof(double));
         double *out = y + i * length;
-        matrix filter = {w + i % channels * (kept + 1), 0, 1};
-        add_product(call, (product_size){1, length, kept + 1}, filter, (matrix){line, 1, 1}, out, length);
+        matrix filter = {double_factors(w + i % channels * (kept + 1)), 0, 1};
+        add_product(call, (product_size){1, length, kept + 1}, filter, (matrix){double_factors(line), 1, 1}, out,
+                    length);
         for (int64_t t = 0; has_silu && t < length; t++)
             out[t] /= 1 + exp(-out[t]);
         if (state)

@@ -247,9 +247,8 @@ static factor contract(const contraction *c, const factor *left, const factor *r
     if (!y)
         return *left;
     product_size size = {term_count(c, &rows), term_count(c, &columns), term_count(c, &depth)};
-    for (int64_t i = 0, batches = term_count(c, &batch); i < batches; i++)
-        add_wide_product(call, c->wide, size, a + i * size.rows * size.depth, false, b + i * size.depth * size.columns,
-                         false, y + i * size.rows * size.columns);
+    products all = dense_products(size, double_factors(a), double_factors(b), y, term_count(c, &batch));
+    add_wide_products(call, c->wide, &all);
     return factor_of(result, shape, y);
 }
 

@@ -46,6 +46,12 @@ typedef struct update {
     double *written;
 } update;
 
+static void add_dense(graft_call *call, product_size size, const double *a, const double *b, double *c)
+{
+    products product = dense_products(size, double_factors(a), double_factors(b), c, 1);
+    add_products(call, &product);
+}
+
 static void update_state(graft_call *call, const update *u, double *state)
 {
     int64_t width = u->value_size;
@@ -56,13 +62,11 @@ static void update_state(graft_call *call, const update *u, double *state)
     }
     if (u->beta) {
         memset(u->written, 0, width * sizeof(double));
-        add_wide_product(call, GRAFT_FLOAT64, (product_size){1, width, u->key_size}, u->key, false, state, false,
-                         u->written);
+        add_dense(call, (product_size){1, width, u->key_size}, u->key, state, u->written);
         for (int64_t i = 0; i < width; i++)
             u->written[i] = *u->beta * (u->value[i] - u->written[i]);
     }
-    add_wide_product(call, GRAFT_FLOAT64, (product_size){u->key_size, width, 1}, u->key, false,
-                     u->beta ? u->written : u->value, false, state);
+    add_dense(call, (product_size){u->key_size, width, 1}, u->key, u->beta ? u->written : u->value, state);
 }
 
 static void compute_linear_attention(graft_call *call)
@@ -95,8 +99,8 @@ static void compute_linear_attention(graft_call *call)
         u.beta = beta ? beta + i : NULL;
         update_state(call, &u, state);
         double *out = y + i * sharing * u.value_size;
-        add_wide_product(call, GRAFT_FLOAT64, (product_size){sharing, u.value_size, u.key_size},
-                         query + i * sharing * u.key_size, false, state, false, out);
+        add_dense(call, (product_size){sharing, u.value_size, u.key_size}, query + i * sharing * u.key_size, state,
+                  out);
         for (int64_t j = 0; j < sharing * u.value_size; j++)
             out[j] *= scale;
     }

@@ -49,8 +49,7 @@ static graft_ints batch_axes(graft_ints shape)
 }
 
 /* y += a b over all batches. The elements are of any wide type. */
-static void multiply_batches(graft_call *call, int b_input, graft_dtype wide, const double *a, const double *b,
-                             double *y)
+static void multiply_batches(graft_call *call, int b_input, graft_dtype wide, factors a, factors b, double *y)
 {
     graft_ints a_shape = kit_input_shape(call, 0), b_shape = kit_input_shape(call, b_input),
                batch = graft_call_shape(call, 0);
@@ -60,23 +59,29 @@ static void multiply_batches(graft_call *call, int b_input, graft_dtype wide, co
                          .columns = b_shape.count > 1 ? b_shape.items[b_shape.count - 1] : 1,
                          .depth = a_shape.items[a_shape.count - 1]};
     batch.count = MAX(batch_axes(a_shape).count, batch_axes(b_shape).count);
-    int64_t batches = element_count(batch);
     if (b_shape.count <= 2) {
-        size.rows *= batches;
-        batches = 1;
+        size.rows *= element_count(batch);
+        batch.count = 0;
     }
     kit_walk w;
     kit_walk_start(&w, batch);
     int left = kit_walk_add_broadcast(&w, batch_axes(a_shape)), right = kit_walk_add_broadcast(&w, batch_axes(b_shape));
-    for (int64_t i = 0; i < batches; i++, kit_walk_next(&w))
-        add_wide_product(call, wide, size, a + w.at[left] * size.rows * size.depth, false,
-                         b + w.at[right] * size.depth * size.columns, false, y + i * size.rows * size.columns);
+    kit_walk_coalesce(&w);
+    int last = --w.rank;
+    for (int64_t i = 0, count = element_count(batch); i < count; i += w.shape[last], kit_walk_next(&w)) {
+        products line = dense_products(size, factors_from(a, w.at[left] * size.rows * size.depth),
+                                       factors_from(b, w.at[right] * size.depth * size.columns),
+                                       y + i * size.rows * size.columns, w.shape[last]);
+        line.steps.a *= w.strides[left][last];
+        line.steps.b *= w.strides[right][last];
+        add_wide_products(call, wide, &line);
+    }
 }
 
 static void compute_matmul(graft_call *call)
 {
     graft_dtype wide = kit_wide_dtype(graft_value_dtype(kit_input(call, 0)));
-    const void *a = graft_call_input(call, 0, wide), *b = graft_call_input(call, 1, wide);
+    factors a = input_factors(call, 0), b = input_factors(call, 1);
     multiply_batches(call, PLAIN_B, wide, a, b, zeroed_output(call, 0, wide));
 }
 
@@ -85,7 +90,7 @@ static const double *centred_product(graft_call *call, int b_input, int b_zero_p
 {
     const double *a = centred_input(call, 0, 2, -2), *b = centred_input(call, b_input, b_zero_point, -1);
     double *sums = scratch_tensor(call, graft_call_shape(call, 0));
-    multiply_batches(call, b_input, GRAFT_FLOAT64, a, b, sums);
+    multiply_batches(call, b_input, GRAFT_FLOAT64, double_factors(a), double_factors(b), sums);
     return sums;
 }
 
@@ -121,7 +126,7 @@ static void compute_gemm(graft_call *call)
     double alpha = graft_node_float(node, "alpha"), beta = kit_input(call, 2) ? graft_node_float(node, "beta") : 0;
     if (wide != GRAFT_FLOAT64 && (alpha != 1 || (beta != 0 && beta != 1)))
         graft_call_uncovered(call, "scaling integers by alpha or beta");
-    const void *a = graft_call_input(call, 0, wide), *b = graft_call_input(call, 1, wide);
+    factors a = input_factors(call, 0), b = input_factors(call, 1);
     const void *c = beta != 0 ? kit_read_broadcast(call, 2, wide) : NULL;
     void *y = zeroed_output(call, 0, wide);
     if (!y)
@@ -130,7 +135,12 @@ static void compute_gemm(graft_call *call)
     bool a_flipped = graft_node_int(node, "transA") != 0, b_flipped = graft_node_int(node, "transB") != 0;
     graft_ints shape = graft_call_shape(call, 0);
     product_size size = {shape.items[0], shape.items[1], kit_input_shape(call, 0).items[!a_flipped]};
-    add_wide_product(call, wide, size, a, a_flipped, b, b_flipped, y);
+    products product = dense_products(size, a, b, y, 1);
+    if (a_flipped)
+        product.a = (matrix){a, 1, size.rows};
+    if (b_flipped)
+        product.b = (matrix){b, 1, size.depth};
+    add_wide_products(call, wide, &product);
     for (int64_t i = 0; i < size.rows * size.columns; i++) {
         if (wide == GRAFT_FLOAT64)
             ((double *)y)[i] = alpha * ((double *)y)[i] + (c ? beta * ((const double *)c)[i] : 0);

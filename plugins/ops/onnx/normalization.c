@@ -72,7 +72,8 @@ static void compute_batch_norm(graft_call *call)
         graft_call_fail(call, "the batch is empty");
     const double *x = real_input(call, 0), *scale = real_input(call, 1), *bias = real_input(call, 2);
     const double *mean = real_input(call, 3), *variance = real_input(call, 4);
-    double *running_mean = real_output(call, 1), *running_variance = real_output(call, 2), *y = real_output(call, 0);
+    double *running_mean = real_output(call, 1), *running_variance = real_output(call, 2);
+    double *y = element_count(shape) ? graft_call_output(call, 0, GRAFT_FLOAT64) : NULL;
 
     int end = parameter_axes_end(call, (int)shape.count);
     grouping g = {shape.items[0], kit_shape_product(shape, 1, end), kit_shape_product(shape, end, shape.count)};

@@ -108,8 +108,8 @@ static void add_recurrence(const cell *s, const double *state, int gate, int cou
 {
     for (int64_t i = 0; i < count * s->hidden; i++)
         sums[i] += s->recurrence_bias[gate * s->hidden + i];
-    add_product(s->call, (product_size){1, count * s->hidden, s->hidden}, (matrix){state, 0, 1},
-                (matrix){s->recurrence + gate * s->hidden, s->row, 1}, sums, 0);
+    add_product(s->call, (product_size){1, count * s->hidden, s->hidden}, (matrix){double_factors(state), 0, 1},
+                (matrix){double_factors(s->recurrence + gate * s->hidden), s->row, 1}, sums, 0);
 }
 
 static void step_rnn(const cell *s, double *sums)
@@ -296,8 +296,8 @@ static void run_direction(graft_call *call, const layer *l, cell s, int64_t dire
     s.functions += direction * l->kind->function_count;
     for (int64_t i = 0; i < rows; i++)
         memcpy(l->sums + i * s.row, bias, s.row * sizeof(double));
-    add_wide_product(call, GRAFT_FLOAT64, (product_size){rows, s.row, width}, x, false, w + direction * s.row * width,
-                     true, l->sums);
+    add_product(call, (product_size){rows, s.row, width}, (matrix){double_factors(x), width, 1},
+                (matrix){double_factors(w + direction * s.row * width), 1, width}, l->sums, s.row);
     for (int64_t item = 0; item < l->batch; item++)
         run_sequence(l, s, direction, direction == 1 || read_direction(call) == REVERSE, item);
 }

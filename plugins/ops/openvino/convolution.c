@@ -118,7 +118,7 @@ static double *start_convolution(graft_call *call, convolution *c)
 static void compute_grouped(graft_call *call)
 {
     const struct variant *variant = graft_call_data(call);
-    const double *x = graft_call_input(call, 0, GRAFT_FLOAT64), *w = graft_call_input(call, 1, GRAFT_FLOAT64);
+    factors x = input_factors(call, 0), w = input_factors(call, 1);
     convolution c;
     double *y = start_convolution(call, &c);
     if (y)
@@ -144,7 +144,7 @@ static void compute_binary(graft_call *call)
     /* Unlike any other uint1 tensor, these weights start in the lowest bit of each byte. */
     for (int64_t i = 0; i < w_count; i++)
         w[i] = 2 * w_bits[i ^ 7] - 1;
-    add_convolution(call, &c, x, w, y);
+    add_convolution(call, &c, double_factors(x), double_factors(w), y);
 
     int64_t positions = window_position_count(&c.window), taps = w_count / c.outputs;
     for (int64_t plane = 0; plane < c.batch * c.outputs; plane++) {
