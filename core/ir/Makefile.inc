@@ -4,7 +4,7 @@ libgraft_la_SOURCES += core/ir/cost/multiply-adds.c
 libgraft_la_SOURCES += core/ir/cost/symbols.c
 
 libgraft_la_SOURCES += core/ir/eval/evaluate.c
-libgraft_la_SOURCES += core/ir/eval/finite.c core/ir/eval/finite.h
+libgraft_la_SOURCES += core/ir/eval/finite.c core/ir/eval/finite.h core/ir/eval/read.c core/ir/eval/read.h
 libgraft_la_SOURCES += core/ir/eval/instance.c core/ir/eval/instance.h
 libgraft_la_SOURCES += core/ir/eval/recipe.c core/ir/eval/recipe.h
 libgraft_la_SOURCES += core/ir/eval/work.c core/ir/eval/work.h

@@ -1,6 +1,7 @@
 #include "core/ir/op/call.h"
 
 #include "core/base/tensor/tensor.h"
+#include "core/ir/eval/read.h"
 #include "core/ir/infer/infer.h"
 #include "core/ir/op/conform.h"
 
@@ -232,7 +233,7 @@ const void *graft_call_input(graft_call *call, int input, graft_dtype as)
     if (graft_tensor_dtype(tensor) == as && tensor_memory(tensor))
         return graft_call_charge(call, (double)count * (double)graft_dtype_size(as)) ? tensor_memory(tensor) : NULL;
     void *buffer = scratch(call, count, graft_dtype_size(as), false);
-    if (buffer && !graft_tensor_read(tensor, 0, count, as, buffer))
+    if (buffer && !tensor_read_all(tensor, node_model(call->node), as, buffer))
         graft_call_fail(call, "input %d, of type %s, cannot be read as %s", input,
                         graft_type_text(graft_value_type(graft_node_input(call->node, input))), graft_dtype_name(as));
     return call->failure ? NULL : buffer;
