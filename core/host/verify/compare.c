@@ -1,10 +1,12 @@
 #include "core/host/verify/compare.h"
 
+#include "core/host/verify/noise.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK = 2048, MOST_BLOCKS = 32 };
+enum { BLOCK = 2048, MOST_BLOCKS = 32, RUN = 64 };
 
 static int64_t block_count(const graft_tensor *tensor)
 {
@@ -20,6 +22,27 @@ static int64_t read_block(const graft_tensor *tensor, int64_t block, graft_dtype
     return graft_tensor_read(tensor, *first, length, as, buffer) ? length : 0;
 }
 
+/* Fills the last run with zeros. Magnitudes are in the order of their bits, and the compiler vectorises only loops
+ * of a fixed length that compare integers. */
+GRAFT_PER_CPU static void widen_magnitudes(struct magnitudes *found, double numbers[BLOCK], int64_t length)
+{
+    for (; length % RUN; length++)
+        numbers[length] = 0;
+    const int64_t infinity = (int64_t)bits_of(INFINITY);
+    int64_t smallest = (int64_t)bits_of(found->smallest), largest = (int64_t)bits_of(found->largest), beyond = 0;
+    for (const double *run = numbers; run < numbers + length; run += RUN)
+        for (int i = 0; i < RUN; i++) {
+            int64_t bits = (int64_t)bits_of(fabs(run[i])), is_beyond = -(int64_t)(bits >= infinity);
+            int64_t nonzero = bits | (infinity & -(int64_t)(bits == 0)), finite = bits & ~is_beyond;
+            smallest = MIN(smallest, nonzero);
+            largest = MAX(largest, finite);
+            beyond |= is_beyond;
+        }
+    memcpy(&found->smallest, &smallest, sizeof smallest);
+    memcpy(&found->largest, &largest, sizeof largest);
+    found->is_finite &= !beyond;
+}
+
 struct magnitudes tensor_magnitudes(const graft_tensor *tensor)
 {
     struct magnitudes found = {.smallest = INFINITY, .is_finite = true};
@@ -27,13 +50,7 @@ struct magnitudes tensor_magnitudes(const graft_tensor *tensor)
         graft_tensor_kind(tensor) == GRAFT_KIND_TENSOR && graft_dtype_is_float(graft_tensor_dtype(tensor));
     double numbers[BLOCK];
     for (int64_t block = 0, first; has_floats && block < block_count(tensor); block++)
-        for (int64_t i = read_block(tensor, block, GRAFT_FLOAT64, numbers, &first); i-- > 0;) {
-            found.is_finite &= isfinite(numbers[i]) != 0;
-            if (!isfinite(numbers[i]) || numbers[i] == 0)
-                continue;
-            found.smallest = MIN(found.smallest, fabs(numbers[i]));
-            found.largest = MAX(found.largest, fabs(numbers[i]));
-        }
+        widen_magnitudes(&found, numbers, read_block(tensor, block, GRAFT_FLOAT64, numbers, &first));
     return found.largest ? found : (struct magnitudes){1, 1, found.is_finite};
 }
 
@@ -52,6 +69,15 @@ static void add_mismatch(struct comparison *comparison, int64_t index, double ol
     g_array_append_val(comparison->mismatches, mismatch);
 }
 
+/* The usual case, in a loop without branches. */
+GRAFT_PER_CPU static bool are_finite_and_near(const double *a, const double *b, double share)
+{
+    int64_t near = 0;
+    for (int64_t i = 0; i < RUN; i++)
+        near += (fabs(a[i] - b[i]) <= share * fabs(a[i])) & (fabs(a[i]) <= DBL_MAX);
+    return near == RUN;
+}
+
 static void compare_floats(struct comparison *comparison, struct leaf *leaf, bool is_exact)
 {
     double share = is_exact ? 0 : relative_tolerance(graft_tensor_dtype(leaf->old)), a[BLOCK], b[BLOCK];
@@ -59,7 +85,15 @@ static void compare_floats(struct comparison *comparison, struct leaf *leaf, boo
         int64_t length = read_block(leaf->old, block, GRAFT_FLOAT64, a, &first);
         length = length ? read_block(leaf->replacement, block, GRAFT_FLOAT64, b, &first) : 0;
         comparison->is_unreadable |= !length;
+        struct magnitudes found = {INFINITY, leaf->magnitude, true};
+        widen_magnitudes(&found, a, length);
+        leaf->magnitude = found.largest;
         for (int64_t i = 0; i < length; i++) {
+            if (i % RUN == 0 && i + RUN <= length && are_finite_and_near(a + i, b + i, share)) {
+                leaf->compared += RUN;
+                i += RUN - 1;
+                continue;
+            }
             if (is_exact ? isnan(a[i]) && isnan(b[i]) : !isfinite(a[i]))
                 continue;
             leaf->compared++;

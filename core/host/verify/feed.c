@@ -4,6 +4,7 @@
 
 /* A network divides its extents again and again, and its last windows must still meet several elements. */
 enum { SHRUNK_EXTENT = 8, SHRUNK_EXTENT_OF_A_NETWORK = 64, KEPT_REMAINDER = 4 };
+enum { MOST_HELD_ELEMENTS = 1 << 21 };
 
 static int64_t choose_size(const struct sizing *sizing, guint symbol)
 {
@@ -158,6 +159,17 @@ const char *feed_init(struct feed *feed, const struct region *region, const stru
             refusal = add_tensor(feed, input, &noise);
     }
     return refusal;
+}
+
+void feed_hold(struct feed *feed)
+{
+    for (guint i = 0; feed->elements <= MOST_HELD_ELEMENTS && i < feed->tensors->len; i++) {
+        graft_tensor *lazy = feed->tensors->pdata[i], *held = is_lazy_noise(lazy) ? tensor_in_memory(lazy, NULL) : NULL;
+        if (held) {
+            feed->tensors->pdata[i] = held;
+            graft_tensor_release(lazy);
+        }
+    }
 }
 
 void feed_clear(struct feed *feed)

@@ -40,6 +40,8 @@ struct feed {
 /* NULL, or why the region cannot be fed in this style. Clear the feed either way. */
 const char *feed_init(struct feed *feed, const struct region *region, const struct survey *survey,
                       struct feed_style style);
+/* Makes up the elements now, unless they are very many, for a region that would read them all again and again. */
+void feed_hold(struct feed *feed);
 void feed_clear(struct feed *feed);
 /* False if the sizes that were made up contradict what is proven of the value's shape. */
 bool feed_agrees(const struct feed *feed, const graft_value *value, const graft_tensor *tensor);

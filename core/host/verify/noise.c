@@ -3,11 +3,12 @@
 #include "core/base/tensor/tensor.h"
 
 #include <glib.h>
+#include <graft/parallel.h>
 #include <math.h>
 
 #define PICK(table, bits) (table)[(bits) % G_N_ELEMENTS(table)]
 
-enum { BLOCK = 256 };
+enum { BLOCK = 256, ELEMENTS_OF_A_JOB = 1 << 15 };
 
 /* How special values lie among plain ones. A tensor has one of these, or one in each quarter, as large ones do.
  */
@@ -16,8 +17,9 @@ enum pattern { SPARSE, HALF, ALL, UNIFORM, PATTERN_COUNT };
 struct source {
     struct noise noise;
     int64_t count;
-    double highest, smallest_normal, epsilon;
-    double widest, large, vast; /* the magnitudes of those kinds of values */
+    double lowest, highest, smallest_normal, epsilon;
+    double widest, large, vast;  /* the magnitudes of those kinds of values */
+    double gaps[MOST_LANDMARKS]; /* from each landmark to the nearest other one; infinite if there is none */
 };
 
 static double neighbour(const struct source *source, double number, bool is_above)
@@ -42,31 +44,34 @@ static double tie_at(const struct source *source, uint64_t bits)
     return bits & 0x70 || number == 0 ? number : neighbour(source, number, bits & 0x80);
 }
 
-/* From a landmark towards the nearest other one, since two of them may bound a narrow range far from 0. */
-static double between_landmarks(const struct source *source, uint64_t bits)
+static double nearest_gap(const struct landmarks *landmarks, int from)
 {
-    const struct landmarks *landmarks = &source->noise.landmarks;
-    double from = landmark_at(source, bits >> 8).real, step = INFINITY;
+    double nearest = INFINITY;
     for (int i = 0; i < landmarks->count; i++) {
-        double gap = landmarks->items[i].real - from;
-        step = gap != 0 && fabs(gap) < fabs(step) ? gap : step;
+        double gap = landmarks->items[i].real - landmarks->items[from].real;
+        nearest = gap != 0 && fabs(gap) < fabs(nearest) ? gap : nearest;
     }
-    return from + fabs(signed_unit(bits)) * step;
+    return nearest;
 }
 
-static double wide_at(const struct source *source, uint64_t bits)
+/* The choice is a table, since no processor could predict a branch on random bits. */
+static inline double wide_at(const struct source *source, uint64_t bits)
 {
     static const double scales[] = {0.05, 0.05, 0.05, 0.05, 4, 4, 4, 4, 4, 4, 4, 4, 24, 24, 24, 24};
-    double unit = signed_unit(bits), landmark = (bits & 0x70) == 0 ? fabs(landmark_at(source, bits >> 8).real) : 0;
-    if (landmark > 0 && landmark < 1e4)
-        return copysign(0.5 + 1.5 * fabs(unit), unit) * landmark;
-    double between = (bits & 0x60) == 0x20 ? between_landmarks(source, bits) : INFINITY;
-    if (fabs(between) < 1e4)
-        return between;
-    return unit * MIN(PICK(scales, bits), source->widest);
+    const struct landmarks *landmarks = &source->noise.landmarks;
+    uint64_t which = landmarks->count ? (bits >> 8) % (unsigned)landmarks->count : 0;
+    double unit = signed_unit(bits), landmark = landmarks->count ? landmarks->items[which].real : 1;
+    /* Two landmarks may bound a narrow range far from 0. */
+    double between = landmark + fabs(unit) * source->gaps[which];
+    double choices[] = {unit * MIN(PICK(scales, bits), source->widest),
+                        copysign(0.5 + 1.5 * fabs(unit), unit) * fabs(landmark), between};
+    bool is_around = ((bits & 0x70) == 0) & (fabs(landmark) < 1e4);
+    bool is_between = ((bits & 0x60) == 0x20) & (fabs(between) < 1e4);
+    return choices[is_around + 2 * is_between];
 }
 
-static inline double float_at(const struct source *source, enum values values, uint64_t bits)
+static inline __attribute__((always_inline)) double float_at(const struct source *source, enum values values,
+                                                             uint64_t bits)
 {
     static const double moderate[] = {0,    3,    3,    3,    1.25, 1.25, 1.25, 1.25, 1.25,
                                       1.25, 1.25, 1.25, 1.25, 1.25, 1.25, 1.25, 1.25};
@@ -119,10 +124,10 @@ static int64_t boundary_at(graft_dtype dtype, uint64_t bits)
     return is_negative ? -number : number;
 }
 
-static int64_t between(graft_dtype dtype, int64_t low, int64_t high, uint64_t bits)
+static int64_t between(const struct source *source, int64_t low, int64_t high, uint64_t bits)
 {
-    low = (int64_t)MAX((double)low, graft_dtype_lowest(dtype));
-    high = (int64_t)MIN((double)high, graft_dtype_highest(dtype));
+    low = (int64_t)MAX((double)low, source->lowest);
+    high = (int64_t)MIN((double)high, source->highest);
     return low + (int64_t)((bits >> 8) % (uint64_t)(high - low + 1));
 }
 
@@ -135,7 +140,7 @@ static int64_t any_integer_at(const struct source *source, enum values values, u
         return (int64_t)((uint64_t)landmark_at(source, bits >> 16).whole + (bits >> 2 & 0xFF) % 3 - 1);
     if (values == ZEROS)
         return 0;
-    return values <= WIDE ? between(dtype, -128, 255, bits) : between(dtype, -3, 3, bits);
+    return values <= WIDE ? between(source, -128, 255, bits) : between(source, -3, 3, bits);
 }
 
 static int64_t integer_at(const struct source *source, enum values values, uint64_t bits)
@@ -144,36 +149,37 @@ static int64_t integer_at(const struct source *source, enum values values, uint6
     if (noise->dtype == GRAFT_BOOL)
         return values != ZEROS && bits >> 8 & 1;
     if (noise->range == ZEROS_AND_ONES)
-        return between(noise->dtype, 0, 1, bits);
+        return between(source, 0, 1, bits);
     if (noise->range == POSITIVE_NUMBERS)
-        return between(noise->dtype, 1, 9, bits);
+        return between(source, 1, 9, bits);
     if (noise->extent)
-        return between(noise->dtype, -noise->extent, noise->extent - 1, bits);
+        return between(source, -noise->extent, noise->extent - 1, bits);
     int64_t number =
-        noise->range == SMALL_INTEGERS ? between(noise->dtype, -2, 1, bits) : any_integer_at(source, values, bits);
+        noise->range == SMALL_INTEGERS ? between(source, -2, 1, bits) : any_integer_at(source, values, bits);
     return number == 0 && noise->range != ANY_NUMBERS ? 1 : number;
 }
 
-static enum values values_of_stretch(const struct source *source, int64_t index)
+/* The kind of the elements from `index` on, and where it ends. */
+static enum values values_of_stretch(const struct source *source, int64_t index, int64_t *end)
 {
-    static const enum values mixtures[][8] = {
+    enum { STRETCHES = 8 };
+    static const enum values mixtures[][STRETCHES] = {
         {WIDE, WIDE, WIDE, WIDE, TIES, TIES, LARGE, LARGE},
         {SMALL, SMALL, SMALLER, SMALLER, ZEROS, ZEROS, TINY, TINY},
         {WIDE, WIDE, TIES, TINY, LARGE, VAST, EXTREMES, NOT_FINITE},
     };
-    int64_t stretch = index * (int64_t)G_N_ELEMENTS(mixtures[0]) / source->count;
+    *end = source->count;
+    if (source->noise.values < MIXED_LARGE)
+        return source->noise.values;
+    int64_t stretch = index * STRETCHES / source->count;
+    *end = ((stretch + 1) * source->count + STRETCHES - 1) / STRETCHES;
     return mixtures[source->noise.values - MIXED_LARGE][stretch];
 }
 
-/* The kind of the element at `index`, and the random bits to make it from. */
+/* Whether the element at `index` is a special or a plain one. This may change the random bits to make it from. */
 static enum values choose(const struct source *source, int64_t index, uint64_t *bits)
 {
     const struct noise *noise = &source->noise;
-    *bits = scramble(noise->seed + (uint64_t)index);
-    if (noise->values < TIES)
-        return noise->values;
-    if (noise->values >= MIXED_LARGE)
-        return values_of_stretch(source, index);
     bool has_parts = source->count > BLOCK || (source->count >= 4 * PATTERN_COUNT && noise->seed >> 62);
     uint64_t part = has_parts ? (uint64_t)(index * PATTERN_COUNT / source->count) : 0;
     enum pattern pattern = (noise->seed + part) % PATTERN_COUNT;
@@ -186,51 +192,90 @@ static enum values choose(const struct source *source, int64_t index, uint64_t *
     return noise->values == VAST || *bits >> 35 & 1 ? PLAIN : TIES;
 }
 
+static uint64_t bits_at(const struct source *source, int64_t index)
+{
+    return scramble(source->noise.seed + (uint64_t)index);
+}
+
 /* At most a block, in the tensor's own type. */
 static void fill(const struct source *source, int64_t first, int64_t count, void *elements)
 {
     const struct noise *noise = &source->noise;
-    bool is_float = graft_dtype_is_float(noise->dtype);
+    bool is_float = graft_dtype_is_float(noise->dtype),
+         is_mingled = noise->values >= TIES && noise->values < MIXED_LARGE;
     union {
         double reals[BLOCK];
         int64_t wholes[BLOCK];
     } numbers;
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t bits;
-        enum values values = choose(source, first + i, &bits);
-        if (!is_float)
-            numbers.wholes[i] = integer_at(source, values, bits);
-        else if (noise->range >= POSITIVE_NUMBERS)
-            numbers.reals[i] = fabs(float_at(source, values, bits));
-        else
-            numbers.reals[i] = float_at(source, values, bits);
+    for (int64_t i = 0, end; i < count;) {
+        enum values values = values_of_stretch(source, first + i, &end);
+        end = MIN(end - first, count);
+        /* The two kinds that most large tensors hold have loops of their own. */
+        for (; is_float && values == MODERATE && i < end; i++)
+            numbers.reals[i] = float_at(source, MODERATE, bits_at(source, first + i));
+        for (; is_float && values == WIDE && i < end; i++)
+            numbers.reals[i] = float_at(source, WIDE, bits_at(source, first + i));
+        for (; i < end; i++) {
+            uint64_t bits = bits_at(source, first + i);
+            enum values own = is_mingled ? choose(source, first + i, &bits) : values;
+            if (is_float)
+                numbers.reals[i] = float_at(source, own, bits);
+            else
+                numbers.wholes[i] = integer_at(source, own, bits);
+        }
     }
+    for (int64_t i = 0; is_float && noise->range >= POSITIVE_NUMBERS && i < count; i++)
+        numbers.reals[i] = fabs(numbers.reals[i]);
     graft_dtype_convert(is_float ? GRAFT_FLOAT64 : GRAFT_INT64, &numbers, noise->dtype, elements, count);
+}
+
+struct reading {
+    const struct source *source;
+    int64_t first, count;
+    graft_dtype as;
+    char *buffer;
+};
+
+static void read_part(void *data, int64_t job)
+{
+    const struct reading *reading = data;
+    int64_t end = MIN((job + 1) * ELEMENTS_OF_A_JOB, reading->count);
+    double own[BLOCK];
+    for (int64_t done = job * ELEMENTS_OF_A_JOB; done < end; done += BLOCK) {
+        int64_t length = MIN(end - done, BLOCK);
+        fill(reading->source, reading->first + done, length, own);
+        graft_dtype_convert(reading->source->noise.dtype, own, reading->as,
+                            reading->buffer + (size_t)done * graft_dtype_size(reading->as), length);
+    }
 }
 
 static bool read_noise(void *data, int64_t first, int64_t count, graft_dtype as, void *buffer)
 {
-    const struct source *source = data;
-    double own[BLOCK];
-    for (int64_t done = 0; done < count; done += BLOCK) {
-        int64_t length = MIN(count - done, BLOCK);
-        fill(source, first + done, length, own);
-        graft_dtype_convert(source->noise.dtype, own, as, (char *)buffer + (size_t)done * graft_dtype_size(as), length);
-    }
+    graft_parallel_for((count + ELEMENTS_OF_A_JOB - 1) / ELEMENTS_OF_A_JOB, read_part,
+                       &(struct reading){data, first, count, as, buffer});
     return true;
+}
+
+static const struct tensor_source noise_source = {.read = read_noise, .destroy = g_free};
+
+bool is_lazy_noise(const graft_tensor *tensor)
+{
+    return tensor_source_data(tensor, &noise_source) != NULL;
 }
 
 graft_tensor *noise_tensor(const struct noise *noise, graft_ints shape)
 {
-    static const struct tensor_source noise_source = {.read = read_noise, .destroy = g_free};
     struct source source = {.noise = *noise,
                             .count = shape_count(shape),
+                            .lowest = graft_dtype_lowest(noise->dtype),
                             .highest = graft_dtype_highest(noise->dtype),
                             .smallest_normal = graft_dtype_smallest_normal(noise->dtype),
                             .epsilon = graft_dtype_epsilon(noise->dtype)};
     source.widest = graft_dtype_bits(noise->dtype) < 32 ? 4 : 24;
     source.large = noise->values >= LARGE ? ceil(log(source.highest) * 1.12) : 0;
     source.vast = noise->values >= VAST ? pow(source.highest, 0.55) : 0;
+    for (int i = 0; i < MAX(noise->landmarks.count, 1); i++)
+        source.gaps[i] = nearest_gap(&noise->landmarks, i);
     if (source.count > BLOCK)
         return tensor_new_lazy(noise->dtype, shape, &noise_source, g_memdup2(&source, sizeof source));
     double own[BLOCK];

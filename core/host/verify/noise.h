@@ -3,6 +3,7 @@
 #define GRAFT_CORE_NOISE_H
 
 #include <graft/tensor.h>
+#include <string.h>
 
 /* From TIES on, special values are mixed with plain ones. */
 enum values {
@@ -50,6 +51,14 @@ struct noise {
 
 /* NULL if the shape is past the limits. */
 graft_tensor *noise_tensor(const struct noise *noise, graft_ints shape);
+bool is_lazy_noise(const graft_tensor *tensor);
+
+static inline uint64_t bits_of(double number)
+{
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
 
 /* A hash with which consecutive numbers give independent bits. */
 static inline uint64_t scramble(uint64_t x)
@@ -62,7 +71,7 @@ static inline uint64_t scramble(uint64_t x)
 /* A number in (-1, 1), from the highest 24 bits. */
 static inline double signed_unit(uint64_t bits)
 {
-    return ((double)(bits >> 40) + 0.5) / (1 << 23) - 1;
+    return ((double)(int32_t)(bits >> 40) + 0.5) / (1 << 23) - 1;
 }
 
 #endif

@@ -29,31 +29,44 @@ struct jitter {
     int round_bits; /* numbers with no more significant bits stay as they are; 0 if none do */
 };
 
-static uint64_t bits_of(double number)
-{
-    uint64_t bits;
-    memcpy(&bits, &number, sizeof bits);
-    return bits;
-}
-
 static bool is_round(double number, int bits)
 {
     bool is_moderate = number == 0 || (fabs(number) >= 0x1p-8 && fabs(number) <= 0x1p16);
     return is_moderate && bits_of(number) << (64 - DBL_MANT_DIG + bits) == 0;
 }
 
-static double jittered(const struct jitter *jitter, double number, uint64_t bits)
+static inline double jittered(const struct jitter *jitter, double number, double moved)
 {
     /* What has overflowed lies anywhere between the largest number and infinity. */
     if (!isfinite(number))
         return isinf(number) && jitter->is_result ? copysign(jitter->highest, number) : number;
     if (jitter->flushes && fabs(number) < FLT_MIN)
         return 0;
-    if (jitter->round_bits && is_round(number, jitter->round_bits))
-        return number;
-    double unit = signed_unit(bits);
-    double magnitude = fabs(fabs(number) * (1 + jitter->relative * unit + jitter->bias) + jitter->absolute * unit);
-    return copysign(MIN(magnitude, jitter->highest), number);
+    return jitter->round_bits && is_round(number, jitter->round_bits) ? number : moved;
+}
+
+/* Moves a whole block in vectors, and then looks at each element only if some may be exceptions. */
+GRAFT_PER_CPU static void jitter_block(struct jitter jitter, uint64_t seed, const double *restrict numbers,
+                                       double *restrict moved)
+{
+    int16_t draws[BLOCK];
+    for (uint64_t i = 0; i < BLOCK; i += 4) {
+        uint64_t bits = scramble(seed + i);
+        memcpy(draws + i, &bits, sizeof bits);
+    }
+    uint64_t exponents = 0, fraction = jitter.round_bits ? (UINT64_C(1) << (DBL_MANT_DIG - jitter.round_bits)) - 1 : 0;
+    uint64_t fractions = 0;
+    for (int i = 0; i < BLOCK; i++) {
+        double unit = (draws[i] + 0.5) * 0x1p-15;
+        double magnitude = fabs(fabs(numbers[i]) * (1 + jitter.relative * unit + jitter.bias) + jitter.absolute * unit);
+        moved[i] = copysign(MIN(magnitude, jitter.highest), numbers[i]);
+        /* The sign is set by a carry from NaN or infinity, and by a borrow from a round number. */
+        exponents |= bits_of(fabs(numbers[i])) + bits_of(DBL_MIN);
+        fractions |= (bits_of(numbers[i]) & fraction) - 1;
+    }
+    bool has_exceptions = exponents >> 63 || jitter.flushes || (jitter.round_bits && fractions >> 63);
+    for (int i = 0; has_exceptions && i < BLOCK; i++)
+        moved[i] = jittered(&jitter, numbers[i], moved[i]);
 }
 
 /* The new side gets no coarser a unit than the old one has, so that it cannot excuse a loss of precision. */
@@ -97,16 +110,16 @@ static graft_tensor *perturbed(struct perturber *perturber, const graft_tensor *
     int64_t count = graft_tensor_count(tensor);
     size_t size = graft_dtype_size(dtype);
     g_autofree char *elements = (uint64_t)count <= KERNEL_BYTE_LIMIT / size ? g_try_malloc_n(count, size) : NULL;
-    if (!elements || !graft_tensor_read(tensor, 0, count, dtype, elements))
+    const char *exact = tensor_memory(tensor) ? tensor_memory(tensor) : elements;
+    if (!elements || (exact == elements && !graft_tensor_read(tensor, 0, count, dtype, elements)))
         return NULL;
     uint64_t seed = scramble(perturber->settings->seed + ++perturber->tensors_made);
-    double numbers[BLOCK];
+    double numbers[BLOCK] = {0}, moved[BLOCK];
     for (int64_t first = 0; first < count; first += BLOCK) {
         int64_t length = MIN(count - first, BLOCK);
-        graft_dtype_convert(dtype, elements + first * size, GRAFT_FLOAT64, numbers, length);
-        for (int64_t i = 0; i < length; i++)
-            numbers[i] = jittered(jitter, numbers[i], scramble(seed + (uint64_t)(first + i)));
-        graft_dtype_convert(GRAFT_FLOAT64, numbers, dtype, elements + first * size, length);
+        graft_dtype_convert(dtype, exact + first * size, GRAFT_FLOAT64, numbers, length);
+        jitter_block(*jitter, seed + (uint64_t)first, numbers, moved);
+        graft_dtype_convert(GRAFT_FLOAT64, moved, dtype, elements + first * size, length);
     }
     return tensor_new_adopting(dtype, graft_tensor_shape(tensor), g_steal_pointer(&elements));
 }

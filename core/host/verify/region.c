@@ -1,8 +1,13 @@
 #include "core/host/verify/region.h"
 
+#include "core/base/tensor/tensor.h"
+#include "core/ir/eval/read.h"
+#include "core/ir/eval/work.h"
+
 /* Past this many nodes that outlive the rewrite, only those that compute shapes still join, unless the region is to be
  * whole. */
 enum { MOST_DATA_NODES = 48, MOST_NODES = 1024 };
+enum { MOST_HELD_BYTES = 128 << 20 };
 enum { OLD_READS = 1 << OLD_SIDE, NEW_READS = 1 << NEW_SIDE };
 
 struct need {
@@ -118,6 +123,11 @@ static void consider(struct cutter *cutter, graft_node *node)
     }
 }
 
+static void release_tensor(void *tensor)
+{
+    graft_tensor_release(tensor);
+}
+
 void region_init_empty(struct region *region, graft_model *model)
 {
     *region = (struct region){.model = model,
@@ -125,7 +135,8 @@ void region_init_empty(struct region *region, graft_model *model)
                               .olds = g_ptr_array_new(),
                               .news = g_ptr_array_new(),
                               .inputs = g_ptr_array_new(),
-                              .nodes = g_ptr_array_new()};
+                              .nodes = g_ptr_array_new(),
+                              .weights = g_hash_table_new_full(NULL, NULL, NULL, release_tensor)};
     region->new_inputs = g_ptr_array_ref(region->inputs);
 }
 
@@ -169,16 +180,12 @@ void region_clear(struct region *region)
     g_ptr_array_unref(region->new_inputs);
     g_clear_pointer(&region->given, g_ptr_array_unref);
     g_ptr_array_unref(region->nodes);
+    g_hash_table_unref(region->weights);
 }
 
 bool region_had_node(const struct region *region, const graft_node *node)
 {
     return node->state != STAGED && node_model(node) == region->model;
-}
-
-static void release_tensor(void *tensor)
-{
-    graft_tensor_release(tensor);
 }
 
 GPtrArray *tensor_array_new(guint count)
@@ -188,16 +195,58 @@ GPtrArray *tensor_array_new(guint count)
     return tensors;
 }
 
+graft_tensor *tensor_in_memory(const graft_tensor *tensor, const graft_model *model)
+{
+    graft_dtype dtype = graft_tensor_dtype(tensor);
+    int64_t count = graft_tensor_count(tensor);
+    g_autofree void *elements = g_try_malloc_n(count, graft_dtype_size(dtype));
+    if (!elements || !tensor_read_all(tensor, model, dtype, elements))
+        return NULL;
+    return tensor_new_adopting(dtype, graft_tensor_shape(tensor), g_steal_pointer(&elements));
+}
+
+void region_hold_weights(const struct region *region)
+{
+    double room = MOST_HELD_BYTES;
+    for (guint i = 0; i < region->nodes->len; i++) {
+        const graft_node *node = region->nodes->pdata[i];
+        for (int k = 0; k < MIN(node->input_count, 2) && graft_node_has_trait(node, GRAFT_OP_WEIGHTED_SUM); k++) {
+            graft_value *value = node->inputs[k].value;
+            const graft_tensor *weights = graft_value_constant(value);
+            double bytes = (double)graft_tensor_count(weights) * (double)graft_dtype_size(graft_tensor_dtype(weights));
+            if (bytes == 0 || bytes > room || tensor_memory(weights))
+                continue;
+            room -= bytes;
+            if (g_hash_table_contains(region->weights, value) || !work_charge(region->model, bytes))
+                continue;
+            graft_tensor *held = tensor_in_memory(weights, node_model(node));
+            if (held && work_charge(region->model, 0))
+                g_hash_table_insert(region->weights, value, held);
+            else
+                graft_tensor_release(held);
+        }
+    }
+}
+
 char *region_run(const struct region *region, enum side side, const GPtrArray *inputs, struct evaluation *evaluation,
                  GPtrArray **results)
 {
-    const GPtrArray *given = side == OLD_SIDE ? region->inputs : region->new_inputs;
+    g_autoptr(GPtrArray) given = g_ptr_array_new();
+    g_autoptr(GPtrArray) tensors = g_ptr_array_new();
+    g_ptr_array_extend(given, side == OLD_SIDE ? region->inputs : region->new_inputs, NULL, NULL);
+    g_ptr_array_extend(tensors, (GPtrArray *)inputs, NULL, NULL);
+    GHashTableIter weights;
+    g_hash_table_iter_init(&weights, region->weights);
+    for (void *value, *tensor; g_hash_table_iter_next(&weights, &value, &tensor);) {
+        g_ptr_array_add(given, value);
+        g_ptr_array_add(tensors, tensor);
+    }
     const GPtrArray *wanted = side == OLD_SIDE ? region->olds : region->news;
     evaluation->byte_limit = KERNEL_BYTE_LIMIT;
     evaluation->lazy = true;
     *results = tensor_array_new(wanted->len);
     char *failure = evaluate_values(evaluation, (const graft_value *const *)given->pdata,
-                                    (const graft_tensor *const *)inputs->pdata, (int)inputs->len,
+                                    (const graft_tensor *const *)tensors->pdata, (int)tensors->len,
                                     (const graft_value *const *)wanted->pdata, (graft_tensor **)(*results)->pdata,
                                     (int)wanted->len);
     if (failure)

@@ -16,6 +16,7 @@ struct region {
     GPtrArray *new_inputs;          /* the new side's value for each, or NULL; within one model, the same array */
     GPtrArray *given;               /* NULL, or for each input a tensor that is not to be made up, or NULL */
     GPtrArray *nodes;               /* of both sides */
+    GHashTable *weights;            /* by constant: its elements in memory, which all runs share */
     bool can_deepen;
     /* It was cut short for its size, so inputs that are made up apart may in truth depend on each other. */
     bool is_truncated;
@@ -40,9 +41,13 @@ char *region_check_runnable(const struct region *region);
 bool region_keeps_shapes(const struct region *region);
 /* Whether the node was there before the rewrite. */
 bool region_had_node(const struct region *region, const graft_node *node);
+/* Reads the constant factors of its weighted sums into memory, as far as a limit and the running meter allow. */
+void region_hold_weights(const struct region *region);
 /* Runs one side, with a tensor for each input. Returns NULL and new `results`, or a message that the caller frees. */
 char *region_run(const struct region *region, enum side side, const GPtrArray *inputs, struct evaluation *evaluation,
                  GPtrArray **results);
+/* A copy whose elements are in memory, or NULL. `model` is as for tensor_read_all. */
+graft_tensor *tensor_in_memory(const graft_tensor *tensor, const graft_model *model);
 /* An array of `count` NULLs, which releases the tensors that are put in it. */
 GPtrArray *tensor_array_new(guint count);
 

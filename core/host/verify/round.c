@@ -177,6 +177,7 @@ static graft_finding *run_within_budget(struct attempt *attempt, struct work_acc
     struct work_meter *outer = region->new_model->meter;
     work_start(&meter, region->model, work, limit, elements);
     region->new_model->meter = &meter;
+    region_hold_weights(region);
     graft_finding *finding = run_and_compare(attempt);
     region->new_model->meter = outer;
     attempt->round.work = meter.used;

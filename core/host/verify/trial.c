@@ -63,6 +63,8 @@ static struct round run_feed(struct trial *trial, struct feed_style style, bool 
     double limit = MIN(trial->settings.least_work + size * MOST_WORK_PER_ITEM, VERIFY_WORK_LIMIT);
     if (style.sizing.odd_size > 1)
         limit = MIN(limit, trial->cost + (double)trial->settings.most_long_elements * WORK_PER_ELEMENT);
+    if (!refusal && trial->sides.survey.sums_products)
+        feed_hold(&feed);
     if (!refusal)
         round = round_run(&trial->sides, &feed, trial->has_run ? &spare : trial->settings.work, limit);
     feed_clear(&feed);
