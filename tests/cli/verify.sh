@@ -150,6 +150,31 @@ promise=rounding
 caught "Sqrt 'r'" 'Sqrt(Mul(x, x))' '' x '(float[64,3,224,224] x) => (float[1] y) <float[64,3,224,224] u>' \
     'u = my.Unknown(x) s = Mul(u, u) r = Sqrt(s) y = my.Unknown(r)'
 
+# One wrong weight or channel in a large layer, wherever it lies. A dilated window has taps that short axes never meet.
+# wrong_layer STATUS INPUT WEIGHTS ATTRIBUTES INDEX FACTOR
+wrong_layer() {
+    cat >layer.yaml <<END
+passes:
+  - pass: suspect
+    match: Neg(c=Conv<...>(x, w:const))
+    where: flat = ScatterElements<reduction="mul">(Reshape(-w, [-1]), [$5], like([$6], w))
+    replace: Conv<c...>(x, Reshape(flat, shape(w)))
+END
+    weights=$(echo "$3" | awk -F, '{ for (i = 1; i <= $1 * $2 * $3 * $4; i++) printf "%s%.2f", (i > 1 ? "," : ""), 2 + sin(i * i) }')
+    cat >layer.onnxtxt <<END
+<ir_version: 10, opset_import: ["" : 21]>
+g (float[$2] x) => (float[?,?,?,?] y) <float[$3] w = {$weights}> { t = Conv<$4>(x, w) y = Neg(t) }
+END
+    expect "$1" "$GRAFT" run layer.onnxtxt -o out.onnx -p layer.yaml --verify
+}
+wrong_layer 0 n,64,28,28 256,64,1,1 group=1 0 1
+grep -qE '^ *suspect +1 +0 +0' stdout || fail "the right rewrite should be verified: $(cat stdout)"
+for index in 0 1111 5000 9999 16383; do
+    wrong_layer 3 n,64,28,28 256,64,1,1 group=1 $index 1.001
+    wrong_layer 3 n,8,7,7 2048,8,1,1 group=1 $index 1.001
+done
+wrong_layer 3 n,32,7,7 256,32,3,3 'dilations=[5,5], pads=[5,5,5,5]' 9000 1.001
+
 # No alarm for what holds of the values that really arrive, nor for rounding.
 try 0 'Abs(x)' 'shape(x) == [16]' x "$vector" 'r = Relu(x) y = Abs(r)'
 try 0 'Div(x, c:const)' '' 'x * (1 / c)' "$vector <float c = {3}>" 'y = Div(x, c)'

@@ -6,18 +6,19 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK = 2048, MOST_BLOCKS = 32, RUN = 64 };
+enum { BLOCK = 2048, MOST_BLOCKS = 32, MOST_BLOCKS_OF_CHANNELS = 1024, RUN = 64 };
 
-static int64_t block_count(const graft_tensor *tensor)
+static int64_t block_count(const graft_tensor *tensor, int64_t most)
 {
-    return MIN((graft_tensor_count(tensor) + BLOCK - 1) / BLOCK, MOST_BLOCKS);
+    return MIN((graft_tensor_count(tensor) + BLOCK - 1) / BLOCK, most);
 }
 
 /* Returns the number of elements read, from `first` on. */
-static int64_t read_block(const graft_tensor *tensor, int64_t block, graft_dtype as, void *buffer, int64_t *first)
+static int64_t read_block(const graft_tensor *tensor, int64_t block, int64_t most, graft_dtype as, void *buffer,
+                          int64_t *first)
 {
     int64_t count = graft_tensor_count(tensor);
-    *first = count <= (int64_t)BLOCK * MOST_BLOCKS ? block * BLOCK : (count - BLOCK) * block / (MOST_BLOCKS - 1);
+    *first = count <= BLOCK * most ? block * BLOCK : (count - BLOCK) * block / (most - 1);
     int64_t length = MIN(count - *first, BLOCK);
     return graft_tensor_read(tensor, *first, length, as, buffer) ? length : 0;
 }
@@ -49,8 +50,8 @@ struct magnitudes tensor_magnitudes(const graft_tensor *tensor)
     bool has_floats =
         graft_tensor_kind(tensor) == GRAFT_KIND_TENSOR && graft_dtype_is_float(graft_tensor_dtype(tensor));
     double numbers[BLOCK];
-    for (int64_t block = 0, first; has_floats && block < block_count(tensor); block++)
-        widen_magnitudes(&found, numbers, read_block(tensor, block, GRAFT_FLOAT64, numbers, &first));
+    for (int64_t block = 0, first; has_floats && block < block_count(tensor, MOST_BLOCKS); block++)
+        widen_magnitudes(&found, numbers, read_block(tensor, block, MOST_BLOCKS, GRAFT_FLOAT64, numbers, &first));
     return found.largest ? found : (struct magnitudes){1, 1, found.is_finite};
 }
 
@@ -80,10 +81,11 @@ GRAFT_PER_CPU static bool are_finite_and_near(const double *a, const double *b, 
 
 static void compare_floats(struct comparison *comparison, struct leaf *leaf, bool is_exact)
 {
-    double share = is_exact ? 0 : relative_tolerance(graft_tensor_dtype(leaf->old)), a[BLOCK], b[BLOCK];
-    for (int64_t block = 0, first; block < block_count(leaf->old); block++) {
-        int64_t length = read_block(leaf->old, block, GRAFT_FLOAT64, a, &first);
-        length = length ? read_block(leaf->replacement, block, GRAFT_FLOAT64, b, &first) : 0;
+    double share = is_exact ? 0 : relative_tolerance(graft_tensor_dtype(leaf->old)) / comparison->strictness;
+    double a[BLOCK], b[BLOCK];
+    for (int64_t block = 0, first; block < block_count(leaf->old, comparison->most_blocks); block++) {
+        int64_t length = read_block(leaf->old, block, comparison->most_blocks, GRAFT_FLOAT64, a, &first);
+        length = length ? read_block(leaf->replacement, block, comparison->most_blocks, GRAFT_FLOAT64, b, &first) : 0;
         comparison->is_unreadable |= !length;
         struct magnitudes found = {INFINITY, leaf->magnitude, true};
         widen_magnitudes(&found, a, length);
@@ -110,9 +112,9 @@ static void compare_integers(struct comparison *comparison, struct leaf *leaf)
     bool is_unsigned = graft_tensor_dtype(leaf->old) == GRAFT_UINT64;
     int64_t a[BLOCK], b[BLOCK];
     leaf->magnitude = INFINITY; /* they are not rounded */
-    for (int64_t block = 0, first; block < block_count(leaf->old); block++) {
-        int64_t length = read_block(leaf->old, block, GRAFT_INT64, a, &first);
-        length = length ? read_block(leaf->replacement, block, GRAFT_INT64, b, &first) : 0;
+    for (int64_t block = 0, first; block < block_count(leaf->old, comparison->most_blocks); block++) {
+        int64_t length = read_block(leaf->old, block, comparison->most_blocks, GRAFT_INT64, a, &first);
+        length = length ? read_block(leaf->replacement, block, comparison->most_blocks, GRAFT_INT64, b, &first) : 0;
         comparison->is_unreadable |= !length;
         leaf->compared += length;
         for (int64_t i = 0; i < length; i++) {
@@ -199,16 +201,18 @@ char *comparison_describe(const struct comparison *comparison, guint *output)
     *output = leaf->output;
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%u of %" G_GINT64_FORMAT " elements differ; element %" G_GINT64_FORMAT " was ", count,
-                    MIN(graft_tensor_count(leaf->old), (int64_t)BLOCK * MOST_BLOCKS), worst->index);
+                    MIN(graft_tensor_count(leaf->old), BLOCK * comparison->most_blocks), worst->index);
     append_element(text, leaf->old, worst->index);
     append_element(g_string_append(text, " and is now "), leaf->replacement, worst->index);
     return g_string_free(text, false);
 }
 
-void comparison_init(struct comparison *comparison)
+void comparison_init(struct comparison *comparison, bool has_channels, double strictness)
 {
     *comparison = (struct comparison){.leaves = g_array_new(false, false, sizeof(struct leaf)),
-                                      .mismatches = g_array_new(false, false, sizeof(struct mismatch))};
+                                      .mismatches = g_array_new(false, false, sizeof(struct mismatch)),
+                                      .most_blocks = has_channels ? MOST_BLOCKS_OF_CHANNELS : MOST_BLOCKS,
+                                      .strictness = strictness};
 }
 
 void comparison_clear(struct comparison *comparison)

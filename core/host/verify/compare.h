@@ -24,10 +24,13 @@ struct leaf {
 struct comparison {
     GArray *leaves, *mismatches; /* the mismatches are in the order of their leaves */
     bool is_unreadable;          /* a lazy result could not be computed */
+    int64_t most_blocks;         /* in the sample of a result */
+    double strictness;
 };
 
-/* The tensors are lent for as long as the comparison lasts. */
-void comparison_init(struct comparison *comparison);
+/* The tensors are lent for as long as the comparison lasts. `has_channels` asks for a sample so dense that no
+ * channel of a layer lies in a gap. `relative_tolerance` is divided by `strictness`. */
+void comparison_init(struct comparison *comparison, bool has_channels, double strictness);
 void comparison_clear(struct comparison *comparison);
 /* Adds a pair of results. Unless they are to be exact, floats may differ by `relative_tolerance`, and the original's
  * count only where they are finite. Returns NULL, or how they differ in other ways than in numbers; free that. */

@@ -3,7 +3,7 @@
 #include "core/base/tensor/tensor.h"
 
 /* A network divides its extents again and again, and its last windows must still meet several elements. */
-enum { SHRUNK_EXTENT = 8, SHRUNK_EXTENT_OF_A_NETWORK = 64, KEPT_REMAINDER = 4 };
+enum { SHRUNK_EXTENT = 8, SHRUNK_EXTENT_OF_A_NETWORK = 64, KEPT_REMAINDER = 4, LEAST_EXTENT = 2 };
 enum { MOST_HELD_ELEMENTS = 1 << 21 };
 
 static int64_t choose_size(const struct sizing *sizing, guint symbol)
@@ -68,6 +68,10 @@ static graft_dim size_of(const struct feed *feed, graft_dim dim, bool may_choose
 static int64_t shrunk_extent(struct feed *feed, int64_t extent, int axis, int rank)
 {
     enum shrinking shrinking = feed->style.sizing.shrinking;
+    if (shrinking == SHRINK_TRAILING_AXES_FURTHER && axis >= 2 && extent >= LEAST_EXTENT + KEPT_REMAINDER) {
+        feed->shrunk = true;
+        return LEAST_EXTENT + (extent - LEAST_EXTENT) % KEPT_REMAINDER;
+    }
     bool shrinks = shrinking == SHRINK_TRAILING_AXES ? axis >= 2 : shrinking == SHRINK_LEADING_AXES && axis < rank - 1;
     if (!shrinks || extent <= feed->shrunk_extent + KEPT_REMAINDER)
         return extent;
@@ -116,7 +120,10 @@ static const char *add_tensor(struct feed *feed, const graft_value *value, struc
         graft_dim size = size_of(feed, graft_value_dim(value, axis), true);
         if (size.expr || size.size < 0)
             return "no sizes were found that suit the dynamic axes";
-        extents[axis] = value->items ? size.size : shrunk_extent(feed, size.size, axis, (int)shape.count);
+        /* A dynamic axis has another size in each round, so no round can stand in for another. */
+        bool stays = value->items || (feed->style.sizing.shrinking == SHRINK_TRAILING_AXES_FURTHER &&
+                                      !graft_dim_is_static(graft_value_dim(value, axis)));
+        extents[axis] = stays ? size.size : shrunk_extent(feed, size.size, axis, (int)shape.count);
     }
     graft_tensor *tensor = graft_tensor_retain(graft_value_known(value));
     if (!tensor && value->items)

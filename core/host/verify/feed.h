@@ -4,7 +4,8 @@
 
 #include "core/host/verify/survey.h"
 
-enum shrinking { SHRINK_TRAILING_AXES, SHRINK_LEADING_AXES, FULL_SIZE };
+/* The first is too short for some windows, so it never stands alone. */
+enum shrinking { SHRINK_TRAILING_AXES_FURTHER, SHRINK_TRAILING_AXES, SHRINK_LEADING_AXES, FULL_SIZE };
 
 struct sizing {
     uint64_t seed;

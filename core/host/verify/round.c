@@ -4,6 +4,9 @@
 
 #define DOES_NOT_RUN "the original does not run on made-up inputs, or is too large"
 
+/* What makes up for the elements that a screen leaves out, which are at most two thirds. */
+enum { SCREEN_STRICTNESS = 3 };
+
 struct attempt {
     const struct sides *sides;
     const struct feed *feed;
@@ -230,7 +233,7 @@ static graft_finding *judge(struct attempt *attempt)
 struct round round_run(const struct sides *sides, const struct feed *feed, struct work_account *work, double limit)
 {
     struct attempt attempt = {.sides = sides, .feed = feed};
-    comparison_init(&attempt.comparison);
+    comparison_init(&attempt.comparison, is_layer(&sides->survey), sides->is_screen ? SCREEN_STRICTNESS : 1);
     graft_finding *finding = run_within_budget(&attempt, work, limit);
     if (!finding)
         finding = judge(&attempt);

@@ -13,6 +13,7 @@ struct sides {
     const struct region *region;
     struct survey survey;
     graft_promise promise;
+    bool is_screen;    /* see trial.c */
     bool *is_compared; /* by output: whether an element of it could have differed so far */
 };
 

@@ -115,6 +115,8 @@ static void note_old_node(struct survey *survey, const graft_node *node)
 {
     survey->node_count++;
     survey->sums_products |= graft_node_has_trait(node, GRAFT_OP_WEIGHTED_SUM);
+    for (int i = 0; graft_node_has_trait(node, GRAFT_OP_WEIGHTED_SUM) && i < node->input_count; i++)
+        survey->weights += graft_tensor_count(graft_value_constant(node->inputs[i].value));
     for (int i = 0; i < node->output_count; i++)
         note_type(survey, node->outputs[i]);
     survey->hides_intermediates |= dtype_rounds(graft_value_dtype(graft_node_output(node, 0))) &&
@@ -141,6 +143,8 @@ static void visit_node(struct surveyor *surveyor, const graft_node *node, bool i
         note_old_node(survey, node);
     survey->computes |=
         !graft_node_has_trait(node, GRAFT_OP_MOVES_DATA) && !is_shape_operand(graft_node_output(node, 0));
+    bool streams = graft_node_has_trait(node, GRAFT_OP_BY_RANGE) && !graft_node_has_trait(node, GRAFT_OP_BY_SLAB);
+    survey->reads_whole |= !streams && !is_shape_operand(graft_node_output(node, 0));
     survey->has_decisions |= node_decides(node);
     visit_attrs(surveyor, node);
     for (int i = 0; i < node->input_count; i++) {
@@ -172,6 +176,11 @@ void survey_init(struct survey *survey, const struct region *region, uint64_t se
     }
     if (survey->node_count > MOST_LOCAL_NODES)
         g_ptr_array_set_size(survey->constants, 0);
+}
+
+bool is_layer(const struct survey *survey)
+{
+    return survey->sums_products && survey->node_count <= MOST_LOCAL_NODES;
 }
 
 void survey_clear(struct survey *survey)

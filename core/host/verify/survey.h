@@ -13,6 +13,7 @@ struct survey {
     int64_t bounds[21];
     GHashTable *indexed; /* for an integer operand that may hold indices, the first operand of its reader; or NULL */
     bool computes;       /* a node does more than move data or give a shape */
+    bool reads_whole;    /* one needs all or much of its operands, however little of its result is read */
     bool has_decisions;  /* see node_decides */
 
     /* The rest is about the old side alone. */
@@ -21,11 +22,15 @@ struct survey {
     double epsilon, highest;  /* of its coarsest and its narrowest float type; 0 and infinity if it has none */
     bool hides_intermediates; /* an op computes with several elements, in the kernel's own precision */
     bool sums_products;       /* an op is a GRAFT_OP_WEIGHTED_SUM */
+    int64_t weights;          /* the elements of the constants that such ops read */
 };
 
 /* The seed chooses among the constants, if there are many. */
 void survey_init(struct survey *survey, const struct region *region, uint64_t seed);
 void survey_clear(struct survey *survey);
+
+/* Whether the old side is one layer or a few, and no network. */
+bool is_layer(const struct survey *survey);
 
 /* Whether the type holds rounded numbers. Floats of under 16 bits are quantized codes. */
 bool dtype_rounds(graft_dtype dtype);

@@ -12,6 +12,7 @@ enum {
     SPREAD_FACTOR = 3,
     FEWEST_RUNS = 4,
     MOST_RUNS = 32,
+    MOST_STRICT_RUNS = 2, /* each further one widens the spreads, which bound the error where a result is near 0 */
     /* Every other run may change a decision that hangs on rounding, and does so half of the time. */
     FEWEST_RUNS_WITH_DECISIONS = 20,
     MOST_RUNS_WITH_DECISIONS = 64,
@@ -158,7 +159,7 @@ static double allowance(const struct estimate *estimate, const struct mismatch *
     double slack = estimate->survey->hides_intermediates ? 8 : 1;
     if (bounds_new_side)
         replacement = MIN(replacement, share * (slack * estimate->operands.scale + 16 * magnitude));
-    return share * magnitude + old + replacement;
+    return share / estimate->comparison->strictness * magnitude + old + replacement;
 }
 
 static void drop_excused(struct estimate *estimate)
@@ -222,6 +223,8 @@ static graft_verdict sample_until_settled(struct estimate *estimate)
 {
     const GArray *mismatches = estimate->comparison->mismatches;
     int most = (estimate->survey->has_decisions ? MOST_RUNS_WITH_DECISIONS : MOST_RUNS) / (is_long(estimate) ? 2 : 1);
+    if (estimate->comparison->strictness > 1)
+        most = MOST_STRICT_RUNS;
     int patience = estimate->survey->has_decisions ? FEWEST_RUNS_WITH_DECISIONS : FEWEST_RUNS;
     for (int run = 0, fruitless = 0; mismatches->len && run < most && fruitless < patience; run++) {
         guint before = mismatches->len;

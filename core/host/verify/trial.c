@@ -1,5 +1,9 @@
 /* A trial finds sizes and values that the original accepts, runs the scheduled rounds and some at odd sizes, and sums
- * up. */
+ * up.
+ *
+ * A layer with many weights gets a screen first: a trial whose later rounds have shorter axes, and whose tolerance is
+ * tighter. It can only acquit. A small fault in one weight shows where the result is near 0, so the chance to see it
+ * grows with the number of elements as it does with the strictness. */
 #include "core/host/verify/trial.h"
 
 #include "core/host/verify/round.h"
@@ -11,6 +15,8 @@ enum {
     WORK_OF_A_TRIAL = 1 << 22,
     WORK_PER_ELEMENT = 128,
     MOST_WORK_PER_ITEM = 1 << 17, /* a node, or an element of an input */
+    FEWEST_SCREENED_WEIGHTS = 1 << 14,
+    MOST_SHORTENING = 32, /* of the elements that a round compares */
     MOST_FAILED_ROUNDS = 4,
     MOST_ROUNDS_FOR_COPIES = 6,
     ENOUGH_ELEMENTS = 2048,
@@ -37,6 +43,7 @@ struct trial {
     struct sizing sizings[2];
     enum range range;
     double cost;
+    int64_t first_compared;
 
     double wasted;                                /* work on inputs that were refused before that round */
     bool is_too_large;                            /* the last round was */
@@ -63,7 +70,7 @@ static struct round run_feed(struct trial *trial, struct feed_style style, bool 
     double limit = MIN(trial->settings.least_work + size * MOST_WORK_PER_ITEM, VERIFY_WORK_LIMIT);
     if (style.sizing.odd_size > 1)
         limit = MIN(limit, trial->cost + (double)trial->settings.most_long_elements * WORK_PER_ELEMENT);
-    if (!refusal && trial->sides.survey.sums_products)
+    if (!refusal && trial->sides.survey.reads_whole)
         feed_hold(&feed);
     if (!refusal)
         round = round_run(&trial->sides, &feed, trial->has_run ? &spare : trial->settings.work, limit);
@@ -99,7 +106,7 @@ static bool try_style(struct trial *trial, struct feed_style style)
         return false;
     bool shrunk;
     struct round round = run_feed(trial, style, &shrunk);
-    if (shrunk && round.finding->verdict == GRAFT_DIFFERS) {
+    if (shrunk && !trial->sides.is_screen && round.finding->verdict == GRAFT_DIFFERS) {
         style.sizing.shrinking = FULL_SIZE;
         graft_finding_free(round.finding);
         round = run_feed(trial, style, &shrunk);
@@ -111,6 +118,7 @@ static bool try_style(struct trial *trial, struct feed_style style)
         trial->has_run = true;
         trial->sizings[0] = trial->sizings[1] = style.sizing;
         trial->range = style.range;
+        trial->first_compared = round.compared;
         trial->cost = round.work + (double)round.compared * WORK_PER_ELEMENT;
     }
     return has_run;
@@ -123,9 +131,21 @@ static struct feed_style next_style(struct trial *trial, struct sizing sizing)
                                .avoids_ties = trial->sides.promise == GRAFT_PROMISE_REQUANTIZES};
 }
 
+/* Only a layer that is too costly for more than two rounds. False too if that leaves too little to compare. */
+static bool try_shorter(struct trial *trial, struct feed_style style)
+{
+    if (3 * trial->cost < WORK_OF_A_TRIAL)
+        return false;
+    int64_t before = trial->compared;
+    style.sizing.shrinking = SHRINK_TRAILING_AXES_FURTHER;
+    return try_style(trial, style) && (trial->compared - before) * MOST_SHORTENING >= trial->first_compared;
+}
+
 /* Narrows the values until the original accepts them. */
 static bool try_ranges(struct trial *trial, struct feed_style style)
 {
+    if (trial->sides.is_screen && trial->has_run && try_shorter(trial, style))
+        return true;
     for (; style.range <= ZEROS_AND_ONES; style.range++) {
         bool changes_nothing = style.range == SMALL_INTEGERS || style.range == ZEROS_AND_ONES;
         if (changes_nothing && !trial->has_integers)
@@ -154,8 +174,8 @@ static bool try_shrunk_first(struct trial *trial, struct feed_style style)
 {
     style.sizing.shrinking = FULL_SIZE;
     int64_t whole = elements_at(trial, style.sizing);
-    for (style.sizing.shrinking = 0; whole > SHRINK_ABOVE_ELEMENTS && style.sizing.shrinking < FULL_SIZE;
-         style.sizing.shrinking++)
+    for (style.sizing.shrinking = SHRINK_TRAILING_AXES;
+         whole > SHRINK_ABOVE_ELEMENTS && style.sizing.shrinking < FULL_SIZE; style.sizing.shrinking++)
         if (elements_at(trial, style.sizing) < whole && try_ranges(trial, style))
             return true;
     style.sizing.shrinking = FULL_SIZE;
@@ -337,17 +357,11 @@ static void measure_inputs(struct trial *trial)
     feed_clear(&feed);
 }
 
-graft_finding *trial_run(const struct region *region, struct trial_settings settings)
+/* Takes a trial that has not begun. */
+static graft_finding *run_rounds(struct trial trial)
 {
-    char *reason = region_check_runnable(region);
-    if (reason)
-        return finding_new(GRAFT_NOT_COMPARED, reason);
-    g_autofree bool *is_compared = g_new0(bool, region->olds->len + 1);
-    struct trial trial = {.sides = {.region = region, .promise = settings.promise, .is_compared = is_compared},
-                          .settings = settings,
-                          .work_at_start = *settings.work};
-    survey_init(&trial.sides.survey, region, settings.seed);
-    measure_inputs(&trial);
+    g_autofree bool *is_compared = g_new0(bool, trial.sides.region->olds->len + 1);
+    trial.sides.is_compared = is_compared;
     for (int round = 0; wants_round(&trial, round); round++)
         try_round(&trial, round);
     if (trial.has_run && trial.symbols)
@@ -357,6 +371,39 @@ graft_finding *trial_run(const struct region *region, struct trial_settings sett
     for (size_t i = 0; i < G_N_ELEMENTS(trial.found); i++)
         graft_finding_free(trial.found[i]);
     graft_finding_free(trial.most_moves);
+    return finding;
+}
+
+/* The pass is charged only for a screen that stands in for the trial. */
+static graft_finding *screen(struct trial trial)
+{
+    const struct survey *survey = &trial.sides.survey;
+    if (trial.sides.promise != GRAFT_PROMISE_ROUNDING || !is_layer(survey) || survey->weights < FEWEST_SCREENED_WEIGHTS)
+        return NULL;
+    if (survey->has_decisions) /* those take many perturbed runs to excuse */
+        return NULL;
+    trial.sides.is_screen = true;
+    graft_finding *finding = run_rounds(trial);
+    if (finding->verdict == GRAFT_AGREES)
+        return finding;
+    graft_finding_free(finding);
+    *trial.settings.work = trial.work_at_start;
+    return NULL;
+}
+
+graft_finding *trial_run(const struct region *region, struct trial_settings settings)
+{
+    char *reason = region_check_runnable(region);
+    if (reason)
+        return finding_new(GRAFT_NOT_COMPARED, reason);
+    struct trial trial = {.sides = {.region = region, .promise = settings.promise},
+                          .settings = settings,
+                          .work_at_start = *settings.work};
+    survey_init(&trial.sides.survey, region, settings.seed);
+    measure_inputs(&trial);
+    graft_finding *finding = screen(trial);
+    if (!finding)
+        finding = run_rounds(trial);
     survey_clear(&trial.sides.survey);
     return finding;
 }
