@@ -4,6 +4,9 @@
 
 #define DOES_NOT_RUN "the original does not run on made-up inputs, or is too large"
 
+/* What makes up for the elements that a screen leaves out, which are at most two thirds. */
+enum { SCREEN_STRICTNESS = 3 };
+
 struct attempt {
     const struct sides *sides;
     const struct feed *feed;
@@ -177,6 +180,7 @@ static graft_finding *run_within_budget(struct attempt *attempt, struct work_acc
     struct work_meter *outer = region->new_model->meter;
     work_start(&meter, region->model, work, limit, elements);
     region->new_model->meter = &meter;
+    region_hold_weights(region);
     graft_finding *finding = run_and_compare(attempt);
     region->new_model->meter = outer;
     attempt->round.work = meter.used;
@@ -229,7 +233,7 @@ static graft_finding *judge(struct attempt *attempt)
 struct round round_run(const struct sides *sides, const struct feed *feed, struct work_account *work, double limit)
 {
     struct attempt attempt = {.sides = sides, .feed = feed};
-    comparison_init(&attempt.comparison);
+    comparison_init(&attempt.comparison, is_layer(&sides->survey), sides->is_screen ? SCREEN_STRICTNESS : 1);
     graft_finding *finding = run_within_budget(&attempt, work, limit);
     if (!finding)
         finding = judge(&attempt);
