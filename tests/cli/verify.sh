@@ -160,7 +160,8 @@ passes:
     where: flat = ScatterElements<reduction="mul">(Reshape(-w, [-1]), [$5], like([$6], w))
     replace: Conv<c...>(x, Reshape(flat, shape(w)))
 END
-    weights=$(echo "$3" | awk -F, '{ for (i = 1; i <= $1 * $2 * $3 * $4; i++) printf "%s%.2f", (i > 1 ? "," : ""), 2 + sin(i * i) }')
+    weights=$(echo "$3" |
+        awk -F, '{ for (i = 1; i <= $1 * $2 * $3 * $4; i++) printf "%s%.2f", (i > 1 ? "," : ""), 2 + sin(i * i) }')
     cat >layer.onnxtxt <<END
 <ir_version: 10, opset_import: ["" : 21]>
 g (float[$2] x) => (float[?,?,?,?] y) <float[$3] w = {$weights}> { t = Conv<$4>(x, w) y = Neg(t) }
