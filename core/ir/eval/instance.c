@@ -108,7 +108,13 @@ static void compute_now(graft_call *call)
         charge_if_empty(call, call->node->inputs[i].value);
     for (int i = 0; i < call->node->output_count; i++)
         charge_if_empty(call, call->node->outputs[i]);
-    if (!call->failure)
+    if (call->failure)
+        return;
+    /* Blocks are not held against a limit of bytes. */
+    graft_tensor *result = call->bytes_left == UINT64_MAX ? compute_in_blocks(call->node) : NULL;
+    if (result)
+        call->results[0].tensor = result;
+    else
         call_compute(call);
 }
 

@@ -315,6 +315,19 @@ bool recipe_suits(const graft_node *instance)
            (graft_node_has_trait(instance, GRAFT_OP_BY_RANGE) || bytes <= LARGEST_WHOLE_BYTES);
 }
 
+graft_tensor *compute_in_blocks(graft_node *instance)
+{
+    if (!recipe_suits(instance) || slab_length(instance) != 1)
+        return NULL;
+    const graft_type *type = instance->outputs[0]->type;
+    int64_t shape[GRAFT_MAX_RANK], count = type_static_shape(type, shape);
+    struct recipe recipe = {.instance = instance, .dtype = graft_type_dtype(type)};
+    g_autofree char *elements = g_try_malloc_n((size_t)count, graft_dtype_size(recipe.dtype));
+    if (!elements || !read_by_range(&recipe, 0, count, recipe.dtype, elements))
+        return NULL;
+    return tensor_new_adopting(recipe.dtype, (graft_ints){shape, graft_type_rank(type)}, g_steal_pointer(&elements));
+}
+
 graft_tensor *recipe_new(const graft_node *instance, char **failure)
 {
     g_autofree const graft_tensor **inputs = g_new(const graft_tensor *, instance->input_count + 1);

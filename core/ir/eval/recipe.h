@@ -17,5 +17,8 @@ void recipe_cache_free(struct recipe_cache *cache);
 /* Between these two, this thread reads with a cache of its own, as each must that shares a tensor with others. */
 struct recipe_cache *recipe_cache_enter(void);
 void recipe_cache_leave(struct recipe_cache *cache);
+/* The whole result of a large op that streams, without a copy of its operands in the kernel's type. NULL for any other
+ * op, or if it fails. */
+graft_tensor *compute_in_blocks(graft_node *instance);
 
 #endif
