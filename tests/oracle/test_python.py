@@ -303,3 +303,19 @@ def test_simplify_says_when_the_check_fails(module, exported):
         module.simplify(exported, unused_output=["z"])
     with pytest.raises(module.Error, match="x"):
         module.simplify(exported, 1, test_input_shapes={"x": [1]})
+
+
+def test_a_kept_plan_hides_no_change_to_the_arguments_or_to_your_files(module, tmp_path, monkeypatch):
+    model = onnx.parser.parse_model(SOFTMAX.replace("Softmax(x)", "Softmax(t) t = Identity(x)"))
+    for _ in range(2):
+        assert ops(module.run(model).model) == ["Softmax"]
+        assert sorted(ops(module.run(model, disable="no-op-layout").model)) == ["Identity", "Softmax"]
+    rule = "pass: mine\nmatch: Softmax(x)\nreplace: {}(x)\n"
+    for op in ("Relu", "Tanh"):
+        (tmp_path / "mine.yaml").write_text("passes:\n- " + rule.format(op).replace("\n", "\n  "))
+        assert op in ops(module.run(model, tmp_path / "mine.yaml").model)
+        (tmp_path / "mine.rules.yaml").write_text(rule.format(op))
+        assert op in ops(module.run(model, ["mine"], plugin_path=tmp_path).model)
+        with monkeypatch.context() as patch:
+            patch.setenv("GRAFT_PLUGIN_PATH", str(tmp_path))
+            assert op in ops(module.run(model, ["mine"]).model)

@@ -278,3 +278,11 @@ def test_time_tells_a_slower_model(runtime, tmp_path):
     assert time["b_seconds"] > time["a_seconds"] > 0 and time["runs"] >= 10
     assert time["ratio"] > 1.5 and time["ratio_quartiles"][0] <= time["ratio"] <= time["ratio_quartiles"][1]
     assert "time" not in compare(runtime, a, a)
+
+
+def test_openvino_gets_no_made_up_sizes_that_the_model_cannot_take(tmp_path):
+    """It answers an index past the end with zeros, so the two models would differ where `b` is the longer."""
+    text = """g (float[n] a, float[n] b) => (float[?] y) <int64 zero = {0}, int64 one = {1}> {
+        count = Size(b) all = Range(zero, count, one) own = Size(a) wrapped = Mod(all, own) y = Gather(a, INDICES) }"""
+    a, b = (save(tmp_path / f"{indices}.onnx", text.replace("INDICES", indices)) for indices in ("all", "wrapped"))
+    assert compare("openvino", a, b)["agrees"]
