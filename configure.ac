@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([graft], [1.0.0])
+AC_INIT([graft], [1.1.0])
 
 dnl Autoconf deletes core dumps by name. Here `core` is a folder, so it would complain and skip its other cleaning.
 rm() {
