@@ -77,12 +77,12 @@ def scaled_product(path, weights, scale):
     return onnx.load(result)
 
 
-def test_large_weights_are_scaled_within_a_unit_of_rounding(tmp_path):
+def test_large_weights_are_scaled_on_several_threads(tmp_path):
     rng = np.random.default_rng(0)
     weights, scale = rng.standard_normal((700, 900), np.float32), rng.uniform(0.1, 9, 900).astype(np.float32)
     result = scaled_product(tmp_path / "m.onnx", weights, scale)
     (stored,) = result.graph.initializer
-    np.testing.assert_array_max_ulp(numpy_helper.to_array(stored), weights * scale, 1)
+    np.testing.assert_array_equal(numpy_helper.to_array(stored), weights * scale)
     feed = {"x": rng.standard_normal((1, 700), np.float32)}
     np.testing.assert_allclose(*(session(each).run(None, feed)[0] for each in (result, tmp_path / "m.onnx")), atol=2e-3)
 

@@ -4,7 +4,6 @@
 enum { MOST_COPIED_WEIGHT_BYTES = 128 };
 /* Each layer that shares weights is compared with all the others, so a limit keeps the cost linear. */
 enum { MOST_TWINS = 64 };
-enum { MOST_WIDENED_WEIGHTS = 1024 };
 
 #define LINEAR_STEPS "Mul|Div|Add|Sub|BatchNormalization"
 
@@ -119,12 +118,7 @@ kit_refusal scale_weights(graft_patch *patch, const layer *found, int axis, cons
         !kit_all_representable(kit_with_number(patch, "Mul", scale, 1.0 / 128), GRAFT_FLOAT16))
         return "the weights would underflow";
 
-    /* Rounding the scale costs half a unit, and large weights then stream through in a third of the time. */
-    bool is_narrow = graft_tensor_dtype(tensor) == GRAFT_FLOAT32 && graft_tensor_count(tensor) > MOST_WIDENED_WEIGHTS &&
-                     kit_all_representable(scale, GRAFT_FLOAT32);
-    graft_dtype dtype = is_narrow ? GRAFT_FLOAT32 : GRAFT_FLOAT64;
-    const graft_value *product = multiply_along(patch, kit_cast(patch, found->weights, dtype), axis, found->groups,
-                                                kit_cast(patch, scale, dtype));
+    const graft_value *product = multiply_along(patch, kit_widen(patch, found->weights), axis, found->groups, scale);
     *scaled = kit_round_like(patch, product, found->weights);
     return has_faded(*scaled) && !kit_all_equal_to(scale, 0) && !has_faded(found->weights)
                ? "the weights would underflow"
