@@ -13,6 +13,9 @@ include core/rewrite/Makefile.inc
 include core/loader/Makefile.inc
 include core/host/Makefile.inc
 
+# The version comes from the compiler's command line, which make does not watch.
+$(libgraft_la_OBJECTS): $(srcdir)/configure.ac
+
 # Libtool keeps each object in a .libs folder beside its .lo file.
 core/layers.checked: $(libgraft_la_OBJECTS) scripts/check-layers
 	$(AM_V_GEN)NM='$(firstword $(NM))' $(srcdir)/scripts/check-layers $(srcdir) \

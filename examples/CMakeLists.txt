@@ -1,7 +1,7 @@
 # Builds the examples against the graft that CMake finds. For an unusual prefix, set CMAKE_PREFIX_PATH.
 cmake_minimum_required(VERSION 3.16)
 project(graft-examples C CXX)
-find_package(graft 1.0 REQUIRED)
+find_package(graft 1.1 REQUIRED)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 17)

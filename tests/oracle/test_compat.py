@@ -87,10 +87,13 @@ def test_the_check_of_the_abi_allows_only_growth(shell, installed, tmp_path, hea
 
 @each_release
 def test_pipelines_still_run(graft, release, tmp_path):
-    pipelines = [path for path in release.glob("pipelines/*.yaml") if not path.name.endswith(".rules.yaml")]
+    pipelines = [path for path in release.glob("pipelines/*.yaml") if path.suffixes == [".yaml"]]
     assert pipelines
+    samples = tmp_path / "samples.npz"
+    np.savez(samples, image=np.random.default_rng(0).random((1, 1, 8, 8), np.float32))
+    needs = {"int8": ("--data", samples, "--quiet"), "small-device": ("--input-shape", "image:1,1,8,8")}
     for pipeline in pipelines:
-        flags = ("-p", pipeline, "--plugin-path", pipeline.parent, "--verify")
+        flags = ("-p", pipeline, "--plugin-path", pipeline.parent, "--verify", *needs.get(pipeline.stem, ()))
         assert graft("run", EXAMPLE, "-o", tmp_path / "out.onnx", *flags).stderr == ""
 
 
@@ -110,11 +113,12 @@ def flags_of(release, shell, folder):
 @each_release
 @pytest.mark.parametrize("built", ["then", "now"])
 def test_its_plugins_and_programs_build_and_run(shell, installed, release, built, tmp_path):
-    """They are the release's examples and its template."""
+    """They are the release's examples and its template. The kit is an archive, so today's stands in for its own."""
     sources = COMPAT / "sources" / release.name
     (library,) = installed.parents[1].glob("**/libgraft.so.1")
-    today = f"$(PKG_CONFIG_PATH={library.parent}/pkgconfig pkg-config --cflags --libs graft)"
-    flags = flags_of(release, shell, tmp_path) if built == "then" else today
+    today = f"$(PKG_CONFIG_PATH={library.parent}/pkgconfig pkg-config --cflags --libs graft-kit)"
+    then = f"{library.parent}/libgraft-kit.a {flags_of(release, shell, tmp_path)}"
+    flags = then if built == "then" else today
     for case in sources.glob("*.case"):
         (source,) = set(sources.glob(f"{case.stem}.c*")) - {case}
         compiler = "c++ -std=c++17" if source.suffix == ".cpp" else "cc -std=c11"

@@ -1,0 +1,3 @@
+# Runs no pass: reads the model and writes it again.
+name: none
+passes: []

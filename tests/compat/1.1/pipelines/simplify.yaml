@@ -1,0 +1,62 @@
+# The default: makes the graph smaller, and changes no result by more than rounding.
+name: simplify
+stages:
+  - name: simplify
+    repeat: true
+    passes:
+      - inline-functions
+      - dead-code
+      - no-op-layout
+      - output-shapes
+      - constant-folding
+      - fill-folding
+      - group-convolution
+      - constant-if
+      - short-loop
+      - sequence-ops
+      - no-op-arithmetic
+      - no-op-operands
+      - whole-axis-indexing
+      - shape-folding
+      - shape-sharing
+      - reshape-chains
+      - transpose-chains
+      - layout-chains
+      - transpose-cancel
+      - reshape-cancel
+      - transpose-as-reshape
+      - slice-early
+      - slice-chains
+      - rejoin-parts
+      - pick-part
+      - concat-chains
+      - slices-to-split
+      - unstack-to-split
+      - cast-chains
+      - reduce-chains
+      - pad-chains
+      - clip-chains
+      - condition-chains
+      - where-fuse
+      - instance-norm-fuse
+      - layer-norm-fuse
+      - rms-norm-fuse
+      - softmax-fuse
+      - gelu-fuse
+      - hard-swish-fuse
+      - activation-fuse
+      - prelu-fuse
+      - upsampling-fuse
+      - focus-fuse
+      - hoist-to-layer
+      - pad-window-fuse
+      - conv-scale-fuse
+      - batch-norm-scale-fuse
+      - linear-sequence-fuse
+      - scale-conv-fuse
+      - transpose-gemm-fuse
+      - matmul-add-fuse
+      - flush-subnormals
+      - duplicate-weights
+      - tied-weights
+      - common-subexpressions
