@@ -91,10 +91,11 @@ def test_pipelines_still_run(graft, release, tmp_path):
     assert pipelines
     samples = tmp_path / "samples.npz"
     np.savez(samples, image=np.random.default_rng(0).random((1, 1, 8, 8), np.float32))
-    needs = {"int8": ("--data", samples, "--quiet"), "small-device": ("--input-shape", "image:1,1,8,8")}
+    needs = {"int8": ("--data", samples), "small-device": ("--input-shape", "image:1,1,8,8")}
     for pipeline in pipelines:
         flags = ("-p", pipeline, "--plugin-path", pipeline.parent, "--verify", *needs.get(pipeline.stem, ()))
-        assert graft("run", EXAMPLE, "-o", tmp_path / "out.onnx", *flags).stderr == ""
+        messages = graft("run", EXAMPLE, "-o", tmp_path / "out.onnx", *flags).stderr
+        assert re.sub(r"[a-z ]+: \d+/\d+\n", "", messages) == "", "more than progress"
 
 
 def flags_of(release, shell, folder):
