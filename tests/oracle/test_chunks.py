@@ -93,3 +93,15 @@ def test_one_weight_that_would_overflow_is_found_in_any_share(tmp_path, row):
     weights[row, -1] = 3e38
     result = scaled_product(tmp_path / "m.onnx", weights, np.full(900, 2, np.float32))
     assert [node.op_type for node in result.graph.node] == ["MatMul", "Mul"]
+
+
+def test_a_sum_of_transposed_weights_is_streamed(tmp_path):
+    """The sum has 100 MB, and so has each weight."""
+    side = 5000
+    weights = {name: np.arange(side * side, dtype=np.float32).reshape(side, side) + i for i, name in enumerate("ab")}
+    nodes = [helper.make_node("Transpose", [name], [f"{name}t"]) for name in weights]
+    nodes += [helper.make_node("Add", ["at", "bt"], ["w"]), helper.make_node("MatMul", ["x", "w"], ["y"])]
+    x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [1, side])
+    onnx.save(model_of(nodes, [x], ["y"], weights), tmp_path / "m.onnx")
+    run_graft("run", tmp_path / "m.onnx", "-o", tmp_path / "out.onnx", "--memory-limit", "90M")
+    assert list(weights_of(tmp_path / "out.onnx").values()) == [(weights["a"] + weights["b"]).T.tobytes()]

@@ -79,7 +79,8 @@ static void limit_memory(uint64_t bytes)
     setrlimit(RLIMIT_DATA, &limit);
 }
 
-/* A small model spends a tenth of its time on page faults. This gives the next allocations huge pages. */
+/* A small model spends a tenth of its time on page faults. This gives the next allocations huge pages, where malloc
+ * has been told to keep what is freed, as the program does. */
 static void prepare_heap(void)
 {
     enum { HUGE_PAGE = 2 << 20, HEAP_BYTES = 8 * HUGE_PAGE };

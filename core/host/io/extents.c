@@ -15,7 +15,7 @@ enum { CHUNK_BYTES = 256 << 10, MOST_PARTS = 2 * (CHUNK_BYTES / SMALLEST_EXTENT 
 /* Room around a part, so that it can start aligned, and hold the elements that its ends cut through. */
 enum { PART_ALIGNMENT = 64, PART_SPARE = 2 * PART_ALIGNMENT };
 /* A file takes writes from one thread at a time, so more would only wait, each with a slab in memory. */
-enum { MOST_WRITERS = 4, BYTES_PER_WRITER = 1 << 20 };
+enum { MOST_WRITERS = 4, BYTES_PER_WRITER = 1 << 20, MOST_SLAB_BYTES = 128 << 20 };
 
 struct chunk {
     const struct extent *first;
@@ -154,6 +154,8 @@ int extents_write(int descriptor, const GArray *extents, const char *literals, c
                               .next = {first, first->start, 0}};
     g_mutex_init(&writing.lock);
     int64_t writers = (int64_t)MIN((writing.end - first->start) / BYTES_PER_WRITER, MOST_WRITERS);
+    for (guint i = 0; i < extents->len; i++)
+        writers = MIN(writers, MOST_SLAB_BYTES / (int64_t)MAX(first[i].grain, 1));
     graft_parallel_for(CLAMP(writers, 1, graft_thread_count()), write_chunks, &writing);
     g_mutex_clear(&writing.lock);
     *unreadable = writing.unreadable;

@@ -50,7 +50,7 @@ static void fail_to_read(graft_sink *sink, const graft_file *file, int failure)
     if (file)
         graft_writer_fail(sink->writer, "%s can no longer be read: %s", file->path, g_strerror(failure));
     else
-        sink_fail(sink, "a constant can no longer be read from the input");
+        sink_fail(sink, "memory ran out while a constant was computed, or its source can no longer be read");
 }
 
 /* A file system takes data sooner into blocks that it has allocated at once. If it cannot, the writes will tell. */

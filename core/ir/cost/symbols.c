@@ -71,6 +71,7 @@ static void infer_shifted(struct resolver *resolver, const graft_node *node)
     graft_node copy = *node;
     g_autofree graft_use *inputs = g_new0(graft_use, node->input_count + 1);
     copy.inputs = inputs;
+    copy.owns_details = false;
     graft_call call;
     call_init(&call, &copy);
     for (int i = 0; i < node->input_count; i++)

@@ -13,7 +13,7 @@ graft_node *instance_new(const graft_node *node, const graft_tensor *const *inpu
     graft_value *values = (graft_value *)(instance + 1);
     *instance = *node;
     instance->previous = instance->next = NULL;
-    instance->kept = false;
+    instance->kept = instance->owns_details = false;
     instance->inputs = (graft_use *)(values + input_count + output_count);
     instance->outputs = (graft_value **)(instance->inputs + input_count);
     for (size_t i = 0; i < input_count; i++, values++) {

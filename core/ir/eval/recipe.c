@@ -115,7 +115,8 @@ static char *compute_block(const struct recipe *recipe, int64_t first, int64_t c
     call.target = target;
     bool is_paid = graft_call_charge(&call, BLOCK_WORK + (double)count * (double)graft_dtype_size(recipe->dtype));
     /* call_compute watches for unknown attributes in the model, which threads share. The probe has shown none. */
-    if (is_paid && thread_cache)
+    bool is_among_threads = thread_cache != NULL;
+    if (is_paid && is_among_threads)
         recipe->instance->definition->op->compute(&call);
     else if (is_paid)
         call_compute(&call);
@@ -247,7 +248,8 @@ static void free_recipe(void *data)
     g_free(recipe);
 }
 
-/* Ops that stream read an input of their own size in step with their result. */
+/* An op that streams reads one input of its own size in step with its result. Any other slabs cost each thread more
+ * memory than its grain, so such a recipe is for threads only if it is small. */
 static int64_t grain_of_recipe(const void *data, const graft_model *model)
 {
     const struct recipe *recipe = data;
@@ -260,8 +262,12 @@ static int64_t grain_of_recipe(const void *data, const graft_model *model)
         int64_t own = tensor_grain(input, model);
         if (own == 0)
             return 0;
-        if (own > 1)
-            grain = grain == 1 && graft_tensor_count(input) == recipe->count ? own : recipe->count;
+        if (own == 1)
+            continue;
+        bool is_in_step = grain == 1 && graft_tensor_count(input) == recipe->count;
+        if (!is_in_step && recipe->count > SMALLEST_SLAB_BYTES / (int64_t)graft_dtype_size(recipe->dtype))
+            return 0;
+        grain = is_in_step ? own : recipe->count;
     }
     return grain <= LARGEST_SLAB_BYTES * 2 / (int64_t)graft_dtype_size(recipe->dtype) ? grain : 0;
 }
@@ -317,7 +323,11 @@ bool recipe_suits(const graft_node *instance)
 
 graft_tensor *compute_in_blocks(graft_node *instance)
 {
-    if (!recipe_suits(instance) || slab_length(instance) != 1)
+    /* A cache remembers two readers. A third would have every block compute its inputs' slabs again. */
+    int recipes = 0;
+    for (int i = 0; i < instance->input_count; i++)
+        recipes += input_recipe(instance, i) != NULL;
+    if (recipes > 2 || !recipe_suits(instance) || slab_length(instance) != 1)
         return NULL;
     const graft_type *type = instance->outputs[0]->type;
     int64_t shape[GRAFT_MAX_RANK], count = type_static_shape(type, shape);
