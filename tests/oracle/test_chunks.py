@@ -71,7 +71,7 @@ def test_large_aligned_weights_are_copied_whole(tmp_path):
 
 def scaled_product(path, weights, scale):
     nodes = [helper.make_node("MatMul", ["x", "w"], ["p"]), helper.make_node("Mul", ["p", "s"], ["y"])]
-    x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [1, len(weights)])
+    x = helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(weights.dtype), [1, len(weights)])
     onnx.save(model_of(nodes, [x], ["y"], {"w": weights, "s": scale}), path)
     run_graft("run", path, "-o", result := path.with_name("out.onnx"))
     return onnx.load(result)
@@ -93,6 +93,16 @@ def test_one_weight_that_would_overflow_is_found_in_any_share(tmp_path, row):
     weights[row, -1] = 3e38
     result = scaled_product(tmp_path / "m.onnx", weights, np.full(900, 2, np.float32))
     assert [node.op_type for node in result.graph.node] == ["MatMul", "Mul"]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("share", "fuses"), [(0.2, True), (0.33, True), (0.34, False), (-0.34, False)])
+def test_weights_are_scaled_up_to_the_end_of_their_range(tmp_path, dtype, share, fuses):
+    """The bound on the product is too coarse for these, so the product itself decides."""
+    weights = np.ones((700, 900), dtype)
+    weights[1, 1] = share * np.finfo(dtype).max
+    result = scaled_product(tmp_path / "m.onnx", weights, np.full(900, 3, dtype))
+    assert [node.op_type for node in result.graph.node] == (["MatMul"] if fuses else ["MatMul", "Mul"])
 
 
 def test_a_sum_of_transposed_weights_is_streamed(tmp_path):

@@ -6,7 +6,7 @@
 
 /* True also for a tensor that holds no floats. */
 bool tensor_is_finite(const graft_tensor *tensor);
-/* Streams the tensor once: whether it has an element that is not finite, though all that it is made from are. */
+/* Whether the tensor has an element that is not finite, though all that it is made from are. */
 bool recipe_overflows(const graft_tensor *tensor);
 
 #endif

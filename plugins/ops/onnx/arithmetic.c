@@ -231,10 +231,11 @@ static const arithmetic bits_xor = {.integers = xor_integers};
 static const arithmetic shift = {.integers = shift_integers};
 
 #define BASIC (KEEPS_TIES | GRAFT_OP_CONCURRENT)
+#define RING (BASIC | GRAFT_OP_BOUNDED)
 
 // clang-format off
 FAMILY(arithmetic,
-    OP(Add,        COMMUTES | BASIC,            infer_arithmetic, compute_arithmetic, &addition),
+    OP(Add,        COMMUTES | RING,             infer_arithmetic, compute_arithmetic, &addition),
     OP(BitShift,   MAPS,                        infer_shift,      compute_arithmetic, &shift),
     OP(BitwiseAnd, COMMUTES,                    infer_arithmetic, compute_arithmetic, &bits_and),
     OP(BitwiseOr,  COMMUTES,                    infer_arithmetic, compute_arithmetic, &bits_or),
@@ -244,8 +245,8 @@ FAMILY(arithmetic,
     OP(Mean,       COMMUTES | APPROXIMATES,     infer_arithmetic, compute_mean,       &addition),
     OP(Min,        COMMUTES | KEEPS_TIES,       infer_arithmetic, compute_arithmetic, &minimum),
     OP(Mod,        MAPS_FLOATS | GRAFT_OP_STEP, infer_mod,        compute_arithmetic, &modulo),
-    OP(Mul,        COMMUTES | BASIC,            infer_arithmetic, compute_arithmetic, &product),
+    OP(Mul,        COMMUTES | RING,             infer_arithmetic, compute_arithmetic, &product),
     OP(Pow,        MAPS_FLOATS | APPROXIMATES,  infer_arithmetic, compute_pow,        &power),
     OP(PRelu,      ALWAYS_MAPS | KEEPS_TIES,    infer_arithmetic, compute_arithmetic, &prelu),
-    OP(Sub,        ALWAYS_MAPS | BASIC,         infer_arithmetic, compute_arithmetic, &subtraction),
+    OP(Sub,        ALWAYS_MAPS | RING,          infer_arithmetic, compute_arithmetic, &subtraction),
     OP(Sum,        COMMUTES | APPROXIMATES,     infer_arithmetic, compute_arithmetic, &addition));

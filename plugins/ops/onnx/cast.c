@@ -164,9 +164,11 @@ static void compute_bit_cast(graft_call *call)
     read_into_output(call, graft_value_dtype(kit_input(call, 0)), target_dtype(call));
 }
 
+#define CONVERTS (MAPS_FLOATS | KEEPS_TIES | GRAFT_OP_CONCURRENT | GRAFT_OP_BOUNDED)
+
 // clang-format off
 FAMILY(cast,
     OP(BitCast,  ALWAYS_MAPS,                                                     infer_bit_cast, compute_bit_cast),
-    OP(Cast,     MAPS_FLOATS | KEEPS_TIES | GRAFT_OP_CONCURRENT,                  infer_cast,     compute_cast),
+    OP(Cast,     CONVERTS,                                                        infer_cast,     compute_cast),
     OP(CastLike, GRAFT_OP_BY_RANGE | GRAFT_OP_NEVER_FAILS_ON_FLOATS | KEEPS_TIES, infer_cast,     compute_cast,
        .map_axes = map_first_input));

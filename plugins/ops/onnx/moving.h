@@ -10,7 +10,7 @@
 
 /* Results of these ops stay recipes until they are read. */
 #define LAZY (GRAFT_OP_BY_RANGE | GRAFT_OP_NEVER_FAILS)
-#define COPIES (GRAFT_OP_MOVES_DATA | LAZY | GRAFT_OP_CONCURRENT)
+#define COPIES (GRAFT_OP_MOVES_DATA | LAZY | GRAFT_OP_CONCURRENT | GRAFT_OP_BOUNDED)
 
 /* Fails the call unless the condition holds, and gives the condition. */
 #define ENSURE(call, condition, ...) ((condition) || (graft_call_fail(call, __VA_ARGS__), false))
