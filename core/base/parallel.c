@@ -35,8 +35,7 @@ static void *take_jobs(void *data)
     return NULL;
 }
 
-/* Signals from outside stay with the caller, which knows how to clean up. A fault must reach the thread that made it.
- */
+/* Signals from outside stay with the caller, which can clean up. A fault must reach the thread that made it. */
 static GThread *start_thread(struct jobs *jobs)
 {
     sigset_t blocked, previous;

@@ -39,6 +39,9 @@ enum {
     /* With BY_RANGE: threads may compute ranges of one node at once. The kernel makes no type or dim, and reads inputs
      * as tensors, never by name as attributes. */
     GRAFT_OP_CONCURRENT = 1 << 18,
+    /* As in Add and Mul, no float result is larger in magnitude than the product of 1 + |x| over the largest element x
+     * of each input. So graft rules out the overflow of a large constant without computing it. */
+    GRAFT_OP_BOUNDED = 1 << 19,
 };
 
 enum {
