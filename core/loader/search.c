@@ -175,9 +175,9 @@ bool search_run(struct search *search, const GPtrArray *folders, graft_error **e
         search_warn(search, "cannot search the installed plugins in '%s': %s", installed, g_strerror(errno));
 
     /* Only now, since a passes/ that is on the path itself counts as any other folder there. */
+    char *passes = arena_printf(search->arena, "%s/passes", installed);
     for (guint i = 0; i < listings->len; i++) {
         g_ptr_array_extend(search->files, listings->pdata[i], NULL, NULL);
-        char *passes = arena_printf(search->arena, "%s/passes", installed);
         if (i != installed_index)
             list_subfolder(search, search->folders->pdata[i], "passes", true, search->files);
         else if (!was_seen(search, passes))
