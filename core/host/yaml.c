@@ -317,9 +317,11 @@ const graft_config *config_parse_value(struct arena *arena, const char *label, c
 /* Reads no further than the limit, since the path may be a pipe or a model given by mistake. */
 const graft_config *config_read(struct arena *arena, const char *path, graft_error **error)
 {
-    g_autofree char *text = g_malloc(MAX_BYTES + 1);
+    g_autoptr(GString) text = g_string_new(NULL);
     FILE *file = fopen(path, "rbe");
-    size_t size = file ? fread(text, 1, MAX_BYTES + 1, file) : 0;
+    char block[BUFSIZ];
+    for (size_t size; file && text->len <= MAX_BYTES && (size = fread(block, 1, sizeof block, file));)
+        g_string_append_len(text, block, (gssize)size);
     int fault = !file || ferror(file) ? errno : 0;
     if (file)
         fclose(file);
@@ -327,5 +329,5 @@ const graft_config *config_read(struct arena *arena, const char *path, graft_err
         graft_error_set(error, GRAFT_BAD_USAGE, "%s: %s", path, g_strerror(fault));
         return NULL;
     }
-    return config_parse(arena, path, text, size, error);
+    return config_parse(arena, path, text->str, text->len, error);
 }

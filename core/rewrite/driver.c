@@ -82,7 +82,7 @@ static void index_rules(struct driver *driver, const struct op_name *op)
     const struct compiled_pass *compiled = driver->compiled;
     const struct compiled_rule **rules = g_new0(const struct compiled_rule *, compiled->rule_count + 1);
     for (int i = 0, count = 0; i < compiled->rule_count; i++)
-        if (driver->is_possible[i] && pattern_starts_at(compiled->rules[i].pattern, op->text))
+        if (driver->is_possible[i] && pattern_starts_at(compiled->rules[i].pattern, op))
             rules[count++] = &compiled->rules[i];
     driver->rules_by_op->pdata[op->index] = rules;
 }
@@ -137,6 +137,8 @@ static void offer(struct driver *driver, const graft_node *node)
     match->root = node;
     for (const struct compiled_rule *const *rule = rules_for(driver, node->op); *rule; rule++) {
         if (match->run->selects && !match->run->selects(match->run->data, (*rule)->rule, node))
+            continue;
+        if (!match_wants_reasons(match) && !matcher_may_match((*rule)->pattern, node))
             continue;
         match_select_rule(match, *rule);
         bool ended = matcher_run(matcher, node);
@@ -200,14 +202,6 @@ static void run_whole_graph_rules(struct driver *driver)
     }
 }
 
-static bool has_any_op(const char *ops, void *model)
-{
-    for (const struct op_name *op = ((graft_model *)model)->last_op_name; op; op = op->previous)
-        if (op->live_nodes && op_is_listed(ops, op->text))
-            return true;
-    return false;
-}
-
 /* Most patterns need an op that the model lacks. They are tried all the same if their near misses are wanted, or if no
  * later sweep would see an op that this one adds. Returns whether any is left. */
 static bool choose_rules(struct driver *driver)
@@ -215,7 +209,7 @@ static bool choose_rules(struct driver *driver)
     bool tries_all = runs_once(driver) || match_wants_reasons(&driver->match), has_any = false;
     for (int i = 0; i < driver->compiled->rule_count; i++) {
         const struct pattern *pattern = driver->compiled->rules[i].pattern;
-        driver->is_possible[i] = pattern && (tries_all || pattern_may_match(pattern, has_any_op, driver->match.model));
+        driver->is_possible[i] = pattern && (tries_all || pattern_may_match(pattern, driver->match.model));
         has_any |= driver->is_possible[i];
     }
     g_ptr_array_set_size(driver->rules_by_op, 0);

@@ -35,6 +35,8 @@ static bool call_rule(void *data)
 
 bool dry_run_at(const struct dry_run *dry_run, const graft_node *node)
 {
+    if (!dry_run->reason && !dry_run->looks_ahead && !matcher_may_match(dry_run->rule->pattern, node))
+        return false;
     graft_model *model = node_model(node);
     struct unknown_attr of_caller = model->unknown_attr;
     struct pass_run run = dry_run->run;

@@ -45,7 +45,7 @@ static char *find_matches(const graft_node *root, const char *pattern)
     g_autoptr(GHashTable) matches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct search search = {{.pattern = pattern_parse(&scanner), .found = note_match, .data = &search}, matches};
     assert_non_null(search.matcher.pattern);
-    if (pattern_starts_at(search.matcher.pattern, root->op->text))
+    if (pattern_starts_at(search.matcher.pattern, root->op))
         matcher_run(&search.matcher, root);
     arena_clear(&arena);
     return join_sorted(matches);

@@ -7,8 +7,8 @@
 
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
-/* Shapes, axes and scalars are read over and over, so they are copied at once. */
-enum { TINY_BYTES = 512 };
+/* Shapes, axes, scalars and biases are read over and over, so they are copied at once. */
+enum { TINY_BYTES = 4 << 10 };
 enum { BLOCK_BYTES = 32 << 10 };
 
 /* How far element `index` lies above the lowest bit of its byte. */

@@ -348,9 +348,10 @@ bool run_repeat_stage(graft_run *run, int stage, graft_error **error)
     for (int64_t round = 2;; round++) {
         int64_t rewrites = run->rewrites;
         int64_t nodes = model->live_nodes;
+        infer_afresh(run);
         if (!run_round(run, stage, round, error))
             return false;
-        if (run->rewrites == rewrites && !infer_afresh(run))
+        if (run->rewrites == rewrites)
             return true;
         if (model->live_nodes >= nodes)
             idle_rounds += model->live_nodes > nodes || !g_hash_table_add(hashes, GUINT_TO_POINTER(hash_ops(model)));

@@ -149,7 +149,7 @@ static bool read_limits(struct target *target, const char *op, const graft_confi
     if (!pattern)
         pattern = scalar_at(arena, map, arena_printf(arena, "y=%s<...>(x, ...)", g_str_has_suffix(op, "*") ? "*" : op));
     return read_condition(target, form, pattern, where, error) &&
-           (pattern_starts_at(form->condition->pattern, op) ||
+           (pattern_starts_at(form->condition->pattern, &OP_NAME(op)) ||
             graft_config_fail(pattern, 0, error, "this pattern does not start at %s", op));
 }
 

@@ -87,7 +87,7 @@ static const GArray *candidates_for(struct lowering *lowering, const graft_node 
             continue;
         for (int k = 0; compiled_pass_rule(candidate.step->compiled, k); k++) {
             candidate.rule = compiled_pass_rule(candidate.step->compiled, k);
-            if (pattern_starts_at(candidate.rule->pattern, node->op->text))
+            if (pattern_starts_at(candidate.rule->pattern, node->op))
                 g_array_append_val(candidates, candidate);
         }
     }
@@ -303,7 +303,7 @@ json_t *lowering_obstacles(struct lowering *lowering, const graft_node *node)
     for (guint i = 0; i < candidates->len; i++) {
         const struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
         /* A lowering of any op has nothing to say about most. */
-        if (pattern_starts_at(candidate->rule->pattern, "*"))
+        if (pattern_starts_at(candidate->rule->pattern, &OP_NAME("*")))
             continue;
         g_autofree char *obstacle = describe_obstacle(lowering, node, candidate);
         json_array_append_new(obstacles, text_to_json(obstacle));

@@ -101,8 +101,7 @@ static bool is_among_ops(const struct target *target, const struct target_file *
 static const char *explain_first_match(const struct op_form *form, const graft_node *node)
 {
     for (; form; form = form->next)
-        if (pattern_starts_at(form->condition->pattern, node->op->text) &&
-            dry_run_at(&(struct dry_run){form->condition, .reason = NULL}, node))
+        if (dry_run_at(&(struct dry_run){form->condition, .reason = NULL}, node))
             return form->why ? form->why : form->condition->rule->pattern;
     return NULL;
 }

@@ -66,8 +66,7 @@ static bool search_from(struct search *search, const graft_node *root, int heigh
         !(g_hash_table_contains(target->kept_ops, root->op->text) || g_hash_table_contains(target->kept_ops, "*")))
         return false;
     for (search->found = target->keeps; search->found; search->found = search->found->next)
-        if (pattern_starts_at(search->found->condition->pattern, root->op->text) &&
-            dry_run_at(&(struct dry_run){search->found->condition, .accepted = is_sought, .data = search}, root))
+        if (dry_run_at(&(struct dry_run){search->found->condition, .accepted = is_sought, .data = search}, root))
             return true;
     for (int i = 0; i < root->output_count; i++)
         for (const graft_use *use = graft_value_first_use(root->outputs[i]); use && search->visits <= MOST_VISITS;

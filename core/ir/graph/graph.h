@@ -54,10 +54,14 @@ struct graft_value {
 /* An op as passes name it. There is one for each name in a model. */
 struct op_name {
     const char *text;
+    uint64_t bit; /* op_bit of the text */
     int index;
     int64_t live_nodes;
     const struct op_name *previous; /* that the model came to know */
 };
+
+/* One that belongs to no model. */
+#define OP_NAME(name) ((struct op_name){.text = (name), .bit = op_bit(name)})
 
 enum { MOST_STEP_INPUTS = 8 };
 
@@ -200,6 +204,8 @@ char *function_key(const char *domain, const char *name, const char *overload);
 void node_resolve(graft_node *node, int64_t version);
 /* Adds the import to the graph's root, without looking for an earlier one. */
 void graph_add_import(graft_graph *graph, const char *domain, int64_t version);
+/* One of 63 bits, by a hash of the op's name. A mask of these rules most ops out without comparing names. */
+uint64_t op_bit(const char *name);
 /* The model's record of this op, which is made on first use. */
 struct op_name *model_op_name(graft_model *model, const char *text);
 

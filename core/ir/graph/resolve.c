@@ -50,12 +50,18 @@ int64_t graft_graph_opset(const graft_graph *graph, const char *domain)
     return found;
 }
 
+uint64_t op_bit(const char *name)
+{
+    return UINT64_C(1) << g_str_hash(name) % 63;
+}
+
 struct op_name *model_op_name(graft_model *model, const char *text)
 {
     struct op_name *name = g_hash_table_lookup(model->op_names, text);
     if (!name) {
         name = ARENA_NEW(&model->arena, struct op_name, 1);
         name->text = arena_text(&model->arena, text);
+        name->bit = op_bit(text);
         name->index = (int)g_hash_table_size(model->op_names);
         name->previous = model->last_op_name;
         model->last_op_name = name;

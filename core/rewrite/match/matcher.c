@@ -209,7 +209,40 @@ static bool fit_node(struct matcher *matcher, const struct term *call, const gra
 
 static bool has_op(const struct term *call, const graft_node *node)
 {
-    return node && (!call->ops || op_is_listed(call->ops, node->op->text));
+    return node && call_has_op(call, node->op);
+}
+
+static inline uint64_t sources_of(const graft_value *value)
+{
+    const graft_node *producer = value ? value->producer : NULL;
+    if (!producer)
+        return CONSTANT_BIT;
+    return producer->op->bit | (graft_node_has_trait(producer, GRAFT_OP_CONSTANT) ? CONSTANT_BIT : 0);
+}
+
+/* False if the operands cannot fit, in any order. */
+static bool may_fit_node(const struct term *term, const graft_node *node)
+{
+    if (!(term->sources & node->op->bit))
+        return false;
+    if (term->kind == TERM_CHOICE) {
+        for (int i = 0; i < term->operand_count; i++)
+            if (may_fit_node(term->operands[i], node))
+                return true;
+        return false;
+    }
+    uint64_t present = CONSTANT_BIT * !node->input_count;
+    for (int i = 0; i < MIN(term->operand_count, node->input_count); i++)
+        present |= sources_of(node->inputs[i].value);
+    for (int i = 0; i < term->operand_count; i++)
+        if (!term->operands[i]->optional && !(term->operands[i]->sources & present))
+            return false;
+    return true;
+}
+
+bool matcher_may_match(const struct pattern *pattern, const graft_node *root)
+{
+    return may_fit_node(pattern->root, root);
 }
 
 static bool fit_producer(struct matcher *matcher, const struct term *call, const struct goal *goal)
@@ -226,7 +259,8 @@ static bool fit_producer(struct matcher *matcher, const struct term *call, const
     if (call->output != ANY_OUTPUT && (int)value->index != call->output)
         return MISS(matcher, "%s reads output %u of %s, not output %d", graft_node_label(goal->user), value->index,
                     graft_node_label(node), call->output);
-    return fit_node(matcher, call, node, goal->next);
+    return (matcher->explains || matcher->looks_ahead || may_fit_node(call, node)) &&
+           fit_node(matcher, call, node, goal->next);
 }
 
 static bool fit_unnamed(struct matcher *matcher, const struct term *term, const struct goal *goal)

@@ -35,6 +35,8 @@ struct matcher {
     char *miss; /* if it explains: why the attempt that came furthest failed. The caller frees it. */
 };
 
+/* A quick test, by the ops of the root and of its operands' producers, that most attempts fail. It gives no reason. */
+bool matcher_may_match(const struct pattern *pattern, const graft_node *root);
 /* Returns whether `found` ended the search. */
 bool matcher_run(struct matcher *matcher, const graft_node *root);
 

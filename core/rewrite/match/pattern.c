@@ -1,7 +1,5 @@
 #include "core/rewrite/match/pattern.h"
 
-#include "core/ir/graph/graph.h"
-
 #include <string.h>
 
 /* Every start compiles a few hundred patterns, and most ops in them have no more operands than this. */
@@ -56,6 +54,7 @@ static struct term *new_term(struct parser *parser, enum term_kind kind)
     term->kind = kind;
     term->offset = next_offset(parser->scanner);
     term->binds = NO_NAME;
+    term->sources = kind == TERM_CHOICE ? 0 : UINT64_MAX;
     return term;
 }
 
@@ -126,20 +125,33 @@ static void parse_output(struct scanner *scanner, struct term *call)
     scan_expect(scanner, "]");
 }
 
+static void parse_ops(struct scanner *scanner, struct term *call)
+{
+    call->ops = scan_name(scanner);
+    call->sources = op_bit(call->ops);
+    if (scan_peek(scanner) != '|')
+        return;
+    g_autoptr(GString) ops = g_string_new(call->ops);
+    while (scan_accept(scanner, "|")) {
+        const char *op = scan_name(scanner);
+        call->sources |= op_bit(op);
+        g_string_append(g_string_append_c(ops, '|'), op);
+    }
+    call->ops = arena_text(scanner->arena, ops->str);
+}
+
 static struct term *parse_call(struct parser *parser)
 {
     struct scanner *scanner = parser->scanner;
     struct term *call = new_term(parser, TERM_CALL);
-    if (!scan_accept(scanner, "*")) {
-        g_autoptr(GString) ops = g_string_new(scan_name(scanner));
-        while (scan_accept(scanner, "|"))
-            g_string_append(g_string_append_c(ops, '|'), scan_name(scanner));
-        call->ops = arena_text(scanner->arena, ops->str);
-    }
+    if (!scan_accept(scanner, "*"))
+        parse_ops(scanner, call);
     call->skippable = scan_accept(scanner, "?");
     if (scan_accept(scanner, "<"))
         parse_attrs(parser, call);
     parse_operands(parser, call);
+    if (call->skippable && call->operand_count)
+        call->sources |= call->operands[0]->sources;
     if (scan_accept(scanner, "["))
         parse_output(scanner, call);
     call->shared = scan_accept(scanner, ":");
@@ -157,6 +169,8 @@ static struct term *parse_calls(struct parser *parser)
     add_operand(parser, choice, first);
     while (scan_accept(parser->scanner, "|"))
         add_operand(parser, choice, parse_call(parser));
+    for (int i = 0; i < choice->operand_count; i++)
+        choice->sources |= choice->operands[i]->sources;
     return choice;
 }
 
@@ -165,6 +179,7 @@ static struct term *parse_number(struct parser *parser)
     struct term *term = new_term(parser, TERM_NUMBER);
     bool is_integer;
     int64_t integer;
+    term->sources = CONSTANT_BIT;
     term->approximate = scan_accept(parser->scanner, "~");
     term->number = scan_number(parser->scanner, &is_integer, &integer);
     return term;
@@ -191,6 +206,8 @@ static struct term *parse_value(struct parser *parser, const char *name)
     term->constant = scan_accept(scanner, ":");
     if (term->constant && !scan_accept(scanner, "const"))
         scan_fail(scanner, "only ':const' can follow a name");
+    if (term->constant && term->kind == TERM_VALUE)
+        term->sources = CONSTANT_BIT;
     return term;
 }
 
@@ -242,35 +259,43 @@ const struct pattern *pattern_parse(struct scanner *scanner)
     return scanner->failure ? NULL : parser.pattern;
 }
 
-static bool starts_at(const struct term *term, const char *op)
+static bool starts_at(const struct term *term, const struct op_name *op)
 {
-    bool starts = term->kind == TERM_CALL && (!term->ops || op_is_listed(term->ops, op));
+    bool starts = term->kind == TERM_CALL && call_has_op(term, op);
     for (int i = 0; term->kind == TERM_CHOICE && i < term->operand_count; i++)
         starts |= starts_at(term->operands[i], op);
     return starts;
 }
 
-static bool may_fit(const struct term *term, bool (*has_any)(const char *ops, void *data), void *data)
+bool pattern_starts_at(const struct pattern *pattern, const struct op_name *op)
+{
+    return starts_at(pattern->root, op);
+}
+
+static bool model_has_op(const graft_model *model, const struct term *call)
+{
+    const struct op_name *op = model->last_op_name;
+    while (op && !(op->live_nodes && call_has_op(call, op)))
+        op = op->previous;
+    return op;
+}
+
+static bool may_fit(const struct term *term, const graft_model *model)
 {
     if (term->optional || term->skippable || (term->kind != TERM_CALL && term->kind != TERM_CHOICE))
         return true;
     bool needs_all = term->kind == TERM_CALL;
-    if (needs_all && term->ops && !has_any(term->ops, data))
+    if (needs_all && !model_has_op(model, term))
         return false;
     for (int i = 0; i < term->operand_count; i++)
-        if (may_fit(term->operands[i], has_any, data) != needs_all)
+        if (may_fit(term->operands[i], model) != needs_all)
             return !needs_all;
     return needs_all;
 }
 
-bool pattern_may_match(const struct pattern *pattern, bool (*has_any)(const char *ops, void *data), void *data)
+bool pattern_may_match(const struct pattern *pattern, const graft_model *model)
 {
-    return may_fit(pattern->root, has_any, data);
-}
-
-bool pattern_starts_at(const struct pattern *pattern, const char *op)
-{
-    return starts_at(pattern->root, op);
+    return may_fit(pattern->root, model);
 }
 
 static int height_of(const struct term *term)

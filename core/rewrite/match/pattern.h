@@ -3,8 +3,12 @@
 #define GRAFT_CORE_PATTERN_H
 
 #include "core/ir/graph/attr.h"
+#include "core/ir/graph/graph.h"
 
 enum { MOST_TERMS = 256, MOST_OPERANDS = 32, MOST_NAMES = 64, NO_NAME = -1, ANY_OUTPUT = -1 };
+
+/* Beside the bits of ops: the value may be a constant. */
+#define CONSTANT_BIT (UINT64_C(1) << 63)
 
 enum term_kind {
     TERM_VALUE,  /* x, _, w:const */
@@ -26,7 +30,8 @@ struct term {
     int binds; /* an index into the pattern's names */
     bool optional, constant, approximate;
     double number;
-    size_t offset; /* into the text */
+    size_t offset;    /* into the text */
+    uint64_t sources; /* an operand that fits has one of these bits: its producer's op_bit, or CONSTANT_BIT */
 
     const char *ops; /* "A|B", or NULL for any */
     bool skippable, shared, other_attrs;
@@ -44,14 +49,20 @@ struct pattern {
     int name_count;
 };
 
+/* Whether a TERM_CALL names this op, or takes any. */
+static inline bool call_has_op(const struct term *call, const struct op_name *op)
+{
+    return (call->sources & op->bit) && (!call->ops || op_is_listed(call->ops, op->text));
+}
+
 /* NULL, with the failure in the scanner, for a mistake. The scanner's arena owns the result. */
 const struct pattern *pattern_parse(struct scanner *scanner);
 /* The index of a name that the pattern binds, or NO_NAME. */
 int pattern_name_index(const struct pattern *pattern, const char *name);
 /* Whether a node of this op could be the root of a match. */
-bool pattern_starts_at(const struct pattern *pattern, const char *op);
-/* False if every match would need an op for which `has_any` is false. That takes a list such as "A|B". */
-bool pattern_may_match(const struct pattern *pattern, bool (*has_any)(const char *ops, void *data), void *data);
+bool pattern_starts_at(const struct pattern *pattern, const struct op_name *op);
+/* False if every match would need an op that the model lacks. */
+bool pattern_may_match(const struct pattern *pattern, const graft_model *model);
 /* How many nodes the longest path of a match has. */
 int pattern_height(const struct pattern *pattern);
 

@@ -85,7 +85,7 @@ static void exclude_used_by(const char *path, GHashTable *unused)
     if (graft_has_suffix(path, ".onnxtxt") || graft_has_suffix(path, ".onnxtext"))
         g_hash_table_foreach_remove(unused, is_in_text, mapped);
     struct search search = {{.bytes = {g_mapped_file_get_contents(mapped), g_mapped_file_get_length(mapped)}}, unused};
-    g_autofree char *fault = wire_check(&search.wire);
+    g_autofree char *fault = wire_check(&search.wire, NULL);
     if (!fault && search.wire.has_locations)
         wire_walk(&search.wire, wire_root(&search.wire), exclude_named, &search);
     wire_clear(&search.wire);

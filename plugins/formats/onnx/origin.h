@@ -20,6 +20,7 @@ struct model_origin {
 
 struct value_origin {
     const struct message *stored; /* a TensorProto, a SparseTensorProto or NULL */
+    const char *stored_name;      /* in that message */
     bool is_input, is_listed;     /* listed among the inputs, whether or not it is one */
 };
 
@@ -36,8 +37,10 @@ struct infos {
     size_t count;
 };
 
+#define GRAPH_COPIED_FIELDS (FIELD(GRAPH_DOC) | FIELD(GRAPH_ANNOTATION) | FIELD(GRAPH_METADATA) | FIELD(0))
+
 struct graph_origin {
-    struct message message;
+    struct message message; /* of a graph that is no function, only the stretch with GRAPH_COPIED_FIELDS */
     struct infos inputs, outputs, others;
 };
 

@@ -15,6 +15,7 @@ static void store(struct reading *reading, graft_graph *graph, graft_string name
     struct message *stored = BUILD_NEW(reading, struct message, 1);
     *stored = message;
     origin_of(reading, value)->stored = stored;
+    origin_of(reading, value)->stored_name = graft_value_name(value);
     if (!tensor)
         graft_build_pin(value);
 }
@@ -22,7 +23,7 @@ static void store(struct reading *reading, graft_graph *graph, graft_string name
 static bool read_initializers(struct reading *reading, graft_graph *graph, const struct index *parent)
 {
     struct wire *wire = &reading->wire;
-    struct message dense = index_span(parent, GRAPH_INITIALIZER);
+    struct message dense = index_span(parent, FIELD(GRAPH_INITIALIZER));
     FOR_EACH_FIELD(each, wire, &dense, FIELD(GRAPH_INITIALIZER)) {
         struct index index;
         graft_tensor *tensor = NULL;
@@ -75,7 +76,7 @@ static bool read_infos(struct reading *reading, graft_graph *graph, const struct
                        declare_function *declare, struct infos *infos)
 {
     infos->items = BUILD_NEW(reading, struct info, index_count(parent, number));
-    struct message span = index_span(parent, number);
+    struct message span = index_span(parent, FIELD(number));
     FOR_EACH_FIELD(each, &reading->wire, &span, FIELD(number)) {
         struct info *info = &infos->items[infos->count++];
         struct index index;
@@ -91,31 +92,29 @@ static bool read_infos(struct reading *reading, graft_graph *graph, const struct
     return true;
 }
 
-static struct graph_origin *attach_origin(struct reading *reading, graft_graph *graph, const struct index *index)
+static struct graph_origin *attach_origin(struct reading *reading, graft_graph *graph, struct message message)
 {
     struct graph_origin *origin = BUILD_NEW(reading, struct graph_origin, 1);
-    origin->message = keep_message(reading, index->message);
+    origin->message = keep_message(reading, message);
     graft_build_graph_origin(graph, origin);
     return origin;
 }
 
-bool read_graph(struct reading *reading, struct message message, bool is_main, graft_graph **graph)
+bool read_graph(struct reading *reading, const struct index *index, bool is_main, graft_graph **graph)
 {
-    struct index index;
-    wire_index(&reading->wire, message, &index);
-    const char *name = read_text(reading, index_bytes(&index, GRAPH_NAME));
+    const char *name = read_text(reading, index_bytes(index, GRAPH_NAME));
     *graph = is_main ? graft_build_main(reading->model, name) : graft_build_body(reading->model, name);
-    struct graph_origin *origin = attach_origin(reading, *graph, &index);
+    struct graph_origin *origin = attach_origin(reading, *graph, index_span(index, GRAPH_COPIED_FIELDS));
     unsigned first_pin = reading->pins->len;
-    if (!read_initializers(reading, *graph, &index) ||
-        !read_infos(reading, *graph, &index, GRAPH_INPUT, declare_input, &origin->inputs) ||
-        !read_nodes(reading, *graph, &index, GRAPH_NODE) ||
-        !read_infos(reading, *graph, &index, GRAPH_INFO, declare_other, &origin->others) ||
-        !read_infos(reading, *graph, &index, GRAPH_OUTPUT, declare_output, &origin->outputs))
+    if (!read_initializers(reading, *graph, index) ||
+        !read_infos(reading, *graph, index, GRAPH_INPUT, declare_input, &origin->inputs) ||
+        !read_nodes(reading, *graph, index, GRAPH_NODE) ||
+        !read_infos(reading, *graph, index, GRAPH_INFO, declare_other, &origin->others) ||
+        !read_infos(reading, *graph, index, GRAPH_OUTPUT, declare_output, &origin->outputs))
         return false;
-    if (index_count(&index, GRAPH_ANNOTATION))
+    if (index_count(index, GRAPH_ANNOTATION))
         note_unportable(reading, "a graph's quantization annotations");
-    pin_annotated(reading, &index.message);
+    pin_annotated(reading, &origin->message);
     apply_pins(reading, *graph, first_pin);
     return true;
 }
@@ -148,7 +147,7 @@ bool read_function(struct reading *reading, struct message message)
         graft_build_function(reading->model, read_text(reading, index_bytes(&index, FUNCTION_DOMAIN)),
                              read_text(reading, index_bytes(&index, FUNCTION_NAME)),
                              read_text(reading, index_bytes(&index, FUNCTION_OVERLOAD)));
-    struct graph_origin *origin = attach_origin(reading, function, &index);
+    struct graph_origin *origin = attach_origin(reading, function, index.message);
     unsigned first_pin = reading->pins->len;
     onnx_read_function_doc(function, read_text(reading, index_bytes(&index, FUNCTION_DOC)));
     read_imports(reading, function, &index.message, FUNCTION_IMPORT);

@@ -38,15 +38,16 @@ static bool add_message(struct reading *reading, GArray *items, enum proto proto
 {
     union item item = {0};
     bool succeeded = true;
+    struct index index;
     if (proto == PROTO_TENSOR) {
         graft_tensor *tensor = NULL;
-        struct index index;
         wire_index(&reading->wire, message, &index);
         succeeded = read_tensor(reading, &index, &tensor);
         item.pointer = tensor;
     } else if (proto == PROTO_GRAPH) {
         graft_graph *graph = NULL;
-        succeeded = read_graph(reading, message, false, &graph);
+        wire_index(&reading->wire, message, &index);
+        succeeded = read_graph(reading, &index, false, &graph);
         item.pointer = graph;
     } else {
         const graft_type *type = NULL;
@@ -128,7 +129,7 @@ static graft_node *build_node(struct reading *reading, graft_graph *graph, const
     g_string_chunk_clear(reading->texts);
     g_ptr_array_set_size(operands, 0);
     for (int number = NODE_INPUT; number <= NODE_OUTPUT; number++) {
-        struct message span = index_span(index, number);
+        struct message span = index_span(index, FIELD(number));
         FOR_EACH_FIELD(each, &reading->wire, &span, FIELD(number))
             g_ptr_array_add(operands, (void *)read_text(reading, each.field.bytes));
     }
@@ -179,7 +180,7 @@ static bool read_node(struct reading *reading, graft_graph *graph, struct messag
     pin_sharded(reading, origin);
 
     reading->node_name = index_bytes(&index, index_bytes(&index, NODE_NAME).size ? NODE_NAME : NODE_OUTPUT);
-    struct message attrs = index_span(&index, NODE_ATTRIBUTE);
+    struct message attrs = index_span(&index, FIELD(NODE_ATTRIBUTE));
     FOR_EACH_FIELD(each, &reading->wire, &attrs, FIELD(NODE_ATTRIBUTE)) {
         graft_attr *attr = read_attr(reading, field_message(&each.field), false);
         if (!attr)
@@ -192,9 +193,10 @@ static bool read_node(struct reading *reading, graft_graph *graph, struct messag
 
 bool read_nodes(struct reading *reading, graft_graph *graph, const struct index *parent, int number)
 {
-    struct message span = index_span(parent, number);
+    struct message span = index_span(parent, FIELD(number));
     const char *resident = span.bytes.data;
     FOR_EACH_FIELD(each, &reading->wire, &span, FIELD(number)) {
+        field_prefetch(&each.field);
         if (!read_node(reading, graph, field_message(&each.field)))
             return false;
         if (each.field.start - resident < MOST_RESIDENT_NODE_BYTES)

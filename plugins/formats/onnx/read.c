@@ -84,8 +84,8 @@ static const char *recognise(graft_string bytes)
 
 static bool read_model(struct reading *reading)
 {
-    g_autofree char *fault = wire_check(&reading->wire);
-    struct index model;
+    struct index model, main_graph;
+    g_autofree char *fault = wire_check(&reading->wire, &main_graph);
     if (!fault)
         wire_index(&reading->wire, wire_root(&reading->wire), &model);
     if (fault || !index_count(&model, MODEL_GRAPH)) {
@@ -103,8 +103,7 @@ static bool read_model(struct reading *reading)
     onnx_set_default_opset(reading->model);
 
     graft_graph *graph = NULL;
-    if (!read_externals(reading) ||
-        !read_graph(reading, index_child(&reading->wire, &model, MODEL_GRAPH), true, &graph))
+    if (!read_externals(reading) || !read_graph(reading, &main_graph, true, &graph))
         return false;
     read_imports(reading, graph, &model.message, MODEL_IMPORT);
     if (index_count(&model, MODEL_TRAINING))

@@ -37,7 +37,7 @@ void note_unportable(struct reading *reading, const char *what);
 struct message keep_message(struct reading *reading, struct message message);
 
 /* Builds the main graph or a body from a GraphProto. `*graph` is set on failure too. */
-bool read_graph(struct reading *reading, struct message message, bool is_main, graft_graph **graph);
+bool read_graph(struct reading *reading, const struct index *index, bool is_main, graft_graph **graph);
 /* Adds a FunctionProto to the model. */
 bool read_function(struct reading *reading, struct message message);
 /* Gives the graph the opset imports in field `number` of the message. */

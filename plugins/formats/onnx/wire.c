@@ -165,8 +165,27 @@ static const char *check_packed(const struct wire *wire, enum encoding encoding,
     return bytes.data[bytes.size - 1] & 0x80 ? cut_short : NULL;
 }
 
+static inline void index_add(struct index *index, const struct field *field)
+{
+    if (index->message.absent & FIELD(field->number)) {
+        index->first[field->number] = field->start;
+        index->counts[field->number] = 0;
+    }
+    index->counts[field->number]++;
+    index->last[field->number] = *field;
+    index->message.absent &= ~FIELD(field->number);
+}
+
+void field_prefetch(const struct field *field)
+{
+    enum { LINE = 64 };
+    for (size_t at = LINE; field->bytes.size < PAGE && at < field->bytes.size; at += LINE)
+        __builtin_prefetch(field->bytes.data + field->bytes.size + at);
+}
+
 struct check {
     struct wire *wire;
+    struct index *graph;
     const char *fault, *position;
     const char *path[2]; /* the innermost fields around the fault */
 };
@@ -185,6 +204,10 @@ static bool check_message(struct check *check, struct message message, int depth
             check->fault = "a group ends that never began";
         apply_schema(message.proto, &field);
         const struct field_rule *rule = &field_rules[message.proto][field.number];
+        if (!check->fault && check->graph && depth == 1 && message.proto == PROTO_GRAPH) {
+            index_add(check->graph, &field);
+            field_prefetch(&field);
+        }
         if (!check->fault && field.proto)
             check_message(check, field_message(&field), depth + 1);
         else if (!check->fault && field.type == WIRE_BYTES)
@@ -197,18 +220,32 @@ static bool check_message(struct check *check, struct message message, int depth
     return !check->fault;
 }
 
-char *wire_check(struct wire *wire)
+static char *describe_fault(const struct check *check)
 {
-    struct check check = {.wire = wire};
-    if (check_message(&check, wire_root(wire), 0))
-        return NULL;
-    GString *text = g_string_new(check.fault);
-    g_string_append_printf(text, " (at byte %td of %zu", check.position - wire->bytes.data, wire->bytes.size);
-    if (check.path[1])
-        g_string_append_printf(text, ", in %s.%s", check.path[1], check.path[0]);
-    else if (check.path[0])
-        g_string_append_printf(text, ", in %s", check.path[0]);
+    graft_string bytes = check->wire->bytes;
+    GString *text = g_string_new(check->fault);
+    g_string_append_printf(text, " (at byte %td of %zu", check->position - bytes.data, bytes.size);
+    if (check->path[1])
+        g_string_append_printf(text, ", in %s.%s", check->path[1], check->path[0]);
+    else if (check->path[0])
+        g_string_append_printf(text, ", in %s", check->path[0]);
     return g_string_free(g_string_append_c(text, ')'), false);
+}
+
+char *wire_check(struct wire *wire, struct index *graph)
+{
+    struct check check = {.wire = wire, .graph = graph};
+    struct message root = wire_root(wire);
+    if (graph)
+        graph->message.absent = UINT32_MAX;
+    if (!check_message(&check, root, 0))
+        return describe_fault(&check);
+    if (graph) {
+        uint32_t absent = graph->message.absent;
+        graph->message = wire_child(wire, &root, MODEL_GRAPH, NULL);
+        graph->message.absent = absent;
+    }
+    return NULL;
 }
 
 struct cursor wire_cursor(struct wire *wire, const struct message *message, uint32_t wanted)
@@ -266,17 +303,10 @@ struct message wire_child(struct wire *wire, const struct message *parent, int n
 
 void wire_index(struct wire *wire, struct message message, struct index *index)
 {
-    uint32_t present = 0;
-    FOR_EACH_FIELD(each, wire, &message, UINT32_MAX) {
-        int number = each.field.number;
-        if (!(present & FIELD(number)))
-            index->first[number] = each.field.start;
-        index->counts[number] = present & FIELD(number) ? index->counts[number] + 1 : 1;
-        index->last[number] = each.field;
-        present |= FIELD(number);
-    }
     index->message = message;
-    index->message.absent = ~present;
+    index->message.absent = UINT32_MAX;
+    FOR_EACH_FIELD(each, wire, &message, UINT32_MAX)
+        index_add(index, &each.field);
 }
 
 size_t index_count(const struct index *index, int number)
@@ -301,13 +331,18 @@ struct message index_child(struct wire *wire, const struct index *index, int num
     return wire_child(wire, &index->message, number, NULL);
 }
 
-struct message index_span(const struct index *index, int number)
+struct message index_span(const struct index *index, uint32_t fields)
 {
     struct message span = index->message;
-    if (index_count(index, number) && !span.more) {
-        graft_string last = index->last[number].bytes;
-        span.bytes = (graft_string){index->first[number], (size_t)(last.data + last.size - index->first[number])};
+    if (span.more || !(fields & ~span.absent))
+        return span;
+    const char *start = span.bytes.data + span.bytes.size, *end = span.bytes.data;
+    for (uint32_t rest = fields & ~span.absent; rest; rest &= rest - 1) {
+        int number = __builtin_ctz(rest);
+        start = MIN(start, index->first[number]);
+        end = MAX(end, index->last[number].bytes.data + index->last[number].bytes.size);
     }
+    span.bytes = (graft_string){start, (size_t)(end - start)};
     return span;
 }
 

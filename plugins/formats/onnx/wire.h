@@ -62,8 +62,9 @@ struct index {
 struct message wire_root(const struct wire *wire);
 /* Frees what wire_child has allocated. The bytes stay. */
 void wire_clear(struct wire *wire);
-/* NULL, or a text to free that says where and how the bytes fail to be a ModelProto. */
-char *wire_check(struct wire *wire);
+/* NULL, or a text to free that says where and how the bytes fail to be a ModelProto. It indexes the main graph on the
+ * way, unless `graph` is NULL: one more walk over that would map a page of every weight again. */
+char *wire_check(struct wire *wire, struct index *graph);
 /* Takes the first field off bytes that no check has seen, with its number as they have it. False if it is damaged. */
 bool wire_take_field(graft_string *rest, struct field *field);
 
@@ -75,6 +76,9 @@ bool wire_next(struct cursor *cursor);
 #define FOR_EACH_FIELD(name, wire, message, wanted)                                                                    \
     for (struct cursor name = wire_cursor((wire), (message), (wanted)); wire_next(&(name));)
 
+/* Starts to load what follows a small field, which in a list is a message much like it. Notes make nodes long, and
+ * each of their fields would wait for memory in turn. */
+void field_prefetch(const struct field *field);
 /* The message that a field holds. */
 struct message field_message(const struct field *field);
 /* The parts of a field that is not repeated, leaving out those that start before `from`. Lasts as long as `wire`. */
@@ -90,8 +94,8 @@ int64_t index_int(const struct index *index, int number);
 graft_string index_bytes(const struct index *index, int number);
 /* The message in a field that is not repeated, with all its parts; an absent one if there is none. */
 struct message index_child(struct wire *wire, const struct index *index, int number);
-/* The stretch of the message that holds all of a repeated field, which spares a loop the other fields. */
-struct message index_span(const struct index *index, int number);
+/* The stretch of the message that holds all of these fields, which spares a loop the others. */
+struct message index_span(const struct index *index, uint32_t fields);
 /* As index_bytes, without an index, for when only one field is wanted. */
 graft_string wire_bytes(struct wire *wire, struct message message, int number);
 

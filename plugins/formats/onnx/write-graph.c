@@ -11,6 +11,7 @@ static struct tensor_entry entry_of(struct writing *writing, const graft_value *
     if (origin && origin->stored && (!tensor || origin->stored->proto == PROTO_TENSOR)) {
         entry.origin = *origin->stored;
         entry.is_original = !tensor || graft_value_is_original(value);
+        entry.is_renamed = !g_str_equal(entry.name, origin->stored_name);
     } else if (!tensor) {
         fail_writing(writing, "the data of '%s' is in a form that cannot be written as ONNX", entry.name);
     }

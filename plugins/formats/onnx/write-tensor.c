@@ -84,6 +84,20 @@ static void write_external(struct writing *writing, const struct tensor_entry *e
     put_int(&writing->out, TENSOR_LOCATION, LOCATION_EXTERNAL);
 }
 
+static void copy_original(struct writing *writing, const struct tensor_entry *entry)
+{
+    /* Reading even the header would map pages of the data. */
+    graft_string bytes = entry->origin.bytes;
+    if (entry->name && !entry->is_renamed && !entry->origin.more && !graft_model_is_stripped(writing->model)) {
+        uint64_t offset = (uint64_t)(bytes.data - writing->wire.bytes.data);
+        put_payload(&writing->out, (struct payload){.file = writing->wire.file, .offset = offset, .size = bytes.size});
+        return;
+    }
+    copy_fields(writing, &entry->origin, FIELDS(TENSOR_DIMS, TENSOR_INT64S));
+    write_name(writing, entry);
+    copy_fields(writing, &entry->origin, ~FIELDS(TENSOR_DIMS, TENSOR_NAME));
+}
+
 static void write_fields(struct writing *writing, const struct tensor_entry *entry)
 {
     const struct payload *external = entry->is_original ? find_external(writing->origin, &entry->origin) : NULL;
@@ -99,9 +113,7 @@ static void write_fields(struct writing *writing, const struct tensor_entry *ent
         chosen && !entry->stays_inline && payload.size >= SMALLEST_EXTERNAL && !may_hold_shape(entry->tensor);
 
     if (entry->is_original && !external && !goes_out) {
-        copy_fields(writing, &entry->origin, FIELDS(TENSOR_DIMS, TENSOR_INT64S));
-        write_name(writing, entry);
-        copy_fields(writing, &entry->origin, ~FIELDS(TENSOR_DIMS, TENSOR_NAME));
+        copy_original(writing, entry);
         return;
     }
     write_header(writing, entry);

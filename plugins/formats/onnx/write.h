@@ -88,6 +88,7 @@ struct tensor_entry {
     const char *name;           /* NULL to keep the origin's */
     struct message origin;
     bool is_original; /* the origin holds this very data */
+    bool is_renamed;  /* it has another name there */
     bool stays_inline;
 };
 /* Appends a TensorProto as field `number`, with its data inline or in the data file, as `placement` says. */
