@@ -4,6 +4,14 @@
 
 #include "core/base/arena.h"
 
+#include <string.h>
+
+/* For a search through a short list of names, most of which differ in their first letters. */
+static inline bool same_name(const char *a, const char *b)
+{
+    return *a == *b && strcmp(a, b) == 0;
+}
+
 struct scanner {
     const char *text;
     const char *at;

@@ -1,8 +1,9 @@
 /* What each element type is. */
+#include "core/base/scanner.h"
+
 #include <float.h>
 #include <glib.h>
 #include <graft/dtype.h>
-#include <string.h>
 
 enum family { OTHER, INTEGER, FLOAT };
 
@@ -68,7 +69,7 @@ const char *graft_dtype_name(graft_dtype dtype)
 graft_dtype graft_dtype_from_name(const char *name)
 {
     for (graft_dtype dtype = 1; name && dtype < FURTHER_END; dtype = dtype + 1 == ONNX_END ? GRAFT_UINT1 : dtype + 1)
-        if (strcmp(facts_of(dtype)->name, name) == 0)
+        if (same_name(facts_of(dtype)->name, name))
             return dtype;
     return GRAFT_UNTYPED;
 }

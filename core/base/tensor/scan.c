@@ -5,7 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { FIRST_BLOCK = 64, LARGEST_BLOCK = 1 << 15, SAMPLE = 6 };
+enum { FIRST_BLOCK = 64, LARGEST_BLOCK = 1 << 15, SHORT_SAMPLE = 2, LONG_SAMPLE = 16 };
 
 /* Blocks grow, so that an early answer costs little. Their lengths depend on the tensor's count alone. */
 struct scan {
@@ -138,6 +138,19 @@ static uint64_t hash_block(uint64_t hash, graft_dtype dtype, const void *block, 
     return hash;
 }
 
+/* Each element of a transposed weight is a read of its own. Two tell dense weights apart, but not pruned ones. */
+static uint64_t hash_sample_at(uint64_t hash, const graft_tensor *tensor, int64_t first)
+{
+    graft_string sample[LONG_SAMPLE]; /* no element is larger */
+    graft_dtype dtype = tensor->dtype;
+    if (!graft_tensor_read(tensor, first, SHORT_SAMPLE, dtype, sample))
+        return hash;
+    if (graft_dtype_size(dtype) > 1 && !blocks_equal(dtype, sample, (char *)sample + graft_dtype_size(dtype), 1))
+        return hash_block(hash, dtype, sample, SHORT_SAMPLE);
+    return graft_tensor_read(tensor, first, LONG_SAMPLE, dtype, sample) ? hash_block(hash, dtype, sample, LONG_SAMPLE)
+                                                                        : hash;
+}
+
 uint64_t graft_tensor_sample_hash(const graft_tensor *tensor)
 {
     if (!tensor || tensor->sample_hash)
@@ -145,10 +158,8 @@ uint64_t graft_tensor_sample_hash(const graft_tensor *tensor)
     if (tensor->kind == GRAFT_KIND_TENSOR && tensor->count <= FIRST_BLOCK)
         return graft_tensor_hash(tensor);
     uint64_t hash = hash_header(tensor);
-    graft_string sample[SAMPLE]; /* no element is larger */
     for (int place = 0; place <= 2; place++)
-        if (graft_tensor_read(tensor, (tensor->count - SAMPLE) * place / 2, SAMPLE, tensor->dtype, sample))
-            hash = hash_block(hash, tensor->dtype, sample, SAMPLE);
+        hash = hash_sample_at(hash, tensor, (tensor->count - LONG_SAMPLE) * place / 2);
     ((graft_tensor *)tensor)->sample_hash = hash;
     return hash;
 }

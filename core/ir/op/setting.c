@@ -5,7 +5,7 @@
 const graft_attr *node_own_attr(const graft_node *node, const char *name)
 {
     for (int i = 0; i < node->attr_count; i++)
-        if (strcmp(node->attrs[i]->name, name) == 0)
+        if (same_name(node->attrs[i]->name, name))
             return node->attrs[i];
     return NULL;
 }

@@ -34,20 +34,20 @@ static bool is_type_word(const char *word)
 static void parse_types(struct scanner *scanner, const char *word, enum wrapping wrapping, struct type_set *set)
 {
     for (;; word = scan_name(scanner)) {
-        bool sequence = strcmp(word, "seq") == 0 && (wrapping == PLAIN || wrapping == IN_OPTIONAL);
+        bool sequence = same_name(word, "seq") && (wrapping == PLAIN || wrapping == IN_OPTIONAL);
         graft_dtype dtype = graft_dtype_from_name(word);
-        if (sequence || (strcmp(word, "optional") == 0 && wrapping == PLAIN)) {
+        if (sequence || (same_name(word, "optional") && wrapping == PLAIN)) {
             enum wrapping inner = IN_OPTIONAL;
             if (sequence)
                 inner = wrapping == PLAIN ? IN_SEQUENCE : IN_OPTIONAL_SEQUENCE;
             scan_expect(scanner, "(");
             parse_types(scanner, scan_name(scanner), inner, set);
             scan_expect(scanner, ")");
-        } else if (strcmp(word, "map") == 0) {
+        } else if (same_name(word, "map")) {
             set->map = true;
-        } else if (strcmp(word, "any") == 0 && wrapping == PLAIN) {
+        } else if (same_name(word, "any") && wrapping == PLAIN) {
             set->any = true;
-        } else if (dtype || strcmp(word, "any") == 0) {
+        } else if (dtype || same_name(word, "any")) {
             set->dtypes[wrapping] |= dtype ? dtype_bit(dtype) : UINT64_MAX;
             if (wrapping == PLAIN && !set->first)
                 set->first = dtype;
@@ -102,7 +102,7 @@ static graft_attr_kind parse_kind(struct scanner *scanner)
                                         "strings", "tensors", "graphs", "sparse", "sparses", "type",  "types"};
     const char *word = scan_name(scanner);
     for (size_t kind = 1; kind < G_N_ELEMENTS(names); kind++)
-        if (strcmp(names[kind], word) == 0)
+        if (same_name(names[kind], word))
             return (graft_attr_kind)kind;
     scan_fail(scanner, "'%s' is no kind of attribute", word);
     return GRAFT_ATTR_NONE;
@@ -224,7 +224,7 @@ const struct op_version *signature_newest(const struct op_version *version)
 int signature_input_index(const struct op_version *version, const char *name)
 {
     for (int i = 0; i < version->input_count; i++)
-        if (strcmp(version->inputs[i].name, name) == 0)
+        if (same_name(version->inputs[i].name, name))
             return i;
     return -1;
 }
@@ -232,7 +232,7 @@ int signature_input_index(const struct op_version *version, const char *name)
 const struct formal_attr *signature_attr(const struct op_version *version, const char *name)
 {
     for (int i = 0; i < version->attr_count; i++)
-        if (strcmp(version->attrs[i].known_as, name) == 0 || strcmp(version->attrs[i].name, name) == 0)
+        if (same_name(version->attrs[i].known_as, name) || same_name(version->attrs[i].name, name))
             return &version->attrs[i];
     return NULL;
 }
@@ -247,5 +247,5 @@ const struct formal *formal_at(const struct formal *formals, int count, int inde
 bool signature_has_spelling(const struct op_version *version, const char *name)
 {
     const struct formal_attr *attr = signature_attr(version, name);
-    return attr && !attr->fixed && strcmp(attr->name, name) == 0;
+    return attr && !attr->fixed && same_name(attr->name, name);
 }

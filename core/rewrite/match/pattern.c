@@ -16,7 +16,7 @@ static struct term *parse_operand(struct parser *parser);
 int pattern_name_index(const struct pattern *pattern, const char *name)
 {
     for (int i = 0; i < pattern->name_count; i++)
-        if (strcmp(pattern->names[i], name) == 0)
+        if (same_name(pattern->names[i], name))
             return i;
     return NO_NAME;
 }
@@ -25,7 +25,7 @@ static int bind_name(struct parser *parser, const char *name, bool is_attr)
 {
     struct pattern *pattern = parser->pattern;
     int index = pattern_name_index(pattern, name);
-    if (strcmp(name, "_") == 0)
+    if (same_name(name, "_"))
         return NO_NAME;
     if (index != NO_NAME && pattern->names_attr[index] != is_attr)
         scan_fail(parser->scanner, "'%s' names both a value and an attribute", name);

@@ -16,14 +16,14 @@ struct sample {
     double diagonal[3];
 };
 
-static GBytes *key_of(const graft_tensor *matrix, bool is_transposed)
+static struct sample sample_of(const graft_tensor *matrix)
 {
     const int64_t *shape = graft_tensor_shape(matrix).items;
     int64_t last = MIN(shape[0], shape[1]) - 1;
-    struct sample sample = {shape[is_transposed], shape[!is_transposed], {0}};
+    struct sample sample = {shape[0], shape[1], {0}};
     for (int i = 0; i < 3; i++)
         sample.diagonal[i] = graft_tensor_float(matrix, last * i / 2 * (shape[1] + 1));
-    return g_bytes_new(&sample, sizeof sample);
+    return sample;
 }
 
 static bool is_matrix(const graft_value *value)
@@ -93,13 +93,16 @@ static graft_outcome tie_all(graft_match *match, graft_patch *patch)
     for (const graft_value *value = NULL; (value = graft_graph_next_stored(graph, value));) {
         if (!is_matrix(value))
             continue;
-        g_autoptr(GBytes) mirrored = key_of(graft_value_constant(value), true);
-        const graft_value *earlier = g_hash_table_lookup(seen, mirrored);
+        struct sample own = sample_of(graft_value_constant(value)), mirrored = own;
+        mirrored.rows = own.columns;
+        mirrored.columns = own.rows;
+        g_autoptr(GBytes) key = g_bytes_new_static(&mirrored, sizeof mirrored);
+        const graft_value *earlier = g_hash_table_lookup(seen, key);
         /* A commit removes the copy, and also the other matrix if nothing needs the product's result. */
         if (is_matrix(earlier) && !try_to_tie(match, patch, value, earlier))
             try_to_tie(match, patch, earlier, value);
         if (is_matrix(value))
-            g_hash_table_insert(seen, key_of(graft_value_constant(value), false), (void *)value);
+            g_hash_table_insert(seen, g_bytes_new(&own, sizeof own), (void *)value);
     }
     return GRAFT_REWRITTEN;
 }
