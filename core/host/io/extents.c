@@ -27,6 +27,7 @@ struct writing {
     const char *literals;
     const struct held_signals *signals;
     uint64_t end;
+    size_t room; /* for the largest chunk */
 
     GMutex lock; /* for the rest */
     struct chunk next;
@@ -124,20 +125,12 @@ static void write_chunks(void *data, int64_t thread G_GNUC_UNUSED)
 {
     struct writing *writing = data;
     struct recipe_cache *cache = recipe_cache_enter();
-    char *space = NULL;
+    char *space = pages_new(writing->room);
     const struct extent *unreadable = NULL;
-    uint64_t room = 0;
     int failure = 0;
-    for (struct chunk chunk; !failure && take_chunk(writing, &chunk);) {
-        uint64_t needed = MAX(chunk.end - chunk.start, CHUNK_BYTES) + (uint64_t)MOST_PARTS * PART_SPARE;
-        if (needed > room) {
-            pages_free(space, room);
-            room = MAX(needed, 2 * room);
-            space = pages_new(room);
-        }
+    for (struct chunk chunk; !failure && take_chunk(writing, &chunk);)
         failure = space ? write_chunk(writing, chunk, space, &unreadable) : ENOMEM;
-    }
-    pages_free(space, room);
+    pages_free(space, writing->room);
     recipe_cache_leave(cache);
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&writing->lock);
     if (!writing->failure) {
@@ -150,12 +143,17 @@ int extents_write(int descriptor, const GArray *extents, const char *literals, c
                   const struct extent **unreadable)
 {
     const struct extent *first = &g_array_index(extents, struct extent, 0);
-    struct writing writing = {descriptor, literals, signals, end_of(first + extents->len - 1),
+    uint64_t end = end_of(first + extents->len - 1), slab = 1;
+    for (guint i = 0; i < extents->len; i++)
+        slab = MAX(slab, first[i].grain);
+    struct writing writing = {.descriptor = descriptor,
+                              .literals = literals,
+                              .signals = signals,
+                              .end = end,
+                              .room = CHUNK_BYTES + slab + (size_t)MOST_PARTS * PART_SPARE,
                               .next = {first, first->start, 0}};
     g_mutex_init(&writing.lock);
-    int64_t writers = (int64_t)MIN((writing.end - first->start) / BYTES_PER_WRITER, MOST_WRITERS);
-    for (guint i = 0; i < extents->len; i++)
-        writers = MIN(writers, MOST_SLAB_BYTES / (int64_t)MAX(first[i].grain, 1));
+    int64_t writers = (int64_t)MIN(MIN((end - first->start) / BYTES_PER_WRITER, MOST_SLAB_BYTES / slab), MOST_WRITERS);
     graft_parallel_for(CLAMP(writers, 1, graft_thread_count()), write_chunks, &writing);
     g_mutex_clear(&writing.lock);
     *unreadable = writing.unreadable;

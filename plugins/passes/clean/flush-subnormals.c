@@ -31,8 +31,8 @@ static const graft_tensor *float_weights(const graft_node *layer, int input)
 /* False also if the elements cannot be read. */
 static bool range_has_subnormal(const graft_tensor *tensor, int64_t first, int64_t end)
 {
-    enum { BLOCK = 8192, LANES = 8 };
-    float block[BLOCK + LANES];
+    enum { BLOCK = 8192, LANES = 16, MAGNITUDE = INT32_MAX, LARGEST_SUBNORMAL = (1 << 23) - 1 };
+    uint32_t block[BLOCK + LANES]; /* the bits of floats */
     int found[LANES] = {0}, any = 0;
     for (int64_t length; !any && first < end; first += length) {
         length = MIN(end - first, BLOCK);
@@ -40,8 +40,9 @@ static bool range_has_subnormal(const graft_tensor *tensor, int64_t first, int64
         if (!graft_tensor_read(tensor, first, length, GRAFT_FLOAT32, block))
             return false;
         for (int64_t i = 0; i < length; i += LANES)
+#pragma GCC unroll 16
             for (int lane = 0; lane < LANES; lane++)
-                found[lane] |= (block[i + lane] != 0) & (fabsf(block[i + lane]) < FLT_MIN);
+                found[lane] |= (block[i + lane] & MAGNITUDE) - 1 < LARGEST_SUBNORMAL;
         for (int lane = 0; lane < LANES; lane++)
             any |= found[lane];
     }
