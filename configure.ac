@@ -61,6 +61,10 @@ AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 AC_SUBST([SANITIZE_FLAGS])
 AC_SUBST([NO_UNDEFINED])
 
+dnl Most of libgraft's calls go to small accessors in other files. With clang this would need another linker.
+AC_CHECK_DECL([__clang__], [], [LTO_FLAGS="-flto=auto -ffat-lto-objects"])
+AC_SUBST([LTO_FLAGS])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])

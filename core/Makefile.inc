@@ -1,6 +1,6 @@
 lib_LTLIBRARIES = libgraft.la
 libgraft_la_CPPFLAGS = $(AM_CPPFLAGS) $(YAML_CFLAGS) $(XXHASH_CFLAGS)
-libgraft_la_CFLAGS = $(AM_CFLAGS) -fno-semantic-interposition
+libgraft_la_CFLAGS = $(AM_CFLAGS) $(LTO_FLAGS) -fno-semantic-interposition
 libgraft_la_LIBADD = $(GLIB_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(XXHASH_LIBS) -ldl -lm
 libgraft_la_LDFLAGS = -version-info 2:0:1 -Wl,--version-script=$(srcdir)/core/libgraft.map -Wl,-z,nodelete \
 	-Wl,-Bsymbolic-functions $(NO_UNDEFINED)

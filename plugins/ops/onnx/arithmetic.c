@@ -1,6 +1,7 @@
 /* Arithmetic and bitwise ops on two or more operands. Integers wrap, as they do in every runtime. */
 #include "plugins/ops/onnx/elementwise.h"
 
+#include <glib.h>
 #include <math.h>
 #include <string.h>
 
@@ -167,6 +168,47 @@ static void combine(graft_call *call, graft_dtype as, void *y, const void *a, co
             ((uint64_t *)y)[i] = (uint64_t)op->integers(call, integer_at(a, as, i), integer_at(b, as, i));
 }
 
+/* If the operand varies along neighbouring axes only, each of its elements serves so many results in a row. Else 0. */
+static int64_t run_length(graft_ints operand, graft_ints result)
+{
+    int64_t last = operand.count, first = 0, skipped = result.count - operand.count;
+    while (last > 0 && operand.items[last - 1] == 1)
+        last--;
+    while (first < last && operand.items[first] == 1)
+        first++;
+    bool is_dense = kit_shape_product(operand, first, last) == kit_shape_product(result, skipped + first, skipped + last);
+    return is_dense ? kit_shape_product(result, skipped + last, result.count) : 0;
+}
+
+/* y = y op b, for a `b` such as one scale for each channel. Broadcasting it first would double the work on a weight.
+ * Returns whether the input is of that kind. */
+static bool combine_in_runs(graft_call *call, graft_ints shape, int input, double *y)
+{
+    enum { SHORTEST = 16, LONGEST = 256 };
+    int64_t first, count, length = graft_tensor_count(kit_input_tensor(call, input));
+    graft_call_range(call, &first, &count);
+    int64_t run = run_length(kit_input_shape(call, input), shape);
+    if (length >= count || (run == 1 ? length : run) < SHORTEST)
+        return false;
+    const double *b = graft_call_input(call, input, GRAFT_FLOAT64);
+    const arithmetic *op = graft_call_data(call);
+    double repeated[LONGEST];
+    for (int64_t done = 0, part; b && done < count; done += part) {
+        int64_t at = (first + done) / run % length;
+        part = MIN(count - done, run == 1 ? length - at : run - (first + done) % run);
+        if (run == 1) {
+            op->reals(y + done, y + done, b + at, part);
+            continue;
+        }
+        for (int64_t i = 0; i < MIN(part, LONGEST); i += LANES)
+            FOR_EACH_LANE(lane)
+                repeated[i + lane] = b[at];
+        for (int64_t i = done; i < done + part; i += LONGEST)
+            op->reals(y + i, y + i, repeated, MIN(done + part - i, LONGEST));
+    }
+    return true;
+}
+
 /* Combines all inputs, from the left, into the output, which it returns. */
 static void *fold_inputs(graft_call *call, graft_dtype as)
 {
@@ -178,6 +220,8 @@ static void *fold_inputs(graft_call *call, graft_dtype as)
     bool is_whole = y && graft_tensor_count(x) == kit_shape_product(shape, 0, shape.count);
     const void *so_far = is_whole && graft_tensor_read(x, first, count, as, y) ? y : kit_read_broadcast(call, 0, as);
     for (int i = 1; i < graft_node_input_count(graft_call_node(call)); i++) {
+        if (as == GRAFT_FLOAT64 && y && so_far == y && combine_in_runs(call, shape, i, y))
+            continue;
         const void *next = kit_read_broadcast(call, i, as);
         if (graft_call_failed(call))
             break;
