@@ -7,9 +7,13 @@ import shutil
 import statistics
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 Figures = dict[str, float]
+Result = TypeVar("Result")
 PEER_SCRIPT = str(Path(__file__).with_name("peers.py"))
 QUANTIZER_SCRIPT = str(Path(__file__).with_name("quantizers.py"))
 
@@ -49,16 +53,27 @@ def rounds_for(seconds: float) -> int:
     return 5 if seconds > 0.5 else 11 if seconds > 0.02 else 41
 
 
-def interleave(commands: dict[str, list[str]], out: Path, rounds: int) -> dict[str, Figures]:
-    """Medians of commands that take turns, after one round for their memory that does not count for time.
+def settled(run: Callable[[], Result], out: Path) -> Result:
+    """The second of two runs. Each finds the folder `out` empty, so nothing is replaced or synced.
 
-    Each finds the folder `out` empty, so nothing is replaced or synced.
+    A virtual machine gives idle memory back to its host. Whoever follows a slow tool pays to get it again, several
+    times over the cost of copying the file.
     """
+    empty(out)
+    run()
+    empty(out)
+    return run()
+
+
+def interleave(commands: dict[str, list[str]], out: Path, rounds: int) -> dict[str, Figures]:
+    """Medians of commands that take turns, after one round for their memory that does not count for time."""
     runs: dict[str, list[Figures]] = {name: [] for name in commands}
-    for run in [measure, *rounds * [clock]]:
+    for name, command in commands.items():
+        empty(out)
+        runs[name].append(measure(command))
+    for _ in range(rounds):
         for name, command in commands.items():
-            empty(out)
-            runs[name].append(run(command))
+            runs[name].append(settled(partial(clock, command), out))
     empty(out)
     return {
         name: first | {key: statistics.median(run[key] for run in timed) for key in (timed[0] if timed else ())}

@@ -2,7 +2,7 @@
 """Time `graft.run` and each peer's call in one Python process: warm.py WARM-UP MODEL FOLDER
 
 Every tool first runs on the model WARM-UP, and once on MODEL. Then graft and the two fastest peers take turns. The last
-line printed is JSON, with the median seconds of those three. FOLDER is emptied before each call.
+line printed is JSON, with the median seconds of those three.
 """
 
 from __future__ import annotations
@@ -19,13 +19,12 @@ from statistics import median
 import graft
 
 from peers import PEERS
-from timing import empty, rounds_for
+from timing import empty, rounds_for, settled
 
 Tool = Callable[[str, str], object]
 
 
 def clock(tool: Tool, source: str, out: Path) -> float:
-    empty(out)
     target = str(out / "out.onnx")
     start = time.perf_counter()
     tool(source, target)
@@ -35,14 +34,16 @@ def clock(tool: Tool, source: str, out: Path) -> float:
 def race(warm_up: str, source: str, out: Path) -> dict[str, float]:
     tools: dict[str, Tool] = {name: partial(run, importlib.import_module(name)) for name, run in PEERS.items()}
     tools["graft"] = lambda source, target: graft.run(source, output=target)
-    for tool in tools.values():
-        clock(tool, warm_up, out)
-    first = {name: clock(tool, source, out) for name, tool in tools.items()}
+    first: dict[str, float] = {}
+    for model in (warm_up, source):
+        for name, tool in tools.items():
+            empty(out)
+            first[name] = clock(tool, model, out)
     rivals = sorted(PEERS, key=first.__getitem__)[:2]
     runs: dict[str, list[float]] = {name: [] for name in ("graft", *rivals)}
     for _ in range(rounds_for(sum(first[name] for name in rivals))):
         for name, seconds in runs.items():
-            seconds.append(clock(tools[name], source, out))
+            seconds.append(settled(partial(clock, tools[name], source, out), out))
     return {name: median(seconds) for name, seconds in runs.items()}
 
 

@@ -212,7 +212,6 @@ static bool choose_rules(struct driver *driver)
         driver->is_possible[i] = pattern && (tries_all || pattern_may_match(pattern, driver->match.model));
         has_any |= driver->is_possible[i];
     }
-    g_ptr_array_set_size(driver->rules_by_op, 0);
     return has_any;
 }
 
@@ -240,6 +239,12 @@ static void sweep_graph(struct driver *driver, graft_graph *graph, bool whole_gr
 static void sweep(struct driver *driver, bool whole_graph_rules, bool patterns)
 {
     graft_model *model = driver->match.model;
+    if (!driver->worklist) { /* half of all runs end without a sweep */
+        driver->worklist = g_ptr_array_new();
+        driver->rules_by_op = g_ptr_array_new_with_free_func(g_free);
+        match_init(&driver->match);
+    }
+    g_ptr_array_set_size(driver->rules_by_op, 0);
     /* In a change of opset, what becomes of a call depends on whether its function could be converted. */
     bool functions_first = match_changes_opset(&driver->match);
     if (!functions_first)
@@ -318,25 +323,24 @@ bool pass_apply(graft_model *model, struct pass_run *run, graft_error **error)
     struct driver driver = {
         .match = {.model = model, .run = run},
         .compiled = run->pass,
-        .rules_by_op = g_ptr_array_new_with_free_func(g_free),
         .is_possible = g_new0(bool, run->pass->rule_count),
-        .worklist = g_ptr_array_new(),
         .budget = REWRITES_PER_NODE * (model->live_nodes + model->expanded_nodes) + SPARE_REWRITES,
         .last_old_node = model->last_node_id,
     };
     graft_match *match = &driver.match;
     match->matcher.found = call_rule;
     match->matcher.data = match;
-    match_init(match);
     run->rewrites = 0;
 
     drive(&driver);
     bool succeeded = report(&driver, error);
 
-    match_clear(match);
-    g_ptr_array_unref(driver.rules_by_op);
+    if (driver.worklist) {
+        match_clear(match);
+        g_ptr_array_unref(driver.rules_by_op);
+        g_ptr_array_unref(driver.worklist);
+    }
     g_free(driver.is_possible);
-    g_ptr_array_unref(driver.worklist);
     model_release_retired(model);
     return succeeded;
 }

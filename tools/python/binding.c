@@ -60,10 +60,9 @@ static void observe(void *data, graft_run_event event, G_GNUC_UNUSED const graft
                     G_GNUC_UNUSED int64_t rewrites)
 {
     binding_watch *watch = data;
-    int64_t now = g_get_monotonic_time();
-    if (event != GRAFT_PASS_ENDED || now - watch->asked_at < MICROSECONDS_BETWEEN_QUESTIONS)
+    if (event != GRAFT_PASS_ENDED || g_get_monotonic_time() - watch->asked_at < MICROSECONDS_BETWEEN_QUESTIONS)
         return;
-    watch->asked_at = now;
+    watch->asked_at = g_get_monotonic_time();
     if (!watch->goes_on())
         graft_run_stop_after(watch->run, graft_run_rewrites(watch->run));
 }

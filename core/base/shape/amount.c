@@ -12,11 +12,13 @@ struct renamed {
 
 struct basis *basis_new(void)
 {
-    struct basis *basis = g_new0(struct basis, 1);
+    struct basis *basis = g_new(struct basis, 1); /* most of its tables are never used */
     basis->shapes = shapes_new();
     basis->renamed = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     basis->count = 1; /* the constant term */
+    basis->monomials[0] = (struct term){0};
     basis->typical[0] = 1;
+    basis->divides[0][0] = false;
     return basis;
 }
 
@@ -87,6 +89,7 @@ int basis_place(struct basis *basis, const struct term *term)
     int place = basis->count++;
     basis->monomials[place] = *term;
     basis->typical[place] = 1;
+    basis->divides[place][place] = false;
     for (int i = 0; i < term->degree; i++)
         basis->typical[place] *= value_at_size(dim_from(term->factors[i]), TYPICAL_SIZE);
     for (int i = 0; i < place; i++) {

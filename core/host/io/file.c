@@ -253,7 +253,7 @@ graft_string graft_file_bytes(const graft_file *file)
 
 void graft_file_forget(const graft_file *file, uint64_t offset, uint64_t size)
 {
-    if (!file_holds(file, offset, size) || !file->path || !file->bytes)
+    if (!file_holds(file, offset, size) || !file->path || !file->bytes || file->size <= FAULT_AROUND)
         return;
     uint64_t start = offset > FAULT_AROUND ? (offset - FAULT_AROUND) / FAULT_AROUND * FAULT_AROUND : 0;
     madvise((void *)(file->bytes + start), offset + size - start, MADV_DONTNEED);

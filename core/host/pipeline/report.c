@@ -1,11 +1,12 @@
 /* What a run did, as JSON. */
 #include "core/host/costs.h"
 #include "core/host/pipeline/run.h"
-#include "core/ir/graph/model.h"
+#include "core/ir/graph/graph.h"
 
+#include <inttypes.h>
 #include <math.h>
 
-enum { REPORT_VERSION = 1, TIME_DIGITS = 9 };
+enum { REPORT_VERSION = 1, REAL_DIGITS = 9 };
 
 static int by_count_then_name(const void *a, const void *b, void *counts)
 {
@@ -19,12 +20,9 @@ static int by_count_then_name(const void *a, const void *b, void *counts)
 json_t *count_ops(const graft_model *model)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
-    for (const graft_graph *graph = NULL; (graph = graft_model_next_graph(model, graph));) {
-        for (const graft_node *node = graft_graph_first_node(graph); node; node = graft_node_next(node)) {
-            char *op = (char *)graft_node_op(node);
-            g_hash_table_insert(counts, op, GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(counts, op)) + 1));
-        }
-    }
+    for (const struct op_name *op = model->last_op_name; op; op = op->previous)
+        if (op->live_nodes)
+            g_hash_table_insert(counts, (char *)op->text, GSIZE_TO_POINTER(op->live_nodes));
     json_t *ops = json_object();
     g_autoptr(GList) sorted = g_list_sort_with_data(g_hash_table_get_keys(counts), by_count_then_name, counts);
     for (const GList *op = sorted; op; op = op->next) {
@@ -98,20 +96,39 @@ void run_add_to_report(void *run, const graft_node *node, const char *key, const
                         text ? text_to_json(text) : number_to_json(number));
 }
 
-static json_t *describe_step_run(const graft_run *run, const struct step *step)
+static int append_bytes(const char *bytes, size_t size, void *text)
+{
+    g_string_append_len(text, bytes, (gssize)size);
+    return 0;
+}
+
+/* Appends `lead` and the value, which this takes. An object goes without its braces. */
+static void append_json(GString *text, const char *lead, json_t *value)
+{
+    json_dump_callback(value, append_bytes, g_string_append(text, lead),
+                       JSON_COMPACT | JSON_ENCODE_ANY | JSON_EMBED | JSON_REAL_PRECISION(REAL_DIGITS));
+    json_decref(value);
+}
+
+/* As text, since an object for each step would take a tenth of a small model's run. */
+static void append_step(GString *text, const graft_run *run, const struct step *step)
 {
     const struct step_statistics *stats = &run->statistics[step->index];
-    const struct stage *stage = plan_stage_of(run->plan, step);
-    json_t *entry = json_pack("{so so ss sI sI sf so* so* so*}", "pass", text_to_json(step->pass->name), "stage",
-                              text_to_json(stage->name), "promise", graft_promise_name(step->promise), "runs",
-                              (json_int_t)stats->runs, "rewrites", (json_int_t)stats->rewrites, "seconds",
-                              (double)stats->microseconds / G_USEC_PER_SEC, "advice",
-                              stats->advice ? text_to_json(stats->advice) : NULL, "verification",
-                              run->verifies ? describe_verification(&stats->verification) : NULL, "skipped",
-                              run->stages[step->stage].is_skipped ? json_true() : NULL);
+    append_json(text, "{\"pass\":", text_to_json(step->pass->name));
+    append_json(text, ",\"stage\":", text_to_json(plan_stage_of(run->plan, step)->name));
+    g_string_append_printf(
+        text, ",\"promise\":\"%s\",\"runs\":%" PRId64 ",\"rewrites\":%" PRId64 ",\"seconds\":%" PRId64 ".%06" PRId64,
+        graft_promise_name(step->promise), stats->runs, stats->rewrites, stats->microseconds / G_USEC_PER_SEC,
+        stats->microseconds % G_USEC_PER_SEC);
+    if (stats->advice)
+        append_json(text, ",\"advice\":", text_to_json(stats->advice));
+    if (run->verifies)
+        append_json(text, ",", json_pack("{so}", "verification", describe_verification(&stats->verification)));
+    if (run->stages[step->stage].is_skipped)
+        g_string_append(text, ",\"skipped\":true");
     if (stats->reported)
-        json_object_update(entry, stats->reported);
-    return entry;
+        append_json(text, ",", json_incref(stats->reported));
+    g_string_append_c(text, '}');
 }
 
 static json_t *describe_stages(const graft_run *run)
@@ -144,34 +161,35 @@ static json_t *describe_near_misses(const graft_run *run)
 
 const char *graft_run_report(graft_run *run)
 {
-    json_t *passes = json_array();
+    bool has_changed = run->rewrites + run->conversion_rewrites > 0;
+    json_auto_t *ops_after = has_changed ? count_ops(run->model) : json_incref(run->ops_before);
+    json_auto_t *costs_after =
+        has_changed && run->costs_before ? describe_costs(run->model, NULL) : json_incref(run->costs_before);
+    GString *text = g_string_new(NULL);
+    append_json(text, "{",
+                json_pack("{si ss so so so sI sb}", "version", REPORT_VERSION, "graft", graft_version(), "pipeline",
+                          text_to_json(run->plan->pipeline->name), "before",
+                          describe_size(run->ops_before, graft_model_bytes_read(run->model), run->costs_before),
+                          "after", describe_size(ops_after, run->model->bytes_written, costs_after), "rewrites",
+                          (json_int_t)run->rewrites, "stopped", run_has_stopped(run)));
+    g_string_append(text, ",\"passes\":[");
     json_t *plugins = json_object();
     for (guint i = 0; i < run->plan->steps->len; i++) {
         const struct step *step = run->plan->steps->pdata[i];
         if (step->disabled_by)
             continue;
-        json_array_append_new(passes, describe_step_run(run, step));
+        append_step(g_string_append(text, text->str[text->len - 1] == '[' ? "" : ","), run, step);
         json_object_set_new(plugins, step->registration->plugin->name,
                             text_to_json(step->registration->plugin->version));
     }
     json_t *warnings = json_array();
     for (guint i = 0; i < run->warnings->len; i++)
         json_array_append_new(warnings, text_to_json(run->warnings->pdata[i]));
-    bool has_changed = run->rewrites + run->conversion_rewrites > 0;
-    json_auto_t *ops_after = has_changed ? count_ops(run->model) : json_incref(run->ops_before);
-    json_auto_t *costs_after =
-        has_changed && run->costs_before ? describe_costs(run->model, NULL) : json_incref(run->costs_before);
-    json_auto_t *report = json_pack(
-        "{si ss so so so sI sb so so so}", "version", REPORT_VERSION, "graft", graft_version(), "pipeline",
-        text_to_json(run->plan->pipeline->name), "before",
-        describe_size(run->ops_before, graft_model_bytes_read(run->model), run->costs_before), "after",
-        describe_size(ops_after, run->model->bytes_written, costs_after), "rewrites", (json_int_t)run->rewrites,
-        "stopped", run_has_stopped(run), "passes", passes, "plugins", plugins, "warnings", warnings);
-    json_object_update_new(report, json_pack("{so so* sO* so* so*}", "stages", describe_stages(run), "parameters",
-                                             describe_parameters(run->plan), "unmet",
-                                             json_array_size(run->unmet) ? run->unmet : NULL, "near_misses",
-                                             describe_near_misses(run), "target", run_misfits(run)));
-    free(run->report);
-    run->report = json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(TIME_DIGITS));
-    return run->report;
+    append_json(text, "],",
+                json_pack("{so so so so* sO* so* so*}", "plugins", plugins, "warnings", warnings, "stages",
+                          describe_stages(run), "parameters", describe_parameters(run->plan), "unmet",
+                          json_array_size(run->unmet) ? run->unmet : NULL, "near_misses", describe_near_misses(run),
+                          "target", run_misfits(run)));
+    g_free(run->report);
+    return run->report = g_string_free(g_string_append_c(text, '}'), false);
 }

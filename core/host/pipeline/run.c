@@ -47,7 +47,7 @@ void graft_run_free(graft_run *run)
 {
     if (!run)
         return;
-    free(run->report);
+    g_free(run->report);
     lowering_free(run->lowering);
     json_decref(run->ops_before);
     json_decref(run->costs_before);
@@ -326,17 +326,15 @@ static bool fail_unsettled(const graft_run *run, int stage, int64_t rounds, graf
 }
 
 /* Symbols for unknown extents outlive the nodes that made them, and constraints count only when the whole model is
- * inferred. Either can hide an equality that a second run would see.
- * Returns whether the passes have something new to look at. */
-static bool infer_afresh(graft_run *run)
+ * inferred. Either can hide an equality that a second run would see. */
+static void infer_afresh(graft_run *run)
 {
     if (!run->model->may_infer_more || run->inferred_at == run->rewrites)
-        return false;
+        return;
     model_infer_again(run->model);
     run->inferred_at = run->rewrites;
     for (guint i = 0; i < run->plan->steps->len; i++)
         run->statistics[i].seen = -1;
-    return true;
 }
 
 bool run_repeat_stage(graft_run *run, int stage, graft_error **error)

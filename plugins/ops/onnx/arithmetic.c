@@ -176,7 +176,8 @@ static int64_t run_length(graft_ints operand, graft_ints result)
         last--;
     while (first < last && operand.items[first] == 1)
         first++;
-    bool is_dense = kit_shape_product(operand, first, last) == kit_shape_product(result, skipped + first, skipped + last);
+    bool is_dense =
+        kit_shape_product(operand, first, last) == kit_shape_product(result, skipped + first, skipped + last);
     return is_dense ? kit_shape_product(result, skipped + last, result.count) : 0;
 }
 

@@ -8,8 +8,9 @@ enum { READ_COST = 1024 };
 struct dims unknown_dims(int count)
 {
     struct dims dims = {.count = count <= (int)G_N_ELEMENTS(dims.at) ? count : -1};
+    graft_dim unknown = graft_dim_unknown();
     for (size_t i = 0; i < G_N_ELEMENTS(dims.at); i++)
-        dims.at[i] = graft_dim_unknown();
+        dims.at[i] = unknown;
     return dims;
 }
 
