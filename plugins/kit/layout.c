@@ -119,6 +119,11 @@ bool kit_read_permutation(const graft_node *node, kit_permutation *order)
     return true;
 }
 
+bool kit_maps_input(uint32_t inputs, int index)
+{
+    return inputs >> (index < 31 ? index : 31) & 1;
+}
+
 bool kit_is_identity(const kit_permutation *order)
 {
     for (int axis = 0; axis < order->rank; axis++)

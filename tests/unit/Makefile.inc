@@ -11,21 +11,25 @@ TESTS += $(unit_tests)
 
 tests_unit_dims_SOURCES = tests/unit/dims.c
 tests_unit_dims_CPPFLAGS = $(unit_cppflags)
+tests_unit_dims_LDFLAGS = -fno-lto
 tests_unit_dims_LDADD = $(base_objects) $(unit_libs)
 tests_unit_dims_DEPENDENCIES = $(base_objects)
 
 tests_unit_tensors_SOURCES = tests/unit/tensors.c
 tests_unit_tensors_CPPFLAGS = $(unit_cppflags)
+tests_unit_tensors_LDFLAGS = -fno-lto
 tests_unit_tensors_LDADD = $(base_objects) $(unit_libs)
 tests_unit_tensors_DEPENDENCIES = $(base_objects)
 
 tests_unit_matcher_SOURCES = tests/unit/matcher.c tests/unit/graphs.c tests/unit/graphs.h
 tests_unit_matcher_CPPFLAGS = $(unit_cppflags)
+tests_unit_matcher_LDFLAGS = -fno-lto
 tests_unit_matcher_LDADD = $(rewrite_objects) $(unit_libs)
 tests_unit_matcher_DEPENDENCIES = $(rewrite_objects)
 
 tests_unit_commit_SOURCES = tests/unit/commit.c tests/unit/graphs.c tests/unit/graphs.h
 tests_unit_commit_CPPFLAGS = $(unit_cppflags)
+tests_unit_commit_LDFLAGS = -fno-lto
 tests_unit_commit_LDADD = $(rewrite_objects) $(unit_libs)
 tests_unit_commit_DEPENDENCIES = $(rewrite_objects)
 

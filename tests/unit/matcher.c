@@ -45,7 +45,7 @@ static char *find_matches(const graft_node *root, const char *pattern)
     g_autoptr(GHashTable) matches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct search search = {{.pattern = pattern_parse(&scanner), .found = note_match, .data = &search}, matches};
     assert_non_null(search.matcher.pattern);
-    if (pattern_starts_at(search.matcher.pattern, root->op))
+    if (matcher_may_match(search.matcher.pattern, root))
         matcher_run(&search.matcher, root);
     arena_clear(&arena);
     return join_sorted(matches);
@@ -86,6 +86,15 @@ static void alternatives_bind_only_their_own_names(void **state G_GNUC_UNUSED)
     assert_matches("t Neg a; r Neg t -> r", "Neg(Sub(x, y) | Neg(z))", "--a");
     assert_matches("t Neg a; r Sub t b -> r", "Sub(Neg?(x), Neg?(y))", "ab- tb-");
     assert_matches("r Sub a b -> r", "Add|Sub(x, ...)", "a--");
+}
+
+static void what_may_be_missing_rules_nothing_out(void **state G_GNUC_UNUSED)
+{
+    assert_matches("t Add a b; r Neg t -> r", "Neg(Neg?(Sub(x, y) | Add(x, y)))", "ab- ba-");
+    assert_matches("r Sub a b -> r", "Sub(Neg?(x), y)", "ab-");
+    assert_matches("r Neg a -> r", "Neg(x, Add(y, z)?)", "a--");
+    assert_matches("r Neg a -> r", "Neg(x, ...)", "a--");
+    assert_matches("t Neg a; r Neg t -> r", "*(*(x))", "a--");
 }
 
 static void kept_nodes_never_match(void **state G_GNUC_UNUSED)
@@ -190,9 +199,13 @@ static void every_match_is_found_and_no_other(void **state G_GNUC_UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(only_commutative_ops_swap),       cmocka_unit_test(a_name_is_one_value_across_backtracking),
-        cmocka_unit_test(inner_nodes_have_no_outside_use), cmocka_unit_test(alternatives_bind_only_their_own_names),
-        cmocka_unit_test(kept_nodes_never_match),          cmocka_unit_test(every_match_is_found_and_no_other),
+        cmocka_unit_test(only_commutative_ops_swap),
+        cmocka_unit_test(a_name_is_one_value_across_backtracking),
+        cmocka_unit_test(inner_nodes_have_no_outside_use),
+        cmocka_unit_test(alternatives_bind_only_their_own_names),
+        cmocka_unit_test(kept_nodes_never_match),
+        cmocka_unit_test(every_match_is_found_and_no_other),
+        cmocka_unit_test(what_may_be_missing_rules_nothing_out),
     };
     return cmocka_run_group_tests(tests, define_ops, free_ops);
 }

@@ -188,6 +188,19 @@ static void a_plugin_fills_its_tensor_by_range(void **state G_GNUC_UNUSED)
     assert_int_equal(freed, 2);
 }
 
+static uint64_t sample_hash_of(const float *elements, int64_t count)
+{
+    graft_tensor *tensor = graft_tensor_new(GRAFT_FLOAT32, (graft_ints){&count, 1}, GRAFT_FLOAT32, elements);
+    uint64_t hash = graft_tensor_sample_hash(tensor);
+    graft_tensor_release(tensor);
+    return hash;
+}
+
+static void a_sample_looks_past_zeros(void **state G_GNUC_UNUSED)
+{
+    assert_int_not_equal(sample_hash_of((float[1000]){[9] = 1}, 1000), sample_hash_of((float[1000]){[9] = 2}, 1000));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +209,7 @@ int main(void)
         cmocka_unit_test(large_integers_round_once_and_wrap),
         cmocka_unit_test(long_unaligned_runs_match_single_elements),
         cmocka_unit_test(lazy_tensors_are_read_no_more_than_needed),
+        cmocka_unit_test(a_sample_looks_past_zeros),
         cmocka_unit_test(a_plugin_fills_its_tensor_by_range),
         cmocka_unit_test(strings_are_copied_and_shapes_checked),
     };

@@ -7,8 +7,9 @@
 
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
-/* Shapes, axes, scalars and biases are read over and over, so they are copied at once. */
-enum { TINY_BYTES = 4 << 10 };
+/* Shapes, axes and scalars are read over and over, so they are copied at once. So are biases and scales, up to a total.
+ */
+enum { TINY_BYTES = 512, SMALL_BYTES = 4 << 10, MOST_COPIED_BYTES = 2 << 20 };
 enum { BLOCK_BYTES = 32 << 10 };
 
 /* How far element `index` lies above the lowest bit of its byte. */
@@ -98,7 +99,7 @@ const struct file_range *tensor_file_range(const graft_tensor *tensor)
     return tensor_source_data(tensor, &file_source);
 }
 
-static graft_tensor *copy_tiny(struct file_range *range, graft_ints shape, int64_t count)
+static graft_tensor *copy_range(struct file_range *range, graft_ints shape, int64_t count)
 {
     void *elements = g_malloc(MAX((size_t)count * graft_dtype_size(range->dtype), 1));
     if (range->file->bytes && graft_dtype_bits(range->dtype) >= 8) {
@@ -107,6 +108,7 @@ static graft_tensor *copy_tiny(struct file_range *range, graft_ints shape, int64
         g_free(elements);
         return NULL;
     }
+    range->file->owner->copied_bytes += range->size;
     return tensor_new_adopting(range->dtype, shape, elements);
 }
 
@@ -121,7 +123,7 @@ graft_tensor *graft_file_tensor(const graft_file *file, uint64_t offset, uint64_
     if (readable && size != ((uint64_t)count * bits + 7) / 8)
         return NULL;
     struct file_range range = {file, offset, size, dtype};
-    if (readable && size <= TINY_BYTES)
-        return copy_tiny(&range, shape, count);
+    if (readable && size <= (file->owner->copied_bytes < MOST_COPIED_BYTES ? SMALL_BYTES : TINY_BYTES))
+        return copy_range(&range, shape, count);
     return tensor_new_lazy(dtype, shape, &file_source, g_memdup2(&range, sizeof range));
 }

@@ -22,7 +22,8 @@ struct model_files {
     GHashTable *by_path;
     graft_file *taking_turn;
     uint64_t size;
-    mode_t mode; /* the permissions that all of them have */
+    uint64_t copied_bytes; /* into tensors in memory */
+    mode_t mode;           /* the permissions that all of them have */
     struct input_set *main_names, *data_names;
 };
 

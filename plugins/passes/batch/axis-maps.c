@@ -117,7 +117,7 @@ static bool find_usage(const struct batching *batching, const graft_node *node, 
 /* The operand, if it has the map's axes. */
 static const graft_value *mapped_input(const graft_node *node, const struct usage *usage, int index)
 {
-    return usage->map.inputs >> MIN(index, 31) & 1 ? graft_node_input(node, index) : NULL;
+    return kit_maps_input(usage->map.inputs, index) ? graft_node_input(node, index) : NULL;
 }
 
 /* Below 0 if the operand lacks that axis of the map. */

@@ -130,7 +130,7 @@ static bool repeats(const struct batching *batching, const graft_value *x, int a
         return false;
     for (int i = 0; i < graft_node_input_count(node); i++) {
         const graft_value *input = graft_node_input(node, i);
-        if (input && map.inputs >> MIN(i, 31) & 1 &&
+        if (input && kit_maps_input(map.inputs, i) &&
             !repeats(batching, input, axis - map.rank + graft_value_rank(input), visits))
             return false;
     }

@@ -73,7 +73,7 @@ kit_refusal check_unmixed(const struct batching *batching, const graft_node *nod
 kit_refusal check_batched_inputs(const struct batching *batching, const graft_node *node, uint32_t inputs)
 {
     for (int i = 0; i < graft_node_input_count(node); i++)
-        if (placement_of(batching, graft_node_input(node, i)) && !(inputs >> MIN(i, 31) & 1))
+        if (placement_of(batching, graft_node_input(node, i)) && !kit_maps_input(inputs, i))
             return "has the samples in an operand for which graft has no rule";
     return NULL;
 }

@@ -65,7 +65,7 @@ static int pass_channels(const struct folding *folding, const graft_node *node, 
     for (int i = 0; i < graft_node_input_count(node); i++) {
         const graft_value *input = graft_node_input(node, i);
         int own = channel_axis(folding, input) + map.rank - graft_value_rank(input);
-        if (is_reversed(folding, input) && (!(map.inputs >> MIN(i, 31) & 1) || (axis != KIT_NO_AXIS && axis != own)))
+        if (is_reversed(folding, input) && (!kit_maps_input(map.inputs, i) || (axis != KIT_NO_AXIS && axis != own)))
             return KIT_NO_AXIS;
         axis = is_reversed(folding, input) ? own : axis;
     }
@@ -77,7 +77,7 @@ static int pass_channels(const struct folding *folding, const graft_node *node, 
     for (int i = 0; i < graft_node_input_count(node); i++) {
         const graft_value *input = graft_node_input(node, i);
         int own = axis - map.rank + graft_value_rank(input);
-        if (!input || !(map.inputs >> MIN(i, 31) & 1) || is_reversed(folding, input) || own < 0 ||
+        if (!input || !kit_maps_input(map.inputs, i) || is_reversed(folding, input) || own < 0 ||
             graft_dim_is(graft_value_dim(input, own), 1))
             continue;
         if (!graft_value_constant(input) || !graft_dim_is(graft_value_dim(input, own), CHANNELS))

@@ -139,7 +139,7 @@ static void stage_member(struct builder *builder, struct member *member)
         becomes_convolution(member) ? draft_convolution(builder->patch, node) : graft_patch_copy(builder->patch, node);
     for (int i = 0; i < graft_node_input_count(node); i++) {
         const graft_value *input = graft_node_input(node, i);
-        if (!input || !(member->map.inputs >> MIN(i, 31) & 1) || has_ports(input))
+        if (!input || !kit_maps_input(member->map.inputs, i) || has_ports(input))
             continue;
         layout now = layout_of_source(input), then = moved_input(member, &now);
         const graft_value *moved = stage_view(builder->patch, input, &now, &then, &builder->added);

@@ -7,7 +7,7 @@ enum { IN_A_REGION = 1, IN_A_FULL_REGION };
 
 static bool is_mapped(const graft_axis_map *map, const struct port *port)
 {
-    return port->produces ? port->now.rank > 0 : map->inputs >> MIN(port->index, 31) & 1;
+    return port->produces ? port->now.rank > 0 : kit_maps_input(map->inputs, port->index);
 }
 
 /* Sets, for each axis of the op, the axis of the operand or UNIT. An input may lack the first, and a result those that
@@ -83,7 +83,7 @@ static bool can_move_inputs(const struct member *member)
     for (int i = 0; i < graft_node_input_count(member->node); i++) {
         const graft_value *input = graft_node_input(member->node, i);
         layout now;
-        if (!input || !(member->map.inputs >> MIN(i, 31) & 1))
+        if (!input || !kit_maps_input(member->map.inputs, i))
             continue;
         if (!source_of(graft_node_graph(member->node), input, &now))
             return false;
@@ -255,7 +255,7 @@ static void visit_operands(struct region *region, const struct member *member)
 {
     for (int i = 0; i < graft_node_input_count(member->node); i++) {
         const graft_value *input = graft_node_input(member->node, i);
-        if (input && (member->map.inputs >> MIN(i, 31) & 1) && has_ports(input))
+        if (input && kit_maps_input(member->map.inputs, i) && has_ports(input))
             visit_operand(region, member, input, false);
     }
     for (int i = 0; i < graft_node_output_count(member->node); i++)
