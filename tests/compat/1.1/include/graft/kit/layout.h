@@ -62,6 +62,9 @@ KIT_API bool kit_is_identity(const kit_permutation *order);
 /* `x` with its axes in that order. NULL for NULL. */
 KIT_API const graft_value *kit_transpose(graft_patch *patch, const graft_value *x, const kit_permutation *order);
 
+/* Whether the `inputs` of a graft_axis_map have this one. */
+KIT_API bool kit_maps_input(uint32_t inputs, int index);
+
 /* Padding */
 
 /* How many elements a Pad adds at each end of each axis. */
