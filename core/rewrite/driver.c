@@ -239,7 +239,7 @@ static void sweep_graph(struct driver *driver, graft_graph *graph, bool whole_gr
 static void sweep(struct driver *driver, bool whole_graph_rules, bool patterns)
 {
     graft_model *model = driver->match.model;
-    if (!driver->worklist) { /* half of all runs end without a sweep */
+    if (!driver->worklist) { /* a pass whose ops the model lacks never gets here */
         driver->worklist = g_ptr_array_new();
         driver->rules_by_op = g_ptr_array_new_with_free_func(g_free);
         match_init(&driver->match);

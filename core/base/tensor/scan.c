@@ -143,12 +143,13 @@ static uint64_t hash_sample_at(uint64_t hash, const graft_tensor *tensor, int64_
 {
     graft_string sample[LONG_SAMPLE]; /* no element is larger */
     graft_dtype dtype = tensor->dtype;
-    if (!graft_tensor_read(tensor, first, SHORT_SAMPLE, dtype, sample))
-        return hash;
-    if (graft_dtype_size(dtype) > 1 && !blocks_equal(dtype, sample, (char *)sample + graft_dtype_size(dtype), 1))
+    size_t size = graft_dtype_size(dtype);
+    if (size > 1 && graft_tensor_read(tensor, first, SHORT_SAMPLE, dtype, sample) &&
+        !blocks_equal(dtype, sample, (char *)sample + size, 1))
         return hash_block(hash, dtype, sample, SHORT_SAMPLE);
-    return graft_tensor_read(tensor, first, LONG_SAMPLE, dtype, sample) ? hash_block(hash, dtype, sample, LONG_SAMPLE)
-                                                                        : hash;
+    if (graft_tensor_read(tensor, first, LONG_SAMPLE, dtype, sample))
+        return hash_block(hash, dtype, sample, LONG_SAMPLE);
+    return hash;
 }
 
 uint64_t graft_tensor_sample_hash(const graft_tensor *tensor)

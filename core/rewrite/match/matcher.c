@@ -231,7 +231,7 @@ static bool may_fit_node(const struct term *term, const graft_node *node)
                 return true;
         return false;
     }
-    uint64_t present = CONSTANT_BIT * !node->input_count;
+    uint64_t present = node->input_count ? 0 : CONSTANT_BIT; /* `...` also fits where there is no input */
     for (int i = 0; i < MIN(term->operand_count, node->input_count); i++)
         present |= sources_of(node->inputs[i].value);
     for (int i = 0; i < term->operand_count; i++)
